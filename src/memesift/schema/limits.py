@@ -1,0 +1,10 @@
+"""What one meme and one request may hold, on every interface."""
+
+MEGABYTE = 1024 * 1024
+
+PICTURE_BYTES = 20 * MEGABYTE
+PICTURE_PIXELS = 50_000_000
+TEXT_CHARACTERS = 20_000
+REF_CHARACTERS = 256
+BATCH_ITEMS = 64
+REQUEST_BYTES = 64 * MEGABYTE

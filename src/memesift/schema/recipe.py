@@ -1,0 +1,147 @@
+"""A recipe: everything that says how to train a model, as a user writes it in YAML."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    model_validator,
+)
+
+
+def _beside_the_recipe(name: str, info: ValidationInfo) -> str:
+    """Makes a path absolute, so that it means the same to a later `retrain`. Other names stay as they are."""
+    if not info.context:
+        return name
+    path = info.context["folder"] / Path(name).expanduser()
+    return os.path.normpath(path) if path.exists() or name.startswith((".", "~")) else name
+
+
+Location = Annotated[str, Field(min_length=1), AfterValidator(_beside_the_recipe)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class DetectedRegions(Section):
+    count: PositiveInt = 100
+    nms_iou: Share = 0.5
+    short_side: int = Field(800, ge=32)
+    long_side: int = Field(1333, ge=32)
+
+
+class TorchvisionRegions(DetectedRegions):
+    extractor: Literal["torchvision"] = "torchvision"
+    weights: Location = "COCO_V1"
+    """`COCO_V1`, a checkpoint file, or `random` (seeded) for tests and speed measurements."""
+    backbone: Literal["resnet18", "resnet34", "resnet50", "resnet101", "resnet152"] = "resnet50"
+    proposals: PositiveInt = 1000
+    layer: Literal["fc6", "fc7"] = "fc6"
+
+
+class Detectron2Regions(DetectedRegions):
+    extractor: Literal["detectron2"]
+    config: Location
+    """A YAML or Python config file, or the name of one in detectron2's model zoo."""
+    weights: Location
+    overrides: dict[str, JsonValue] = {}
+    layer: Literal["fc6", "fc7"] = "fc6"
+
+
+class DetrRegions(DetectedRegions):
+    extractor: Literal["detr"]
+    weights: Location = "facebook/detr-resnet-50"
+    revision: str | None = None
+
+
+class PrecomputedRegions(Section):
+    extractor: Literal["precomputed"] = "precomputed"
+    folder: Location
+    count: PositiveInt = 100
+    width: PositiveInt = 2048
+
+
+def _torchvision_unless_named(section: object) -> object:
+    return {"extractor": "torchvision"} | section if isinstance(section, dict) else section
+
+
+Regions = Annotated[
+    TorchvisionRegions | Detectron2Regions | DetrRegions | PrecomputedRegions,
+    Field(discriminator="extractor"),
+    BeforeValidator(_torchvision_unless_named),
+]
+
+
+class Transformer(Section):
+    start_from: Location | None = None
+    """A VisualBERT or BERT checkpoint. By default, the COCO-pretrained VisualBERT as wide as the regions."""
+    revision: str | None = None
+    tokenizer: Location | None = None
+    """By default a BERT checkpoint's own, and uncased BERT's for a VisualBERT checkpoint, which ships none."""
+    max_tokens: int = Field(128, ge=3, le=512)
+
+
+class Schedule(Section):
+    updates: PositiveInt = 3500
+    batch_size: PositiveInt = 80
+    micro_batch_size: PositiveInt = 16
+    """Memes in one forward pass. Gradients accumulate up to `batch_size`, so this sets only memory and speed."""
+    learning_rate: PositiveFloat = 5e-5
+    weight_decay: float = Field(0.01, ge=0)
+    warmup_updates: int = Field(500, ge=0)
+    decay: Literal["linear", "cosine"] = "cosine"
+    max_gradient_norm: PositiveFloat = 1.0
+    precision: Literal["auto", "fp32", "fp16", "bf16"] = "auto"
+    checkpoint_every: PositiveInt = 250
+    holdout: float = Field(0.1, gt=0, le=0.5)
+
+    @model_validator(mode="after")
+    def _warms_up_in_time(self) -> Self:
+        if self.warmup_updates >= self.updates:
+            raise ValueError(f"warmup_updates ({self.warmup_updates}) must be less than updates ({self.updates})")
+        return self
+
+
+class Policy(Section):
+    """What the two thresholds should achieve."""
+
+    base_rate: Share = 0.01
+    """The share of real traffic that is hateful."""
+    block_precision: Share = 0.95
+    review_recall: Share = 0.8
+
+
+class PseudoLabels(Section):
+    cutout: float = Field(0.5, ge=0, lt=1)
+    """The side of the grey square, as a share of the picture's short side. 0 trains on the picture as it is."""
+
+
+class Recipe(Section):
+    format: Literal[1] = 1
+    name: str
+    model: Literal["visualbert"] = "visualbert"
+    seed: int = Field(0, ge=0, lt=2**32)
+    regions: Regions = TorchvisionRegions()
+    transformer: Transformer = Transformer()
+    training: Schedule = Schedule()
+    decisions: Policy = Policy()
+    pseudo_labels: PseudoLabels = PseudoLabels()
+
+    def reading_features(self, folder: Path) -> Self:
+        """The same recipe on a folder of precomputed features."""
+        if isinstance(self.regions, PrecomputedRegions):
+            regions = self.regions.model_copy(update={"folder": str(folder.resolve())})
+        else:
+            regions = PrecomputedRegions(folder=str(folder.resolve()), count=self.regions.count)
+        return self.model_copy(update={"regions": regions})

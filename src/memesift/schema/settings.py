@@ -1,0 +1,76 @@
+"""Settings come from flags, then MEMESIFT_* variables, then `memesift.toml` in the home."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from platformdirs import user_data_path
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, TomlConfigSettingsSource
+
+from memesift.schema import limits
+from memesift.schema.errors import BadInputError, explain
+
+FILE_NAME = "memesift.toml"
+
+
+def _home() -> Path:
+    return Path(os.environ.get("MEMESIFT_HOME") or user_data_path("memesift")).expanduser()
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="MEMESIFT_", env_ignore_empty=True, frozen=True)
+
+    format: int = Field(1, ge=1, le=1)
+    home: Path = Field(default_factory=_home)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    allow_pickle: bool = False
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    grpc_port: int = Field(50051, ge=0, le=65535)
+    workers: PositiveInt = 1
+    threads: PositiveInt | None = None
+    batch_size: int = Field(16, ge=1, le=limits.BATCH_ITEMS)
+    queue_size: int = Field(256, ge=limits.BATCH_ITEMS)
+    load_timeout: PositiveInt = 300
+    batch_timeout: PositiveInt = 600
+
+    candidate_high: float = Field(0.995, ge=0.5, le=1)
+    candidate_low: float = Field(0.005, ge=0, le=0.5)
+    max_candidates: NonNegativeInt = 20_000
+    max_flagged: NonNegativeInt = 20_000
+    max_sampled: NonNegativeInt = 5_000
+    sample_rate: float = Field(0.01, ge=0, le=1)
+
+    @classmethod
+    def load(cls, **flags: Any) -> Self:
+        """A flag that is None was not given."""
+        try:
+            return cls(**{name: value for name, value in flags.items() if value is not None})
+        except ValidationError as error:
+            raise BadInputError(f"Check the MEMESIFT_* variables and {FILE_NAME}: {explain(error)}") from None
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise BadInputError(f"{_home() / FILE_NAME} is not valid TOML: {error}") from None
+
+    def as_environment(self) -> dict[str, str]:
+        """Variables that give another process these same settings."""
+        return {f"MEMESIFT_{name.upper()}": str(value) for name, value in self if value is not None}
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().resolve()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        home = Path(init_settings().get("home") or _home())
+        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls, home / FILE_NAME)

@@ -1,0 +1,88 @@
+"""What a caller sends and gets back."""
+
+import base64
+import binascii
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, field_validator
+
+from memesift.schema import limits
+from memesift.schema.errors import BadInputError, Problem, TooLargeError, explain
+
+Decision = Literal["allow", "review", "block"]
+VerdictWarning = Literal["no_text", "not_stored"]
+Reference = Annotated[str, Field(max_length=limits.REF_CHARACTERS)]
+
+
+class Submission(BaseModel):
+    """A meme as it is sent. The picture or the text may be absent, but not both."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    image: bytes | None = Field(None, description="The picture file: in JSON, as base64 or a `data:` URL.")
+    text: str | None = Field(None, description="The words in the picture.")
+    ref: Reference | None = Field(None, description="Your own id for this post.")
+    sender: Reference | None = Field(None, description="An opaque id of who posted it.")
+
+    @classmethod
+    def parse(cls, fields: object) -> Self:
+        """Validates outside data, and holds it to the limits."""
+        if not isinstance(fields, dict):
+            raise BadInputError("A meme must be an object with `image`, `text` or both.")
+        try:
+            submission = cls.model_validate(fields)
+        except ValidationError as error:
+            raise BadInputError(explain(error)) from None
+        if len(submission.image or b"") > limits.PICTURE_BYTES:
+            raise TooLargeError(f"The picture is larger than {limits.PICTURE_BYTES // limits.MEGABYTE} MB.")
+        if len(submission.text or "") > limits.TEXT_CHARACTERS:
+            raise TooLargeError(f"The text is longer than {limits.TEXT_CHARACTERS:,} characters.")
+        return submission
+
+    @field_validator("text", "ref", "sender", mode="before")
+    @classmethod
+    def _storable(cls, value: Any) -> Any:
+        return storable(value) if isinstance(value, str) else value
+
+    @field_validator("image", mode="before")
+    @classmethod
+    def _from_base64(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        if value.startswith(("http://", "https://")):
+            raise ValueError("memesift never fetches a URL; send the picture itself")
+        digits = "".join((value.partition(",")[2] if value.startswith("data:") else value).split()).rstrip("=")
+        try:
+            return base64.b64decode(digits + "=" * (-len(digits) % 4), altchars="-_", validate=True)
+        except (binascii.Error, ValueError):
+            raise ValueError("not valid base64") from None
+
+    @field_serializer("image", when_used="json-unless-none")
+    def _to_base64(self, image: bytes) -> str:
+        return base64.b64encode(image).decode()
+
+
+def storable(text: str) -> str:
+    """Replaces NUL and lone surrogates, which UTF-8 or a database would refuse."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "\ufffd")
+
+
+class Verdict(BaseModel):
+    id: str
+    ref: str | None = None
+    score: float = Field(ge=0, le=1, description="The calibrated probability that the meme is hateful.")
+    hateful: bool = Field(description="Whether `score` is 0.5 or more.")
+    decision: Decision
+    source: Literal["model"] = "model"
+    model_version: str
+    warnings: list[VerdictWarning] = []
+
+
+class Refusal(BaseModel):
+    """Stands in a batch's results for an item that could not be scored."""
+
+    ref: str | None = None
+    error: Problem
+
+
+Result = Verdict | Refusal
