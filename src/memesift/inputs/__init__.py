@@ -1,0 +1,1 @@
+"""Bytes and files in, memes out: the only place that decodes a picture, cleans text or reads a data file."""

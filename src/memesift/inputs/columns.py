@@ -1,0 +1,60 @@
+"""Which column is which, and which spelling of a label means hateful."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memesift.schema.errors import BadInputError
+
+USUAL_NAMES = {  # most preferred first
+    "id": ("id", "meme id"),
+    "img": ("img", "image", "image name", "image path", "img path", "picture", "filename", "file name", "file"),
+    "text": ("text", "text corrected", "sentence", "caption", "text ocr", "ocr"),
+    "label": ("label", "labels", "hateful", "is hateful", "class"),
+}
+
+_BAD = ("hate", "hateful", "harmful", "offensive", "offensiv")
+_HATEFUL = {"1", "true", "yes", "somewhat harmful", "very harmful", *_BAD}
+_NOT_HATEFUL = {"0", "false", "no", "harmless", "benign"} | {
+    f"{negation}{word}" for negation in ("not ", "non ", "not", "non") for word in _BAD
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a user says about a data file when the usual names do not fit."""
+
+    images: Path | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """From `id`, `img`, `text` or `label` to the file's own name for it."""
+    positive: tuple[str, ...] = ()
+    """The label values that mean hateful. When given, every other value means not hateful."""
+
+    def find_columns(self, names: Iterable[str]) -> dict[str, str]:
+        """From each role that is present to its name among `names`."""
+        spelled = {plain(name): name for name in names}
+        found = {}
+        for role, usual in USUAL_NAMES.items():
+            wanted = (plain(self.columns[role]),) if role in self.columns else usual
+            if matches := [spelled[name] for name in wanted if name in spelled]:
+                found[role] = matches[0]
+        return found
+
+    def is_hateful(self, label: object) -> bool:
+        if isinstance(label, list):  # HarMeme: the grade of harm, then its target
+            label = label[0] if label else None
+        spelling = "" if label is None else plain(str(label))
+        if not spelling:
+            raise BadInputError("The row has no label.")
+        if self.positive:
+            return spelling in map(plain, self.positive)
+        if spelling in _HATEFUL | _NOT_HATEFUL:
+            return spelling in _HATEFUL
+        raise BadInputError(f"The label {label!r} is not known. Say which value means hateful with --positive VALUE.")
+
+
+def plain(spelling: str) -> str:
+    """Sets aside case, word separators and a whole number's decimals, but not a minus sign."""
+    spelling = " ".join(re.sub(r"_|(?<=\w)-", " ", spelling).casefold().split())
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", spelling)

@@ -1,0 +1,126 @@
+"""A data file's rows as memes. Every row comes out, as a `Row` or as a `BadRow` that says why not."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from memesift.inputs.columns import Layout
+from memesift.inputs.memes import decode_meme
+from memesift.inputs.records import Record, read_records
+from memesift.schema import limits
+from memesift.schema.errors import BadInputError, MemesiftError, MissingPictureError
+from memesift.schema.meme import Meme
+from memesift.schema.verdict import Submission, storable
+
+log = logging.getLogger(__name__)
+
+_PICTURE_FOLDERS = ("", "images", "img")
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    id: str | int
+    meme: Meme
+    image: bytes | None
+    """The picture's file, as it is on disk."""
+    hateful: bool | None
+    """None when labels were not asked for."""
+
+
+@dataclass(frozen=True)
+class BadRow:
+    path: Path
+    line: int
+    id: str | int | None
+    error: MemesiftError
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.error}"
+
+
+class Rows:
+    """The rows of one file. Pictures are decoded as the rows are iterated, so only one is in memory."""
+
+    def __init__(self, path: Path, layout: Layout, *, labelled: bool) -> None:
+        self.path = path
+        self._layout = layout
+        self._labelled = labelled
+        self._records = read_records(path, layout)
+        self._check_columns()
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def __iter__(self) -> Iterator[Row | BadRow]:
+        return map(self._row, self._records)
+
+    def _check_columns(self) -> None:
+        names = list(dict.fromkeys(name for record in self._records for name in record.cells))
+        if not names:
+            fault = f" Line {self._records[0].line}: {self._records[0].fault}" if self._records else ""
+            raise BadInputError(f"{self.path} has no rows that can be read.{fault}")
+        found = self._layout.find_columns(names)
+        listing = f"Its columns are: {', '.join(map(repr, names))}."
+        needed = set(self._layout.columns) - {"label"} | ({"label"} if self._labelled else set())
+        if not found.keys() & {"img", "text"}:
+            needed.add("text")
+        for role in sorted(needed - found.keys()):
+            name = self._layout.columns.get(role, role)
+            raise BadInputError(f"{self.path} has no column {name!r}. {listing} Name one with --column {role}=NAME.")
+        if set(names) - set(found.values()):
+            for role in sorted({"img", "text"} - found.keys()):
+                log.warning("%s is read with no %r. %s Name one with --column %s=NAME.", self.path, role, listing, role)
+
+    def _row(self, record: Record) -> Row | BadRow:
+        if record.fault:
+            return BadRow(self.path, record.line, None, BadInputError(record.fault))
+        cells = {role: record.cells[name] for role, name in self._layout.find_columns(record.cells).items()}
+        row_id = _row_id(cells, record.line)
+        try:
+            hateful = self._layout.is_hateful(cells.get("label")) if self._labelled else None
+            path = self._find_picture(cells.get("img"))
+            image = read_picture_file(path) if path else None
+            meme = decode_meme(Submission.parse({"image": image, "text": _text(cells)}), path.stem if path else None)
+        except MemesiftError as error:
+            return BadRow(self.path, record.line, row_id, error)
+        return Row(record.line, row_id, meme, image, hateful)
+
+    def _find_picture(self, cell: object) -> Path | None:
+        name = "" if cell is None else storable(str(cell)).strip().replace("\\", "/")
+        if not name:
+            return None
+        root = self._layout.images or self.path.parent
+        places = [root / folder / name for folder in _PICTURE_FOLDERS]
+        if self._layout.images:  # --images may name the very folder that the paths start with
+            places.append(root / Path(name).name)
+        for path in places:
+            try:
+                if path.is_file():
+                    return path
+            except OSError as error:
+                raise BadInputError(f"The picture {name[:80]!r} cannot be read: {error.strerror}.") from None
+        raise MissingPictureError(f"The picture {name!r} is not in {root}. Name its folder with --images DIR.")
+
+
+def read_picture_file(path: Path) -> bytes:
+    """Reads just far enough for a file over the limit to be refused."""
+    try:
+        with path.open("rb") as file:
+            return file.read(limits.PICTURE_BYTES + 1)
+    except OSError as error:
+        raise BadInputError(f"The picture {path} cannot be read: {error.strerror}.") from None
+
+
+def _row_id(cells: dict[str, object], line: int) -> str | int:
+    """The row's own id, or else its picture's name, or else its line number."""
+    for cell in (cells.get("id"), cells.get("img")):
+        if cell not in (None, ""):
+            return cell if isinstance(cell, int) else storable(str(cell))
+    return line
+
+
+def _text(cells: dict[str, object]) -> object:
+    text = cells.get("text")
+    return None if text != text else text  # pandas writes a missing text as NaN, the one value unequal to itself

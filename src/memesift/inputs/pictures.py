@@ -1,0 +1,54 @@
+"""Picture decoding. Trained models depend on it: a change in its output needs a new `PREPROCESSING` version."""
+
+import hashlib
+from io import BytesIO
+
+import numpy as np
+import pdqhash
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from memesift.schema import limits
+from memesift.schema.errors import BadPictureError, TooLargeError
+from memesift.schema.meme import Picture
+
+FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP", "TIFF")
+GREY = (128, 128, 128)
+
+_PDQ_SIDE = 256  # PDQ works at 64 x 64, so more pixels only cost time
+_PDQ_MIN_QUALITY = 50
+
+
+def decode_picture(data: bytes, stem: str | None = None) -> Picture:
+    image = decode_pixels(data)
+    digest = hashlib.sha256(f"{image.width}x{image.height}:".encode() + image.tobytes()).hexdigest()
+    return Picture(digest, lambda: image, _pdq(image), stem)
+
+
+def decode_pixels(data: bytes) -> Image.Image:
+    """What a viewer sees: upright, 8-bit RGB. The format is told by content, never by name."""
+    if not data:
+        raise BadPictureError("The picture is an empty file.")
+    try:
+        image = Image.open(BytesIO(data), formats=FORMATS)
+        if image.width * image.height > limits.PICTURE_PIXELS:
+            raise Image.DecompressionBombError
+        return _to_rgb(ImageOps.exif_transpose(image))
+    except Image.DecompressionBombError:
+        raise TooLargeError(f"The picture has more than {limits.PICTURE_PIXELS // 10**6} megapixels.") from None
+    except UnidentifiedImageError:
+        raise BadPictureError(f"The file is not a picture in a supported format ({', '.join(FORMATS)}).") from None
+    except Exception as error:  # Pillow's decoders raise many kinds on damaged data
+        raise BadPictureError(f"The picture is damaged or cut off: {error}") from None
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I;16"):  # convert() would clip all but the darkest levels to white
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:  # on grey, both black and white lettering stay visible
+        image = Image.alpha_composite(Image.new("RGBA", image.size, GREY), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def _pdq(image: Image.Image) -> bytes | None:
+    bits, quality = pdqhash.compute(np.asarray(image.resize((_PDQ_SIDE, _PDQ_SIDE), Image.Resampling.BOX)))
+    return np.packbits(bits.astype(np.uint8)).tobytes() if quality >= _PDQ_MIN_QUALITY else None
