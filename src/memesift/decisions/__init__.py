@@ -1,0 +1,1 @@
+"""Pure functions over arrays: calibrate, set thresholds, split, select pseudo-labels, gate."""

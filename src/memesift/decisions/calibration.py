@@ -1,0 +1,29 @@
+"""Platt scaling: from a model's logit to a probability that can be believed."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from memesift.schema.card import Calibration
+
+_SLOPES = (0.01, 100.0)  # positive, so that calibration never reorders memes
+
+
+def fit_calibration(logits: NDArray[np.float64], hateful: NDArray[np.bool_]) -> Calibration:
+    """`logits` must be of memes that the model did not train on."""
+    # Platt's softened targets keep the fit finite when the classes do not overlap.
+    positives, negatives = hateful.sum(), (~hateful).sum()
+    targets = np.where(hateful, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+
+    def loss_and_gradient(parameters: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        scaled = parameters[0] * logits + parameters[1]
+        residuals = expit(scaled) - targets
+        return np.sum(np.logaddexp(0, scaled) - targets * scaled), np.array([residuals @ logits, residuals.sum()])
+
+    slope, intercept = minimize(loss_and_gradient, [1.0, 0.0], jac=True, bounds=[_SLOPES, (None, None)]).x
+    return Calibration(slope=slope, intercept=intercept)
+
+
+def calibrate(logits: NDArray[np.float64], calibration: Calibration) -> NDArray[np.float64]:
+    return np.asarray(expit(calibration.slope * logits + calibration.intercept))

@@ -1,0 +1,53 @@
+"""How good a set of scores is, and how sure that figure is.
+
+Tests hold these equal to scikit-learn's, whose input checks would cost ten seconds over a bootstrap.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memesift.decisions.thresholds import HATEFUL_FROM
+from memesift.schema.card import Evaluation
+
+_RESAMPLES = 1000
+_BINS = 10
+
+
+def evaluate(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> Evaluation:
+    """Each metric, with its 95% percentile-bootstrap interval."""
+    point = _metrics(scores, hateful)
+    random = np.random.default_rng(0)
+    draws = (random.integers(len(scores), size=len(scores)) for _ in range(_RESAMPLES))
+    resampled = [_metrics(scores[draw], hateful[draw]) for draw in draws]
+    intervals = {name: np.quantile([r[name] for r in resampled if name in r], [0.025, 0.975]) for name in point}
+    return Evaluation(
+        n=len(scores),
+        positives=int(hateful.sum()),
+        auroc=point.get("auroc"),
+        accuracy=point["accuracy"],
+        f1=point["f1"],
+        ece=point["ece"],
+        intervals={name: (low, high) for name, (low, high) in intervals.items()},
+    )
+
+
+def auroc(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> float:
+    """The chance that a hateful meme outscores a harmless one, with a tie as half."""
+    harmless = np.sort(scores[~hateful])
+    beaten = [np.searchsorted(harmless, scores[hateful], side).mean() for side in ("left", "right")]
+    return float(np.mean(beaten) / len(harmless))
+
+
+def calibration_error(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> float:
+    """ECE: the mean gap between score and the share that is hateful, over ten bins of equal width."""
+    bins = np.minimum((scores * _BINS).astype(int), _BINS - 1)
+    return float(np.abs(np.bincount(bins, weights=scores - hateful)).sum() / len(scores))
+
+
+def _metrics(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> dict[str, float]:
+    called = scores >= HATEFUL_FROM
+    return ({"auroc": auroc(scores, hateful)} if 0 < hateful.sum() < len(hateful) else {}) | {
+        "accuracy": float((called == hateful).mean()),
+        "f1": float(2 * (called & hateful).sum() / max(called.sum() + hateful.sum(), 1)),
+        "ece": calibration_error(scores, hateful),
+    }
