@@ -1,0 +1,33 @@
+"""Where a frozen encoder's output is kept. A model is handed its cache, and knows nothing of what is behind it."""
+
+from typing import Protocol
+
+import numpy as np
+from cachetools import LRUCache
+from numpy.typing import NDArray
+
+Features = NDArray[np.float32]
+
+
+class FeatureCache(Protocol):
+    """A key is `<encoder identity>/<content digest>`, so the features of two encoders never mix."""
+
+    def get(self, key: str) -> Features | None: ...
+
+    def put(self, key: str, features: Features) -> None: ...
+
+
+class MemoryCache:
+    """Keeps the most recent features. It reads from `behind`, and never writes to it."""
+
+    def __init__(self, behind: FeatureCache | None = None, max_bytes: int = 128 * 2**20) -> None:
+        self._behind = behind
+        self._recent: LRUCache[str, Features] = LRUCache(max_bytes, getsizeof=lambda features: features.nbytes + 256)
+
+    def get(self, key: str) -> Features | None:
+        if key in self._recent:
+            return self._recent[key]
+        return self._behind.get(key) if self._behind else None
+
+    def put(self, key: str, features: Features) -> None:
+        self._recent[key] = features

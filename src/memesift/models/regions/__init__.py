@@ -1,0 +1,1 @@
+"""Detectors that turn a picture into region vectors."""

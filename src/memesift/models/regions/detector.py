@@ -1,0 +1,67 @@
+"""What every detector shares: the picture's size, and the choice of regions."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from PIL import Image
+from torch import Tensor, nn
+from torchvision.ops import nms
+from torchvision.transforms.functional import pil_to_tensor
+
+from memesift.models.cache import Features
+from memesift.schema.recipe import DetectedRegions
+
+WEIGHTS_FILE = "model.safetensors"
+IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+
+_LEAST_SIDE = 32  # one cell of a ResNet's last stage
+
+
+class Proposals(NamedTuple):
+    boxes: Tensor  # (boxes, 4) as x1, y1, x2, y2
+    scores: Tensor  # (boxes, classes), without the background
+    vectors: Tensor  # (boxes, width)
+
+
+class Detector(ABC):
+    """Takes one picture at a time: padding it to a neighbour's size would change its regions."""
+
+    width: int
+    architecture: str = ""
+    """Whatever decides the output besides the recipe and the weights."""
+
+    def __init__(self, settings: DetectedRegions, network: nn.Module) -> None:
+        self.settings = settings
+        self.network = network.eval().requires_grad_(False)
+
+    @abstractmethod
+    def propose(self, pixels: Tensor) -> Proposals:
+        """`pixels` is (3, height, width), RGB from 0 to 255."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None: ...
+
+    @torch.inference_mode()
+    def regions(self, image: Image.Image) -> Features:
+        """(regions, width), the best first."""
+        size = scaled_size(image.size, self.settings.short_side, self.settings.long_side)
+        pixels = pil_to_tensor(image.resize(size, Image.Resampling.BILINEAR))
+        boxes, scores, vectors = self.propose(pixels.to(next(self.network.parameters()).device, torch.float32))
+        return vectors[best_boxes(boxes, scores, self.settings.count, self.settings.nms_iou)].cpu().numpy()
+
+
+def scaled_size(size: tuple[int, int], short_side: int, long_side: int) -> tuple[int, int]:
+    """Keeps the aspect ratio, except that a thin strip is widened until the network can see it."""
+    scale = min(short_side / min(size), long_side / max(size))
+    return max(round(size[0] * scale), _LEAST_SIDE), max(round(size[1] * scale), _LEAST_SIDE)
+
+
+def best_boxes(boxes: Tensor, scores: Tensor, count: int, iou: float) -> Tensor:
+    """Ranks each box by its highest score among the classes in which it survives NMS, as MMF does."""
+    confidence = scores.new_zeros(len(boxes))
+    for class_scores in scores.T:
+        kept = nms(boxes, class_scores, iou)
+        confidence[kept] = torch.maximum(confidence[kept], class_scores[kept])
+    return confidence.argsort(descending=True, stable=True)[:count]
