@@ -1,0 +1,44 @@
+"""Changing which version is live, and deleting old ones."""
+
+from memesift.registry.model_store import LOCK, archive_path, check_can_serve, verified_archive
+from memesift.schema.errors import HomeError
+from memesift.schema.version import Version
+from memesift.store.home import Home
+
+
+def promote(home: Home, version: str) -> Version:
+    with home.lock(LOCK):
+        chosen = home.versions.get(version)
+        check_can_serve(chosen.card.recipe)
+        verified_archive(home, chosen)
+        if not chosen.live:
+            home.versions.make_live(chosen.version)
+        return home.versions.get()
+
+
+def rollback(home: Home) -> Version:
+    """Undoes the last promotion. Called again, it undoes the one before."""
+    with home.lock(LOCK):
+        live = home.versions.get()
+        if (earlier := _fallback(home)) is None:
+            raise HomeError(f"No version that still has its archive was live before version {live.version}.")
+        verified_archive(home, earlier)
+        home.versions.make_live(earlier.version, rollback=True)
+        return home.versions.get()
+
+
+def prune(home: Home, keep: int) -> list[str]:
+    """Deletes archives, but for the newest `keep`, the live one and the one that a rollback needs."""
+    with home.lock(LOCK):
+        present = [each for each in home.versions.all() if not each.pruned]
+        fallback = _fallback(home)
+        doomed = [each.version for each in present[: max(len(present) - keep, 0)] if not each.live and each != fallback]
+        for version in doomed:
+            home.versions.mark_pruned(version)
+            archive_path(home, version).unlink(missing_ok=True)
+        return doomed
+
+
+def _fallback(home: Home) -> Version | None:
+    present = {each.version: each for each in home.versions.all() if not each.pruned and not each.live}
+    return next((present[version] for version in reversed(home.versions.lineage()) if version in present), None)

@@ -1,0 +1,59 @@
+"""A home's archives, kept in step with its rows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from memesift.registry import archive
+from memesift.schema.card import ModelCard
+from memesift.schema.errors import BadInputError, ModelError
+from memesift.schema.meme import Example
+from memesift.schema.recipe import PrecomputedRegions, Recipe
+from memesift.schema.version import Version
+from memesift.store.home import Home
+
+LOCK = "versions"
+"""Held while a version is added, made live or pruned."""
+
+
+def archive_path(home: Home, version: str) -> Path:
+    return home.model_store / f"{archive.MODEL_NAME}-{version}.mar"
+
+
+def verified_archive(home: Home, version: Version) -> Path:
+    path = archive_path(home, version.version)
+    if version.pruned:
+        raise ModelError(f"Version {version.version} was pruned, so its archive is gone.")
+    if not path.is_file():
+        raise ModelError(f"The archive {path} is missing. Restore it, or promote another version.")
+    if archive.sha256(path) != version.sha256:
+        raise ModelError(f"The archive {path} is not as it was written. Restore it, or promote another version.")
+    return path
+
+
+def check_can_serve(recipe: Recipe) -> None:
+    if isinstance(recipe.regions, PrecomputedRegions):
+        raise BadInputError(
+            "A model that reads precomputed features cannot go live, as it has no detector for new pictures. "
+            "Leave it unpublished, and use it with `evaluate --model` or `score --model`."
+        )
+
+
+def add_version(
+    home: Home,
+    model_files: Path,
+    card: ModelCard,
+    examples: Sequence[Example],
+    fingerprint: str,
+    *,
+    live: bool,
+    reason: str | None = None,
+) -> Version:
+    """Gives the card the next number. The caller holds `LOCK`."""
+    card = card.model_copy(update={"version": home.versions.next_version()})
+    path = archive_path(home, card.version)
+    archive.pack(model_files, card, path)  # first: an archive with no row is only overwritten by the next
+    version = Version(
+        version=card.version, live=live, pruned=False, reason=reason, sha256=archive.sha256(path), card=card
+    )
+    home.versions.add(version, fingerprint, examples)
+    return version

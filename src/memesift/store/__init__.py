@@ -1,0 +1,1 @@
+"""What a home remembers: rows in a database, and pictures and features as blobs."""

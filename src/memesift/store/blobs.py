@@ -1,0 +1,68 @@
+"""Pictures and features as files, named by their content."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memesift.schema.errors import HomeError
+
+
+@contextmanager
+def written_aside(path: Path) -> Iterator[Path]:
+    """Yields a place to write, which becomes `path` only if the block finishes. No reader sees half a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    aside = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield aside
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)
+
+
+class PictureFiles:
+    """Each picture's file as it was sent, under the digest of its pixels."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def get(self, digest: str) -> bytes:
+        try:
+            return self._path(digest).read_bytes()
+        except FileNotFoundError:
+            raise HomeError(f"The stored picture {self._path(digest)} is gone. Restore it, or train again.") from None
+
+    def put(self, digest: str, image: bytes) -> None:
+        if not self._path(digest).exists():
+            with written_aside(self._path(digest)) as aside:
+                aside.write_bytes(image)
+
+    def _path(self, digest: str) -> Path:
+        return self._root / digest[:2] / digest
+
+
+class FeatureFiles:
+    """A feature cache on disk. Any of it can be deleted: a miss is computed again."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def get(self, key: str) -> NDArray[np.float32] | None:
+        try:
+            return np.asarray(np.load(self._path(key), allow_pickle=False))
+        except (OSError, ValueError, EOFError):
+            return None
+
+    def put(self, key: str, features: NDArray[np.float32]) -> None:
+        content = BytesIO()
+        np.save(content, features, allow_pickle=False)
+        with written_aside(self._path(key)) as aside:
+            aside.write_bytes(content.getvalue())
+
+    def _path(self, key: str) -> Path:
+        encoder, digest = key.split("/")
+        return self._root / encoder / digest[:2] / f"{digest}.npy"

@@ -1,0 +1,40 @@
+"""Opens a home's database, and brings it up to this release's schema."""
+
+import sqlite3
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from filelock import FileLock
+from sqlalchemy import URL, Engine, create_engine, event
+from sqlalchemy.exc import DatabaseError
+
+from memesift.schema.errors import HomeError
+
+_LOCK_WAIT = 5  # seconds
+
+
+def open_database(path: Path) -> Engine:
+    # hide_parameters keeps memes' text out of error messages, and so out of logs.
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)), connect_args={"timeout": _LOCK_WAIT}, hide_parameters=True
+    )
+    event.listen(engine, "connect", _configure)
+    config = Config()
+    config.set_main_option("script_location", "memesift.store:migrations")
+    try:
+        with FileLock(path.with_suffix(".lock")), engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN")  # sqlite3 would commit each CREATE by itself, and a kill leave half
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+    except CommandError as error:
+        raise HomeError(f"{path} was written by a newer memesift. Upgrade memesift to open it.") from error
+    except DatabaseError as error:
+        raise HomeError(f"The database {path} cannot be opened: {error.orig}.") from error
+    return engine
+
+
+def _configure(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")  # readers and the writer do not wait for each other
+    connection.execute("PRAGMA foreign_keys = ON")

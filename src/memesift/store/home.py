@@ -1,0 +1,45 @@
+"""A home: the one folder that holds all of a deployment's state."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from memesift.schema.errors import HomeError
+from memesift.schema.settings import Settings
+from memesift.store.blobs import FeatureFiles, PictureFiles
+from memesift.store.database import open_database
+from memesift.store.memes import Memes
+from memesift.store.traffic import Traffic
+from memesift.store.versions import Versions
+
+
+class Home:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.model_store = settings.home / "model_store"
+        self.runs = settings.home / "runs"
+        self.logs = settings.home / "logs"
+        try:
+            settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds other people's posts
+            self.model_store.mkdir(exist_ok=True)
+        except OSError as error:
+            raise HomeError(f"The home {settings.home} cannot be used: {error.strerror}. Set MEMESIFT_HOME.") from None
+        engine = open_database(settings.home / "memesift.db")
+        self.features = FeatureFiles(settings.home / "features")
+        self.memes = Memes(engine, PictureFiles(settings.home / "pictures"))
+        self.traffic = Traffic(engine, self.memes, self.features, settings)
+        self.versions = Versions(engine, self.memes)
+
+    @contextmanager
+    def lock(self, name: str, *, busy: str | None = None) -> Iterator[None]:
+        """A lock across processes that dies with its holder. It waits, or with `busy` fails with that message."""
+        lock = FileLock(self.settings.home / "locks" / name)
+        try:
+            lock.acquire(blocking=busy is None)
+        except Timeout:
+            raise HomeError(busy) from None
+        try:
+            yield
+        finally:
+            lock.release()

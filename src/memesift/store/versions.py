@@ -1,0 +1,102 @@
+"""Every version with the examples it learnt from, and which one is live."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, Engine, Row, func, insert, select, update
+
+from memesift.schema.errors import BadInputError, NoModelError
+from memesift.schema.meme import Example
+from memesift.schema.version import Version
+from memesift.store.memes import Memes
+from memesift.store.tables import examples, memes, promotions, versions
+
+
+class Versions:
+    def __init__(self, engine: Engine, memes: Memes) -> None:
+        self._engine = engine
+        self._memes = memes
+
+    def all(self) -> list[Version]:
+        """The oldest first."""
+        live = self.live()
+        with self._engine.connect() as connection:
+            return [_version(row, live) for row in connection.execute(select(versions).order_by(versions.c.number))]
+
+    def get(self, version: str | None = None) -> Version:
+        """By default, the live one."""
+        known = {each.version: each for each in self.all()}
+        if (version := version or self.live()) is None:
+            if known:
+                raise BadInputError(f"No version is live. Make one live with: memesift models promote {[*known][-1]}")
+            raise NoModelError
+        if version not in known:
+            raise BadInputError(f"There is no version {version}. This home has: {', '.join(known) or 'none'}.")
+        return known[version]
+
+    def live(self) -> str | None:
+        with self._engine.connect() as connection:
+            number = connection.scalar(select(promotions.c.version).order_by(promotions.c.id.desc()).limit(1))
+        return None if number is None else str(number)
+
+    def lineage(self) -> list[str]:
+        """The live version last, and before it those to which rollbacks would lead in turn."""
+        stack: list[str] = []
+        with self._engine.connect() as connection:
+            for row in connection.execute(select(promotions).order_by(promotions.c.id)):
+                if not row.rollback:
+                    stack.append(str(row.version))
+                    continue
+                stack.pop()
+                while stack[-1] != str(row.version):  # it passed over pruned versions
+                    stack.pop()
+        return stack
+
+    def next_version(self) -> str:
+        with self._engine.connect() as connection:
+            return str((connection.scalar(select(func.max(versions.c.number))) or 0) + 1)
+
+    def with_fingerprint(self, fingerprint: str) -> str | None:
+        with self._engine.connect() as connection:
+            number = connection.scalar(select(versions.c.number).where(versions.c.fingerprint == fingerprint))
+        return None if number is None else str(number)
+
+    def add(self, version: Version, fingerprint: str, learnt_from: Sequence[Example]) -> None:
+        """One transaction, so that a kill cannot leave a winner unpublished."""
+        number = int(version.version)
+        row = version.model_dump(mode="json", include={"sha256", "card", "reason", "pruned"})
+        example_rows = [
+            {"position": at, "meme": each.meme.key, "hateful": each.hateful, "split": each.split, "source": each.source}
+            for at, each in enumerate(learnt_from)
+        ]
+        with self._engine.begin() as connection:
+            connection.execute(insert(versions).values(number=number, fingerprint=fingerprint, **row))
+            connection.execute(insert(examples).values(version=number), example_rows)
+            if version.live:
+                _promote(connection, version.version, rollback=False)
+
+    def examples(self, version: str) -> list[Example]:
+        query = select(examples, memes).join(memes).where(examples.c.version == int(version)).order_by("position")
+        with self._engine.connect() as connection:
+            rows = connection.execute(query).all()
+        return [Example(self._memes.from_row(row), row.hateful, row.split, row.source) for row in rows]
+
+    def make_live(self, version: str, *, rollback: bool = False) -> None:
+        with self._engine.begin() as connection:
+            _promote(connection, version, rollback)
+
+    def mark_pruned(self, version: str) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(update(versions).where(versions.c.number == int(version)).values(pruned=True))
+
+
+def _promote(connection: Connection, version: str, rollback: bool) -> None:
+    connection.execute(insert(promotions).values(version=int(version), rollback=rollback, created_at=datetime.now(UTC)))
+
+
+def _version(row: Row[Any], live: str | None) -> Version:
+    name = str(row.number)
+    return Version(
+        version=name, live=name == live, pruned=row.pruned, reason=row.reason, sha256=row.sha256, card=row.card
+    )
