@@ -1,0 +1,3 @@
+from memesift.cli.app import main
+
+main()

@@ -1,0 +1,67 @@
+"""The `memesift` command."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memesift import __version__
+from memesift.cli import evaluate, models, retrain, score, serve, train
+from memesift.schema.errors import MemesiftError
+
+app = typer.Typer(
+    help="Scores memes for hate, and gets better from its own traffic.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(serve.serve)
+app.command()(score.score)
+app.command(cls=train.TrainCommand)(train.train)
+app.command()(evaluate.evaluate)
+app.command()(retrain.retrain)
+app.add_typer(models.app, name="models")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"memesift {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _for_every_command(
+    home: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where state is kept, instead of MEMESIFT_HOME.")
+    ] = None,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print it and exit.")
+    ] = False,
+) -> None:
+    if home:
+        os.environ["MEMESIFT_HOME"] = str(home)
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        # Looked up each time, as a progress bar replaces sys.stderr to keep lines above itself.
+        print(level + self.format(record), file=sys.stderr)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    logging.basicConfig(format="%(message)s", handlers=[_Stderr()])
+    logging.getLogger("memesift").setLevel(logging.INFO)
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # we check what it loads, and say so ourselves
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    try:
+        app(arguments, prog_name="memesift")
+    except (MemesiftError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,49 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from memesift.inputs.columns import USUAL_NAMES, Layout
+
+if TYPE_CHECKING:
+    from memesift.store.home import Home
+
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
+Model = Annotated[str | None, typer.Option(metavar="VERSION", help="The version to use, instead of the live one.")]
+Images = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", exists=True, file_okay=False, help="Where the pictures are, if not beside the file."),
+]
+Features = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", exists=True, file_okay=False, help="Precomputed regions, a <stem>.npy for each picture."
+    ),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="ROLE=NAME", help="The file's own name for id, img, text or label. Repeatable."),
+]
+Positive = Annotated[
+    list[str] | None, typer.Option(metavar="VALUE", help="A label that means hateful; others then do not. Repeatable.")
+]
+
+
+def layout(images: Path | None, columns: list[str] | None, positive: list[str] | None = None) -> Layout:
+    names = {}
+    for column in columns or []:
+        role, _, name = column.partition("=")
+        if role not in USUAL_NAMES or not name:
+            roles = ", ".join(USUAL_NAMES)
+            raise typer.BadParameter(f"{column!r} is not ROLE=NAME with a role among {roles}.", param_hint="--column")
+        names[role] = name
+    return Layout(images, names, tuple(positive or ()))
+
+
+def open_home(**flags: Any) -> "Home":
+    from memesift.schema.settings import Settings
+    from memesift.store.home import Home
+
+    return Home(Settings.load(**flags))

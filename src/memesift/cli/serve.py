@@ -1,0 +1,29 @@
+import json
+from typing import Annotated
+
+import typer
+
+from memesift.cli import options
+
+
+def serve(
+    host: Annotated[
+        str | None, typer.Option(metavar="H", help="The address to listen on.  [default: 127.0.0.1]")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, metavar="N", help="For HTTP; 0 picks a free one.  [default: 8000]")
+    ] = None,
+    grpc_port: Annotated[
+        int | None, typer.Option(min=0, max=65535, metavar="N", help="For gRPC; 0 picks a free one.  [default: 50051]")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the two addresses as JSON.")] = False,
+) -> None:
+    """Serve the live version over HTTP and gRPC, until Ctrl-C or SIGTERM."""
+    import asyncio
+
+    from memesift.serving.gateway.server import serve
+
+    def announce(http: str, grpc: str) -> None:
+        print(json.dumps({"http": http, "grpc": grpc}) if as_json else f"HTTP on {http}\ngRPC on {grpc}", flush=True)
+
+    asyncio.run(serve(options.open_home(host=host, port=port, grpc_port=grpc_port), announce))

@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from memesift.cli import options
+from memesift.cli.figures import describe
+
+
+class TrainCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Reads `--train a b` as `--train a --train b`, so that a shell's wildcard works."""
+        spread: list[str] = []
+        for arg in args:
+            if spread[-2:-1] == ["--train"] and not arg.startswith("-"):
+                spread.append("--train")
+            spread.append(arg)
+        return super().parse_args(ctx, spread)
+
+
+def train(
+    train_files: Annotated[
+        list[Path],
+        typer.Option("--train", metavar="FILE...", exists=True, dir_okay=False, help="Labelled memes to learn from."),
+    ],
+    val: Annotated[
+        Path,
+        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Labelled memes that only report and gate."),
+    ],
+    recipe: Annotated[
+        str, typer.Option(metavar="NAME|FILE", help="visualbert, visualbert-detr or a YAML file.")
+    ] = "visualbert",
+    publish: Annotated[bool, typer.Option("--publish", help="Make the new version live.")] = False,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Instead of the recipe's.")
+    ] = None,
+    images: options.Images = None,
+    features: options.Features = None,
+    columns: options.Columns = None,
+    positive: options.Positive = None,
+    skip_bad_rows: Annotated[
+        bool, typer.Option("--skip-bad-rows", help="List unusable rows and go on without them.")
+    ] = False,
+    allow_pickle: Annotated[
+        bool, typer.Option("--allow-pickle", help="Trust the recipe's detectron2 .pkl, which can run code.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train a new version. After a kill, the same command resumes."""
+    from memesift.inputs.datafile import Rows
+    from memesift.training.recipe_files import load_recipe
+
+    layout = options.layout(images, columns, positive)
+    chosen = load_recipe(recipe)
+    if seed is not None:
+        chosen = chosen.model_copy(update={"seed": seed})
+    if features:
+        chosen = chosen.reading_features(features)
+    *train_rows, val_rows = (Rows(path, layout, labelled=True) for path in [*train_files, val])
+    home = options.open_home(allow_pickle=allow_pickle or None)
+
+    from memesift.training.train import train
+
+    version = train(home, chosen, train_rows, val_rows, publish=publish, skip_bad_rows=skip_bad_rows)
+    if as_json:
+        print(version.model_dump_json())
+        return
+    print(f"Version {version.version}, validated on {describe(version.card.validation)}")
+    print("It is live." if version.live else f"It is not live. See: memesift models promote {version.version}")

@@ -1,0 +1,82 @@
+"""Scores a data file, a few rows at a time."""
+
+import csv
+import json
+import logging
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memesift.inputs.datafile import BadRow, Row, Rows
+from memesift.schema.errors import BadInputError
+from memesift.scoring.progress import track
+from memesift.scoring.scorer import Score, Scorer
+from memesift.store.blobs import written_aside
+
+log = logging.getLogger(__name__)
+
+_ROWS_IN_MEMORY = 32
+_CSV_COLUMNS = ("id", "score", "hateful", "decision", "source", "model_version", "warnings", "error")
+
+
+class ScoredRow(NamedTuple):
+    row: Row
+    score: Score
+
+
+def score_rows(scorer: Scorer, rows: Rows) -> Iterator[ScoredRow | BadRow]:
+    """In the file's order. Each bad row is also logged."""
+    encoded = (_encoded(scorer, rows.path, row) for row in track(rows, f"Scoring {rows.path.name}", len(rows)))
+    while chunk := list(islice(encoded, _ROWS_IN_MEMORY)):
+        scores = iter(scorer.score([row.meme for row in chunk if isinstance(row, Row)]))
+        for row in chunk:
+            if isinstance(row, BadRow):
+                log.warning("%s", row)
+            yield row if isinstance(row, BadRow) else ScoredRow(row, next(scores))
+
+
+def _encoded(scorer: Scorer, path: Path, row: Row | BadRow) -> Row | BadRow:
+    if isinstance(row, Row):
+        try:
+            scorer.model.features(row.meme)
+        except BadInputError as error:
+            return BadRow(path, row.line, row.id, error)
+    return row
+
+
+def write_verdicts(scorer: Scorer, rows: Rows, output: Path) -> int:
+    """Writes a line for each row, as CSV or JSON Lines by the file's suffix. Returns how many rows were bad."""
+    bad = 0
+    with written_aside(output) as aside, aside.open("w", encoding="utf-8", newline="") as file:
+        table = csv.DictWriter(file, _CSV_COLUMNS, extrasaction="ignore") if output.suffix.lower() == ".csv" else None
+        if table:
+            table.writeheader()
+        for fields in _as_fields(scorer, score_rows(scorer, rows)):
+            bad += "error" in fields
+            if table:
+                table.writerow({name: _cell(value) for name, value in fields.items()})
+            else:
+                file.write(json.dumps(fields) + "\n")
+    return bad
+
+
+def _as_fields(scorer: Scorer, results: Iterable[ScoredRow | BadRow]) -> Iterator[dict[str, Any]]:
+    for result in results:
+        if isinstance(result, BadRow):
+            yield {"id": result.id, "error": result.error.problem().model_dump() | {"detail": str(result)}}
+        else:
+            yield scorer.verdict(result.row.meme, result.score).model_dump() | {"id": result.row.id}
+
+
+def _cell(value: object) -> object:
+    match value:
+        case bool():
+            return str(value).lower()
+        case list():
+            return " ".join(value)
+        case {"code": code, "detail": detail}:
+            return f"{code}: {detail}"
+        case str() if value.lstrip().startswith(("=", "+", "-", "@")):  # a spreadsheet would run it as a formula
+            return f"'{value}"
+    return value

@@ -1,0 +1,81 @@
+"""The one way to a score. Training, `score`, `evaluate` and the handler all come through here."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from scipy.special import expit
+
+from memesift.decisions.calibration import calibrate
+from memesift.decisions.thresholds import HATEFUL_FROM, decide
+from memesift.models.cache import FeatureCache, MemoryCache
+from memesift.models.devices import pick_device
+from memesift.models.visualbert import VisualBert
+from memesift.registry import archive
+from memesift.registry.model_store import verified_archive
+from memesift.schema.card import Calibration, Thresholds
+from memesift.schema.errors import BadInputError, ModelError
+from memesift.schema.meme import PREPROCESSING, Meme
+from memesift.schema.recipe import PrecomputedRegions
+from memesift.schema.verdict import Verdict
+from memesift.store.home import Home
+
+
+class Score(NamedTuple):
+    raw: float
+    """The model's own probability, on which pseudo-labels are chosen."""
+    calibrated: float
+
+
+@dataclass(frozen=True)
+class Scorer:
+    model: VisualBert
+    calibration: Calibration
+    thresholds: Thresholds
+    version: str
+
+    @classmethod
+    def from_folder(cls, folder: Path, cache: FeatureCache, device: torch.device, features: Path | None = None) -> Self:
+        """From an unpacked archive. `features` says where a model's precomputed features are now."""
+        card = archive.read_card(folder)
+        if card.preprocessing != PREPROCESSING:
+            raise ModelError(
+                f"Version {card.version} was trained with preprocessing {card.preprocessing}, and this memesift has "
+                f"{PREPROCESSING}. Upgrade it."
+            )
+        recipe = card.recipe
+        if features:
+            if not isinstance(recipe.regions, PrecomputedRegions):
+                raise BadInputError(f"Version {card.version} has its own detector, and cannot read another's features.")
+            recipe = recipe.reading_features(features)
+        return cls(VisualBert.load(folder, recipe, cache, device), card.calibration, card.thresholds, card.version)
+
+    @classmethod
+    def from_home(
+        cls, home: Home, version: str | None = None, cache: FeatureCache | None = None, features: Path | None = None
+    ) -> Self:
+        """By default the live version, which reads the home's cached features and writes nothing."""
+        with archive.unpacked(verified_archive(home, home.versions.get(version))) as folder:
+            cache = cache or MemoryCache(behind=home.features)
+            return cls.from_folder(folder, cache, pick_device(home.settings.device), features)
+
+    def score(self, memes: Sequence[Meme]) -> list[Score]:
+        logits = self.model.logits(memes)
+        if not np.isfinite(logits).all():  # NaN fails every comparison, and so would be allowed
+            raise ModelError("The model gave a score that is not a number.")
+        return list(map(Score, expit(logits).tolist(), calibrate(logits, self.calibration).tolist()))
+
+    def verdict(self, meme: Meme, score: Score, ref: str | None = None) -> Verdict:
+        return Verdict(
+            id=uuid.uuid4().hex,
+            ref=ref,
+            score=score.calibrated,
+            hateful=score.calibrated >= HATEFUL_FROM,
+            decision=decide(score.calibrated, self.thresholds),
+            model_version=self.version,
+            warnings=[] if meme.text else ["no_text"],
+        )

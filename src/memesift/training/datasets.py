@@ -1,0 +1,68 @@
+"""Labelled data files become examples that the home keeps."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from memesift.decisions.copies import are_copies, group_copies, hold_out
+from memesift.inputs.datafile import BadRow, Rows
+from memesift.registry.archive import sha256
+from memesift.schema.card import DataFile
+from memesift.schema.errors import BadInputError, MissingPictureError
+from memesift.schema.meme import Example, Split
+from memesift.schema.recipe import Recipe
+from memesift.scoring.progress import track
+from memesift.store.home import Home
+
+log = logging.getLogger(__name__)
+
+# Scraped sets lack a picture here and there. More than this is a wrong folder or a broken download.
+_MISSING_PICTURES_BORNE = 0.01
+
+
+def read_examples(home: Home, rows: Rows, split: Split, skip_bad_rows: bool) -> tuple[list[Example], DataFile]:
+    examples, bad = [], []
+    for row in track(rows, f"Reading {rows.path.name}", len(rows)):
+        if isinstance(row, BadRow):
+            log.warning("%s", row)
+            bad.append(row)
+        else:
+            examples.append(Example(home.memes.put_picture(row.meme, row.image), bool(row.hateful), split))
+    home.memes.keep_for_training(example.meme for example in examples)
+    only_pictures = all(isinstance(row.error, MissingPictureError) for row in bad)
+    if not (skip_bad_rows or (only_pictures and len(bad) <= _MISSING_PICTURES_BORNE * len(rows))):
+        raise BadInputError(
+            f"{len(bad)} of the {len(rows)} rows of {rows.path} cannot be used. Mend them, or pass --skip-bad-rows."
+        )
+    log.info(
+        "%s: %d memes, %d hateful, %d left out", rows.path, len(examples), sum(e.hateful for e in examples), len(bad)
+    )
+    return examples, describe_file(rows, len(bad))
+
+
+def describe_file(rows: Rows, skipped: int) -> DataFile:
+    return DataFile(name=rows.path.name, sha256=sha256(rows.path), rows=len(rows), skipped=skipped)
+
+
+def split_examples(train: Sequence[Example], val: Sequence[Example], recipe: Recipe) -> list[Example]:
+    """All the examples, with a part of `train` marked as held out."""
+    for name, examples in (("training", train), ("validation", val)):
+        if len({example.hateful for example in examples}) < 2:
+            raise BadInputError(
+                f"The {name} data needs both hateful and harmless memes. Check its labels and --positive."
+            )
+    memes = [example.meme for example in train]
+    if shared := are_copies([example.meme for example in val], of=memes).sum():
+        log.warning("%d of the %d validation memes have a picture that is also in the training data.", shared, len(val))
+
+    hateful = np.array([example.hateful for example in train])
+    held = hold_out(hateful, group_copies(memes), recipe.training.holdout, recipe.seed)
+    if held is None:
+        log.warning("There are too few distinct pictures to hold some out, so only identical memes are kept together.")
+        _, same_meme = np.unique([meme.key for meme in memes], return_inverse=True)
+        held = hold_out(hateful, same_meme, recipe.training.holdout, recipe.seed)
+    if held is None:
+        raise BadInputError("The training data needs at least two distinct memes of each class.")
+    return [replace(each, split="holdout") if out else each for each, out in zip(train, held, strict=True)] + list(val)
