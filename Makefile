@@ -1,0 +1,50 @@
+PYTHON ?= python3
+MAMBA ?= micromamba
+BIN := .venv/bin
+DETECTRON2 := $(CURDIR)/.venv-detectron2
+
+.PHONY: install serve test lint test-detectron2 test-gpu proto
+
+install: .venv/.installed
+
+serve: install
+	exec $(BIN)/memesift serve $(ARGS)
+
+test: lint
+	$(BIN)/pytest -m "not detectron2" $(ARGS)
+
+lint: .venv/.installed-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-gpu: .venv/.installed-tools
+	$(BIN)/pytest -m gpu $(ARGS)
+
+test-detectron2: .venv-detectron2/.installed
+	$(DETECTRON2)/bin/python -c "import detectron2"
+	$(DETECTRON2)/bin/python -m pytest -m detectron2 $(ARGS)
+
+proto: .venv/.installed-tools
+	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=src --pyi_out=src --grpc_python_out=src \
+		proto/memesift/v1/moderation.proto
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --upgrade pip
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable .
+	touch $@
+
+.venv/.installed-tools: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable ".[test,lint]"
+	touch $@ .venv/.installed
+
+$(DETECTRON2)/bin/python:
+	$(MAMBA) create --yes --prefix $(DETECTRON2) --override-channels --channel conda-forge "detectron2=0.6=cpu_py312*" pip
+
+.venv-detectron2/.installed: pyproject.toml | $(DETECTRON2)/bin/python
+	$(DETECTRON2)/bin/python -m pip install --editable ".[test]"
+	touch $@

@@ -1,0 +1,1 @@
+"""gRPC stubs, generated from proto/memesift/v1/moderation.proto by `make proto`."""

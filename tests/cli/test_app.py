@@ -1,0 +1,47 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.commands import run
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("score", "Give IMAGE, --text or both"),
+        ("score nowhere.png", "does not exist"),
+        ("score --input {val}", "--input and --output"),
+        ("score --input {val} --output out.txt", ".jsonl or .csv"),
+        ("score --input {val} --output {val}", "overwrite the input"),
+        ("evaluate {val} --column words", "ROLE=NAME"),
+        ("train --train {val} --val {val} {val}", "unexpected extra argument"),
+        ("retrain --every often", "90s, 30m, 6h or 1d"),
+    ],
+)
+def test_wrong_use_exits_with_2(arguments, cause, data):
+    ran = run(*(word.format(val=data / "val.jsonl") for word in arguments.split()))
+    assert (ran.code, ran.stdout) == (2, "")
+    assert cause in ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("score --text hello", "memesift train"),
+        ("evaluate {val}", "memesift train"),
+        ("retrain", "memesift train"),
+        ("score {val}", "not a picture"),
+        ("train --train {val} --val {val} --recipe nonesuch", "visualbert-detr"),
+        ("--home {val}/below models list", "MEMESIFT_HOME"),
+    ],
+)
+def test_a_failure_exits_with_1_and_says_what_to_do(arguments, cause, data):
+    ran = run(*(word.format(val=data / "val.jsonl") for word in arguments.split()))
+    assert (ran.code, ran.stdout) == (1, "")
+    assert cause in ran.stderr
+
+
+def test_neither_the_command_line_nor_the_gateway_imports_torch():
+    script = "import sys, memesift.cli.app, memesift.serving.gateway.server; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -1,0 +1,81 @@
+import importlib.util
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+os.environ["HF_HUB_OFFLINE"] = "1"  # before huggingface_hub is imported: no test may need the network
+
+from memesift.schema.settings import Settings
+from memesift.store.home import Home
+from tests.support import memes, tiny
+from tests.support.commands import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure():
+    for name in [name for name in os.environ if name.startswith("MEMESIFT_")]:
+        del os.environ[name]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("detectron2") and not importlib.util.find_spec("detectron2"):
+        pytest.skip("needs detectron2: run `make test-detectron2`")
+    if item.get_closest_marker("gpu") and not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(autouse=True)
+def _never_the_real_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("MEMESIFT_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("MEMESIFT_DEVICE", "cpu")
+
+
+@pytest.fixture
+def home():
+    return Home(Settings.load())
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    """A folder with train.jsonl, val.jsonl and pool.jsonl, in the Hateful Memes layout."""
+    folder = tmp_path_factory.mktemp("data")
+    memes.write_set(folder / "train.jsonl", range(40))
+    memes.write_set(folder / "val.jsonl", range(100, 112))
+    memes.write_set(folder / "pool.jsonl", range(200, 206), labelled=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    return tiny.save_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def recipe_file(tmp_path_factory, bert):
+    return tiny.write_recipe(tmp_path_factory.mktemp("recipe") / "tiny.yaml", bert)
+
+
+@pytest.fixture(scope="session")
+def _trained_home(tmp_path_factory, data, recipe_file):
+    folder = tmp_path_factory.mktemp("trained")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MEMESIFT_HOME", str(folder))
+        patch.setenv("MEMESIFT_DEVICE", "cpu")
+        files = ["--train", data / "train.jsonl", "--val", data / "val.jsonl"]
+        run("train", *files, "--recipe", recipe_file, "--publish").ok()
+    return folder
+
+
+@pytest.fixture
+def trained(_trained_home, tmp_path):
+    """This test's own home, with a tiny version 1 live."""
+    shutil.copytree(_trained_home, tmp_path / "home", copy_function=_link_archives, dirs_exist_ok=True)
+    return Home(Settings.load())
+
+
+def _link_archives(source, target):
+    return os.link(source, target) if source.endswith(".mar") else shutil.copy(source, target)

@@ -1,0 +1,46 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from memesift.decisions.copies import group_copies, hold_out
+from memesift.inputs.memes import decode_meme
+from memesift.schema.verdict import Submission
+from tests.support.memes import drawing, encoded
+
+
+def test_copies_of_a_picture_share_a_group_whatever_their_text():
+    original = drawing(1, (400, 300))
+    red, blue = (encoded(Image.new("RGB", (50, 50), colour)) for colour in ("red", "blue"))
+    sent = [
+        (encoded(original), "one"),
+        (encoded(original), "two"),
+        (encoded(original.resize((300, 225)), "JPEG", quality=70), "three"),
+        (encoded(drawing(2, (400, 300))), "one"),
+        (red, "plain"),
+        (red, "plain again"),
+        (blue, "plain"),
+        (None, "Words"),
+        (None, "words"),
+    ]
+    groups = list(group_copies([decode_meme(Submission(image=image, text=text)) for image, text in sent]))
+    assert [groups.index(group) for group in groups] == [0, 0, 0, 3, 4, 4, 6, 7, 7]
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 15)), max_size=80), st.floats(0.05, 0.5), st.integers(0, 9))
+def test_a_group_is_never_split_and_each_side_has_both_classes(rows, share, seed):
+    rows = [*rows, (True, 20), (True, 21), (False, 22), (False, 23)]
+    hateful, groups = map(np.array, zip(*rows, strict=True))
+    held = hold_out(hateful, groups, share, seed)
+    assert not set(groups[held]) & set(groups[~held])
+    assert set(hateful[held]) == set(hateful[~held]) == {True, False}
+
+
+def test_the_share_is_taken_of_each_class():
+    hateful = np.arange(1000) < 100
+    held = hold_out(hateful, np.arange(1000), 0.1, seed=0)
+    assert (held[hateful].sum(), held[~hateful].sum()) == (10, 90)
+
+
+def test_a_class_of_one_group_cannot_be_held_out():
+    assert hold_out(np.array([True, True, False, False]), np.array([0, 0, 1, 2]), 0.5, seed=0) is None

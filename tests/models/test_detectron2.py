@@ -1,0 +1,90 @@
+import pickle
+
+import numpy as np
+import pytest
+import torch
+
+from memesift.models.cache import MemoryCache
+from memesift.models.regions.encoder import open_regions
+from memesift.schema.errors import ModelError
+from memesift.schema.recipe import Detectron2Regions
+from tests.support import memes, tiny
+
+pytestmark = pytest.mark.detectron2
+
+
+def open_section(section, **options):
+    return open_regions(Detectron2Regions(**section), MemoryCache(), torch.device("cpu"), **options)
+
+
+def test_the_vectors_are_fc6_of_detectron2s_own_pass_over_bgr_pixels(tmp_path):
+    section, model = tiny.detectron2_regions(tmp_path)
+    fc6, picture = [], memes.meme(1).picture
+    model.roi_heads.box_head.fc_relu1.register_forward_hook(lambda _, __, output: fc6.append(output))
+    with torch.no_grad():
+        model([{"image": torch.tensor(np.asarray(picture.pixels())[:, :, ::-1].copy()).permute(2, 0, 1)}])
+    ours = open_section(section | {"short_side": 80, "long_side": 96}).encode(picture)
+    assert ours.shape == (4, 48)
+    assert all(any(np.allclose(vector, theirs, atol=1e-5) for theirs in fc6[0]) for vector in ours)
+
+
+@pytest.mark.parametrize(
+    ("config", "width"),
+    [
+        ("COCO-InstanceSegmentation/mask_rcnn_R_50_FPN_1x.yaml", 48),
+        ("COCO-Detection/faster_rcnn_R_50_C4_1x.yaml", 128),
+        ("COCO-Detection/faster_rcnn_R_50_DC5_1x.yaml", 48),
+        ("Misc/cascade_mask_rcnn_R_50_FPN_1x.yaml", 48),
+    ],
+)
+def test_each_kind_of_box_head_works_and_travels_in_an_archive(config, width, tmp_path):
+    section, _ = tiny.detectron2_regions(tmp_path, config)
+    made, picture = open_section(section), memes.meme(1).picture
+    made.save(tmp_path)
+    loaded = open_section(section | {"config": "gone.yaml", "weights": "gone.pth"}, saved=tmp_path)
+    assert (loaded.identity, made.width, made.encode(picture).shape) == (made.identity, width, (4, width))
+    np.testing.assert_array_equal(loaded.encode(picture), made.encode(picture))
+
+
+def test_a_python_config_works_too(tmp_path):
+    from detectron2 import model_zoo
+    from detectron2.config import instantiate
+
+    config = "common/models/mask_rcnn_fpn.py"
+    lazy = model_zoo.get_config(config).model
+    lazy.roi_heads.box_head.fc_dims = [16, 16]
+    state = instantiate(lazy).state_dict()
+    torch.save(
+        {name: value * 0.1 if "conv3.norm.weight" in name else value for name, value in state.items()},
+        tmp_path / "m.pth",
+    )
+    overrides = {"model.roi_heads.box_head.fc_dims": [16, 16]}
+    section = {"extractor": "detectron2", "config": config, "weights": str(tmp_path / "m.pth"), "overrides": overrides}
+    made = open_section(section | tiny.SMALL_PICTURES)
+    made.save(tmp_path)
+    assert open_section(section | tiny.SMALL_PICTURES, saved=tmp_path).identity == made.identity
+    assert made.encode(memes.meme(1).picture).shape == (4, 16)
+
+
+def test_a_pickle_is_read_only_with_consent(tmp_path):
+    section, model = tiny.detectron2_regions(tmp_path)
+    arrays = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
+    (tmp_path / "model.pkl").write_bytes(pickle.dumps({"model": arrays, "__author__": "Detectron2 Model Zoo"}))
+    pickled = section | {"weights": str(tmp_path / "model.pkl")}
+    with pytest.raises(ModelError, match="--allow-pickle"):
+        open_section(pickled)
+    assert open_section(pickled, allow_pickle=True).identity == open_section(section).identity
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"config": "COCO-Detection/faster_rcnn_R_101_FPN_3x.yaml"}, "lacks"),
+        ({"overrides": {}}, "size mismatch"),
+        ({"config": "COCO-Detection/fast_rcnn_R_50_FPN_1x.yaml"}, "proposal network"),
+        ({"config": "nowhere.yaml"}, "model zoo"),
+    ],
+)
+def test_a_config_that_does_not_fit_is_an_error(change, cause, tmp_path):
+    with pytest.raises(ModelError, match=cause):
+        open_section(tiny.detectron2_regions(tmp_path)[0] | change)

@@ -1,0 +1,51 @@
+import pytest
+
+from memesift.registry.model_store import add_version, archive_path
+from tests.support.commands import run
+
+
+@pytest.fixture
+def five_versions(trained, tmp_path):
+    (tmp_path / "files").mkdir()
+    card, examples = trained.versions.get().card, trained.versions.examples("1")
+    for number in range(4):
+        add_version(trained, tmp_path / "files", card, examples, str(number), live=False)
+    return trained
+
+
+def models(*arguments):
+    return run("models", *arguments, "--json").json()
+
+
+@pytest.mark.usefixtures("five_versions")
+def test_each_rollback_undoes_one_more_promotion():
+    for version in "4233":
+        assert models("promote", version)["live"]
+    assert [each["version"] for each in models("list") if each["live"]] == ["3"]
+    assert [models("rollback")["version"] for _ in range(3)] == ["2", "4", "1"]
+    ran = run("models", "rollback")
+    assert ran.code == 1
+    assert "before version 1" in ran.stderr
+
+
+def test_pruning_spares_the_newest_the_live_one_and_its_fallback(five_versions):
+    for version in "342":
+        models("promote", version)
+    assert models("prune", "--keep", 1) == {"pruned": ["1", "3"]}
+    assert sorted(path.name for path in five_versions.model_store.iterdir()) == [f"memesift-{n}.mar" for n in (2, 4, 5)]
+    assert "was pruned" in run("models", "promote", "3").stderr
+    assert models("rollback")["version"] == "4"
+    assert five_versions.versions.next_version() == "6"
+
+
+def test_a_damaged_archive_cannot_be_made_live(five_versions):
+    archive_path(five_versions, "2").write_bytes(b"PK")
+    assert run("models", "promote", "2").code == 1
+    assert five_versions.versions.live() == "1"
+
+
+@pytest.mark.usefixtures("trained")
+def test_people_can_read_the_list_and_the_card():
+    assert run("models", "list").ok().splitlines()[1].split()[:3] == ["1", "live", "tiny"]
+    assert "train.jsonl, val.jsonl" in run("models", "show").ok()
+    assert "There is no version 9. This home has: 1." in run("models", "show", "9").stderr

@@ -1,0 +1,40 @@
+import pytest
+
+from memesift.schema.errors import BadInputError
+from memesift.schema.settings import Settings
+
+
+@pytest.fixture
+def toml(tmp_path):
+    (tmp_path / "home").mkdir()
+    return tmp_path / "home/memesift.toml"
+
+
+def test_flags_outrank_variables_which_outrank_the_file(toml, monkeypatch):
+    toml.write_text("format = 1\nport = 1\ngrpc_port = 1\nworkers = 3")
+    monkeypatch.setenv("MEMESIFT_PORT", "2")
+    monkeypatch.setenv("MEMESIFT_GRPC_PORT", "2")
+    settings = Settings.load(port=0, grpc_port=None)
+    assert (settings.port, settings.grpc_port, settings.workers) == (0, 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("prot = 1", "prot: Extra"),
+        ("candidate_high = 99.5", "candidate_high"),
+        ("port =", "TOML"),
+        ("format = 2", "format"),
+    ],
+)
+def test_a_mistake_in_the_file_is_named(toml, content, cause):
+    toml.write_text(content)
+    with pytest.raises(BadInputError, match=cause):
+        Settings.load()
+
+
+def test_a_worker_gets_the_same_settings_through_its_environment(monkeypatch):
+    settings = Settings.load(candidate_low=1e-5, allow_pickle=True, threads=3)
+    for name, value in settings.as_environment().items():
+        monkeypatch.setenv(name, value)
+    assert Settings.load() == settings

@@ -1,0 +1,32 @@
+import base64
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memesift.schema.errors import BadInputError
+from memesift.schema.verdict import Submission
+
+
+@given(st.binary(min_size=1, max_size=200))
+def test_base64_is_read_in_every_usual_dress(image):
+    plain = base64.b64encode(image).decode()
+    dresses = [plain, plain.rstrip("="), base64.encodebytes(image).decode(), base64.urlsafe_b64encode(image).decode()]
+    for dress in [*dresses, f"data:image/png;base64,{plain}"]:
+        assert Submission.parse({"image": dress}).image == image
+
+
+@given(st.none() | st.binary(max_size=50), st.text(st.characters(categories=["L", "Cs", "Cc", "So"])))
+def test_any_submission_survives_the_trip_to_the_handler(image, text):
+    sent = Submission.parse({"image": image, "text": text})
+    assert Submission.model_validate_json(sent.model_dump_json()) == sent
+    assert "\0" not in sent.text
+
+
+def test_a_url_is_never_fetched():
+    with pytest.raises(BadInputError, match="never fetches a URL"):
+        Submission.parse({"image": "https://example.com/cat.png"})
+
+
+def test_a_number_is_taken_as_text():
+    assert Submission.parse({"text": 2016, "ref": 7}) == Submission(text="2016", ref="7")

@@ -1,0 +1,184 @@
+"""HTTP and gRPC against one running service."""
+
+import base64
+import shutil
+import sqlite3
+from contextlib import closing
+
+import grpc
+import pytest
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
+
+from memesift.schema import limits
+from memesift.v1.moderation_pb2 import ClassifyBatchRequest, ClassifyRequest
+from tests.support import memes
+from tests.support.commands import run
+from tests.support.service import as_json, as_message, serving
+
+
+@pytest.fixture(scope="module")
+def service(_trained_home, tmp_path_factory):
+    home = shutil.copytree(_trained_home, tmp_path_factory.mktemp("serving") / "a home with spaces")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MEMESIFT_HOME", str(home))
+        with serving(home.parent / "serve.log") as running:
+            running.wait_for_version("1")
+            running.database = home / "memesift.db"
+            yield running
+
+
+def assert_problem(response, status, code, cause):
+    assert response.headers["content-type"] == "application/problem+json"
+    assert (response.status_code, response.json()["status"], response.json()["code"]) == (status, status, code)
+    assert cause in response.json()["detail"]
+
+
+def test_a_verdict_has_the_documented_fields_and_is_stored(service):
+    verdict = service.classify(301, ref="post-1", sender="'; DROP TABLE verdicts; --").json()
+    assert verdict == {
+        "id": verdict["id"],
+        "ref": "post-1",
+        "score": pytest.approx(0.9, abs=0.1),
+        "hateful": True,
+        "decision": "review",
+        "source": "model",
+        "model_version": "1",
+        "warnings": [],
+    }
+    with closing(sqlite3.connect(service.database)) as database:
+        row = database.execute("SELECT ref, sender, score FROM verdicts WHERE id = ?", [verdict["id"]]).fetchone()
+    assert row == ("post-1", "'; DROP TABLE verdicts; --", verdict["score"])
+
+
+@pytest.mark.parametrize(
+    ("request_", "warnings"),
+    [
+        ({"files": {"image": memes.picture(1)}}, ["no_text"]),
+        ({"files": {"image": memes.picture(1)}, "data": {"text": ""}}, ["no_text"]),
+        ({"files": {"image": memes.picture(1)}, "data": {"text": "none"}}, []),
+        ({"files": {"image": memes.encoded(memes.drawing(1, (1, 900)))}}, ["no_text"]),
+        ({"json": {"text": "only words", "image": None}}, []),
+        ({"data": {"text": "a URL-encoded form"}}, []),
+        ({"content": rb'{"text": "a\u0000b\ud800"}'}, []),
+        ({"content": b'{"text": "curl -d"}', "headers": {"content-type": "application/x-www-form-urlencoded"}}, []),
+    ],
+)
+def test_ordinary_memes_are_scored(service, request_, warnings):
+    assert service.http.post("/v1/classify", **request_).raise_for_status().json()["warnings"] == warnings
+
+
+@pytest.mark.parametrize(
+    ("request_", "status", "code", "cause"),
+    [
+        ({"json": {}}, 422, "empty_meme", "a picture, a text or both"),
+        ({"json": {"text": " \u200b "}}, 422, "empty_meme", "a picture, a text or both"),
+        ({"json": ["text"]}, 422, "bad_input", "must be an object"),
+        ({"json": {"image": "%%%"}}, 422, "bad_input", "image: not valid base64"),
+        ({"json": {"text": "x" * (limits.TEXT_CHARACTERS + 1)}}, 413, "too_large", "20,000 characters"),
+        ({"files": {"image": b"<html>"}}, 422, "bad_picture", "not a picture"),
+        ({"files": {"image": b""}, "data": {"text": "hello"}}, 422, "bad_picture", "empty file"),
+        ({"files": {"file": memes.picture(1)}, "data": {"text": "hello"}}, 422, "bad_input", "file:"),
+        ({"files": [("image", memes.picture(1)), ("image", memes.picture(2))]}, 422, "bad_input", "more than once"),
+        ({"content": b"{not json"}, 400, "malformed_request", "valid JSON"),
+        ({"content": b"[" * 100_000}, 400, "malformed_request", "valid JSON"),
+    ],
+)
+def test_bad_input_gets_a_problem_that_names_the_cause(service, request_, status, code, cause):
+    assert_problem(service.http.post("/v1/classify", **request_), status, code, cause)
+
+
+@pytest.mark.parametrize("ending", [b"", b"--"])
+def test_a_form_that_is_cut_off_is_not_scored_without_its_picture(service, ending):
+    whole = service.http.build_request("POST", "/v1/classify", data={"text": "hi"}, files={"image": memes.picture(1)})
+    headers = {"content-type": whole.headers["content-type"]}
+    response = service.http.post("/v1/classify", content=whole.read()[:-200] + ending, headers=headers)
+    assert_problem(response, 400, "malformed_request", "cut off")
+
+
+def test_the_largest_pictures_fit_through_torchserve_and_larger_are_refused(service):
+    largest = memes.picture(1).ljust(limits.PICTURE_BYTES, b"\0")
+    items = [{"image": base64.b64encode(image).decode()} for image in (largest, largest + b"\0")]
+    first, second = service.http.post("/v1/classify/batch", json={"items": items}).json()["results"]
+    assert (first["source"], second["error"]["code"]) == ("model", "too_large")
+    results = service.grpc.ClassifyBatch(ClassifyBatchRequest(items=[ClassifyRequest(image=largest)] * 3)).results
+    assert [result.source for result in results] == ["model"] * 3
+
+
+def test_a_request_over_the_limit_is_refused_even_with_no_declared_length(service):
+    chunks = (b" " * limits.MEGABYTE for _ in range(65))
+    assert_problem(service.http.post("/v1/classify", content=chunks), 413, "too_large", "64 MB")
+
+
+def test_one_bad_item_spoils_no_other(service):
+    bad_picture = {"image": base64.b64encode(b"nope").decode(), "ref": "b"}
+    items = [as_json(1, ref="a"), bad_picture, {"image": "%", "ref": "c"}, 7, {}, as_json(2, ref="f")]
+    results = service.http.post("/v1/classify/batch", json={"items": items}).json()["results"]
+    assert [(each["ref"], each.get("hateful"), each.get("error", {}).get("code")) for each in results] == [
+        ("a", True, None),
+        ("b", None, "bad_picture"),
+        ("c", None, "bad_input"),
+        (None, None, "bad_input"),
+        (None, None, "empty_meme"),
+        ("f", False, None),
+    ]
+
+
+def test_a_batch_may_be_empty_but_not_too_long_or_shapeless(service):
+    assert service.http.post("/v1/classify/batch", json={"items": []}).json() == {"results": []}
+    assert_problem(service.http.post("/v1/classify/batch", json={"items": [{}] * 65}), 413, "too_large", "at most 64")
+    assert_problem(service.http.post("/v1/classify/batch", json=[{}]), 422, "bad_input", '"items"')
+
+
+def test_a_wrong_route_is_a_problem_document_too(service):
+    assert_problem(service.http.get("/v1/classify"), 405, "method_not_allowed", "/docs")
+
+
+def test_the_api_page_needs_no_other_host(service):
+    assert "//" not in "".join(line for line in service.http.get("/docs").text.splitlines() if "src=" in line)
+    spec = service.http.get("/openapi.json").json()
+    assert set(spec["paths"]) == {"/v1/classify", "/v1/classify/batch", "/healthz", "/readyz", "/metrics"}
+    assert {"Problem", "Verdict"} <= spec["components"]["schemas"].keys()
+
+
+def test_a_grpc_failure_carries_the_http_code(service):
+    with pytest.raises(grpc.RpcError) as failure:
+        service.grpc.Classify(ClassifyRequest(image=b"nope"))
+    assert failure.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+    assert dict(failure.value.trailing_metadata())["memesift-code"] == "bad_picture"
+
+
+def test_a_long_stream_keeps_its_order_and_outlives_bad_items(service):
+    good, bad = as_message(1), ClassifyRequest(image=b"nope")
+    requests = [ClassifyRequest(image=(good if n % 3 else bad).image, ref=str(n)) for n in range(300)]
+    responses = list(service.grpc.ClassifyStream(iter(requests)))
+    assert [(each.ref, each.error.code, each.HasField("score")) for each in responses] == [
+        (str(n), "" if n % 3 else "bad_picture", bool(n % 3)) for n in range(300)
+    ]
+
+
+def test_reflection_lists_the_service(service):
+    assert "memesift.v1.ModerationService" in ProtoReflectionDescriptorDatabase(service.channel).get_services()
+
+
+def test_a_locked_database_costs_a_warning_and_not_the_verdict(service):
+    with closing(sqlite3.connect(service.database)) as database:
+        database.execute("BEGIN IMMEDIATE")
+        verdict = service.classify(1).json()
+    assert (verdict["hateful"], verdict["warnings"]) == (True, ["not_stored"])
+    assert service.metric("warnings_total", warning="not_stored") == 1
+    assert service.classify(1).json()["warnings"] == []
+
+
+def test_torchserve_listens_only_on_loopback(service):
+    [java] = service.descendants("org.pytorch.serve.ModelServer")
+    addresses = {each.laddr.ip.removeprefix("::ffff:") for each in java.net_connections() if each.status == "LISTEN"}
+    assert addresses == {"127.0.0.1"}
+
+
+def test_a_port_in_use_is_named(service):
+    port = service.http.base_url.port
+    for flags, flag in ((["--port", port], "--port"), (["--port", 0, "--grpc-port", port], "--grpc-port")):
+        ran = run("serve", *flags)
+        assert ran.code == 1
+        assert f"127.0.0.1:{port}" in ran.stderr
+        assert f"or {flag}." in ran.stderr

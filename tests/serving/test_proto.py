@@ -1,0 +1,27 @@
+from pathlib import Path
+
+from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
+from grpc_tools import protoc
+
+from memesift.schema.errors import Problem
+from memesift.schema.verdict import Refusal, Submission, Verdict
+from memesift.v1 import moderation_pb2
+
+
+def test_the_stubs_match_the_proto_file(tmp_path):
+    root = Path(__file__).parents[2] / "proto"
+    assert protoc.main(["protoc", f"-I{root}", f"-o{tmp_path / 'out'}", "memesift/v1/moderation.proto"]) == 0
+    [compiled] = FileDescriptorSet.FromString((tmp_path / "out").read_bytes()).file
+    for message in compiled.message_type:
+        for field in message.field:
+            field.ClearField("json_name")  # which the generator leaves out
+    assert compiled == FileDescriptorProto.FromString(moderation_pb2.DESCRIPTOR.serialized_pb), "run `make proto`"
+
+
+def test_grpc_has_the_fields_of_http():
+    def fields(message):
+        return set(message.DESCRIPTOR.fields_by_name)
+
+    assert fields(moderation_pb2.ClassifyRequest) == set(Submission.model_fields)
+    assert fields(moderation_pb2.ClassifyResponse) == {*Verdict.model_fields, *Refusal.model_fields}
+    assert fields(moderation_pb2.Problem) == set(Problem.model_fields)

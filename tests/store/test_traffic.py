@@ -1,0 +1,51 @@
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from memesift.schema.settings import Settings
+from memesift.store.home import Home
+from tests.support import memes
+from tests.support.traffic import sighting
+
+
+def query(home, sql):
+    with closing(sqlite3.connect(home.settings.home / "memesift.db")) as database:
+        return database.execute(sql).fetchall()
+
+
+def test_every_request_has_a_verdict_and_every_distinct_meme_one_candidate(home):
+    assert home.traffic.record([sighting(1, True), sighting(1, True, text=" HELLO\u200b"), sighting(2)]) == [True]
+    assert home.traffic.record([sighting(1, False), sighting(1, False, text="other")]) == [False]
+    assert query(home, "SELECT (SELECT count(*) FROM verdicts), (SELECT count(*) FROM memes)") == [(5, 3)]
+    assert query(home, "SELECT model_version FROM candidates") == [("7",)] * 2
+    kept = {each.meme.text_as_sent: each for each in home.traffic.candidates()}
+    assert {text: each.hateful for text, each in kept.items()} == {"Hello": True, "other": False}
+    assert kept["Hello"].meme == sighting(1).meme
+    assert kept["Hello"].meme.picture.pixels().tobytes() == memes.drawing(1).tobytes()
+
+
+@pytest.mark.parametrize(("sample_rate", "sampled"), [(0, []), (1, [("sample", 1)])])
+def test_pictures_are_kept_only_for_a_reason_and_under_its_cap(sample_rate, sampled):
+    home = Home(Settings.load(max_candidates=3, max_flagged=2, max_sampled=1, sample_rate=sample_rate))
+    home.traffic.record([sighting(seed, pseudo_label=False) for seed in range(5)])
+    home.traffic.record([sighting(seed, decision="review") for seed in range(10, 15)])
+    kept = query(home, "SELECT kept_for, count(*) FROM memes WHERE kept_for NOT NULL GROUP BY 1")
+    assert kept == [("candidate", 3), ("flagged", 2), *sampled]
+    for folder in ("pictures", "features"):
+        assert sum(path.is_file() for path in (home.settings.home / folder).rglob("*")) == 5 + len(sampled)
+
+
+def test_no_candidate_is_left_without_its_picture(home):
+    (home.settings.home / "pictures").write_text("in the way")
+    with pytest.raises(NotADirectoryError):
+        home.traffic.record([sighting(1, True)])
+    assert home.traffic.candidates() == []
+
+
+def test_a_damaged_feature_file_is_a_miss(home):
+    home.features.put("encoder/abcd", np.ones((4, 4), dtype=np.float32))
+    [path] = (home.settings.home / "features").rglob("*.npy")
+    path.write_bytes(path.read_bytes()[:-8])
+    assert home.features.get("encoder/abcd") is None

@@ -1,0 +1,30 @@
+"""Runs `memesift` in this process, which saves importing torch for every command."""
+
+import json
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
+from typing import NamedTuple
+
+from memesift.cli.app import main
+
+
+class Ran(NamedTuple):
+    code: int
+    stdout: str
+    stderr: str
+
+    def ok(self):
+        assert self.code == 0, self.stderr
+        return self.stdout
+
+    def json(self):
+        return json.loads(self.ok())
+
+
+def run(*arguments):
+    with redirect_stdout(StringIO()) as stdout, redirect_stderr(StringIO()) as stderr:
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            return Ran(stop.code, stdout.getvalue(), stderr.getvalue())
+    raise AssertionError("A command always exits.")
