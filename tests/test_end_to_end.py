@@ -43,7 +43,7 @@ def test_train_serve_retrain_swap_and_roll_back(extractor, device, data, bert, h
 
         first_scores = every_way_gives_the_same_score(service, tmp_path)
         the_metrics_add_up(service)
-        candidates = home.traffic.candidates()
+        candidates = home.traffic.candidates(["1"])
         assert {(each.meme.key, each.hateful) for each in candidates} == {
             (memes.meme(seed).key, memes.is_hateful(seed)) for seed in TRAFFIC
         }

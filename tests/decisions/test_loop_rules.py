@@ -19,6 +19,7 @@ def test_a_prediction_at_or_beyond_a_threshold_is_a_label(raw, label):
 def test_a_pseudo_label_never_overrules_a_real_one_or_leaks_what_judges():
     labelled = [Example(meme(1), True), Example(meme(2), False, "holdout"), Example(meme(3), True, "val")]
     recaptioned = [replace(meme(seed), text="other words") for seed in (1, 2, 3)]
+    recaptioned.append(replace(meme(5), text=meme(3).text))
     proposed = [Example(each, False, source="candidate") for each in [meme(1), *recaptioned, meme(4), meme(4)]]
     assert [each.meme for each in admit(proposed, labelled)] == [recaptioned[0], meme(4)]
 

@@ -75,11 +75,37 @@ CLEAN = "id,img,text,label\n01,img/a.png,caf\u00e9 time,1\n02,img/a.png,null,0\n
         CLEAN.replace("id,img,text,label", " ID ,Image Name,TEXT,Label"),
         CLEAN.replace("/", "\\"),
         CLEAN.replace(",1\n", ",1.0\n").replace(",0\n", ", FALSE\n"),
+        CLEAN.replace(",1\n", ",1E+00\n").replace(",0\n", ',"0,0"\n'),
         CLEAN.replace(",1\n", ",Hateful\n").replace(",0\n", ",not-hateful\n"),
     ],
 )
 def test_a_table_as_people_save_it_reads_like_the_clean_one(read, saved):
     assert read(saved) == [("01", "a", "caf\u00e9 time", True), ("02", "a", "null", False)]
+
+
+@pytest.mark.parametrize("text", ["\u20ac\u00df", "\u00bd\u00b0\u00b0", "\U0001f602\u2122"])
+def test_valid_utf8_is_never_taken_for_another_encoding(read, text):
+    assert read(f"text,label\n{text},1\n") == [(2, None, text, True)]
+
+
+def test_another_encoding_than_utf_is_pointed_out(read, caplog):
+    read(CLEAN.encode("cp1252"))
+    assert "read as windows-1252" in caplog.text
+
+
+@pytest.mark.parametrize("texts", [['"when you', "second", 'he is 6 ft 2"'], ['"hi" she said', '"never closed', "x"]])
+def test_quotes_in_a_tsv_that_does_not_quote_are_text(read, texts):
+    table = "".join(f"{number}\t{text}\t1\n" for number, text in enumerate(texts))
+    assert [row[2] for row in read(f"id\ttext\tlabel\n{table}")] == texts
+
+
+def test_a_nul_in_a_text_is_replaced(read):
+    assert read("text,label\nhi\0,1\n") == [(2, None, "hi\ufffd", True)]
+
+
+@pytest.mark.parametrize("label", ["NaN", "n/a", " "])
+def test_a_missing_label_is_not_taken_for_the_other_class(read, label):
+    assert read(f"text,label\nhi,{label}\n", positive=("remove",)) == ["data.csv:2: The row has no label."]
 
 
 def test_every_bad_row_is_reported_with_its_file_and_line(read, tmp_path):
@@ -133,6 +159,7 @@ def test_a_column_that_may_be_the_text_is_pointed_out(read, caplog):
         ("a,b\n1,2\n", {}, "no header"),
         ("text,Text,label\na,b,1\n", {}, "more than one column"),
         ("img,text,label\na,b,1\n", {"columns": {"text": "words"}}, "no column 'words'"),
+        ("text,label\na,1\nb,0\n", {"positive": ("remove",)}, "--positive matches no label"),
         (memes.picture(1), {}, "not a text file"),
     ],
 )
@@ -141,7 +168,7 @@ def test_a_file_that_cannot_be_read_names_the_cause(read, content, layout, cause
         read(content, **layout)
 
 
-texts = st.text(st.characters(exclude_categories=["Cs", "Cc"], include_characters='\n\t",;'), max_size=20)
+texts = st.text(st.characters(exclude_categories=["Cs", "Cc"], include_characters='\n",;'), max_size=20)
 
 
 @shares_a_folder

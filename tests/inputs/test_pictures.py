@@ -48,6 +48,12 @@ def test_any_shape_is_a_picture(size):
     assert decode_picture(encoded(Image.new("RGB", size))).pixels().size == size
 
 
+def test_a_large_picture_is_not_held_decoded():
+    large = decode_picture(encoded(Image.new("L", (2500, 2000), 7)))
+    assert large.pixels() is not large.pixels()
+    assert large.pixels().getpixel((0, 0)) == (7, 7, 7)
+
+
 def test_too_many_pixels_are_refused():
     with pytest.raises(TooLargeError, match="50 megapixels"):
         decode_picture(encoded(Image.new("1", (8000, 7000))))

@@ -22,6 +22,8 @@ RUSSIAN_FOR_HELLO = "\u043f\u0440\u0438\u0432\u0435\u0442"
         (f"{RUSSIAN_FOR_HELLO} c{A}t", f"{RUSSIAN_FOR_HELLO} cat"),
         (f"{RUSSIAN_FOR_HELLO} {ES}{O}{ER} ok", f"{RUSSIAN_FOR_HELLO} {ES}{O}{ER} ok"),
         (f"{ES}{O}{ER}", f"{ES}{O}{ER}"),
+        (f"{ES}{O}{ER} top", f"{ES}{O}{ER} top"),
+        ("\u1d04\u1d00\u1d1b \u0261\u0251p", "cat gap"),
         ("\u732b \U0001f600", "\u732b \U0001f600"),
         ("None", "none"),
         ("", ""),

@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import grpc
+import httpx
 import pytest
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
@@ -13,7 +14,7 @@ from memesift.schema import limits
 from memesift.v1.moderation_pb2 import ClassifyBatchRequest, ClassifyRequest
 from tests.support import memes
 from tests.support.commands import run
-from tests.support.service import as_json, as_message, serving
+from tests.support.service import as_json, as_message, serving, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -167,6 +168,20 @@ def test_a_locked_database_costs_a_warning_and_not_the_verdict(service):
     assert (verdict["hateful"], verdict["warnings"]) == (True, ["not_stored"])
     assert service.metric("warnings_total", warning="not_stored") == 1
     assert service.classify(1).json()["warnings"] == []
+
+
+def test_memes_whose_caller_hung_up_leave_the_queue_unscored(service):
+    scored, cancelled = service.metric("batch_size_sum"), service.metric("requests_total", outcome="cancelled")
+    [worker] = service.descendants("model_service_worker")
+    worker.suspend()
+    try:
+        with pytest.raises(httpx.ReadTimeout):
+            service.http.post("/v1/classify/batch", json={"items": [{"text": "hi"}] * 64}, timeout=1)
+        wait_until(lambda: service.metric("requests_total", outcome="cancelled") > cancelled, seconds=10)
+    finally:
+        worker.resume()
+    assert service.classify(1).is_success
+    assert service.metric("batch_size_sum") - scored == 16 + 1
 
 
 def test_torchserve_listens_only_on_loopback(service):

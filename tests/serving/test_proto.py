@@ -1,7 +1,8 @@
+import subprocess
+import sys
 from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
-from grpc_tools import protoc
 
 from memesift.schema.errors import Problem
 from memesift.schema.verdict import Refusal, Submission, Verdict
@@ -10,7 +11,8 @@ from memesift.v1 import moderation_pb2
 
 def test_the_stubs_match_the_proto_file(tmp_path):
     root = Path(__file__).parents[2] / "proto"
-    assert protoc.main(["protoc", f"-I{root}", f"-o{tmp_path / 'out'}", "memesift/v1/moderation.proto"]) == 0
+    protoc = [sys.executable, "-m", "grpc_tools.protoc"]  # imported beside conda's PyTorch, it crashes
+    subprocess.run([*protoc, f"-I{root}", f"-o{tmp_path / 'out'}", "memesift/v1/moderation.proto"], check=True)
     [compiled] = FileDescriptorSet.FromString((tmp_path / "out").read_bytes()).file
     for message in compiled.message_type:
         for field in message.field:

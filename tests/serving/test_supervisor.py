@@ -2,7 +2,7 @@ from memesift.registry.model_store import add_version
 from tests.support.service import have_ended, serving, wait_until
 
 
-def test_it_outlives_a_broken_version_and_a_dead_jvm_and_takes_torchserve_with_it(trained, tmp_path):
+def test_it_outlives_a_broken_version_a_dead_worker_and_a_dead_jvm_and_takes_torchserve_with_it(trained, tmp_path):
     with serving(tmp_path / "serve.log") as service:
         service.wait_for_version("1")
 
@@ -12,7 +12,14 @@ def test_it_outlives_a_broken_version_and_a_dead_jvm_and_takes_torchserve_with_i
         wait_until(lambda: service.metric("model_loads_total", outcome="failed"))
         assert service.classify(1).json()["model_version"] == "1"
         wait_until(lambda: "Version 2 cannot be loaded" in service.log.read_text())
-        trained.versions.make_live("1", rollback=True)
+
+        [worker] = wait_until(
+            lambda: workers if len(workers := service.descendants("model_service_worker")) == 1 else []
+        )
+        worker.kill()
+        wait_until(lambda: service.http.get("/readyz").status_code == 503)
+        service.wait_for_version("1")
+        assert service.classify(1).json()["hateful"]
 
         [java] = service.descendants("org.pytorch.serve.ModelServer")
         java.kill()

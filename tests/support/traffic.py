@@ -10,9 +10,9 @@ from memesift.store.traffic import Sighting
 from tests.support import memes
 
 
-def sighting(seed, pseudo_label=None, decision="allow", text="Hello"):
+def sighting(seed, pseudo_label=None, decision="allow", text="Hello", version="1"):
     submission = Submission(image=memes.picture(seed), text=text)
     meme = decode_meme(submission)
-    verdict = Verdict(id=uuid.uuid4().hex, score=0.5, hateful=True, decision=decision, model_version="7")
+    verdict = Verdict(id=uuid.uuid4().hex, score=0.5, hateful=True, decision=decision, model_version=version)
     features = {f"encoder/{meme.picture.digest}": np.full((2, 3), seed, dtype=np.float32)}
     return Sighting(submission, meme, verdict, 0.999, pseudo_label, features)

@@ -24,14 +24,17 @@ def retrain(*arguments):
 
 
 def test_candidates_and_the_pool_are_added_once_and_learnt_under_a_cutout(trained, data):
-    log_candidates(trained, [300, 301, 1, 101])  # the last two are a training and a validation meme
+    log_candidates(trained, [300, 301])
+    trained.traffic.record(
+        [sighting(101, True, text="a validation picture"), sighting(1, False, text=memes.caption(1))]
+    )
     turn = retrain("--pool", data / "pool.jsonl")
     assert (turn["outcome"], turn["version"], trained.versions.live()) == ("promoted", "2", "2")
     assert turn["selection"] == {
-        "candidates": 4,
+        "candidates": 3,
         "pool": 6,
         "pool_confident": 6,
-        "left_out": 2,
+        "left_out": 1,
         "hateful": 4,
         "not_hateful": 4,
     }
@@ -45,6 +48,7 @@ def test_candidates_and_the_pool_are_added_once_and_learnt_under_a_cutout(traine
         assert trained.features.get(f"{card.encoder}/{cutout(each.meme, 0.5, 0).picture.digest}") is not None
 
     assert "nothing to add" in retrain("--pool", data / "pool.jsonl")["reason"]
+    trained.traffic.record([sighting(303, True, version="2")])
     run("models", "rollback").ok()
     turn = retrain("--pool", data / "pool.jsonl")
     assert (turn["outcome"], turn["reason"]) == ("skipped", "Version 2 was already trained on exactly this data.")

@@ -80,8 +80,20 @@ def test_up_to_one_picture_in_a_hundred_may_be_missing(train, data, tmp_path, mi
     assert train("--train", path, "--images", data).code == code
 
 
-def test_one_class_is_not_enough(train, data):
-    assert "needs both hateful and harmless" in train("--train", data / "train.jsonl", "--positive", "2").stderr
+def test_a_missing_feature_file_is_a_bad_row(train, data, features, caplog):
+    (features / "00002.npy").unlink()
+    ran = train("--train", data / "train.jsonl")
+    assert "1 of the 40 rows" in ran.stderr
+    assert "train.jsonl:3: There is no feature file" in ran.stderr + caplog.text
+
+
+def test_one_class_is_not_enough(train, tmp_path):
+    harmless = memes.write_set(tmp_path / "harmless.jsonl", range(0, 20, 2))
+    assert "needs both hateful and harmless" in train("--train", harmless).stderr
+
+
+def test_the_card_counts_validation_memes_that_were_trained_on(train, data):
+    assert train("--train", data / "train.jsonl", data / "val.jsonl").json()["card"]["validation_copies"] == 12
 
 
 def test_after_a_kill_the_same_command_resumes(home, data, bert, features, tmp_path, caplog):

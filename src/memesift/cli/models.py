@@ -54,6 +54,8 @@ def show(
     for count in card.counts:
         print(f"  {count.split:<9}{count.source:<10}{count.memes:>7} memes, {count.hateful} hateful")
     print(f"Validation: {describe(card.validation)}")
+    if card.validation_copies:
+        print(f"  {card.validation_copies} of them have a picture that is also in the training data.")
 
 
 @app.command()

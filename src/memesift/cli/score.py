@@ -51,7 +51,7 @@ def _score_meme(image: Path | None, text: str | None, model: str | None, feature
     from memesift.scoring.scorer import Scorer
 
     scorer = Scorer.from_home(home, version, features=features)
-    verdict = scorer.verdict(meme, *scorer.score([meme]))
+    verdict = scorer.verdict(meme, scorer.score([meme])[0])
     if as_json:
         print(verdict.model_dump_json())
     else:

@@ -14,13 +14,15 @@ def pseudo_label(raw_probability: float, low: float, high: float) -> bool | None
 
 
 def admit(proposed: Sequence[Example], labelled: Sequence[Example]) -> list[Example]:
-    """Leaves out repeats, memes that have a real label, and copies of those by which the model will be judged."""
+    """Leaves out repeats, memes that have a real label, and any picture or text by which the model is judged."""
     judging = [example.meme for example in labelled if example.split != "train"]
     leaks = are_copies([example.meme for example in proposed], of=judging)
+    trained_on = {example.meme.text for example in labelled if example.split == "train"}
+    judging_texts = {meme.text for meme in judging if meme.text} - trained_on
     seen = {example.meme.key for example in labelled}
     admitted = []
     for example, leak in zip(proposed, leaks, strict=True):
-        if not leak and example.meme.key not in seen:
+        if not leak and example.meme.text not in judging_texts and example.meme.key not in seen:
             seen.add(example.meme.key)
             admitted.append(example)
     return admitted

@@ -14,6 +14,7 @@ USUAL_NAMES = {  # most preferred first
     "label": ("label", "labels", "hateful", "is hateful", "class"),
 }
 
+_NO_LABEL = {"", "nan", "na", "n/a", "null"}
 _BAD = ("hate", "hateful", "harmful", "offensive", "offensiv")
 _HATEFUL = {"1", "true", "yes", "somewhat harmful", "very harmful", *_BAD}
 _NOT_HATEFUL = {"0", "false", "no", "harmless", "benign"} | {
@@ -42,10 +43,8 @@ class Layout:
         return found
 
     def is_hateful(self, label: object) -> bool:
-        if isinstance(label, list):  # HarMeme: the grade of harm, then its target
-            label = label[0] if label else None
-        spelling = "" if label is None else plain(str(label))
-        if not spelling:
+        spelling = _spelling(label)
+        if spelling in _NO_LABEL:
             raise BadInputError("The row has no label.")
         if self.positive:
             return spelling in map(plain, self.positive)
@@ -53,8 +52,21 @@ class Layout:
             return spelling in _HATEFUL
         raise BadInputError(f"The label {label!r} is not known. Say which value means hateful with --positive VALUE.")
 
+    def would_erase_hate(self, labels: Iterable[object]) -> bool:
+        """Whether `positive` was meant for another file, and would make every hateful meme of this one harmless."""
+        spellings = set(map(_spelling, labels))
+        return bool(self.positive and spellings & _HATEFUL) and spellings.isdisjoint(map(plain, self.positive))
+
+
+def _spelling(label: object) -> str:
+    if isinstance(label, list):  # HarMeme: the grade of harm, then its target
+        label = label[0] if label else None
+    return "" if label is None else plain(str(label))
+
 
 def plain(spelling: str) -> str:
-    """Sets aside case, word separators and a whole number's decimals, but not a minus sign."""
-    spelling = " ".join(re.sub(r"_|(?<=\w)-", " ", spelling).casefold().split())
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", spelling)
+    """Sets aside case, word separators, and how a number is written."""
+    try:
+        return f"{float(spelling.replace(',', '.')):g}"
+    except ValueError:
+        return " ".join(re.sub("[-_]", " ", spelling).casefold().split())

@@ -1,7 +1,7 @@
 """A data file's rows as memes. Every row comes out, as a `Row` or as a `BadRow` that says why not."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from memesift.inputs.columns import Layout
 from memesift.inputs.memes import decode_meme
 from memesift.inputs.records import Record, read_records
 from memesift.schema import limits
-from memesift.schema.errors import BadInputError, MemesiftError, MissingPictureError
+from memesift.schema.errors import BadInputError, MemesiftError, MissingPictureError, TooLargeError
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import Submission, storable
 
@@ -54,7 +54,11 @@ class Rows:
         return len(self._records)
 
     def __iter__(self) -> Iterator[Row | BadRow]:
-        return map(self._row, self._records)
+        return self.checked(lambda _: None)
+
+    def checked(self, check: Callable[[Meme], object]) -> Iterator[Row | BadRow]:
+        """A row is also bad if `check` raises a BadInputError for its meme."""
+        return (self._row(record, check) for record in self._records)
 
     def _check_columns(self) -> None:
         names = list(dict.fromkeys(name for record in self._records for name in record.cells))
@@ -69,11 +73,15 @@ class Rows:
         for role in sorted(needed - found.keys()):
             name = self._layout.columns.get(role, role)
             raise BadInputError(f"{self.path} has no column {name!r}. {listing} Name one with --column {role}=NAME.")
+        if self._labelled and self._layout.would_erase_hate(each.cells.get(found["label"]) for each in self._records):
+            raise BadInputError(
+                f"--positive matches no label in {self.path}, whose hateful memes would all be misread."
+            )
         if set(names) - set(found.values()):
             for role in sorted({"img", "text"} - found.keys()):
                 log.warning("%s is read with no %r. %s Name one with --column %s=NAME.", self.path, role, listing, role)
 
-    def _row(self, record: Record) -> Row | BadRow:
+    def _row(self, record: Record, check: Callable[[Meme], object]) -> Row | BadRow:
         if record.fault:
             return BadRow(self.path, record.line, None, BadInputError(record.fault))
         cells = {role: record.cells[name] for role, name in self._layout.find_columns(record.cells).items()}
@@ -83,7 +91,8 @@ class Rows:
             path = self._find_picture(cells.get("img"))
             image = read_picture_file(path) if path else None
             meme = decode_meme(Submission.parse({"image": image, "text": _text(cells)}), path.stem if path else None)
-        except MemesiftError as error:
+            check(meme)
+        except (BadInputError, TooLargeError) as error:
             return BadRow(self.path, record.line, row_id, error)
         return Row(record.line, row_id, meme, image, hateful)
 

@@ -14,6 +14,7 @@ from memesift.schema.meme import Picture
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP", "TIFF")
 GREY = (128, 128, 128)
 
+_PIXELS_HELD = 4_000_000
 _PDQ_SIDE = 256  # PDQ works at 64 x 64, so more pixels only cost time
 _PDQ_MIN_QUALITY = 50
 
@@ -21,6 +22,8 @@ _PDQ_MIN_QUALITY = 50
 def decode_picture(data: bytes, stem: str | None = None) -> Picture:
     image = decode_pixels(data)
     digest = hashlib.sha256(f"{image.width}x{image.height}:".encode() + image.tobytes()).hexdigest()
+    if image.width * image.height > _PIXELS_HELD:  # a batch of these would take gigabytes, so decode again when needed
+        return Picture(digest, lambda: decode_pixels(data), _pdq(image), stem)
     return Picture(digest, lambda: image, _pdq(image), stem)
 
 

@@ -2,14 +2,17 @@
 
 import csv
 import json
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from memesift.inputs.columns import USUAL_NAMES, Layout, plain
 from memesift.schema.errors import BadInputError
+
+log = logging.getLogger(__name__)
 
 _SEPARATORS = ",\t;|"
 _HEADER_WITHIN = 20  # lines
@@ -23,10 +26,11 @@ class Record:
 
 
 def read_records(path: Path, layout: Layout) -> list[Record]:
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
-    if text is None or "\0" in str(text)[:200]:
-        raise BadInputError(f"{path} is not a text file. Save it as JSON Lines, CSV or TSV, in UTF-8.")
-    lines = _lines(str(text))
+    # In a fixed order, after any byte-order mark. A statistical guess takes some valid UTF-8 for Windows-1252.
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    if text.original_encoding and not text.original_encoding.startswith("utf"):
+        log.warning("%s is not valid UTF-8, so it is read as %s.", path, text.original_encoding)
+    lines = _lines(text.unicode_markup or "")
     opening = next((line.lstrip() for line in lines if line.strip()), "")
     if not opening:
         raise BadInputError(f"{path} is empty.")
@@ -59,21 +63,38 @@ def _table_records(path: Path, lines: list[str], layout: Layout) -> Iterator[Rec
     named = max(index for index, name in enumerate(header, 1) if name.strip())
     index = header_index + 1
     while index < len(lines):
-        # A reader for each record, so that a stray quote spoils one line and not all that follow it.
-        reader = csv.reader((lines[at] for at in range(index, len(lines))), delimiter=separator, strict=True)
         try:
-            cells = next(reader)
+            cells, length = _split_record(lines, index, separator, len(header))
         except csv.Error as error:
             index += 1
             yield Record(index, fault=f"The row's quotes do not pair up, or a cell is too long ({error}).")
             continue
-        number, index = index + 1, index + reader.line_num
+        number, index = index + 1, index + length
         if not "".join(cells).strip():
             continue
         if len(cells) < named or "".join(cells[len(header) :]).strip():
             yield Record(number, fault=f"The row has {len(cells)} cells, but the header has {len(header)}.")
         else:
             yield Record(number, dict(zip(header, cells, strict=False)))
+
+
+def _split_record(lines: list[str], index: int, separator: str, width: int) -> tuple[list[str], int]:
+    """The cells of the record that starts at `index`, and how many lines it takes."""
+    # A reader for each record, so that a stray quote spoils one line and not all that follow it.
+    reader = csv.reader((lines[at] for at in range(index, len(lines))), delimiter=separator, strict=True)
+    # Many TSV writers never quote, so there a quote that does not close, or closes rows later, is part of the text.
+    unquoted = lines[index].removesuffix("\n").split("\t")
+    may_be_unquoted = separator == "\t" and len(unquoted) == width > 1
+    try:
+        cells = next(reader)
+    except csv.Error:
+        if may_be_unquoted:
+            return unquoted, 1
+        raise
+    following = lines[index + 1 : index + reader.line_num]
+    if may_be_unquoted and any(line.count("\t") == width - 1 for line in following):
+        return unquoted, 1
+    return cells, reader.line_num
 
 
 def _find_header(path: Path, lines: list[str], layout: Layout) -> tuple[int, str, list[str]]:
@@ -89,6 +110,8 @@ def _find_header(path: Path, lines: list[str], layout: Layout) -> tuple[int, str
                 best, most = (index, separator, names), len(roles)
     if best:
         return best
+    if "\0" in "".join(lines[:_HEADER_WITHIN]):
+        raise BadInputError(f"{path} is not a text file. Save it as JSON Lines, CSV or TSV, in UTF-8.")
     raise BadInputError(
         f"{path} has no header with a text or picture column. Name the columns {', '.join(USUAL_NAMES)}, "
         "or say which is which with --column text=NAME and --column img=NAME."

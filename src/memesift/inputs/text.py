@@ -7,6 +7,7 @@ import regex
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]|(?![\s\x1c-\x1f])\p{Cc}")
 _BRAILLE_BLANK = "\u2800"  # drawn as a space, but not classed as one
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
+_LETTER = regex.compile(r"\p{L}")
 _LATIN_LETTER = regex.compile(r"\p{Latin}")
 _OTHER_LETTER = regex.compile(r"(?!\p{Latin})\p{L}")
 
@@ -38,6 +39,13 @@ _DRAWN_LIKE = {
 }
 _TO_LATIN = {ord(letter): latin for latin, letters in _DRAWN_LIKE.items() for letter in letters}
 
+# Small capitals and the one-storey a and g, which are Latin already, and which NFKC leaves alone.
+_VARIANT_TO_PLAIN = {
+    **{ord(unicodedata.lookup(f"LATIN LETTER SMALL CAPITAL {plain}")): plain for plain in "abcdefghijklmnopqrstuvwyz"},
+    0x0251: "a",
+    0x0261: "g",
+}
+
 
 def normalise(text: str) -> str:
     """The same string for texts that read the same."""
@@ -56,7 +64,9 @@ def _clean(text: str) -> str:
 
 def _unmask_latin(text: str) -> str:
     """Replaces look-alikes in Latin words, and leaves real Russian or Greek alone."""
-    if _is_latin(text):  # then even a word made only of look-alikes is a Latin word
+    text = text.translate(_VARIANT_TO_PLAIN)
+    if _is_latin(text) and 2 * len(_LATIN_LETTER.findall(text)) > len(_LETTER.findall(text)):
+        # In a text that is mostly Latin, even a word made only of look-alikes is a Latin word.
         return text.translate(_TO_LATIN)
     return _WORD.sub(lambda word: word[0].translate(_TO_LATIN) if _is_latin(word[0]) else word[0], text)
 

@@ -73,3 +73,5 @@ class ModelCard(BaseModel):
     counts: list[ExampleCount]
     checkpoints: list[Checkpoint]
     validation: Evaluation
+    validation_copies: int | None = None
+    """How many validation memes have a picture that is also in the training data."""

@@ -47,6 +47,8 @@ class TorchvisionRegions(DetectedRegions):
     """`COCO_V1`, a checkpoint file, or `random` (seeded) for tests and speed measurements."""
     backbone: Literal["resnet18", "resnet34", "resnet50", "resnet101", "resnet152"] = "resnet50"
     proposals: PositiveInt = 1000
+    norm_epsilon: float = Field(0.0, ge=0)
+    """A checkpoint does not record it. `COCO_V1`, and so whatever is tuned from it, has none."""
     layer: Literal["fc6", "fc7"] = "fc6"
 
 

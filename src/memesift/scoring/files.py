@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memesift.inputs.datafile import BadRow, Row, Rows
-from memesift.schema.errors import BadInputError
 from memesift.scoring.progress import track
 from memesift.scoring.scorer import Score, Scorer
 from memesift.store.blobs import written_aside
@@ -27,22 +26,13 @@ class ScoredRow(NamedTuple):
 
 def score_rows(scorer: Scorer, rows: Rows) -> Iterator[ScoredRow | BadRow]:
     """In the file's order. Each bad row is also logged."""
-    encoded = (_encoded(scorer, rows.path, row) for row in track(rows, f"Scoring {rows.path.name}", len(rows)))
+    encoded = track(rows.checked(scorer.model.features), f"Scoring {rows.path.name}", len(rows))
     while chunk := list(islice(encoded, _ROWS_IN_MEMORY)):
         scores = iter(scorer.score([row.meme for row in chunk if isinstance(row, Row)]))
         for row in chunk:
             if isinstance(row, BadRow):
                 log.warning("%s", row)
             yield row if isinstance(row, BadRow) else ScoredRow(row, next(scores))
-
-
-def _encoded(scorer: Scorer, path: Path, row: Row | BadRow) -> Row | BadRow:
-    if isinstance(row, Row):
-        try:
-            scorer.model.features(row.meme)
-        except BadInputError as error:
-            return BadRow(path, row.line, row.id, error)
-    return row
 
 
 def write_verdicts(scorer: Scorer, rows: Rows, output: Path) -> int:

@@ -1,5 +1,6 @@
 """The one way to a score. Training, `score`, `evaluate` and the handler all come through here."""
 
+import logging
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ from memesift.schema.meme import PREPROCESSING, Meme
 from memesift.schema.recipe import PrecomputedRegions
 from memesift.schema.verdict import Verdict
 from memesift.store.home import Home
+
+log = logging.getLogger(__name__)
 
 
 class Score(NamedTuple):
@@ -52,7 +55,12 @@ class Scorer:
             if not isinstance(recipe.regions, PrecomputedRegions):
                 raise BadInputError(f"Version {card.version} has its own detector, and cannot read another's features.")
             recipe = recipe.reading_features(features)
-        return cls(VisualBert.load(folder, recipe, cache, device), card.calibration, card.thresholds, card.version)
+        model = VisualBert.load(folder, recipe, cache, device)
+        if model.encoder.identity != card.encoder:  # a detectron2 Python config is the one part outside the archive
+            log.warning(
+                "The encoder of version %s is not set up as it was in training, so scores may differ.", card.version
+            )
+        return cls(model, card.calibration, card.thresholds, card.version)
 
     @classmethod
     def from_home(

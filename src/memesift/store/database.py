@@ -8,19 +8,19 @@ from alembic.config import Config
 from alembic.util import CommandError
 from filelock import FileLock
 from sqlalchemy import URL, Engine, create_engine, event
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy.engine import ExceptionContext
 
 from memesift.schema.errors import HomeError
 
-_LOCK_WAIT = 5  # seconds
 
-
-def open_database(path: Path) -> Engine:
+def open_database(path: Path, patience: float) -> Engine:
+    """A write waits `patience` seconds for another to end."""
     # hide_parameters keeps memes' text out of error messages, and so out of logs.
     engine = create_engine(
-        URL.create("sqlite", database=str(path)), connect_args={"timeout": _LOCK_WAIT}, hide_parameters=True
+        URL.create("sqlite", database=str(path)), connect_args={"timeout": patience}, hide_parameters=True
     )
     event.listen(engine, "connect", _configure)
+    event.listen(engine, "handle_error", _explain)
     config = Config()
     config.set_main_option("script_location", "memesift.store:migrations")
     try:
@@ -30,9 +30,14 @@ def open_database(path: Path) -> Engine:
             command.upgrade(config, "head")
     except CommandError as error:
         raise HomeError(f"{path} was written by a newer memesift. Upgrade memesift to open it.") from error
-    except DatabaseError as error:
-        raise HomeError(f"The database {path} cannot be opened: {error.orig}.") from error
     return engine
+
+
+def _explain(context: ExceptionContext) -> None:
+    """Locked, full, read-only or damaged: the operator's to mend, unlike a mistake in our SQL."""
+    error = context.original_exception
+    if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError) and context.engine:
+        raise HomeError(f"The database {context.engine.url.database} cannot be used: {error}.")
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:

@@ -15,7 +15,8 @@ from memesift.store.versions import Versions
 
 
 class Home:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, patience: float = 60) -> None:
+        """`patience` is how many seconds a write waits for the database."""
         self.settings = settings
         self.model_store = settings.home / "model_store"
         self.runs = settings.home / "runs"
@@ -25,7 +26,7 @@ class Home:
             self.model_store.mkdir(exist_ok=True)
         except OSError as error:
             raise HomeError(f"The home {settings.home} cannot be used: {error.strerror}. Set MEMESIFT_HOME.") from None
-        engine = open_database(settings.home / "memesift.db")
+        engine = open_database(settings.home / "memesift.db", patience)
         self.features = FeatureFiles(settings.home / "features")
         self.memes = Memes(engine, PictureFiles(settings.home / "pictures"))
         self.traffic = Traffic(engine, self.memes, self.features, settings)

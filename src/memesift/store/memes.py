@@ -1,6 +1,6 @@
 """One row for each distinct meme, and the pictures of those that are kept."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -47,10 +47,11 @@ def add_memes(connection: Connection, seen: Iterable[Meme]) -> None:
     connection.execute(insert(memes).on_conflict_do_nothing(), [_as_row(meme) for meme in seen])
 
 
-def claim_room(connection: Connection, meme: Meme, reason: KeptFor, cap: int) -> bool:
-    """Marks a meme as kept for `reason`, unless it is kept already or `cap` memes are."""
+def claim_room(connection: Connection, meme: Meme, reason: KeptFor, cap: int, outranks: Sequence[KeptFor] = ()) -> bool:
+    """Marks a meme as kept for `reason`, unless `cap` memes are, or it has a reason that this does not outrank."""
+    free = memes.c.kept_for.is_(None) | memes.c.kept_for.in_(outranks)
     kept = select(func.count()).select_from(memes).where(memes.c.kept_for == reason).correlate(None).scalar_subquery()
-    claim = update(memes).where(memes.c.key == meme.key, memes.c.kept_for.is_(None), kept < cap).values(kept_for=reason)
+    claim = update(memes).where(memes.c.key == meme.key, free, kept < cap).values(kept_for=reason)
     return connection.execute(claim).rowcount == 1
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Engine, func, insert, select, update
+from sqlalchemy import Connection, Engine, insert, select
 
 from memesift.schema.meme import Example, Meme
 from memesift.schema.settings import Settings
@@ -54,8 +54,9 @@ class Traffic:
                     self._features.put(key, features)
         return new_candidates
 
-    def candidates(self) -> list[Example]:
+    def candidates(self, labelled_by: Sequence[str]) -> list[Example]:
         query = select(memes, candidates.c.hateful).join_from(candidates, memes).order_by(memes.c.key)
+        query = query.where(candidates.c.model_version.in_(labelled_by))
         with self._engine.connect() as connection:
             rows = connection.execute(query).all()
         return [Example(self._memes.from_row(row), row.hateful, source="candidate") for row in rows]
@@ -64,10 +65,7 @@ class Traffic:
         key = sighting.meme.key
         if connection.scalar(select(candidates.c.meme).where(candidates.c.meme == key)):
             return False
-        if (
-            connection.execute(select(func.count()).select_from(candidates)).scalar_one()
-            >= self._settings.max_candidates
-        ):
+        if not claim_room(connection, sighting.meme, "candidate", self._settings.max_candidates, ["flagged", "sample"]):
             return False
         connection.execute(
             insert(candidates).values(
@@ -77,9 +75,6 @@ class Traffic:
                 model_version=sighting.verdict.model_version,
                 created_at=now,
             )
-        )
-        connection.execute(
-            update(memes).where(memes.c.key == key, memes.c.kept_for.is_(None)).values(kept_for="candidate")
         )
         return True
 

@@ -26,6 +26,7 @@ from memesift.scoring.progress import track
 from memesift.scoring.scorer import Scorer
 from memesift.store.home import Home
 from memesift.training.augment import cutout
+from memesift.training.datasets import count_validation_copies
 from memesift.training.fit import fit
 
 log = logging.getLogger(__name__)
@@ -103,6 +104,7 @@ def _train(
         files=files,
         counts=_counts(examples),
         checkpoints=checkpoints,
+        validation_copies=count_validation_copies(examples),
         validation=evaluate(np.array([s.calibrated for s in scores]), np.array([e.hateful for e in splits["val"]])),
     )
 

@@ -1,7 +1,7 @@
 """Labelled data files become examples that the home keeps."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from memesift.inputs.datafile import BadRow, Rows
 from memesift.registry.archive import sha256
 from memesift.schema.card import DataFile
 from memesift.schema.errors import BadInputError, MissingPictureError
-from memesift.schema.meme import Example, Split
+from memesift.schema.meme import Example, Meme, Split
 from memesift.schema.recipe import Recipe
 from memesift.scoring.progress import track
 from memesift.store.home import Home
@@ -22,9 +22,11 @@ log = logging.getLogger(__name__)
 _MISSING_PICTURES_BORNE = 0.01
 
 
-def read_examples(home: Home, rows: Rows, split: Split, skip_bad_rows: bool) -> tuple[list[Example], DataFile]:
+def read_examples(
+    home: Home, rows: Rows, split: Split, check: Callable[[Meme], object], skip_bad_rows: bool
+) -> tuple[list[Example], DataFile]:
     examples, bad = [], []
-    for row in track(rows, f"Reading {rows.path.name}", len(rows)):
+    for row in track(rows.checked(check), f"Reading {rows.path.name}", len(rows)):
         if isinstance(row, BadRow):
             log.warning("%s", row)
             bad.append(row)
@@ -46,6 +48,12 @@ def describe_file(rows: Rows, skipped: int) -> DataFile:
     return DataFile(name=rows.path.name, sha256=sha256(rows.path), rows=len(rows), skipped=skipped)
 
 
+def count_validation_copies(examples: Sequence[Example]) -> int:
+    """How many validation memes share a picture with the training data, and so flatter the model."""
+    val = [example.meme for example in examples if example.split == "val"]
+    return int(are_copies(val, of=[example.meme for example in examples if example.split != "val"]).sum())
+
+
 def split_examples(train: Sequence[Example], val: Sequence[Example], recipe: Recipe) -> list[Example]:
     """All the examples, with a part of `train` marked as held out."""
     for name, examples in (("training", train), ("validation", val)):
@@ -54,7 +62,7 @@ def split_examples(train: Sequence[Example], val: Sequence[Example], recipe: Rec
                 f"The {name} data needs both hateful and harmless memes. Check its labels and --positive."
             )
     memes = [example.meme for example in train]
-    if shared := are_copies([example.meme for example in val], of=memes).sum():
+    if shared := count_validation_copies([*train, *val]):
         log.warning("%d of the %d validation memes have a picture that is also in the training data.", shared, len(val))
 
     hateful = np.array([example.hateful for example in train])

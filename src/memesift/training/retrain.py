@@ -26,7 +26,7 @@ def retrain(home: Home, pool: Rows | None = None, *, dry_run: bool = False) -> T
         live = home.versions.get()
         scorer = Scorer.from_home(home, live.version, cache=home.features)
         known = home.versions.examples(live.version)
-        candidates = home.traffic.candidates()
+        candidates = home.traffic.candidates(home.versions.lineage())  # not those of a version that was rolled back
         confident, files = _label_pool(home, scorer, pool, keep=not dry_run) if pool else ([], [])
         new = admit([*candidates, *confident], known)
         hateful = sum(example.hateful for example in new)
@@ -48,12 +48,17 @@ def retrain(home: Home, pool: Rows | None = None, *, dry_run: bool = False) -> T
         model = VisualBert.untrained(live.card.recipe, scorer.model.encoder, scorer.model.device)
         files = live.card.files + [file for file in files if file not in live.card.files]
         with trained(home, model, examples, files, parent=live.version) as (model_files, card, run), home.lock(LOCK):
+            home.memes.keep_for_training(example.meme for example in new)
             ruling = gate(card.validation, live.card.validation)
             if (now_live := home.versions.live()) != live.version:
                 ruling = Ruling(False, f"Version {now_live} was made live while this one trained from {live.version}.")
             version = add_version(home, model_files, card, examples, run, live=ruling.passed, reason=ruling.reason)
-        outcome = "promoted" if ruling.passed else "rejected"
-        return Turn(outcome=outcome, reason=ruling.reason, version=version.version, selection=selection)
+        return Turn(
+            outcome="promoted" if ruling.passed else "rejected",
+            reason=ruling.reason,
+            version=version.version,
+            selection=selection,
+        )
 
 
 def _label_pool(home: Home, scorer: Scorer, pool: Rows, keep: bool) -> tuple[list[Example], list[DataFile]]:
@@ -76,7 +81,7 @@ def _label_pool(home: Home, scorer: Scorer, pool: Rows, keep: bool) -> tuple[lis
 def _why_skip(home: Home, live: Version, examples: list[Example], new: int, dry_run: bool) -> str | None:
     if not new:
         low, high = home.settings.candidate_low, home.settings.candidate_high
-        return f"There is nothing to add: no new meme has a raw probability at or beyond {low:g} or {high:g}."
+        return f"There is nothing to add: no new candidate or pool meme is at or beyond {low:g} or {high:g}."
     # It lost at the gate or was rolled back, and the same data and seed would give the same model again.
     if earlier := home.versions.with_fingerprint(fingerprint(live.card.recipe, live.card.encoder, examples)):
         return f"Version {earlier} was already trained on exactly this data."

@@ -49,10 +49,9 @@ class TorchvisionDetector(Detector):
         network.roi_heads.mask_roi_pool = network.roi_heads.mask_head = network.roi_heads.mask_predictor = None
         if state is not None:
             load_checked(network, state, settings.weights, unused=lambda key: key.startswith("roi_heads.mask_"))
-        if settings.weights == "COCO_V1":  # trained with no epsilon, which a state dict does not record
-            for module in network.modules():
-                if isinstance(module, FrozenBatchNorm2d):
-                    module.eps = 0.0
+        for module in network.modules():
+            if isinstance(module, FrozenBatchNorm2d):
+                module.eps = settings.norm_epsilon
         return cls(settings, network)
 
     def save(self, folder: Path) -> None:
