@@ -52,13 +52,13 @@ def test_a_python_config_works_too(tmp_path):
 
     config = "common/models/mask_rcnn_fpn.py"
     lazy = model_zoo.get_config(config).model
-    lazy.roi_heads.box_head.fc_dims = [16, 16]
+    lazy.roi_heads.box_head.fc_dims = [16, 1024]
     state = instantiate(lazy).state_dict()
     torch.save(
         {name: value * 0.1 if "conv3.norm.weight" in name else value for name, value in state.items()},
         tmp_path / "m.pth",
     )
-    overrides = {"model.roi_heads.box_head.fc_dims": [16, 16]}
+    overrides = {"model.roi_heads.box_head.fc_dims": [16, 1024]}
     section = {"extractor": "detectron2", "config": config, "weights": str(tmp_path / "m.pth"), "overrides": overrides}
     made = open_section(section | tiny.SMALL_PICTURES)
     made.save(tmp_path)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
+import yaml
 from detectron2 import model_zoo
 from detectron2.checkpoint.c2_model_loading import align_and_update_state_dicts
 from detectron2.config import CfgNode, LazyConfig, get_cfg, instantiate
@@ -101,7 +102,8 @@ def _from_yaml(path: Path, settings: Detectron2Regions) -> tuple[nn.Module, str]
     config.merge_from_other_cfg(CfgNode(CfgNode.load_yaml_with_base(str(path), allow_unsafe=False)))
     config.merge_from_list([part for override in settings.overrides.items() for part in override])
     config.MODEL.DEVICE = "cpu"
-    return build_model(config), config.dump()
+    # Through JSON, which drops the aliases that would make a saved config read differently from the original.
+    return build_model(config), yaml.safe_dump(json.loads(json.dumps(config)))
 
 
 def _from_python(path: Path, settings: Detectron2Regions) -> tuple[nn.Module, str]:
