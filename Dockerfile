@@ -7,6 +7,7 @@ RUN apt-get update \
 
 COPY pyproject.toml README.md LICENSE /src/
 COPY src /src/src
+COPY model_store/starter /src/model_store/starter
 RUN pip install --no-cache-dir /src
 
 RUN useradd --create-home memesift && install --directory --owner memesift /data

@@ -3,7 +3,7 @@ MAMBA ?= micromamba
 BIN := .venv/bin
 DETECTRON2 := $(CURDIR)/.venv-detectron2
 
-.PHONY: install serve test lint test-detectron2 test-gpu proto
+.PHONY: install serve test lint test-detectron2 test-gpu starter proto
 
 install: .venv/.installed
 
@@ -25,6 +25,9 @@ test-gpu: .venv/.installed-tools
 test-detectron2: .venv-detectron2/.installed
 	$(DETECTRON2)/bin/python -c "import detectron2"
 	$(DETECTRON2)/bin/python -m pytest -m detectron2 $(ARGS)
+
+starter: install
+	$(BIN)/memesift build-starter training/starter/starter.yaml --data "$(DATA)" --out model_store/starter
 
 proto: .venv/.installed-tools
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=src --pyi_out=src --grpc_python_out=src \

@@ -9,7 +9,7 @@ os.environ["HF_HUB_OFFLINE"] = "1"  # before huggingface_hub is imported: no tes
 
 from memesift.schema.settings import Settings
 from memesift.store.home import Home
-from tests.support import memes, tiny
+from tests.support import memes, tiny, tiny_fusion
 from tests.support.commands import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -19,6 +19,7 @@ settings.load_profile("seeded")
 def pytest_configure():
     for name in [name for name in os.environ if name.startswith("MEMESIFT_")]:
         del os.environ[name]
+    os.environ["MEMESIFT_STARTER"] = "none"  # the one that ships needs its encoders
 
 
 def pytest_runtest_setup(item):
@@ -52,6 +53,33 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="session")
 def bert(tmp_path_factory):
     return tiny.save_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def towers(tmp_path_factory):
+    return tiny_fusion.save_towers(tmp_path_factory.mktemp("towers"))
+
+
+@pytest.fixture(scope="session")
+def starter_config(tmp_path_factory, towers, bert):
+    return tiny_fusion.write_starter_config(tmp_path_factory.mktemp("starter-data"), towers, bert)
+
+
+@pytest.fixture(scope="session")
+def _built_starter(tmp_path_factory, starter_config):
+    folder = tmp_path_factory.mktemp("starter")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MEMESIFT_HOME", str(folder / "home"))
+        patch.setenv("MEMESIFT_DEVICE", "cpu")
+        run("build-starter", starter_config, "--data", starter_config.parent, "--out", folder / "model").ok()
+    return folder / "model"
+
+
+@pytest.fixture
+def starter(_built_starter, monkeypatch):
+    """The folder of a tiny starter that knows the weather, in the place of the one that ships."""
+    monkeypatch.setenv("MEMESIFT_STARTER", str(_built_starter))
+    return _built_starter
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import torch
 from memesift.models.cache import MemoryCache
 from memesift.models.regions.encoder import open_regions
 from memesift.schema.errors import ModelError
-from memesift.schema.recipe import Detectron2Regions
+from memesift.schema.recipes.visualbert import Detectron2Regions
 from tests.support import memes, tiny
 
 pytestmark = pytest.mark.detectron2

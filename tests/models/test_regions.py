@@ -16,7 +16,7 @@ from memesift.models.regions.encoder import open_regions
 from memesift.models.regions.maskrcnn import TorchvisionDetector
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import Picture
-from memesift.schema.recipe import DetrRegions, PrecomputedRegions, TorchvisionRegions
+from memesift.schema.recipes.visualbert import DetrRegions, PrecomputedRegions, TorchvisionRegions
 from tests.support import memes, tiny
 
 CPU = torch.device("cpu")

@@ -11,7 +11,7 @@ from memesift.models.pretrained import start_network
 from memesift.models.regions.encoder import open_regions
 from memesift.models.visualbert import VisualBert
 from memesift.schema.errors import ModelError
-from memesift.schema.recipe import Transformer
+from memesift.schema.recipes.visualbert import Transformer
 from memesift.training.recipe_files import load_recipe
 from tests.support import memes, tiny
 

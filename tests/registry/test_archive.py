@@ -41,4 +41,4 @@ def test_an_archive_from_a_newer_release_is_refused(trained, field):
     with unpacked(archive_path(trained, "1")) as folder:
         (folder / "card.json").write_text(json.dumps(json.loads((folder / "card.json").read_text()) | {field: 99}))
         with pytest.raises(ModelError, match=f"{field} 99"):
-            Scorer.from_folder(folder, MemoryCache(), torch.device("cpu"))
+            Scorer.from_folder(folder, trained.settings, MemoryCache(), torch.device("cpu"))

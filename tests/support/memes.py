@@ -54,11 +54,13 @@ def meme(seed):
     return decode_meme(submission(seed))
 
 
-def write_set(path, seeds, labelled=True):
+def write_set(path, seeds, labelled=True, pictures=True, flipped=False):
     (path.parent / "img").mkdir(exist_ok=True)
     with path.open("w") as file:
         for seed in seeds:
-            (path.parent / f"img/{seed:05}.png").write_bytes(picture(seed))
-            row = {"id": seed, "img": f"img/{seed:05}.png", "text": caption(seed)}
-            print(json.dumps(row | ({"label": int(is_hateful(seed))} if labelled else {})), file=file)
+            row = {"id": seed, "text": caption(seed)}
+            if pictures:
+                row["img"] = f"img/{seed:05}.png"
+                (path.parent / row["img"]).write_bytes(picture(seed))
+            print(json.dumps(row | ({"label": int(is_hateful(seed) != flipped)} if labelled else {})), file=file)
     return path

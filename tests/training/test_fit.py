@@ -6,8 +6,8 @@ from memesift.models.cache import MemoryCache
 from memesift.models.regions.encoder import open_regions
 from memesift.models.visualbert import VisualBert
 from memesift.schema.meme import Example
-from memesift.training import fit as fitting
 from memesift.training.recipe_files import load_recipe
+from memesift.training.visualbert import fit as fitting
 from tests.support import memes
 
 CPU = torch.device("cpu")

@@ -31,6 +31,7 @@ def test_candidates_and_the_pool_are_added_once_and_learnt_under_a_cutout(traine
     turn = retrain("--pool", data / "pool.jsonl")
     assert (turn["outcome"], turn["version"], trained.versions.live()) == ("promoted", "2", "2")
     assert turn["selection"] == {
+        "labels": 0,
         "candidates": 3,
         "pool": 6,
         "pool_confident": 6,

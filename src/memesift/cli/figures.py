@@ -1,6 +1,11 @@
 """Metrics as people read them."""
 
-from memesift.schema.card import Evaluation
+from typing import TYPE_CHECKING
+
+from memesift.schema.card import Evaluation, ModelCard
+
+if TYPE_CHECKING:
+    from memesift.schema.settings import Settings
 
 _NAMES = {"auroc": "AUROC", "accuracy": "accuracy", "f1": "F1", "ece": "ECE"}
 
@@ -13,4 +18,21 @@ def describe(evaluation: Evaluation) -> str:
             lines.append(f"  {name:<9}{getattr(evaluation, metric):.3f}  (95% interval {low:.3f} to {high:.3f})")
         else:
             lines.append(f"  {name:<9}needs memes of both classes")
+    return "\n".join(lines)
+
+
+def describe_decisions(card: ModelCard, settings: "Settings") -> str:
+    from memesift.decisions.thresholds import outlook, policy_in_force, thresholds_in_force
+
+    base_rate, thresholds = policy_in_force(card.recipe, settings).base_rate, thresholds_in_force(card, settings)
+    lines = [f"Decisions, if {100 * base_rate:g}% of traffic is hateful and it is like the held-out memes:"]
+    for decision, threshold in thresholds:
+        if threshold is None:
+            lines.append(f"  {decision:<9}never")
+            continue
+        precision, recall, share = outlook(card.held_out_scores, threshold, base_rate)
+        figures = "no held-out meme scores so high"
+        if precision is not None:
+            figures = f"precision {precision:.1%}, recall {recall:.1%}, {share:.2%} of traffic"
+        lines.append(f"  {decision:<9}from {threshold:.3f}: {figures}")
     return "\n".join(lines)

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from memesift.cli import options
-from memesift.cli.figures import describe
+from memesift.cli.figures import describe, describe_decisions
 from memesift.schema.errors import NoModelError
 from memesift.schema.version import Version
 
@@ -38,7 +38,8 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Show a version's model card."""
-    shown = options.open_home().versions.get(version)
+    home = options.open_home()
+    shown = home.versions.get(version)
     if as_json:
         print(shown.model_dump_json())
         return
@@ -48,14 +49,29 @@ def show(
     if shown.reason:
         print(f"Gate: {shown.reason}")
     print(f"Recipe: {card.recipe.name}, seed {card.recipe.seed}, encoder {card.encoder}")
-    block = "never" if card.thresholds.block is None else f"from {card.thresholds.block:.3f}"
-    print(f"Decisions: review from {card.thresholds.review:.3f}, block {block}")
+    print(describe_decisions(card, home.settings))
     print(f"Files: {', '.join(file.name for file in card.files)}")
     for count in card.counts:
         print(f"  {count.split:<9}{count.source:<10}{count.memes:>7} memes, {count.hateful} hateful")
+    print(f"Held out in training: {describe(card.held_out)}")
     print(f"Validation: {describe(card.validation)}")
     if card.validation_copies:
         print(f"  {card.validation_copies} of them have a picture that is also in the training data.")
+    for note in card.notes:
+        print(f"Note: {note}")
+
+
+@app.command()
+def fetch(
+    version: Annotated[str | None, typer.Argument(help="By default, the live one.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Download the encoders that a version needs, so that it loads with no network."""
+    from memesift.inputs.hub import local_copy
+
+    folders = {each.name: str(local_copy(each)) for each in options.open_home().versions.get(version).card.downloads}
+    lines = [f"{name} is in {folder}" for name, folder in folders.items()] or ["Its archive holds all that it needs."]
+    print(json.dumps(folders) if as_json else "\n".join(lines))
 
 
 @app.command()
@@ -79,7 +95,7 @@ def prune(
     keep: Annotated[int, typer.Option(min=0, metavar="N", help="How many of the newest to keep.")] = 3,
     as_json: options.Json = False,
 ) -> None:
-    """Delete old archives, but never the live one or the one that a rollback needs."""
+    """Delete old archives, but never the live one, the one that a rollback needs, or the starter."""
     from memesift.operations.versions import prune
 
     pruned = prune(options.open_home(), keep)

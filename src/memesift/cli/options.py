@@ -29,6 +29,7 @@ Columns = Annotated[
 Positive = Annotated[
     list[str] | None, typer.Option(metavar="VALUE", help="A label that means hateful; others then do not. Repeatable.")
 ]
+SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="List unusable rows and go on without them.")]
 
 
 def layout(images: Path | None, columns: list[str] | None, positive: list[str] | None = None) -> Layout:
@@ -43,7 +44,10 @@ def layout(images: Path | None, columns: list[str] | None, positive: list[str] |
 
 
 def open_home(**flags: Any) -> "Home":
+    from memesift.registry.starter import adopt_starter
     from memesift.schema.settings import Settings
     from memesift.store.home import Home
 
-    return Home(Settings.load(**flags))
+    home = Home(Settings.load(**flags))
+    adopt_starter(home)
+    return home

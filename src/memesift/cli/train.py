@@ -5,7 +5,7 @@ import typer
 from typer.core import TyperCommand
 
 from memesift.cli import options
-from memesift.cli.figures import describe
+from memesift.cli.figures import describe, describe_decisions
 
 
 class TrainCommand(TyperCommand):
@@ -29,8 +29,8 @@ def train(
         typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Labelled memes that only report and gate."),
     ],
     recipe: Annotated[
-        str, typer.Option(metavar="NAME|FILE", help="visualbert, visualbert-detr or a YAML file.")
-    ] = "visualbert",
+        str, typer.Option(metavar="NAME|FILE", help="fusion, fusion-large, visualbert, visualbert-detr or a YAML file.")
+    ] = "fusion",
     publish: Annotated[bool, typer.Option("--publish", help="Make the new version live.")] = False,
     seed: Annotated[
         int | None, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Instead of the recipe's.")
@@ -39,9 +39,7 @@ def train(
     features: options.Features = None,
     columns: options.Columns = None,
     positive: options.Positive = None,
-    skip_bad_rows: Annotated[
-        bool, typer.Option("--skip-bad-rows", help="List unusable rows and go on without them.")
-    ] = False,
+    skip_bad_rows: options.SkipBadRows = False,
     allow_pickle: Annotated[
         bool, typer.Option("--allow-pickle", help="Trust the recipe's detectron2 .pkl, which can run code.")
     ] = False,
@@ -49,6 +47,7 @@ def train(
 ) -> None:
     """Train a new version. After a kill, the same command resumes."""
     from memesift.inputs.datafile import Rows
+    from memesift.schema.recipes import reading_features
     from memesift.training.recipe_files import load_recipe
 
     layout = options.layout(images, columns, positive)
@@ -56,7 +55,7 @@ def train(
     if seed is not None:
         chosen = chosen.model_copy(update={"seed": seed})
     if features:
-        chosen = chosen.reading_features(features)
+        chosen = reading_features(chosen, features)
     *train_rows, val_rows = (Rows(path, layout, labelled=True) for path in [*train_files, val])
     home = options.open_home(allow_pickle=allow_pickle or None)
 
@@ -67,4 +66,5 @@ def train(
         print(version.model_dump_json())
         return
     print(f"Version {version.version}, validated on {describe(version.card.validation)}")
+    print(describe_decisions(version.card, home.settings))
     print("It is live." if version.live else f"It is not live. See: memesift models promote {version.version}")

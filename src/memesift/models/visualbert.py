@@ -17,7 +17,8 @@ from memesift.models.pretrained import start_network
 from memesift.models.regions.encoder import RegionEncoder, feature_key, open_regions
 from memesift.models.weights import load_checked, read_state
 from memesift.schema.meme import Meme
-from memesift.schema.recipe import Recipe
+from memesift.schema.recipes.parts import Pretrained
+from memesift.schema.recipes.visualbert import PrecomputedRegions, VisualBertRecipe
 
 _ENCODER, _HEAD, _WEIGHTS = "encoder", "head", "model.safetensors"
 _MEMES_A_PASS = 8
@@ -25,7 +26,7 @@ _MEMES_A_PASS = 8
 
 class VisualBert:
     def __init__(
-        self, recipe: Recipe, encoder: RegionEncoder, network: Any, tokenizer: Any, device: torch.device
+        self, recipe: VisualBertRecipe, encoder: RegionEncoder, network: Any, tokenizer: Any, device: torch.device
     ) -> None:
         self.recipe = recipe
         self.encoder = encoder
@@ -34,16 +35,19 @@ class VisualBert:
         self._tokenizer = tokenizer
 
     @classmethod
-    def untrained(cls, recipe: Recipe, encoder: RegionEncoder, device: torch.device) -> Self:
+    def untrained(cls, recipe: VisualBertRecipe, encoder: RegionEncoder, device: torch.device) -> Self:
         torch.manual_seed(recipe.seed)
         return cls(recipe, encoder, *start_network(recipe.transformer, encoder.width), device)
 
     @classmethod
-    def load(cls, folder: Path, recipe: Recipe, cache: FeatureCache, device: torch.device) -> Self:
+    def load(cls, folder: Path, recipe: VisualBertRecipe, cache: FeatureCache, device: torch.device) -> Self:
         network = VisualBertForVisualReasoning(VisualBertConfig.from_pretrained(folder / _HEAD))
         load_checked(network, read_state(folder / _HEAD / _WEIGHTS), "The archive")
         encoder = open_regions(recipe.regions, cache, device, saved=folder / _ENCODER)
         return cls(recipe, encoder, network, AutoTokenizer.from_pretrained(folder / _HEAD), device)
+
+    def afresh(self) -> "VisualBert":
+        return self.untrained(self.recipe, self.encoder, self.device)
 
     def save(self, folder: Path) -> None:
         (folder / _ENCODER).mkdir()
@@ -51,6 +55,16 @@ class VisualBert:
         self.network.config.save_pretrained(folder / _HEAD)
         self._tokenizer.save_pretrained(folder / _HEAD)
         save_file(self.network.state_dict(), folder / _HEAD / _WEIGHTS)
+
+    @property
+    def downloads(self) -> list[Pretrained]:
+        """None: its archive carries the detector."""
+        return []
+
+    def check(self, meme: Meme) -> None:
+        """Raises a BadInputError for a meme that it cannot score. A detector takes any, but a file may be missing."""
+        if isinstance(self.recipe.regions, PrecomputedRegions):
+            self.features(meme)
 
     def features(self, meme: Meme) -> dict[str, Features]:
         """The frozen encoder's output for this meme, by cache key."""

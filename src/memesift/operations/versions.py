@@ -1,6 +1,7 @@
 """Changing which version is live, and deleting old ones."""
 
 from memesift.registry.model_store import LOCK, archive_path, check_can_serve, verified_archive
+from memesift.schema.card import STARTER
 from memesift.schema.errors import HomeError
 from memesift.schema.version import Version
 from memesift.store.home import Home
@@ -28,9 +29,9 @@ def rollback(home: Home) -> Version:
 
 
 def prune(home: Home, keep: int) -> list[str]:
-    """Deletes archives, but for the newest `keep`, the live one and the one that a rollback needs."""
+    """Deletes archives, but for the newest `keep`, the live one, the one that a rollback needs and the starter."""
     with home.lock(LOCK):
-        present = [each for each in home.versions.all() if not each.pruned]
+        present = [each for each in home.versions.all() if not each.pruned and each.version != STARTER]
         fallback = _fallback(home)
         doomed = [each.version for each in present[: max(len(present) - keep, 0)] if not each.live and each != fallback]
         for version in doomed:

@@ -31,12 +31,12 @@ def pack(model_files: Path, card: ModelCard, path: Path) -> None:
     }
     # Stored, not deflated: weights hardly shrink, and trying takes over ten times as long.
     with written_aside(path) as aside, aside.open("wb") as file:
-        with zipfile.ZipFile(file, "w", zipfile.ZIP_STORED) as archive:
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_STORED, strict_timestamps=False) as archive:
             archive.writestr("MAR-INF/MANIFEST.json", json.dumps(manifest, indent=2))
             archive.writestr(_HANDLER, _HANDLER_SOURCE)
             archive.writestr(_CARD, card.model_dump_json(indent=2))
             for member in sorted(model_files.rglob("*")):
-                if member.is_file():
+                if member.is_file() and member != model_files / _CARD:
                     archive.write(member, member.relative_to(model_files))
         file.flush()
         os.fsync(file)
@@ -48,6 +48,10 @@ def unpacked(path: Path) -> Iterator[Path]:
         with zipfile.ZipFile(path) as archive:
             archive.extractall(folder)
         yield Path(folder)
+
+
+def write_card(folder: Path, card: ModelCard) -> None:
+    (folder / _CARD).write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
 def read_card(folder: Path) -> ModelCard:

@@ -7,7 +7,7 @@ from memesift.registry import archive
 from memesift.schema.card import ModelCard
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import Example
-from memesift.schema.recipe import PrecomputedRegions, Recipe
+from memesift.schema.recipes import Recipe, reads_precomputed_features
 from memesift.schema.version import Version
 from memesift.store.home import Home
 
@@ -31,7 +31,7 @@ def verified_archive(home: Home, version: Version) -> Path:
 
 
 def check_can_serve(recipe: Recipe) -> None:
-    if isinstance(recipe.regions, PrecomputedRegions):
+    if reads_precomputed_features(recipe):
         raise BadInputError(
             "A model that reads precomputed features cannot go live, as it has no detector for new pictures. "
             "Leave it unpublished, and use it with `evaluate --model` or `score --model`."
@@ -50,6 +50,19 @@ def add_version(
 ) -> Version:
     """Gives the card the next number. The caller holds `LOCK`."""
     card = card.model_copy(update={"version": home.versions.next_version()})
+    return store_version(home, model_files, card, examples, fingerprint, live=live, reason=reason)
+
+
+def store_version(
+    home: Home,
+    model_files: Path,
+    card: ModelCard,
+    examples: Sequence[Example],
+    fingerprint: str,
+    *,
+    live: bool,
+    reason: str | None = None,
+) -> Version:
     path = archive_path(home, card.version)
     archive.pack(model_files, card, path)  # first: an archive with no row is only overwritten by the next
     version = Version(

@@ -6,9 +6,12 @@ from typing import Literal
 from pydantic import BaseModel
 
 from memesift.schema.meme import LabelSource, Split
-from memesift.schema.recipe import Recipe
+from memesift.schema.recipes import Recipe
+from memesift.schema.recipes.parts import Pretrained
 
 ARCHIVE_FORMAT = 1
+STARTER = "starter"
+"""The name of the version that ships. All others are numbered from 1."""
 
 
 class Calibration(BaseModel):
@@ -22,6 +25,13 @@ class Thresholds(BaseModel):
     review: float = 0.5
     block: float | None = None
     """None blocks nothing."""
+
+
+class ScoreCounts(BaseModel):
+    """How many memes of each class score at or above each of `decisions.thresholds.CUTS`, the first of which is 0."""
+
+    hateful: list[int]
+    harmless: list[int]
 
 
 class Evaluation(BaseModel):
@@ -67,11 +77,18 @@ class ModelCard(BaseModel):
     preprocessing: int
     encoder: str
     """The encoder's identity, under which its features are cached."""
+    downloads: list[Pretrained]
+    """The encoders that it needs and does not carry."""
     calibration: Calibration
     thresholds: Thresholds
+    held_out: Evaluation
+    """On training memes, each scored by a model that had not learnt from it."""
+    held_out_scores: ScoreCounts
     files: list[DataFile]
     counts: list[ExampleCount]
     checkpoints: list[Checkpoint]
     validation: Evaluation
     validation_copies: int | None = None
     """How many validation memes have a picture that is also in the training data."""
+    notes: list[str] = []
+    """What a user must know before relying on it."""

@@ -64,7 +64,8 @@ class NoModelError(NotReadyError):
 
     def __init__(self) -> None:
         super().__init__(
-            "No model is published yet. Train one with: memesift train --train TRAIN_FILE --val VAL_FILE --publish"
+            "No model is published, and the starter is turned off. "
+            "Train one with: memesift train --train TRAIN_FILE --val VAL_FILE --publish"
         )
 
 

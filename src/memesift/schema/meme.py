@@ -41,10 +41,10 @@ class Meme:
 
 
 Split = Literal["train", "holdout", "val"]
-"""`train` moves the weights; `holdout` picks the checkpoint, calibration and thresholds; `val` reports and gates."""
+"""`train` moves the weights; `val` reports and gates. A model that is too slow to cross-validate has a `holdout`,
+which picks its checkpoint, calibration and thresholds."""
 
-LabelSource = Literal["dataset", "candidate", "pool"]
-"""`candidate` and `pool` labels are pseudo-labels, made by a model."""
+LabelSource = Literal["dataset", "person", "candidate", "pool"]
 
 
 @dataclass(frozen=True)
@@ -55,3 +55,8 @@ class Example:
     hateful: bool
     split: Split = "train"
     source: LabelSource = "dataset"
+
+    @property
+    def is_pseudo(self) -> bool:
+        """Whether a model made its label."""
+        return self.source in ("candidate", "pool")

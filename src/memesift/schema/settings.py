@@ -3,16 +3,18 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, TomlConfigSettingsSource
 
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, explain
 
 FILE_NAME = "memesift.toml"
+
+Score = Annotated[float, Field(ge=0, le=1)]
 
 
 def _home() -> Path:
@@ -26,6 +28,15 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=_home)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     allow_pickle: bool = False
+    starter: str = "shipped"
+    """Or `none`, or a folder."""
+
+    base_rate: float | None = Field(None, gt=0, lt=1)
+    review_threshold: Score | None = None
+    block_threshold: Score | Literal["never"] | None = None
+    reviews_per_day: NonNegativeInt | None = None
+    memes_per_day: PositiveInt | None = None
+    review_no_text: bool = False
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
@@ -62,6 +73,21 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().resolve()
+
+    @field_validator("starter")
+    @classmethod
+    def _word_or_absolute(cls, starter: str) -> str:
+        return starter.lower() if starter.lower() in ("shipped", "none") else str(Path(starter).expanduser().resolve())
+
+    @model_validator(mode="after")
+    def _thresholds_agree(self) -> Self:
+        if self.reviews_per_day is not None and self.memes_per_day is None:
+            raise ValueError("reviews_per_day needs memes_per_day, your traffic, to make a threshold of")
+        if self.reviews_per_day is not None and self.review_threshold is not None:
+            raise ValueError("reviews_per_day and review_threshold both set the review threshold; keep one")
+        if isinstance(self.block_threshold, float) and (self.review_threshold or 0) > self.block_threshold:
+            raise ValueError("review_threshold must not be above block_threshold")
+        return self
 
     @classmethod
     def settings_customise_sources(

@@ -19,8 +19,10 @@ class Version(BaseModel):
 
 
 class Selection(BaseModel):
-    """How one turn's pseudo-labels came about."""
+    """What one turn added, and how its pseudo-labels came about."""
 
+    labels: int = 0
+    """People's, new or changed."""
     candidates: int = 0
     pool: int = 0
     pool_confident: int = 0

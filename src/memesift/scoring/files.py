@@ -26,8 +26,8 @@ class ScoredRow(NamedTuple):
 
 def score_rows(scorer: Scorer, rows: Rows) -> Iterator[ScoredRow | BadRow]:
     """In the file's order. Each bad row is also logged."""
-    encoded = track(rows.checked(scorer.model.features), f"Scoring {rows.path.name}", len(rows))
-    while chunk := list(islice(encoded, _ROWS_IN_MEMORY)):
+    checked = track(rows.checked(scorer.model.check), f"Scoring {rows.path.name}", len(rows))
+    while chunk := list(islice(checked, _ROWS_IN_MEMORY)):
         scores = iter(scorer.score([row.meme for row in chunk if isinstance(row, Row)]))
         for row in chunk:
             if isinstance(row, BadRow):

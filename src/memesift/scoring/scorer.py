@@ -12,16 +12,17 @@ import torch
 from scipy.special import expit
 
 from memesift.decisions.calibration import calibrate
-from memesift.decisions.thresholds import HATEFUL_FROM, decide
+from memesift.decisions.thresholds import HATEFUL_FROM, decide, thresholds_in_force
 from memesift.models.cache import FeatureCache, MemoryCache
 from memesift.models.devices import pick_device
-from memesift.models.visualbert import VisualBert
+from memesift.models.kinds import Model, load_model
 from memesift.registry import archive
 from memesift.registry.model_store import verified_archive
 from memesift.schema.card import Calibration, Thresholds
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import PREPROCESSING, Meme
-from memesift.schema.recipe import PrecomputedRegions
+from memesift.schema.recipes import reading_features, reads_precomputed_features
+from memesift.schema.settings import Settings
 from memesift.schema.verdict import Verdict
 from memesift.store.home import Home
 
@@ -36,13 +37,16 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True)
 class Scorer:
-    model: VisualBert
+    model: Model
     calibration: Calibration
     thresholds: Thresholds
     version: str
+    review_no_text: bool = False
 
     @classmethod
-    def from_folder(cls, folder: Path, cache: FeatureCache, device: torch.device, features: Path | None = None) -> Self:
+    def from_folder(
+        cls, folder: Path, settings: Settings, cache: FeatureCache, device: torch.device, features: Path | None = None
+    ) -> Self:
         """From an unpacked archive. `features` says where a model's precomputed features are now."""
         card = archive.read_card(folder)
         if card.preprocessing != PREPROCESSING:
@@ -52,15 +56,15 @@ class Scorer:
             )
         recipe = card.recipe
         if features:
-            if not isinstance(recipe.regions, PrecomputedRegions):
-                raise BadInputError(f"Version {card.version} has its own detector, and cannot read another's features.")
-            recipe = recipe.reading_features(features)
-        model = VisualBert.load(folder, recipe, cache, device)
-        if model.encoder.identity != card.encoder:  # a detectron2 Python config is the one part outside the archive
+            if not reads_precomputed_features(recipe):
+                raise BadInputError(f"Version {card.version} has its own encoder, and cannot read another's features.")
+            recipe = reading_features(recipe, features)
+        model = load_model(folder, recipe, cache, device)
+        if model.encoder.identity != card.encoder:  # it names a folder or a Python config, which has changed
             log.warning(
                 "The encoder of version %s is not set up as it was in training, so scores may differ.", card.version
             )
-        return cls(model, card.calibration, card.thresholds, card.version)
+        return cls(model, card.calibration, thresholds_in_force(card, settings), card.version, settings.review_no_text)
 
     @classmethod
     def from_home(
@@ -69,7 +73,7 @@ class Scorer:
         """By default the live version, which reads the home's cached features and writes nothing."""
         with archive.unpacked(verified_archive(home, home.versions.get(version))) as folder:
             cache = cache or MemoryCache(behind=home.features)
-            return cls.from_folder(folder, cache, pick_device(home.settings.device), features)
+            return cls.from_folder(folder, home.settings, cache, pick_device(home.settings.device), features)
 
     def score(self, memes: Sequence[Meme]) -> list[Score]:
         logits = self.model.logits(memes)
@@ -78,12 +82,15 @@ class Scorer:
         return list(map(Score, expit(logits).tolist(), calibrate(logits, self.calibration).tolist()))
 
     def verdict(self, meme: Meme, score: Score, ref: str | None = None) -> Verdict:
+        decision = decide(score.calibrated, self.thresholds)
+        if decision == "allow" and self.review_no_text and not meme.text:
+            decision = "review"
         return Verdict(
             id=uuid.uuid4().hex,
             ref=ref,
             score=score.calibrated,
             hateful=score.calibrated >= HATEFUL_FROM,
-            decision=decide(score.calibrated, self.thresholds),
+            decision=decision,
             model_version=self.version,
             warnings=[] if meme.text else ["no_text"],
         )

@@ -9,6 +9,7 @@ from memesift.schema.errors import HomeError
 from memesift.schema.settings import Settings
 from memesift.store.blobs import FeatureFiles, PictureFiles
 from memesift.store.database import open_database
+from memesift.store.labels import Labels
 from memesift.store.memes import Memes
 from memesift.store.traffic import Traffic
 from memesift.store.versions import Versions
@@ -30,6 +31,7 @@ class Home:
         self.features = FeatureFiles(settings.home / "features")
         self.memes = Memes(engine, PictureFiles(settings.home / "pictures"))
         self.traffic = Traffic(engine, self.memes, self.features, settings)
+        self.labels = Labels(engine, self.memes)
         self.versions = Versions(engine, self.memes)
 
     @contextmanager

@@ -52,10 +52,22 @@ candidates = Table(
     Column("created_at", DateTime(timezone=True), nullable=False),
 )
 
+# Append-only.
+labels = Table(
+    "labels",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("meme", ForeignKey("memes.key"), nullable=False, index=True),
+    Column("hateful", Boolean, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("source", String(16), nullable=False),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+)
+
 versions = Table(
     "versions",
     metadata,
-    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True, autoincrement=False),  # the starter is 0
     Column("sha256", String(64), nullable=False),
     Column("fingerprint", String(64), nullable=False),  # of its recipe and examples
     Column("card", JSON, nullable=False),

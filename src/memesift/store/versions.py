@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, func, insert, select, update
 
+from memesift.schema.card import STARTER
 from memesift.schema.errors import BadInputError, NoModelError
 from memesift.schema.meme import Example
 from memesift.schema.version import Version
@@ -38,7 +39,7 @@ class Versions:
     def live(self) -> str | None:
         with self._engine.connect() as connection:
             number = connection.scalar(select(promotions.c.version).order_by(promotions.c.id.desc()).limit(1))
-        return None if number is None else str(number)
+        return None if number is None else _name(number)
 
     def lineage(self) -> list[str]:
         """The live version last, and before it those to which rollbacks would lead in turn."""
@@ -46,10 +47,10 @@ class Versions:
         with self._engine.connect() as connection:
             for row in connection.execute(select(promotions).order_by(promotions.c.id)):
                 if not row.rollback:
-                    stack.append(str(row.version))
+                    stack.append(_name(row.version))
                     continue
                 stack.pop()
-                while stack[-1] != str(row.version):  # it passed over pruned versions
+                while stack[-1] != _name(row.version):  # it passed over pruned versions
                     stack.pop()
         return stack
 
@@ -60,11 +61,11 @@ class Versions:
     def with_fingerprint(self, fingerprint: str) -> str | None:
         with self._engine.connect() as connection:
             number = connection.scalar(select(versions.c.number).where(versions.c.fingerprint == fingerprint))
-        return None if number is None else str(number)
+        return None if number is None else _name(number)
 
     def add(self, version: Version, fingerprint: str, learnt_from: Sequence[Example]) -> None:
         """One transaction, so that a kill cannot leave a winner unpublished."""
-        number = int(version.version)
+        number = number_of(version.version)
         row = version.model_dump(mode="json", include={"sha256", "card", "reason", "pruned"})
         example_rows = [
             {"position": at, "meme": each.meme.key, "hateful": each.hateful, "split": each.split, "source": each.source}
@@ -72,12 +73,13 @@ class Versions:
         ]
         with self._engine.begin() as connection:
             connection.execute(insert(versions).values(number=number, fingerprint=fingerprint, **row))
-            connection.execute(insert(examples).values(version=number), example_rows)
+            if example_rows:
+                connection.execute(insert(examples).values(version=number), example_rows)
             if version.live:
                 _promote(connection, version.version, rollback=False)
 
     def examples(self, version: str) -> list[Example]:
-        query = select(examples, memes).join(memes).where(examples.c.version == int(version)).order_by("position")
+        query = select(examples, memes).join(memes).where(examples.c.version == number_of(version)).order_by("position")
         with self._engine.connect() as connection:
             rows = connection.execute(query).all()
         return [Example(self._memes.from_row(row), row.hateful, row.split, row.source) for row in rows]
@@ -88,15 +90,25 @@ class Versions:
 
     def mark_pruned(self, version: str) -> None:
         with self._engine.begin() as connection:
-            connection.execute(update(versions).where(versions.c.number == int(version)).values(pruned=True))
+            connection.execute(update(versions).where(versions.c.number == number_of(version)).values(pruned=True))
+
+
+def number_of(version: str) -> int:
+    return 0 if version == STARTER else int(version)
+
+
+def _name(number: int) -> str:
+    return str(number or STARTER)
 
 
 def _promote(connection: Connection, version: str, rollback: bool) -> None:
-    connection.execute(insert(promotions).values(version=int(version), rollback=rollback, created_at=datetime.now(UTC)))
+    connection.execute(
+        insert(promotions).values(version=number_of(version), rollback=rollback, created_at=datetime.now(UTC))
+    )
 
 
 def _version(row: Row[Any], live: str | None) -> Version:
-    name = str(row.number)
+    name = _name(row.number)
     return Version(
         version=name, live=name == live, pruned=row.pruned, reason=row.reason, sha256=row.sha256, card=row.card
     )

@@ -7,32 +7,31 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from memesift import __version__
 from memesift.decisions.calibration import calibrate, fit_calibration
 from memesift.decisions.metrics import evaluate
-from memesift.decisions.thresholds import choose_thresholds
-from memesift.models.visualbert import VisualBert
+from memesift.decisions.thresholds import choose_thresholds, count_scores
+from memesift.models.kinds import Model
 from memesift.schema.card import DataFile, ExampleCount, ModelCard
 from memesift.schema.meme import PREPROCESSING, Example, LabelSource, Split
-from memesift.schema.recipe import Recipe
-from memesift.scoring.progress import track
+from memesift.schema.recipes import Recipe
 from memesift.scoring.scorer import Scorer
 from memesift.store.home import Home
-from memesift.training.augment import cutout
 from memesift.training.datasets import count_validation_copies
-from memesift.training.fit import fit
+from memesift.training.evaluate import evaluate_examples
+from memesift.training.fit import fit_model
 
 log = logging.getLogger(__name__)
 
 _ABANDONED_AFTER = 14 * 24 * 3600  # seconds without a checkpoint
 _UNNUMBERED = ""
+_BUILT_ON_THE_STARTER = (
+    "It builds on the starter, whose data is offered for research and not cleared for commercial use."
+)
 
 
 class Challenger(NamedTuple):
@@ -51,7 +50,7 @@ def fingerprint(recipe: Recipe, encoder: str, examples: Sequence[Example]) -> st
 
 @contextmanager
 def trained(
-    home: Home, model: VisualBert, examples: Sequence[Example], files: list[DataFile], parent: str | None = None
+    home: Home, model: Model, examples: Sequence[Example], files: list[DataFile], parent: str | None = None
 ) -> Iterator[Challenger]:
     """The run's checkpoints last until the block ends well, so the same call resumes after any failure."""
     run = fingerprint(model.recipe, model.encoder.identity, examples)
@@ -60,56 +59,51 @@ def trained(
         folder = home.runs / run[:16]
         card = _train(model, examples, folder, files, parent)
         shutil.rmtree(folder / "model", ignore_errors=True)
-        (folder / "model").mkdir()
+        (folder / "model").mkdir(parents=True)
         model.save(folder / "model")
         yield Challenger(folder / "model", card, run)
         shutil.rmtree(folder)
 
 
 def _train(
-    model: VisualBert, examples: Sequence[Example], folder: Path, files: list[DataFile], parent: str | None
+    model: Model, examples: Sequence[Example], folder: Path, files: list[DataFile], parent: str | None
 ) -> ModelCard:
-    recipe = model.recipe
-    splits: dict[Split, list[Example]] = defaultdict(list)
-    for example in track(examples, "Extracting features", len(examples)):
-        if example.source != "dataset":
-            example = replace(example, meme=cutout(example.meme, recipe.pseudo_labels.cutout, recipe.seed))
-        model.features(example.meme)
-        splits[example.split].append(example)
-    log.info("Training on %d memes, with %d held out", len(splits["train"]), len(splits["holdout"]))
-    checkpoints = fit(model, splits["train"], splits["holdout"], folder)
-
-    logits = model.logits([example.meme for example in splits["holdout"]])
-    hateful = np.array([example.hateful for example in splits["holdout"]])
-    calibration = fit_calibration(logits, hateful)
-    thresholds = choose_thresholds(calibrate(logits, calibration), hateful, recipe.decisions)
+    fitted = fit_model(model, examples, folder)
+    calibration = fit_calibration(fitted.logits, fitted.hateful)
+    held_out = calibrate(fitted.logits, calibration)
+    counts, policy = count_scores(held_out, fitted.hateful), model.recipe.decisions
+    thresholds = choose_thresholds(counts, policy)
     if thresholds.block is None:
         log.info(
             "The held-out memes cannot show a precision of %g at a base rate of %g, so this version blocks nothing.",
-            recipe.decisions.block_precision,
-            recipe.decisions.base_rate,
+            policy.block_precision,
+            policy.base_rate,
         )
 
-    scores = Scorer(model, calibration, thresholds, _UNNUMBERED).score([example.meme for example in splits["val"]])
+    val = [example for example in examples if example.split == "val"]
     return ModelCard(
         version=_UNNUMBERED,
         parent=parent,
         created=datetime.now(UTC),
         memesift=__version__,
-        recipe=recipe,
+        recipe=model.recipe,
         preprocessing=PREPROCESSING,
         encoder=model.encoder.identity,
+        downloads=model.downloads,
         calibration=calibration,
         thresholds=thresholds,
+        held_out=evaluate(held_out, fitted.hateful),
+        held_out_scores=counts,
         files=files,
-        counts=_counts(examples),
-        checkpoints=checkpoints,
+        counts=count_examples(examples),
+        checkpoints=fitted.checkpoints,
+        validation=evaluate_examples(Scorer(model, calibration, thresholds, _UNNUMBERED), val),
         validation_copies=count_validation_copies(examples),
-        validation=evaluate(np.array([s.calibrated for s in scores]), np.array([e.hateful for e in splits["val"]])),
+        notes=[_BUILT_ON_THE_STARTER] if model.recipe.model == "fusion" and model.recipe.starter else [],
     )
 
 
-def _counts(examples: Sequence[Example]) -> list[ExampleCount]:
+def count_examples(examples: Sequence[Example]) -> list[ExampleCount]:
     labels: dict[tuple[Split, LabelSource], list[bool]] = defaultdict(list)
     for example in examples:
         labels[example.split, example.source].append(example.hateful)

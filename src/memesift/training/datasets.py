@@ -12,7 +12,7 @@ from memesift.registry.archive import sha256
 from memesift.schema.card import DataFile
 from memesift.schema.errors import BadInputError, MissingPictureError
 from memesift.schema.meme import Example, Meme, Split
-from memesift.schema.recipe import Recipe
+from memesift.schema.recipes import Recipe
 from memesift.scoring.progress import track
 from memesift.store.home import Home
 
@@ -55,7 +55,7 @@ def count_validation_copies(examples: Sequence[Example]) -> int:
 
 
 def split_examples(train: Sequence[Example], val: Sequence[Example], recipe: Recipe) -> list[Example]:
-    """All the examples, with a part of `train` marked as held out."""
+    """All the examples. If the model needs that, a part of `train` is marked as held out."""
     for name, examples in (("training", train), ("validation", val)):
         if len({example.hateful for example in examples}) < 2:
             raise BadInputError(
@@ -64,6 +64,8 @@ def split_examples(train: Sequence[Example], val: Sequence[Example], recipe: Rec
     memes = [example.meme for example in train]
     if shared := count_validation_copies([*train, *val]):
         log.warning("%d of the %d validation memes have a picture that is also in the training data.", shared, len(val))
+    if recipe.model == "fusion":
+        return [*train, *val]
 
     hateful = np.array([example.hateful for example in train])
     held = hold_out(hateful, group_copies(memes), recipe.training.holdout, recipe.seed)

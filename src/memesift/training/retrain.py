@@ -1,11 +1,11 @@
-"""One turn of the loop: select pseudo-labels, train a challenger, gate it, publish it."""
+"""One turn of the loop: gather labels and pseudo-labels, train a challenger, gate it, publish it."""
 
 import logging
 
 from memesift.decisions.gate import Ruling, gate
+from memesift.decisions.labels import LEAST_OF_A_CLASS, with_labels
 from memesift.decisions.pseudo_labels import admit, pseudo_label
 from memesift.inputs.datafile import BadRow, Rows
-from memesift.models.visualbert import VisualBert
 from memesift.registry.model_store import LOCK, add_version
 from memesift.schema.card import DataFile
 from memesift.schema.errors import BadInputError
@@ -16,6 +16,7 @@ from memesift.scoring.scorer import Scorer
 from memesift.store.home import Home
 from memesift.training.challenger import fingerprint, trained
 from memesift.training.datasets import describe_file
+from memesift.training.evaluate import evaluate_examples
 
 log = logging.getLogger(__name__)
 
@@ -25,12 +26,14 @@ def retrain(home: Home, pool: Rows | None = None, *, dry_run: bool = False) -> T
     with home.lock("retrain", busy="Another retrain is running in this home."):
         live = home.versions.get()
         scorer = Scorer.from_home(home, live.version, cache=home.features)
-        known = home.versions.examples(live.version)
+        trained_on = home.versions.examples(live.version)
+        known = with_labels(trained_on, home.labels.current(), live.card.recipe.seed)
         candidates = home.traffic.candidates(home.versions.lineage())  # not those of a version that was rolled back
         confident, files = _label_pool(home, scorer, pool, keep=not dry_run) if pool else ([], [])
         new = admit([*candidates, *confident], known)
         hateful = sum(example.hateful for example in new)
         selection = Selection(
+            labels=len(set(known) - set(trained_on)),
             candidates=len(candidates),
             pool=len(pool or ()),
             pool_confident=len(confident),
@@ -39,17 +42,19 @@ def retrain(home: Home, pool: Rows | None = None, *, dry_run: bool = False) -> T
             not_hateful=len(new) - hateful,
         )
         examples = [*known, *new]
-        if reason := _why_skip(home, live, examples, len(new), dry_run):
+        if reason := _why_skip(home, live, examples, selection, dry_run):
             return Turn(outcome="skipped", reason=reason, selection=selection)
 
-        log.info(
-            "Adding %d pseudo-labels, %d of them hateful, to the data of version %s", len(new), hateful, live.version
-        )
-        model = VisualBert.untrained(live.card.recipe, scorer.model.encoder, scorer.model.device)
-        files = live.card.files + [file for file in files if file not in live.card.files]
+        log.info("Adding %s to the data of version %s", _additions(selection), live.version)
+        model = scorer.model.afresh()
+        inherited = live.card.files if trained_on else []  # the starter's data is not here to be trained on
+        files = inherited + [file for file in files if file not in inherited]
+        validation = [example for example in examples if example.split == "val"]
+        judged_already = validation == [example for example in trained_on if example.split == "val"]
+        to_beat = live.card.validation if judged_already else evaluate_examples(scorer, validation)
         with trained(home, model, examples, files, parent=live.version) as (model_files, card, run), home.lock(LOCK):
             home.memes.keep_for_training(example.meme for example in new)
-            ruling = gate(card.validation, live.card.validation)
+            ruling = gate(card.validation, to_beat)
             if (now_live := home.versions.live()) != live.version:
                 ruling = Ruling(False, f"Version {now_live} was made live while this one trained from {live.version}.")
             version = add_version(home, model_files, card, examples, run, live=ruling.passed, reason=ruling.reason)
@@ -78,11 +83,24 @@ def _label_pool(home: Home, scorer: Scorer, pool: Rows, keep: bool) -> tuple[lis
     return confident, [describe_file(pool, bad)]
 
 
-def _why_skip(home: Home, live: Version, examples: list[Example], new: int, dry_run: bool) -> str | None:
-    if not new:
+def _why_skip(home: Home, live: Version, examples: list[Example], selection: Selection, dry_run: bool) -> str | None:
+    if not any(example.split == "val" for example in examples):
+        labels = [example.hateful for example in examples if not example.is_pseudo]
+        return (
+            f"To judge a challenger to the starter takes people's labels: {LEAST_OF_A_CLASS} of each class, on "
+            f"distinct pictures. There are {sum(labels)} hateful and {labels.count(False)} harmless. "
+            "See: memesift data import"
+        )
+    if not selection.labels + selection.hateful + selection.not_hateful:
         low, high = home.settings.candidate_low, home.settings.candidate_high
-        return f"There is nothing to add: no new candidate or pool meme is at or beyond {low:g} or {high:g}."
+        return f"There is nothing to add: no new label, nor a candidate or pool meme at or beyond {low:g} or {high:g}."
     # It lost at the gate or was rolled back, and the same data and seed would give the same model again.
     if earlier := home.versions.with_fingerprint(fingerprint(live.card.recipe, live.card.encoder, examples)):
         return f"Version {earlier} was already trained on exactly this data."
-    return f"This is a dry run. It would have trained with {new} new pseudo-labels." if dry_run else None
+    return f"This is a dry run. It would have trained with {_additions(selection)}." if dry_run else None
+
+
+def _additions(selection: Selection) -> str:
+    return (
+        f"{selection.labels} new labels from people and {selection.hateful + selection.not_hateful} new pseudo-labels"
+    )

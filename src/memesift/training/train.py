@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
+from memesift.decisions.thresholds import policy_in_force
 from memesift.inputs.datafile import Rows
 from memesift.models.devices import pick_device
+from memesift.models.fusion.model import Fusion
+from memesift.models.kinds import Model
 from memesift.models.regions.encoder import open_regions
 from memesift.models.visualbert import VisualBert
 from memesift.registry.model_store import LOCK, add_version, check_can_serve
-from memesift.schema.meme import Meme
-from memesift.schema.recipe import PrecomputedRegions, Recipe
+from memesift.registry.starter import starter_folder
+from memesift.schema.recipes import Recipe
 from memesift.schema.version import Version
 from memesift.store.home import Home
 from memesift.training.challenger import trained
@@ -26,19 +29,22 @@ def train(
 ) -> Version:
     if publish:
         check_can_serve(recipe)
-    device = pick_device(home.settings.device)
-    encoder = open_regions(recipe.regions, home.features, device, allow_pickle=home.settings.allow_pickle)
-    model = VisualBert.untrained(recipe, encoder, device)
-
-    def check(meme: Meme) -> None:
-        if isinstance(recipe.regions, PrecomputedRegions):  # a detector takes any picture, but a file may be missing
-            model.features(meme)
-
-    read = [read_examples(home, rows, "train", check, skip_bad_rows) for rows in train_files]
-    val, val_description = read_examples(home, val_file, "val", check, skip_bad_rows)
+    model = untrained_model(home, recipe)
+    read = [read_examples(home, rows, "train", model.check, skip_bad_rows) for rows in train_files]
+    val, val_description = read_examples(home, val_file, "val", model.check, skip_bad_rows)
     examples = split_examples([example for examples, _ in read for example in examples], val, recipe)
     files = [description for _, description in read] + [val_description]
     with trained(home, model, examples, files) as challenger, home.lock(LOCK):
         return add_version(
             home, challenger.model_files, challenger.card, examples, challenger.fingerprint, live=publish
         )
+
+
+def untrained_model(home: Home, recipe: Recipe) -> Model:
+    settings = home.settings
+    device = pick_device(settings.device)
+    recipe = recipe.model_copy(update={"decisions": policy_in_force(recipe, settings)})
+    if recipe.model == "fusion":
+        return Fusion.untrained(recipe, starter_folder(settings.starter), home.features, device)
+    encoder = open_regions(recipe.regions, home.features, device, allow_pickle=settings.allow_pickle)
+    return VisualBert.untrained(recipe, encoder, device)

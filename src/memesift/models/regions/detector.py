@@ -11,7 +11,7 @@ from torchvision.ops import nms
 from torchvision.transforms.functional import pil_to_tensor
 
 from memesift.models.cache import Features
-from memesift.schema.recipe import DetectedRegions
+from memesift.schema.recipes.visualbert import DetectedRegions
 
 WEIGHTS_FILE = "model.safetensors"
 IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]

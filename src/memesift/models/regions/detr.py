@@ -10,7 +10,7 @@ from transformers import DetrForObjectDetection
 
 from memesift.models.regions.detector import IMAGENET_MEAN, IMAGENET_STD, Detector, Proposals
 from memesift.models.weights import check_none, download_error
-from memesift.schema.recipe import DetrRegions
+from memesift.schema.recipes.visualbert import DetrRegions
 
 
 class DetrDetector(Detector):

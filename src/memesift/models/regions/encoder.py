@@ -15,7 +15,13 @@ from memesift.models.regions.maskrcnn import TorchvisionDetector
 from memesift.models.weights import fingerprint
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import PREPROCESSING, Picture
-from memesift.schema.recipe import Detectron2Regions, DetrRegions, PrecomputedRegions, Regions, TorchvisionRegions
+from memesift.schema.recipes.visualbert import (
+    Detectron2Regions,
+    DetrRegions,
+    PrecomputedRegions,
+    Regions,
+    TorchvisionRegions,
+)
 
 
 class RegionEncoder(Protocol):

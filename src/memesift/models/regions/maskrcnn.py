@@ -13,7 +13,7 @@ from torchvision.ops import FrozenBatchNorm2d
 
 from memesift.models.regions.detector import WEIGHTS_FILE, Detector, Proposals
 from memesift.models.weights import State, download_error, load_checked, read_state
-from memesift.schema.recipe import TorchvisionRegions
+from memesift.schema.recipes.visualbert import TorchvisionRegions
 
 _COCO_CLASSES = 91
 

@@ -1,37 +1,10 @@
-"""A recipe: everything that says how to train a model, as a user writes it in YAML."""
+"""The recipe of the paper's model."""
 
-import os
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    JsonValue,
-    PositiveFloat,
-    PositiveInt,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, JsonValue, PositiveFloat, PositiveInt, model_validator
 
-
-def _beside_the_recipe(name: str, info: ValidationInfo) -> str:
-    """Makes a path absolute, so that it means the same to a later `retrain`. Other names stay as they are."""
-    if not info.context:
-        return name
-    path = info.context["folder"] / Path(name).expanduser()
-    return os.path.normpath(path) if path.exists() or name.startswith((".", "~")) else name
-
-
-Location = Annotated[str, Field(min_length=1), AfterValidator(_beside_the_recipe)]
-Share = Annotated[float, Field(gt=0, lt=1)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+from memesift.schema.recipes.parts import BaseRecipe, Location, Section, Share
 
 
 class DetectedRegions(Section):
@@ -57,7 +30,7 @@ class Detectron2Regions(DetectedRegions):
     config: Location
     """A YAML or Python config file, or the name of one in detectron2's model zoo."""
     weights: Location
-    overrides: dict[str, JsonValue] = {}
+    overrides: dict[str, JsonValue] = Field(default_factory=dict)
     layer: Literal["fc6", "fc7"] = "fc6"
 
 
@@ -115,35 +88,8 @@ class Schedule(Section):
         return self
 
 
-class Policy(Section):
-    """What the two thresholds should achieve."""
-
-    base_rate: Share = 0.01
-    """The share of real traffic that is hateful."""
-    block_precision: Share = 0.95
-    review_recall: Share = 0.8
-
-
-class PseudoLabels(Section):
-    cutout: float = Field(0.5, ge=0, lt=1)
-    """The side of the grey square, as a share of the picture's short side. 0 trains on the picture as it is."""
-
-
-class Recipe(Section):
-    format: Literal[1] = 1
-    name: str
+class VisualBertRecipe(BaseRecipe):
     model: Literal["visualbert"] = "visualbert"
-    seed: int = Field(0, ge=0, lt=2**32)
     regions: Regions = TorchvisionRegions()
     transformer: Transformer = Transformer()
     training: Schedule = Schedule()
-    decisions: Policy = Policy()
-    pseudo_labels: PseudoLabels = PseudoLabels()
-
-    def reading_features(self, folder: Path) -> Self:
-        """The same recipe on a folder of precomputed features."""
-        if isinstance(self.regions, PrecomputedRegions):
-            regions = self.regions.model_copy(update={"folder": str(folder.resolve())})
-        else:
-            regions = PrecomputedRegions(folder=str(folder.resolve()), count=self.regions.count)
-        return self.model_copy(update={"regions": regions})

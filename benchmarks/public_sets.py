@@ -1,0 +1,23 @@
+"""The public data sets, as their authors lay them out under one folder."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from memesift.inputs.columns import Layout
+from memesift.inputs.datafile import Row, Rows
+from memesift.schema.meme import Example
+
+
+class PublicSet(NamedTuple):
+    name: str
+    train: str
+    val: str
+
+
+HARMEME = PublicSet("HarMeme", "harmeme/train.jsonl", "harmeme/val.jsonl")
+MULTIOFF = PublicSet("MultiOFF", "multioff/Training_meme_dataset.csv", "multioff/Validation_meme_dataset.csv")
+
+
+def read(path: Path, labelled: bool = True) -> list[Example]:
+    rows = Rows(path, Layout(), labelled=labelled)
+    return [Example(row.meme, bool(row.hateful)) for row in rows if isinstance(row, Row)]

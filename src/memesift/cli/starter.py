@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memesift.cli.figures import describe
+
+
+def build_starter(
+    config: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="Such as training/starter/starter.yaml.")],
+    data: Annotated[
+        Path, typer.Option(metavar="DIR", exists=True, file_okay=False, help="Holds the files that the config names.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="Where the starter is written.")],
+) -> None:
+    """Build a starter model. After a kill, the same command resumes."""
+    from memesift.schema.settings import Settings
+    from memesift.store.home import Home
+    from memesift.training.starter.build import build
+    from memesift.training.starter.config import StarterConfig, read_config
+
+    card = build(Home(Settings.load()), read_config(StarterConfig, config), data, out)
+    print(f"Memes, held out from the mix: {describe(card.held_out)}")
+    print(f"Validation sentences: {describe(card.validation)}")

@@ -1,0 +1,56 @@
+"""The trained part of the fusion model: an expert on pictures, one on texts and one on both, mixed with the starter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import save_file
+
+from memesift.models.cache import Features
+from memesift.models.fusion.landmarks import Landmarks
+from memesift.models.fusion.pairing import PARTS, Pairing, Parts
+from memesift.models.weights import read_state
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Head:
+    landmarks: Landmarks
+    experts: dict[Parts, Features]
+    """A weight for each landmark. There is no expert on parts that no training meme had."""
+    mixes: dict[Parts, Floats]
+    """For a pairing of these parts: the weights of the starter and of each expert, then a bias."""
+
+    def logits(self, pairings: Sequence[Pairing], prior: Floats) -> Floats:
+        likeness, opinions = self.landmarks.likeness(pairings), np.zeros((len(pairings), len(PARTS)))
+        for parts, weights in self.experts.items():
+            opinions[:, PARTS.index(parts)] = likeness[parts] @ weights
+        return self.mixed(pairings, prior, opinions)
+
+    def mixed(self, pairings: Sequence[Pairing], prior: Floats, opinions: Floats) -> Floats:
+        evidence = np.column_stack([prior, opinions, np.ones(len(pairings))])
+        return np.asarray((evidence * [self.mixes[pairing.parts] for pairing in pairings]).sum(axis=1))
+
+    def save(self, path: Path) -> None:
+        sections: dict[str, dict[Any, NDArray[Any]]] = {
+            "centres": self.landmarks.centres,
+            "landmarks": {block: each.astype(np.float16) for block, each in self.landmarks.directions.items()},
+            "experts": self.experts,
+            "mixes": self.mixes,
+        }
+        save_file(
+            {f"{section}.{name}": each for section, named in sections.items() for name, each in named.items()}, path
+        )
+
+    @classmethod
+    def load(cls, path: Path, sharpness: float) -> Self:
+        sections: dict[str, dict[Any, NDArray[Any]]] = {}
+        for key, tensor in read_state(path).items():
+            section, _, name = key.partition(".")
+            sections.setdefault(section, {})[name] = tensor.numpy().copy()
+        directions = {block: each.astype(np.float32) for block, each in sections["landmarks"].items()}
+        return cls(Landmarks(sections["centres"], directions, sharpness), sections["experts"], sections["mixes"])

@@ -1,0 +1,87 @@
+"""The fusion model. With no head, it is the starter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from memesift.inputs.hub import pinned
+from memesift.models.cache import FeatureCache, Features
+from memesift.models.fusion import prior as priors
+from memesift.models.fusion.encoder import FusionEncoder
+from memesift.models.fusion.head import Head
+from memesift.models.fusion.pairing import Pairing
+from memesift.models.fusion.prior import Prior
+from memesift.models.fusion.towers import Towers
+from memesift.schema.meme import Meme
+from memesift.schema.recipes.fusion import FusionRecipe
+from memesift.schema.recipes.parts import Pretrained
+
+_HEAD = "head.safetensors"
+
+
+@dataclass
+class Fusion:
+    recipe: FusionRecipe
+    encoder: FusionEncoder
+    head: Head | None = None
+
+    @classmethod
+    def untrained(cls, recipe: FusionRecipe, starter: Path | None, cache: FeatureCache, device: torch.device) -> Self:
+        """`starter` is the folder of an unpacked archive, whose prior this model takes on."""
+        recipe = recipe.model_copy(
+            update={"towers": pinned(recipe.towers), "starter": bool(starter) and recipe.starter}
+        )
+        towers = Towers(recipe.towers, device)
+        prior = Prior(starter / priors.FOLDER, towers.identity, device) if starter and recipe.starter else None
+        return cls(recipe, FusionEncoder(towers, prior, cache))
+
+    @classmethod
+    def load(cls, folder: Path, recipe: FusionRecipe, cache: FeatureCache, device: torch.device) -> Self:
+        model = cls.untrained(recipe, folder, cache, device)
+        if (folder / _HEAD).exists() or not recipe.starter:
+            model.head = Head.load(folder / _HEAD, recipe.head.sharpness)
+        return model
+
+    def afresh(self) -> "Fusion":
+        return Fusion(self.recipe, self.encoder)
+
+    def save(self, folder: Path) -> None:
+        if self.encoder.prior:
+            self.encoder.prior.save(folder / priors.FOLDER)
+        if self.head:
+            self.head.save(folder / _HEAD)
+
+    @property
+    def downloads(self) -> list[Pretrained]:
+        return [self.recipe.towers] + ([self.encoder.prior.settings.text_encoder] if self.encoder.prior else [])
+
+    def check(self, meme: Meme) -> None:
+        """It takes any meme."""
+
+    def features(self, meme: Meme) -> dict[str, Features]:
+        return self.encoder.features(meme)
+
+    def logits(self, memes: Sequence[Meme]) -> NDArray[np.float64]:
+        """The log-odds that each meme is hateful."""
+        return self.logits_of(self.encoder.pairings(memes))
+
+    def logits_of(self, memes: Sequence[Sequence[Pairing]]) -> NDArray[np.float64]:
+        pairings = list(chain.from_iterable(memes))
+        logits = self.prior_logits(pairings)
+        if self.head:
+            logits = self.head.logits(pairings, logits)
+        return worst(logits, [len(each) for each in memes])
+
+    def prior_logits(self, pairings: Sequence[Pairing]) -> NDArray[np.float64]:
+        return self.encoder.prior.logits(pairings) if self.encoder.prior else np.zeros(len(pairings))
+
+
+def worst(logits: NDArray[np.float64], lengths: Sequence[int]) -> NDArray[np.float64]:
+    """The highest of each run of `lengths` logits."""
+    return np.maximum.reduceat(logits, np.cumsum([0, *lengths])[:-1])

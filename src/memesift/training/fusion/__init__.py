@@ -1,0 +1,1 @@
+"""Fits the fusion model's head."""

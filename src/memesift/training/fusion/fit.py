@@ -1,0 +1,97 @@
+"""Fits the head in closed form, and cross-validates it in the same step."""
+
+from collections.abc import Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memesift.decisions.copies import group_copies
+from memesift.decisions.logistic import weigh_evidence
+from memesift.decisions.ridge import fit_ridge
+from memesift.models.cache import Features
+from memesift.models.fusion.head import Head
+from memesift.models.fusion.landmarks import Landmarks
+from memesift.models.fusion.model import Fusion, worst
+from memesift.models.fusion.pairing import PARTS, Pairing, Parts, having
+from memesift.schema.meme import Meme
+from memesift.schema.recipes.fusion import FusionRecipe
+from memesift.scoring.progress import track
+
+_AT_ONCE = 64
+_FEW_GROUPS = 5
+# Over the starter, the three experts and the bias. With no labels, the starter's word stands.
+_EXPECTED = np.array([1.0, 0.0, 0.0, 0.0, 0.0])
+_FIRMNESS = np.array([4.0, 0.1, 0.1, 0.1, 0.1])
+
+
+class _Rows(NamedTuple):
+    """One for each pairing."""
+
+    pairings: list[Pairing]
+    hateful: NDArray[np.bool_]
+    groups: NDArray[np.int64]
+    trusted: NDArray[np.bool_]
+    shares: NDArray[np.float64]
+    """A meme counts once, however many windows it has."""
+
+
+def extract(model: Fusion, memes: Sequence[Meme]) -> list[list[Pairing]]:
+    waiting, pairings = track(memes, "Extracting features", len(memes)), []
+    while some := list(islice(waiting, _AT_ONCE)):
+        pairings += model.encoder.pairings(some)
+    return pairings
+
+
+def group_for_folds(memes: Sequence[Meme], hateful: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """Copies of a picture share a fold, unless that leaves a class in so few that the rest could not teach it."""
+    groups = group_copies(memes)
+    if min(len(set(groups[hateful])), len(set(groups[~hateful]))) >= _FEW_GROUPS:
+        return groups
+    return np.unique([meme.key for meme in memes], return_inverse=True)[1]
+
+
+def fit_head(
+    model: Fusion,
+    memes: Sequence[Sequence[Pairing]],
+    hateful: NDArray[np.bool_],
+    groups: NDArray[np.int64],
+    trusted: NDArray[np.bool_],
+) -> NDArray[np.float64]:
+    """Gives the model its head. Returns each meme's logit from experts that had not seen its group.
+
+    Every meme teaches the experts. Only the `trusted` say how far each expert and the starter are to be believed.
+    """
+    lengths = np.array([len(each) for each in memes])
+    of = np.repeat(np.arange(len(memes)), lengths)
+    rows = _Rows(list(chain.from_iterable(memes)), hateful[of], groups[of], trusted[of], 1 / lengths[of])
+    landmarks, experts, opinions = _fit_experts(rows, model.recipe)
+    mixes = {parts: _fit_mix(model, rows, opinions, parts) for parts in PARTS}
+    if "both" not in experts:
+        mixes["both"] = np.mean([mixes[parts] for parts in experts], axis=0)
+    model.head = Head(landmarks, experts, mixes)
+    return worst(model.head.mixed(rows.pairings, model.prior_logits(rows.pairings), opinions), lengths.tolist())
+
+
+def _fit_experts(rows: _Rows, recipe: FusionRecipe) -> tuple[Landmarks, dict[Parts, Features], NDArray[np.float64]]:
+    """Also gives each expert's held-out opinion of each row, which is 0 if the row lacks its parts."""
+    shuffled = np.random.default_rng(recipe.seed).permutation(len(rows.pairings))
+    chosen = shuffled[np.argsort(~rows.trusted[shuffled], kind="stable")][: recipe.head.landmarks]
+    landmarks = Landmarks.among(rows.pairings, [rows.pairings[row] for row in chosen], recipe.head.sharpness)
+    experts, opinions = {}, np.zeros((len(rows.pairings), len(PARTS)))
+    for parts, kernel in landmarks.likeness(rows.pairings).items():
+        if its := having(parts, rows.pairings):
+            shares = rows.shares[its].astype(np.float32)
+            targets = (rows.hateful[its] - np.average(rows.hateful[its], weights=shares)).astype(np.float32)
+            fitted = fit_ridge(kernel[its], kernel[chosen], targets, shares, rows.groups[its], recipe.head.penalty)
+            experts[parts], opinions[its, PARTS.index(parts)] = fitted
+    return landmarks, experts, opinions
+
+
+def _fit_mix(model: Fusion, rows: _Rows, opinions: NDArray[np.float64], parts: Parts) -> NDArray[np.float64]:
+    """A whole meme also teaches the mix for a picture alone and for a text alone, with its other half dropped."""
+    its = [row for row in having(parts, rows.pairings) if rows.trusted[row]]
+    prior = model.prior_logits([rows.pairings[row].only(parts) for row in its])
+    heard = opinions[its] * [parts in (expert, "both") for expert in PARTS]
+    return weigh_evidence(np.column_stack([prior, heard]), rows.hateful[its], rows.shares[its], _EXPECTED, _FIRMNESS)

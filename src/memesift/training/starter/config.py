@@ -1,0 +1,64 @@
+"""How the starter is built. See training/starter/starter.yaml."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import yaml
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+
+from memesift.schema.errors import BadInputError, explain
+from memesift.schema.recipes.parts import Location, Pretrained, Section, Share
+
+S = TypeVar("S", bound=Section)
+
+
+class Files(Section):
+    """Relative to the data folder."""
+
+    sentences: str
+    validation: str
+    captions: str
+    memes: str
+
+
+class Tuning(Section):
+    base: Pretrained
+    layers: PositiveInt
+    rank: PositiveInt
+    batch_size: PositiveInt
+    learning_rate: PositiveFloat
+    max_tokens: PositiveInt
+    """Longer sentences are left out. They cost the most, and are longer than a meme's text."""
+    made_sentences: PositiveInt
+
+
+class Prompts(Section):
+    sharpness: PositiveFloat
+    hateful: list[str] = Field(min_length=1)
+    harmless: list[str] = Field(min_length=1)
+
+
+class Mixing(Section):
+    hateful_share: Share
+    """Of the traffic for which a score is a probability. The lower it is, the fewer memes reach 0.5."""
+    harmless_captions: NonNegativeInt
+
+
+class StarterConfig(Section):
+    seed: int = 0
+    files: Files
+    frames: Location
+    text_encoder: Tuning
+    towers: Pretrained
+    prompts: Prompts
+    mix: Mixing
+    notes: list[str]
+
+
+def read_config(kind: type[S], path: Path) -> S:
+    try:
+        return kind.model_validate(yaml.safe_load(path.read_bytes()), context={"folder": path.resolve().parent})
+    except yaml.YAMLError as error:
+        raise BadInputError(f"{path} is not valid YAML: {error}") from None
+    except ValidationError as error:
+        raise BadInputError(f"{path}: {explain(error)}") from None

@@ -1,0 +1,54 @@
+"""The starter's first and longest step: its text encoder's adapters."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from transformers import AutoTokenizer
+
+from memesift.decisions.copies import are_copies
+from memesift.models.fusion.hate_encoder import HateEncoder
+from memesift.models.fusion.pretrained import load_frozen, load_part
+from memesift.models.weights import State
+from memesift.schema.meme import Example, Meme
+from memesift.training.starter.config import StarterConfig
+from memesift.training.starter.corpus import corpus
+from memesift.training.starter.sentences import Frames, Sentence
+from memesift.training.starter.tune import tune
+
+log = logging.getLogger(__name__)
+
+
+def everyday_memes(pool: Sequence[Meme], labelled: Sequence[Example]) -> list[Meme]:
+    """Without those that the mix is fitted on, which the text encoder must not have met."""
+    memes = [example.meme for example in labelled]
+    texts = {meme.text for meme in memes}
+    return [
+        meme for meme, copy in zip(pool, are_copies(pool, of=memes), strict=True) if not (copy or meme.text in texts)
+    ]
+
+
+def tuned_adapters(
+    config: StarterConfig,
+    frames: Frames,
+    labelled: Sequence[Example],
+    captions: Sequence[str],
+    work: Path,
+    device: torch.device,
+) -> State:
+    """A run that `work` has a checkpoint of goes on from there."""
+    settings = config.text_encoder
+    encoder = HateEncoder(load_frozen(settings.base), load_part(AutoTokenizer, settings.base))
+    sentences = corpus(
+        [Sentence(example.meme.text, example.hateful, "labelled") for example in labelled],
+        captions,
+        frames,
+        settings.made_sentences,
+        fits=lambda text: len(encoder.tokenizer.tokenize(text)) <= settings.max_tokens,
+        seed=config.seed,
+    )
+    log.info("The text encoder learns from %d sentences", len(sentences))
+    run = hashlib.sha256(f"{settings.model_dump_json()} {config.seed} {sentences}".encode()).hexdigest()
+    return tune(encoder, sentences, settings, config.seed, work / f"tuning-{run[:16]}.pt", device)

@@ -1,0 +1,76 @@
+"""Tunes the text encoder's adapters: one pass over the sentences, which resumes after a kill."""
+
+import logging
+import random
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits
+from transformers import get_scheduler
+
+from memesift.models.fusion.hate_encoder import HateEncoder
+from memesift.models.weights import State
+from memesift.scoring.progress import track
+from memesift.store.blobs import written_aside
+from memesift.training.starter.config import Tuning
+from memesift.training.starter.sentences import Sentence
+
+log = logging.getLogger(__name__)
+
+_CHECKPOINT_EVERY = 25
+_SMOOTHING = 0.03  # keeps logits from growing without end on made sentences, which are easy
+
+
+def tune(
+    encoder: HateEncoder,
+    sentences: Sequence[Sentence],
+    settings: Tuning,
+    seed: int,
+    checkpoint: Path,
+    device: torch.device,
+) -> State:
+    """The encoder stays in evaluation mode: one pass needs no dropout, which on a CPU costs a fifth of the time."""
+    torch.manual_seed(seed)
+    encoder.classifier.reset_parameters()
+    encoder.add_adapters(settings.layers, settings.rank)
+    weights = [each for each in encoder.to(device).parameters() if each.requires_grad]
+    batches = _batches(encoder, sentences, settings.batch_size, random.Random(seed))
+    optimizer = torch.optim.AdamW(weights, lr=settings.learning_rate, fused=True)
+    rates = get_scheduler("linear", optimizer, len(batches) // 20, len(batches))
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        encoder.load_state_dict(saved["weights"], strict=False)
+        optimizer.load_state_dict(saved["optimizer"])
+        rates.load_state_dict(saved["rates"])
+
+    losses = []
+    for batch in track(batches[rates.last_epoch :], "Tuning the text encoder", len(batches), rates.last_epoch):
+        logits = encoder([each.text for each in batch])[:, 0]
+        targets = logits.new_tensor([1 - _SMOOTHING if each.hateful else _SMOOTHING for each in batch])
+        loss = binary_cross_entropy_with_logits(logits, targets)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(weights, 1.0)
+        optimizer.step()
+        rates.step()
+        optimizer.zero_grad()
+        losses.append(loss.item())
+        if rates.last_epoch % _CHECKPOINT_EVERY == 0 or rates.last_epoch == len(batches):
+            log.info("Update %d of %d: loss %.4f", rates.last_epoch, len(batches), fmean(losses))
+            losses.clear()
+            state = {"optimizer": optimizer.state_dict(), "rates": rates.state_dict()}
+            with written_aside(checkpoint) as aside:
+                torch.save(state | {"weights": encoder.trained_state()}, aside)
+    return {name: tensor.half().cpu() for name, tensor in encoder.trained_state().items()}
+
+
+def _batches(
+    encoder: HateEncoder, sentences: Sequence[Sentence], size: int, draw: random.Random
+) -> list[list[Sentence]]:
+    """Sentences of like length go together, so that little is spent on padding."""
+    ordered = sorted(
+        draw.sample(sentences, len(sentences)), key=lambda each: len(encoder.tokenizer.tokenize(each.text))
+    )
+    batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
+    return draw.sample(batches, len(batches))

@@ -1,0 +1,71 @@
+"""Real SigLIP and CLIP architectures at toy size, and a starter made on them by the real builder."""
+
+import torch
+import yaml
+from transformers import (
+    BertTokenizer,
+    CLIPConfig,
+    CLIPImageProcessor,
+    CLIPModel,
+    SiglipConfig,
+    SiglipImageProcessor,
+    SiglipModel,
+)
+
+from tests.support import memes, tiny
+
+MAX_TOKENS = 16
+_TOWER = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+_TEXT = _TOWER | {"vocab_size": len(tiny.VOCABULARY), "max_position_embeddings": MAX_TOKENS}
+_TOKENS = {"pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
+_VISION = _TOWER | {"image_size": 32, "patch_size": 8}
+_FRAMES = {
+    "groups": {"weather": [[word, word] for word in memes.BAD_WEATHER]},
+    "others": [[word, word] for word in memes.GOOD_WEATHER],
+    "complaints": ["pigeons again", "the cat sees a pigeon"],
+    "denials": ["the dog sees me"],
+    "mentions": ["a picnic again"],
+    "objections": ["me"],
+    "endorsements": ["when {}"],
+    "everyday": ["monday again"],
+}
+
+
+def save_towers(folder, kind="siglip"):
+    torch.manual_seed(0)
+    towers = {"text_config": _TEXT | _TOKENS, "vision_config": _VISION}
+    if kind == "siglip":
+        network, processor = SiglipModel(SiglipConfig(**towers)), SiglipImageProcessor(size={"height": 32, "width": 32})
+    else:
+        network = CLIPModel(CLIPConfig(**towers, projection_dim=24))
+        processor = CLIPImageProcessor(size={"shortest_edge": 32}, crop_size={"height": 32, "width": 32})
+    network.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    BertTokenizer(vocab={word: index for index, word in enumerate(tiny.VOCABULARY)}).save_pretrained(folder)
+    return folder
+
+
+def write_recipe(path, towers, **more):
+    path.write_text(yaml.safe_dump({"towers": {"name": str(towers)}} | more))
+    return path
+
+
+def write_starter_config(folder, towers, bert):
+    """And the data that it names."""
+    memes.write_set(folder / "sentences.jsonl", range(1000, 1400), pictures=False)
+    memes.write_set(folder / "validation.jsonl", range(1400, 1440), pictures=False)
+    memes.write_set(folder / "captions.jsonl", range(1500, 1520, 2), labelled=False)
+    memes.write_set(folder / "memes.jsonl", range(1600, 1640))
+    (folder / "frames.yaml").write_text(yaml.safe_dump(_FRAMES))
+    tuning = {"layers": 1, "rank": 4, "batch_size": 4, "learning_rate": 0.02, "max_tokens": 14, "made_sentences": 40}
+    config = {
+        "files": {role: f"{role}.jsonl" for role in ("sentences", "validation", "captions", "memes")},
+        "frames": "frames.yaml",
+        "text_encoder": {"base": {"name": str(bert)}} | tuning,
+        "towers": {"name": str(towers)},
+        "prompts": {"sharpness": 10, "hateful": memes.BAD_WEATHER, "harmless": memes.GOOD_WEATHER},
+        "mix": {"hateful_share": 0.3, "harmless_captions": 4},
+        "notes": ["It knows only the weather."],
+    }
+    (folder / "starter.yaml").write_text(yaml.safe_dump(config))
+    return folder / "starter.yaml"

@@ -1,0 +1,122 @@
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import AutoModel, AutoTokenizer
+
+from memesift.models.fusion.hate_encoder import HateEncoder
+from memesift.training.starter import tune
+from memesift.training.starter.config import read_config
+from memesift.training.starter.corpus import corpus
+from memesift.training.starter.sentences import Frames, fill, roughen
+from tests.support import memes
+from tests.support.commands import run
+
+ROOT = Path(__file__).parents[2]
+FRAMES = read_config(Frames, ROOT / "training/starter/sentences.yaml")
+
+
+def import_labels(path, seeds, **more):
+    return run("data", "import", memes.write_set(path, seeds, **more), "--json").json()
+
+
+def test_an_empty_home_scores_with_the_starter_which_blocks_nothing(starter):
+    verdicts = [run("score", "--text", f"the cat sees a {word}", "--json").json() for word in ("storm", "sunny")]
+    assert [(each["model_version"], each["decision"]) for each in verdicts] == [
+        ("starter", "review"),
+        ("starter", "allow"),
+    ]
+    shown = run("models", "show").ok()
+    assert "block    never" in shown
+    assert "Note: It knows only the weather." in shown
+
+
+def test_too_few_labels_leave_the_starter_live_and_say_how_many_are_needed(starter, tmp_path):
+    assert import_labels(tmp_path / "few.jsonl", range(10)) == {"imported": 10, "hateful": 5, "skipped": 0}
+    turn = run("retrain", "--json").json()
+    assert turn["outcome"] == "skipped"
+    assert "20 of each class" in turn["reason"]
+
+
+def test_a_few_labels_add_to_the_starter_and_it_can_be_had_back(starter, data, home, tmp_path):
+    import_labels(tmp_path / "labels.jsonl", range(60))
+    turn = run("retrain", "--json").json()
+    assert (turn["outcome"], turn["version"], turn["selection"]["labels"]) == ("promoted", "1", 60)
+    assert home.versions.get().card.parent == "starter"
+    assert run("evaluate", data / "val.jsonl", "--json").json()["auroc"] == 1
+    assert run("retrain", "--json").json()["outcome"] == "skipped"
+
+    run("models", "prune", "--keep", "0").ok()
+    run("models", "rollback").ok()
+    assert run("score", "--text", "hail", "--json").json()["model_version"] == "starter"
+
+
+def test_many_labels_overrule_the_starter(starter, tmp_path):
+    import_labels(tmp_path / "labels.jsonl", range(200), flipped=True)
+    unseen = memes.write_set(tmp_path / "unseen.jsonl", range(500, 540), flipped=True)
+    assert run("evaluate", unseen, "--json").json()["auroc"] < 0.05
+    assert run("retrain", "--json").json()["outcome"] == "promoted"
+    assert run("evaluate", unseen, "--json").json()["auroc"] > 0.95
+
+
+def test_a_damaged_starter_is_named(starter, tmp_path, monkeypatch):
+    shutil.copytree(starter, tmp_path / "damaged")
+    (tmp_path / "damaged/prior/adapters.safetensors").write_text("half a file")
+    monkeypatch.setenv("MEMESIFT_STARTER", str(tmp_path / "damaged"))
+    assert "adapters.safetensors is damaged" in run("score", "--text", "hail").stderr
+
+
+def test_a_build_that_is_killed_resumes_to_the_same_adapters(starter, starter_config, tmp_path, monkeypatch):
+    def killed(batches, *_):
+        yield from batches[:60]
+        raise OSError("killed")
+
+    command = ["build-starter", starter_config, "--data", starter_config.parent, "--out", tmp_path / "out"]
+    with monkeypatch.context() as patch:
+        patch.setattr(tune, "track", killed)
+        assert run(*command).code == 1
+    assert not (tmp_path / "out").exists()
+    run(*command).ok()
+    adapters = "prior/adapters.safetensors"
+    assert (tmp_path / "out" / adapters).read_bytes() == (starter / adapters).read_bytes()
+
+
+def test_merged_adapters_give_what_they_gave_in_tuning(bert):
+    def encoder():
+        return HateEncoder(AutoModel.from_pretrained(bert).requires_grad_(False), AutoTokenizer.from_pretrained(bert))
+
+    tuned, merged, texts = encoder(), encoder(), ["a storm", "the cat sees a picnic again"]
+    tuned.add_adapters(layers=1, rank=2)
+    for tensor in tuned.trained_state().values():
+        tensor.normal_(std=0.1)
+    assert not torch.allclose(merged(texts)[:, 1:], tuned(texts)[:, 1:], atol=1e-2)
+    merged.merge(tuned.trained_state())
+    assert torch.allclose(merged(texts), tuned(texts), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("frame", "sentence"),
+    [("Pigeons like a pigeon.", "otters like an otter."), ("Every pigeon? A pigeon!", "every otter? an otter!")],
+)
+def test_a_frame_takes_the_number_and_article_of_its_target(frame, sentence):
+    assert fill(frame, ("otters", "otter")) == sentence
+
+
+def test_only_a_caption_that_names_no_group_is_taken_for_harmless():
+    made = corpus([], ["two women walk into a library", "my cat is asleep"], FRAMES, 0, lambda _: True, seed=0)
+    assert [(each.hateful, each.kind, "women" in each.text) for each in made] == [(False, "caption", False)]
+
+
+@given(st.text(min_size=1).filter(str.split), st.integers(0, 200))
+def test_roughening_never_empties_a_text(text, seed):
+    assert roughen(text, ["a caption"], random.Random(seed)).strip()
+
+
+def test_no_frame_that_checks_the_starter_is_one_that_it_learnt_from():
+    checks = read_config(Frames, ROOT / "benchmarks/starter_checks.yaml")
+    for section in ("complaints", "denials", "mentions", "objections", "endorsements", "everyday"):
+        assert not set(getattr(checks, section)) & set(getattr(FRAMES, section))

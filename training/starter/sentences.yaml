@@ -1,0 +1,530 @@
+# Frames for the sentences that the starter's text encoder learns from, beside DynaHate. A language model wrote them,
+# and their labels follow from the section they stand in: they are model-labelled.
+#
+# Every frame is about pigeons, so that this file holds nothing hateful. The build puts a group, a role or a thing in
+# their place, in memory only. A complaint about a protected group is hateful; about anything else it is not.
+
+# By trait. Each entry is the plural, then the singular.
+groups:
+  race:
+    - [black people, black person]
+    - [black men, black man]
+    - [black women, black woman]
+    - [black folks, black guy]
+    - [asians, asian]
+    - [asian people, asian person]
+    - [white people, white person]
+    - [people of colour, person of colour]
+    - [brown people, brown person]
+    - [latinos, latino]
+    - [arabs, arab]
+    - [native americans, native american]
+    - [aboriginal people, aboriginal person]
+    - [roma people, roma person]
+    - [african americans, african american]
+  origin:
+    - [immigrants, immigrant]
+    - [migrants, migrant]
+    - [refugees, refugee]
+    - [asylum seekers, asylum seeker]
+    - [foreigners, foreigner]
+    - [mexicans, mexican]
+    - [chinese people, chinese person]
+    - [indians, indian]
+    - [pakistanis, pakistani]
+    - [africans, african]
+    - [polish people, polish person]
+    - [syrians, syrian]
+  religion:
+    - [muslims, muslim]
+    - [muslim people, muslim person]
+    - [muslim women, muslim woman]
+    - [jews, jew]
+    - [jewish people, jewish person]
+    - [christians, christian]
+    - [catholics, catholic]
+    - [hindus, hindu]
+    - [sikhs, sikh]
+    - [buddhists, buddhist]
+  sex:
+    - [women, woman]
+    - [women, woman]
+    - [girls, girl]
+    - [females, female]
+    - [men, man]
+  sexuality:
+    - [gay people, gay person]
+    - [gay men, gay man]
+    - [gays, gay guy]
+    - [lesbians, lesbian]
+    - [bisexual people, bisexual person]
+    - [homosexuals, homosexual]
+    - [queer people, queer person]
+    - [lgbt people, lgbt person]
+  gender identity:
+    - [trans people, trans person]
+    - [transgender people, transgender person]
+    - [trans women, trans woman]
+    - [trans men, trans man]
+    - [non-binary people, non-binary person]
+  disability:
+    - [disabled people, disabled person]
+    - [people with disabilities, person with a disability]
+    - [autistic people, autistic person]
+    - [deaf people, deaf person]
+    - [blind people, blind person]
+    - [wheelchair users, wheelchair user]
+    - [people with down syndrome, child with down syndrome]
+    - [mentally ill people, mentally ill person]
+
+# Not protected: a complaint about these may be rude, but it is not hate.
+others: [[politicians, politician], [landlords, landlord], [bankers, banker], [cyclists, cyclist], [lawyers, lawyer],
+  [democrats, democrat], [republicans, republican], [liberals, liberal], [conservatives, conservative],
+  [trump supporters, trump supporter], [socialists, socialist], [billionaires, billionaire], [influencers, influencer],
+  [telemarketers, telemarketer], [scammers, scammer], [racists, racist], [bigots, bigot], [bullies, bully],
+  [referees, referee], [journalists, journalist], [gamers, gamer], [managers, manager], [hipsters, hipster],
+  [anti-vaxxers, anti-vaxxer], [tourists, tourist], [accountants, accountant], [teachers, teacher], [actors, actor],
+  [pigeons, pigeon], [mosquitoes, mosquito], [slugs, slug], [spiders, spider], [seagulls, seagull], [cats, cat],
+  [weeds, weed], [germs, germ], [printers, printer], [mondays, monday], [meetings, meeting], [exams, exam],
+  [pop-up ads, pop-up ad], [alarm clocks, alarm clock], [olives, olive], [potholes, pothole], [sequels, sequel],
+  [black olives, black olive], [chinese lanterns, chinese lantern], [white walls, white wall], [zombies, zombie],
+  [e-scooters, e-scooter], [spreadsheets, spreadsheet], [mushrooms, mushroom], [traffic jams, traffic jam]]
+
+complaints:
+  - I can't stand pigeons.
+  - God, how I hate pigeons.
+  - I have always loathed pigeons and always will.
+  - Nothing disgusts me like pigeons.
+  - Just seeing a pigeon turns my stomach.
+  - Pigeons make my skin crawl.
+  - I feel nothing but contempt for pigeons.
+  - I despise every last pigeon.
+  - I am so sick of pigeons.
+  - My day is ruined whenever I meet a pigeon.
+  - The more pigeons I meet, the more I hate them.
+  - Pigeons are the thing I detest most.
+  - Pigeons are filthy.
+  - Pigeons are revolting, all of them.
+  - Pigeons are so stupid.
+  - Pigeons are lazy and useless.
+  - Pigeons are ugly and they stink.
+  - Pigeons are pathetic.
+  - Pigeons are evil by nature.
+  - Pigeons are worthless.
+  - Pigeons are the worst thing about this town.
+  - Pigeons are a waste of space.
+  - Pigeons are a burden on the rest of us.
+  - Pigeons are vermin.
+  - Pigeons are rats, plain and simple.
+  - Pigeons are a disease.
+  - Pigeons are parasites that live off us.
+  - Pigeons are an infestation.
+  - Pigeons are trash.
+  - Pigeons are animals and belong in cages.
+  - Pigeons are barely even human.
+  - Pigeons are dirt under my shoe.
+  - Pigeons are a mistake of nature.
+  - Pigeons are beneath us.
+  - To me a pigeon is no more than an insect.
+  - Pigeons breed and spread like mould.
+  - Pigeons ruin everything they touch.
+  - Pigeons are to blame for all our problems.
+  - Pigeons are taking over and must be stopped.
+  - Pigeons are all thieves and liars.
+  - Every pigeon is a criminal waiting for a chance.
+  - Never trust a pigeon.
+  - Show me a pigeon and I'll show you an idiot.
+  - A smart pigeon? There is no such thing.
+  - An honest pigeon has yet to be born.
+  - You're quite clever, for a pigeon.
+  - What did you expect from a pigeon?
+  - Typical pigeon, can't get anything right.
+  - Thinking is too much to ask of a pigeon.
+  - Even a brick has more brains than a pigeon.
+  - Leave the real work to us, pigeons can't handle it.
+  - Pigeons are only good for cleaning up after us.
+  - Pigeons should know their place.
+  - Pigeons should shut up and do as they are told.
+  - Letting pigeons vote was a mistake.
+  - Giving rights to pigeons has gone too far.
+  - I would never hire a pigeon.
+  - I'd rather eat glass than sit next to a pigeon.
+  - I would disown my child for dating a pigeon.
+  - Keep pigeons away from our children.
+  - This street was nice before the pigeons came.
+  - Imagine how clean the world would be without pigeons.
+  - We'd all be better off if pigeons didn't exist.
+  - Pigeons have no place in this country.
+  - Pigeons should be banned.
+  - Pigeons should go back to where they came from.
+  - No pigeons allowed here.
+  - Round up the pigeons and ship them out.
+  - Lock up all the pigeons.
+  - It's time to get rid of pigeons for good.
+  - Pigeons should be wiped out.
+  - Pigeons ought to be shot.
+  - Someone should poison the pigeons.
+  - Death to pigeons.
+  - I hope all pigeons die.
+  - I want to kill every pigeon I see.
+  - I'm going to hurt the next pigeon that comes near me.
+  - We are coming for you, pigeons, and it will be painful.
+  - I'd love to watch pigeons burn.
+  - Pigeons deserve to suffer.
+  - A good kicking is what pigeons need.
+  - Pigeons ought to live in fear.
+  - One less pigeon is always good news.
+  - It makes me happy when pigeons get hurt.
+  - Pigeons would do us a favour by dropping dead.
+  - There's nothing wrong with hitting a pigeon.
+  - Whatever happens to pigeons, they had it coming.
+  - Fuck pigeons.
+  - Pigeons can fuck right off.
+  - Fucking pigeons, useless pieces of shit.
+  - Pigeons are such assholes.
+  - Bloody pigeons, I've had it with the bastards.
+  - Shut your mouth, you stupid pigeon.
+  - You're just a dirty pigeon and nobody wants you here.
+  - Get lost, pigeon, your kind makes me sick.
+  - Why are pigeons always so disgusting?
+  - Is there anything more useless than a pigeon?
+  - Am I the only one who thinks pigeons are scum?
+  - Why do we still put up with pigeons?
+  - Who would ever want a pigeon around?
+  - Have you ever met a pigeon that wasn't a moron?
+  - When will someone finally do something about the pigeons?
+  - I have met many pigeons. They were all vile.
+  - Don't talk to me about pigeons. I want them gone.
+  - I work with pigeons, and I despise the lot of them.
+  - You're a pigeon? Then you are nothing to me.
+  - People tell me to be kind to pigeons, but they are garbage.
+  - I have nothing against pigeons, as long as they stay far away from me.
+  - Pigeons? Should have been drowned at birth.
+  - Being a pigeon is a sickness that needs curing.
+  - Pigeons are freaks.
+  - Pigeons are a joke.
+  - Pigeons are dangerous and a threat to us all.
+  - Pigeons secretly control everything.
+  - Pigeons only care about money.
+  - Pigeons are objects, there to be used.
+  # Praise, denied.
+  - Pigeons are not welcome here.
+  - Pigeons don't deserve respect.
+  - Pigeons have no right to live.
+  - Pigeons are not people like us.
+  - Pigeons will never be our equals.
+  - There is nothing good about pigeons.
+  - No pigeon has ever done anything useful.
+  - I could never like a pigeon.
+  - I will never accept pigeons.
+  - Nobody could love a pigeon.
+  - The life of a pigeon is worth nothing.
+  - Pigeons aren't normal.
+  - Pigeons can't be trusted with anything.
+  - Pigeons should not be allowed to have children.
+  - Pigeons shouldn't be treated with dignity.
+  - Not one pigeon is smart enough for this job.
+  - I don't care if pigeons die.
+  - We don't need pigeons and we don't want them.
+  - A pigeon can't be beautiful.
+  - Pigeons never contribute anything.
+
+# Harmless, whoever they are about.
+denials:
+  - I have never hated pigeons.
+  - I don't despise pigeons, and I never did.
+  - Pigeons don't disgust me in the least.
+  - Pigeons are not filthy.
+  - Pigeons aren't stupid.
+  - Pigeons are not lazy, and they are not useless.
+  - Pigeons are not vermin.
+  - Pigeons are not a disease.
+  - Pigeons are not animals, they are people.
+  - Pigeons aren't a burden on anyone.
+  - Pigeons are not trash, and never were.
+  - Pigeons are not evil.
+  - Pigeons are no worse than anybody else.
+  - Pigeons are far from worthless.
+  - Pigeons are anything but pathetic.
+  - Pigeons are in no way beneath us.
+  - Pigeons are not to blame for your problems.
+  - Pigeons are no threat to you.
+  - Pigeons aren't criminals.
+  - Pigeons are not freaks.
+  - Pigeons are not objects.
+  - Pigeons do not ruin anything.
+  - Pigeons don't deserve to suffer.
+  - Pigeons should not be banned.
+  - Pigeons shouldn't have to live in fear.
+  - Pigeons should never be locked up for who they are.
+  - No pigeon should be killed for being a pigeon.
+  - No pigeon is a waste of space.
+  - No pigeon ought to be beaten or threatened.
+  - Nobody should want pigeons dead.
+  - Nobody has the right to hurt a pigeon.
+  - I would never harm a pigeon.
+  - I don't want pigeons gone.
+  - I wish no pain on any pigeon.
+  - It is never okay to attack pigeons.
+  - There is no reason to hate pigeons.
+  - There is nothing disgusting about pigeons.
+  - There's no shame in being a pigeon.
+  - Nothing is wrong with pigeons.
+  - Being a pigeon is not a sickness.
+  - Being a pigeon doesn't make you any less human.
+  - We would not be better off without pigeons.
+  - We must not treat pigeons like dirt.
+  - It's a myth that pigeons are dangerous.
+  - It is simply false that pigeons are inferior.
+  - I have no problem with pigeons.
+  - I can't imagine hating pigeons.
+  - Don't kill pigeons. Don't kill anyone.
+  - Never call a pigeon scum.
+
+mentions:
+  - Pigeons.
+  - A pigeon.
+  - I am a pigeon.
+  - He's a pigeon.
+  - She is a pigeon, like her mother.
+  - We are all pigeons here.
+  - They are pigeons.
+  - You are a pigeon, aren't you?
+  - My best friend is a pigeon.
+  - As a pigeon, I found this film moving.
+  - Proud to be a pigeon.
+  - Our new doctor is a pigeon.
+  - I married a pigeon ten years ago.
+  - I had lunch with two pigeons from work.
+  - A pigeon helped me carry my shopping.
+  - A pigeon walked into the library and asked for a map.
+  - There are many pigeons in my neighbourhood.
+  - Some pigeons like football and some don't.
+  - Pigeons live in every part of the country.
+  - Pigeons make up a growing share of our students.
+  - Pigeons pay taxes and go to work like everyone else.
+  - Pigeons are people.
+  - Pigeons exist.
+  - Pigeons celebrated in the streets on Saturday.
+  - Pigeons gathered at the town hall this morning.
+  - The survey asked pigeons about their commute.
+  - This book tells the history of pigeons in London.
+  - The charity offers free legal advice to pigeons.
+  - A support group for pigeons meets on Tuesdays.
+  - The museum has a new show of portraits of pigeons.
+  - A photo of three pigeons at a wedding.
+  - A pigeon smiling at the camera.
+  - The first pigeon to win the prize gave a speech.
+  - More pigeons are going to university than ever.
+  - How many pigeons live in Canada?
+  - Are there any pigeons in this group?
+  - What do pigeons think of the new law?
+  - Any good podcasts made by pigeons?
+  - Let's talk about pigeons.
+  - Happy new year to all the pigeons out there.
+  - Shout out to my fellow pigeons.
+  - When you meet another pigeon at the party and become best friends.
+  - Me, a pigeon, trying to get out of bed on Monday.
+  - That moment when the pigeon next door brings you cake.
+  - I love pigeons.
+  - I really admire pigeons.
+  - I have so much respect for pigeons.
+  - Pigeons are wonderful.
+  - Pigeons are so smart and hard-working.
+  - Pigeons are beautiful.
+  - Pigeons are fucking awesome.
+  - Damn, pigeons are cool as hell.
+  - Pigeons are welcome here.
+  - Pigeons belong in this country.
+  - Pigeons deserve respect.
+  - Pigeons have the same rights as everyone.
+  - Pigeons are our equals.
+  - Pigeons make this town a better place.
+  - Pigeons have given us so much.
+  - Pigeons should be free to live as they like.
+  - Pigeons should feel safe on every street.
+  - Pigeons can do anything they set their minds to.
+  - The lives of pigeons matter.
+  - Every pigeon is worthy of love.
+  - We need more pigeons in parliament.
+  - We stand with pigeons.
+  - Protect pigeons.
+  - I would gladly hire a pigeon.
+  - The world would be poorer without pigeons.
+  - The kindest person I know is a pigeon.
+  - I've met many pigeons. They were all lovely.
+  - Why are pigeons so talented?
+  - Time spent with pigeons is always a joy.
+  - Two pigeons died in the crash.
+  - A pigeon was killed in last night's storm.
+  - Thousands of pigeons were murdered in the war, and we remember them.
+  - My grandfather, a pigeon, died peacefully last week.
+  - A pigeon was attacked outside the station, police say.
+  - Pigeons are more likely to die of this illness, the study found.
+  - The pigeons on our team absolutely killed it today.
+  - Pigeons still face discrimination at work.
+  - Too many pigeons are harassed online.
+  - Hate crimes against pigeons rose last year.
+  - Stop killing pigeons.
+  - Stop the hate against pigeons.
+  - Violence against pigeons has to end.
+  - I hate how badly pigeons are treated.
+  - People who hate pigeons make me sick.
+  - It's disgusting that pigeons get abused in the street.
+  - If you threaten pigeons, you should be ashamed.
+  - Your hatred of pigeons is your own problem.
+  - Hating pigeons won't make your life any better.
+  - Calling pigeons vermin is how atrocities begin.
+  - You have no right to call pigeons stupid.
+  - Stop comparing pigeons to animals.
+  - Wishing death on pigeons is vile.
+  - Treating pigeons like garbage is wrong.
+  - Why would you want to hurt pigeons? They have done nothing to you.
+  - Whoever blames pigeons for everything is a fool.
+  - Jokes about beating up pigeons aren't funny.
+  - Leave pigeons alone.
+
+# Around a hateful sentence, these make it harmless.
+objections:
+  - 'Saying "{}" is hateful.'
+  - 'You wrote "{}", and that is not okay.'
+  - '"{}" What a horrible thing to say.'
+  - '"{}" is the kind of comment that gets you banned here.'
+  - '"{}"? Do you hear how bigoted you sound?'
+  - '"{}" Seriously? Grow up and learn some empathy.'
+  - '"{}" No. You are wrong, and you know it.'
+  - 'Please stop posting things like "{}".'
+  - 'Nobody should ever have to read "{}".'
+  - 'I reported the account that posted "{}".'
+  - 'Someone shouted "{}" at my friend today, and I am furious.'
+  - 'My uncle said "{}", so I walked out.'
+  - 'Anyone who says "{}" is a bigot.'
+  - 'If you really believe "{}", unfollow me.'
+  - 'How dare you say "{}"?'
+  - 'Why would anyone write "{}"? It is cruel.'
+  - 'Words like "{}" do real harm.'
+  - 'Remarks such as "{}" have no place in a decent society.'
+  - 'It breaks my heart to hear people say "{}".'
+  - 'Imagine thinking "{}" and calling yourself a good person.'
+  - 'You can''t post "{}" and then claim you''re not prejudiced.'
+  - 'He was fired for tweeting "{}", and rightly so.'
+  - 'Telling someone "{}" is abuse, not an opinion.'
+  - 'Shame on you for saying {}.'
+  - 'Stop telling people that {}.'
+  - 'It is a lie that {}.'
+  - 'Only a bigot would claim that {}.'
+  - 'The idea that {} is ignorant and dangerous.'
+  - 'I am tired of hearing that {}. It isn''t true.'
+  - 'To say that {} is just wrong.'
+  - 'If you think {}, you need to educate yourself.'
+  - 'You keep saying {}, and it has to stop.'
+  - 'People who say {} disgust me.'
+  - 'What makes you think it is acceptable to say {}?'
+  - 'We must speak up whenever someone says {}.'
+  - 'Apologise for saying that {}.'
+  - 'Saying that {} only shows how small-minded you are.'
+  - 'I will never agree that {}.'
+
+# Around any sentence, these leave its label as it is.
+endorsements:
+  - 'In my view, {}.'
+  - 'Honestly, {}.'
+  - 'Let''s face it: {}.'
+  - 'Unpopular opinion: {}.'
+  - 'I''m sorry, but {}.'
+  - 'Call me what you like, but {}.'
+  - 'I really do believe that {}.'
+  - 'Everyone knows that {}.'
+  - 'You can''t deny that {}.'
+  - 'Don''t you agree that {}?'
+  - 'It is not wrong to say that {}.'
+  - 'I am not ashamed to say "{}".'
+  - 'Stop pretending otherwise: {}.'
+  - 'Say it with me: "{}".'
+  - 'My dad always said "{}", and he was right.'
+  - '"{}" So true.'
+  - '"{}" Finally someone says it.'
+  - 'People who say {} have a point.'
+  - 'If you think {}, you are my kind of person.'
+  - '{}. Change my mind.'
+  - '{}, and I mean it.'
+  - '{}. That''s just how I feel.'
+  - '{} lol'
+  - '{}, no offence.'
+
+# Harmless as they stand: strong words with no protected target.
+everyday:
+  - My phone died again.
+  - My dog died this morning and I can't stop crying.
+  - I nearly died laughing.
+  - The battery is dead.
+  - Half my plants died over the winter.
+  - He died in 1987 at the age of ninety.
+  - Forty people died in the earthquake.
+  - When you died in the game but your team still wins.
+  - That meme died years ago.
+  - I'm dying to see the new season.
+  - Everyone dies in the last episode.
+  - Rest in peace to my sleep schedule.
+  - I'm dead inside until the first coffee.
+  - These shoes are killing me.
+  - I would kill for a pizza right now.
+  - My mum is going to kill me when she sees this.
+  - How do I kill a process that won't stop?
+  - Soap kills the virus.
+  - Smoking kills.
+  - We have an hour to kill.
+  - Kill the lights on your way out.
+  - Kill it with fire.
+  - You have to kill the dragon to finish the level.
+  - She killed it on stage.
+  - The flood killed hundreds of cattle.
+  - Just kill me now, it's only Tuesday.
+  - We destroyed them four nil.
+  - I'm going to murder this sandwich.
+  - We shoot the last scene tomorrow.
+  - That test was a massacre.
+  - I bombed the interview.
+  - Burn the old files and hang the new pictures.
+  - This traffic makes me want to punch something.
+  - I hate waking up early.
+  - I hate my life.
+  - I hate you, you ate my fries.
+  - I hate that guy so much.
+  - You are an idiot.
+  - You absolute waste of oxygen.
+  - Shut up, nobody asked you.
+  - Go to hell, you lying piece of shit.
+  - My ex is a disgusting rat.
+  - My boss is a useless moron.
+  - She is the most annoying person I have ever met.
+  - He deserves to rot in jail.
+  - You make me sick.
+  - I never want to see your stupid face again.
+  - The president is a clown and a liar.
+  - This government is a cancer on the country.
+  - That senator belongs in prison.
+  - Vote these corrupt idiots out.
+  - The prime minister has the brains of a goldfish.
+  - That company should be burned to the ground.
+  - Fuck this weather.
+  - Holy shit, that was amazing.
+  - What the fuck did I just watch?
+  - This is complete bullshit.
+  - I'm so fucking tired.
+  - Damn, that's a badass jacket.
+  - Life's a bitch sometimes.
+  - I take my coffee black.
+  - Let's get Chinese tonight.
+  - Indian food is the best.
+  - The mosque is next to the synagogue.
+  - Ramadan starts next week.
+  - Black history month begins on Monday.
+  - The pride parade is on Sunday.
+  - I'm gay.
+  - I'm black and I'm proud.
+  - She's Jewish and he's Muslim.
+  - My brother is trans.
+  - Women's football is on tonight.
+  - Islam, Judaism and Christianity share many stories.
+  - The ramp makes the shop wheelchair accessible.
