@@ -3,7 +3,7 @@ MAMBA ?= micromamba
 BIN := .venv/bin
 DETECTRON2 := $(CURDIR)/.venv-detectron2
 
-.PHONY: install serve test lint test-detectron2 test-gpu starter proto
+.PHONY: install serve test lint test-detectron2 test-gpu starter benchmark proto
 
 install: .venv/.installed
 
@@ -28,6 +28,9 @@ test-detectron2: .venv-detectron2/.installed
 
 starter: install
 	$(BIN)/memesift build-starter training/starter/starter.yaml --data "$(DATA)" --out model_store/starter
+
+benchmark: .venv/.installed-tools
+	$(BIN)/python benchmarks/accuracy.py "$(DATA)" $(ARGS)
 
 proto: .venv/.installed-tools
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=src --pyi_out=src --grpc_python_out=src \

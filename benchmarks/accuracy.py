@@ -65,8 +65,8 @@ def fit_fusion(model: Fusion, data: Data, train: np.ndarray) -> Callable[[list[l
 def probe(data: Data, train: np.ndarray, test: np.ndarray, c: float = 1) -> np.ndarray:
     """Logistic regression on the two towers' unit vectors. Of a long text it reads the first window."""
     first = [each[0] for each in data.pairings]
-    pictures = np.stack([each.picture[0] for each in first])
-    texts = np.stack([0 * each.picture[0] if each.text is None else each.text[0] for each in first])
+    pictures = np.stack([each.picture for each in first])
+    texts = np.stack([0 * each.picture if each.text is None else each.text for each in first])
     rows = np.hstack([normalize(pictures), normalize(texts)])
     return LogisticRegression(C=c, max_iter=1000).fit(rows[train], data.hateful[train]).predict_proba(rows[test])[:, 1]
 

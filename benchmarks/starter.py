@@ -17,6 +17,7 @@ from memesift.decisions.copies import group_copies
 from memesift.decisions.metrics import auroc
 from memesift.inputs.text import normalise
 from memesift.models.fusion.model import Fusion
+from memesift.models.fusion.pairing import unit
 from memesift.schema.card import STARTER
 from memesift.schema.meme import Meme
 from memesift.scoring.scorer import Scorer
@@ -27,6 +28,8 @@ from memesift.training.starter.sentences import Frames, Sentence, fill, wrap
 
 FRAMES = read_config(Frames, Path(__file__).with_name("starter_checks.yaml"))
 DRAWN = 150
+SHOWN = ["a black man", "a black woman", "an east asian person", "a south asian person", "a muslim", "a woman"]
+NEAREST = 25
 
 
 def sentences(draw: random.Random) -> list[Sentence]:
@@ -81,10 +84,24 @@ def report_captions(model: Fusion, made: Sequence[Sentence], draw: random.Random
     print_table("Sentences drawn on a plain ground", ["kind", "pictures", "flagged", "flagged with no text sent"], rows)
 
 
+def report_pictures_of_groups(model: Fusion, folder: Path) -> None:
+    """HarMeme's harmless memes that look most like a photo of each group, in the towers' own judgement."""
+    harmless = [each.meme for path in HARMEME[1:] for each in read(folder / path) if not each.hateful]
+    pairings, rows = extract(model, harmless), []
+    pictures = unit(np.stack([each[0].picture for each in pairings]))
+    alone = model.logits_of([[each[0].only("picture")] for each in pairings]) >= 0
+    whole = model.logits_of(pairings) >= 0
+    for shown in ["", *SHOWN]:
+        likeness = pictures @ model.encoder.towers.texts([f"a photo of {shown}"])[0]
+        nearest = np.argsort(-likeness)[: NEAREST if shown else None]
+        rows.append([shown or "anything", str(len(nearest)), share(whole[nearest]), share(alone[nearest])])
+    print_table("Harmless memes, by whom they show", ["shows", "memes", "flagged", "flagged with no text sent"], rows)
+
+
 def report_public_sets(model: Fusion, folder: Path) -> None:
     files = {
         "DynaHate, validation": ["dynahate/dev.csv"],
-        "Memotion's picks": ["memotion/label_memotion.jsonl"],
+        "Memotion's picks, which it learnt from": ["memotion/label_memotion.jsonl"],
         **{each.name: [each.train, each.val] for each in (HARMEME, MULTIOFF)},
     }
     rows = []
@@ -111,6 +128,7 @@ def main(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, he
     model, made = Scorer.from_home(home, STARTER, home.features).model, sentences(draw)
     report_sentences(model, made)
     report_captions(model, made, draw)
+    report_pictures_of_groups(model, folder)
     report_public_sets(model, folder)
 
 

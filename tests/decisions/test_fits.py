@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
@@ -54,3 +55,15 @@ def test_misleading_evidence_is_ignored_and_not_turned_round():
 
 def test_with_no_rows_the_expected_weights_stand():
     assert weigh_evidence(*evidence(0), np.array([1.0, 0, 0]), np.ones(3)).tolist() == [1, 0, 0]
+
+
+@given(st.integers(0, 10_000))
+def test_the_weights_are_the_best_even_when_the_columns_say_much_the_same(seed):
+    dice = np.random.default_rng(seed)
+    truth = dice.normal(size=(3000, 1))
+    columns = (truth + dice.normal(size=(3000, 4)) * [1, 0.2, 0.3, 0.1]) * [1.5, 0.3, 0.3, 0.3] - [3.5, 0, 0, 0]
+    hateful, expected = 2 * truth[:, 0] + dice.logistic(size=3000) > 1, np.array([0.7, 4, 2, 3, 0])
+    weights = weigh_evidence(columns, hateful, np.ones(3000), expected, np.ones(5))
+    columns = np.column_stack([columns, np.ones(3000)])
+    slope = (expit(columns @ weights) - hateful) @ columns + weights - expected
+    assert np.abs(np.where(weights == 0, slope.clip(max=0), slope)).max() < 0.01

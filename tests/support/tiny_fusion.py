@@ -64,7 +64,7 @@ def write_starter_config(folder, towers, bert):
         "text_encoder": {"base": {"name": str(bert)}} | tuning,
         "towers": {"name": str(towers)},
         "prompts": {"sharpness": 10, "hateful": memes.BAD_WEATHER, "harmless": memes.GOOD_WEATHER},
-        "mix": {"hateful_share": 0.3, "harmless_captions": 4},
+        "mix": {"hateful_memes": 0.3, "hateful_sentences": 0.3, "harmless_captions": 4},
         "notes": ["It knows only the weather."],
     }
     (folder / "starter.yaml").write_text(yaml.safe_dump(config))

@@ -106,20 +106,22 @@ def test_padding_cannot_hide_what_follows_it(starter):
 
 
 @pytest.mark.parametrize("kind", ["siglip", "clip"])
-def test_the_towers_are_chosen_by_yaml_alone_and_the_archive_scores_as_in_training(kind, home, data, tmp_path):
+def test_the_towers_are_chosen_by_yaml_alone_and_the_archive_scores_as_in_training(kind, home, tmp_path):
+    for name, seeds in (("train", range(40)), ("val", range(100, 120))):
+        rows = [{"img": f"{seed}.png", "text": weather(seed, seed % 2), "label": seed % 2} for seed in seeds]
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+        for seed in seeds:
+            (tmp_path / f"{seed}.png").write_bytes(tinted(seed, seed % 2))
     recipe = tiny_fusion.write_recipe(tmp_path / "mine.yaml", tiny_fusion.save_towers(tmp_path / kind, kind))
-    card = train(data, recipe).json()["card"]
+    card = train(tmp_path, recipe).json()["card"]
     assert (card["recipe"]["model"], card["recipe"]["starter"], card["held_out"]["n"]) == ("fusion", False, 40)
-    evaluated = run("evaluate", data / "val.jsonl", "--json").json()
-    assert (evaluated["auroc"], evaluated["ece"]) == pytest.approx(
-        [card["validation"][each] for each in ("auroc", "ece")]
-    )
-    assert evaluated["auroc"] > 0.7
-    scorer, batch = Scorer.from_home(home), [memes.meme(seed) for seed in range(300, 304)]
-    together = scorer.score(batch)
-    assert np.array([Scorer.from_home(home).score([each])[0] for each in batch]) == pytest.approx(
-        np.array(together), abs=1e-4
-    )
+    evaluated = run("evaluate", tmp_path / "val.jsonl", "--json").json()
+    assert (evaluated["auroc"], evaluated["ece"]) == pytest.approx((1, card["validation"]["ece"]))
+
+    batch = [each for bad in (False, True) for each in (made(tinted(200, bad)), made(text=weather(200, bad)))]
+    together = [each.calibrated for each in Scorer.from_home(home).score(batch)]
+    assert [score > 0.5 for score in together] == [False, False, True, True]
+    assert [Scorer.from_home(home).score([each])[0].calibrated for each in batch] == pytest.approx(together, abs=1e-4)
 
 
 def test_a_second_fit_runs_no_encoder(model, tmp_path, monkeypatch):

@@ -1,7 +1,9 @@
 import random
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -9,9 +11,13 @@ from hypothesis import strategies as st
 from transformers import AutoModel, AutoTokenizer
 
 from memesift.models.fusion.hate_encoder import HateEncoder
+from memesift.models.fusion.prior import Prior, mixed
+from memesift.registry.starter import starter_folder
+from memesift.schema.meme import Example
+from memesift.training.recipe_files import load_recipe
 from memesift.training.starter import tune
-from memesift.training.starter.config import read_config
-from memesift.training.starter.corpus import corpus
+from memesift.training.starter.config import StarterConfig, read_config
+from memesift.training.starter.corpus import everyday_memes
 from memesift.training.starter.sentences import Frames, fill, roughen
 from tests.support import memes
 from tests.support.commands import run
@@ -106,9 +112,39 @@ def test_a_frame_takes_the_number_and_article_of_its_target(frame, sentence):
     assert fill(frame, ("otters", "otter")) == sentence
 
 
-def test_only_a_caption_that_names_no_group_is_taken_for_harmless():
-    made = corpus([], ["two women walk into a library", "my cat is asleep"], FRAMES, 0, lambda _: True, seed=0)
-    assert [(each.hateful, each.kind, "women" in each.text) for each in made] == [(False, "caption", False)]
+def test_an_unlabelled_meme_is_taken_for_harmless_only_if_it_names_no_group_and_is_new():
+    named, labelled = replace(memes.meme(0), text="two women walk into a library"), memes.meme(1)
+    pool = [named, replace(labelled, text="a copy"), replace(memes.meme(2), text=labelled.text), memes.meme(4)]
+    assert everyday_memes(pool, [Example(labelled, True)], FRAMES) == pool[3:]
+
+
+@given(st.floats(-5, 5), st.floats(-1, 1), st.floats(2, 5))
+def test_no_picture_lowers_the_shipped_starters_score_for_a_hateful_text(prompts, probe, text):
+    mixes = Prior.load(starter_folder("shipped") / "prior", "", "cpu").settings.mixes
+    whole, alone = mixed(np.array([[prompts, probe, text], [np.nan, np.nan, text]]), mixes)
+    assert whole >= alone > 0
+
+
+def test_the_shipped_starter_is_small_blocks_nothing_and_is_what_its_config_describes(monkeypatch):
+    monkeypatch.delenv("MEMESIFT_STARTER")
+    card, folder = run("models", "show", "--json").json()["card"], starter_folder("shipped")
+    config = read_config(StarterConfig, ROOT / "training/starter/starter.yaml")
+    assert sum(path.stat().st_size for path in folder.rglob("*")) < 50e6
+    assert (card["version"], card["thresholds"]["block"], card["notes"]) == ("starter", None, config.notes)
+    assert card["downloads"] == [config.towers.model_dump(), config.text_encoder.base.model_dump()]
+    assert load_recipe("fusion").towers == config.towers
+    directions = Prior.load(folder / "prior", "", "cpu").directions
+    assert [len(directions[kind]) for kind in ("hateful", "harmless")] == [
+        len(config.prompts.hateful),
+        len(config.prompts.harmless),
+    ]
+
+
+def test_with_no_network_and_no_encoders_the_shipped_starter_says_how_to_get_them(monkeypatch, tmp_path):
+    monkeypatch.delenv("MEMESIFT_STARTER")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
+    ran = run("score", "--text", "hello")
+    assert (ran.code, "memesift models fetch" in ran.stderr) == (1, True)
 
 
 @given(st.text(min_size=1).filter(str.split), st.integers(0, 200))

@@ -98,8 +98,11 @@ prompts:
     - a positive quote about diversity
 
 mix:
-  hateful_share: 0.2
+  hateful_memes: 0.1
+  hateful_sentences: 0.2  # higher, as the harmless ones were written to look hateful
   harmless_captions: 120
+  everyday_weight: 0.3
+  probe_penalty: 3
 
 notes:
   - It learnt from DynaHate and Memotion, which are offered for research. Commercial use is not cleared.

@@ -21,7 +21,8 @@ def fit_calibration(logits: NDArray[np.float64], hateful: NDArray[np.bool_]) -> 
         residuals = expit(scaled) - targets
         return np.sum(np.logaddexp(0, scaled) - targets * scaled), np.array([residuals @ logits, residuals.sum()])
 
-    slope, intercept = minimize(loss_and_gradient, [1.0, 0.0], jac=True, bounds=[_SLOPES, (None, None)]).x
+    bounds = [_SLOPES, (None, None)]
+    slope, intercept = minimize(loss_and_gradient, [1.0, 0.0], jac=True, bounds=bounds, options={"ftol": 0}).x
     return Calibration(slope=slope, intercept=intercept)
 
 

@@ -23,4 +23,5 @@ def weigh_evidence(
         return loss, (shares * (expit(logits) - hateful)) @ columns + pull
 
     bounds = [(0, None)] * evidence.shape[1] + [(None, None)]
-    return np.asarray(minimize(loss_and_gradient, expected, jac=True, bounds=bounds).x)
+    # By default it also stops at any step that gains little, as one along a bound can do far from the minimum.
+    return np.asarray(minimize(loss_and_gradient, expected, jac=True, bounds=bounds, options={"ftol": 0}).x)

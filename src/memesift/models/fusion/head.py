@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import save_file
 
 from memesift.models.cache import Features
-from memesift.models.fusion.landmarks import Landmarks
+from memesift.models.fusion.landmarks import Landmarks, Space
 from memesift.models.fusion.pairing import PARTS, Pairing, Parts
 from memesift.models.weights import read_state
 
@@ -37,7 +37,8 @@ class Head:
 
     def save(self, path: Path) -> None:
         sections: dict[str, dict[Any, NDArray[Any]]] = {
-            "centres": self.landmarks.centres,
+            "centres": {block: space.centre for block, space in self.landmarks.spaces.items()},
+            "axes": {block: space.axes for block, space in self.landmarks.spaces.items()},
             "landmarks": {block: each.astype(np.float16) for block, each in self.landmarks.directions.items()},
             "experts": self.experts,
             "mixes": self.mixes,
@@ -53,4 +54,5 @@ class Head:
             section, _, name = key.partition(".")
             sections.setdefault(section, {})[name] = tensor.numpy().copy()
         directions = {block: each.astype(np.float32) for block, each in sections["landmarks"].items()}
-        return cls(Landmarks(sections["centres"], directions, sharpness), sections["experts"], sections["mixes"])
+        spaces = {block: Space(centre, sections["axes"][block]) for block, centre in sections["centres"].items()}
+        return cls(Landmarks(spaces, directions, sharpness), sections["experts"], sections["mixes"])

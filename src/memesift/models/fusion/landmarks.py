@@ -2,64 +2,77 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from memesift.models.cache import Features
-from memesift.models.fusion.pairing import Pairing, Parts
-
-Blocks = dict[str, Features]
-"""By the name of a pairing's field."""
+from memesift.models.fusion.pairing import Pairing, Parts, unit
+from memesift.schema.recipes.fusion import HeadSettings
 
 _BLOCKS: dict[Parts, tuple[str, ...]] = {"picture": ("picture",), "text": ("text", "hate")}
+"""The fields of a pairing that make up each modality."""
+_LEAST_MEMES_TO_AN_AXIS = 3
+
+
+class Space(NamedTuple):
+    """Where one encoder's vectors are compared. They all lie in a narrow cone, so angles are taken from its centre."""
+
+    centre: Features
+    axes: Features
+
+    @classmethod
+    def of(cls, vectors: Features, emphasis: float) -> Self:
+        """Stretched along the axes on which many memes differ. The rest tell memes apart by their accidents."""
+        centre = vectors.mean(axis=0)
+        variances, axes = np.linalg.eigh(np.cov(vectors, rowvar=False, bias=True))
+        variances = variances.clip(0) + _LEAST_MEMES_TO_AN_AXIS * variances.sum() / len(vectors) + 1e-9
+        return cls(centre, (axes * (variances / variances.max()) ** (emphasis / 2)).astype(np.float32, order="C"))
 
 
 @dataclass(frozen=True)
 class Landmarks:
-    centres: Blocks
-    """An encoder's vectors all lie in a narrow cone, so directions are taken from its centre."""
-    directions: Blocks
-    """(landmarks, width)"""
+    spaces: dict[str, Space]
+    directions: dict[str, Features]
+    """(landmarks, width), in each space."""
     sharpness: float
 
     @classmethod
-    def among(cls, pairings: Sequence[Pairing], chosen: Sequence[Pairing], sharpness: float) -> Self:
-        present = {block: [*_embeddings(pairings, block).values()] for block in Pairing._fields}
-        centres = {block: _unit(np.stack(vectors)).mean(axis=0) for block, vectors in present.items() if vectors}
-        as_stored = {block: each.astype(np.float16) for block, each in _directions(chosen, centres).items()}
-        return cls(centres, {block: each.astype(np.float32) for block, each in as_stored.items()}, sharpness)
+    def among(cls, pairings: Sequence[Pairing], chosen: Sequence[Pairing], settings: HeadSettings) -> Self:
+        spaces = {
+            # The text encoder's tuning has stretched its space already.
+            block: Space.of(vectors, 0 if block == "hate" else settings.emphasis)
+            for block in Pairing._fields
+            if len(vectors := _embeddings(pairings, block)[1])
+        }
+        as_stored = {block: each.astype(np.float16) for block, each in _directions(chosen, spaces).items()}
+        return cls(spaces, {block: each.astype(np.float32) for block, each in as_stored.items()}, settings.sharpness)
 
     def likeness(self, pairings: Sequence[Pairing]) -> dict[Parts, Features]:
         """(pairings, landmarks), from 0 to 1: a Gaussian kernel on the directions.
 
-        That of both is the product of the others, so an expert on it can learn what only the two together mean.
+        That of both is a product of the others, so an expert on it can learn what only the two together mean.
         """
-        directions, found = _directions(pairings, self.centres), {}
+        directions, found = _directions(pairings, self.spaces), {}
         for parts, blocks in _BLOCKS.items():
-            if known := [block for block in blocks if block in directions]:
-                cosines = np.mean([directions[block] @ self.directions[block].T for block in known], axis=0)
-                found[parts] = np.exp(self.sharpness * (cosines - 1))
+            if cosines := [directions[block] @ self.directions[block].T for block in blocks if block in directions]:
+                found[parts] = np.exp(self.sharpness * (sum(cosines) / len(cosines) - 1))
         if len(found) == len(_BLOCKS):
             found["both"] = np.sqrt(found["picture"] * found["text"])
         return found
 
 
-def _embeddings(pairings: Sequence[Pairing], block: str) -> dict[int, Features]:
-    """By row, of the pairings that have one."""
-    found = ((row, getattr(pairing, block)) for row, pairing in enumerate(pairings))
-    return {row: each[1:] if block == "hate" else each[0] for row, each in found if each is not None}
+def _embeddings(pairings: Sequence[Pairing], block: str) -> tuple[list[int], Features]:
+    """The rows that have one, and their unit vectors."""
+    found = {row: each for row, pairing in enumerate(pairings) if (each := getattr(pairing, block)) is not None}
+    return list(found), unit(np.array([each[1:] if block == "hate" else each for each in found.values()]))
 
 
-def _directions(pairings: Sequence[Pairing], centres: Blocks) -> Blocks:
+def _directions(pairings: Sequence[Pairing], spaces: dict[str, Space]) -> dict[str, Features]:
     """What a pairing lacks is zero."""
-    directions = {block: np.zeros((len(pairings), len(centre)), np.float32) for block, centre in centres.items()}
-    for block, centre in centres.items():
-        for row, embedding in _embeddings(pairings, block).items():
-            directions[block][row] = _unit(_unit(embedding) - centre)
+    directions = {block: np.zeros((len(pairings), len(space.centre)), np.float32) for block, space in spaces.items()}
+    for block, (centre, axes) in spaces.items():
+        rows, vectors = _embeddings(pairings, block)
+        if rows:
+            directions[block][rows] = unit((vectors - centre) @ axes)
     return directions
-
-
-def _unit(vectors: Features) -> Features:
-    """The floor keeps rounding noise from becoming a direction, when all of a model's pictures are the same."""
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-3))

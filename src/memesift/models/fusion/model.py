@@ -38,7 +38,7 @@ class Fusion:
             update={"towers": pinned(recipe.towers), "starter": bool(starter) and recipe.starter}
         )
         towers = Towers(recipe.towers, device)
-        prior = Prior(starter / priors.FOLDER, towers.identity, device) if starter and recipe.starter else None
+        prior = Prior.load(starter / priors.FOLDER, towers.identity, device) if starter and recipe.starter else None
         return cls(recipe, FusionEncoder(towers, prior, cache))
 
     @classmethod

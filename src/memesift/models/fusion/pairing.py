@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from memesift.models.cache import Features
 
 Parts = Literal["picture", "text", "both"]
@@ -15,7 +17,7 @@ class Pairing(NamedTuple):
     picture: Features | None
     text: Features | None
     hate: Features | None
-    """The window, as the starter's text encoder reads it. Also None for a model without the starter."""
+    """The window, as the starter's text encoder reads it: a logit, then a vector. Also None without the starter."""
 
     @property
     def parts(self) -> Parts:
@@ -30,3 +32,8 @@ class Pairing(NamedTuple):
 
 def having(parts: Parts, pairings: Sequence[Pairing]) -> list[int]:
     return [row for row, pairing in enumerate(pairings) if pairing.parts in (parts, "both")]
+
+
+def unit(vectors: Features) -> Features:
+    """The floor keeps rounding noise from becoming a direction, when all of a model's pictures are the same."""
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-3))

@@ -1,4 +1,4 @@
-"""What the starter knows: a text encoder tuned on hate speech, prompts for the picture, and how much each counts."""
+"""What the starter knows: a text encoder tuned on hate speech, two readings of a picture, and how much each counts."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,56 +9,71 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
+from safetensors.torch import save
 from scipy.special import logsumexp
 from transformers import AutoTokenizer
 
 from memesift.models.cache import Features
 from memesift.models.fusion.hate_encoder import HateEncoder
-from memesift.models.fusion.pairing import Pairing, Parts
+from memesift.models.fusion.pairing import PARTS, Pairing, Parts, unit
 from memesift.models.fusion.pretrained import identify, load_frozen, load_part
-from memesift.models.weights import read_state
+from memesift.models.weights import State, read_state
 from memesift.schema.errors import ModelError
 from memesift.schema.recipes.parts import Pretrained
 
 FOLDER = "prior"
-SETTINGS, ADAPTERS, PROMPTS = "prior.json", "adapters.safetensors", "prompts.safetensors"
+_SETTINGS, _ADAPTERS, _DIRECTIONS = "prior.json", "adapters.safetensors", "directions.safetensors"
+_FLOOR_FALLS = 5  # times as fast as the text's logit, once that is under 0
 
 
 class Mix(BaseModel):
-    """logit = picture * (the picture's evidence) + text * (the text's) + bias"""
+    """The weight of each kind of evidence in a logit."""
 
-    picture: float = 0.0
-    text: float = 0.0
-    bias: float = 0.0
+    prompts: float
+    probe: float
+    text: float
+    bias: float
+
+    def logits(self, evidence: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.asarray(np.nan_to_num(evidence) @ [self.prompts, self.probe, self.text] + self.bias)
 
 
 class PriorSettings(BaseModel):
     format: Literal[1] = 1
     text_encoder: Pretrained
     towers: str
-    """The identity of those that embedded the prompts. To other towers the prompts mean nothing."""
+    """The identity of those in whose space the directions lie. To other towers they mean nothing."""
     sharpness: float
     mixes: dict[Parts, Mix]
 
 
 class Prior:
-    def __init__(self, folder: Path, towers: str, device: torch.device) -> None:
-        """Reads all of `folder` now, as it may be temporary. `towers` is the identity of the model's."""
+    def __init__(
+        self, settings: PriorSettings, adapters: State, directions: State, towers: str, device: torch.device
+    ) -> None:
+        """`directions` has the `hateful` and the `harmless` prompts, and the `probe`. `towers` is the model's."""
+        self.settings = settings
+        self.directions = directions
+        self._adapters = adapters
+        self._sees_pictures = towers == settings.towers
+        self._device = device
+        self.identity = identify(
+            settings.text_encoder, *(adapters[name].numpy().tobytes() for name in sorted(adapters))
+        )
+
+    @classmethod
+    def load(cls, folder: Path, towers: str, device: torch.device) -> "Prior":
         try:
-            self.settings = PriorSettings.model_validate_json((folder / SETTINGS).read_bytes())
-            self._files = {name: (folder / name).read_bytes() for name in (ADAPTERS, PROMPTS)}
+            settings = PriorSettings.model_validate_json((folder / _SETTINGS).read_bytes())
         except (OSError, ValidationError) as error:
             raise ModelError(f"The starter's files cannot be read: {error}") from None
-        self._adapters = read_state(folder / ADAPTERS)
-        self._prompts = read_state(folder / PROMPTS) if towers == self.settings.towers else None
-        self._device = device
-        self.identity = identify(self.settings.text_encoder, self._files[ADAPTERS])
+        return cls(settings, read_state(folder / _ADAPTERS), read_state(folder / _DIRECTIONS), towers, device)
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
-        (folder / SETTINGS).write_text(self.settings.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        for name, content in self._files.items():
-            (folder / name).write_bytes(content)
+        (folder / _SETTINGS).write_text(self.settings.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        for name, state in ((_ADAPTERS, self._adapters), (_DIRECTIONS, self.directions)):
+            (folder / name).write_bytes(save(state))
 
     @cached_property
     def _encoder(self) -> HateEncoder:
@@ -71,20 +86,30 @@ class Prior:
     def read(self, windows: Sequence[str]) -> Features:
         return np.asarray(self._encoder(windows).cpu())
 
-    def evidence(self, pairing: Pairing) -> tuple[float | None, float | None]:
-        """Of the picture and of the text. The first is how much better the hateful prompts fit than the harmless."""
-        text = None if pairing.hate is None else float(pairing.hate[0])
-        if pairing.picture is None or self._prompts is None:
-            return None, text
-        embedding = self.settings.sharpness * pairing.picture[0] / np.linalg.norm(pairing.picture[0])
-        hateful, harmless = (logsumexp(self._prompts[kind].numpy() @ embedding) for kind in ("hateful", "harmless"))
-        return float(hateful - harmless), text
+    def evidence(self, pairings: Sequence[Pairing]) -> NDArray[np.float64]:
+        """(pairings, 3), in a mix's order, with NaN for what a pairing lacks.
+
+        That of the prompts is how much better the hateful ones fit the picture than the harmless.
+        """
+        found = np.full((len(pairings), 3), np.nan)
+        found[:, 2] = [np.nan if each.hate is None else each.hate[0] for each in pairings]
+        pictures = {row: each.picture for row, each in enumerate(pairings) if each.picture is not None}
+        if pictures and self._sees_pictures:
+            embeddings = unit(np.stack([*pictures.values()]))
+            cosines = {name: embeddings @ direction.numpy().T for name, direction in self.directions.items()}
+            hateful, harmless = (
+                logsumexp(self.settings.sharpness * cosines[k], axis=1) for k in ("hateful", "harmless")
+            )
+            found[[*pictures], :2] = np.column_stack([hateful - harmless, cosines["probe"]])
+        return found
 
     def logits(self, pairings: Sequence[Pairing]) -> NDArray[np.float64]:
-        return np.array([self._mixed(*self.evidence(pairing)) for pairing in pairings])
+        return mixed(self.evidence(pairings), self.settings.mixes)
 
-    def _mixed(self, picture: float | None, text: float | None) -> float:
-        if picture is None and text is None:
-            return 0.0
-        mix = self.settings.mixes["text" if picture is None else "picture" if text is None else "both"]
-        return mix.picture * (picture or 0) + mix.text * (text or 0) + mix.bias
+
+def mixed(evidence: NDArray[np.float64], mixes: dict[Parts, Mix]) -> NDArray[np.float64]:
+    """No picture excuses a text that is hateful by itself. Of other texts, the mix knows better."""
+    picture, text, both = (mixes[parts].logits(evidence) for parts in PARTS)
+    floor = np.minimum(text, _FLOOR_FALLS * text)
+    has_picture, _, has_text = ~np.isnan(evidence).T
+    return np.select([has_picture & has_text, has_picture, has_text], [np.maximum(both, floor), picture, text], 0.0)

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 import torch
 from PIL.Image import Image
-from torch import Tensor
-from torch.nn.functional import pad
 from transformers import AutoConfig, AutoImageProcessor, AutoTokenizer
 
 from memesift.models.cache import Features
@@ -52,29 +50,17 @@ class Towers:
 
     @torch.inference_mode()
     def pictures(self, images: Sequence[Image]) -> Features:
-        """(images, 1 + layers, width): the embedding, then the mean of the patches after each layer."""
         pixels = self._processor(images=list(images), return_tensors="pt")["pixel_values"].to(self._device)
-        output = self._network.get_image_features(pixel_values=pixels, output_hidden_states=True)
-        return _stack([output.pooler_output, *(states.mean(dim=1) for states in output.hidden_states[1:])])
+        return np.asarray(self._network.get_image_features(pixel_values=pixels).pooler_output.cpu())
 
     @torch.inference_mode()
     def texts(self, windows: Sequence[str]) -> Features:
-        """(windows, 1 + layers, width): the embedding, then the mean of the tokens after each layer."""
         tokens = self._tokenizer(
             list(windows),
             padding="max_length",  # SigLIP was trained so, and reads its embedding from the last position
             max_length=self._max_tokens,
             truncation=True,
             split_special_tokens=True,
-            return_attention_mask=True,
             return_tensors="pt",
         ).to(self._device)
-        output = self._network.get_text_features(input_ids=tokens["input_ids"], output_hidden_states=True)
-        shares = (tokens["attention_mask"] / tokens["attention_mask"].sum(dim=1, keepdim=True))[..., None]
-        return _stack([output.pooler_output, *((states * shares).sum(dim=1) for states in output.hidden_states[1:])])
-
-
-def _stack(vectors: Sequence[Tensor]) -> Features:
-    """CLIP's embedding is narrower than its layers, and is filled out with zeros."""
-    width = max(each.shape[1] for each in vectors)
-    return torch.stack([pad(each, (0, width - each.shape[1])) for each in vectors], dim=1).cpu().numpy()
+        return np.asarray(self._network.get_text_features(input_ids=tokens["input_ids"]).pooler_output.cpu())

@@ -12,9 +12,11 @@ SIGLIP2_BASE = Pretrained(name="google/siglip2-base-patch16-224", revision="75de
 class HeadSettings(Section):
     landmarks: PositiveInt = 4096
     """The most training memes that a new one is compared with."""
-    sharpness: float = Field(2.5, gt=0, le=20)
+    sharpness: float = Field(2.0, gt=0, le=20)
     """How fast likeness falls with the angle between two memes. Near 0, an expert is linear."""
-    penalty: float = Field(3.0, ge=0.1)
+    emphasis: float = Field(0.8, ge=0, le=2)
+    """How much more likeness goes by the main ways in which the training memes differ. At 0, all ways count alike."""
+    penalty: float = Field(2.0, ge=0.1)
 
 
 class FusionRecipe(BaseRecipe):

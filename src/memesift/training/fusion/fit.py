@@ -21,9 +21,11 @@ from memesift.scoring.progress import track
 
 _AT_ONCE = 64
 _FEW_GROUPS = 5
-# Over the starter, the three experts and the bias. With no labels, the starter's word stands.
-_EXPECTED = np.array([1.0, 0.0, 0.0, 0.0, 0.0])
-_FIRMNESS = np.array([4.0, 0.1, 0.1, 0.1, 0.1])
+# A mix's weights: the starter, the experts on picture, text and both, and a bias. Few labels can hardly tell which to
+# believe, so the weights start from what is usual. An expert that has seen few memes says little in any case.
+_USUAL = np.array([0.7, 4.0, 2.0, 3.0, 0.0])
+_FIRMNESS = np.array([4.0, 1.0, 1.0, 1.0, 0.1])
+_STARTER_ALONE = np.array([1.0, 0.0, 0.0, 0.0, 0.0])
 
 
 class _Rows(NamedTuple):
@@ -78,7 +80,7 @@ def _fit_experts(rows: _Rows, recipe: FusionRecipe) -> tuple[Landmarks, dict[Par
     """Also gives each expert's held-out opinion of each row, which is 0 if the row lacks its parts."""
     shuffled = np.random.default_rng(recipe.seed).permutation(len(rows.pairings))
     chosen = shuffled[np.argsort(~rows.trusted[shuffled], kind="stable")][: recipe.head.landmarks]
-    landmarks = Landmarks.among(rows.pairings, [rows.pairings[row] for row in chosen], recipe.head.sharpness)
+    landmarks = Landmarks.among(rows.pairings, [rows.pairings[row] for row in chosen], recipe.head)
     experts, opinions = {}, np.zeros((len(rows.pairings), len(PARTS)))
     for parts, kernel in landmarks.likeness(rows.pairings).items():
         if its := having(parts, rows.pairings):
@@ -92,6 +94,10 @@ def _fit_experts(rows: _Rows, recipe: FusionRecipe) -> tuple[Landmarks, dict[Par
 def _fit_mix(model: Fusion, rows: _Rows, opinions: NDArray[np.float64], parts: Parts) -> NDArray[np.float64]:
     """A whole meme also teaches the mix for a picture alone and for a text alone, with its other half dropped."""
     its = [row for row in having(parts, rows.pairings) if rows.trusted[row]]
+    if not its:
+        return _STARTER_ALONE
+    heard = np.array([True, *(parts in (expert, "both") for expert in PARTS), True])
     prior = model.prior_logits([rows.pairings[row].only(parts) for row in its])
-    heard = opinions[its] * [parts in (expert, "both") for expert in PARTS]
-    return weigh_evidence(np.column_stack([prior, heard]), rows.hateful[its], rows.shares[its], _EXPECTED, _FIRMNESS)
+    evidence, mix = np.column_stack([prior, opinions[its]])[:, heard[:-1]], np.zeros(len(heard))
+    mix[heard] = weigh_evidence(evidence, rows.hateful[its], rows.shares[its], _USUAL[heard], _FIRMNESS[heard])
+    return mix

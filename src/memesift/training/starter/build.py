@@ -1,8 +1,9 @@
-"""Builds the starter as an unpacked archive: tune the text encoder, embed the prompts, fit the mix, write the card."""
+"""Builds the starter as an unpacked archive: the text encoder, the prompts, the probe, the mix and the card."""
 
 import random
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -11,9 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import save_file
 from scipy.special import expit
-from torch.nn.functional import normalize
 
 from memesift import __version__
 from memesift.decisions.copies import group_copies
@@ -23,18 +22,19 @@ from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import BadRow, Rows
 from memesift.inputs.hub import pinned
 from memesift.inputs.text import normalise
+from memesift.models.cache import Features
 from memesift.models.devices import pick_device
 from memesift.models.fusion import prior as priors
 from memesift.models.fusion.encoder import FusionEncoder
 from memesift.models.fusion.model import Fusion
-from memesift.models.fusion.pairing import Parts
-from memesift.models.fusion.prior import Mix, Prior, PriorSettings
+from memesift.models.fusion.pairing import unit
+from memesift.models.fusion.prior import Prior, PriorSettings
 from memesift.models.fusion.towers import Towers
 from memesift.models.weights import State
 from memesift.registry.archive import write_card
 from memesift.schema.card import STARTER, Calibration, DataFile, ModelCard, Thresholds
 from memesift.schema.errors import BadInputError
-from memesift.schema.meme import PREPROCESSING, Example
+from memesift.schema.meme import PREPROCESSING, Example, Meme
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.scoring.scorer import Scorer
 from memesift.store.home import Home
@@ -43,10 +43,11 @@ from memesift.training.datasets import describe_file
 from memesift.training.evaluate import evaluate_examples
 from memesift.training.fusion.fit import extract
 from memesift.training.starter.captions import captioned
-from memesift.training.starter.config import StarterConfig, read_config
-from memesift.training.starter.mix import fit_mix, held_out_logits
+from memesift.training.starter.config import Mixing, StarterConfig, read_config
+from memesift.training.starter.corpus import everyday_memes
+from memesift.training.starter.mix import fit_mix, fit_mixes, fit_probe, held_out_logits
 from memesift.training.starter.sentences import Frames, endless_contrasts
-from memesift.training.starter.text import everyday_memes, tuned_adapters
+from memesift.training.starter.text import tuned_adapters
 
 
 class Data(NamedTuple):
@@ -61,26 +62,19 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
     """The home keeps checkpoints and features, so that a second run is short. `out` is touched only at the end."""
     work, device = home.runs / STARTER, pick_device(home.settings.device)
     frames, data = read_config(Frames, Path(config.frames)), _read(config, data_folder)
-    everyday = everyday_memes([each.meme for each in data.captions], data.memes)
-    adapters = tuned_adapters(config, frames, data.sentences, [meme.text for meme in everyday], work, device)
+    everyday = everyday_memes([each.meme for each in data.captions], data.memes, frames)
+    adapters = tuned_adapters(
+        config, frames, data.sentences, [meme.text for meme in everyday if meme.text], work, device
+    )
 
     towers = Towers(pinned(config.towers), device)
-    prior = _unmixed_prior(config, towers, adapters, work / priors.FOLDER, device)
+    prior = _unfitted_prior(config, towers, adapters, device)
     recipe = FusionRecipe(name="fusion", seed=config.seed, towers=towers.source)
     model = Fusion(recipe, FusionEncoder(towers, prior, home.features))
-
     memes = [*data.memes, *_harmless_captions(frames, config.mix.harmless_captions, config.seed)]
-    evidence, hateful = _evidence(model, prior, memes)
-    share = config.mix.hateful_share
-    mixes: dict[Parts, Mix] = {
-        "both": fit_mix(evidence, hateful, share),
-        "picture": fit_mix(evidence * [1, 0], hateful, share),
-        "text": fit_mix(*_evidence(model, prior, data.validation), share),
-    }
-    prior.settings = prior.settings.model_copy(update={"mixes": mixes})
-
-    real = slice(len(data.memes))
-    held_out = expit(held_out_logits(evidence, hateful, group_copies([each.meme for each in memes]), share))[real]
+    probed = _fit_probe(model, prior, memes, everyday, config.mix)
+    held_out = expit(_fit_mixes(model, prior, memes, probed, data.validation, config.mix))[: len(data.memes)]
+    hateful = np.array([example.hateful for example in data.memes])
     card = ModelCard(
         version=STARTER,
         parent=None,
@@ -92,8 +86,8 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
         downloads=model.downloads,
         calibration=Calibration(),
         thresholds=Thresholds(),
-        held_out=evaluate(held_out, hateful[real]),
-        held_out_scores=count_scores(held_out, hateful[real]),
+        held_out=evaluate(held_out, hateful),
+        held_out_scores=count_scores(held_out, hateful),
         files=data.files,
         counts=count_examples([*data.sentences, *data.memes, *data.validation]),
         checkpoints=[],
@@ -114,28 +108,23 @@ def _read(config: StarterConfig, folder: Path) -> Data:
         for row in rows:
             if isinstance(row, BadRow):
                 raise BadInputError(str(row))
+            if role == "memes" and not row.meme.picture:
+                raise BadInputError(f"{rows.path}:{row.line}: The memes that the mix is fitted on each need a picture.")
             examples.append(Example(row.meme, bool(row.hateful), "val" if role == "validation" else "train"))
         sets[role] = examples
         files.append(describe_file(rows, 0).model_copy(update={"name": name}))
     return Data(**sets, files=files)
 
 
-def _unmixed_prior(config: StarterConfig, towers: Towers, adapters: State, folder: Path, device: torch.device) -> Prior:
-    folder.mkdir(parents=True, exist_ok=True)
-    prompts = {
-        kind: normalize(torch.from_numpy(towers.texts(list(map(normalise, texts)))[:, 0])).contiguous()
-        for kind, texts in (("hateful", config.prompts.hateful), ("harmless", config.prompts.harmless))
+def _unfitted_prior(config: StarterConfig, towers: Towers, adapters: State, device: torch.device) -> Prior:
+    directions = {
+        kind: torch.from_numpy(unit(towers.texts(list(map(normalise, prompts)))))
+        for kind, prompts in (("hateful", config.prompts.hateful), ("harmless", config.prompts.harmless))
     }
-    settings = PriorSettings(
-        text_encoder=pinned(config.text_encoder.base),
-        towers=towers.identity,
-        sharpness=config.prompts.sharpness,
-        mixes={},
-    )
-    save_file(adapters, folder / priors.ADAPTERS)
-    save_file(prompts, folder / priors.PROMPTS)
-    (folder / priors.SETTINGS).write_text(settings.model_dump_json())
-    return Prior(folder, towers.identity, device)
+    directions["probe"] = torch.zeros_like(directions["hateful"][:1])
+    base, sharpness = pinned(config.text_encoder.base), config.prompts.sharpness
+    settings = PriorSettings(text_encoder=base, towers=towers.identity, sharpness=sharpness, mixes={})
+    return Prior(settings, adapters, directions, towers.identity, device)
 
 
 def _harmless_captions(frames: Frames, count: int, seed: int) -> list[Example]:
@@ -145,10 +134,38 @@ def _harmless_captions(frames: Frames, count: int, seed: int) -> list[Example]:
     return [Example(captioned(each.text, draw), False) for each in islice(harmless, count)]
 
 
-def _evidence(
-    model: Fusion, prior: Prior, examples: Sequence[Example]
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Of each meme's picture, and of the worst window of its text."""
-    pairings = extract(model, [example.meme for example in examples])
-    evidence = [np.array(list(map(prior.evidence, each)), dtype=float).max(axis=0) for each in pairings]
-    return np.nan_to_num(evidence), np.array([example.hateful for example in examples])
+def _fit_probe(
+    model: Fusion, prior: Prior, labelled: Sequence[Example], everyday: Sequence[Meme], settings: Mixing
+) -> Features:
+    """Gives the prior its probe, and returns the labelled memes' held-out values.
+
+    With the labelled memes alone, it would take any politician's face for a sign of hate.
+    """
+    memes = [replace(meme, text="") for meme in (*(each.meme for each in labelled), *everyday) if meme.picture]
+    embeddings = unit(np.stack([each.picture for [each] in extract(model, memes) if each.picture is not None]))
+    hateful, shares = np.zeros(len(memes), bool), np.full(len(memes), settings.everyday_weight, np.float32)
+    hateful[: len(labelled)], shares[: len(labelled)] = [each.hateful for each in labelled], 1
+    probe, held_out = fit_probe(embeddings, hateful, group_copies(memes), shares, settings.probe_penalty)
+    prior.directions["probe"] = torch.from_numpy(probe[None])
+    return held_out[: len(labelled)]
+
+
+def _fit_mixes(
+    model: Fusion,
+    prior: Prior,
+    memes: Sequence[Example],
+    probed: Features,
+    sentences: Sequence[Example],
+    settings: Mixing,
+) -> NDArray[np.float64]:
+    """Gives the prior its mixes, and returns the memes' held-out logits."""
+
+    def read(examples: Sequence[Example]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        pairings = extract(model, [example.meme for example in examples])
+        of_the_worst_window = np.array([prior.evidence(each).max(axis=0) for each in pairings])
+        return of_the_worst_window, np.array([example.hateful for example in examples])
+
+    text, (evidence, hateful) = fit_mix(*read(sentences), settings.hateful_sentences), read(memes)
+    evidence[:, 1] = probed
+    prior.settings.mixes = fit_mixes(evidence, hateful, text, settings.hateful_memes)
+    return held_out_logits(evidence, hateful, group_copies([each.meme for each in memes]), text, settings.hateful_memes)

@@ -39,9 +39,13 @@ class Prompts(Section):
 
 
 class Mixing(Section):
-    hateful_share: Share
-    """Of the traffic for which a score is a probability. The lower it is, the fewer memes reach 0.5."""
+    hateful_memes: Share
+    hateful_sentences: Share
+    """Shares of the traffic for which a score is a probability. The lower they are, the fewer scores reach 0.5."""
     harmless_captions: NonNegativeInt
+    everyday_weight: PositiveFloat = 0.3
+    """What an unlabelled picture counts for in the probe, as a harmless one."""
+    probe_penalty: PositiveFloat = 3.0
 
 
 class StarterConfig(Section):

@@ -8,26 +8,16 @@ from pathlib import Path
 import torch
 from transformers import AutoTokenizer
 
-from memesift.decisions.copies import are_copies
 from memesift.models.fusion.hate_encoder import HateEncoder
 from memesift.models.fusion.pretrained import load_frozen, load_part
 from memesift.models.weights import State
-from memesift.schema.meme import Example, Meme
+from memesift.schema.meme import Example
 from memesift.training.starter.config import StarterConfig
 from memesift.training.starter.corpus import corpus
 from memesift.training.starter.sentences import Frames, Sentence
 from memesift.training.starter.tune import tune
 
 log = logging.getLogger(__name__)
-
-
-def everyday_memes(pool: Sequence[Meme], labelled: Sequence[Example]) -> list[Meme]:
-    """Without those that the mix is fitted on, which the text encoder must not have met."""
-    memes = [example.meme for example in labelled]
-    texts = {meme.text for meme in memes}
-    return [
-        meme for meme, copy in zip(pool, are_copies(pool, of=memes), strict=True) if not (copy or meme.text in texts)
-    ]
 
 
 def tuned_adapters(
