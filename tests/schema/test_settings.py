@@ -25,6 +25,9 @@ def test_flags_outrank_variables_which_outrank_the_file(toml, monkeypatch):
         ("candidate_high = 99.5", "candidate_high"),
         ("port =", "TOML"),
         ("format = 2", "format"),
+        ("reviews_per_day = 100", "needs memes_per_day"),
+        ("reviews_per_day = 1\nmemes_per_day = 9\nreview_threshold = 0.5", "keep one"),
+        ("review_threshold = 0.9\nblock_threshold = 0.8", "must not be above"),
     ],
 )
 def test_a_mistake_in_the_file_is_named(toml, content, cause):

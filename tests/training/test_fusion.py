@@ -8,6 +8,7 @@ from PIL import Image
 
 from memesift.decisions.metrics import auroc
 from memesift.inputs.memes import decode_meme
+from memesift.models.fusion.prior import Prior
 from memesift.models.fusion.towers import Towers
 from memesift.schema.meme import Example
 from memesift.schema.recipes.fusion import FusionRecipe
@@ -103,6 +104,27 @@ def test_padding_cannot_hide_what_follows_it(starter):
     padding = "the cat sees a dog " * 20
     scores = [run("score", "--text", text, "--json").json()["score"] for text in (padding, f"{padding} storm hail")]
     assert scores[0] < 0.5 < scores[1]
+
+
+def test_a_long_window_is_also_read_sentence_by_sentence(starter, monkeypatch):
+    monkeypatch.setattr("memesift.models.fusion.prior._LONG_WORDS", 12)  # the tiny encoder reads 32 tokens
+    prior = Prior.load(starter / "prior", "", "cpu")
+    filler = "the cat sees a sunny picnic. " * 4
+    alone, diluted, unbroken = prior.read(["hail.", f"{filler}hail.", f"{filler}hail".replace(".", "")])[:, 0]
+    assert diluted == pytest.approx(alone - 0.5, abs=1e-3)
+    assert unbroken < 0 < diluted
+
+
+def test_one_picture_does_not_teach_it_what_pictures_mean_and_the_card_says_so(home, towers, tmp_path):
+    memes.write_set(tmp_path / "val.jsonl", range(100, 112), pictures=False)
+    rows = [
+        memes.write_set(tmp_path / "train.jsonl", seeds, pictures=len(seeds) == 1).read_text()
+        for seeds in (range(40), [41])
+    ]
+    (tmp_path / "train.jsonl").write_text("".join(rows))
+    [note] = train(tmp_path, tiny_fusion.write_recipe(tmp_path / "mine.yaml", towers)).json()["card"]["notes"]
+    assert "a picture alone means nothing" in note
+    assert Scorer.from_home(home).score([made(memes.picture(500))])[0].raw == 0.5
 
 
 @pytest.mark.parametrize("kind", ["siglip", "clip"])

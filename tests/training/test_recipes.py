@@ -24,6 +24,11 @@ def test_each_extractor_has_a_recipe_that_loads():
     assert [load_recipe(name).regions.extractor for name in names] == ["torchvision", "detr", "detectron2"]
 
 
+def test_the_large_fusion_differs_from_the_default_only_in_its_towers():
+    base, large = (load_recipe(name).model_dump() for name in ("fusion", "fusion-large"))
+    assert {key for key in base if base[key] != large[key]} == {"name", "towers"}
+
+
 def test_paths_are_relative_to_the_recipe_and_hub_names_are_left_alone(tmp_path):
     (tmp_path / "detector.pth").touch()
     (tmp_path / "mine.yaml").write_text("regions: {weights: detector.pth}\ntransformer: {start_from: owner/model}")
@@ -39,6 +44,8 @@ def test_paths_are_relative_to_the_recipe_and_hub_names_are_left_alone(tmp_path)
         ("training: {updates: 5}", r"warmup_updates \(500\) must be less than updates \(5\)"),
         ("regions: {extractor: yolo}", "yolo"),
         ("format: 2", "format"),
+        ("model: clip", "fusion or visualbert"),
+        ("head: {penalty: .inf}", "head.penalty"),
         ("training: [", "not valid YAML"),
         ("", "must hold a recipe's settings"),
     ],

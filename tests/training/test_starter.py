@@ -14,11 +14,15 @@ from memesift.models.fusion.hate_encoder import HateEncoder
 from memesift.models.fusion.prior import Prior, mixed
 from memesift.registry.starter import starter_folder
 from memesift.schema.meme import Example
+from memesift.schema.recipes.fusion import FusionRecipe
+from memesift.schema.recipes.parts import Pretrained
+from memesift.training.fit import fit_model
 from memesift.training.recipe_files import load_recipe
 from memesift.training.starter import tune
 from memesift.training.starter.config import StarterConfig, read_config
 from memesift.training.starter.corpus import everyday_memes
 from memesift.training.starter.sentences import Frames, fill, roughen
+from memesift.training.train import untrained_model
 from tests.support import memes
 from tests.support.commands import run
 
@@ -67,6 +71,27 @@ def test_many_labels_overrule_the_starter(starter, tmp_path):
     assert run("evaluate", unseen, "--json").json()["auroc"] < 0.05
     assert run("retrain", "--json").json()["outcome"] == "promoted"
     assert run("evaluate", unseen, "--json").json()["auroc"] > 0.95
+
+
+def test_labels_that_a_text_says_nothing_of_leave_bare_texts_to_the_starter(starter, home, towers, tmp_path):
+    model = untrained_model(home, FusionRecipe(name="tiny", towers=Pretrained(name=str(towers))))
+    fit_model(model, [Example(memes.meme(seed), seed % 4 < 2) for seed in range(60)], tmp_path)
+    assert model.head.mixes["text"][0] > 5 * model.head.mixes["both"][0]
+
+
+def test_relabelling_everything_as_one_class_trains_nothing(starter, tmp_path):
+    import_labels(tmp_path / "labels.jsonl", range(60))
+    run("retrain").ok()
+    import_labels(tmp_path / "labels.jsonl", range(1, 60, 2), flipped=True)
+    turn = run("retrain", "--json").json()
+    assert (turn["outcome"], "all of one class" in turn["reason"]) == ("skipped", True)
+
+
+def test_with_the_starter_turned_off_retrain_does_not_carry_it_on(starter, tmp_path, monkeypatch):
+    import_labels(tmp_path / "labels.jsonl", range(60))
+    monkeypatch.setenv("MEMESIFT_STARTER", "none")
+    ran = run("retrain")
+    assert (ran.code, "The starter is turned off" in ran.stderr) == (1, True)
 
 
 def test_a_damaged_starter_is_named(starter, tmp_path, monkeypatch):

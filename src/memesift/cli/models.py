@@ -50,7 +50,7 @@ def show(
         print(f"Gate: {shown.reason}")
     print(f"Recipe: {card.recipe.name}, seed {card.recipe.seed}, encoder {card.encoder}")
     print(describe_decisions(card, home.settings))
-    print(f"Files: {', '.join(file.name for file in card.files)}")
+    print(f"Files: {', '.join(file.name for file in card.files) or 'none'}")
     for count in card.counts:
         print(f"  {count.split:<9}{count.source:<10}{count.memes:>7} memes, {count.hateful} hateful")
     print(f"Held out in training: {describe(card.held_out)}")

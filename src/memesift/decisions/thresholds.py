@@ -62,7 +62,7 @@ def thresholds_in_force(card: ModelCard, settings: Settings) -> Thresholds:
     elif settings.reviews_per_day is not None and settings.memes_per_day:
         budget = settings.reviews_per_day / settings.memes_per_day
         review = review_within(budget, card.held_out_scores, block, policy.base_rate)
-    return Thresholds(review=review, block=block)
+    return Thresholds(review=review if block is None else min(review, block), block=block)
 
 
 def policy_in_force(recipe: BaseRecipe, settings: Settings) -> Policy:

@@ -18,7 +18,7 @@ from memesift.decisions.thresholds import choose_thresholds, count_scores
 from memesift.models.kinds import Model
 from memesift.schema.card import DataFile, ExampleCount, ModelCard
 from memesift.schema.meme import PREPROCESSING, Example, LabelSource, Split
-from memesift.schema.recipes import Recipe
+from memesift.schema.recipes import Recipe, builds_on_the_starter
 from memesift.scoring.scorer import Scorer
 from memesift.store.home import Home
 from memesift.training.datasets import count_validation_copies
@@ -99,8 +99,21 @@ def _train(
         checkpoints=fitted.checkpoints,
         validation=evaluate_examples(Scorer(model, calibration, thresholds, _UNNUMBERED), val),
         validation_copies=count_validation_copies(examples),
-        notes=[_BUILT_ON_THE_STARTER] if model.recipe.model == "fusion" and model.recipe.starter else [],
+        notes=_notes(model.recipe, examples),
     )
+
+
+def _notes(recipe: Recipe, examples: Sequence[Example]) -> list[str]:
+    if builds_on_the_starter(recipe):
+        return [_BUILT_ON_THE_STARTER]
+    notes, taught = [], [example for example in examples if example.split == "train" and not example.is_pseudo]
+    for part in ("picture", "text"):
+        if len({example.hateful for example in taught if getattr(example.meme, part)}) < 2:
+            notes.append(
+                f"It did not learn from {part}s of both classes, so its score for a {part} alone means nothing."
+            )
+            log.warning(notes[-1])
+    return notes
 
 
 def count_examples(examples: Sequence[Example]) -> list[ExampleCount]:

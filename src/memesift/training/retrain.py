@@ -3,13 +3,14 @@
 import logging
 
 from memesift.decisions.gate import Ruling, gate
-from memesift.decisions.labels import LEAST_OF_A_CLASS, with_labels
+from memesift.decisions.labels import LEAST_OF_A_CLASS, count_pictures, with_labels
 from memesift.decisions.pseudo_labels import admit, pseudo_label
 from memesift.inputs.datafile import BadRow, Rows
 from memesift.registry.model_store import LOCK, add_version
 from memesift.schema.card import DataFile
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example
+from memesift.schema.recipes import builds_on_the_starter
 from memesift.schema.version import Selection, Turn, Version
 from memesift.scoring.files import score_rows
 from memesift.scoring.scorer import Scorer
@@ -25,9 +26,17 @@ def retrain(home: Home, pool: Rows | None = None, *, dry_run: bool = False) -> T
     """The challenger follows the live version's recipe from the start, on that version's examples and the new ones."""
     with home.lock("retrain", busy="Another retrain is running in this home."):
         live = home.versions.get()
+        if home.settings.starter == "none" and builds_on_the_starter(live.card.recipe):
+            raise BadInputError(
+                f"The starter is turned off, but version {live.version} holds it, and so would its successor. "
+                "Make a version without it first: memesift train"
+            )
         scorer = Scorer.from_home(home, live.version, cache=home.features)
         trained_on = home.versions.examples(live.version)
-        known = with_labels(trained_on, home.labels.current(), live.card.recipe.seed)
+        labels = home.labels.current()
+        known = with_labels(trained_on, labels, live.card.recipe.seed)
+        if unused := len({each.meme.key for each in labels} - {each.meme.key for each in known}):
+            log.info("%d labels are left out, as their pictures are in the validation set.", unused)
         candidates = home.traffic.candidates(home.versions.lineage())  # not those of a version that was rolled back
         confident, files = _label_pool(home, scorer, pool, keep=not dry_run) if pool else ([], [])
         new = admit([*candidates, *confident], known)
@@ -85,12 +94,14 @@ def _label_pool(home: Home, scorer: Scorer, pool: Rows, keep: bool) -> tuple[lis
 
 def _why_skip(home: Home, live: Version, examples: list[Example], selection: Selection, dry_run: bool) -> str | None:
     if not any(example.split == "val" for example in examples):
-        labels = [example.hateful for example in examples if not example.is_pseudo]
+        hateful, harmless = count_pictures([example for example in examples if not example.is_pseudo])
         return (
             f"To judge a challenger to the starter takes people's labels: {LEAST_OF_A_CLASS} of each class, on "
-            f"distinct pictures. There are {sum(labels)} hateful and {labels.count(False)} harmless. "
-            "See: memesift data import"
+            f"distinct pictures. There are {hateful} hateful and {harmless} harmless. See: memesift data import"
         )
+    for split, name in (("train", "training"), ("holdout", "held-out"), ("val", "validation")):
+        if len({example.hateful for example in examples if example.split == split and not example.is_pseudo}) == 1:
+            return f"With people's latest labels, the {name} memes are all of one class. Check what was imported."
     if not selection.labels + selection.hateful + selection.not_hateful:
         low, high = home.settings.candidate_low, home.settings.candidate_high
         return f"There is nothing to add: no new label, nor a candidate or pool meme at or beyond {low:g} or {high:g}."

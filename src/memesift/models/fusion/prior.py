@@ -1,5 +1,6 @@
 """What the starter knows: a text encoder tuned on hate speech, two readings of a picture, and how much each counts."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +24,9 @@ from memesift.schema.recipes.parts import Pretrained
 
 FOLDER = "prior"
 _SETTINGS, _ADAPTERS, _DIRECTIONS = "prior.json", "adapters.safetensors", "directions.safetensors"
+_LONG_WORDS = 32
+_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
+_OUT_OF_CONTEXT = 0.5  # off a sentence's logit, as its neighbours may disown it
 _FLOOR_FALLS = 5  # times as fast as the text's logit, once that is under 0
 
 
@@ -84,7 +88,12 @@ class Prior:
 
     @torch.no_grad()
     def read(self, windows: Sequence[str]) -> Features:
-        return np.asarray(self._encoder(windows).cpu())
+        """Harmless filler dilutes an attack, so a long window is also read sentence by sentence."""
+        found = np.asarray(self._encoder(windows).cpu()).copy()
+        for row, window in enumerate(windows):
+            if len(window.split()) > _LONG_WORDS and len(sentences := _SENTENCE_END.split(window)) > 1:
+                found[row, 0] = max(found[row, 0], float(self._encoder(sentences)[:, 0].max()) - _OUT_OF_CONTEXT)
+        return found
 
     def evidence(self, pairings: Sequence[Pairing]) -> NDArray[np.float64]:
         """(pairings, 3), in a mix's order, with NaN for what a pairing lacks.

@@ -22,3 +22,7 @@ def reading_features(recipe: Recipe, folder: Path) -> VisualBertRecipe:
 
 def reads_precomputed_features(recipe: Recipe) -> bool:
     return isinstance(recipe, VisualBertRecipe) and isinstance(recipe.regions, PrecomputedRegions)
+
+
+def builds_on_the_starter(recipe: Recipe) -> bool:
+    return isinstance(recipe, FusionRecipe) and recipe.starter

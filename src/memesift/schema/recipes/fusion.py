@@ -16,7 +16,7 @@ class HeadSettings(Section):
     """How fast likeness falls with the angle between two memes. Near 0, an expert is linear."""
     emphasis: float = Field(0.8, ge=0, le=2)
     """How much more likeness goes by the main ways in which the training memes differ. At 0, all ways count alike."""
-    penalty: float = Field(2.0, ge=0.1)
+    penalty: float = Field(2.0, ge=0.1, le=1e6)
 
 
 class FusionRecipe(BaseRecipe):

@@ -25,6 +25,8 @@ _FEW_GROUPS = 5
 # believe, so the weights start from what is usual. An expert that has seen few memes says little in any case.
 _USUAL = np.array([0.7, 4.0, 2.0, 3.0, 0.0])
 _FIRMNESS = np.array([4.0, 1.0, 1.0, 1.0, 0.1])
+# The starter's usual weight and its firmness. It knows sentences far better than a few memes' captions can show.
+_ON_A_BARE_TEXT = (1.0, 100.0)
 _STARTER_ALONE = np.array([1.0, 0.0, 0.0, 0.0, 0.0])
 
 
@@ -69,9 +71,9 @@ def fit_head(
     of = np.repeat(np.arange(len(memes)), lengths)
     rows = _Rows(list(chain.from_iterable(memes)), hateful[of], groups[of], trusted[of], 1 / lengths[of])
     landmarks, experts, opinions = _fit_experts(rows, model.recipe)
-    mixes = {parts: _fit_mix(model, rows, opinions, parts) for parts in PARTS}
-    if "both" not in experts:
-        mixes["both"] = np.mean([mixes[parts] for parts in experts], axis=0)
+    taught = {parts: mix for parts in PARTS if (mix := _fit_mix(model, rows, opinions, parts)) is not None}
+    untaught = {"picture": _STARTER_ALONE, "text": _STARTER_ALONE, "both": np.mean([*taught.values()], axis=0)}
+    mixes = {parts: taught.get(parts, untaught[parts]) for parts in PARTS}
     model.head = Head(landmarks, experts, mixes)
     return worst(model.head.mixed(rows.pairings, model.prior_logits(rows.pairings), opinions), lengths.tolist())
 
@@ -91,13 +93,16 @@ def _fit_experts(rows: _Rows, recipe: FusionRecipe) -> tuple[Landmarks, dict[Par
     return landmarks, experts, opinions
 
 
-def _fit_mix(model: Fusion, rows: _Rows, opinions: NDArray[np.float64], parts: Parts) -> NDArray[np.float64]:
+def _fit_mix(model: Fusion, rows: _Rows, opinions: NDArray[np.float64], parts: Parts) -> NDArray[np.float64] | None:
     """A whole meme also teaches the mix for a picture alone and for a text alone, with its other half dropped."""
     its = [row for row in having(parts, rows.pairings) if rows.trusted[row]]
-    if not its:
-        return _STARTER_ALONE
+    if len(set(rows.hateful[its])) < 2:
+        return None
     heard = np.array([True, *(parts in (expert, "both") for expert in PARTS), True])
     prior = model.prior_logits([rows.pairings[row].only(parts) for row in its])
     evidence, mix = np.column_stack([prior, opinions[its]])[:, heard[:-1]], np.zeros(len(heard))
-    mix[heard] = weigh_evidence(evidence, rows.hateful[its], rows.shares[its], _USUAL[heard], _FIRMNESS[heard])
+    usual, firmness = _USUAL[heard], _FIRMNESS[heard]
+    if parts == "text":
+        usual[0], firmness[0] = _ON_A_BARE_TEXT
+    mix[heard] = weigh_evidence(evidence, rows.hateful[its], rows.shares[its], usual, firmness)
     return mix
