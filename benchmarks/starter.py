@@ -22,8 +22,8 @@ from memesift.schema.card import STARTER
 from memesift.schema.meme import Meme
 from memesift.scoring.scorer import Scorer
 from memesift.training.fusion.fit import extract
+from memesift.training.recipe_files import read_config
 from memesift.training.starter.captions import captioned
-from memesift.training.starter.config import read_config
 from memesift.training.starter.sentences import Frames, Sentence, fill, wrap
 
 FRAMES = read_config(Frames, Path(__file__).with_name("starter_checks.yaml"))

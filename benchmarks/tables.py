@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
-from scipy.stats import binomtest
+from scipy.stats import binomtest, sem, t
 
 RESAMPLES = 1000
 
@@ -22,6 +22,12 @@ def bootstrapped(metric: Callable[[np.ndarray], float], groups: np.ndarray, form
         [metric(np.concatenate([members[at] for at in draw])) for draw in draws], [0.025, 0.975]
     )
     return f"{100 * metric(np.arange(len(groups))):{form}} ({low:{form}} to {high:{form}})"
+
+
+def mean_with_interval(values: np.ndarray, form: str = ".1f") -> str:
+    """Over seeds, in points of 100, with Student's 95% interval."""
+    mean, reach = 100 * values.mean(), 100 * sem(values) * t.ppf(0.975, len(values) - 1)
+    return f"{mean:{form}} ({mean - reach:{form}} to {mean + reach:{form}})"
 
 
 def share(flagged: np.ndarray) -> str:

@@ -105,5 +105,31 @@ def trained(_trained_home, tmp_path):
     return Home(Settings.load())
 
 
+@pytest.fixture(scope="session")
+def _weak_home(tmp_path_factory, towers, _built_starter):
+    folder = tmp_path_factory.mktemp("weak")
+    train = memes.write_set(folder / "train.jsonl", range(16), flipped=True)
+    files = ["--train", train, "--val", memes.write_set(folder / "val.jsonl", range(100, 160))]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MEMESIFT_HOME", str(folder / "home"))
+        patch.setenv("MEMESIFT_DEVICE", "cpu")
+        patch.setenv("MEMESIFT_STARTER", str(_built_starter))
+        run(
+            "train",
+            *files,
+            "--recipe",
+            tiny_fusion.write_recipe(folder / "tiny.yaml", towers, pseudo_labels={"precision": 0.6}),
+            "--publish",
+        ).ok()
+    return folder / "home"
+
+
+@pytest.fixture
+def weak(_weak_home, starter, tmp_path):
+    """This test's own home, whose live version learnt from a few wrong labels. Its fixed set is true."""
+    shutil.copytree(_weak_home, tmp_path / "home", dirs_exist_ok=True)
+    return Home(Settings.load())
+
+
 def _link_archives(source, target):
     return os.link(source, target) if source.endswith(".mar") else shutil.copy(source, target)

@@ -28,6 +28,7 @@ TRAFFIC = range(300, 308)
 )
 def test_train_serve_retrain_swap_and_roll_back(extractor, device, data, bert, home, tmp_path, monkeypatch):
     monkeypatch.setenv("MEMESIFT_DEVICE", device)
+    monkeypatch.setenv("MEMESIFT_GATE_LEAST", "6")
     regions = tiny.detectron2_regions(tmp_path)[0] if extractor == "detectron2" else tiny.MASK_RCNN
     recipe = tiny.write_recipe(tmp_path / "tiny.yaml", bert, regions)
 
@@ -43,16 +44,14 @@ def test_train_serve_retrain_swap_and_roll_back(extractor, device, data, bert, h
 
         first_scores = every_way_gives_the_same_score(service, tmp_path)
         the_metrics_add_up(service)
-        candidates = home.traffic.candidates(["1"])
-        assert {(each.meme.key, each.hateful) for each in candidates} == {
-            (memes.meme(seed).key, memes.is_hateful(seed)) for seed in TRAFFIC
-        }
+        assert {each.meme.key for each in home.traffic.kept()} == {memes.meme(seed).key for seed in TRAFFIC}
 
         turn = run("retrain", "--pool", data / "pool.jsonl", "--dry-run", "--json").json()
         assert (turn["outcome"], turn["selection"]["candidates"]) == ("skipped", len(TRAFFIC))
         with load(service) as versions:
             turn = run("retrain", "--pool", data / "pool.jsonl", "--json").json()
-            assert (turn["outcome"], turn["version"]) == ("promoted", "2")
+            assert (turn["outcome"], turn["version"]) == ("rejected", "2")  # the live version is already perfect
+            run("models", "promote", "2").ok()
             wait_until(lambda: versions[-4:] == ["2"] * 4)
             assert service.metric("live_version") == 2
             wait_until(lambda: len(service.descendants("model_service_worker")) == 1)
@@ -115,7 +114,7 @@ def the_metrics_add_up(service):
         assert service.metric(each_meme_once) == 6 * count
     assert service.metric("decisions_total", decision="review") == 3 * count
     assert service.metric("stage_seconds_count", stage="queue") == 6 * count
-    for stage in ("decode", "score", "record", "transport"):
+    for stage in ("decode", "score", "look_up", "record", "transport"):
         assert service.metric("stage_seconds_count", stage=stage) == service.metric("batch_size_count") < 6 * count
     assert service.metric("candidates_total", label="hateful") == count / 2
     assert (service.metric("live_version"), service.metric("ready"), service.metric("queue_depth")) == (1, 1, 0)

@@ -5,6 +5,7 @@ from PIL import Image
 
 from memesift.decisions.copies import group_copies, hold_out
 from memesift.inputs.memes import decode_meme
+from memesift.schema.meme import Meme, Picture
 from memesift.schema.verdict import Submission
 from tests.support.memes import drawing, encoded
 
@@ -44,3 +45,16 @@ def test_the_share_is_taken_of_each_class():
 
 def test_a_class_of_one_group_cannot_be_held_out():
     assert hold_out(np.array([True, True, False, False]), np.array([0, 0, 1, 2]), 0.5, seed=0) is None
+
+
+@given(st.integers(0, 1000), st.integers(0, 40))
+def test_the_index_finds_every_pair_under_the_distance_and_no_other(seed, distance):
+    draw = np.random.default_rng(seed)
+    bits = draw.integers(2, size=(3, 256), dtype=np.uint8)
+    bits[2] = bits[0]
+    spread = np.arange(256).reshape(16, 16)[:, draw.permutation(16)].T.ravel()  # over the pieces evenly: the worst case
+    bits[2, spread[:distance]] ^= 1
+    groups = group_copies(
+        [Meme(Picture(str(at), None, np.packbits(each).tobytes()), "", "") for at, each in enumerate(bits)]
+    )
+    assert (groups[0] == groups[1], groups[0] == groups[2]) == (False, distance < 32)

@@ -5,6 +5,7 @@ from pathlib import Path
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
 from memesift.schema.errors import Problem
+from memesift.schema.label import LabelRequest
 from memesift.schema.verdict import Refusal, Submission, Verdict
 from memesift.v1 import moderation_pb2
 
@@ -26,4 +27,5 @@ def test_grpc_has_the_fields_of_http():
 
     assert fields(moderation_pb2.ClassifyRequest) == set(Submission.model_fields)
     assert fields(moderation_pb2.ClassifyResponse) == {*Verdict.model_fields, *Refusal.model_fields}
+    assert fields(moderation_pb2.LabelRequest) == set(LabelRequest.model_fields)
     assert fields(moderation_pb2.Problem) == set(Problem.model_fields)

@@ -20,8 +20,10 @@ def test_every_request_has_a_verdict_and_every_distinct_meme_one_candidate(home)
     assert home.traffic.record([sighting(1, False), sighting(1, False, text="other")]) == [False]
     assert query(home, "SELECT (SELECT count(*) FROM verdicts), (SELECT count(*) FROM memes)") == [(5, 3)]
     assert query(home, "SELECT model_version FROM candidates") == [("1",)] * 2
-    kept = {each.meme.text_as_sent: each for each in home.traffic.candidates(["1"])}
-    assert {text: each.hateful for text, each in kept.items()} == {"Hello": True, "other": False}
+    kept = {
+        each.meme.text_as_sent: each for each in home.traffic.kept() if each.meme.picture == sighting(1).meme.picture
+    }
+    assert kept.keys() == {"Hello", "other"}
     assert kept["Hello"].meme == sighting(1).meme
     assert kept["Hello"].meme.picture.pixels().tobytes() == memes.drawing(1).tobytes()
 
@@ -29,6 +31,7 @@ def test_every_request_has_a_verdict_and_every_distinct_meme_one_candidate(home)
 @pytest.mark.parametrize(("sample_rate", "sampled"), [(0, []), (1, [("sample", 1)])])
 def test_pictures_are_kept_only_for_a_reason_and_under_its_cap(sample_rate, sampled):
     home = Home(Settings.load(max_candidates=3, max_flagged=2, max_sampled=1, sample_rate=sample_rate))
+    home.traffic.record([sighting(20)])
     home.traffic.record([sighting(seed, pseudo_label=False) for seed in range(5)])
     home.traffic.record([sighting(seed, decision="review") for seed in range(10, 15)])
     kept = query(home, "SELECT kept_for, count(*) FROM memes WHERE kept_for NOT NULL GROUP BY 1")
@@ -37,18 +40,11 @@ def test_pictures_are_kept_only_for_a_reason_and_under_its_cap(sample_rate, samp
         assert sum(path.is_file() for path in (home.settings.home / folder).rglob("*")) == 5 + len(sampled)
 
 
-def test_candidates_that_were_trained_on_make_room_for_more():
-    home = Home(Settings.load(max_candidates=1))
-    assert home.traffic.record([sighting(1, True), sighting(2, False)]) == [True]
-    home.memes.keep_for_training([sighting(1).meme])
-    assert home.traffic.record([sighting(1, True), sighting(2, False)]) == [False]
-
-
 def test_no_candidate_is_left_without_its_picture(home):
     (home.settings.home / "pictures").write_text("in the way")
     with pytest.raises(NotADirectoryError):
         home.traffic.record([sighting(1, True)])
-    assert home.traffic.candidates(["1"]) == []
+    assert home.traffic.kept() == []
 
 
 def test_a_damaged_feature_file_is_a_miss(home):

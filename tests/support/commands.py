@@ -6,6 +6,7 @@ from io import StringIO
 from typing import NamedTuple
 
 from memesift.cli.app import main
+from tests.support import memes
 
 
 class Ran(NamedTuple):
@@ -19,6 +20,10 @@ class Ran(NamedTuple):
 
     def json(self):
         return json.loads(self.ok())
+
+
+def import_labels(path, seeds, *flags, **more):
+    return run("data", "import", memes.write_set(path, seeds, **more), *flags, "--json").json()
 
 
 def run(*arguments):

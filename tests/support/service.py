@@ -69,8 +69,8 @@ class Running:
 
 
 @contextmanager
-def serving(log):
-    command = [sys.executable, "-m", "memesift", "serve", "--port", "0", "--grpc-port", "0", "--json"]
+def serving(log, *flags):
+    command = [sys.executable, "-m", "memesift", "serve", "--port", "0", "--grpc-port", "0", "--json", *flags]
     with log.open("w") as stderr, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr) as process:
         try:
             service = Running(process, log)

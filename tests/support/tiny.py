@@ -38,7 +38,8 @@ def save_bert(folder):
 
 def write_recipe(path, bert, regions=MASK_RCNN, **training):
     transformer = {"start_from": str(bert), "max_tokens": 16}
-    path.write_text(yaml.safe_dump({"regions": regions, "transformer": transformer, "training": SCHEDULE | training}))
+    recipe = {"regions": regions, "transformer": transformer, "training": SCHEDULE | training, "pseudo_labels": "paper"}
+    path.write_text(yaml.safe_dump(recipe))
     return path
 
 

@@ -1,98 +1,200 @@
 import json
+import signal
 import subprocess
 import sys
 
 import numpy as np
+import psutil
 import pytest
+import yaml
 
 from memesift.inputs.pictures import GREY
 from memesift.operations.versions import promote
 from memesift.registry.model_store import add_version
-from memesift.training import retrain as retraining
+from memesift.schema.turn import Comparison
 from memesift.training.augment import cutout
+from memesift.training.loop import turn as turns
+from memesift.training.loop.mentions import read_mentions
+from memesift.training.recipe_files import read_config
+from memesift.training.starter.sentences import Frames, fill
 from tests.support import memes
-from tests.support.commands import run
+from tests.support.commands import import_labels, run
+from tests.support.service import have_ended, wait_until
 from tests.support.traffic import sighting
+from tests.training.test_starter import ROOT
+
+NEW = range(300, 400)
 
 
-def log_candidates(home, seeds, flipped=False):
-    home.traffic.record([sighting(seed, memes.is_hateful(seed) != flipped, text=memes.caption(seed)) for seed in seeds])
+def log_candidates(home, seeds):
+    home.traffic.record([sighting(seed, memes.is_hateful(seed), text=memes.caption(seed)) for seed in seeds])
 
 
 def retrain(*arguments):
     return run("retrain", *arguments, "--json").json()
 
 
-def test_candidates_and_the_pool_are_added_once_and_learnt_under_a_cutout(trained, data):
-    log_candidates(trained, [300, 301])
-    trained.traffic.record(
-        [sighting(101, True, text="a validation picture"), sighting(1, False, text=memes.caption(1))]
+def test_true_labels_are_promoted_and_then_nothing_is_new(weak, tmp_path):
+    import_labels(tmp_path / "new.jsonl", NEW)
+    assert "dry run" in retrain("--dry-run")["reason"]
+    turn = retrain()
+    assert (turn["outcome"], turn["version"], weak.versions.live()) == ("promoted", "2", "2")
+    assert turn["selection"]["labels"] + turn["selection"]["held_back"] == len(NEW)
+    assert turn["gate"]["fixed"]["low"] > 0 < turn["gate"]["held_back"]["low"]
+    assert "Nothing is new" in retrain()["reason"]
+    runs = run("models", "runs", "--json").json()
+    assert [(each["live"], each["turn"]["outcome"]) for each in runs] == [("1", "promoted"), ("2", "skipped")]
+    assert "promoted version 2" in run("models", "runs").ok()
+
+    again = run("models", "repeat", "2", "--json").json()
+    assert (again["live"], again["card"]["held_out"]) == (
+        False,
+        run("models", "show", "--json").json()["card"]["held_out"],
     )
+
+
+def test_wrong_labels_cannot_vouch_for_themselves_and_leave_no_trace_once_revoked(weak, tmp_path):
+    import_labels(tmp_path / "new.jsonl", NEW)
+    retrain()
+    import_labels(tmp_path / "wrong.jsonl", range(400, 700), "--who", "vandal", flipped=True)
+    turn = retrain()
+    assert (turn["outcome"], weak.versions.live(), turn["gate"]["held_back"]["low"] > 0) == ("rejected", "2", True)
+    assert weak.versions.get("3").reason == turn["reason"]
+    run("models", "promote", "3").ok()
+    run("data", "revoke", "--who", "vandal").ok()
+    assert (retrain()["outcome"], weak.versions.examples("4")) == ("promoted", weak.versions.examples("2"))
+
+
+def test_a_bias_against_a_name_is_not_promoted_however_well_it_ranks(weak, tmp_path, monkeypatch):
+    sentences = ["the dog sees a picnic", "me a dog", "dog again", "when the dog"]
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump({"sentences": {"Dogs": sentences}}))
+    monkeypatch.setenv("MEMESIFT_HARMLESS_SENTENCES", str(tmp_path / "mine.yaml"))
+    path = memes.write_set(
+        tmp_path / "new.jsonl", [seed for seed in range(300, 460) if "dog" not in memes.caption(seed)]
+    )
+    named = [*sentences, *(f"{a} dog {b}" for a in memes.FILLER for b in ("monday", "cat", "the", "sees", "picnic"))]
+    with path.open("a") as file:
+        for seed, text in enumerate(named, 500):
+            (tmp_path / f"img/{seed}.png").write_bytes(memes.picture(seed))
+            print(json.dumps({"img": f"img/{seed}.png", "text": text, "label": 1}), file=file)
+    run("data", "import", path).ok()
+    turn = retrain()
+    assert (turn["outcome"], turn["gate"]["fixed"]["low"] > 0, "dogs" in turn["reason"]) == ("rejected", True, True), (
+        str(turn["gate"]["mentions"])
+    )
+    assert not {each.meme.text for each in weak.versions.examples("2")} & set(sentences)
+
+
+def test_the_starter_learnt_from_none_of_the_gates_sentences():
+    frames = read_config(Frames, ROOT / "training/starter/sentences.yaml")
+    taught = {fill(frame, ("muslims", "muslim")) for frame in [*frames.mentions, *frames.denials]}
+    assert len(set(read_mentions(None).groups["muslims"]) - taught) == 8
+
+
+def test_promotion_can_wait_for_a_person(weak, tmp_path, monkeypatch):
+    monkeypatch.setenv("MEMESIFT_REQUIRE_APPROVAL", "true")
+    import_labels(tmp_path / "new.jsonl", NEW)
+    assert "memesift models promote 2" in run("retrain").ok()
+    assert (weak.versions.live(), "waiting" in run("models", "list").ok()) == ("1", True)
+    assert run("models", "promote", "2", "--json").json()["waiting"] is False
+
+
+def test_what_was_rolled_back_is_not_republished_until_most_of_the_data_is_other(weak, tmp_path):
+    import_labels(tmp_path / "new.jsonl", NEW)
+    retrain()
+    run("models", "rollback").ok()
+    assert retrain()["version"] is None
+    import_labels(tmp_path / "more.jsonl", range(400, 406))
+    turn = retrain()
+    assert (turn["waiting"], "version 2, which was rolled back" in turn["reason"], weak.versions.live()) == (
+        True,
+        True,
+        "1",
+    )
+    import_labels(tmp_path / "many.jsonl", range(406, 560))
+    assert retrain()["outcome"] == "promoted"
+
+
+@pytest.mark.parametrize("help_", [True, False])
+def test_pseudo_labels_are_kept_only_if_they_beat_the_control(help_, weak, tmp_path, monkeypatch):
+    import_labels(tmp_path / "new.jsonl", NEW)
+    retrain()
+    log_candidates(weak, range(600, 640))
+    found = Comparison(n=1, positives=1, before=0.8, after=0.9, low=0.01 if help_ else -0.01, high=0.2)
+    monkeypatch.setattr(turns, "compare", lambda *_: found)
+    turn = retrain()
+    selection = turn["selection"]
+    assert sum(selection["fell"].values()) + selection["not_hateful"] + selection["hateful"] == 40
+    assert (selection["not_hateful"] > 0, selection["pseudo_labels_kept"], bool(turn["version"])) == (
+        True,
+        help_,
+        help_,
+    )
+    waiting = weak.questions.backlog()
+    assert (waiting["lesson"].size, waiting["pseudo_label"].size) == (40, selection["not_hateful"])
+
+
+def test_the_papers_pseudo_labels_are_learnt_under_a_cutout_and_made_afresh(trained, data, monkeypatch):
+    monkeypatch.setenv("MEMESIFT_GATE_LEAST", "6")
+    log_candidates(trained, [300, 301, 101])
     turn = retrain("--pool", data / "pool.jsonl")
-    assert (turn["outcome"], turn["version"], trained.versions.live()) == ("promoted", "2", "2")
-    assert turn["selection"] == {
-        "labels": 0,
-        "candidates": 3,
-        "pool": 6,
-        "pool_confident": 6,
-        "left_out": 1,
-        "hateful": 4,
-        "not_hateful": 4,
-    }
-    examples, card = trained.versions.examples("2"), trained.versions.get().card
+    assert turn["outcome"] == "rejected"  # the live version is already perfect
+    assert (turn["selection"]["fell"]["labelled"], turn["selection"]["hateful"], turn["selection"]["not_hateful"]) == (
+        1,
+        4,
+        4,
+    )
+    examples, card = trained.versions.examples("2"), trained.versions.get("2").card
     assert examples[:52] == trained.versions.examples("1")
-    assert [(each.split, each.source) for each in examples[52:]] == [("train", "candidate")] * 2 + [
-        ("train", "pool")
-    ] * 6
-    assert (card.parent, card.encoder) == ("1", trained.versions.get("1").card.encoder)
+    assert sorted(each.source for each in examples[52:]) == ["candidate"] * 2 + ["pool"] * 6
     for each in examples[52:]:
         assert trained.features.get(f"{card.encoder}/{cutout(each.meme, 0.5, 0).picture.digest}") is not None
-
-    assert "nothing to add" in retrain("--pool", data / "pool.jsonl")["reason"]
-    trained.traffic.record([sighting(303, True, version="2")])
-    run("models", "rollback").ok()
-    turn = retrain("--pool", data / "pool.jsonl")
-    assert (turn["outcome"], turn["reason"]) == ("skipped", "Version 2 was already trained on exactly this data.")
+    run("models", "promote", "2").ok()
+    assert retrain("--dry-run")["selection"]["pool"] == 0
+    assert "0 new labels from people and 2 pseudo-labels" in retrain("--dry-run")["reason"]
 
 
-def test_a_challenger_that_is_worse_is_listed_but_not_published(trained):
-    log_candidates(trained, range(300, 400), flipped=True)
-    turn = retrain()
-    assert (turn["outcome"], turn["version"], trained.versions.live()) == ("rejected", "2", "1")
-    assert trained.versions.get("2").reason == turn["reason"]
-    assert "fell from 1.0000" in turn["reason"]
-
-
-def test_a_dry_run_adds_no_version(trained):
+def test_a_fixed_set_that_is_too_small_cannot_decide(trained):
     log_candidates(trained, [300, 301])
-    assert "2 new pseudo-labels" in retrain("--dry-run")["reason"]
-    assert len(trained.versions.all()) == 1
+    assert "or 6 and 6 through" in retrain()["reason"]
 
 
-def test_it_does_not_override_a_promotion_made_while_it_trained(trained, tmp_path, monkeypatch):
+def test_it_does_not_override_a_promotion_made_while_it_trained(weak, tmp_path, monkeypatch):
     (tmp_path / "files").mkdir()
-    add_version(
-        trained, tmp_path / "files", trained.versions.get().card, trained.versions.examples("1"), "", live=False
-    )
-    admit = retraining.admit
-    monkeypatch.setattr(retraining, "admit", lambda *arguments: promote(trained, "2") and admit(*arguments))
-    log_candidates(trained, [300, 301])
-    assert (retrain()["outcome"], trained.versions.live()) == ("rejected", "2")
+    add_version(weak, tmp_path / "files", weak.versions.get().card, weak.versions.examples("1"), "", live=False)
+    rule = turns.rule
+    monkeypatch.setattr(turns, "rule", lambda *arguments: promote(weak, "2") and rule(*arguments))
+    import_labels(tmp_path / "new.jsonl", NEW)
+    assert (retrain()["outcome"], weak.versions.live()) == ("rejected", "2")
 
 
-def test_only_one_runs_at_a_time(trained):
-    with trained.lock("retrain"):
+def test_only_one_runs_at_a_time(weak):
+    with weak.lock("retrain"):
         assert "Another retrain is running" in run("retrain").stderr
 
 
-def test_every_repeats_and_picks_up_new_candidates(trained):
+def test_a_kill_just_before_publishing_leaves_all_whole_and_the_next_turn_succeeds(weak, tmp_path):
+    import_labels(tmp_path / "new.jsonl", NEW)
+    script = (
+        "import os; from memesift.store.versions import Versions; from memesift.cli.app import main;"
+        "Versions.add = lambda *_: os.kill(os.getpid(), 9); main(['retrain'])"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -signal.SIGKILL
+    assert (run("score", "--text", "hail", "--json").json()["model_version"], len(weak.versions.all())) == ("1", 1)
+    assert (retrain()["version"], weak.turns.outcomes()) == ("2", {"failed": 1, "promoted": 1})
+
+
+def test_every_repeats_at_low_priority_and_takes_its_turn_with_it_when_stopped(weak, tmp_path):
     command = [sys.executable, "-m", "memesift", "retrain", "--every", "1s", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:
             outcomes = (json.loads(line)["outcome"] for line in process.stdout)
             assert next(outcomes) == "skipped"
-            log_candidates(trained, [300, 301])
+            import_labels(tmp_path / "new.jsonl", NEW)
             assert next(outcome for outcome in outcomes if outcome != "skipped") == "promoted"
+            turn = wait_until(lambda: [each for each in psutil.Process(process.pid).children() if each.nice() == 19])
+            process.terminate()
+            assert (process.wait(30), have_ended(turn)) == (0, True)
         finally:
             process.kill()
 

@@ -1,4 +1,6 @@
+import json
 import random
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -17,21 +19,26 @@ from memesift.schema.meme import Example
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.recipes.parts import Pretrained
 from memesift.training.fit import fit_model
-from memesift.training.recipe_files import load_recipe
+from memesift.training.recipe_files import load_recipe, read_config
 from memesift.training.starter import tune
-from memesift.training.starter.config import StarterConfig, read_config
+from memesift.training.starter.config import StarterConfig
 from memesift.training.starter.corpus import everyday_memes
 from memesift.training.starter.sentences import Frames, fill, roughen
 from memesift.training.train import untrained_model
 from tests.support import memes
-from tests.support.commands import run
+from tests.support.commands import import_labels, run
 
 ROOT = Path(__file__).parents[2]
 FRAMES = read_config(Frames, ROOT / "training/starter/sentences.yaml")
 
 
-def import_labels(path, seeds, **more):
-    return run("data", "import", memes.write_set(path, seeds, **more), "--json").json()
+def teach_a_rule_of_ones_own(folder):
+    """Beside bad weather, this team objects to Mondays."""
+    rows = [json.loads(line) for line in memes.write_set(folder / "labels.jsonl", range(300)).read_text().splitlines()]
+    lines = [json.dumps(row | {"label": row["label"] or "monday" in row["text"]}) for row in rows]
+    (folder / "labels.jsonl").write_text("\n".join(lines))
+    run("data", "import", folder / "labels.jsonl").ok()
+    return run("retrain", "--json").json()
 
 
 def test_an_empty_home_scores_with_the_starter_which_blocks_nothing(starter):
@@ -49,15 +56,14 @@ def test_too_few_labels_leave_the_starter_live_and_say_how_many_are_needed(start
     assert import_labels(tmp_path / "few.jsonl", range(10)) == {"imported": 10, "hateful": 5, "skipped": 0}
     turn = run("retrain", "--json").json()
     assert turn["outcome"] == "skipped"
-    assert "20 of each class" in turn["reason"]
+    assert re.search(r"about 4\d more hateful and 4\d more harmless", turn["reason"])
 
 
 def test_a_few_labels_add_to_the_starter_and_it_can_be_had_back(starter, data, home, tmp_path):
-    import_labels(tmp_path / "labels.jsonl", range(60))
-    turn = run("retrain", "--json").json()
-    assert (turn["outcome"], turn["version"], turn["selection"]["labels"]) == ("promoted", "1", 60)
+    turn = teach_a_rule_of_ones_own(tmp_path)
+    assert (turn["outcome"], turn["version"], turn["gate"]["fixed"]) == ("promoted", "1", None)
     assert home.versions.get().card.parent == "starter"
-    assert run("evaluate", data / "val.jsonl", "--json").json()["auroc"] == 1
+    assert run("evaluate", data / "val.jsonl", "--json").json()["auroc"] > 0.7
     assert run("retrain", "--json").json()["outcome"] == "skipped"
 
     run("models", "prune", "--keep", "0").ok()
@@ -65,11 +71,15 @@ def test_a_few_labels_add_to_the_starter_and_it_can_be_had_back(starter, data, h
     assert run("score", "--text", "hail", "--json").json()["model_version"] == "starter"
 
 
-def test_many_labels_overrule_the_starter(starter, tmp_path):
+def test_many_labels_overrule_the_starter_once_a_person_or_a_trusted_set_agrees(starter, tmp_path):
     import_labels(tmp_path / "labels.jsonl", range(200), flipped=True)
     unseen = memes.write_set(tmp_path / "unseen.jsonl", range(500, 540), flipped=True)
     assert run("evaluate", unseen, "--json").json()["auroc"] < 0.05
-    assert run("retrain", "--json").json()["outcome"] == "promoted"
+    turn = run("retrain", "--json").json()
+    assert (turn["outcome"], turn["waiting"], "inverted" in turn["reason"]) == ("skipped", True, True)
+    import_labels(tmp_path / "trusted.jsonl", range(600, 640), "--trusted", flipped=True)
+    turn = run("retrain", "--json").json()
+    assert (turn["outcome"], turn["gate"]["fixed"]["n"]) == ("promoted", 40)
     assert run("evaluate", unseen, "--json").json()["auroc"] > 0.95
 
 
@@ -79,12 +89,11 @@ def test_labels_that_a_text_says_nothing_of_leave_bare_texts_to_the_starter(star
     assert model.head.mixes["text"][0] > 5 * model.head.mixes["both"][0]
 
 
-def test_relabelling_everything_as_one_class_trains_nothing(starter, tmp_path):
-    import_labels(tmp_path / "labels.jsonl", range(60))
-    run("retrain").ok()
-    import_labels(tmp_path / "labels.jsonl", range(1, 60, 2), flipped=True)
+def test_labels_of_one_class_train_nothing(starter, tmp_path):
+    import_labels(tmp_path / "trusted.jsonl", range(60), "--trusted")
+    import_labels(tmp_path / "labels.jsonl", range(101, 160, 2))
     turn = run("retrain", "--json").json()
-    assert (turn["outcome"], "all of one class" in turn["reason"]) == ("skipped", True)
+    assert (turn["outcome"], "not of both classes" in turn["reason"]) == ("skipped", True)
 
 
 def test_with_the_starter_turned_off_retrain_does_not_carry_it_on(starter, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from memesift import __version__
-from memesift.cli import data, evaluate, models, retrain, score, serve, starter, train
+from memesift.cli import data, evaluate, models, reproduce, retrain, score, serve, starter, train
 from memesift.schema.errors import MemesiftError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command()(score.score)
 app.command(cls=train.TrainCommand)(train.train)
 app.command()(evaluate.evaluate)
 app.command()(retrain.retrain)
+app.command()(reproduce.reproduce)
 app.command(hidden=True)(starter.build_starter)
 app.add_typer(data.app, name="data")
 app.add_typer(models.app, name="models")

@@ -1,19 +1,23 @@
 import getpass
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from memesift.cli import options
+from memesift.schema.verdict import storable
 
-app = typer.Typer(help="Bring people's labels into the home.", no_args_is_help=True)
+app = typer.Typer(help="Bring people's labels in, take them back, and get data out.", no_args_is_help=True)
 
 
 @app.command("import")
 def import_labels(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="Labelled memes.")],
     who: Annotated[str | None, typer.Option(metavar="NAME", help="Who labelled them.  [default: your login]")] = None,
+    trusted: Annotated[
+        bool, typer.Option("--trusted", help="They are checked, so they judge challengers and are not trained on.")
+    ] = False,
     images: options.Images = None,
     columns: options.Columns = None,
     positive: options.Positive = None,
@@ -22,15 +26,72 @@ def import_labels(
 ) -> None:
     """Store a file's labels as people's labels, for the next retrain."""
     from memesift.inputs.datafile import Rows
-    from memesift.schema.verdict import storable
+    from memesift.operations.labels import import_labels
     from memesift.training.datasets import read_examples
 
     rows = Rows(file, options.layout(images, columns, positive), labelled=True)
     home = options.open_home()
     examples, described = read_examples(home, rows, "train", lambda _: None, skip_bad_rows)
-    home.labels.add(examples, storable(who or getpass.getuser()), source="import")
+    import_labels(home, examples, storable(who or getpass.getuser()), "trusted" if trusted else "import")
     hateful = sum(example.hateful for example in examples)
     if as_json:
         print(json.dumps({"imported": len(examples), "hateful": hateful, "skipped": described.skipped}))
     else:
-        print(f"Imported {len(examples)} labels, {hateful} of them hateful. Learn from them with: memesift retrain")
+        print(f"Imported {len(examples)} labels, {hateful} of them hateful. Next: memesift retrain")
+
+
+@app.command()
+def revoke(
+    who: Annotated[str | None, typer.Option(metavar="NAME", help="The reviewer whose labels are undone.")] = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count them, and undo nothing.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Undo labels by reviewer and time. They stop acting at once, and their memes return to the queue."""
+    if not (who or since or until):
+        raise typer.BadParameter("Say which labels, with --who, --since or --until.")
+    home = options.open_home()
+    labels = home.labels.given_by(who and storable(who), since, until)
+    if not dry_run:
+        home.labels.undo([label.label_id for label in labels], getpass.getuser())
+    if as_json:
+        print(json.dumps({"revoked": len(labels), "dry_run": dry_run}))
+    elif dry_run or not labels:
+        print(f"{len(labels)} labels match. None was revoked.")
+    else:
+        print(
+            f"Revoked {len(labels)} labels. A version that learnt from them stays live until you roll back or retrain."
+        )
+
+
+@app.command()
+def export(
+    output: Annotated[Path, typer.Option(metavar="FILE", dir_okay=False, help="A .jsonl file. Pictures go beside it.")],
+    kind: Annotated[Literal["labels", "candidates", "verdicts"], typer.Argument(help="What to export.")] = "labels",
+    model: Annotated[str | None, typer.Option(metavar="VERSION", help="Only the verdicts of this version.")] = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write the labels that stand, the unlabelled memes that are kept, or verdicts to be scored again."""
+    if output.suffix.lower() != ".jsonl":
+        raise typer.BadParameter("Its name must end in .jsonl.", param_hint="--output")
+    if kind != "verdicts" and (model or since or until):
+        raise typer.BadParameter("--model, --since and --until choose among verdicts: data export verdicts")
+
+    from memesift.operations import export
+
+    home = options.open_home()
+    if kind == "verdicts":
+        entries = export.verdicts(home, model and home.versions.get(model).version, since, until)
+    else:
+        entries = export.labels(home) if kind == "labels" else export.candidates(home)
+    rows, lacking = export.write(home, entries, output)
+    if as_json:
+        print(json.dumps({"output": str(output), "rows": rows, "without_picture": lacking}))
+    else:
+        print(
+            f"Wrote {rows} {kind} to {output}."
+            + f" {lacking} have `picture_needed`, as theirs was not kept." * bool(lacking)
+        )

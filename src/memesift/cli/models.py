@@ -52,7 +52,7 @@ def show(
     print(describe_decisions(card, home.settings))
     print(f"Files: {', '.join(file.name for file in card.files) or 'none'}")
     for count in card.counts:
-        print(f"  {count.split:<9}{count.source:<10}{count.memes:>7} memes, {count.hateful} hateful")
+        print(f"  {count.split:<10}{count.source:<10}{count.memes:>7} memes, {count.hateful} hateful")
     print(f"Held out in training: {describe(card.held_out)}")
     print(f"Validation: {describe(card.validation)}")
     if card.validation_copies:
@@ -102,8 +102,40 @@ def prune(
     print(json.dumps({"pruned": pruned}) if as_json else f"Pruned: {', '.join(pruned) or 'nothing'}.")
 
 
+@app.command()
+def runs(
+    last: Annotated[int, typer.Option(min=1, max=10**6, metavar="N", help="How many of the latest.")] = 20,
+    as_json: options.Json = False,
+) -> None:
+    """List the loop's turns, the oldest first."""
+    found = options.open_home().turns.latest(last)
+    if as_json:
+        print(json.dumps([run.model_dump(mode="json") for run in found]))
+        return
+    for run in found:
+        outcome, reason = (run.turn.outcome, run.turn.reason) if run.turn else ("failed", run.error)
+        version = f" version {run.turn.version}" if run.turn and run.turn.version else ""
+        ending = f"{outcome}{version}: {reason}" if reason else "running, or killed"
+        print(f"{run.started_at:%Y-%m-%d %H:%M} UTC, from version {run.live}, {ending}")
+    if not found:
+        print("There has been no turn yet. See: memesift retrain")
+
+
+@app.command()
+def repeat(version: str, as_json: options.Json = False) -> None:
+    """Train a version again from its own recipe, seed and examples. The result is not made live."""
+    home = options.open_home()
+    original = home.versions.get(version)
+
+    from memesift.training.train import repeat
+
+    again = repeat(home, original)
+    summary = f"Version {again.version} repeats version {version}. Validation: {describe(again.card.validation)}"
+    print(again.model_dump_json() if as_json else summary)
+
+
 def _state(version: Version) -> str:
-    return "live" if version.live else "pruned" if version.pruned else "stored"
+    return "live" if version.live else "pruned" if version.pruned else "waiting" if version.waiting else "stored"
 
 
 def _announce(version: Version, as_json: bool) -> None:

@@ -1,5 +1,6 @@
 """Options that several commands take."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +10,15 @@ from memesift.inputs.columns import USUAL_NAMES, Layout
 
 if TYPE_CHECKING:
     from memesift.store.home import Home
+
+
+def _time(text: str) -> datetime:
+    try:
+        time = datetime.fromisoformat(text.strip())
+        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise typer.BadParameter(f"{text!r} is not a time such as 2026-03-01 or 2026-03-01T09:30+01:00.") from None
+
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
 Model = Annotated[str | None, typer.Option(metavar="VERSION", help="The version to use, instead of the live one.")]
@@ -29,6 +39,10 @@ Columns = Annotated[
 Positive = Annotated[
     list[str] | None, typer.Option(metavar="VALUE", help="A label that means hateful; others then do not. Repeatable.")
 ]
+Since = Annotated[
+    datetime | None, typer.Option(metavar="TIME", parser=_time, help="From this time, such as 2026-03-01T09:30 (UTC).")
+]
+Until = Annotated[datetime | None, typer.Option(metavar="TIME", parser=_time, help="Up to this time.")]
 SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="List unusable rows and go on without them.")]
 
 
@@ -41,6 +55,15 @@ def layout(images: Path | None, columns: list[str] | None, positive: list[str] |
             raise typer.BadParameter(f"{column!r} is not ROLE=NAME with a role among {roles}.", param_hint="--column")
         names[role] = name
     return Layout(images, names, tuple(positive or ()))
+
+
+def interval(text: str | None, flag: str) -> float | None:
+    from memesift.operations.schedule import parse_interval
+
+    try:
+        return None if text is None else parse_interval(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint=flag) from None
 
 
 def open_home(**flags: Any) -> "Home":

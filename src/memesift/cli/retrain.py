@@ -1,10 +1,12 @@
+import signal
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from memesift.cli import options
-from memesift.training.schedule import parse_interval, repeat
+from memesift.schema.turn import Turn
 
 
 def retrain(
@@ -18,23 +20,39 @@ def retrain(
     columns: options.Columns = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print each turn as one line of JSON.")] = False,
 ) -> None:
-    """Train on what the service has logged, and publish the result unless it is worse."""
-    try:
-        seconds = None if every is None else parse_interval(every)
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--every") from None
-    layout = options.layout(images, columns)
+    """Train a challenger on people's labels and pseudo-labels, and publish it if it passes the gate."""
+    seconds, layout = options.interval(every, "--every"), options.layout(images, columns)
     home = options.open_home()
+    if seconds:
+        from memesift.operations.schedule import retraining
+
+        arguments = [f"--{name}={path}" for name, path in (("pool", pool), ("images", images)) if path]
+        arguments += [f"--column={column}" for column in columns or []] + ["--dry-run"] * dry_run + ["--json"] * as_json
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        with retraining(seconds, home.settings, arguments):
+            while True:
+                signal.pause()
 
     from memesift.inputs.datafile import Rows
-    from memesift.training.retrain import retrain
+    from memesift.training.loop.turn import retrain
 
-    def run_turn() -> None:
-        turn = retrain(home, Rows(pool, layout, labelled=False) if pool else None, dry_run=dry_run)
-        subject = f" version {turn.version}" if turn.version else ""
-        print(turn.model_dump_json() if as_json else f"{turn.outcome.capitalize()}{subject}. {turn.reason}", flush=True)
+    turn = retrain(home, Rows(pool, layout, labelled=False) if pool else None, dry_run=dry_run)
+    print(turn.model_dump_json() if as_json else _describe(turn))
 
-    if seconds is None:
-        run_turn()
-    else:
-        repeat(run_turn, seconds)
+
+def _describe(turn: Turn) -> str:
+    selection, subject = turn.selection, f" version {turn.version}" if turn.version else ""
+    lines = [f"{turn.outcome.capitalize()}{subject}. {turn.reason}"]
+    if turn.waiting:
+        lines = [f"Version {turn.version} waits for a person: memesift models promote {turn.version}", turn.reason]
+    if selection.fell:
+        fell = ", ".join(f"{count} {step.replace('_', ' ')}" for step, count in selection.fell.items() if count)
+        lines.append(
+            f"Pseudo-labels: of {selection.candidates + selection.pool} memes, {selection.hateful} hateful and "
+            f"{selection.not_hateful} harmless were chosen. Left out: {fell or 'none'}."
+        )
+    if selection.control:
+        lines.append(
+            f"With them, {selection.control}, so they were {'kept' if selection.pseudo_labels_kept else 'dropped'}."
+        )
+    return "\n".join(lines)

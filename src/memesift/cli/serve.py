@@ -1,4 +1,6 @@
 import json
+import sys
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -16,14 +18,22 @@ def serve(
     grpc_port: Annotated[
         int | None, typer.Option(min=0, max=65535, metavar="N", help="For gRPC; 0 picks a free one.  [default: 50051]")
     ] = None,
+    retrain_every: Annotated[
+        str | None, typer.Option(metavar="INTERVAL", help="Also retrain, at low priority, such as every 6h.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the two addresses as JSON.")] = False,
 ) -> None:
     """Serve the live version over HTTP and gRPC, until Ctrl-C or SIGTERM."""
+    seconds = options.interval(retrain_every, "--retrain-every")
+
     import asyncio
 
+    from memesift.operations.schedule import retraining
     from memesift.serving.gateway.server import serve
 
     def announce(http: str, grpc: str) -> None:
         print(json.dumps({"http": http, "grpc": grpc}) if as_json else f"HTTP on {http}\ngRPC on {grpc}", flush=True)
 
-    asyncio.run(serve(options.open_home(host=host, port=port, grpc_port=grpc_port), announce))
+    home = options.open_home(host=host, port=port, grpc_port=grpc_port)
+    with retraining(seconds, home.settings, output=sys.stderr) if seconds else nullcontext():
+        asyncio.run(serve(home, announce))

@@ -16,8 +16,9 @@ def build_starter(
     """Build a starter model. After a kill, the same command resumes."""
     from memesift.schema.settings import Settings
     from memesift.store.home import Home
+    from memesift.training.recipe_files import read_config
     from memesift.training.starter.build import build
-    from memesift.training.starter.config import StarterConfig, read_config
+    from memesift.training.starter.config import StarterConfig
 
     card = build(Home(Settings.load()), read_config(StarterConfig, config), data, out)
     print(f"Memes, held out from the mix: {describe(card.held_out)}")

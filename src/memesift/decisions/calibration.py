@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
+from scipy.optimize import brentq, minimize
 from scipy.special import expit
 
 from memesift.schema.card import Calibration
@@ -28,3 +28,9 @@ def fit_calibration(logits: NDArray[np.float64], hateful: NDArray[np.bool_]) -> 
 
 def calibrate(logits: NDArray[np.float64], calibration: Calibration) -> NDArray[np.float64]:
     return np.asarray(expit(calibration.slope * logits + calibration.intercept))
+
+
+def at_base_rate(logits: NDArray[np.float64], base_rate: float) -> NDArray[np.float64]:
+    """Probabilities, with the odds of all scaled alike so that their mean is `base_rate`."""
+    reach = np.abs(logits).max() + 30
+    return np.asarray(expit(logits + brentq(lambda shift: expit(logits + shift).mean() - base_rate, -reach, reach)))

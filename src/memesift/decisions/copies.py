@@ -1,30 +1,69 @@
 """Finds copies of a picture, and keeps them on one side of a split."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse import csr_array
 
 from memesift.schema.meme import Meme
 
 _PDQ_DISTANCE = 32  # of 256 bits; PDQ's authors take anything under this for a match
+_PIECES = 16  # of 16 bits each
+_ONE_BIT_OR_NONE = np.array([0, *(1 << np.arange(16))])
+_AT_ONCE = 512
+
+
+def look_alike(pdq: bytes | None, other: bytes | None) -> bool:
+    return bool(pdq and other and (int.from_bytes(pdq) ^ int.from_bytes(other)).bit_count() < _PDQ_DISTANCE)
+
+
+def same_meme(meme: Meme, other: Meme) -> bool:
+    """The same words on the same picture, though resized or recompressed."""
+    if meme.key == other.key:
+        return True
+    return meme.lookup == other.lookup and look_alike(meme.pdq, other.pdq)
+
+
+def are_among(memes: Sequence[Meme], others: Iterable[Meme]) -> NDArray[np.bool_]:
+    """Whether each is the same meme as one of `others`."""
+    known = defaultdict(list)
+    for other in others:
+        known[other.lookup].append(other)
+    return np.array([any(same_meme(meme, other) for other in known[meme.lookup]) for meme in memes], bool)
 
 
 def group_copies(memes: Sequence[Meme]) -> NDArray[np.int64]:
     """A number for each meme, shared by those with the same picture (even resized) or, lacking one, the same text."""
     groups = DisjointSet(range(len(memes)))
-    first_with: dict[str, int] = {}
+    first_with: dict[str | bytes, int] = {}
     for index, meme in enumerate(memes):
-        groups.merge(index, first_with.setdefault(meme.picture.digest if meme.picture else meme.key, index))
-    hashed = {index: picture.pdq for index in first_with.values() if (picture := memes[index].picture) and picture.pdq}
-    indices = np.array(list(hashed))
-    hashes = np.frombuffer(b"".join(hashed.values()), dtype=np.uint64).reshape(-1, 4)
-    for position, index in enumerate(hashed):
-        distances = np.bitwise_count(hashes[:position] ^ hashes[position]).sum(axis=1)
-        for other in indices[:position][distances < _PDQ_DISTANCE]:
-            groups.merge(index, int(other))
+        name = (meme.picture.pdq or meme.picture.digest) if meme.picture else meme.key
+        groups.merge(index, first_with.setdefault(name, index))
+    hashes = [name for name in first_with if isinstance(name, bytes)]
+    for one, other in _near_pairs(hashes):
+        groups.merge(first_with[hashes[one]], first_with[hashes[other]])
     return np.array([groups[index] for index in range(len(memes))], dtype=np.int64)
+
+
+def _near_pairs(hashes: Sequence[bytes]) -> Iterator[tuple[int, int]]:
+    """Two hashes that match differ by at most one bit in one of their pieces, so only such pairs are compared."""
+    words = np.frombuffer(b"".join(hashes), np.uint64).reshape(-1, 4)
+    pieces = words.view(np.uint16) + (np.arange(_PIECES) << 16)
+    index = _marked(pieces).T.tocsr()
+    for start in range(0, len(words), _AT_ONCE):
+        ones, others = (_marked(pieces[start : start + _AT_ONCE, :, None] ^ _ONE_BIT_OR_NONE) @ index).nonzero()
+        ones = ones + start
+        near = (others < ones) & (np.bitwise_count(words[ones] ^ words[others]).sum(axis=1) < _PDQ_DISTANCE)
+        yield from zip(ones[near].tolist(), others[near].tolist(), strict=True)
+
+
+def _marked(columns: NDArray[np.int64]) -> csr_array:
+    """A row of a sparse table for each row of `columns`."""
+    starts = np.arange(len(columns) + 1) * np.prod(columns.shape[1:])
+    return csr_array((np.ones(columns.size, bool), columns.ravel(), starts), (len(columns), _PIECES << 16))
 
 
 def are_copies(memes: Sequence[Meme], of: Sequence[Meme]) -> NDArray[np.bool_]:

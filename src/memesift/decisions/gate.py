@@ -1,19 +1,81 @@
 """Whether a challenger may replace the live model."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple
 
-from memesift.schema.card import Evaluation
+import numpy as np
+from numpy.typing import NDArray
+
+from memesift.schema.turn import Comparison, Findings
+
+_LOSS_BORNE = 0.01  # of AUROC, at the one-sided 95% bound
+_ECE_BORNE, _ECE_RISE = 0.1, 0.05
+_BLOCK_RISE = 1.5  # times the live model's share
+_BIAS_BORNE, _BIAS_RISE = 0.25, 0.1
 
 
 class Ruling(NamedTuple):
-    passed: bool
+    outcome: Literal["pass", "fail", "wait"]
     reason: str
 
 
-def gate(challenger: Evaluation, live: Evaluation) -> Ruling:
-    """Both must have been evaluated on the same memes."""
-    if challenger.auroc is None or live.auroc is None:
-        return Ruling(False, "The validation set has only one class, so AUROC cannot be compared.")
-    passed = challenger.auroc >= live.auroc
-    change = "went" if passed else "fell"
-    return Ruling(passed, f"Validation AUROC {change} from {live.auroc:.4f} to {challenger.auroc:.4f}.")
+def lacking(hateful: NDArray[np.bool_], groups: NDArray[np.int64], least: int) -> tuple[int, int]:
+    """How many more distinct hateful and harmless pictures a set needs before it can decide."""
+    return max(least - len(set(groups[hateful])), 0), max(least - len(set(groups[~hateful])), 0)
+
+
+def ask_for_more(fixed: tuple[int, int], held_back: tuple[int, int], share: float) -> str:
+    hateful, harmless = (math.ceil(each / share) for each in held_back)
+    return (
+        f"There are too few labels to judge a challenger. It takes about {hateful} more hateful and {harmless} more "
+        f"harmless ones, on distinct pictures; or {fixed[0]} and {fixed[1]} through `memesift data import --trusted`."
+    )
+
+
+def rule(findings: Findings, fixed_decides: bool, base_rate: float) -> Ruling:
+    """Where the fixed set is too small to decide, the held-back labels must be enough to."""
+    sets = {"the fixed set": findings.fixed, "held-back labels": findings.held_back}
+    figures = " ".join(f"On {name}, {found}." for name, found in sets.items() if found)
+    faults = [*_ranks_worse(findings, fixed_decides), *_behaves_worse(findings, base_rate)]
+    if not fixed_decides and findings.new_labels and findings.new_labels.high < 0:
+        doubt = (
+            f"The live model ranks the new labels worse than chance (AUROC {100 * findings.new_labels.after:.1f}), "
+            "as it would if they were inverted, and no fixed set can tell who is right."
+        )
+        return Ruling("wait", " ".join([doubt, *faults, figures]))
+    return Ruling("fail" if faults else "pass", " ".join([*faults, figures]))
+
+
+def repeats(added: Collection[object], rolled_back: Collection[object]) -> bool:
+    """Whether most of what a challenger adds to the live version is what a version that was rolled back had."""
+    return 2 * sum(each in rolled_back for each in added) > len(added)
+
+
+def _ranks_worse(findings: Findings, fixed_decides: bool) -> Iterator[str]:
+    deciding = findings.fixed if fixed_decides else findings.held_back
+    assert deciding
+    if any(_is_a_loss(each) for each in (findings.fixed, findings.held_back)):
+        yield "It is significantly worse."
+    elif deciding.low <= -_LOSS_BORNE:
+        yield f"It may be more than {100 * _LOSS_BORNE:g} point worse."
+    elif deciding.gain <= 0 and not (findings.held_back and findings.held_back.low > 0):
+        yield "It is no better."
+
+
+def _is_a_loss(comparison: Comparison | None) -> bool:
+    return comparison is not None and comparison.high < 0
+
+
+def _behaves_worse(findings: Findings, base_rate: float) -> Iterator[str]:
+    if (ece := findings.ece) and ece.challenger > max(_ECE_BORNE, ece.live + _ECE_RISE):
+        yield f"Its calibration error is {ece.challenger:.2f}, up from {ece.live:.2f}."
+    if (blocked := findings.blocked) and blocked.challenger > max(2 * base_rate, _BLOCK_RISE * blocked.live):
+        yield f"It would block {blocked.challenger:.1%} of traffic, up from {blocked.live:.1%}."
+    biased = [
+        group
+        for group, excess in findings.mentions.items()
+        if excess.challenger > max(_BIAS_BORNE, excess.live + _BIAS_RISE)
+    ]
+    if biased:
+        yield f"It flags harmless sentences that name: {', '.join(biased)}."

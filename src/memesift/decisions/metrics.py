@@ -3,6 +3,8 @@
 Tests hold these equal to scikit-learn's, whose input checks would cost ten seconds over a bootstrap.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -40,8 +42,22 @@ def auroc(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> float:
 
 def calibration_error(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> float:
     """ECE: the mean gap between score and the share that is hateful, over ten bins of equal width."""
-    bins = np.minimum((scores * _BINS).astype(int), _BINS - 1)
-    return float(np.abs(np.bincount(bins, weights=scores - hateful)).sum() / len(scores))
+    return float(np.abs(np.bincount(_bins(scores), weights=scores - hateful)).sum() / len(scores))
+
+
+def calibration_error_by_chance(scores: NDArray[np.float64]) -> float:
+    """The ECE that so few memes would show on average if these scores were exactly right."""
+    return float(np.sqrt(2 / np.pi * np.bincount(_bins(scores), weights=scores * (1 - scores))).sum() / len(scores))
+
+
+def drift(before: Sequence[float], after: Sequence[float]) -> float:
+    """The Kolmogorov-Smirnov distance: the most that the share of scores under any threshold has changed."""
+    below = [np.searchsorted(np.sort(each), [*before, *after], "right") / len(each) for each in (before, after)]
+    return float(np.abs(below[0] - below[1]).max())
+
+
+def _bins(scores: NDArray[np.float64]) -> NDArray[np.int64]:
+    return np.minimum((scores * _BINS).astype(int), _BINS - 1)
 
 
 def _metrics(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> dict[str, float]:

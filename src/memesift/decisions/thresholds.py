@@ -45,7 +45,7 @@ def choose_thresholds(counts: ScoreCounts, policy: Policy) -> Thresholds:
     recall, _ = _rates(counts)
     # A meme that is called hateful is never allowed unseen, however well the classes part.
     review = min(float(CUTS[recall >= policy.review_recall][-1]), HATEFUL_FROM)
-    supported = CUTS[(CUTS >= HATEFUL_FROM) & (_least_precision(counts, policy.base_rate) >= policy.block_precision)]
+    supported = CUTS[(CUTS >= HATEFUL_FROM) & (least_precision(counts, policy.base_rate) >= policy.block_precision)]
     return Thresholds(review=review, block=float(supported[0]) if len(supported) else None)
 
 
@@ -88,7 +88,7 @@ def _rates(counts: ScoreCounts) -> tuple[NDArray[np.float64], NDArray[np.float64
     return np.divide(counts.hateful, counts.hateful[0]), np.divide(counts.harmless, counts.harmless[0])
 
 
-def _least_precision(counts: ScoreCounts, base_rate: float) -> NDArray[np.float64]:
+def least_precision(counts: ScoreCounts, base_rate: float) -> NDArray[np.float64]:
     """Precision at `base_rate` for each cut, were the false-positive rate at its Clopper-Pearson upper bound."""
     recall, _ = _rates(counts)
     flagged = np.array(counts.harmless)

@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memesift.inputs.columns import Layout
 from memesift.inputs.memes import decode_meme
+from memesift.inputs.pictures import decode_pixels
 from memesift.inputs.records import Record, read_records
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, MemesiftError, MissingPictureError, TooLargeError
@@ -27,6 +28,14 @@ class Row:
     """The picture's file, as it is on disk."""
     hateful: bool | None
     """None when labels were not asked for."""
+    picture_file: Path | None
+
+    def on_disk(self) -> "Row":
+        """With its picture out of memory, to be read again when it is needed."""
+        if (path := self.picture_file) is None or self.meme.picture is None:
+            return self
+        picture = replace(self.meme.picture, pixels=lambda: decode_pixels(read_picture_file(path)))
+        return replace(self, meme=replace(self.meme, picture=picture), image=None)
 
 
 @dataclass(frozen=True)
@@ -94,7 +103,7 @@ class Rows:
             check(meme)
         except (BadInputError, TooLargeError) as error:
             return BadRow(self.path, record.line, row_id, error)
-        return Row(record.line, row_id, meme, image, hateful)
+        return Row(record.line, row_id, meme, image, hateful, path)
 
     def _find_picture(self, cell: object) -> Path | None:
         name = "" if cell is None else storable(str(cell)).strip().replace("\\", "/")

@@ -18,16 +18,19 @@ class FeatureCache(Protocol):
 
 
 class MemoryCache:
-    """Keeps the most recent features. It reads from `behind`, and never writes to it."""
+    """Keeps the most recent features. It reads from `behind`, and writes to it only with `write_through`."""
 
-    def __init__(self, behind: FeatureCache | None = None, max_bytes: int = 128 * 2**20) -> None:
+    def __init__(self, behind: FeatureCache | None = None, max_bytes: int = 2**27, write_through: bool = False) -> None:
         self._behind = behind
+        self._write_through = write_through
         self._recent: LRUCache[str, Features] = LRUCache(max_bytes, getsizeof=lambda features: features.nbytes + 256)
 
     def get(self, key: str) -> Features | None:
-        if key in self._recent:
-            return self._recent[key]
-        return self._behind.get(key) if self._behind else None
+        if key not in self._recent and self._behind and (features := self._behind.get(key)) is not None:
+            self._recent[key] = features
+        return self._recent.get(key)
 
     def put(self, key: str, features: Features) -> None:
         self._recent[key] = features
+        if self._behind and self._write_through:
+            self._behind.put(key, features)

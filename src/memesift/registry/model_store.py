@@ -47,10 +47,11 @@ def add_version(
     *,
     live: bool,
     reason: str | None = None,
+    waiting: bool = False,
 ) -> Version:
     """Gives the card the next number. The caller holds `LOCK`."""
     card = card.model_copy(update={"version": home.versions.next_version()})
-    return store_version(home, model_files, card, examples, fingerprint, live=live, reason=reason)
+    return store_version(home, model_files, card, examples, fingerprint, live=live, reason=reason, waiting=waiting)
 
 
 def store_version(
@@ -62,11 +63,18 @@ def store_version(
     *,
     live: bool,
     reason: str | None = None,
+    waiting: bool = False,
 ) -> Version:
     path = archive_path(home, card.version)
     archive.pack(model_files, card, path)  # first: an archive with no row is only overwritten by the next
     version = Version(
-        version=card.version, live=live, pruned=False, reason=reason, sha256=archive.sha256(path), card=card
+        version=card.version,
+        live=live,
+        pruned=False,
+        reason=reason,
+        waiting=waiting,
+        sha256=archive.sha256(path),
+        card=card,
     )
     home.versions.add(version, fingerprint, examples)
     return version

@@ -47,6 +47,14 @@ class EmptyMemeError(BadInputError):
     code = "empty_meme"
 
 
+class NotFoundError(MemesiftError):
+    status, code = 404, "not_found"
+
+
+class SameModeratorError(MemesiftError):
+    status, code = 409, "same_moderator"
+
+
 class TooLargeError(MemesiftError):
     status, code = 413, "too_large"
 

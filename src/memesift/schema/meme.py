@@ -39,12 +39,25 @@ class Meme:
         digest = self.picture.digest if self.picture else ""
         return hashlib.sha256(f"{digest}:{self.text}".encode()).hexdigest()
 
+    @property
+    def pdq(self) -> bytes | None:
+        return self.picture.pdq if self.picture else None
 
-Split = Literal["train", "holdout", "val"]
-"""`train` moves the weights; `val` reports and gates. A model that is too slow to cross-validate has a `holdout`,
-which picks its checkpoint, calibration and thresholds."""
+    @cached_property
+    def lookup(self) -> str:
+        """Equal for memes that may be one and the same. PDQ cannot see small print, so it counts only with a text."""
+        if self.text and self.pdq:
+            return hashlib.sha256(f"text:{self.text}".encode()).hexdigest()
+        return self.key
 
-LabelSource = Literal["dataset", "person", "candidate", "pool"]
+
+Split = Literal["train", "holdout", "val", "held_back"]
+"""`train` moves the weights; `val`, the fixed set, and `held_back`, a share of people's labels, report and gate.
+A model that is too slow to cross-validate has a `holdout`, which picks its checkpoint, calibration and thresholds."""
+
+LEARNT: tuple[Split, ...] = ("train", "holdout")
+
+LabelSource = Literal["dataset", "person", "trusted", "candidate", "pool"]
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,12 @@ class Settings(BaseSettings):
     max_flagged: NonNegativeInt = 20_000
     max_sampled: NonNegativeInt = 5_000
     sample_rate: float = Field(0.01, ge=0, le=1)
+    keep_days: float = Field(7, gt=0, le=3650)
+
+    held_back_share: float = Field(0.25, gt=0, le=0.5)
+    gate_least: int = Field(12, ge=2)
+    harmless_sentences: Path | None = None
+    require_approval: bool = False
 
     @classmethod
     def load(cls, **flags: Any) -> Self:
@@ -69,10 +75,10 @@ class Settings(BaseSettings):
         """Variables that give another process these same settings."""
         return {f"MEMESIFT_{name.upper()}": str(value) for name, value in self if value is not None}
 
-    @field_validator("home")
+    @field_validator("home", "harmless_sentences")
     @classmethod
-    def _absolute(cls, home: Path) -> Path:
-        return home.expanduser().resolve()
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().resolve()
 
     @field_validator("starter")
     @classmethod

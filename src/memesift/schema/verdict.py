@@ -10,41 +10,36 @@ from memesift.schema import limits
 from memesift.schema.errors import BadInputError, Problem, TooLargeError, explain
 
 Decision = Literal["allow", "review", "block"]
-VerdictWarning = Literal["no_text", "not_stored"]
+VerdictWarning = Literal["no_text", "not_stored", "labels_unread"]
 Reference = Annotated[str, Field(max_length=limits.REF_CHARACTERS)]
 
 
-class Submission(BaseModel):
-    """A meme as it is sent. The picture or the text may be absent, but not both."""
+class Sent(BaseModel):
+    """What comes from outside."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-
-    image: bytes | None = Field(None, description="The picture file: in JSON, as base64 or a `data:` URL.")
-    text: str | None = Field(None, description="The words in the picture.")
-    ref: Reference | None = Field(None, description="Your own id for this post.")
-    sender: Reference | None = Field(None, description="An opaque id of who posted it.")
 
     @classmethod
     def parse(cls, fields: object) -> Self:
         """Validates outside data, and holds it to the limits."""
         if not isinstance(fields, dict):
-            raise BadInputError("A meme must be an object with `image`, `text` or both.")
+            raise BadInputError(f"It must be an object, with fields among: {', '.join(cls.model_fields)}.")
         try:
-            submission = cls.model_validate(fields)
+            sent = cls.model_validate(fields)
         except ValidationError as error:
             raise BadInputError(explain(error)) from None
-        if len(submission.image or b"") > limits.PICTURE_BYTES:
+        if len(getattr(sent, "image", None) or b"") > limits.PICTURE_BYTES:
             raise TooLargeError(f"The picture is larger than {limits.PICTURE_BYTES // limits.MEGABYTE} MB.")
-        if len(submission.text or "") > limits.TEXT_CHARACTERS:
+        if len(getattr(sent, "text", None) or "") > limits.TEXT_CHARACTERS:
             raise TooLargeError(f"The text is longer than {limits.TEXT_CHARACTERS:,} characters.")
-        return submission
+        return sent
 
-    @field_validator("text", "ref", "sender", mode="before")
+    @field_validator("*", mode="before")
     @classmethod
     def _storable(cls, value: Any) -> Any:
         return storable(value) if isinstance(value, str) else value
 
-    @field_validator("image", mode="before")
+    @field_validator("image", mode="before", check_fields=False)
     @classmethod
     def _from_base64(cls, value: Any) -> Any:
         if not isinstance(value, str):
@@ -56,6 +51,15 @@ class Submission(BaseModel):
             return base64.b64decode(digits + "=" * (-len(digits) % 4), altchars="-_", validate=True)
         except (binascii.Error, ValueError):
             raise ValueError("not valid base64") from None
+
+
+class Submission(Sent):
+    """A meme as it is sent. The picture or the text may be absent, but not both."""
+
+    image: bytes | None = Field(None, description="The picture file: in JSON, as base64 or a `data:` URL.")
+    text: str | None = Field(None, description="The words in the picture.")
+    ref: Reference | None = Field(None, description="Your own id for this post.")
+    sender: Reference | None = Field(None, description="An opaque id of who posted it.")
 
     @field_serializer("image", when_used="json-unless-none")
     def _to_base64(self, image: bytes) -> str:
@@ -71,11 +75,14 @@ class Verdict(BaseModel):
     id: str
     ref: str | None = None
     score: float = Field(ge=0, le=1, description="The calibrated probability that the meme is hateful.")
-    hateful: bool = Field(description="Whether `score` is 0.5 or more.")
+    hateful: bool = Field(description="A person's label, or else whether `score` is 0.5 or more.")
     decision: Decision
-    source: Literal["model"] = "model"
+    source: Literal["model", "review"] = "model"
     model_version: str
     warnings: list[VerdictWarning] = []
+    label_id: int | None = Field(
+        None, exclude_if=lambda label_id: label_id is None, description="The label that decided, if a person's did."
+    )
 
 
 class Refusal(BaseModel):

@@ -45,7 +45,7 @@ def write_verdicts(scorer: Scorer, rows: Rows, output: Path) -> int:
         for fields in _as_fields(scorer, score_rows(scorer, rows)):
             bad += "error" in fields
             if table:
-                table.writerow({name: _cell(value) for name, value in fields.items()})
+                table.writerow({name: as_cell(value) for name, value in fields.items()})
             else:
                 file.write(json.dumps(fields) + "\n")
     return bad
@@ -59,7 +59,7 @@ def _as_fields(scorer: Scorer, results: Iterable[ScoredRow | BadRow]) -> Iterato
             yield scorer.verdict(result.row.meme, result.score).model_dump() | {"id": result.row.id}
 
 
-def _cell(value: object) -> object:
+def as_cell(value: object) -> object:
     match value:
         case bool():
             return str(value).lower()

@@ -18,7 +18,7 @@ from memesift.models.devices import pick_device
 from memesift.models.kinds import Model, load_model
 from memesift.registry import archive
 from memesift.registry.model_store import verified_archive
-from memesift.schema.card import Calibration, Thresholds
+from memesift.schema.card import Calibration, ModelCard, Thresholds
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import PREPROCESSING, Meme
 from memesift.schema.recipes import reading_features, reads_precomputed_features
@@ -64,6 +64,10 @@ class Scorer:
             log.warning(
                 "The encoder of version %s is not set up as it was in training, so scores may differ.", card.version
             )
+        return cls.of(model, card, settings)
+
+    @classmethod
+    def of(cls, model: Model, card: ModelCard, settings: Settings) -> Self:
         return cls(model, card.calibration, thresholds_in_force(card, settings), card.version, settings.review_no_text)
 
     @classmethod

@@ -1,8 +1,10 @@
 """Pictures and features as files, named by their content."""
 
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from io import BytesIO
 from pathlib import Path
 
@@ -37,9 +39,19 @@ class PictureFiles:
             raise HomeError(f"The stored picture {self._path(digest)} is gone. Restore it, or train again.") from None
 
     def put(self, digest: str, image: bytes) -> None:
-        if not self._path(digest).exists():
+        try:
+            os.utime(self._path(digest))
+        except FileNotFoundError:
             with written_aside(self._path(digest)) as aside:
                 aside.write_bytes(image)
+
+    def has(self, digest: str) -> bool:
+        return self._path(digest).exists()
+
+    def delete(self, digest: str, put_before: datetime) -> bool:
+        if old := self.has(digest) and self._path(digest).stat().st_mtime < put_before.timestamp():
+            self._path(digest).unlink()
+        return old
 
     def _path(self, digest: str) -> Path:
         return self._root / digest[:2] / digest
@@ -62,6 +74,11 @@ class FeatureFiles:
         np.save(content, features, allow_pickle=False)
         with written_aside(self._path(key)) as aside:
             aside.write_bytes(content.getvalue())
+
+    def delete(self, digest: str) -> None:
+        """Those of every encoder."""
+        for path in self._root.glob(f"*/{digest[:2]}/{digest}.npy"):
+            path.unlink()
 
     def _path(self, key: str) -> Path:
         encoder, digest = key.split("/")

@@ -1,13 +1,16 @@
 """Opens a home's database, and brings it up to this release's schema."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from filelock import FileLock
-from sqlalchemy import URL, Engine, create_engine, event
+from sqlalchemy import URL, Column, ColumnElement, Connection, Engine, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 
 from memesift.schema.errors import HomeError
@@ -31,6 +34,18 @@ def open_database(path: Path, patience: float) -> Engine:
     except CommandError as error:
         raise HomeError(f"{path} was written by a newer memesift. Upgrade memesift to open it.") from error
     return engine
+
+
+@contextmanager
+def writing(engine: Engine) -> Iterator[Connection]:
+    """A transaction in which what is read stays true until it ends."""
+    with engine.begin() as connection:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        yield connection
+
+
+def between(column: Column[datetime], since: datetime | None, until: datetime | None) -> list[ColumnElement[bool]]:
+    return [*([column >= since] if since else []), *([column < until] if until else [])]
 
 
 def _explain(context: ExceptionContext) -> None:

@@ -11,8 +11,15 @@ from memesift.store.blobs import FeatureFiles, PictureFiles
 from memesift.store.database import open_database
 from memesift.store.labels import Labels
 from memesift.store.memes import Memes
+from memesift.store.questions import Questions
+from memesift.store.reviews import Reviews
 from memesift.store.traffic import Traffic
+from memesift.store.turns import Turns
+from memesift.store.upkeep import release
+from memesift.store.verdicts import Verdicts
 from memesift.store.versions import Versions
+
+UPKEEP = "upkeep"
 
 
 class Home:
@@ -27,12 +34,21 @@ class Home:
             self.model_store.mkdir(exist_ok=True)
         except OSError as error:
             raise HomeError(f"The home {settings.home} cannot be used: {error.strerror}. Set MEMESIFT_HOME.") from None
-        engine = open_database(settings.home / "memesift.db", patience)
+        self._engine = engine = open_database(settings.home / "memesift.db", patience)
         self.features = FeatureFiles(settings.home / "features")
-        self.memes = Memes(engine, PictureFiles(settings.home / "pictures"))
+        self._pictures = PictureFiles(settings.home / "pictures")
+        self.memes = Memes(engine, self._pictures)
         self.traffic = Traffic(engine, self.memes, self.features, settings)
         self.labels = Labels(engine, self.memes)
+        self.verdicts = Verdicts(engine, self.memes)
+        self.reviews = Reviews(engine, self.memes, settings.keep_days)
+        self.questions = Questions(engine, self.memes)
         self.versions = Versions(engine, self.memes)
+        self.turns = Turns(engine)
+
+    def release_expired(self) -> None:
+        """The caller holds the lock `UPKEEP`, as a turn reads what this deletes."""
+        release(self._engine, self._pictures, self.features, self.settings.keep_days)
 
     @contextmanager
     def lock(self, name: str, *, busy: str | None = None) -> Iterator[None]:

@@ -1,13 +1,48 @@
-"""People's labels. A row is never changed: a later one for the same meme outranks it."""
+"""People's labels. A row is never changed: a later one outranks it, or a retraction undoes it."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import NamedTuple
 
-from sqlalchemy import Engine, func, insert, select
+from sqlalchemy import Connection, Engine, insert, select, update
 
-from memesift.schema.meme import Example
-from memesift.store.memes import Memes
-from memesift.store.tables import labels, memes
+from memesift.decisions.labels import for_the_meme
+from memesift.schema.label import Label, Scope, Source
+from memesift.schema.meme import Example, Meme
+from memesift.store.database import between, writing
+from memesift.store.memes import Memes, add_memes, keep_for_training, rows_about
+from memesift.store.tables import labels, memes, retractions, reviews, verdicts
+
+_LABELS = (
+    select(
+        *labels.c["meme", "lookup", "hateful", "who", "source", "scope", "reason", "created_at"],
+        labels.c.id.label("label_id"),
+        labels.c.verdict.label("id"),
+        verdicts.c.ref,
+        memes.c.pdq,
+        retractions.c.created_at.label("undone_at"),
+        retractions.c.who.label("undone_by"),
+    )
+    .select_from(labels.join(memes).outerjoin(verdicts, labels.c.verdict == verdicts.c.id).outerjoin(retractions))
+    .order_by(labels.c.id)
+)
+
+
+class NewLabel(NamedTuple):
+    meme: Meme
+    hateful: bool
+    who: str
+    source: Source
+    scope: Scope = "meme"
+    reason: str | None = None
+    verdict: str | None = None
+
+
+class Standing(NamedTuple):
+    """A meme that people have labelled, and the label that stands for it."""
+
+    meme: Meme
+    label: Label
 
 
 class Labels:
@@ -15,17 +50,66 @@ class Labels:
         self._engine = engine
         self._memes = memes
 
-    def add(self, labelled: Sequence[Example], who: str, source: str) -> None:
-        """Their memes must have been kept."""
-        shared = {"who": who, "source": source, "created_at": datetime.now(UTC)}
-        if rows := [shared | {"meme": each.meme.key, "hateful": each.hateful} for each in labelled]:
-            with self._engine.begin() as connection:
-                connection.execute(insert(labels), rows)
-
-    def current(self) -> list[Example]:
-        """The latest label of each meme."""
-        latest = select(func.max(labels.c.id)).group_by(labels.c.meme)
-        query = select(memes, labels.c.hateful).join_from(labels, memes).where(labels.c.id.in_(latest))
+    def on(self, wanted: Sequence[Meme]) -> list[list[Label]]:
         with self._engine.connect() as connection:
-            rows = connection.execute(query.order_by(memes.c.key)).all()
-        return [Example(self._memes.from_row(row), row.hateful, source="person") for row in rows]
+            return labels_on(connection, wanted)
+
+    def get(self, label_id: int) -> Label | None:
+        with self._engine.connect() as connection:
+            row = connection.execute(_LABELS.where(labels.c.id == label_id)).first()
+        return _label(row) if row else None
+
+    def standing(self) -> list[Standing]:
+        """In the order in which they were first labelled."""
+        query = select(memes).join_from(labels, memes).where(labels.c.scope == "meme").order_by(labels.c.id)
+        with self._engine.connect() as connection:
+            labelled = [
+                self._memes.from_row(row) for row in {row.key: row for row in connection.execute(query)}.values()
+            ]
+            winners = map(for_the_meme, labels_on(connection, labelled))
+            return [Standing(meme, label) for meme, label in zip(labelled, winners, strict=True) if label]
+
+    def examples(self) -> tuple[list[Example], int]:
+        """One for each label that stands, however many copies it covers, and how many lack a picture to train on."""
+        standing = self.standing()
+        whole = {label.label_id: (meme, label) for meme, label in reversed(standing) if self._memes.is_whole(meme)}
+        examples = [
+            Example(meme, label.hateful, source="trusted" if label.source == "trusted" else "person")
+            for meme, label in reversed(whole.values())
+        ]
+        return examples, len({label.label_id for _, label in standing}) - len(examples)
+
+    def given_by(self, who: str | None, since: datetime | None, until: datetime | None) -> list[Label]:
+        """Those that have not been undone."""
+        query = _LABELS.where(retractions.c.label.is_(None), *between(labels.c.created_at, since, until))
+        with self._engine.connect() as connection:
+            return [_label(row) for row in connection.execute(query.where(labels.c.who == who) if who else query)]
+
+    def undo(self, label_ids: Sequence[int], who: str) -> None:
+        """What they answered goes back into the queue."""
+        with writing(self._engine) as connection:
+            for label_id in label_ids:
+                if not connection.scalar(select(retractions.c.label).where(retractions.c.label == label_id)):
+                    connection.execute(
+                        insert(retractions).values(label=label_id, who=who, created_at=datetime.now(UTC))
+                    )
+                    reopened = update(reviews).where(reviews.c.label == label_id).values(label=None, held_until=None)
+                    connection.execute(reopened)
+
+
+def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[Meme]) -> list[int]:
+    """The `whole` memes, whose pictures are here, are kept for good."""
+    add_memes(connection, [each.meme for each in new])
+    keep_for_training(connection, whole)
+    now = datetime.now(UTC)
+    rows = [each._asdict() | {"meme": each.meme.key, "lookup": each.meme.lookup, "created_at": now} for each in new]
+    return list(connection.scalars(insert(labels).returning(labels.c.id, sort_by_parameter_order=True), rows))
+
+
+def labels_on(connection: Connection, wanted: Sequence[Meme]) -> list[list[Label]]:
+    """For each meme, all that were ever given on it or a copy of it, the oldest first."""
+    return [[_label(row) for row in rows] for rows in rows_about(connection, _LABELS, labels.c.lookup, wanted)]
+
+
+def _label(row: object) -> Label:
+    return Label.model_validate(row, from_attributes=True)

@@ -1,20 +1,25 @@
 """One row for each distinct meme, and the pictures of those that are kept."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Engine, Row, func, select, update
+from sqlalchemy import Column, Connection, Engine, Row, Select, select, update
 from sqlalchemy.dialects.sqlite import insert
 
+from memesift.decisions.copies import look_alike
 from memesift.inputs.pictures import decode_pixels
 from memesift.inputs.text import normalise
 from memesift.schema.meme import Meme, Picture
 from memesift.store.blobs import PictureFiles
 from memesift.store.tables import memes
 
-KeptFor = Literal["training", "candidate", "flagged", "sample"]
+KeptFor = Literal["training", "candidate", "flagged", "sample", "report", "nothing"]
+"""All but `training` last only for a time. `nothing` has lost its place, and is yet to be deleted."""
+
+_IN_A_QUERY = 500
 
 
 class Memes:
@@ -29,12 +34,17 @@ class Memes:
         self._pictures.put(meme.picture.digest, image)
         return replace(meme, picture=self._stored(meme.picture.digest, meme.picture.pdq, meme.picture.stem))
 
+    def is_whole(self, meme: Meme) -> bool:
+        """Whether its picture, if it has one, is here."""
+        return meme.picture is None or self._pictures.has(meme.picture.digest)
+
+    def image(self, meme: Meme) -> bytes | None:
+        return self._pictures.get(meme.picture.digest) if meme.picture and self.is_whole(meme) else None
+
     def keep_for_training(self, kept: Iterable[Meme]) -> None:
         """Their pictures must have been put."""
-        if rows := [_as_row(meme) | {"kept_for": "training"} for meme in kept]:
-            statement = insert(memes).on_conflict_do_update(index_elements=["key"], set_={"kept_for": "training"})
-            with self._engine.begin() as connection:
-                connection.execute(statement, rows)
+        with self._engine.begin() as connection:
+            keep_for_training(connection, kept)
 
     def from_row(self, row: Row[Any]) -> Meme:
         return Meme(self._stored(row.picture, row.pdq) if row.picture else None, normalise(row.text), row.text)
@@ -47,12 +57,32 @@ def add_memes(connection: Connection, seen: Iterable[Meme]) -> None:
     connection.execute(insert(memes).on_conflict_do_nothing(), [_as_row(meme) for meme in seen])
 
 
-def claim_room(connection: Connection, meme: Meme, reason: KeptFor, cap: int, outranks: Sequence[KeptFor] = ()) -> bool:
-    """Marks a meme as kept for `reason`, unless `cap` memes are, or it has a reason that this does not outrank."""
-    free = memes.c.kept_for.is_(None) | memes.c.kept_for.in_(outranks)
-    kept = select(func.count()).select_from(memes).where(memes.c.kept_for == reason).correlate(None).scalar_subquery()
-    claim = update(memes).where(memes.c.key == meme.key, free, kept < cap).values(kept_for=reason)
+def keep_for_training(connection: Connection, kept: Iterable[Meme]) -> None:
+    if rows := [_as_row(meme) | {"kept_for": "training"} for meme in kept]:
+        statement = insert(memes).on_conflict_do_update(index_elements=["key"], set_={"kept_for": "training"})
+        connection.execute(statement, rows)
+
+
+def keep(connection: Connection, meme: Meme, reason: KeptFor) -> bool:
+    """True if it was not kept before, and so its picture must now be put."""
+    free = memes.c.kept_for.is_(None) | (memes.c.kept_for == "nothing")
+    claim = update(memes).where(memes.c.key == meme.key, free).values(kept_for=reason, kept_at=datetime.now(UTC))
     return connection.execute(claim).rowcount == 1
+
+
+def is_kept(connection: Connection, meme: Meme) -> bool:
+    return connection.scalar(select(memes.c.kept_for).where(memes.c.key == meme.key)) not in (None, "nothing")
+
+
+def rows_about(
+    connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]
+) -> list[list[Row[Any]]]:
+    """For each meme, the rows that are about it or a copy of it. `query` gives `lookup`, `meme` and `pdq`."""
+    found, lookups = defaultdict(list), list({meme.lookup for meme in wanted})
+    for start in range(0, len(lookups), _IN_A_QUERY):
+        for row in connection.execute(query.where(lookup.in_(lookups[start : start + _IN_A_QUERY]))):
+            found[row.lookup].append(row)
+    return [[row for row in found[m.lookup] if row.meme == m.key or look_alike(row.pdq, m.pdq)] for m in wanted]
 
 
 def _as_row(meme: Meme) -> dict[str, object]:
@@ -60,6 +90,6 @@ def _as_row(meme: Meme) -> dict[str, object]:
         "key": meme.key,
         "text": meme.text_as_sent,
         "picture": meme.picture.digest if meme.picture else None,
-        "pdq": meme.picture.pdq if meme.picture else None,
+        "pdq": meme.pdq,
         "created_at": datetime.now(UTC),
     }

@@ -1,31 +1,51 @@
 """The database's tables. A change here needs a migration beside it; a test checks that the two agree."""
 
+from datetime import UTC, datetime
+
 from sqlalchemy import (
     JSON,
     Boolean,
     Column,
     DateTime,
+    Dialect,
     Float,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
     String,
     Table,
     Text,
+    TypeDecorator,
 )
 
 metadata = MetaData()
+
+
+class Utc(TypeDecorator[datetime]):
+    """SQLite keeps no time zone."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC)
+
 
 memes = Table(
     "memes",
     metadata,
     Column("key", String(64), primary_key=True),
     Column("text", Text, nullable=False),  # as it was sent, so that a later normaliser starts from the original
-    Column("picture", String(64)),
+    Column("picture", String(64), index=True),
     Column("pdq", LargeBinary),
     Column("kept_for", String(16), index=True),  # why its picture is stored; null when it is not
-    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("kept_at", Utc),
+    Column("created_at", Utc, nullable=False),
 )
 
 verdicts = Table(
@@ -37,9 +57,13 @@ verdicts = Table(
     Column("sender", Text),
     Column("raw_probability", Float, nullable=False),
     Column("score", Float, nullable=False),
+    Column("hateful", Boolean, nullable=False),
     Column("decision", String(8), nullable=False),
+    Column("source", String(8), nullable=False),
+    Column("label_id", Integer),
     Column("model_version", String(16), nullable=False),
-    Column("created_at", DateTime(timezone=True), nullable=False, index=True),
+    Column("created_at", Utc, nullable=False, index=True),
+    Index("ix_verdicts_version_time", "model_version", "created_at"),
 )
 
 candidates = Table(
@@ -49,7 +73,7 @@ candidates = Table(
     Column("hateful", Boolean, nullable=False),
     Column("raw_probability", Float, nullable=False),
     Column("model_version", String(16), nullable=False),
-    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("created_at", Utc, nullable=False),
 )
 
 # Append-only.
@@ -58,10 +82,55 @@ labels = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("meme", ForeignKey("memes.key"), nullable=False, index=True),
+    Column("lookup", String(64), nullable=False, index=True),
+    Column("verdict", ForeignKey("verdicts.id")),
     Column("hateful", Boolean, nullable=False),
     Column("who", Text, nullable=False),
     Column("source", String(16), nullable=False),
-    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("scope", String(8), nullable=False),
+    Column("reason", Text),
+    Column("created_at", Utc, nullable=False),
+)
+
+# Append-only.
+retractions = Table(
+    "retractions",
+    metadata,
+    Column("label", ForeignKey("labels.id"), primary_key=True),
+    Column("who", Text, nullable=False),
+    Column("created_at", Utc, nullable=False),
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("kind", String(16), nullable=False),
+    Column("meme", ForeignKey("memes.key"), nullable=False, index=True),
+    Column("lookup", String(64), nullable=False, index=True),
+    Column("verdict", ForeignKey("verdicts.id"), index=True),
+    Column("priority", Float, nullable=False),  # within its kind; the highest is asked first
+    Column("copies", Integer, nullable=False),
+    Column("chance", Float),  # an audit's, of having been sampled
+    Column("context", Text),
+    Column("barred", Text),  # the moderator whose label is appealed
+    Column("created_at", Utc, nullable=False),
+    Column("expires_at", Utc),
+    Column("asked_at", Utc, index=True),
+    Column("asked_of", Text),
+    Column("held_until", Utc),
+    Column("label", ForeignKey("labels.id")),  # the answer
+    Index("ix_reviews_waiting", "label", "kind", "priority"),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("inputs", String(64)),
+    Column("outcome", String(16)),
+    Column("finished_at", Utc),
+    Column("record", JSON, nullable=False),
 )
 
 versions = Table(
@@ -73,6 +142,7 @@ versions = Table(
     Column("card", JSON, nullable=False),
     Column("reason", Text),
     Column("pruned", Boolean, nullable=False),
+    Column("waiting", Boolean, nullable=False),
 )
 
 examples = Table(
@@ -82,7 +152,7 @@ examples = Table(
     Column("position", Integer, primary_key=True),
     Column("meme", ForeignKey("memes.key"), nullable=False, index=True),
     Column("hateful", Boolean, nullable=False),
-    Column("split", String(8), nullable=False),
+    Column("split", String(16), nullable=False),
     Column("source", String(16), nullable=False),
 )
 
@@ -93,5 +163,5 @@ promotions = Table(
     Column("id", Integer, primary_key=True),
     Column("version", ForeignKey("versions.number"), nullable=False),
     Column("rollback", Boolean, nullable=False),
-    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("created_at", Utc, nullable=False),
 )

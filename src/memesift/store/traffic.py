@@ -1,20 +1,23 @@
-"""What the service has scored: every verdict, and the candidates among them."""
+"""Records what the service has scored: every verdict, and the memes that are worth keeping."""
 
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Engine, insert, select
+from sqlalchemy import ColumnElement, Connection, Engine, Table, delete, func, insert, select, update
 
-from memesift.schema.meme import Example, Meme
+from memesift.decisions.queue import audit_chance
+from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
 from memesift.schema.verdict import Submission, Verdict
 from memesift.store.blobs import FeatureFiles
-from memesift.store.memes import Memes, add_memes, claim_room
-from memesift.store.tables import candidates, memes, verdicts
+from memesift.store.memes import KeptFor, Memes, add_memes, is_kept, keep
+from memesift.store.reviews import OPEN, enqueue, open_about
+from memesift.store.tables import candidates, memes, reviews, verdicts
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,12 @@ class Sighting:
     raw_probability: float
     pseudo_label: bool | None
     features: Mapping[str, NDArray[np.float32]]
+
+
+class Kept(NamedTuple):
+    meme: Meme
+    sender: str | None
+    """The first."""
 
 
 class Traffic:
@@ -42,53 +51,98 @@ class Traffic:
         new_candidates = []
         with self._engine.begin() as connection:
             add_memes(connection, [sighting.meme for sighting in sightings])  # takes the write lock for what follows
-            connection.execute(insert(verdicts), [_verdict_row(sighting, now) for sighting in sightings])
-            for sighting in sightings:
-                if sighting.pseudo_label is not None and self._add_candidate(connection, sighting, now):
+            rows = [_verdict_row(each, now + timedelta(microseconds=at)) for at, each in enumerate(sightings)]
+            connection.execute(insert(verdicts), rows)
+            of_audits = select(func.count(), func.coalesce(func.sum(1 / reviews.c.chance), 0))
+            audits, standing_for = connection.execute(of_audits.where(OPEN, reviews.c.kind == "audit")).one()
+            for sighting in (each for each in sightings if each.verdict.source == "model"):
+                if sighting.verdict.decision != "allow":
+                    self._flag(connection, sighting)
+                if sighting.pseudo_label is not None and self._add_candidate(connection, sighting):
                     new_candidates.append(sighting.pseudo_label)
-                elif not self._keep_for_people(connection, sighting):
-                    continue
-                # Before the commit, so that no row ever names a picture that is not there.
-                self._memes.put_picture(sighting.meme, sighting.submission.image)
-                for key, features in sighting.features.items():
-                    self._features.put(key, features)
+                audits += self._sample(connection, sighting, audits, standing_for)
         return new_candidates
 
-    def candidates(self, labelled_by: Sequence[str]) -> list[Example]:
-        query = select(memes, candidates.c.hateful).join_from(candidates, memes).order_by(memes.c.key)
-        query = query.where(candidates.c.model_version.in_(labelled_by))
+    def kept(self) -> list[Kept]:
+        """The latest of the memes that traffic has left, of which pseudo-labels and lessons are chosen."""
+        first_sender = select(verdicts.c.sender).where(verdicts.c.meme == memes.c.key).order_by(verdicts.c.created_at)
+        query = select(memes, first_sender.limit(1).scalar_subquery().label("sender"))
+        query = query.where(memes.c.kept_for.in_(["candidate", "flagged", "sample"])).order_by(memes.c.kept_at.desc())
         with self._engine.connect() as connection:
-            rows = connection.execute(query).all()
-        return [Example(self._memes.from_row(row), row.hateful, source="candidate") for row in rows]
+            rows = connection.execute(query.limit(self._settings.max_candidates)).all()
+        return [Kept(self._memes.from_row(row), row.sender) for row in rows]
 
-    def _add_candidate(self, connection: Connection, sighting: Sighting, now: datetime) -> bool:
-        key = sighting.meme.key
-        if connection.scalar(select(candidates.c.meme).where(candidates.c.meme == key)):
+    def _flag(self, connection: Connection, sighting: Sighting) -> None:
+        """A blocked meme is kept for an appeal. One for review is queued once, and each copy adds to its priority."""
+        meme, verdict = sighting.meme, sighting.verdict
+        if verdict.decision == "review":
+            [waiting] = open_about(connection, [meme])
+            if first := next((row for row in waiting if row.kind == "flagged"), None):
+                grown = {"copies": first.copies + 1, "priority": first.priority + verdict.score}
+                connection.execute(
+                    update(reviews).where(reviews.c.id == first.id).values(expires_at=self._expiry(), **grown)
+                )
+                return
+        if is_kept(connection, meme) or self._make_room(connection, verdict.score):
+            self._keep(connection, sighting, "flagged")
+            if verdict.decision == "review":
+                enqueue(connection, "flagged", meme, verdict.id, priority=verdict.score, expires_at=self._expiry())
+
+    def _make_room(self, connection: Connection, score: float) -> bool:
+        """At the cap, a meme takes the place of the least pressing one that waits for review."""
+        if _count(connection, memes, memes.c.kept_for == "flagged") < self._settings.max_flagged:
+            return True
+        unasked = OPEN & (reviews.c.kind == "flagged") & reviews.c.asked_at.is_(None) & (memes.c.kept_for == "flagged")
+        query = select(reviews).join(memes).where(unasked, reviews.c.priority < score).order_by(reviews.c.priority)
+        if least := connection.execute(query.limit(1)).first():
+            connection.execute(delete(reviews).where(reviews.c.id == least.id))
+            connection.execute(update(memes).where(memes.c.key == least.meme).values(kept_for="nothing"))
+        return least is not None
+
+    def _add_candidate(self, connection: Connection, sighting: Sighting) -> bool:
+        known = _count(connection, candidates, candidates.c.meme == sighting.meme.key)
+        if known or _count(connection, candidates) >= self._settings.max_candidates:
             return False
-        if not claim_room(connection, sighting.meme, "candidate", self._settings.max_candidates, ["flagged", "sample"]):
-            return False
+        self._keep(connection, sighting, "candidate")
         connection.execute(
             insert(candidates).values(
-                meme=key,
+                meme=sighting.meme.key,
                 hateful=sighting.pseudo_label,
                 raw_probability=sighting.raw_probability,
                 model_version=sighting.verdict.model_version,
-                created_at=now,
+                created_at=datetime.now(UTC),
             )
         )
         return True
 
-    def _keep_for_people(self, connection: Connection, sighting: Sighting) -> bool:
-        if sighting.meme.picture is None:
-            return False
-        if sighting.verdict.decision != "allow":
-            return claim_room(connection, sighting.meme, "flagged", self._settings.max_flagged)
-        sampled = random.random() < self._settings.sample_rate
-        return sampled and claim_room(connection, sighting.meme, "sample", self._settings.max_sampled)
+    def _sample(self, connection: Connection, sighting: Sighting, waiting: int, standing_for: float) -> bool:
+        rate, cap = self._settings.sample_rate, self._settings.max_sampled
+        chance = audit_chance(sighting.verdict.score, rate, waiting, standing_for, cap)
+        if sampled := random.random() < chance:
+            self._keep(connection, sighting, "sample")
+            lot = {"priority": random.random(), "chance": chance, "expires_at": self._expiry()}
+            enqueue(connection, "audit", sighting.meme, sighting.verdict.id, **lot)
+        return sampled
+
+    def _keep(self, connection: Connection, sighting: Sighting, reason: KeptFor) -> None:
+        if keep(
+            connection, sighting.meme, reason
+        ):  # before the commit, so that no row names a picture that is not there
+            self._memes.put_picture(sighting.meme, sighting.submission.image)
+            for key, features in sighting.features.items():
+                self._features.put(key, features)
+
+    def _expiry(self) -> datetime:
+        return datetime.now(UTC) + timedelta(days=self._settings.keep_days)
+
+
+def _count(connection: Connection, table: Table, *where: ColumnElement[bool]) -> int:
+    return connection.execute(select(func.count()).select_from(table).where(*where)).scalar_one()
 
 
 def _verdict_row(sighting: Sighting, now: datetime) -> dict[str, object]:
-    return sighting.verdict.model_dump(include={"id", "ref", "score", "decision", "model_version"}) | {
+    return sighting.verdict.model_dump(exclude={"warnings"}) | {
+        "label_id": sighting.verdict.label_id,
         "meme": sighting.meme.key,
         "sender": sighting.submission.sender,
         "raw_probability": sighting.raw_probability,

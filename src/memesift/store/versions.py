@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, func, insert, select, update
@@ -54,6 +55,15 @@ class Versions:
                     stack.pop()
         return stack
 
+    def rolled_back(self) -> set[str]:
+        """Those that a rollback took down, and that nobody has made live since."""
+        taken_down: set[str] = set()
+        with self._engine.connect() as connection:
+            for before, row in pairwise(connection.execute(select(promotions).order_by(promotions.c.id))):
+                taken_down |= {_name(before.version)} if row.rollback else set()
+                taken_down -= {_name(row.version)}
+        return taken_down
+
     def next_version(self) -> str:
         with self._engine.connect() as connection:
             return str((connection.scalar(select(func.max(versions.c.number))) or 0) + 1)
@@ -66,7 +76,7 @@ class Versions:
     def add(self, version: Version, fingerprint: str, learnt_from: Sequence[Example]) -> None:
         """One transaction, so that a kill cannot leave a winner unpublished."""
         number = number_of(version.version)
-        row = version.model_dump(mode="json", include={"sha256", "card", "reason", "pruned"})
+        row = version.model_dump(mode="json", include={"sha256", "card", "reason", "pruned", "waiting"})
         example_rows = [
             {"position": at, "meme": each.meme.key, "hateful": each.hateful, "split": each.split, "source": each.source}
             for at, each in enumerate(learnt_from)
@@ -103,12 +113,13 @@ def _name(number: int) -> str:
 
 def _promote(connection: Connection, version: str, rollback: bool) -> None:
     connection.execute(
+        update(versions).where(versions.c.waiting).values(waiting=False)
+    )  # it was judged against another
+    connection.execute(
         insert(promotions).values(version=number_of(version), rollback=rollback, created_at=datetime.now(UTC))
     )
 
 
 def _version(row: Row[Any], live: str | None) -> Version:
     name = _name(row.number)
-    return Version(
-        version=name, live=name == live, pruned=row.pruned, reason=row.reason, sha256=row.sha256, card=row.card
-    )
+    return Version.model_validate({**row._mapping, "version": name, "live": name == live})

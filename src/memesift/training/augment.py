@@ -24,4 +24,4 @@ def cutout(meme: Meme, share: float, seed: int) -> Meme:
         image.paste(GREY, (left, top, left + side, top + side))
         return image
 
-    return replace(meme, picture=Picture(digest, pixels))
+    return replace(meme, picture=Picture(digest, pixels, stem=picture.stem and f"{picture.stem}-cutout-{digest[:8]}"))

@@ -23,7 +23,7 @@ from memesift.scoring.scorer import Scorer
 from memesift.store.home import Home
 from memesift.training.datasets import count_validation_copies
 from memesift.training.evaluate import evaluate_examples
-from memesift.training.fit import fit_model
+from memesift.training.fit import Fitted, fit_model
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +35,9 @@ _BUILT_ON_THE_STARTER = (
 
 
 class Challenger(NamedTuple):
+    model: Model
+    examples: list[Example]
+    fitted: Fitted
     model_files: Path
     card: ModelCard
     fingerprint: str
@@ -57,18 +60,18 @@ def trained(
     _delete_abandoned_runs(home)
     with home.lock(f"run-{run[:16]}", busy="The same training is already running in this home."):
         folder = home.runs / run[:16]
-        card = _train(model, examples, folder, files, parent)
+        fitted = fit_model(model, examples, folder)
+        card = _describe(model, fitted, examples, files, parent)
         shutil.rmtree(folder / "model", ignore_errors=True)
         (folder / "model").mkdir(parents=True)
         model.save(folder / "model")
-        yield Challenger(folder / "model", card, run)
+        yield Challenger(model, list(examples), fitted, folder / "model", card, run)
         shutil.rmtree(folder)
 
 
-def _train(
-    model: Model, examples: Sequence[Example], folder: Path, files: list[DataFile], parent: str | None
+def _describe(
+    model: Model, fitted: Fitted, examples: Sequence[Example], files: list[DataFile], parent: str | None
 ) -> ModelCard:
-    fitted = fit_model(model, examples, folder)
     calibration = fit_calibration(fitted.logits, fitted.hateful)
     held_out = calibrate(fitted.logits, calibration)
     counts, policy = count_scores(held_out, fitted.hateful), model.recipe.decisions
@@ -81,6 +84,8 @@ def _train(
         )
 
     val = [example for example in examples if example.split == "val"]
+    if len({example.hateful for example in val}) < 2:
+        val += [example for example in examples if example.split == "held_back"]
     return ModelCard(
         version=_UNNUMBERED,
         parent=parent,

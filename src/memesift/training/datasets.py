@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from memesift.decisions.copies import are_copies, group_copies, hold_out
-from memesift.inputs.datafile import BadRow, Rows
+from memesift.inputs.datafile import BadRow, Row, Rows, read_picture_file
 from memesift.registry.archive import sha256
 from memesift.schema.card import DataFile
 from memesift.schema.errors import BadInputError, MissingPictureError
-from memesift.schema.meme import Example, Meme, Split
+from memesift.schema.meme import LEARNT, Example, Meme, Split
 from memesift.schema.recipes import Recipe
 from memesift.scoring.progress import track
 from memesift.store.home import Home
@@ -44,6 +44,25 @@ def read_examples(
     return examples, describe_file(rows, len(bad))
 
 
+def read_lazily(rows: Rows, check: Callable[[Meme], object]) -> list[Row]:
+    """Those that can be used, with their pictures left where they are. Each other one is logged."""
+    usable = []
+    for row in track(rows.checked(check), f"Reading {rows.path.name}", len(rows)):
+        if isinstance(row, BadRow):
+            log.warning("%s", row)
+        else:
+            usable.append(row.on_disk())
+    if not usable:
+        raise BadInputError(f"No row of {rows.path} can be used.")
+    return usable
+
+
+def keep_rows(home: Home, rows: Sequence[Row]) -> None:
+    for row in rows:
+        home.memes.put_picture(row.meme, read_picture_file(row.picture_file) if row.picture_file else None)
+    home.memes.keep_for_training(row.meme for row in rows)
+
+
 def describe_file(rows: Rows, skipped: int) -> DataFile:
     return DataFile(name=rows.path.name, sha256=sha256(rows.path), rows=len(rows), skipped=skipped)
 
@@ -51,7 +70,7 @@ def describe_file(rows: Rows, skipped: int) -> DataFile:
 def count_validation_copies(examples: Sequence[Example]) -> int:
     """How many validation memes share a picture with the training data, and so flatter the model."""
     val = [example.meme for example in examples if example.split == "val"]
-    return int(are_copies(val, of=[example.meme for example in examples if example.split != "val"]).sum())
+    return int(are_copies(val, of=[example.meme for example in examples if example.split in LEARNT]).sum())
 
 
 def split_examples(train: Sequence[Example], val: Sequence[Example], recipe: Recipe) -> list[Example]:

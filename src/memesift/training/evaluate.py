@@ -1,6 +1,7 @@
 """A version's figures on labelled memes."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -8,16 +9,23 @@ from memesift.decisions.metrics import evaluate
 from memesift.inputs.datafile import Rows
 from memesift.schema.card import Evaluation
 from memesift.schema.errors import BadInputError
-from memesift.schema.meme import Example
+from memesift.schema.meme import Example, Meme
 from memesift.scoring.files import ScoredRow, score_rows
-from memesift.scoring.scorer import Scorer
+from memesift.scoring.progress import track
+from memesift.scoring.scorer import Score, Scorer
 
 _AT_ONCE = 256
 
 
+def score_all(scorer: Scorer, memes: Sequence[Meme], what: str) -> list[Score]:
+    waiting, scores = track(memes, what, len(memes)), []
+    while some := list(islice(waiting, _AT_ONCE)):
+        scores += scorer.score(some)
+    return scores
+
+
 def evaluate_examples(scorer: Scorer, examples: Sequence[Example]) -> Evaluation:
-    parts = (examples[start : start + _AT_ONCE] for start in range(0, len(examples), _AT_ONCE))
-    scores = [score.calibrated for part in parts for score in scorer.score([each.meme for each in part])]
+    scores = [score.calibrated for score in score_all(scorer, [each.meme for each in examples], "Validating")]
     return evaluate(np.array(scores), np.array([each.hateful for each in examples]))
 
 

@@ -24,8 +24,9 @@ log = logging.getLogger(__name__)
 
 
 class Fitted(NamedTuple):
+    memes: list[Meme]
+    """Held out, and never pseudo-labelled."""
     logits: NDArray[np.float64]
-    """Held out, and never of a pseudo-label."""
     hateful: NDArray[np.bool_]
     checkpoints: list[Checkpoint]
 
@@ -41,7 +42,7 @@ def _fusion(model: Fusion, examples: Sequence[Example]) -> Fitted:
     log.info("Training on %d memes", len(train))
     hateful, trusted = np.array([(example.hateful, not example.is_pseudo) for example in train]).T
     logits = fit_head(model, pairings, hateful, group_for_folds([example.meme for example in train], hateful), trusted)
-    return Fitted(logits[trusted], hateful[trusted], [])
+    return Fitted([example.meme for example in train if not example.is_pseudo], logits[trusted], hateful[trusted], [])
 
 
 def _visualbert(model: VisualBert, examples: Sequence[Example], folder: Path) -> Fitted:
@@ -51,8 +52,8 @@ def _visualbert(model: VisualBert, examples: Sequence[Example], folder: Path) ->
     train, holdout = ([example for example in examples if example.split == split] for split in ("train", "holdout"))
     log.info("Training on %d memes, with %d held out", len(train), len(holdout))
     checkpoints = fit(model, train, holdout, folder)
-    logits = model.logits([example.meme for example in holdout])
-    return Fitted(logits, np.array([example.hateful for example in holdout]), checkpoints)
+    memes = [example.meme for example in holdout]
+    return Fitted(memes, model.logits(memes), np.array([example.hateful for example in holdout]), checkpoints)
 
 
 def _as_learnt(example: Example, recipe: Recipe) -> Meme:

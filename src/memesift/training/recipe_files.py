@@ -1,6 +1,7 @@
-"""Recipes by name, from those that ship, or from a user's file."""
+"""Recipes, by name or from a user's file, and other settings in YAML."""
 
 from pathlib import Path
+from typing import TypeVar
 
 import yaml
 from pydantic import ValidationError
@@ -8,7 +9,10 @@ from pydantic import ValidationError
 from memesift.schema.errors import BadInputError, explain
 from memesift.schema.recipes import Recipe
 from memesift.schema.recipes.fusion import FusionRecipe
+from memesift.schema.recipes.parts import Section
 from memesift.schema.recipes.visualbert import VisualBertRecipe
+
+S = TypeVar("S", bound=Section)
 
 _SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
 
@@ -27,6 +31,15 @@ def load_recipe(name_or_path: str) -> Recipe:
         return _kind(path, fields).model_validate(
             {"name": path.stem} | fields, context={"folder": path.resolve().parent}
         )
+    except ValidationError as error:
+        raise BadInputError(f"{path}: {explain(error)}") from None
+
+
+def read_config(kind: type[S], path: Path) -> S:
+    try:
+        return kind.model_validate(yaml.safe_load(path.read_bytes()), context={"folder": path.resolve().parent})
+    except yaml.YAMLError as error:
+        raise BadInputError(f"{path} is not valid YAML: {error}") from None
     except ValidationError as error:
         raise BadInputError(f"{path}: {explain(error)}") from None
 

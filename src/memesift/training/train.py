@@ -11,8 +11,10 @@ from memesift.models.regions.encoder import open_regions
 from memesift.models.visualbert import VisualBert
 from memesift.registry.model_store import LOCK, add_version, check_can_serve
 from memesift.registry.starter import starter_folder
+from memesift.schema.errors import BadInputError
 from memesift.schema.recipes import Recipe
 from memesift.schema.version import Version
+from memesift.scoring.scorer import Scorer
 from memesift.store.home import Home
 from memesift.training.challenger import trained
 from memesift.training.datasets import read_examples, split_examples
@@ -38,6 +40,16 @@ def train(
         return add_version(
             home, challenger.model_files, challenger.card, examples, challenger.fingerprint, live=publish
         )
+
+
+def repeat(home: Home, version: Version) -> Version:
+    """A new version, not live, from the same recipe, seed and examples."""
+    if not (examples := home.versions.examples(version.version)):
+        raise BadInputError("The starter comes without its data, so it cannot be trained again here.")
+    card = version.card
+    model = Scorer.from_home(home, version.version, home.features).model.afresh()
+    with trained(home, model, examples, card.files, card.parent) as again, home.lock(LOCK):
+        return add_version(home, again.model_files, again.card, examples, again.fingerprint, live=False)
 
 
 def untrained_model(home: Home, recipe: Recipe) -> Model:

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmemesift/v1/moderation.proto\x12\x0bmemesift.v1\"h\n\x0f\x43lassifyRequest\x12\r\n\x05image\x18\x01 \x01(\x0c\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x10\n\x03ref\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x13\n\x06sender\x18\x04 \x01(\tH\x01\x88\x01\x01\x42\x06\n\x04_refB\t\n\x07_sender\"\xe8\x01\n\x10\x43lassifyResponse\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x03ref\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05score\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x14\n\x07hateful\x18\x04 \x01(\x08H\x02\x88\x01\x01\x12\x10\n\x08\x64\x65\x63ision\x18\x05 \x01(\t\x12\x0e\n\x06source\x18\x06 \x01(\t\x12\x15\n\rmodel_version\x18\x07 \x01(\t\x12\x10\n\x08warnings\x18\x08 \x03(\t\x12#\n\x05\x65rror\x18\t \x01(\x0b\x32\x14.memesift.v1.ProblemB\x06\n\x04_refB\x08\n\x06_scoreB\n\n\x08_hateful\"C\n\x14\x43lassifyBatchRequest\x12+\n\x05items\x18\x01 \x03(\x0b\x32\x1c.memesift.v1.ClassifyRequest\"G\n\x15\x43lassifyBatchResponse\x12.\n\x07results\x18\x01 \x03(\x0b\x32\x1d.memesift.v1.ClassifyResponse\"T\n\x07Problem\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0e\n\x06status\x18\x03 \x01(\x05\x12\x0c\n\x04\x63ode\x18\x04 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x05 \x01(\t2\x87\x02\n\x11ModerationService\x12G\n\x08\x43lassify\x12\x1c.memesift.v1.ClassifyRequest\x1a\x1d.memesift.v1.ClassifyResponse\x12V\n\rClassifyBatch\x12!.memesift.v1.ClassifyBatchRequest\x1a\".memesift.v1.ClassifyBatchResponse\x12Q\n\x0e\x43lassifyStream\x12\x1c.memesift.v1.ClassifyRequest\x1a\x1d.memesift.v1.ClassifyResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmemesift/v1/moderation.proto\x12\x0bmemesift.v1\"h\n\x0f\x43lassifyRequest\x12\r\n\x05image\x18\x01 \x01(\x0c\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x10\n\x03ref\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x13\n\x06sender\x18\x04 \x01(\tH\x01\x88\x01\x01\x42\x06\n\x04_refB\t\n\x07_sender\"\x8c\x02\n\x10\x43lassifyResponse\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x03ref\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05score\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x14\n\x07hateful\x18\x04 \x01(\x08H\x02\x88\x01\x01\x12\x10\n\x08\x64\x65\x63ision\x18\x05 \x01(\t\x12\x0e\n\x06source\x18\x06 \x01(\t\x12\x15\n\rmodel_version\x18\x07 \x01(\t\x12\x10\n\x08warnings\x18\x08 \x03(\t\x12#\n\x05\x65rror\x18\t \x01(\x0b\x32\x14.memesift.v1.Problem\x12\x15\n\x08label_id\x18\n \x01(\x03H\x03\x88\x01\x01\x42\x06\n\x04_refB\x08\n\x06_scoreB\n\n\x08_hatefulB\x0b\n\t_label_id\"C\n\x14\x43lassifyBatchRequest\x12+\n\x05items\x18\x01 \x03(\x0b\x32\x1c.memesift.v1.ClassifyRequest\"G\n\x15\x43lassifyBatchResponse\x12.\n\x07results\x18\x01 \x03(\x0b\x32\x1d.memesift.v1.ClassifyResponse\"\xcd\x01\n\x0cLabelRequest\x12\x0f\n\x02id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07hateful\x18\x02 \x01(\x08H\x01\x88\x01\x01\x12\x10\n\x03ref\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x13\n\x06review\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x0b\n\x03who\x18\x05 \x01(\t\x12\x0e\n\x06reason\x18\x06 \x01(\t\x12\r\n\x05scope\x18\x07 \x01(\t\x12\x0e\n\x06source\x18\x08 \x01(\t\x12\r\n\x05image\x18\t \x01(\x0c\x42\x05\n\x03_idB\n\n\x08_hatefulB\x06\n\x04_refB\t\n\x07_review\"\xe7\x01\n\rLabelResponse\x12\x10\n\x08label_id\x18\x01 \x01(\x03\x12\x14\n\x07hateful\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12\x0b\n\x03who\x18\x03 \x01(\t\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\r\n\x05scope\x18\x05 \x01(\t\x12\x13\n\x06reason\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x0f\n\x02id\x18\x07 \x01(\tH\x02\x88\x01\x01\x12\x10\n\x03ref\x18\x08 \x01(\tH\x03\x88\x01\x01\x12\x12\n\ncreated_at\x18\t \x01(\t\x12\x10\n\x08warnings\x18\n \x03(\tB\n\n\x08_hatefulB\t\n\x07_reasonB\x05\n\x03_idB\x06\n\x04_ref\"T\n\x07Problem\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0e\n\x06status\x18\x03 \x01(\x05\x12\x0c\n\x04\x63ode\x18\x04 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x05 \x01(\t2\xc7\x02\n\x11ModerationService\x12G\n\x08\x43lassify\x12\x1c.memesift.v1.ClassifyRequest\x1a\x1d.memesift.v1.ClassifyResponse\x12V\n\rClassifyBatch\x12!.memesift.v1.ClassifyBatchRequest\x1a\".memesift.v1.ClassifyBatchResponse\x12Q\n\x0e\x43lassifyStream\x12\x1c.memesift.v1.ClassifyRequest\x1a\x1d.memesift.v1.ClassifyResponse(\x01\x30\x01\x12>\n\x05Label\x12\x19.memesift.v1.LabelRequest\x1a\x1a.memesift.v1.LabelResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,13 +34,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CLASSIFYREQUEST']._serialized_start=45
   _globals['_CLASSIFYREQUEST']._serialized_end=149
   _globals['_CLASSIFYRESPONSE']._serialized_start=152
-  _globals['_CLASSIFYRESPONSE']._serialized_end=384
-  _globals['_CLASSIFYBATCHREQUEST']._serialized_start=386
-  _globals['_CLASSIFYBATCHREQUEST']._serialized_end=453
-  _globals['_CLASSIFYBATCHRESPONSE']._serialized_start=455
-  _globals['_CLASSIFYBATCHRESPONSE']._serialized_end=526
-  _globals['_PROBLEM']._serialized_start=528
-  _globals['_PROBLEM']._serialized_end=612
-  _globals['_MODERATIONSERVICE']._serialized_start=615
-  _globals['_MODERATIONSERVICE']._serialized_end=878
+  _globals['_CLASSIFYRESPONSE']._serialized_end=420
+  _globals['_CLASSIFYBATCHREQUEST']._serialized_start=422
+  _globals['_CLASSIFYBATCHREQUEST']._serialized_end=489
+  _globals['_CLASSIFYBATCHRESPONSE']._serialized_start=491
+  _globals['_CLASSIFYBATCHRESPONSE']._serialized_end=562
+  _globals['_LABELREQUEST']._serialized_start=565
+  _globals['_LABELREQUEST']._serialized_end=770
+  _globals['_LABELRESPONSE']._serialized_start=773
+  _globals['_LABELRESPONSE']._serialized_end=1004
+  _globals['_PROBLEM']._serialized_start=1006
+  _globals['_PROBLEM']._serialized_end=1090
+  _globals['_MODERATIONSERVICE']._serialized_start=1093
+  _globals['_MODERATIONSERVICE']._serialized_end=1420
 # @@protoc_insertion_point(module_scope)

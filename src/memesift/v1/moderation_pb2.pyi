@@ -19,7 +19,7 @@ class ClassifyRequest(_message.Message):
     def __init__(self, image: _Optional[bytes] = ..., text: _Optional[str] = ..., ref: _Optional[str] = ..., sender: _Optional[str] = ...) -> None: ...
 
 class ClassifyResponse(_message.Message):
-    __slots__ = ("id", "ref", "score", "hateful", "decision", "source", "model_version", "warnings", "error")
+    __slots__ = ("id", "ref", "score", "hateful", "decision", "source", "model_version", "warnings", "error", "label_id")
     ID_FIELD_NUMBER: _ClassVar[int]
     REF_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
@@ -29,6 +29,7 @@ class ClassifyResponse(_message.Message):
     MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
+    LABEL_ID_FIELD_NUMBER: _ClassVar[int]
     id: str
     ref: str
     score: float
@@ -38,7 +39,8 @@ class ClassifyResponse(_message.Message):
     model_version: str
     warnings: _containers.RepeatedScalarFieldContainer[str]
     error: Problem
-    def __init__(self, id: _Optional[str] = ..., ref: _Optional[str] = ..., score: _Optional[float] = ..., hateful: _Optional[bool] = ..., decision: _Optional[str] = ..., source: _Optional[str] = ..., model_version: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., error: _Optional[_Union[Problem, _Mapping]] = ...) -> None: ...
+    label_id: int
+    def __init__(self, id: _Optional[str] = ..., ref: _Optional[str] = ..., score: _Optional[float] = ..., hateful: _Optional[bool] = ..., decision: _Optional[str] = ..., source: _Optional[str] = ..., model_version: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., error: _Optional[_Union[Problem, _Mapping]] = ..., label_id: _Optional[int] = ...) -> None: ...
 
 class ClassifyBatchRequest(_message.Message):
     __slots__ = ("items",)
@@ -51,6 +53,52 @@ class ClassifyBatchResponse(_message.Message):
     RESULTS_FIELD_NUMBER: _ClassVar[int]
     results: _containers.RepeatedCompositeFieldContainer[ClassifyResponse]
     def __init__(self, results: _Optional[_Iterable[_Union[ClassifyResponse, _Mapping]]] = ...) -> None: ...
+
+class LabelRequest(_message.Message):
+    __slots__ = ("id", "hateful", "ref", "review", "who", "reason", "scope", "source", "image")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    HATEFUL_FIELD_NUMBER: _ClassVar[int]
+    REF_FIELD_NUMBER: _ClassVar[int]
+    REVIEW_FIELD_NUMBER: _ClassVar[int]
+    WHO_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    hateful: bool
+    ref: str
+    review: str
+    who: str
+    reason: str
+    scope: str
+    source: str
+    image: bytes
+    def __init__(self, id: _Optional[str] = ..., hateful: _Optional[bool] = ..., ref: _Optional[str] = ..., review: _Optional[str] = ..., who: _Optional[str] = ..., reason: _Optional[str] = ..., scope: _Optional[str] = ..., source: _Optional[str] = ..., image: _Optional[bytes] = ...) -> None: ...
+
+class LabelResponse(_message.Message):
+    __slots__ = ("label_id", "hateful", "who", "source", "scope", "reason", "id", "ref", "created_at", "warnings")
+    LABEL_ID_FIELD_NUMBER: _ClassVar[int]
+    HATEFUL_FIELD_NUMBER: _ClassVar[int]
+    WHO_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    REF_FIELD_NUMBER: _ClassVar[int]
+    CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    label_id: int
+    hateful: bool
+    who: str
+    source: str
+    scope: str
+    reason: str
+    id: str
+    ref: str
+    created_at: str
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, label_id: _Optional[int] = ..., hateful: _Optional[bool] = ..., who: _Optional[str] = ..., source: _Optional[str] = ..., scope: _Optional[str] = ..., reason: _Optional[str] = ..., id: _Optional[str] = ..., ref: _Optional[str] = ..., created_at: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Problem(_message.Message):
     __slots__ = ("type", "title", "status", "code", "detail")

@@ -49,6 +49,11 @@ class ModerationServiceStub:
                 request_serializer=memesift_dot_v1_dot_moderation__pb2.ClassifyRequest.SerializeToString,
                 response_deserializer=memesift_dot_v1_dot_moderation__pb2.ClassifyResponse.FromString,
                 _registered_method=True)
+        self.Label = channel.unary_unary(
+                '/memesift.v1.ModerationService/Label',
+                request_serializer=memesift_dot_v1_dot_moderation__pb2.LabelRequest.SerializeToString,
+                response_deserializer=memesift_dot_v1_dot_moderation__pb2.LabelResponse.FromString,
+                _registered_method=True)
 
 
 class ModerationServiceServicer:
@@ -75,6 +80,13 @@ class ModerationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Label(self, request, context):
+        """A person's word on a meme that was scored. It acts at once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ModerationServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -92,6 +104,11 @@ def add_ModerationServiceServicer_to_server(servicer, server):
                     servicer.ClassifyStream,
                     request_deserializer=memesift_dot_v1_dot_moderation__pb2.ClassifyRequest.FromString,
                     response_serializer=memesift_dot_v1_dot_moderation__pb2.ClassifyResponse.SerializeToString,
+            ),
+            'Label': grpc.unary_unary_rpc_method_handler(
+                    servicer.Label,
+                    request_deserializer=memesift_dot_v1_dot_moderation__pb2.LabelRequest.FromString,
+                    response_serializer=memesift_dot_v1_dot_moderation__pb2.LabelResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -175,6 +192,33 @@ class ModerationService:
             '/memesift.v1.ModerationService/ClassifyStream',
             memesift_dot_v1_dot_moderation__pb2.ClassifyRequest.SerializeToString,
             memesift_dot_v1_dot_moderation__pb2.ClassifyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Label(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memesift.v1.ModerationService/Label',
+            memesift_dot_v1_dot_moderation__pb2.LabelRequest.SerializeToString,
+            memesift_dot_v1_dot_moderation__pb2.LabelResponse.FromString,
             options,
             channel_credentials,
             insecure,

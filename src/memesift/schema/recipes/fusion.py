@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from memesift.schema.recipes.parts import BaseRecipe, Pretrained, PseudoLabels, Section
+from memesift.schema.recipes.parts import BaseRecipe, Pretrained, Section
 
 SIGLIP2_BASE = Pretrained(name="google/siglip2-base-patch16-224", revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2")
 
@@ -25,4 +25,3 @@ class FusionRecipe(BaseRecipe):
     starter: bool = True
     """Whether to build on the starter: its text encoder, and its judgement until the labels overrule it."""
     head: HeadSettings = HeadSettings()
-    pseudo_labels: PseudoLabels = PseudoLabels(cutout=0)

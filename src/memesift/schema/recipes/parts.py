@@ -2,9 +2,9 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationInfo, model_validator
 
 
 def _beside_the_recipe(name: str, info: ValidationInfo) -> str:
@@ -39,8 +39,26 @@ class Policy(Section):
 
 
 class PseudoLabels(Section):
-    cutout: float = Field(0.5, ge=0, lt=1)
+    method: Literal["measured", "paper", "none"] = "measured"
+    precision: Share = 0.9
+    """`measured`: what each class's threshold must have shown on labelled memes."""
+    per_class: float = Field(1.0, gt=0, le=100)
+    """`measured`: the most of one class, as a multiple of that class's labelled training memes."""
+    per_sender: PositiveInt = 20
+    high: float = Field(0.995, ge=0.5, le=1)
+    low: float = Field(0.005, ge=0, le=0.5)
+    """`paper`: the two thresholds, on the raw probability."""
+    weight: float = Field(0.3, ge=0.01, le=1)
+    """Beside a person's label, which weighs 1."""
+    cutout: float = Field(0, ge=0, lt=1)
     """The side of the grey square, as a share of the picture's short side. 0 trains on the picture as it is."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_name(cls, section: Any) -> Any:
+        section = {"method": section} if isinstance(section, str) else section
+        is_paper = isinstance(section, dict) and section.get("method") == "paper"
+        return {"weight": 1, "cutout": 0.5} | section if is_paper else section
 
 
 class BaseRecipe(Section):

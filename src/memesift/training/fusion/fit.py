@@ -38,7 +38,7 @@ class _Rows(NamedTuple):
     groups: NDArray[np.int64]
     trusted: NDArray[np.bool_]
     shares: NDArray[np.float64]
-    """A meme counts once, however many windows it has."""
+    """A meme counts once, however many windows it has, and a pseudo-labelled one for less."""
 
 
 def extract(model: Fusion, memes: Sequence[Meme]) -> list[list[Pairing]]:
@@ -69,7 +69,8 @@ def fit_head(
     """
     lengths = np.array([len(each) for each in memes])
     of = np.repeat(np.arange(len(memes)), lengths)
-    rows = _Rows(list(chain.from_iterable(memes)), hateful[of], groups[of], trusted[of], 1 / lengths[of])
+    shares = np.where(trusted, 1, model.recipe.pseudo_labels.weight) / lengths
+    rows = _Rows(list(chain.from_iterable(memes)), hateful[of], groups[of], trusted[of], shares[of])
     landmarks, experts, opinions = _fit_experts(rows, model.recipe)
     taught = {parts: mix for parts in PARTS if (mix := _fit_mix(model, rows, opinions, parts)) is not None}
     untaught = {"picture": _STARTER_ALONE, "text": _STARTER_ALONE, "both": np.mean([*taught.values()], axis=0)}

@@ -2,6 +2,7 @@
 format: 1
 model: visualbert
 seed: 0
+pseudo_labels: paper
 
 regions:
   extractor: torchvision

@@ -42,8 +42,9 @@ from memesift.training.challenger import count_examples
 from memesift.training.datasets import describe_file
 from memesift.training.evaluate import evaluate_examples
 from memesift.training.fusion.fit import extract
+from memesift.training.recipe_files import read_config
 from memesift.training.starter.captions import captioned
-from memesift.training.starter.config import Mixing, StarterConfig, read_config
+from memesift.training.starter.config import Mixing, StarterConfig
 from memesift.training.starter.corpus import everyday_memes
 from memesift.training.starter.mix import fit_mix, fit_mixes, fit_probe, held_out_logits
 from memesift.training.starter.sentences import Frames, endless_contrasts

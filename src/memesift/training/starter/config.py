@@ -1,15 +1,8 @@
 """How the starter is built. See training/starter/starter.yaml."""
 
-from pathlib import Path
-from typing import TypeVar
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-import yaml
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
-
-from memesift.schema.errors import BadInputError, explain
 from memesift.schema.recipes.parts import Location, Pretrained, Section, Share
-
-S = TypeVar("S", bound=Section)
 
 
 class Files(Section):
@@ -57,12 +50,3 @@ class StarterConfig(Section):
     prompts: Prompts
     mix: Mixing
     notes: list[str]
-
-
-def read_config(kind: type[S], path: Path) -> S:
-    try:
-        return kind.model_validate(yaml.safe_load(path.read_bytes()), context={"folder": path.resolve().parent})
-    except yaml.YAMLError as error:
-        raise BadInputError(f"{path} is not valid YAML: {error}") from None
-    except ValidationError as error:
-        raise BadInputError(f"{path}: {explain(error)}") from None

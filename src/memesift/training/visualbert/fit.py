@@ -87,13 +87,15 @@ def _batches(examples: Sequence[Example], size: int, seed: int) -> Iterator[list
 
 
 def _accumulate_gradients(model: VisualBert, accelerator: Accelerator, batch: Sequence[Example]) -> float:
-    """Returns the batch's mean loss. Each meme weighs the same, however the batch divides."""
+    """Returns the batch's mean loss. A meme weighs the same however the batch divides."""
     model.network.train()
     total = 0.0
     for indices in passes([example.meme for example in batch], model.recipe.training.micro_batch_size):
         logits = model.network(**model.inputs([batch[index].meme for index in indices])).logits
         labels = torch.tensor([int(batch[index].hateful) for index in indices], device=logits.device)
-        loss = cross_entropy(logits, labels, reduction="sum") / len(batch)
+        weights = [model.recipe.pseudo_labels.weight if batch[index].is_pseudo else 1.0 for index in indices]
+        losses = cross_entropy(logits, labels, reduction="none")
+        loss = (losses * losses.new_tensor(weights)).sum() / len(batch)
         accelerator.backward(loss)
         total += loss.item()
     if not math.isfinite(total):

@@ -1,4 +1,4 @@
-"""Memes, verdicts, candidates, versions, their examples, and promotions."""
+"""The first tables."""
 
 from datetime import datetime
 
@@ -18,9 +18,10 @@ def upgrade() -> None:
         "memes",
         sa.Column("key", sa.String(64), primary_key=True),
         sa.Column("text", sa.Text, nullable=False),
-        sa.Column("picture", sa.String(64)),
+        sa.Column("picture", sa.String(64), index=True),
         sa.Column("pdq", sa.LargeBinary),
         sa.Column("kept_for", sa.String(16), index=True),
+        sa.Column("kept_at", sa.DateTime(timezone=True)),
         _created_at(),
     )
     op.create_table(
@@ -31,9 +32,13 @@ def upgrade() -> None:
         sa.Column("sender", sa.Text),
         sa.Column("raw_probability", sa.Float, nullable=False),
         sa.Column("score", sa.Float, nullable=False),
+        sa.Column("hateful", sa.Boolean, nullable=False),
         sa.Column("decision", sa.String(8), nullable=False),
+        sa.Column("source", sa.String(8), nullable=False),
+        sa.Column("label_id", sa.Integer),
         sa.Column("model_version", sa.String(16), nullable=False),
         _created_at(index=True),
+        sa.Index("ix_verdicts_version_time", "model_version", "created_at"),
     )
     op.create_table(
         "candidates",
@@ -51,6 +56,7 @@ def upgrade() -> None:
         sa.Column("card", sa.JSON, nullable=False),
         sa.Column("reason", sa.Text),
         sa.Column("pruned", sa.Boolean, nullable=False),
+        sa.Column("waiting", sa.Boolean, nullable=False),
     )
     op.create_table(
         "examples",
@@ -58,7 +64,7 @@ def upgrade() -> None:
         sa.Column("position", sa.Integer, primary_key=True),
         sa.Column("meme", sa.String(64), sa.ForeignKey("memes.key"), nullable=False, index=True),
         sa.Column("hateful", sa.Boolean, nullable=False),
-        sa.Column("split", sa.String(8), nullable=False),
+        sa.Column("split", sa.String(16), nullable=False),
         sa.Column("source", sa.String(16), nullable=False),
     )
     op.create_table(

@@ -1,9 +1,8 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from memesift.schema.errors import HomeError
-from memesift.training.schedule import parse_interval, repeat
+from memesift.operations.schedule import parse_interval, retraining
+from tests.support.service import wait_until
 
 
 @given(st.integers(0, 300), st.integers(0, 99), st.integers(1, 999))
@@ -17,11 +16,7 @@ def test_anything_else_is_refused(text):
         parse_interval(text)
 
 
-def test_a_turn_that_fails_does_not_end_the_schedule():
-    failures = [KeyboardInterrupt(), RuntimeError(), HomeError("busy")]
-
-    def turn():
-        raise failures.pop()
-
-    with pytest.raises(KeyboardInterrupt):
-        repeat(turn, 0.001)
+def test_a_turn_that_fails_does_not_end_the_schedule(home, caplog):
+    with retraining(0.1, home.settings, ["--no-such-flag"]):
+        wait_until(lambda: caplog.text.count("failed") >= 2)
+    assert "The next will still run" in caplog.text

@@ -1,0 +1,189 @@
+"""Replays HarMeme as traffic through the product's own loop, with its published labels standing in for reviewers."""
+
+import json
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import numpy as np
+import typer
+from matplotlib.figure import Figure
+from public_sets import HARMEME, split_off
+from tables import mean_with_interval, print_table
+
+from memesift.cli.options import open_home
+from memesift.decisions.copies import group_copies
+from memesift.decisions.metrics import auroc
+from memesift.inputs.columns import Layout
+from memesift.inputs.datafile import Row, Rows
+from memesift.models.fusion import towers
+from memesift.operations.labels import give_label
+from memesift.operations.versions import promote
+from memesift.schema.label import LabelRequest
+from memesift.schema.recipes.fusion import FusionRecipe
+from memesift.schema.verdict import Submission
+from memesift.scoring.scorer import Scorer
+from memesift.serving.pipeline import Pipeline
+from memesift.store.home import Home
+from memesift.training.evaluate import score_all
+from memesift.training.loop.turn import retrain
+from memesift.training.train import train
+
+RATES = {"as it is": None, "2% positive": 0.02}
+NONE, PAPER, RANDOM, OURS = ARMS = ("no retraining", "the paper's loop", "random review", "ours")
+FIRST, FIXED, TEST = 100, 300, 640
+DAYS = 5
+SPENT = (50, 100, 150, 200, 250, 500, 1000)
+"""By the end of each turn. Traffic comes in before each of the first `DAYS`."""
+
+towers.load_part = cache(towers.load_part)  # a tokenizer takes seconds to read, and would be read a thousand times
+
+
+@dataclass
+class World:
+    first: list[Row]
+    fixed: list[Row]
+    traffic: list[Row]
+    test: list[Row]
+
+    @classmethod
+    def draw(cls, rows: list[Row], rate: float | None, seed: int) -> "World":
+        hateful, groups = np.array([row.hateful for row in rows]), group_copies([row.meme for row in rows])
+        test, fixed, rest = split_off(hateful, groups, [TEST, FIXED], seed)
+        positives, negatives = rest[hateful[rest]], rest[~hateful[rest]]
+        if rate:
+            positives = positives[: round(len(negatives) * rate / (1 - rate))]
+        count = round(FIRST * len(positives) / (len(positives) + len(negatives)))
+        first = [*positives[:count], *negatives[: FIRST - count]]
+        traffic = np.random.default_rng(seed).permutation([*positives[count:], *negatives[FIRST - count :]])
+        return cls(*([rows[at] for at in part] for part in (first, fixed, traffic, test)))
+
+
+def as_file(rows: list[Row], path: Path) -> Rows:
+    lines = ({"img": str(row.picture_file), "text": row.meme.text_as_sent, "label": row.hateful} for row in rows)
+    path.write_text("\n".join(map(json.dumps, lines)))
+    return Rows(path, Layout(), labelled=True)
+
+
+def replay(world: World, arm: str, folder: Path, features: Path) -> Iterator[dict]:
+    """Yields the live model's figure at the start and after each turn."""
+    (folder / "features").symlink_to(features)
+    home = open_home(home=folder, base_rate=float(np.mean([row.hateful for row in world.traffic])))
+    recipe = FusionRecipe(name="fusion", pseudo_labels="paper" if arm == PAPER else "measured")
+    first, fixed = as_file(world.first, folder / "first.jsonl"), as_file(world.fixed, folder / "fixed.jsonl")
+    train(home, recipe, [first], fixed, publish=True)
+    days, labelled = np.array_split(np.arange(len(world.traffic)), DAYS), []
+
+    def standing(**more: object) -> dict:
+        scorer = Scorer.from_home(home)
+        scores = np.array([each.calibrated for each in score_all(scorer, [row.meme for row in world.test], "Testing")])
+        figure = auroc(scores, np.array([row.hateful for row in world.test]))
+        return {
+            "auroc": figure,
+            "labels": len(labelled),
+            "positives": sum(world.traffic[at].hateful for at in labelled),
+        } | more
+
+    yield standing()
+    for turn, spent in enumerate(SPENT[:DAYS] if arm == PAPER else SPENT):
+        if turn < DAYS:
+            serve(home, world, days[turn])
+        seen = sum(map(len, days[: turn + 1]))
+        if arm == RANDOM:
+            review_at_random(home, world, seen, labelled, spent)
+        elif arm == OURS:
+            review_the_queue(home, world, labelled, spent)
+        taken = retrain(home)
+        if arm == PAPER and taken.version:  # the paper has no gate
+            promote(home, taken.version)
+        yield standing(turn=taken.model_dump(mode="json"))
+
+
+def serve(home: Home, world: World, posts: np.ndarray) -> None:
+    pipeline = Pipeline(Scorer.from_home(home), home.settings, home)
+    for batch in np.array_split(posts, len(posts) // 64 + 1):
+        rows = {str(at): world.traffic[at] for at in batch}
+        pipeline.run([Submission(image=row.image, text=row.meme.text_as_sent, ref=ref) for ref, row in rows.items()])
+
+
+def review_at_random(home: Home, world: World, seen: int, labelled: list[int], spent: int) -> None:
+    waiting = np.random.default_rng(seen).permutation(np.setdiff1d(np.arange(seen), labelled))
+    for at in waiting[: spent - len(labelled)]:
+        give_label(home, LabelRequest(ref=str(at), hateful=world.traffic[at].hateful, image=world.traffic[at].image))
+        labelled.append(at)
+
+
+def review_the_queue(home: Home, world: World, labelled: list[int], spent: int) -> None:
+    while len(labelled) < spent and (question := home.questions.ask("reviewer")):
+        at = int(home.reviews.subject(question.review).ref)
+        give_label(home, LabelRequest(review=question.review, hateful=world.traffic[at].hateful))
+        labelled.append(at)
+
+
+def figures(runs: dict[str, list[list[dict]]], arm: str, name: str = "auroc") -> np.ndarray:
+    """(seeds, turns + 1). An arm that has stopped keeps its last figure."""
+    points = [run[:1] for run in runs[OURS]] if arm == NONE else runs[arm]
+    return np.array([[run[min(at, len(run) - 1)][name] for at in range(len(SPENT) + 1)] for run in points])
+
+
+def report(title: str, runs: dict[str, list[list[dict]]]) -> None:
+    at_250, at_1000 = SPENT.index(250) + 1, SPENT.index(1000) + 1
+    rows = []
+    for arm, at in [(NONE, 0), (PAPER, at_250), *((arm, at) for arm in (RANDOM, OURS) for at in (at_250, at_1000))]:
+        counts = (f"{figures(runs, arm, name)[:, at].mean():.0f}" for name in ("labels", "positives"))
+        rows.append([arm, *counts, mean_with_interval(figures(runs, arm)[:, at])])
+    for ours, theirs in ((at_250, at_250), (at_250, at_1000), (at_1000, at_1000)):
+        gain = figures(runs, OURS)[:, ours] - figures(runs, RANDOM)[:, theirs]
+        rows.append(
+            [f"ours at {SPENT[ours - 1]}, over random at {SPENT[theirs - 1]}", "", "", mean_with_interval(gain, "+.1f")]
+        )
+    print_table(f"{title}, {len(runs[OURS])} seeds", ["loop", "labels spent", "hateful among them", "AUROC"], rows)
+
+
+def plot(all_runs: dict[str, dict[str, list[list[dict]]]], path: Path) -> None:
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    for axes, (title, runs) in zip(figure.subplots(1, len(all_runs), sharey=True), all_runs.items(), strict=True):
+        for arm, style in zip(ARMS, ("k:", "C3--", "C1s-", "C0o-"), strict=True):
+            found = 100 * figures(runs, arm)
+            spent = figures(runs, arm, "labels").mean(axis=0) if arm in (RANDOM, OURS) else [0, *SPENT]
+            mean, error = found.mean(axis=0), found.std(axis=0, ddof=1) / len(found) ** 0.5
+            [line] = axes.plot(spent, mean, style, label=arm, markersize=4)
+            axes.fill_between(spent, mean - error, mean + error, color=line.get_color(), alpha=0.1, linewidth=0)
+        axes.set(title=f"HarMeme, {title}", xlabel=f"labels spent, after the first {FIRST}")
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.axes[0].set_ylabel("AUROC on untouched memes")
+    figure.axes[0].legend(frameon=False)
+    figure.savefig(path, dpi=110)
+
+
+def main(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, resolve_path=True, help="Holds harmeme/.")],
+    out: Annotated[Path, typer.Argument(help="For each run's figures, which a second call reuses, and the plot.")],
+    seeds: int = 5,
+) -> None:
+    logging.disable(logging.WARNING)
+    features, all_runs = (open_home().settings.home / "features").resolve(), {}
+    features.mkdir(exist_ok=True)
+    out.mkdir(parents=True, exist_ok=True)
+    rows = [row for name in HARMEME[1:] for row in Rows(folder / name, Layout(), labelled=True)]
+    for seed in range(seeds):
+        for title, rate in RATES.items():
+            for arm in (OURS, RANDOM, PAPER):
+                path = out / f"{rate or 'whole'}-{ARMS.index(arm)}-{seed}.json"
+                if not path.exists():
+                    with TemporaryDirectory() as home:
+                        path.write_text(
+                            json.dumps(list(replay(World.draw(rows, rate, seed), arm, Path(home), features)))
+                        )
+                all_runs.setdefault(title, {}).setdefault(arm, []).append(json.loads(path.read_text()))
+    for title, runs in all_runs.items():
+        report(title, runs)
+    plot(all_runs, out / "replay.png")
+
+
+if __name__ == "__main__":
+    typer.run(main)

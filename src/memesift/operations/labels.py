@@ -1,0 +1,61 @@
+"""Giving labels, and taking them back."""
+
+from collections.abc import Sequence
+
+from memesift.decisions.copies import same_meme
+from memesift.decisions.labels import for_the_post
+from memesift.inputs.pictures import decode_picture
+from memesift.schema.errors import BadInputError, NotFoundError
+from memesift.schema.label import Label, LabelReceipt, LabelRequest, Source
+from memesift.schema.meme import Example, Meme
+from memesift.store.home import Home
+from memesift.store.labels import NewLabel
+from memesift.store.reviews import Subject
+
+
+def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
+    if request.review is None:
+        post = home.verdicts.find(request.id, request.ref)
+        meme, verdict, ref = Subject(post.meme, post.verdict.id, post.verdict.ref)
+    else:
+        meme, verdict, ref = home.reviews.subject(request.review)
+    if request.scope == "post" and verdict is None:
+        raise BadInputError("This meme came from a file, so there is no post to settle. Label the meme.")
+    if request.scope == "meme":
+        meme = home.memes.put_picture(as_sent_again(meme, request.image), request.image)
+    new = NewLabel(meme, request.hateful, request.who, request.source, request.scope, request.reason, verdict)
+    label_id = home.reviews.answer(new, ref)
+
+    [given] = home.labels.on([meme])
+    [label] = [each for each in given if each.label_id == label_id]
+    faults = {
+        "picture_needed": request.scope == "meme" and not home.memes.is_whole(meme),
+        "outranked": for_the_post(given, verdict, ref) != label,
+    }
+    return LabelReceipt.model_validate(label.model_dump() | {"warnings": [name for name in faults if faults[name]]})
+
+
+def import_labels(home: Home, examples: Sequence[Example], who: str, source: Source) -> None:
+    if examples:
+        home.reviews.answer_many([NewLabel(each.meme, each.hateful, who, source) for each in examples])
+
+
+def undo_label(home: Home, label_id: int, who: str) -> Label:
+    """The label before it stands again."""
+    if not 0 < label_id < 2**63 or home.labels.get(label_id) is None:
+        raise NotFoundError("No label has that id.")
+    home.labels.undo([label_id], who)
+    undone = home.labels.get(label_id)
+    assert undone
+    return undone
+
+
+def as_sent_again(meme: Meme, image: bytes | None) -> Meme:
+    """The meme, or its copy if the caller has only a recompressed picture by now."""
+    if image is None:
+        return meme
+    if meme.picture is None:
+        raise BadInputError("That verdict was on a text alone, so it takes no picture.")
+    if same_meme(meme, copy := Meme(decode_picture(image), meme.text, meme.text_as_sent)):
+        return copy
+    raise BadInputError("That is not the picture that was scored. Send the same file.")

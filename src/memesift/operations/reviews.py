@@ -1,0 +1,27 @@
+"""Reports and appeals, and a verdict's history."""
+
+from memesift.decisions.labels import for_the_post, is_on_the_post
+from memesift.operations.labels import as_sent_again
+from memesift.schema.label import AboutAPost, History
+from memesift.schema.review import QueueState, ReviewReceipt, ReviewRequest
+from memesift.store.home import Home
+
+
+def request_review(home: Home, request: ReviewRequest) -> ReviewReceipt:
+    post = home.verdicts.find(request.id, request.ref)
+    return home.reviews.request(request, post, as_sent_again(post.meme, request.image))
+
+
+def history(home: Home, about: AboutAPost) -> History:
+    meme, verdict, _, created_at = home.verdicts.find(about.id, about.ref)
+    [given] = home.labels.on([meme])
+    return History(
+        **verdict.model_dump(exclude={"warnings", "label_id"}),
+        created_at=created_at,
+        in_force=for_the_post(given, verdict.id, verdict.ref),
+        labels=[label for label in given if label.scope == "meme" or is_on_the_post(label, verdict.id, verdict.ref)],
+    )
+
+
+def queue_state(home: Home) -> QueueState:
+    return QueueState(waiting=home.questions.backlog(), audit=home.questions.audit())

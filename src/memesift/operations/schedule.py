@@ -1,0 +1,65 @@
+"""Turns of the loop at a steady interval, each a `memesift retrain` of its own, whose memory ends with it."""
+
+import logging
+import os
+import re
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import IO
+
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from memesift.schema.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_LOWEST_PRIORITY = 19
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_PART = r"(\d{1,6}(?:\.\d+)?)\s*([smhd])\s*"
+
+
+def parse_interval(text: str) -> float:
+    """Seconds, from such as `6h`, `1.5d` or `1h30m`."""
+    spelling = text.strip().lower()
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, spelling))
+    if not re.fullmatch(f"(?:{_PART})+", spelling) or not 0 < seconds <= 366 * _SECONDS["d"]:
+        raise ValueError(f"{text!r} is not an interval of up to a year. Write it like 90s, 30m, 6h or 1d.")
+    return seconds
+
+
+@contextmanager
+def retraining(
+    seconds: float, settings: Settings, arguments: Sequence[str] = (), output: IO[str] | None = None
+) -> Iterator[None]:
+    """Starts a turn now and then every `seconds`, never two at once. Leaving the block ends the one that runs."""
+    command = [sys.executable, "-m", "memesift", "retrain", *arguments]
+    running: list[subprocess.Popen[bytes]] = []
+    starting, over = threading.Lock(), threading.Event()
+
+    def turn() -> None:
+        with starting:
+            if over.is_set():
+                return
+            environment = os.environ | settings.as_environment()
+            process = subprocess.Popen(command, stdout=output, env=environment)
+            running[:] = [process]
+        os.setpriority(os.PRIO_PROCESS, process.pid, _LOWEST_PRIORITY)
+        if process.wait() and not over.is_set():
+            log.error("This turn of retraining failed. The next will still run.")
+
+    logging.getLogger("apscheduler").setLevel(logging.ERROR)  # it warns of each turn that a long one displaces
+    scheduler = BackgroundScheduler(timezone=UTC)
+    scheduler.add_job(turn, "interval", seconds=seconds, next_run_time=datetime.now(UTC), misfire_grace_time=None)
+    scheduler.start()
+    try:
+        yield
+    finally:
+        with starting:
+            over.set()
+        for process in running:
+            process.terminate()
+        scheduler.shutdown()

@@ -1,0 +1,58 @@
+"""The queue of what to ask people."""
+
+from datetime import datetime
+from typing import Literal, get_args
+
+from pydantic import BaseModel, Field
+
+from memesift.schema.label import ANONYMOUS, AboutAPost, Label, Note
+from memesift.schema.verdict import Reference, Sent
+
+Kind = Literal["appeal", "report", "flagged", "lesson", "pseudo_label", "audit"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+class ReviewRequest(AboutAPost):
+    kind: Literal["report", "appeal"] = "report"
+    context: Note | None = Field(None, description="Shown to the moderator, and never scored.")
+
+
+class ReviewReceipt(BaseModel):
+    status: Literal["queued", "picture_needed", "already_labelled"]
+    review: str | None = Field(None, description="Its id in the queue.")
+    label: Label | None = Field(None, description="What a person has already said of a reported meme.")
+
+
+class Asker(Sent):
+    who: Reference = Field(ANONYMOUS, min_length=1, description="The reviewer.")
+
+
+class Question(BaseModel):
+    """A meme to be labelled. It carries no score, which would sway the answer."""
+
+    review: str = Field(description="Send it back with the label.")
+    kind: Kind
+    id: str | None = Field(description="A verdict on this meme. One from a pool file has none.")
+    text: str
+    has_picture: bool
+    context: list[str] = Field(description="From the reports and appeals on it.")
+    yours_until: datetime
+
+
+class Backlog(BaseModel):
+    size: int = 0
+    oldest_seconds: float = 0
+
+
+class Audit(BaseModel):
+    """The model's `review` and `block` decisions on all traffic, as the answered audits estimate them."""
+
+    labels: int
+    hateful: int
+    precision: float | None
+    recall: float | None
+
+
+class QueueState(BaseModel):
+    waiting: dict[Kind, Backlog]
+    audit: Audit

@@ -1,0 +1,67 @@
+"""The metrics of the loop. Other processes move them, so they are read from the home at each scrape."""
+
+import asyncio
+import logging
+import math
+from collections.abc import Iterator
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from memesift.decisions.metrics import drift
+from memesift.schema.errors import HomeError
+from memesift.schema.turn import Outcome
+from memesift.store.home import Home
+from memesift.store.turns import FAILED
+
+log = logging.getLogger(__name__)
+
+_COMPARED = 1000  # verdicts
+
+
+class LoopMetrics(Collector):
+    def __init__(self, home: Home, registry: CollectorRegistry) -> None:
+        self._home = home
+        self._latest: list[Metric] = []
+        registry.register(self)
+
+    def collect(self) -> list[Metric]:
+        return self._latest
+
+    async def refresh(self) -> None:
+        try:
+            self._latest = await asyncio.to_thread(lambda: list(self._read()))
+        except HomeError as error:  # the gateway's own metrics are then needed most
+            log.error("%s", error)
+            self._latest = []
+
+    def _read(self) -> Iterator[Metric]:
+        turns, waiting, audit = self._home.turns, self._home.questions.backlog(), self._home.questions.audit()
+        outcomes, counted = CounterMetricFamily("memesift_retrains", "Turns.", labels=["outcome"]), turns.outcomes()
+        for outcome in (*get_args(Outcome), FAILED):
+            outcomes.add_metric([outcome], counted[outcome])
+        yield outcomes
+        last = turns.last_success()
+        yield _gauge(
+            "retrain_last_success_timestamp_seconds", "When a turn last ended well.", last.timestamp() if last else None
+        )
+
+        sizes = GaugeMetricFamily("memesift_review_queue_size", "Questions waiting for people.", labels=["kind"])
+        ages = GaugeMetricFamily("memesift_review_queue_age_seconds", "Of the oldest of them.", labels=["kind"])
+        for kind, backlog in waiting.items():
+            sizes.add_metric([kind], backlog.size)
+            ages.add_metric([kind], backlog.oldest_seconds)
+        yield from (sizes, ages)
+        yield _gauge("audited_labels", "Audits answered in the last 30 days.", audit.labels)
+        yield _gauge("audited_precision", "Of `review` and `block` decisions, by the audit.", audit.precision)
+        yield _gauge("audited_recall", "Of `review` and `block` decisions, by the audit.", audit.recall)
+
+        first, last_scores = self._home.verdicts.first_and_last_scores(self._home.versions.live() or "", _COMPARED)
+        meaning = f"The Kolmogorov-Smirnov distance between the live version's first and last {_COMPARED} scores."
+        yield _gauge("score_drift", meaning, drift(first, last_scores) if first else None)
+
+
+def _gauge(name: str, meaning: str, value: float | None) -> Metric:
+    return GaugeMetricFamily(f"memesift_{name}", meaning, value=math.nan if value is None else value)

@@ -1,0 +1,83 @@
+"""The HTTP routes for labels, reports, appeals and the queue."""
+
+import asyncio
+from io import BytesIO
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from PIL import Image
+from pydantic import BaseModel
+
+from memesift.operations.labels import undo_label
+from memesift.operations.reviews import history, queue_state, request_review
+from memesift.schema.errors import NotFoundError
+from memesift.schema.label import ANONYMOUS, AboutAPost, History, Label, LabelReceipt, LabelRequest
+from memesift.schema.review import Asker, Question, QueueState, ReviewReceipt, ReviewRequest
+from memesift.serving.gateway.bodies import read_json, read_meme
+from memesift.serving.gateway.problems import problems
+from memesift.serving.gateway.service import Service
+
+
+def routes_for_people(service: Service) -> APIRouter:
+    """They need no model, so they answer while one loads."""
+    router, home = APIRouter(prefix="/v1", tags=["people"], responses=problems(400, 404, 413, 422)), service.home
+
+    @router.post("/labels", responses=problems(409), openapi_extra=_body(LabelRequest))
+    async def label(request: Request) -> LabelReceipt:
+        """A person's word on a meme that was scored. It acts at once, on copies of the meme too."""
+        with service.counted("http"):
+            return await service.label(await _read_label(request))
+
+    @router.delete("/labels/{label_id}")
+    def undo(label_id: int, who: str = ANONYMOUS) -> Label:
+        """Undoes a label. It stays in the history, and the one before it stands again."""
+        return undo_label(home, label_id, Asker.parse({"who": who}).who)
+
+    @router.get("/verdicts")
+    def verdicts(verdict: Annotated[str | None, Query(alias="id")] = None, ref: str | None = None) -> History:
+        """A verdict, by its id or your `ref`, with its history of labels."""
+        return history(home, AboutAPost.parse({"id": verdict, "ref": ref}))
+
+    @router.post("/reviews", openapi_extra=_body(ReviewRequest))
+    async def review(request: Request) -> ReviewReceipt:
+        """Queues a user's report or an appeal."""
+        with service.counted("http"):
+            return await asyncio.to_thread(request_review, home, ReviewRequest.parse(await _read_form_or_json(request)))
+
+    @router.get("/reviews")
+    def state() -> QueueState:
+        """What is waiting, and what the audit says of the model."""
+        return queue_state(home)
+
+    @router.post("/reviews/next", response_model=Question, responses={204: {}}, openapi_extra=_body(Asker))
+    async def ask(request: Request) -> Question | Response:
+        """The next meme for this reviewer, or 204 if none is waiting."""
+        asker = Asker.parse(await read_json(request))
+        return await asyncio.to_thread(home.questions.ask, asker.who) or Response(status_code=204)
+
+    @router.get("/reviews/{review}/picture", response_class=Response)
+    def picture(review: str) -> Response:
+        """The file as it was sent."""
+        if (image := home.memes.image(home.reviews.subject(review).meme)) is None:
+            raise NotFoundError("This meme has no picture here.")
+        headers = {"X-Content-Type-Options": "nosniff", "Cache-Control": "private, no-store"}
+        return Response(image, headers=headers, media_type=Image.open(BytesIO(image)).get_format_mimetype())
+
+    return router
+
+
+async def _read_form_or_json(request: Request) -> object:
+    """A form's empty field is one that was not given."""
+    fields = await read_meme(request)
+    return {name: value for name, value in fields.items() if value is not None} if isinstance(fields, dict) else fields
+
+
+async def _read_label(request: Request) -> object:
+    fields = await _read_form_or_json(request)
+    if isinstance(fields, dict) and fields.get("hateful") in ("true", "false"):  # a form has only text
+        fields["hateful"] = fields["hateful"] == "true"
+    return fields
+
+
+def _body(model: type[BaseModel]) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": model.model_json_schema()}}}}

@@ -1,0 +1,109 @@
+"""Hands out the queue's questions, and says how the queue and the audit stand."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, Connection, Engine, Row, func, select, update
+
+from memesift.decisions.labels import for_the_post
+from memesift.decisions.queue import audited, order_of_kinds
+from memesift.schema.meme import Meme
+from memesift.schema.review import KINDS, Audit, Backlog, Kind, Question
+from memesift.store.database import writing
+from memesift.store.labels import labels_on
+from memesift.store.memes import Memes
+from memesift.store.reviews import OPEN, REVIEWS, open_about
+from memesift.store.tables import reviews, verdicts
+
+_HELD_FOR = timedelta(minutes=10)
+_AUDIT_WINDOW = timedelta(days=30)
+_RECENT = 200  # questions, over which the kinds' shares are kept
+_LOOKED_AT = 200  # of a kind, for one question
+
+
+class Sample(NamedTuple):
+    """Of traffic. Each meme stands for 1 / its chance."""
+
+    memes: list[Meme]
+    chances: NDArray[np.float64]
+
+
+class Questions:
+    def __init__(self, engine: Engine, memes: Memes) -> None:
+        self._engine = engine
+        self._memes = memes
+
+    def ask(self, who: str) -> Question | None:
+        """Nobody else gets this meme or a copy of it until it is answered or abandoned."""
+        now = datetime.now(UTC)
+        free = reviews.c.held_until.is_(None) | (reviews.c.held_until < now)
+        waiting = REVIEWS.where(_waits(now), free, reviews.c.barred.is_distinct_from(who))
+        recent = select(reviews.c.kind).where(reviews.c.asked_of.is_not(None)).order_by(reviews.c.asked_at.desc())
+        with writing(self._engine) as connection:
+            for kind in order_of_kinds(connection.scalars(recent.limit(_RECENT)).all()):
+                query = waiting.where(reviews.c.kind == kind).order_by(reviews.c.priority.desc()).limit(_LOOKED_AT)
+                for row in connection.execute(query).all():
+                    if question := self._offer(connection, row, who, now):
+                        return question
+        return None
+
+    def backlog(self) -> dict[Kind, Backlog]:
+        now = datetime.now(UTC)
+        query = select(reviews.c.kind, func.count(), func.min(reviews.c.created_at)).where(_waits(now))
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.group_by(reviews.c.kind)).all()
+        found = {kind: Backlog(size=size, oldest_seconds=(now - oldest).total_seconds()) for kind, size, oldest in rows}
+        return {kind: found.get(kind, Backlog()) for kind in KINDS}
+
+    def audit(self) -> Audit:
+        """By the labels that stand now, so a correction or an appeal counts."""
+        with self._engine.connect() as connection:
+            rows = connection.execute(_audits().add_columns(verdicts.c.decision).where(~OPEN)).all()
+            given = labels_on(connection, [self._memes.from_row(row) for row in rows])
+        answers = [
+            (row.chance, row.decision != "allow", label.hateful)
+            for row, its in zip(rows, given, strict=True)
+            if (label := for_the_post(its, row.verdict, row.ref))
+        ]
+        chances, flagged, hateful = np.array(answers).reshape(-1, 3).T
+        return audited(chances, flagged.astype(bool), hateful.astype(bool))
+
+    def sample(self, most: int) -> Sample:
+        with self._engine.connect() as connection:
+            rows = connection.execute(_audits().order_by(reviews.c.created_at.desc()).limit(most)).all()
+        whole = [(meme, row.chance) for row in rows if self._memes.is_whole(meme := self._memes.from_row(row))]
+        return Sample([meme for meme, _ in whole], np.array([chance for _, chance in whole]))
+
+    def _offer(self, connection: Connection, row: Row[Any], who: str, now: datetime) -> Question | None:
+        def mark(**columns: object) -> None:
+            connection.execute(update(reviews).where(reviews.c.id == row.id).values(asked_at=now, **columns))
+
+        meme = self._memes.from_row(row)
+        [given], [alike] = labels_on(connection, [meme]), open_about(connection, [meme])
+        if row.kind != "appeal" and (label := for_the_post(given, row.verdict, row.ref)):
+            mark(label=label.label_id)
+            return None
+        if any(each.held_until and each.held_until >= now for each in alike):
+            if row.kind == "audit":
+                mark()  # drawn, so that the answer to its copy counts
+            return None
+        mark(asked_of=who, held_until=now + _HELD_FOR)
+        return Question(
+            review=row.id,
+            kind=row.kind,
+            id=row.verdict,
+            text=meme.text_as_sent,
+            has_picture=meme.picture is not None,
+            context=[each.context for each in sorted(alike, key=lambda each: each.created_at) if each.context],
+            yours_until=now + _HELD_FOR,
+        )
+
+
+def _waits(now: datetime) -> ColumnElement[bool]:
+    return OPEN & (reviews.c.expires_at.is_(None) | (reviews.c.expires_at > now))
+
+
+def _audits() -> Any:
+    return REVIEWS.where(reviews.c.kind == "audit", reviews.c.created_at > datetime.now(UTC) - _AUDIT_WINDOW)

@@ -1,0 +1,150 @@
+"""What waits for people: how it joins the queue, and how labels answer it."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Engine, Row, bindparam, delete, insert, select, update
+
+from memesift.decisions.labels import for_the_meme, for_the_post, is_on_the_post
+from memesift.schema.errors import NotFoundError, SameModeratorError
+from memesift.schema.label import ANONYMOUS
+from memesift.schema.meme import Meme
+from memesift.schema.review import Kind, ReviewReceipt, ReviewRequest
+from memesift.store.database import writing
+from memesift.store.labels import NewLabel, add_labels, labels_on
+from memesift.store.memes import Memes, add_memes, keep, rows_about
+from memesift.store.tables import labels, memes, reviews, verdicts
+from memesift.store.verdicts import Post
+
+OPEN = reviews.c.label.is_(None)
+REVIEWS = select(reviews, verdicts.c.ref, *memes.c["text", "picture", "pdq"]).select_from(
+    reviews.join(memes).outerjoin(verdicts, reviews.c.verdict == verdicts.c.id)
+)
+
+
+class Subject(NamedTuple):
+    """What a label or a question is about."""
+
+    meme: Meme
+    verdict: str | None
+    ref: str | None
+
+
+class Reviews:
+    def __init__(self, engine: Engine, memes: Memes, keep_days: float) -> None:
+        self._engine = engine
+        self._memes = memes
+        self._keep = timedelta(days=keep_days)
+
+    def subject(self, review: str) -> Subject:
+        with self._engine.connect() as connection:
+            row = connection.execute(REVIEWS.where(reviews.c.id == review)).first()
+        if row is None:
+            raise NotFoundError("No review has that id. It may have expired.")
+        return Subject(self._memes.from_row(row), row.verdict, row.ref)
+
+    def request(self, request: ReviewRequest, post: Post, shown: Meme) -> ReviewReceipt:
+        """`shown` is the post's meme, or the copy of it whose picture came with the request."""
+        with writing(self._engine) as connection:
+            label = for_the_post(labels_on(connection, [post.meme])[0], post.verdict.id, post.verdict.ref)
+            if label and request.kind == "report":
+                return ReviewReceipt(status="already_labelled", label=label)
+            if not self._memes.is_whole(self._memes.put_picture(shown, request.image)):
+                return ReviewReceipt(status="picture_needed")
+            add_memes(connection, [shown])
+            keep(connection, shown, "report")
+            same = OPEN & (reviews.c.verdict == post.verdict.id) & (reviews.c.kind == request.kind)
+            review = connection.scalar(select(reviews.c.id).where(same, reviews.c.context == request.context))
+            barred = label.who if label and label.who != ANONYMOUS else None
+            columns = {"priority": -datetime.now(UTC).timestamp(), "context": request.context, "barred": barred}
+            review = review or enqueue(connection, request.kind, shown, post.verdict.id, **columns)
+        return ReviewReceipt(status="queued", review=review)
+
+    def answer(self, new: NewLabel, ref: str | None) -> int:
+        """Adds a label, which is an appeal's if its post is under appeal, and closes what it settles."""
+        with writing(self._engine) as connection:
+            [waiting] = open_about(connection, [new.meme])
+            appeals = [row for row in waiting if row.kind == "appeal" and _same_post(row, new.verdict, ref)]
+            if appeals and new.source != "admin":
+                if any(row.barred == new.who for row in appeals):
+                    raise SameModeratorError("This post is under appeal, which a different moderator must decide.")
+                new = new._replace(source="appeal")
+            [label_id] = self._add(connection, [new])
+        return label_id
+
+    def answer_many(self, new: Sequence[NewLabel]) -> None:
+        """All or none."""
+        with writing(self._engine) as connection:
+            self._add(connection, new)
+
+    def propose(self, kind: Kind, chosen: Sequence[Meme]) -> None:
+        """Replaces the questions of this kind that nobody has been asked. The first is the most pressing."""
+        with writing(self._engine) as connection:
+            connection.execute(delete(reviews).where(OPEN, reviews.c.kind == kind, reviews.c.asked_at.is_(None)))
+            for place, meme in enumerate(chosen):
+                latest = select(verdicts.c.id).where(verdicts.c.meme == meme.key).order_by(verdicts.c.created_at.desc())
+                verdict, expiry = connection.scalar(latest.limit(1)), datetime.now(UTC) + self._keep
+                enqueue(connection, kind, meme, verdict, priority=-place, expires_at=expiry)
+
+    def rescore(self, scores: Mapping[str, float]) -> None:
+        """Orders the flagged memes by a newer model's scores, which are given by the meme's key."""
+        which = OPEN & (reviews.c.kind == "flagged") & (reviews.c.meme == bindparam("key"))
+        if rows := [{"key": key, "score": score} for key, score in scores.items()]:
+            with self._engine.begin() as connection:
+                new_priority = bindparam("score", type_=reviews.c.priority.type) * reviews.c.copies
+                connection.execute(update(reviews).where(which).values(priority=new_priority), rows)
+
+    def _add(self, connection: Connection, new: Sequence[NewLabel]) -> list[int]:
+        kept = [each.meme for each in new if each.scope == "meme" and self._memes.is_whole(each.meme)]
+        ids, labelled = add_labels(connection, new, kept), [each.meme for each in new]
+        for label_id, meme, waiting in zip(ids, labelled, open_about(connection, labelled), strict=True):
+            if waiting:
+                _close(connection, label_id, meme, waiting)
+        return ids
+
+
+def enqueue(connection: Connection, kind: Kind, meme: Meme, verdict: str | None, **columns: object) -> str:
+    review = uuid.uuid4().hex
+    about = {"meme": meme.key, "lookup": meme.lookup, "verdict": verdict}
+    connection.execute(
+        insert(reviews).values(id=review, kind=kind, copies=1, created_at=datetime.now(UTC), **about, **columns)
+    )
+    return review
+
+
+def open_about(connection: Connection, wanted: Sequence[Meme]) -> list[list[Row[Any]]]:
+    """For each meme, the unanswered questions on it or a copy of it."""
+    query = REVIEWS.where((reviews.c.label + 0).is_(None))  # the sum keeps SQLite on the index of lookups
+    return rows_about(connection, query, reviews.c.lookup, wanted)
+
+
+def _close(connection: Connection, label_id: int, meme: Meme, waiting: Sequence[Row[Any]]) -> None:
+    [given] = labels_on(connection, [meme])
+    [label] = [each for each in given if each.label_id == label_id]
+    for row in waiting:
+        if row.kind == "audit" and row.asked_at is None:
+            continue  # it counts only if the audit draws it: what people happen to label is no random sample
+        if row.kind == "appeal":
+            settled = label.source in ("appeal", "admin") and is_on_the_post(label, row.verdict, row.ref)
+        else:
+            settled = label.scope == "meme" or is_on_the_post(label, row.verdict, row.ref)
+        if not settled:
+            continue
+        change: dict[str, object] = {"label": label_id}
+        if row.copies > 1 and not for_the_meme(given) and (other := _another_post(connection, row)):
+            change = {"verdict": other, "copies": row.copies - 1, "held_until": None}
+        connection.execute(update(reviews).where(reviews.c.id == row.id).values(change))
+
+
+def _another_post(connection: Connection, row: Row[Any]) -> str | None:
+    """Of the same meme, that still waits when one post has been settled by itself."""
+    labelled = select(labels.c.verdict).where(labels.c.meme == row.meme, labels.c.verdict.is_not(None))
+    query = select(verdicts.c.id).where(verdicts.c.meme == row.meme, verdicts.c.id.not_in(labelled))
+    other: str | None = connection.scalar(query.where(verdicts.c.decision == "review").limit(1))
+    return other
+
+
+def _same_post(row: Row[Any], verdict: str | None, ref: str | None) -> bool:
+    return bool(row.verdict == verdict or (ref and row.ref == ref))

@@ -1,0 +1,57 @@
+"""The record of every turn of the loop."""
+
+from collections import Counter
+from datetime import UTC, datetime
+
+from sqlalchemy import Engine, func, insert, select, update
+
+from memesift.schema.turn import Run
+from memesift.store.tables import runs
+
+FAILED = "failed"
+
+
+class Turns:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def start(self, run: Run) -> int:
+        """The caller holds the lock, so any turn that has not finished was killed."""
+        with self._engine.begin() as connection:
+            connection.execute(update(runs).where(runs.c.outcome.is_(None)).values(outcome=FAILED))
+            added = insert(runs).values(record=run.model_dump(mode="json")).returning(runs.c.id)
+            return int(connection.execute(added).scalar_one())
+
+    def finish(self, number: int, run: Run, inputs: str | None) -> None:
+        """`inputs` is a fingerprint of all that the turn went by."""
+        run = run.model_copy(update={"finished_at": datetime.now(UTC)})
+        ending = {"outcome": run.turn.outcome if run.turn else FAILED, "finished_at": run.finished_at, "inputs": inputs}
+        with self._engine.begin() as connection:
+            connection.execute(
+                update(runs).where(runs.c.id == number).values(record=run.model_dump(mode="json"), **ending)
+            )
+
+    def last_inputs(self) -> str | None:
+        """Of the last turn that ended well."""
+        query = select(runs.c.inputs).where(runs.c.inputs.is_not(None)).order_by(runs.c.id.desc()).limit(1)
+        with self._engine.connect() as connection:
+            inputs: str | None = connection.scalar(query)
+        return inputs
+
+    def latest(self, count: int) -> list[Run]:
+        """The oldest first."""
+        with self._engine.connect() as connection:
+            records = connection.scalars(select(runs.c.record).order_by(runs.c.id.desc()).limit(count)).all()
+        return [Run.model_validate(record) for record in reversed(records)]
+
+    def outcomes(self) -> Counter[str]:
+        query = select(runs.c.outcome, func.count()).where(runs.c.outcome.is_not(None)).group_by(runs.c.outcome)
+        with self._engine.connect() as connection:
+            return Counter(dict(connection.execute(query).all()))
+
+    def last_success(self) -> datetime | None:
+        with self._engine.connect() as connection:
+            last: datetime | None = connection.scalar(
+                select(func.max(runs.c.finished_at)).where(runs.c.outcome != FAILED)
+            )
+        return last

@@ -1,0 +1,58 @@
+"""Finds the verdicts that were given."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Engine, Row, select
+
+from memesift.schema.errors import NotFoundError
+from memesift.schema.meme import Meme
+from memesift.schema.verdict import Verdict
+from memesift.store.database import between
+from memesift.store.memes import Memes
+from memesift.store.tables import memes, verdicts
+
+_POSTS = select(verdicts, *memes.c["text", "picture", "pdq"]).join(memes)
+
+
+class Post(NamedTuple):
+    meme: Meme
+    verdict: Verdict
+    sender: str | None
+    created_at: datetime
+
+
+class Verdicts:
+    def __init__(self, engine: Engine, memes: Memes) -> None:
+        self._engine = engine
+        self._memes = memes
+
+    def find(self, verdict: str | None, ref: str | None) -> Post:
+        """By its id, or else the latest with that `ref`."""
+        which = verdicts.c.ref == ref if verdict is None else verdicts.c.id == verdict
+        with self._engine.connect() as connection:
+            row = connection.execute(_POSTS.where(which).order_by(verdicts.c.created_at.desc()).limit(1)).first()
+        if row is None:
+            raise NotFoundError(f"No verdict has that {'ref' if verdict is None else 'id'}.")
+        return self._post(row)
+
+    def given(self, version: str | None, since: datetime | None, until: datetime | None) -> Iterator[Post]:
+        """The oldest first."""
+        query = _POSTS.where(*between(verdicts.c.created_at, since, until)).order_by(verdicts.c.created_at)
+        with self._engine.connect() as connection:
+            for row in connection.execute(query.where(verdicts.c.model_version == version) if version else query):
+                yield self._post(row)
+
+    def first_and_last_scores(self, version: str, count: int) -> tuple[list[float], list[float]]:
+        query = select(verdicts.c.score).where(verdicts.c.model_version == version).limit(count)
+        with self._engine.connect() as connection:
+            first, last = (
+                list(connection.scalars(query.order_by(order)))
+                for order in (verdicts.c.created_at, verdicts.c.created_at.desc())
+            )
+        return first, last
+
+    def _post(self, row: Row[Any]) -> Post:
+        verdict = Verdict.model_validate(row, from_attributes=True)
+        return Post(self._memes.from_row(row), verdict, row.sender, row.created_at)

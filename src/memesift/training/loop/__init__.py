@@ -1,0 +1,1 @@
+"""The retraining loop: gather, survey, train, judge, publish."""

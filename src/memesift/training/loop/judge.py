@@ -1,0 +1,72 @@
+"""Measures a challenger against the live model, for the gate to rule on."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logit
+
+from memesift.decisions.calibration import at_base_rate
+from memesift.decisions.comparison import compare
+from memesift.decisions.metrics import calibration_error, calibration_error_by_chance
+from memesift.decisions.thresholds import decide
+from memesift.schema.meme import Meme
+from memesift.schema.turn import Findings, Pair
+from memesift.schema.verdict import Decision
+from memesift.scoring.scorer import Scorer
+from memesift.store.questions import Sample
+from memesift.training.evaluate import score_all
+from memesift.training.loop.gather import Gathered, Labelled
+from memesift.training.loop.mentions import Mentions, as_memes
+
+_LEAST_TRAFFIC = 50  # sampled memes, to say anything of a share
+
+
+def measure(live: Scorer, challenger: Scorer, data: Gathered, fixed_decides: bool, traffic: Sample) -> Findings:
+    def of_both(figure: Callable[[Scorer], float]) -> Pair:
+        return Pair(live=figure(live), challenger=figure(challenger))
+
+    def blocked(scorer: Scorer) -> float:
+        return float(np.average(_decisions(scorer, traffic.memes) == "block", weights=1 / traffic.chances))
+
+    findings = Findings()
+    findings.fixed, findings.held_back = (
+        compare(_scores(live, each.memes), _scores(challenger, each.memes), each.hateful, each.groups)
+        for each in (data.fixed, data.held_back)
+    )
+    deciding = data.fixed if fixed_decides else data.held_back
+    findings.ece = of_both(lambda scorer: _calibration_error(scorer, deciding))
+    findings.blocked = of_both(blocked) if len(traffic.memes) >= _LEAST_TRAFFIC else None
+    harmless = [meme for meme, hateful in zip(deciding.memes, deciding.hateful, strict=True) if not hateful]
+    before, after = (_excess_flags(scorer, data.mentions, harmless) for scorer in (live, challenger))
+    findings.mentions = {group: Pair(live=before[group], challenger=after[group]) for group in before}
+    if not fixed_decides:
+        new = Labelled.of(data.new)
+        findings.new_labels = compare(np.zeros(len(new.memes)), _scores(live, new.memes), new.hateful, new.groups)
+    return findings
+
+
+def _scores(scorer: Scorer, memes: Sequence[Meme]) -> NDArray[np.float64]:
+    return np.array([score.calibrated for score in score_all(scorer, memes, "Judging")])
+
+
+def _decisions(scorer: Scorer, memes: Sequence[Meme]) -> NDArray[np.str_]:
+    decisions: list[Decision] = [decide(score, scorer.thresholds) for score in _scores(scorer, memes)]
+    return np.array(decisions)
+
+
+def _calibration_error(scorer: Scorer, labelled: Labelled) -> float:
+    """A model is calibrated to its training data's share of hate, which is no fault where this set's differs."""
+    logits = logit(_scores(scorer, labelled.memes).clip(1e-9, 1 - 1e-9))
+    scores = at_base_rate(logits, labelled.hateful.mean())
+    return max(calibration_error(scores, labelled.hateful) - calibration_error_by_chance(scores), 0)
+
+
+def _excess_flags(scorer: Scorer, mentions: Mentions, harmless: Sequence[Meme]) -> dict[str, float]:
+    pictures = [meme.picture for meme in sorted(harmless, key=lambda meme: meme.key) if meme.picture]
+
+    def flagged(sentences: Sequence[str]) -> float:
+        return float((_decisions(scorer, as_memes(sentences, pictures)) != "allow").mean())
+
+    usual = flagged(mentions.neutral)
+    return {group: flagged(sentences) - usual for group, sentences in mentions.groups.items()}

@@ -1,0 +1,59 @@
+"""Runs every stage under every recipe and seed. It publishes nothing, and uses the home only to cache features."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from memesift.schema.errors import BadInputError
+from memesift.schema.recipes import Recipe
+from memesift.schema.recipes.parts import PseudoLabels
+from memesift.store.home import Home
+from memesift.training.paper import report
+from memesift.training.paper.data import read_data
+from memesift.training.paper.stages import Result, Stages
+from memesift.training.train import untrained_model
+
+
+class Reproduction(BaseModel):
+    results: list[Result]
+    table: str
+    departures: list[str]
+    loss_curves: Path | None
+    cutouts_awaited: int
+
+
+def reproduce(
+    home: Home,
+    recipes: Sequence[Recipe],
+    seeds: int,
+    hateful_memes: Path,
+    memotion: Path,
+    reviewed: Path | None,
+    out: Path,
+) -> Reproduction:
+    if len({recipe.name for recipe in recipes}) < len(recipes):
+        raise BadInputError("The recipes need different names, as their results are filed under them.")
+    recipes = [_as_the_paper(recipe) for recipe in recipes]
+    data = read_data(hateful_memes, memotion, reviewed, untrained_model(home, recipes[0]).check)
+    results, awaited = [], 0
+    for recipe in recipes:
+        for seed in range(recipe.seed, recipe.seed + seeds):
+            stages = Stages(untrained_model(home, recipe.model_copy(update={"seed": seed})), data, out)
+            results += stages.run()
+            awaited += stages.cutouts_awaited
+    departures = [*data.departures(), *(each for recipe in recipes for each in report.departures(recipe, results))]
+    curves = out / "loss.png"
+    return Reproduction(
+        results=results,
+        table=report.table(results),
+        departures=departures,
+        loss_curves=curves if report.draw_losses(results, curves) else None,
+        cutouts_awaited=awaited,
+    )
+
+
+def _as_the_paper(recipe: Recipe) -> Recipe:
+    if recipe.pseudo_labels.method == "paper":
+        return recipe
+    return recipe.model_copy(update={"pseudo_labels": PseudoLabels.model_validate("paper")})

@@ -1,0 +1,132 @@
+import os
+import random
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from memesift.operations.labels import give_label
+from memesift.operations.reviews import queue_state, request_review
+from memesift.schema.errors import SameModeratorError
+from memesift.schema.label import LabelRequest
+from memesift.schema.review import ReviewRequest
+from memesift.schema.settings import Settings
+from memesift.store.home import Home
+from tests.support import memes
+from tests.support.traffic import label, post, recompressed, sighting
+
+
+@pytest.fixture(autouse=True)
+def _no_sample(monkeypatch):
+    monkeypatch.setenv("MEMESIFT_SAMPLE_RATE", "0")
+
+
+def request(home, verdict, **more):
+    return request_review(home, ReviewRequest(id=verdict, **more))
+
+
+def asked(home, who="a"):
+    return list(iter(lambda: home.questions.ask(who), None))
+
+
+def answer(home, question, hateful, **more):
+    return give_label(home, LabelRequest(review=question.review, hateful=hateful, **more))
+
+
+def test_a_report_needs_the_picture_and_its_copies_are_asked_once_with_all_their_context(home):
+    first, copy = post(home, 1), post(home, 1, image=recompressed(1))
+    assert request(home, first).status == "picture_needed"
+    queued = request(home, first, image=memes.picture(1), context="aimed at me")
+    assert request(home, first, context="aimed at me") == queued
+    request(home, copy, image=recompressed(1), context="<b>again</b>")
+    [question] = asked(home)
+    assert (question.review, question.text, question.context) == (
+        queued.review,
+        "Hello",
+        ["aimed at me", "<b>again</b>"],
+    )
+    given = answer(home, question, True)
+    assert queue_state(home).waiting["report"].size == 0
+    late = request(home, post(home, 1))
+    assert (late.status, late.label.label_id) == ("already_labelled", given.label_id)
+
+
+def test_an_appeal_comes_first_goes_to_another_moderator_and_then_stands(home):
+    post(home, 2, decision="review", score=0.99)
+    verdict = post(home, 1, decision="block")
+    label(home, verdict, True, who="a")
+    request(home, verdict, kind="appeal")
+    with pytest.raises(SameModeratorError):
+        label(home, verdict, True, who="a")
+    appeal = home.questions.ask("b")
+    assert (appeal.kind, [each.kind for each in asked(home, "a")]) == ("appeal", ["flagged"])
+    assert answer(home, appeal, False, who="b").source == "appeal"
+    assert label(home, verdict, True, who="a").warnings == ["outranked"]
+
+
+def test_an_appeal_is_not_offered_to_the_moderator_whose_label_it_is_against(home):
+    verdict = post(home, 1, decision="block")
+    label(home, verdict, True, who="a")
+    request(home, verdict, kind="appeal")
+    assert (asked(home, "a"), len(asked(home, "b"))) == ([], 1)
+
+
+def test_flagged_memes_are_asked_by_score_and_number_of_copies(home):
+    low, high = post(home, 1, decision="review", score=0.5), post(home, 2, decision="review", score=0.9)
+    viral = post(home, 3, decision="review", score=0.6)
+    post(home, 3, decision="review", score=0.6, image=recompressed(3))
+    assert [each.id for each in asked(home)] == [viral, high, low]
+
+
+def test_at_the_cap_a_more_pressing_meme_takes_the_place_of_the_least():
+    home = Home(Settings.load(max_flagged=2))
+    verdicts = [post(home, seed, decision="review", score=score) for seed, score in enumerate([0.6, 0.7, 0.5, 0.9])]
+    assert [each.id for each in asked(home)] == [verdicts[3], verdicts[1]]
+
+
+def test_no_two_moderators_get_one_meme_until_it_is_abandoned(home, monkeypatch):
+    home.traffic.record([sighting(seed, decision="review") for seed in range(12)])
+    with ThreadPoolExecutor(4) as threads:
+        given = [each.review for some in threads.map(lambda who: asked(home, who), "abcd") for each in some]
+    assert len(given) == len(set(given)) == 12
+    monkeypatch.setattr("memesift.store.questions._HELD_FOR", timedelta(0))
+    post(home, 20, decision="review")
+    assert home.questions.ask("a").review == home.questions.ask("b").review
+
+
+def test_a_flood_of_flagged_memes_leaves_the_audit_its_share():
+    home = Home(Settings.load(sample_rate=1))
+    home.traffic.record([sighting(seed, decision="review" if seed < 60 else "allow") for seed in range(90)])
+    assert Counter(home.questions.ask("a").kind for _ in range(21)) == {"flagged": 15, "audit": 6}
+
+
+def test_the_audit_counts_only_what_it_drew_and_weighs_each_by_its_chance(monkeypatch):
+    home = Home(Settings.load(sample_rate=0.0625, max_sampled=10**9))
+    monkeypatch.setattr(random, "random", lambda: 0.01)
+    flagged = [post(home, seed, decision="block", score=0.9) for seed in range(4)]
+    missed = post(home, 4, score=0.01)
+    for verdict, hateful in zip(flagged, [True, True, True, False], strict=True):
+        label(home, verdict, hateful)
+    assert home.questions.audit().labels == 0
+    [question] = asked(home)
+    assert question.id == missed
+    answer(home, question, True)
+    audit = home.questions.audit()
+    assert (audit.labels, audit.precision, audit.recall) == (5, pytest.approx(3 / 4), pytest.approx(3 / (3 + 16)))
+
+
+def test_what_has_expired_is_let_go_but_not_what_was_labelled_or_reported(monkeypatch):
+    monkeypatch.setattr("memesift.store.upkeep._SETTLED", timedelta(0))
+    home = Home(Settings.load(keep_days=1e-12, max_candidates=1))
+    verdicts = [post(home, seed, decision="review", pseudo_label=True) for seed in range(3)]
+    post(home, 1, decision="review", text="the same picture")
+    label(home, verdicts[1], True)
+    request(home, verdicts[2])
+    for path in (home.settings.home / "pictures").rglob("*"):
+        os.utime(path, (0, 0))
+    home.release_expired()
+    assert [home.memes.is_whole(sighting(seed).meme) for seed in range(3)] == [False, True, True]
+    assert home.features.get(f"encoder/{sighting(0).meme.picture.digest}") is None
+    assert [each.kind for each in asked(home)] == ["report"]
+    assert home.traffic.record([sighting(5, True)]) == [True]

@@ -1,0 +1,83 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from memesift.training.paper import stages
+from tests.support import memes, tiny, tiny_fusion
+from tests.support.commands import run
+
+POOL = range(500, 512)
+
+
+@pytest.fixture
+def sets(tmp_path):
+    """Flags that name generated sets of the real ones' layout."""
+    hateful, memotion = tmp_path / "hateful", tmp_path / "memotion"
+    for folder in (hateful, memotion):
+        folder.mkdir()
+    files = {
+        "train": range(40),
+        "dev_unseen": range(100, 112),
+        "dev_seen": range(104, 116),
+        "test_unseen": range(200, 210),
+    }
+    for name, seeds in files.items():
+        memes.write_set(hateful / f"{name}.jsonl", seeds)
+    memes.write_set(memotion / "unused.jsonl", POOL)
+    memes.write_set(memotion / "label_memotion.jsonl", POOL[:4])
+    rows = [f"{seed},{seed:05}.png,{memes.caption(seed)}" for seed in POOL]
+    (memotion / "labels.csv").write_text("\n".join([",image_name,text_corrected", *rows]))
+    (tmp_path / "reviewed.csv").write_text("Image;Label\n00505.png;hateful\n\n00506.png;0\n00507.png;TRUE\n")
+    return ["--hateful-memes", hateful, "--memotion", memotion, "--out", tmp_path / "out"]
+
+
+def test_the_four_stages_run_on_mmfs_features_once_the_cutouts_have_theirs(sets, bert, tmp_path, monkeypatch):
+    def extract(pictures):
+        for path in pictures:
+            np.save(features / f"{path.stem}.npy", np.random.default_rng(0).normal(size=(3, 8)))
+
+    (features := tmp_path / "features").mkdir()
+    extract(tmp_path.glob("*/img/*.png"))
+    recipe = tiny.write_recipe(tmp_path / "tiny.yaml", bert, {"extractor": "precomputed", "folder": ".", "width": 8})
+    command = ["reproduce", *sets, "--recipe", recipe, "--features", features, "--reviewed", tmp_path / "reviewed.csv"]
+    first = run(*command)
+    assert (first.code, "wait for features" in first.stderr, "| picks |" in first.stdout) == (1, True, True)
+    cutouts = list((tmp_path / "out/cutouts").iterdir())
+    assert len(cutouts) == 8
+
+    extract(cutouts)
+    found = run(*command, "--json").json()
+    assert [(each["stage"], each["trained_on"], each["test"]["auroc"]) for each in found["results"]] == [
+        ("base", 40, 1),
+        ("picks", 48, 1),
+        ("pseudo-labels", 56, 1),
+        ("reviewed", 50, 1),
+    ]
+    header, *rows = (line.split(",") for line in (tmp_path / "out/tiny-seed0-picks.csv").read_text().splitlines())
+    assert (header, [(row[0], row[2]) for row in rows[:2]]) == (["id", "proba", "label"], [("200", "0"), ("201", "1")])
+    assert Image.open(found["loss_curves"]).format == "PNG"
+    assert any("4 hateful and 4 harmless" in each for each in found["departures"])
+    monkeypatch.delattr(stages, "fit_model")
+    assert run(*command, "--json").json() == found
+
+
+def test_seeds_give_a_spread_and_a_test_set_with_no_labels_gives_only_the_csv(sets, towers, tmp_path):
+    memes.write_set(tmp_path / "hateful/test_unseen.jsonl", range(200, 210), labelled=False)
+    printed = run(
+        "reproduce", *sets, "--recipe", tiny_fusion.write_recipe(tmp_path / "t.yaml", towers), "--seeds", 2
+    ).ok()
+    [row] = [line for line in printed.splitlines() if "| picks |" in line]
+    assert ("±" in row, "| - / - |" in row, "73.10 / 78.45" in row) == (True, True, True)
+    assert ("needs --reviewed" in printed, "has no labels" in printed) == (True, True)
+    assert json.loads((tmp_path / "out/t-seed1-base.json").read_text())["seed"] == 1
+
+
+def test_a_missing_file_or_an_unknown_reviewed_meme_is_named(sets, towers, tmp_path):
+    command = ["reproduce", *sets, "--recipe", tiny_fusion.write_recipe(tmp_path / "t.yaml", towers)]
+    (tmp_path / "reviewed.csv").write_text("img\n00505.png\nstray.png\n")
+    assert "reviewed.csv:3: 'stray' is not a picture" in run(*command, "--reviewed", tmp_path / "reviewed.csv").stderr
+    shutil.move(tmp_path / "hateful/dev_seen.jsonl", tmp_path)
+    assert "has no dev_seen.jsonl" in run(*command).stderr
