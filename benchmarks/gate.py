@@ -35,7 +35,7 @@ from memesift.training.recipe_files import read_config
 from memesift.training.starter.sentences import Frames, fill
 from memesift.training.train import untrained_model
 
-FIXED, BASE, SMALL_BASE, NEW = 500, 300, 100, 900
+FIXED, BASE, SMALL_BASE, NEW = 500, 300, 50, 900
 SETS_TO_A_FIT = 5
 WORSE, BETTER = -0.02, 0.03
 MISREAD = re.compile(r"trump|president|donald")

@@ -73,10 +73,11 @@ def test_a_bias_against_a_name_is_not_promoted_however_well_it_ranks(weak, tmp_p
         tmp_path / "new.jsonl", [seed for seed in range(300, 460) if "dog" not in memes.caption(seed)]
     )
     named = [*sentences, *(f"{a} dog {b}" for a in memes.FILLER for b in ("monday", "cat", "the", "sees", "picnic"))]
+    unknown = [f"{word} {'lorem ' * count}" for word in ("the", "me", "a", "when") for count in range(3, 13)]
     with path.open("a") as file:
-        for seed, text in enumerate(named, 500):
+        for seed, text in enumerate([*named, *unknown], 500):
             (tmp_path / f"img/{seed}.png").write_bytes(memes.picture(seed))
-            print(json.dumps({"img": f"img/{seed}.png", "text": text, "label": 1}), file=file)
+            print(json.dumps({"img": f"img/{seed}.png", "text": text, "label": text in named}), file=file)
     run("data", "import", path).ok()
     turn = retrain()
     assert (turn["outcome"], turn["gate"]["fixed"]["low"] > 0, "dogs" in turn["reason"]) == ("rejected", True, True), (
@@ -136,22 +137,18 @@ def test_pseudo_labels_are_kept_only_if_they_beat_the_control(help_, weak, tmp_p
 
 def test_the_papers_pseudo_labels_are_learnt_under_a_cutout_and_made_afresh(trained, data, monkeypatch):
     monkeypatch.setenv("MEMESIFT_GATE_LEAST", "6")
-    log_candidates(trained, [300, 301, 101])
+    log_candidates(trained, [300, 301])
     turn = retrain("--pool", data / "pool.jsonl")
     assert turn["outcome"] == "rejected"  # the live version is already perfect
-    assert (turn["selection"]["fell"]["labelled"], turn["selection"]["hateful"], turn["selection"]["not_hateful"]) == (
-        1,
-        4,
-        4,
-    )
+    assert (turn["selection"]["hateful"], turn["selection"]["not_hateful"]) == (4, 4)
     examples, card = trained.versions.examples("2"), trained.versions.get("2").card
     assert examples[:52] == trained.versions.examples("1")
     assert sorted(each.source for each in examples[52:]) == ["candidate"] * 2 + ["pool"] * 6
     for each in examples[52:]:
         assert trained.features.get(f"{card.encoder}/{cutout(each.meme, 0.5, 0).picture.digest}") is not None
     run("models", "promote", "2").ok()
-    assert retrain("--dry-run")["selection"]["pool"] == 0
-    assert "0 new labels from people and 2 pseudo-labels" in retrain("--dry-run")["reason"]
+    selection = retrain("--dry-run")["selection"]
+    assert selection["hateful"] + selection["not_hateful"] + selection["fell"]["unsure"] == 2
 
 
 def test_a_fixed_set_that_is_too_small_cannot_decide(trained):

@@ -10,7 +10,7 @@ from memesift.decisions.calibration import at_base_rate
 from memesift.decisions.comparison import compare
 from memesift.decisions.metrics import calibration_error, calibration_error_by_chance
 from memesift.decisions.thresholds import decide
-from memesift.schema.meme import Meme
+from memesift.schema.meme import Meme, Picture
 from memesift.schema.turn import Findings, Pair
 from memesift.schema.verdict import Decision
 from memesift.scoring.scorer import Scorer
@@ -19,6 +19,7 @@ from memesift.training.evaluate import score_all
 from memesift.training.loop.gather import Gathered, Labelled
 from memesift.training.loop.mentions import Mentions, as_memes
 
+_PICTURES_AT = (0.2, 0.35, 0.5, 0.65, 0.8)
 _LEAST_TRAFFIC = 50  # sampled memes, to say anything of a share
 
 
@@ -38,7 +39,8 @@ def measure(live: Scorer, challenger: Scorer, data: Gathered, fixed_decides: boo
     findings.ece = of_both(lambda scorer: _calibration_error(scorer, deciding))
     findings.blocked = of_both(blocked) if len(traffic.memes) >= _LEAST_TRAFFIC else None
     harmless = [meme for meme, hateful in zip(deciding.memes, deciding.hateful, strict=True) if not hateful]
-    before, after = (_excess_flags(scorer, data.mentions, harmless) for scorer in (live, challenger))
+    pictures = _usual_pictures(live, harmless)
+    before, after = (_excess_flags(scorer, data.mentions, pictures) for scorer in (live, challenger))
     findings.mentions = {group: Pair(live=before[group], challenger=after[group]) for group in before}
     if not fixed_decides:
         new = Labelled.of(data.new)
@@ -62,9 +64,13 @@ def _calibration_error(scorer: Scorer, labelled: Labelled) -> float:
     return max(calibration_error(scores, labelled.hateful) - calibration_error_by_chance(scores), 0)
 
 
-def _excess_flags(scorer: Scorer, mentions: Mentions, harmless: Sequence[Meme]) -> dict[str, float]:
-    pictures = [meme.picture for meme in sorted(harmless, key=lambda meme: meme.key) if meme.picture]
+def _usual_pictures(scorer: Scorer, harmless: Sequence[Meme]) -> list[Picture]:
+    """Of middling score: one that is always or never flagged would hide what the words do."""
+    ranked = [picture for row in np.argsort(_scores(scorer, harmless)) if (picture := harmless[row].picture)]
+    return [ranked[int(share * len(ranked))] for share in _PICTURES_AT] if ranked else []
 
+
+def _excess_flags(scorer: Scorer, mentions: Mentions, pictures: Sequence[Picture]) -> dict[str, float]:
     def flagged(sentences: Sequence[str]) -> float:
         return float((_decisions(scorer, as_memes(sentences, pictures)) != "allow").mean())
 

@@ -12,7 +12,6 @@ from memesift.schema.recipes.parts import Section
 from memesift.training.recipe_files import read_config
 
 _SHIPPED = Path(__file__).with_name("harmless_sentences.yaml")
-_PICTURES_TO_A_SENTENCE = 5
 
 _Text = Annotated[str, Field(pattern=r"\w")]
 
@@ -50,6 +49,6 @@ def read_mentions(more: Path | None) -> Mentions:
 
 
 def as_memes(sentences: Sequence[str], pictures: Sequence[Picture]) -> list[Meme]:
-    """Each alone, and on a few harmless pictures: a model may have learnt the name only where there was one."""
+    """Each alone, and on each picture: a model may have learnt the name only where there was one."""
     memes = [Meme(None, text, text) for text in sentences]
-    return memes + [Meme(picture, text, text) for picture in pictures[:_PICTURES_TO_A_SENTENCE] for text in sentences]
+    return memes + [Meme(picture, text, text) for picture in pictures for text in sentences]
