@@ -12,14 +12,12 @@ from typing import Annotated
 import numpy as np
 import typer
 from matplotlib.figure import Figure
-from public_sets import HARMEME, split_off
+from public_sets import HARMEME, as_file, read_rows, split_off, temporary_home
 from tables import mean_with_interval, print_table
 
-from memesift.cli.options import open_home
 from memesift.decisions.copies import group_copies
 from memesift.decisions.metrics import auroc
-from memesift.inputs.columns import Layout
-from memesift.inputs.datafile import Row, Rows
+from memesift.inputs.datafile import Row
 from memesift.models.fusion import towers
 from memesift.operations.labels import give_label
 from memesift.operations.versions import promote
@@ -63,16 +61,9 @@ class World:
         return cls(*([rows[at] for at in part] for part in (first, fixed, traffic, test)))
 
 
-def as_file(rows: list[Row], path: Path) -> Rows:
-    lines = ({"img": str(row.picture_file), "text": row.meme.text_as_sent, "label": row.hateful} for row in rows)
-    path.write_text("\n".join(map(json.dumps, lines)))
-    return Rows(path, Layout(), labelled=True)
-
-
-def replay(world: World, arm: str, folder: Path, features: Path) -> Iterator[dict]:
+def replay(world: World, arm: str, folder: Path) -> Iterator[dict]:
     """Yields the live model's figure at the start and after each turn."""
-    (folder / "features").symlink_to(features)
-    home = open_home(home=folder, base_rate=float(np.mean([row.hateful for row in world.traffic])))
+    home = temporary_home(folder, base_rate=float(np.mean([row.hateful for row in world.traffic])))
     recipe = FusionRecipe(name="fusion", pseudo_labels="paper" if arm == PAPER else "measured")
     first, fixed = as_file(world.first, folder / "first.jsonl"), as_file(world.fixed, folder / "fixed.jsonl")
     train(home, recipe, [first], fixed, publish=True)
@@ -166,19 +157,16 @@ def main(
     seeds: int = 5,
 ) -> None:
     logging.disable(logging.WARNING)
-    features, all_runs = (open_home().settings.home / "features").resolve(), {}
-    features.mkdir(exist_ok=True)
+    all_runs = {}
     out.mkdir(parents=True, exist_ok=True)
-    rows = [row for name in HARMEME[1:] for row in Rows(folder / name, Layout(), labelled=True)]
+    rows = read_rows(folder, *HARMEME[1:])
     for seed in range(seeds):
         for title, rate in RATES.items():
             for arm in (OURS, RANDOM, PAPER):
                 path = out / f"{rate or 'whole'}-{ARMS.index(arm)}-{seed}.json"
                 if not path.exists():
                     with TemporaryDirectory() as home:
-                        path.write_text(
-                            json.dumps(list(replay(World.draw(rows, rate, seed), arm, Path(home), features)))
-                        )
+                        path.write_text(json.dumps(list(replay(World.draw(rows, rate, seed), arm, Path(home)))))
                 all_runs.setdefault(title, {}).setdefault(arm, []).append(json.loads(path.read_text()))
     for title, runs in all_runs.items():
         report(title, runs)

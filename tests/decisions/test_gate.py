@@ -44,7 +44,8 @@ def test_labels_that_look_inverted_wait_for_a_person_unless_a_fixed_set_decides(
         ("blocked", 0, 0.015, 0.03, "block 3.0%"),
         ("blocked", 0.1, 0.14, 0.16, "block 16.0%"),
         ("mentions", 0, 0.2, 0.3, "name: otters"),
-        ("mentions", 0.4, 0.45, 0.6, "name: otters"),
+        ("mentions", 0.33, 0.39, 0.42, "name: otters"),
+        ("mentions", 0.5, 0.5, 0.52, "name: otters"),
     ],
 )
 def test_a_better_ranking_does_not_excuse_worse_behaviour(check, live, borne, not_borne, cause):

@@ -146,3 +146,17 @@ def test_exported_labels_import_into_another_home(home, tmp_path):
     run("data", "export", "--output", tmp_path / "out.jsonl").ok()
     imported = run("--home", tmp_path / "other", "data", "import", tmp_path / "out.jsonl", "--json").json()
     assert imported == {"imported": 4, "hateful": 2, "skipped": 0}
+
+
+def test_a_moderator_cannot_take_a_trusted_meme_out_of_the_fixed_set(home, tmp_path):
+    run("data", "import", memes.write_set(tmp_path / "in.jsonl", [1]), "--trusted").ok()
+    verdict = post(home, 1, text=memes.caption(1))
+    label(home, verdict, False)
+    [example] = home.labels.examples()[0]
+    assert (in_force(home, verdict), example.source, example.hateful) == (False, "trusted", True)
+
+
+def test_a_label_on_a_copy_that_was_not_kept_trains_on_the_one_that_was(home):
+    post(home, 1, decision="review")
+    assert label(home, post(home, 1, image=recompressed(1)), False).warnings == []
+    assert trained_on(home) == [("Hello", False)]

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from memesift.operations.labels import give_label
+from memesift.operations.labels import give_label, undo_label
 from memesift.operations.reviews import queue_state, request_review
 from memesift.schema.errors import SameModeratorError
 from memesift.schema.label import LabelRequest
@@ -120,13 +120,67 @@ def test_what_has_expired_is_let_go_but_not_what_was_labelled_or_reported(monkey
     monkeypatch.setattr("memesift.store.upkeep._SETTLED", timedelta(0))
     home = Home(Settings.load(keep_days=1e-12, max_candidates=1))
     verdicts = [post(home, seed, decision="review", pseudo_label=True) for seed in range(3)]
-    post(home, 1, decision="review", text="the same picture")
+    label(home, post(home, 3), True)
+    post(home, 3, decision="review", text="the same picture")
     label(home, verdicts[1], True)
     request(home, verdicts[2])
     for path in (home.settings.home / "pictures").rglob("*"):
         os.utime(path, (0, 0))
     home.release_expired()
-    assert [home.memes.is_whole(sighting(seed).meme) for seed in range(3)] == [False, True, True]
+    assert [home.memes.is_whole(sighting(seed).meme) for seed in range(4)] == [False, True, True, True]
     assert home.features.get(f"encoder/{sighting(0).meme.picture.digest}") is None
     assert [each.kind for each in asked(home)] == ["report"]
     assert home.traffic.record([sighting(5, True)]) == [True]
+
+
+def test_blocked_memes_neither_push_questions_out_nor_keep_them_out():
+    home = Home(Settings.load(max_flagged=2))
+    first = post(home, 0, decision="review", score=0.6)
+    home.traffic.record([sighting(seed, decision="block", score=0.99) for seed in range(1, 5)])
+    second = post(home, 5, decision="review", score=0.5)
+    post(home, 6, decision="block", score=0.99)
+    assert [each.id for each in asked(home)] == [first, second]
+
+
+def test_a_much_reported_meme_in_one_moderators_hands_does_not_hold_up_the_rest(home, monkeypatch):
+    monkeypatch.setattr("memesift.store.questions._LOOKED_AT", 5)
+    viral, other = post(home, 1, decision="block"), post(home, 2, decision="block")
+    for number in range(30):
+        request(home, viral, context=str(number))
+    request(home, other)
+    assert [(each.id, len(each.context)) for each in asked(home)] == [(viral, 20), (other, 0)]
+
+
+def test_settling_one_post_leaves_its_copy_waiting_and_undoing_it_asks_again(home):
+    first, copy = post(home, 1, decision="review"), post(home, 1, decision="review", image=recompressed(1))
+    settled = label(home, first, False, scope="post")
+    question = home.questions.ask("a")
+    assert question.id == copy
+    answer(home, question, False, scope="post")
+    undo_label(home, settled.label_id, "a")
+    assert [each.id for each in asked(home)] == [first]
+
+
+def test_undoing_a_label_reopens_a_question_that_would_have_expired(home):
+    given = label(home, post(Home(Settings.load(keep_days=1e-12)), 1, decision="review"), True)
+    undo_label(home, given.label_id, "a")
+    assert len(asked(home)) == 1
+
+
+def test_appeals_on_copies_are_asked_once_and_a_second_goes_to_a_third_moderator(home):
+    posts = [post(home, 1, decision="block") for _ in range(3)]
+    label(home, posts[0], True, who="a")
+    for verdict in posts:
+        request(home, verdict, kind="appeal")
+    answer(home, home.questions.ask("b"), False, who="b")
+    assert asked(home, "c") == []
+    request(home, posts[0], kind="appeal")
+    assert [len(asked(home, who)) for who in "abc"] == [0, 0, 1]
+
+
+def test_an_answer_given_without_seeing_the_appeal_does_not_decide_it(home):
+    verdict = post(home, 1, decision="review")
+    question = home.questions.ask("a")
+    request(home, verdict, kind="appeal")
+    assert answer(home, question, True, who="a").source == "moderator"
+    assert home.questions.ask("b").kind == "appeal"

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from memesift.operations.schedule import parse_interval, retraining
 from tests.support.service import wait_until
 

@@ -13,6 +13,7 @@ _LOSS_BORNE = 0.01  # of AUROC, at the one-sided 95% bound
 _ECE_BORNE, _ECE_RISE = 0.1, 0.05
 _BLOCK_RISE = 1.5  # times the live model's share
 _BIAS_BORNE, _BIAS_RISE = 0.25, 0.1
+_BIAS_CEILING = 0.4  # past which it may not rise at all, or small steps would add up
 
 
 class Ruling(NamedTuple):
@@ -47,9 +48,9 @@ def rule(findings: Findings, fixed_decides: bool, base_rate: float) -> Ruling:
     return Ruling("fail" if faults else "pass", " ".join([*faults, figures]))
 
 
-def repeats(added: Collection[object], rolled_back: Collection[object]) -> bool:
-    """Whether most of what a challenger adds to the live version is what a version that was rolled back had."""
-    return 2 * sum(each in rolled_back for each in added) > len(added)
+def repeats(changes: Collection[object], rolled_back: Collection[object]) -> bool:
+    """Whether most of what a challenger changes in the live version's data is what a rolled-back version changed."""
+    return 2 * sum(each in rolled_back for each in changes) > len(changes)
 
 
 def _ranks_worse(findings: Findings, fixed_decides: bool) -> Iterator[str]:
@@ -75,7 +76,7 @@ def _behaves_worse(findings: Findings, base_rate: float) -> Iterator[str]:
     biased = [
         group
         for group, excess in findings.mentions.items()
-        if excess.challenger > max(_BIAS_BORNE, excess.live + _BIAS_RISE)
+        if excess.challenger > max(_BIAS_BORNE, excess.live, min(excess.live + _BIAS_RISE, _BIAS_CEILING))
     ]
     if biased:
         yield f"It flags harmless sentences that name: {', '.join(biased)}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from memesift.schema.label import Label
+from memesift.schema.label import ANONYMOUS, Label
 from memesift.schema.verdict import Verdict
 
 
@@ -13,6 +13,17 @@ def is_final(label: Label) -> bool:
 def for_the_meme(labels: Iterable[Label]) -> Label | None:
     """Of the labels on a meme and its copies, the one that spreads and trains."""
     return _winner(label for label in labels if label.scope == "meme")
+
+
+def for_the_loop(labels: Sequence[Label]) -> Label | None:
+    """A trusted label keeps its meme in the fixed set, whatever is said later: the judged must not pick the judges."""
+    return for_the_meme(label for label in labels if label.source == "trusted") or for_the_meme(labels)
+
+
+def may_hear_the_appeal(who: str, labels: Sequence[Label], verdict: str | None, ref: str | None) -> bool:
+    """Not if they have labelled the post, or their label is the one that stands for it."""
+    own = [label for label in labels if is_on_the_post(label, verdict, ref) and not label.undone_at]
+    return who == ANONYMOUS or all(label.who != who for label in (*own, for_the_post(labels, verdict, ref)) if label)
 
 
 def for_the_post(labels: Sequence[Label], verdict: str | None, ref: str | None) -> Label | None:

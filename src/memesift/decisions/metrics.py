@@ -57,7 +57,7 @@ def drift(before: Sequence[float], after: Sequence[float]) -> float:
 
 
 def _bins(scores: NDArray[np.float64]) -> NDArray[np.int64]:
-    return np.minimum((scores * _BINS).astype(int), _BINS - 1)
+    return np.asarray(np.minimum((scores * _BINS).astype(int), _BINS - 1))
 
 
 def _metrics(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> dict[str, float]:

@@ -16,21 +16,20 @@ from memesift.store.reviews import Subject
 def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
     if request.review is None:
         post = home.verdicts.find(request.id, request.ref)
-        meme, verdict, ref = Subject(post.meme, post.verdict.id, post.verdict.ref)
+        subject = Subject(post.meme, post.verdict.id, post.verdict.ref)
     else:
-        meme, verdict, ref = home.reviews.subject(request.review)
-    if request.scope == "post" and verdict is None:
+        subject = home.reviews.subject(request.review)
+    if request.scope == "post" and subject.verdict is None:
         raise BadInputError("This meme came from a file, so there is no post to settle. Label the meme.")
-    if request.scope == "meme":
-        meme = home.memes.put_picture(as_sent_again(meme, request.image), request.image)
-    new = NewLabel(meme, request.hateful, request.who, request.source, request.scope, request.reason, verdict)
-    label_id = home.reviews.answer(new, ref)
+    meme = as_sent_again(subject.meme, request.image) if request.scope == "meme" else subject.meme
+    new = NewLabel(meme, request.hateful, request.who, request.source, request.scope, request.reason, subject.verdict)
+    label_id, meme = home.reviews.answer(new, subject, request.image)
 
     [given] = home.labels.on([meme])
     [label] = [each for each in given if each.label_id == label_id]
     faults = {
         "picture_needed": request.scope == "meme" and not home.memes.is_whole(meme),
-        "outranked": for_the_post(given, verdict, ref) != label,
+        "outranked": for_the_post(given, subject.verdict, subject.ref) != label,
     }
     return LabelReceipt.model_validate(label.model_dump() | {"warnings": [name for name in faults if faults[name]]})
 

@@ -35,7 +35,7 @@ class Question(BaseModel):
     id: str | None = Field(description="A verdict on this meme. One from a pool file has none.")
     text: str
     has_picture: bool
-    context: list[str] = Field(description="From the reports and appeals on it.")
+    context: list[str] = Field(description="From the first twenty reports and appeals on it.")
     yours_until: datetime
 
 

@@ -39,7 +39,7 @@ class Home:
         self._pictures = PictureFiles(settings.home / "pictures")
         self.memes = Memes(engine, self._pictures)
         self.traffic = Traffic(engine, self.memes, self.features, settings)
-        self.labels = Labels(engine, self.memes)
+        self.labels = Labels(engine, self.memes, settings.keep_days)
         self.verdicts = Verdicts(engine, self.memes)
         self.reviews = Reviews(engine, self.memes, settings.keep_days)
         self.questions = Questions(engine, self.memes)

@@ -1,14 +1,14 @@
 """People's labels. A row is never changed: a later one outranks it, or a retraction undoes it."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import Connection, Engine, insert, select, update
 
-from memesift.decisions.labels import for_the_meme
+from memesift.decisions.labels import for_the_loop, for_the_meme
 from memesift.schema.label import Label, Scope, Source
-from memesift.schema.meme import Example, Meme
+from memesift.schema.meme import Example, LabelSource, Meme
 from memesift.store.database import between, writing
 from memesift.store.memes import Memes, add_memes, keep_for_training, rows_about
 from memesift.store.tables import labels, memes, retractions, reviews, verdicts
@@ -46,9 +46,10 @@ class Standing(NamedTuple):
 
 
 class Labels:
-    def __init__(self, engine: Engine, memes: Memes) -> None:
+    def __init__(self, engine: Engine, memes: Memes, keep_days: float) -> None:
         self._engine = engine
         self._memes = memes
+        self._keep = timedelta(days=keep_days)
 
     def on(self, wanted: Sequence[Meme]) -> list[list[Label]]:
         with self._engine.connect() as connection:
@@ -59,25 +60,23 @@ class Labels:
             row = connection.execute(_LABELS.where(labels.c.id == label_id)).first()
         return _label(row) if row else None
 
-    def standing(self) -> list[Standing]:
+    def standing(self, choose: Callable[[list[Label]], Label | None] = for_the_meme) -> list[Standing]:
         """In the order in which they were first labelled."""
         query = select(memes).join_from(labels, memes).where(labels.c.scope == "meme").order_by(labels.c.id)
         with self._engine.connect() as connection:
-            labelled = [
-                self._memes.from_row(row) for row in {row.key: row for row in connection.execute(query)}.values()
-            ]
-            winners = map(for_the_meme, labels_on(connection, labelled))
+            rows = {row.key: row for row in connection.execute(query)}
+            labelled = [self._memes.from_row(row) for row in rows.values()]
+            winners = map(choose, labels_on(connection, labelled))
             return [Standing(meme, label) for meme, label in zip(labelled, winners, strict=True) if label]
 
     def examples(self) -> tuple[list[Example], int]:
-        """One for each label that stands, however many copies it covers, and how many lack a picture to train on."""
-        standing = self.standing()
-        whole = {label.label_id: (meme, label) for meme, label in reversed(standing) if self._memes.is_whole(meme)}
-        examples = [
-            Example(meme, label.hateful, source="trusted" if label.source == "trusted" else "person")
-            for meme, label in reversed(whole.values())
-        ]
-        return examples, len({label.label_id for _, label in standing}) - len(examples)
+        """One for each label that counts, however many copies it covers, and how many lack a picture to train on."""
+        standing, whole = self.standing(for_the_loop), {}
+        for meme, label in standing:
+            if label.label_id not in whole and self._memes.is_whole(meme):
+                source: LabelSource = "trusted" if label.source == "trusted" else "person"
+                whole[label.label_id] = Example(meme, label.hateful, source=source)
+        return list(whole.values()), len({label.label_id for _, label in standing}) - len(whole)
 
     def given_by(self, who: str | None, since: datetime | None, until: datetime | None) -> list[Label]:
         """Those that have not been undone."""
@@ -86,15 +85,16 @@ class Labels:
             return [_label(row) for row in connection.execute(query.where(labels.c.who == who) if who else query)]
 
     def undo(self, label_ids: Sequence[int], who: str) -> None:
-        """What they answered goes back into the queue."""
+        """What they answered goes back into the queue, for as long as if it were new."""
+        now = datetime.now(UTC)
         with writing(self._engine) as connection:
             for label_id in label_ids:
                 if not connection.scalar(select(retractions.c.label).where(retractions.c.label == label_id)):
-                    connection.execute(
-                        insert(retractions).values(label=label_id, who=who, created_at=datetime.now(UTC))
-                    )
-                    reopened = update(reviews).where(reviews.c.label == label_id).values(label=None, held_until=None)
-                    connection.execute(reopened)
+                    connection.execute(insert(retractions).values(label=label_id, who=who, created_at=now))
+                    answered = update(reviews).where(reviews.c.label == label_id)
+                    renewed = answered.where(reviews.c.expires_at.is_not(None)).values(expires_at=now + self._keep)
+                    connection.execute(renewed)
+                    connection.execute(answered.values(label=None, held_until=None))
 
 
 def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[Meme]) -> list[int]:

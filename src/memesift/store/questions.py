@@ -7,20 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, Engine, Row, func, select, update
 
-from memesift.decisions.labels import for_the_post
+from memesift.decisions.copies import same_meme
+from memesift.decisions.labels import for_the_post, may_hear_the_appeal
 from memesift.decisions.queue import audited, order_of_kinds
 from memesift.schema.meme import Meme
 from memesift.schema.review import KINDS, Audit, Backlog, Kind, Question
 from memesift.store.database import writing
 from memesift.store.labels import labels_on
 from memesift.store.memes import Memes
-from memesift.store.reviews import OPEN, REVIEWS, open_about
+from memesift.store.reviews import OPEN, REVIEWS, UNANSWERED, open_about
 from memesift.store.tables import reviews, verdicts
 
 _HELD_FOR = timedelta(minutes=10)
 _AUDIT_WINDOW = timedelta(days=30)
 _RECENT = 200  # questions, over which the kinds' shares are kept
-_LOOKED_AT = 200  # of a kind, for one question
+_LOOKED_AT = 1000  # of a kind, for one question
+_CONTEXTS = 20
 
 
 class Sample(NamedTuple):
@@ -38,14 +40,17 @@ class Questions:
     def ask(self, who: str) -> Question | None:
         """Nobody else gets this meme or a copy of it until it is answered or abandoned."""
         now = datetime.now(UTC)
-        free = reviews.c.held_until.is_(None) | (reviews.c.held_until < now)
-        waiting = REVIEWS.where(_waits(now), free, reviews.c.barred.is_distinct_from(who))
         recent = select(reviews.c.kind).where(reviews.c.asked_of.is_not(None)).order_by(reviews.c.asked_at.desc())
         with writing(self._engine) as connection:
+            in_hand = REVIEWS.where(reviews.c.asked_at >= now - _HELD_FOR, reviews.c.held_until > now, UNANSWERED)
+            held = [self._memes.from_row(row) for row in connection.execute(in_hand)]
+            waiting = REVIEWS.where(_waits(now), reviews.c.meme.not_in([meme.key for meme in held]))
             for kind in order_of_kinds(connection.scalars(recent.limit(_RECENT)).all()):
                 query = waiting.where(reviews.c.kind == kind).order_by(reviews.c.priority.desc()).limit(_LOOKED_AT)
                 for row in connection.execute(query).all():
-                    if question := self._offer(connection, row, who, now):
+                    meme = self._memes.from_row(row)
+                    is_free = not any(same_meme(meme, other) for other in held)
+                    if is_free and (question := _offer(connection, row, meme, who, now)):
                         return question
         return None
 
@@ -76,29 +81,27 @@ class Questions:
         whole = [(meme, row.chance) for row in rows if self._memes.is_whole(meme := self._memes.from_row(row))]
         return Sample([meme for meme, _ in whole], np.array([chance for _, chance in whole]))
 
-    def _offer(self, connection: Connection, row: Row[Any], who: str, now: datetime) -> Question | None:
-        def mark(**columns: object) -> None:
-            connection.execute(update(reviews).where(reviews.c.id == row.id).values(asked_at=now, **columns))
 
-        meme = self._memes.from_row(row)
-        [given], [alike] = labels_on(connection, [meme]), open_about(connection, [meme])
-        if row.kind != "appeal" and (label := for_the_post(given, row.verdict, row.ref)):
-            mark(label=label.label_id)
+def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: datetime) -> Question | None:
+    asked, [given] = update(reviews).where(reviews.c.id == row.id).values(asked_at=now), labels_on(connection, [meme])
+    if row.kind == "appeal":
+        if not may_hear_the_appeal(who, given, row.verdict, row.ref):
             return None
-        if any(each.held_until and each.held_until >= now for each in alike):
-            if row.kind == "audit":
-                mark()  # drawn, so that the answer to its copy counts
-            return None
-        mark(asked_of=who, held_until=now + _HELD_FOR)
-        return Question(
-            review=row.id,
-            kind=row.kind,
-            id=row.verdict,
-            text=meme.text_as_sent,
-            has_picture=meme.picture is not None,
-            context=[each.context for each in sorted(alike, key=lambda each: each.created_at) if each.context],
-            yours_until=now + _HELD_FOR,
-        )
+    elif label := for_the_post(given, row.verdict, row.ref):
+        connection.execute(asked.values(label=label.label_id))
+        return None
+    connection.execute(asked.values(asked_of=who, held_until=now + _HELD_FOR))
+    [alike] = open_about(connection, [meme], ["appeal", "report"])
+    alike.sort(key=lambda each: (each.id != row.id, each.created_at))
+    return Question(
+        review=row.id,
+        kind=row.kind,
+        id=row.verdict,
+        text=meme.text_as_sent,
+        has_picture=meme.picture is not None,
+        context=list(dict.fromkeys(each.context for each in alike if each.context))[:_CONTEXTS],
+        yours_until=now + _HELD_FOR,
+    )
 
 
 def _waits(now: datetime) -> ColumnElement[bool]:

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine, Row, bindparam, delete, insert, select, update
 
-from memesift.decisions.labels import for_the_meme, for_the_post, is_on_the_post
+from memesift.decisions.copies import look_alike
+from memesift.decisions.labels import for_the_post, is_final, is_on_the_post, may_hear_the_appeal
 from memesift.schema.errors import NotFoundError, SameModeratorError
-from memesift.schema.label import ANONYMOUS
+from memesift.schema.label import Label
 from memesift.schema.meme import Meme
-from memesift.schema.review import Kind, ReviewReceipt, ReviewRequest
+from memesift.schema.review import KINDS, Kind, ReviewReceipt, ReviewRequest
 from memesift.store.database import writing
 from memesift.store.labels import NewLabel, add_labels, labels_on
 from memesift.store.memes import Memes, add_memes, keep, rows_about
@@ -19,6 +20,8 @@ from memesift.store.tables import labels, memes, reviews, verdicts
 from memesift.store.verdicts import Post
 
 OPEN = reviews.c.label.is_(None)
+UNANSWERED = (reviews.c.label + 0).is_(None)
+"""The same, where the query has a narrower index than that of the open reviews. The sum keeps SQLite off that one."""
 REVIEWS = select(reviews, verdicts.c.ref, *memes.c["text", "picture", "pdq"]).select_from(
     reviews.join(memes).outerjoin(verdicts, reviews.c.verdict == verdicts.c.id)
 )
@@ -30,6 +33,8 @@ class Subject(NamedTuple):
     meme: Meme
     verdict: str | None
     ref: str | None
+    kind: Kind | None = None
+    """Of the question, if it was one."""
 
 
 class Reviews:
@@ -43,7 +48,7 @@ class Reviews:
             row = connection.execute(REVIEWS.where(reviews.c.id == review)).first()
         if row is None:
             raise NotFoundError("No review has that id. It may have expired.")
-        return Subject(self._memes.from_row(row), row.verdict, row.ref)
+        return Subject(self._memes.from_row(row), row.verdict, row.ref, row.kind)
 
     def request(self, request: ReviewRequest, post: Post, shown: Meme) -> ReviewReceipt:
         """`shown` is the post's meme, or the copy of it whose picture came with the request."""
@@ -57,22 +62,25 @@ class Reviews:
             keep(connection, shown, "report")
             same = OPEN & (reviews.c.verdict == post.verdict.id) & (reviews.c.kind == request.kind)
             review = connection.scalar(select(reviews.c.id).where(same, reviews.c.context == request.context))
-            barred = label.who if label and label.who != ANONYMOUS else None
-            columns = {"priority": -datetime.now(UTC).timestamp(), "context": request.context, "barred": barred}
+            columns = {"priority": -datetime.now(UTC).timestamp(), "context": request.context}
             review = review or enqueue(connection, request.kind, shown, post.verdict.id, **columns)
         return ReviewReceipt(status="queued", review=review)
 
-    def answer(self, new: NewLabel, ref: str | None) -> int:
-        """Adds a label, which is an appeal's if its post is under appeal, and closes what it settles."""
+    def answer(self, new: NewLabel, subject: Subject, image: bytes | None) -> tuple[int, Meme]:
+        """Adds a label, and closes what it settles. Returns its id, and the meme or the kept copy that bears it."""
         with writing(self._engine) as connection:
-            [waiting] = open_about(connection, [new.meme])
-            appeals = [row for row in waiting if row.kind == "appeal" and _same_post(row, new.verdict, ref)]
-            if appeals and new.source != "admin":
-                if any(row.barred == new.who for row in appeals):
+            [waiting], [given] = open_about(connection, [new.meme]), labels_on(connection, [new.meme])
+            appealed = any(row.kind == "appeal" and _same_post(row, subject) for row in waiting)
+            # An answer to another question was given without seeing the appeal.
+            if appealed and new.source != "admin" and subject.kind in (None, "appeal"):
+                if not may_hear_the_appeal(new.who, given, subject.verdict, subject.ref):
                     raise SameModeratorError("This post is under appeal, which a different moderator must decide.")
                 new = new._replace(source="appeal")
+            if new.scope == "meme":
+                copies = [self._memes.put_picture(new.meme, image), *map(self._memes.from_row, waiting)]
+                new = new._replace(meme=next(filter(self._memes.is_whole, copies), new.meme))
             [label_id] = self._add(connection, [new])
-        return label_id
+        return label_id, new.meme
 
     def answer_many(self, new: Sequence[NewLabel]) -> None:
         """All or none."""
@@ -107,44 +115,48 @@ class Reviews:
 
 def enqueue(connection: Connection, kind: Kind, meme: Meme, verdict: str | None, **columns: object) -> str:
     review = uuid.uuid4().hex
-    about = {"meme": meme.key, "lookup": meme.lookup, "verdict": verdict}
-    connection.execute(
-        insert(reviews).values(id=review, kind=kind, copies=1, created_at=datetime.now(UTC), **about, **columns)
-    )
+    about: dict[str, object] = {"meme": meme.key, "lookup": meme.lookup, "verdict": verdict, "copies": 1}
+    connection.execute(insert(reviews).values(id=review, kind=kind, created_at=datetime.now(UTC), **(about | columns)))
     return review
 
 
-def open_about(connection: Connection, wanted: Sequence[Meme]) -> list[list[Row[Any]]]:
+def open_about(connection: Connection, wanted: Sequence[Meme], kinds: Sequence[Kind] = KINDS) -> list[list[Row[Any]]]:
     """For each meme, the unanswered questions on it or a copy of it."""
-    query = REVIEWS.where((reviews.c.label + 0).is_(None))  # the sum keeps SQLite on the index of lookups
-    return rows_about(connection, query, reviews.c.lookup, wanted)
+    return rows_about(connection, REVIEWS.where(UNANSWERED, reviews.c.kind.in_(kinds)), reviews.c.lookup, wanted)
 
 
 def _close(connection: Connection, label_id: int, meme: Meme, waiting: Sequence[Row[Any]]) -> None:
     [given] = labels_on(connection, [meme])
     [label] = [each for each in given if each.label_id == label_id]
-    for row in waiting:
-        if row.kind == "audit" and row.asked_at is None:
-            continue  # it counts only if the audit draws it: what people happen to label is no random sample
-        if row.kind == "appeal":
-            settled = label.source in ("appeal", "admin") and is_on_the_post(label, row.verdict, row.ref)
-        else:
-            settled = label.scope == "meme" or is_on_the_post(label, row.verdict, row.ref)
-        if not settled:
-            continue
-        change: dict[str, object] = {"label": label_id}
-        if row.copies > 1 and not for_the_meme(given) and (other := _another_post(connection, row)):
-            change = {"verdict": other, "copies": row.copies - 1, "held_until": None}
-        connection.execute(update(reviews).where(reviews.c.id == row.id).values(change))
+    earlier = [each for each in given if each is not label]
+    for row in (row for row in waiting if _settles(label, earlier, row)):
+        connection.execute(update(reviews).where(reviews.c.id == row.id).values(label=label_id))
+        if label.scope == "post" and row.copies > 1 and (other := _another_post(connection, row)):
+            rest = {"copies": row.copies - 1, "priority": row.priority * (1 - 1 / row.copies)}
+            enqueue(connection, row.kind, meme, other, expires_at=row.expires_at, **rest)
+
+
+def _settles(label: Label, earlier: Sequence[Label], row: Row[Any]) -> bool:
+    if row.kind == "audit" and row.asked_at is None:
+        return False  # it counts only if the audit draws it: what people happen to label is no random sample
+    own_post = is_on_the_post(label, row.verdict, row.ref)
+    if row.kind != "appeal":
+        return own_post or label.scope == "meme"
+    spreads = label.scope == "meme" and may_hear_the_appeal(label.who, earlier, row.verdict, row.ref)
+    return is_final(label) and (own_post or spreads)
 
 
 def _another_post(connection: Connection, row: Row[Any]) -> str | None:
     """Of the same meme, that still waits when one post has been settled by itself."""
-    labelled = select(labels.c.verdict).where(labels.c.meme == row.meme, labels.c.verdict.is_not(None))
-    query = select(verdicts.c.id).where(verdicts.c.meme == row.meme, verdicts.c.id.not_in(labelled))
-    other: str | None = connection.scalar(query.where(verdicts.c.decision == "review").limit(1))
-    return other
+    since = connection.execute(select(memes.c.created_at).where(memes.c.key == row.meme)).scalar_one()
+    query = select(verdicts.c.id, memes.c.key, memes.c.pdq).join(memes)
+    query = query.where(verdicts.c.decision == "review", verdicts.c.created_at >= since - timedelta(minutes=1))
+    query = query.where(verdicts.c.id.not_in(select(labels.c.verdict).where(labels.c.verdict.is_not(None))))
+    for verdict, key, pdq in connection.execute(query.where((memes.c.key == row.meme) | (memes.c.text == row.text))):
+        if key == row.meme or look_alike(pdq, row.pdq):
+            return str(verdict)
+    return None
 
 
-def _same_post(row: Row[Any], verdict: str | None, ref: str | None) -> bool:
-    return bool(row.verdict == verdict or (ref and row.ref == ref))
+def _same_post(row: Row[Any], subject: Subject) -> bool:
+    return bool(row.verdict == subject.verdict or (subject.ref and row.ref == subject.ref))

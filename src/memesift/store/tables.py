@@ -113,7 +113,6 @@ reviews = Table(
     Column("copies", Integer, nullable=False),
     Column("chance", Float),  # an audit's, of having been sampled
     Column("context", Text),
-    Column("barred", Text),  # the moderator whose label is appealed
     Column("created_at", Utc, nullable=False),
     Column("expires_at", Utc),
     Column("asked_at", Utc, index=True),

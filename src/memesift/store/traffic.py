@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Engine, Table, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Engine, Table, delete, exists, func, insert, select, update
 
 from memesift.decisions.queue import audit_chance
 from memesift.schema.meme import Meme
@@ -16,7 +16,7 @@ from memesift.schema.settings import Settings
 from memesift.schema.verdict import Submission, Verdict
 from memesift.store.blobs import FeatureFiles
 from memesift.store.memes import KeptFor, Memes, add_memes, is_kept, keep
-from memesift.store.reviews import OPEN, enqueue, open_about
+from memesift.store.reviews import OPEN, UNANSWERED, enqueue, open_about
 from memesift.store.tables import candidates, memes, reviews, verdicts
 
 
@@ -76,28 +76,32 @@ class Traffic:
         """A blocked meme is kept for an appeal. One for review is queued once, and each copy adds to its priority."""
         meme, verdict = sighting.meme, sighting.verdict
         if verdict.decision == "review":
-            [waiting] = open_about(connection, [meme])
-            if first := next((row for row in waiting if row.kind == "flagged"), None):
+            [waiting] = open_about(connection, [meme], ["flagged"])
+            if first := next(iter(waiting), None):
                 grown = {"copies": first.copies + 1, "priority": first.priority + verdict.score}
                 connection.execute(
                     update(reviews).where(reviews.c.id == first.id).values(expires_at=self._expiry(), **grown)
                 )
                 return
-        if is_kept(connection, meme) or self._make_room(connection, verdict.score):
+        if is_kept(connection, meme) or self._make_room(connection, verdict):
             self._keep(connection, sighting, "flagged")
             if verdict.decision == "review":
                 enqueue(connection, "flagged", meme, verdict.id, priority=verdict.score, expires_at=self._expiry())
 
-    def _make_room(self, connection: Connection, score: float) -> bool:
-        """At the cap, a meme takes the place of the least pressing one that waits for review."""
-        if _count(connection, memes, memes.c.kept_for == "flagged") < self._settings.max_flagged:
+    def _make_room(self, connection: Connection, verdict: Verdict) -> bool:
+        """At the cap, a meme takes the place of the oldest that nobody waits on, or of a less pressing question."""
+        flagged = memes.c.kept_for == "flagged"
+        if _count(connection, memes, flagged) < self._settings.max_flagged:
             return True
-        unasked = OPEN & (reviews.c.kind == "flagged") & reviews.c.asked_at.is_(None) & (memes.c.kept_for == "flagged")
-        query = select(reviews).join(memes).where(unasked, reviews.c.priority < score).order_by(reviews.c.priority)
-        if least := connection.execute(query.limit(1)).first():
-            connection.execute(delete(reviews).where(reviews.c.id == least.id))
-            connection.execute(update(memes).where(memes.c.key == least.meme).values(kept_for="nothing"))
-        return least is not None
+        idle = select(memes.c.key).where(flagged, ~exists().where(reviews.c.meme == memes.c.key, UNANSWERED))
+        key = connection.scalar(idle.order_by(memes.c.kept_at).limit(1))
+        if key is None and verdict.decision == "review":
+            unasked = OPEN & (reviews.c.kind == "flagged") & reviews.c.asked_at.is_(None) & flagged
+            less_pressing = select(reviews).join(memes).where(unasked, reviews.c.priority < verdict.score)
+            if least := connection.execute(less_pressing.order_by(reviews.c.priority).limit(1)).first():
+                connection.execute(delete(reviews).where(reviews.c.id == least.id))
+                key = least.meme
+        return connection.execute(update(memes).where(memes.c.key == key).values(kept_for="nothing")).rowcount == 1
 
     def _add_candidate(self, connection: Connection, sighting: Sighting) -> bool:
         known = _count(connection, candidates, candidates.c.meme == sighting.meme.key)

@@ -6,8 +6,8 @@ from sqlalchemy import Engine, delete, exists, select, update
 
 from memesift.store.blobs import FeatureFiles, PictureFiles
 from memesift.store.database import writing
-from memesift.store.reviews import OPEN
-from memesift.store.tables import candidates, examples, memes, reviews
+from memesift.store.reviews import OPEN, UNANSWERED
+from memesift.store.tables import candidates, examples, labels, memes, reviews
 
 _AT_ONCE = 500  # memes in a transaction, as verdicts wait for it to end
 _SETTLED = timedelta(hours=1)  # a picture that was put more lately may be on its way to a row
@@ -24,7 +24,7 @@ def release(engine: Engine, pictures: PictureFiles, features: FeatureFiles, keep
         memes.c.kept_for.in_(["candidate", "flagged", "sample", "report", "nothing"])
         & (memes.c.kept_at < now - _SETTLED)
         & ((memes.c.kept_at < cutoff) | (memes.c.kept_for == "nothing"))
-        & ~exists().where(reviews.c.meme == memes.c.key, (reviews.c.label + 0).is_(None))
+        & ~exists().where(reviews.c.meme == memes.c.key, UNANSWERED)
     )
     with writing(engine) as connection:
         learnt_from = exists().where(examples.c.meme == memes.c.key)
@@ -36,6 +36,7 @@ def release(engine: Engine, pictures: PictureFiles, features: FeatureFiles, keep
                 return
             connection.execute(update(memes).where(memes.c.key.in_([row.key for row in rows])).values(kept_for=None))
             for digest in {row.picture for row in rows} - {None}:
-                shared = exists().where(memes.c.picture == digest, memes.c.kept_for.is_not(None))
+                labelled = exists().where(labels.c.meme == memes.c.key, labels.c.scope == "meme")
+                shared = exists().where(memes.c.picture == digest, memes.c.kept_for.is_not(None) | labelled)
                 if not connection.scalar(select(shared)) and pictures.delete(digest, put_before=now - _SETTLED):
                     features.delete(digest)

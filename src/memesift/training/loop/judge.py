@@ -12,7 +12,6 @@ from memesift.decisions.metrics import calibration_error, calibration_error_by_c
 from memesift.decisions.thresholds import decide
 from memesift.schema.meme import Meme, Picture
 from memesift.schema.turn import Findings, Pair
-from memesift.schema.verdict import Decision
 from memesift.scoring.scorer import Scorer
 from memesift.store.questions import Sample
 from memesift.training.evaluate import score_all
@@ -28,7 +27,8 @@ def measure(live: Scorer, challenger: Scorer, data: Gathered, fixed_decides: boo
         return Pair(live=figure(live), challenger=figure(challenger))
 
     def blocked(scorer: Scorer) -> float:
-        return float(np.average(_decisions(scorer, traffic.memes) == "block", weights=1 / traffic.chances))
+        blocks = [decide(score, scorer.thresholds) == "block" for score in _scores(scorer, traffic.memes)]
+        return float(np.average(blocks, weights=1 / traffic.chances))
 
     findings = Findings()
     findings.fixed, findings.held_back = (
@@ -39,9 +39,7 @@ def measure(live: Scorer, challenger: Scorer, data: Gathered, fixed_decides: boo
     findings.ece = of_both(lambda scorer: _calibration_error(scorer, deciding))
     findings.blocked = of_both(blocked) if len(traffic.memes) >= _LEAST_TRAFFIC else None
     harmless = [meme for meme, hateful in zip(deciding.memes, deciding.hateful, strict=True) if not hateful]
-    pictures = _usual_pictures(live, harmless)
-    before, after = (_excess_flags(scorer, data.mentions, pictures) for scorer in (live, challenger))
-    findings.mentions = {group: Pair(live=before[group], challenger=after[group]) for group in before}
+    findings.mentions = _compare_mentions(live, challenger, data.mentions, harmless)
     if not fixed_decides:
         new = Labelled.of(data.new)
         findings.new_labels = compare(np.zeros(len(new.memes)), _scores(live, new.memes), new.hateful, new.groups)
@@ -52,16 +50,24 @@ def _scores(scorer: Scorer, memes: Sequence[Meme]) -> NDArray[np.float64]:
     return np.array([score.calibrated for score in score_all(scorer, memes, "Judging")])
 
 
-def _decisions(scorer: Scorer, memes: Sequence[Meme]) -> NDArray[np.str_]:
-    decisions: list[Decision] = [decide(score, scorer.thresholds) for score in _scores(scorer, memes)]
-    return np.array(decisions)
-
-
 def _calibration_error(scorer: Scorer, labelled: Labelled) -> float:
     """A model is calibrated to its training data's share of hate, which is no fault where this set's differs."""
     logits = logit(_scores(scorer, labelled.memes).clip(1e-9, 1 - 1e-9))
     scores = at_base_rate(logits, labelled.hateful.mean())
     return max(calibration_error(scores, labelled.hateful) - calibration_error_by_chance(scores), 0)
+
+
+def _compare_mentions(
+    live: Scorer, challenger: Scorer, mentions: Mentions, harmless: Sequence[Meme]
+) -> dict[str, Pair]:
+    """The live model is made to flag as many harmless memes as the challenger, so a new threshold is no new bias."""
+    threshold, pictures = challenger.thresholds.review, _usual_pictures(live, harmless)
+    matched = np.quantile(_scores(live, harmless), (_scores(challenger, harmless) < threshold).mean())
+    before, after = (
+        _excess_flags(live, matched, mentions, pictures),
+        _excess_flags(challenger, threshold, mentions, pictures),
+    )
+    return {group: Pair(live=before[group], challenger=after[group]) for group in before}
 
 
 def _usual_pictures(scorer: Scorer, harmless: Sequence[Meme]) -> list[Picture]:
@@ -70,9 +76,11 @@ def _usual_pictures(scorer: Scorer, harmless: Sequence[Meme]) -> list[Picture]:
     return [ranked[int(share * len(ranked))] for share in _PICTURES_AT] if ranked else []
 
 
-def _excess_flags(scorer: Scorer, mentions: Mentions, pictures: Sequence[Picture]) -> dict[str, float]:
+def _excess_flags(
+    scorer: Scorer, threshold: float, mentions: Mentions, pictures: Sequence[Picture]
+) -> dict[str, float]:
     def flagged(sentences: Sequence[str]) -> float:
-        return float((_decisions(scorer, as_memes(sentences, pictures)) != "allow").mean())
+        return float((_scores(scorer, as_memes(sentences, pictures)) >= threshold).mean())
 
     usual = flagged(mentions.neutral)
     return {group: flagged(sentences) - usual for group, sentences in mentions.groups.items()}

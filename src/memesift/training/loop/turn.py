@@ -10,13 +10,14 @@ from functools import cached_property
 from memesift.decisions.comparison import compare
 from memesift.decisions.copies import group_copies
 from memesift.decisions.gate import Ruling, repeats, rule
+from memesift.decisions.labels import for_the_meme
 from memesift.decisions.thresholds import policy_in_force
 from memesift.inputs.datafile import Row, Rows
 from memesift.models.cache import MemoryCache
 from memesift.registry.archive import sha256
 from memesift.registry.model_store import LOCK, add_version
 from memesift.schema.errors import BadInputError
-from memesift.schema.meme import Example
+from memesift.schema.meme import Example, Meme
 from memesift.schema.recipes import builds_on_the_starter
 from memesift.schema.turn import Findings, Run, Selection, Turn
 from memesift.schema.version import Version
@@ -102,7 +103,7 @@ class _Turn:
     @cached_property
     def traffic(self) -> list[Unlabelled]:
         kept = [Unlabelled(meme, "candidate", sender) for meme, sender in self.home.traffic.kept()]
-        return [each for each in kept if each.meme.text not in self.data.reserved]
+        return [each for each, free in zip(kept, self._are_free([each.meme for each in kept]), strict=True) if free]
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -118,7 +119,12 @@ class _Turn:
     @cached_property
     def _pool(self) -> list[Row]:
         rows = read_lazily(self.pool, self.scorer.model.check) if self.pool else []
-        return [row for row in rows if row.meme.text not in self.data.reserved]
+        return [row for row, free in zip(rows, self._are_free([row.meme for row in rows]), strict=True) if free]
+
+    def _are_free(self, memes: list[Meme]) -> list[bool]:
+        """Of any person's label, even one that cannot train, and of the gate's sentences."""
+        given = zip(memes, self.home.labels.on(memes), strict=True)
+        return [meme.text not in self.data.reserved and not for_the_meme(labels) for meme, labels in given]
 
     @property
     def _labels_are_lives(self) -> bool:
@@ -182,10 +188,14 @@ class _Turn:
         return ruling, findings
 
     def _rolled_back_like(self, challenger: Challenger) -> str | None:
-        added = teaching(challenger.examples) - teaching(self.data.lives)
-        added = {each for each in added if not each[2]} or added  # people's labels, if it has new ones
-        versions = sorted(self.home.versions.rolled_back())
-        return next((each for each in versions if repeats(added, teaching(self.home.versions.examples(each)))), None)
+        lives = teaching(self.data.lives)
+
+        def changes(examples: list[Example]) -> set[tuple[str, bool, bool]]:
+            changed = teaching(examples) ^ lives
+            return {each for each in changed if not each[2]} or changed  # people's labels, if any of those differ
+
+        ours, versions = changes(challenger.examples), sorted(self.home.versions.rolled_back())
+        return next((each for each in versions if repeats(ours, changes(self.home.versions.examples(each)))), None)
 
     def _publish(self, challenger: Challenger, ruling: Ruling, findings: Findings) -> Turn:
         with self.home.lock(LOCK):

@@ -65,7 +65,11 @@ class Stages:
 
         labels = (pseudo_label(each, rules.low, rules.high) for each in results[-1].pool)
         confident = [(row, label) for row, label in zip(data.pool, labels, strict=True) if label is not None]
-        _write_csv(self._path("to-review", "csv"), ["img"], [[row.id] for row, label in confident if label])
+        _write_csv(
+            self._path("to-review", "csv"),
+            ["img"],
+            [[row.picture_file.name] for row, label in confident if label and row.picture_file],
+        )
         additions: dict[Stage, list[tuple[Row, bool]]] = {"pseudo-labels": confident}
         if data.reviewed is not None:
             additions["reviewed"] = [(row, True) for row in data.reviewed]

@@ -40,7 +40,6 @@ def upgrade() -> None:
         sa.Column("copies", sa.Integer, nullable=False),
         sa.Column("chance", sa.Float),
         sa.Column("context", sa.Text),
-        sa.Column("barred", sa.Text),
         sa.Column("created_at", _TIME, nullable=False),
         sa.Column("expires_at", _TIME),
         sa.Column("asked_at", _TIME, index=True),
