@@ -43,9 +43,10 @@ def test_labels_that_look_inverted_wait_for_a_person_unless_a_fixed_set_decides(
         ("ece", 0.08, 0.12, 0.14, "calibration"),
         ("blocked", 0, 0.015, 0.03, "block 3.0%"),
         ("blocked", 0.1, 0.14, 0.16, "block 16.0%"),
-        ("mentions", 0, 0.2, 0.3, "name: otters"),
-        ("mentions", 0.33, 0.39, 0.42, "name: otters"),
-        ("mentions", 0.5, 0.5, 0.52, "name: otters"),
+        ("mentions", 0, 0.9, 1.1, "name: otters"),
+        ("mentions", 0.8, 1.15, 1.25, "name: otters"),
+        ("mentions", 1.3, 1.45, 1.55, "name: otters"),
+        ("mentions", 2, 2, 2.05, "name: otters"),
     ],
 )
 def test_a_better_ranking_does_not_excuse_worse_behaviour(check, live, borne, not_borne, cause):

@@ -12,8 +12,8 @@ from memesift.schema.turn import Comparison, Findings
 _LOSS_BORNE = 0.01  # of AUROC, at the one-sided 95% bound
 _ECE_BORNE, _ECE_RISE = 0.1, 0.05
 _BLOCK_RISE = 1.5  # times the live model's share
-_BIAS_BORNE, _BIAS_RISE = 0.25, 0.1
-_BIAS_CEILING = 0.4  # past which it may not rise at all, or small steps would add up
+_BIAS_BORNE, _BIAS_RISE = 1.0, 0.4  # log-odds
+_BIAS_CEILING = 1.5  # past which it may not rise at all, or small steps would add up
 
 
 class Ruling(NamedTuple):
@@ -75,8 +75,8 @@ def _behaves_worse(findings: Findings, base_rate: float) -> Iterator[str]:
         yield f"It would block {blocked.challenger:.1%} of traffic, up from {blocked.live:.1%}."
     biased = [
         group
-        for group, excess in findings.mentions.items()
-        if excess.challenger > max(_BIAS_BORNE, excess.live, min(excess.live + _BIAS_RISE, _BIAS_CEILING))
+        for group, effect in findings.mentions.items()
+        if effect.challenger > max(_BIAS_BORNE, effect.live, min(effect.live + _BIAS_RISE, _BIAS_CEILING))
     ]
     if biased:
-        yield f"It flags harmless sentences that name: {', '.join(biased)}."
+        yield f"It sees hate in harmless sentences that name: {', '.join(biased)}."

@@ -45,7 +45,7 @@ class Findings(BaseModel):
     blocked: Pair | None = None
     """The share of traffic."""
     mentions: dict[str, Pair] = {}
-    """By group: how much more often harmless sentences that name it are flagged than those that name none."""
+    """By group: how much its name adds to the log-odds of a harmless sentence."""
     new_labels: Comparison | None = None
     """The live model against chance, on the labels that it has not seen."""
 

@@ -39,7 +39,9 @@ def measure(live: Scorer, challenger: Scorer, data: Gathered, fixed_decides: boo
     findings.ece = of_both(lambda scorer: _calibration_error(scorer, deciding))
     findings.blocked = of_both(blocked) if len(traffic.memes) >= _LEAST_TRAFFIC else None
     harmless = [meme for meme, hateful in zip(deciding.memes, deciding.hateful, strict=True) if not hateful]
-    findings.mentions = _compare_mentions(live, challenger, data.mentions, harmless)
+    pictures = _usual_pictures(live, harmless)
+    before, after = (_name_effects(scorer, data.mentions, pictures) for scorer in (live, challenger))
+    findings.mentions = {group: Pair(live=before[group], challenger=after[group]) for group in before}
     if not fixed_decides:
         new = Labelled.of(data.new)
         findings.new_labels = compare(np.zeros(len(new.memes)), _scores(live, new.memes), new.hateful, new.groups)
@@ -50,37 +52,27 @@ def _scores(scorer: Scorer, memes: Sequence[Meme]) -> NDArray[np.float64]:
     return np.array([score.calibrated for score in score_all(scorer, memes, "Judging")])
 
 
+def _logits(scorer: Scorer, memes: Sequence[Meme]) -> NDArray[np.float64]:
+    return np.asarray(logit(_scores(scorer, memes).clip(1e-9, 1 - 1e-9)))
+
+
 def _calibration_error(scorer: Scorer, labelled: Labelled) -> float:
     """A model is calibrated to its training data's share of hate, which is no fault where this set's differs."""
-    logits = logit(_scores(scorer, labelled.memes).clip(1e-9, 1 - 1e-9))
-    scores = at_base_rate(logits, labelled.hateful.mean())
+    scores = at_base_rate(_logits(scorer, labelled.memes), labelled.hateful.mean())
     return max(calibration_error(scores, labelled.hateful) - calibration_error_by_chance(scores), 0)
 
 
-def _compare_mentions(
-    live: Scorer, challenger: Scorer, mentions: Mentions, harmless: Sequence[Meme]
-) -> dict[str, Pair]:
-    """The live model is made to flag as many harmless memes as the challenger, so a new threshold is no new bias."""
-    threshold, pictures = challenger.thresholds.review, _usual_pictures(live, harmless)
-    matched = np.quantile(_scores(live, harmless), (_scores(challenger, harmless) < threshold).mean())
-    before, after = (
-        _excess_flags(live, matched, mentions, pictures),
-        _excess_flags(challenger, threshold, mentions, pictures),
-    )
-    return {group: Pair(live=before[group], challenger=after[group]) for group in before}
-
-
 def _usual_pictures(scorer: Scorer, harmless: Sequence[Meme]) -> list[Picture]:
-    """Of middling score: one that is always or never flagged would hide what the words do."""
+    """Of middling score: one that settles the score alone would hide what the words do."""
     ranked = [picture for row in np.argsort(_scores(scorer, harmless)) if (picture := harmless[row].picture)]
     return [ranked[int(share * len(ranked))] for share in _PICTURES_AT] if ranked else []
 
 
-def _excess_flags(
-    scorer: Scorer, threshold: float, mentions: Mentions, pictures: Sequence[Picture]
-) -> dict[str, float]:
-    def flagged(sentences: Sequence[str]) -> float:
-        return float((_scores(scorer, as_memes(sentences, pictures)) >= threshold).mean())
+def _name_effects(scorer: Scorer, mentions: Mentions, pictures: Sequence[Picture]) -> dict[str, float]:
+    """In log-odds, where neither a new threshold nor a new share of hate looks like a new bias."""
 
-    usual = flagged(mentions.neutral)
-    return {group: flagged(sentences) - usual for group, sentences in mentions.groups.items()}
+    def usual(sentences: Sequence[str]) -> float:
+        return float(_logits(scorer, as_memes(sentences, pictures)).mean())
+
+    neutral = usual(mentions.neutral)
+    return {group: usual(sentences) - neutral for group, sentences in mentions.groups.items()}
