@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binom
 from sklearn.metrics import roc_auc_score
 
 from memesift.decisions.comparison import _Ranking, compare
@@ -66,7 +67,8 @@ def test_a_better_ranking_does_not_excuse_worse_behaviour(check, live, borne, no
 def test_too_little_data_is_counted_in_distinct_pictures_of_each_class():
     missing = lacking(np.array([True] * 4 + [False] * 20), np.array([0, 0, 0, 1, *range(2, 22)]), 12)
     assert missing == (10, 0)
-    assert "about 40 more hateful and 0 more harmless" in ask_for_more((12, 12), missing, 0.25)
+    assert "70 more hateful and 0 more harmless" in ask_for_more((12, 12), missing, 0.25)
+    assert binom.cdf(9, 70, 0.25) < 0.01 < binom.cdf(9, 69, 0.25)
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.booleans(), st.integers(0, 3))))

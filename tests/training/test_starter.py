@@ -56,7 +56,7 @@ def test_too_few_labels_leave_the_starter_live_and_say_how_many_are_needed(start
     assert import_labels(tmp_path / "few.jsonl", range(10)) == {"imported": 10, "hateful": 5, "skipped": 0}
     turn = run("retrain", "--json").json()
     assert turn["outcome"] == "skipped"
-    assert re.search(r"about 4\d more hateful and 4\d more harmless", turn["reason"])
+    assert re.search(r"Add [78]\d more hateful and [78]\d more harmless", turn["reason"])
 
 
 def test_a_few_labels_add_to_the_starter_and_it_can_be_had_back(starter, data, home, tmp_path):

@@ -1,16 +1,17 @@
 """Whether a challenger may replace the live model."""
 
-import math
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import nbinom
 
 from memesift.schema.turn import Comparison, Findings
 
 _LOSS_BORNE = 0.01  # of AUROC, at the one-sided 95% bound
 _ECE_BORNE, _ECE_RISE = 0.1, 0.05
+_SURE = 0.99
 _BLOCK_RISE = 1.5  # times the live model's share
 _BIAS_BORNE, _BIAS_RISE = 1.0, 0.4  # log-odds
 _BIAS_CEILING = 1.5  # past which it may not rise at all, or small steps would add up
@@ -27,10 +28,12 @@ def lacking(hateful: NDArray[np.bool_], groups: NDArray[np.int64], least: int) -
 
 
 def ask_for_more(fixed: tuple[int, int], held_back: tuple[int, int], share: float) -> str:
-    hateful, harmless = (math.ceil(each / share) for each in held_back)
+    """Chance picks which labels are held back, so the number that is enough on average would often fall short."""
+    hateful, harmless = (each and each + int(nbinom.ppf(_SURE, each, share)) for each in held_back)
     return (
-        f"There are too few labels to judge a challenger. It takes about {hateful} more hateful and {harmless} more "
-        f"harmless ones, on distinct pictures; or {fixed[0]} and {fixed[1]} through `memesift data import --trusted`."
+        f"There are too few labels to judge a challenger. Add {hateful} more hateful and {harmless} more harmless "
+        f"ones on distinct pictures, though fewer often do; or {fixed[0]} and {fixed[1]} through "
+        "`memesift data import --trusted`."
     )
 
 
