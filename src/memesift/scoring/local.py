@@ -1,0 +1,75 @@
+"""Scoring in the caller's own process, with no server."""
+
+import os
+import threading
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from memesift.client.items import Item, PictureSource, fields_of, refusal_of
+from memesift.inputs.memes import decode_meme
+from memesift.registry.starter import adopt_starter
+from memesift.schema.errors import MemesiftError
+from memesift.schema.meme import Meme
+from memesift.schema.settings import Settings
+from memesift.schema.verdict import Refusal, Submission, Verdict
+from memesift.store.home import Home
+
+
+class _Decoded(NamedTuple):
+    meme: Meme
+    ref: str | None
+
+
+class LocalScorer:
+    """Scores as `memesift score` does: by the model alone, and recording nothing."""
+
+    def __init__(self, version: str | None = None, *, home: str | os.PathLike[str] | None = None) -> None:
+        """Loads a version, by default the live one, from a home, by default the one that the commands use."""
+        opened = Home(Settings.load(home=None if home is None else Path(home).expanduser()))
+        adopt_starter(opened)
+        version = opened.versions.get(None if version is None else str(version)).version
+
+        from memesift.scoring.scorer import Scorer  # only now, so that a wrong version is named before torch loads
+
+        self._scorer = Scorer.from_home(opened, version)
+        self._batch_size = opened.settings.batch_size
+        self._one_at_a_time = threading.Lock()  # neither the feature cache nor a tokenizer can be shared by threads
+
+    @property
+    def version(self) -> str:
+        return self._scorer.version
+
+    def classify(
+        self, image: "PictureSource | None" = None, text: str | None = None, *, ref: str | None = None
+    ) -> Verdict:
+        """Scores one meme: a picture (a path, bytes or a PIL image), the words in it, or both."""
+        return self._verdicts([self._decode({"image": image, "text": text, "ref": ref})])[0]
+
+    def classify_batch(self, items: Iterable[Item]) -> list[Verdict | Refusal]:
+        """Scores any number of memes, in order. A bad item gets a `Refusal` and spoils no other."""
+        results: list[Verdict | Refusal] = []
+        decoded = map(self._decode_or_refuse, items)
+        while batch := list(islice(decoded, self._batch_size)):
+            verdicts = iter(self._verdicts([each for each in batch if isinstance(each, _Decoded)]))
+            results += [each if isinstance(each, Refusal) else next(verdicts) for each in batch]
+        return results
+
+    def _decode(self, item: Item) -> _Decoded:
+        submission, image = Submission.parse(fields_of(item)), item.get("image")
+        meme = decode_meme(submission, Path(image).stem if isinstance(image, str | os.PathLike) else None)
+        with self._one_at_a_time:
+            self._scorer.model.check(meme)
+        return _Decoded(meme, submission.ref)
+
+    def _decode_or_refuse(self, item: Item) -> _Decoded | Refusal:
+        try:
+            return self._decode(item)
+        except MemesiftError as error:
+            return refusal_of(item, error)
+
+    def _verdicts(self, batch: list[_Decoded]) -> list[Verdict]:
+        with self._one_at_a_time:
+            scores = self._scorer.score([each.meme for each in batch]) if batch else []
+        return [self._scorer.verdict(meme, score, ref) for (meme, ref), score in zip(batch, scores, strict=True)]
