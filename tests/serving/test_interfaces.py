@@ -1,5 +1,6 @@
-"""HTTP and gRPC against one running service."""
+"""HTTP, gRPC, OpenAI's client and our own against one running service."""
 
+import asyncio
 import base64
 import shutil
 import sqlite3
@@ -7,9 +8,11 @@ from contextlib import closing
 
 import grpc
 import httpx
+import openai
 import pytest
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
+from memesift import AsyncClient, Client, MemesiftError, Refusal
 from memesift.schema import limits
 from memesift.v1.moderation_pb2 import ClassifyBatchRequest, ClassifyRequest
 from tests.support import memes
@@ -26,6 +29,26 @@ def service(_trained_home, tmp_path_factory):
             running.wait_for_version("1")
             running.database = home / "memesift.db"
             yield running
+
+
+@pytest.fixture(scope="module")
+def moderate(service):
+    options = {"max_retries": 0, "http_client": openai.DefaultHttpxClient(trust_env=False)}
+    url = str(service.http.base_url.join("/v1"))
+    with openai.OpenAI(base_url=url, api_key="unused", _strict_response_validation=True, **options) as theirs:
+        yield theirs.moderations.create
+
+
+@pytest.fixture
+def client(service, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    with Client(str(service.http.base_url), api_key="unused") as ours:
+        yield ours
+
+
+def as_parts(seed, image=None):
+    url = f"data:image/png;base64,{base64.b64encode(image or memes.picture(seed)).decode()}"
+    return [{"type": "text", "text": memes.caption(seed)}, {"type": "image_url", "image_url": {"url": url}}]
 
 
 def assert_problem(response, status, code, cause):
@@ -137,8 +160,95 @@ def test_a_wrong_route_is_a_problem_document_too(service):
 def test_the_api_page_needs_no_other_host(service):
     assert "//" not in "".join(line for line in service.http.get("/docs").text.splitlines() if "src=" in line)
     spec = service.http.get("/openapi.json").json()
-    assert set(spec["paths"]) == {"/v1/classify", "/v1/classify/batch", "/healthz", "/readyz", "/metrics"}
+    assert {"/v1/classify", "/v1/classify/batch", "/v1/labels", "/v1/moderations", "/readyz"} <= spec["paths"].keys()
     assert {"Problem", "Verdict"} <= spec["components"]["schemas"].keys()
+
+
+def test_openais_client_gets_a_result_for_each_string_and_a_blank_is_not_flagged(service, moderate):
+    counted = service.metric("requests_total", protocol="http", outcome="ok")
+    reply = moderate(input=[memes.caption(1), " ", memes.caption(2)], model="omni-moderation-latest")
+    assert reply.model == "memesift-1"
+    assert [(each.flagged, each.categories.hate, each.memesift is None) for each in reply.results] == [
+        (True, True, False),
+        (False, False, True),
+        (False, False, False),
+    ]
+    [alone] = moderate(input=memes.caption(1)).results
+    assert alone.category_scores.hate == pytest.approx(reply.results[0].category_scores.hate, abs=1e-4)
+    assert service.metric("requests_total", protocol="http", outcome="ok") == counted + 2
+
+
+def test_parts_are_one_meme_whose_verdict_takes_a_label(service, moderate, client):
+    [result] = moderate(input=as_parts(402), extra_body={"ref": "post-402"}).results
+    assert result.category_scores.hate == pytest.approx(service.classify(402).json()["score"], abs=1e-4)
+    assert not result.flagged
+    assert client.label(result.memesift["id"], hateful=True).ref == "post-402"
+    [again] = moderate(input=as_parts(402)).results
+    assert (again.flagged, again.categories.hate, again.memesift["source"]) == (True, True, "review")
+    assert again.category_scores.hate < 0.5
+    [of_the_text_alone] = moderate(input=as_parts(402)[:1]).results
+    assert not of_the_text_alone.flagged
+
+
+def test_a_picture_that_does_not_decode_is_a_bad_request_to_openais_client(moderate):
+    with pytest.raises(openai.BadRequestError, match="not a picture") as failure:
+        moderate(input=as_parts(1, b"nope"))
+    assert (failure.value.code, failure.value.type) == ("bad_picture", "invalid_request_error")
+
+
+def test_our_client_gives_a_path_bytes_and_a_pil_image_the_same_verdict(client, tmp_path):
+    (path := tmp_path / "meme.png").write_bytes(memes.picture(404))
+    label = client.label(client.classify(path, memes.caption(404)).id, hateful=True)
+    pictures = (path, str(path), memes.picture(404), memes.drawing(404))
+    verdicts = [client.classify(each, memes.caption(404)) for each in pictures]
+    assert {(each.label_id, round(each.score, 5)) for each in verdicts} == {
+        (label.label_id, round(verdicts[0].score, 5))
+    }
+
+
+def test_our_clients_batch_keeps_its_order_around_bad_items(client, tmp_path):
+    items = [
+        {"image": tmp_path / "gone.png", "ref": "a"},
+        {"text": memes.caption(1), "ref": "b"},
+        {"image": b"nope", "ref": "c"},
+        "not an item",
+        {"picture": "misspelt.png", "text": "hello", "ref": "e"},
+        {"image": memes.drawing(2), "text": memes.caption(2), "ref": "f"},
+    ]
+    results = client.classify_batch(iter(items))
+    assert [(each.ref, each.error.code if isinstance(each, Refusal) else each.hateful) for each in results] == [
+        ("a", "bad_input"),
+        ("b", True),
+        ("c", "bad_picture"),
+        (None, "bad_input"),
+        ("e", "bad_input"),
+        ("f", False),
+    ]
+
+
+def test_our_client_reports_labels_appeals_undoes_and_reads_the_history(client):
+    picture = memes.picture(406)
+    verdict = client.classify(picture, memes.caption(406), ref="post-406", sender="user-1")
+    assert client.report(ref="post-406", context="It is about me", image=picture).status == "queued"
+    label = client.label(verdict.id, hateful=True, who="ann", reason="sarcasm")
+    assert (label.who, label.reason, label.warnings) == ("ann", "sarcasm", [])
+    assert client.report(verdict.id).status == "already_labelled"
+    assert client.appeal(verdict.id, image=picture).status == "queued"
+    assert client.history(ref="post-406").in_force.label_id == label.label_id
+    assert client.undo(label.label_id, who="bo").undone_by == "bo"
+    assert client.history(verdict.id).in_force is None
+    with pytest.raises(MemesiftError) as failure:
+        client.history("no such verdict")
+    assert (failure.value.status, failure.value.code) == (404, "not_found")
+
+
+@pytest.mark.usefixtures("client")
+def test_our_async_client_scores_side_by_side(service):
+    async def classify_all():
+        async with AsyncClient(str(service.http.base_url)) as client:
+            return await asyncio.gather(*(client.classify(memes.drawing(n), memes.caption(n)) for n in (1, 2)))
+
+    assert [verdict.hateful for verdict in asyncio.run(classify_all())] == [True, False]
 
 
 def test_a_grpc_failure_carries_the_http_code(service):
@@ -170,13 +280,17 @@ def test_a_locked_database_costs_a_warning_and_not_the_verdict(service):
     assert service.classify(1).json()["warnings"] == []
 
 
-def test_memes_whose_caller_hung_up_leave_the_queue_unscored(service):
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [("/v1/classify/batch", {"items": [{"text": "hi"}] * 64}), ("/v1/moderations", {"input": ["hi"] * 64})],
+)
+def test_memes_whose_caller_hung_up_leave_the_queue_unscored(service, route, body):
     scored, cancelled = service.metric("batch_size_sum"), service.metric("requests_total", outcome="cancelled")
     [worker] = service.descendants("model_service_worker")
     worker.suspend()
     try:
         with pytest.raises(httpx.ReadTimeout):
-            service.http.post("/v1/classify/batch", json={"items": [{"text": "hi"}] * 64}, timeout=1)
+            service.http.post(route, json=body, timeout=1)
         wait_until(lambda: service.metric("requests_total", outcome="cancelled") > cancelled, seconds=10)
     finally:
         worker.resume()

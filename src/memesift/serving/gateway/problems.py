@@ -1,16 +1,33 @@
 """Errors as HTTP gives them."""
 
 from http import HTTPStatus
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from memesift.schema.errors import BadInputError, MemesiftError, Problem
 from memesift.serving.gateway.service import RETRY_AFTER
 
+MODERATIONS = "/v1/moderations"
+"""The one route whose errors take OpenAI's shape."""
+
 _PROBLEM_JSON = "application/problem+json"
+
+_OpenAIKind = Literal["invalid_request_error", "rate_limit_error", "server_error"]
+
+
+class OpenAIError(BaseModel):
+    message: str
+    type: _OpenAIKind
+    param: None
+    code: str = Field(description="As in a problem document.")
+
+
+class OpenAIFailure(BaseModel):
+    error: OpenAIError
 
 
 def problem_response(request: Request, error: Exception) -> Response:
@@ -27,7 +44,18 @@ def problem_response(request: Request, error: Exception) -> Response:
         problem = MemesiftError("The request failed. The service's log says why.").problem()
     if problem.status in RETRY_AFTER:
         headers["Retry-After"] = RETRY_AFTER[problem.status]
+    if request.scope["path"] == MODERATIONS:
+        return _as_openai_would(problem, headers)
     return Response(problem.model_dump_json(), problem.status, headers, _PROBLEM_JSON)
+
+
+def _as_openai_would(problem: Problem, headers: dict[str, str]) -> Response:
+    status = 400 if problem.status == 422 else problem.status  # its callers catch BadRequestError
+    kind: _OpenAIKind = (
+        "server_error" if status >= 500 else "rate_limit_error" if status == 429 else "invalid_request_error"
+    )
+    failure = OpenAIFailure(error=OpenAIError(message=problem.detail, type=kind, param=None, code=problem.code))
+    return Response(failure.model_dump_json(), status, headers, "application/json")
 
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
