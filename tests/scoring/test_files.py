@@ -31,7 +31,7 @@ def test_each_row_gets_a_verdict_or_an_error_in_order_and_nothing_is_recorded(tr
     ]
     assert rows[2]["error"]["detail"].startswith(f"{mixed}:3: ")
     assert sorted(trained.settings.home.rglob("*")) == before
-    assert trained.traffic.candidates(["1"]) == []
+    assert list(trained.verdicts.given(None, None, None)) == []
 
 
 @pytest.mark.usefixtures("trained")

@@ -52,6 +52,9 @@ class Layout:
             return spelling in _HATEFUL
         raise BadInputError(f"The label {label!r} is not known. Say which value means hateful with --positive VALUE.")
 
+    def has_labels(self, labels: Iterable[object]) -> bool:
+        return "label" in self.columns or not _NO_LABEL.issuperset(map(_spelling, labels))
+
     def would_erase_hate(self, labels: Iterable[object]) -> bool:
         """Whether `positive` was meant for another file, and would make every hateful meme of this one harmless."""
         spellings = set(map(_spelling, labels))

@@ -1,11 +1,11 @@
 """A data file's rows as memes. Every row comes out, as a `Row` or as a `BadRow` that says why not."""
 
 import logging
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memesift.inputs.columns import Layout
+from memesift.inputs.columns import Layout, plain
 from memesift.inputs.memes import decode_meme
 from memesift.inputs.pictures import decode_pixels
 from memesift.inputs.records import Record, read_records
@@ -29,6 +29,8 @@ class Row:
     hateful: bool | None
     """None when labels were not asked for."""
     picture_file: Path | None
+    cells: Mapping[str, object] = field(default_factory=dict, compare=False)
+    """Under the file's own column names."""
 
     def on_disk(self) -> "Row":
         """With its picture out of memory, to be read again when it is needed."""
@@ -52,11 +54,14 @@ class BadRow:
 class Rows:
     """The rows of one file. Pictures are decoded as the rows are iterated, so only one is in memory."""
 
-    def __init__(self, path: Path, layout: Layout, *, labelled: bool) -> None:
+    def __init__(self, path: Path, layout: Layout, *, labelled: bool | None) -> None:
+        """With `labelled` None, labels are read if the file has any."""
         self.path = path
         self._layout = layout
-        self._labelled = labelled
         self._records = read_records(path, layout)
+        self.columns = list(dict.fromkeys(name for record in self._records for name in record.cells))
+        self.roles = layout.find_columns(self.columns)
+        self.labelled = layout.has_labels(self._labels()) if labelled is None else labelled
         self._check_columns()
 
     def __len__(self) -> int:
@@ -69,20 +74,28 @@ class Rows:
         """A row is also bad if `check` raises a BadInputError for its meme."""
         return (self._row(record, check) for record in self._records)
 
+    def column(self, name: str) -> str | None:
+        """The file's own spelling of a column's name."""
+        return name if name in self.columns else next((c for c in self.columns if plain(c) == plain(name)), None)
+
+    def list_columns(self) -> str:
+        return f"Its columns are: {', '.join(map(repr, self.columns))}."
+
+    def _labels(self) -> list[object]:
+        return [record.cells.get(self.roles["label"]) for record in self._records] if "label" in self.roles else []
+
     def _check_columns(self) -> None:
-        names = list(dict.fromkeys(name for record in self._records for name in record.cells))
+        names, found, listing = self.columns, self.roles, self.list_columns()
         if not names:
             fault = f" Line {self._records[0].line}: {self._records[0].fault}" if self._records else ""
             raise BadInputError(f"{self.path} has no rows that can be read.{fault}")
-        found = self._layout.find_columns(names)
-        listing = f"Its columns are: {', '.join(map(repr, names))}."
-        needed = set(self._layout.columns) - {"label"} | ({"label"} if self._labelled else set())
+        needed = set(self._layout.columns) - {"label"} | ({"label"} if self.labelled else set())
         if not found.keys() & {"img", "text"}:
             needed.add("text")
         for role in sorted(needed - found.keys()):
             name = self._layout.columns.get(role, role)
             raise BadInputError(f"{self.path} has no column {name!r}. {listing} Name one with --column {role}=NAME.")
-        if self._labelled and self._layout.would_erase_hate(each.cells.get(found["label"]) for each in self._records):
+        if self.labelled and self._layout.would_erase_hate(self._labels()):
             raise BadInputError(
                 f"--positive matches no label in {self.path}, whose hateful memes would all be misread."
             )
@@ -96,16 +109,16 @@ class Rows:
         cells = {role: record.cells[name] for role, name in self._layout.find_columns(record.cells).items()}
         row_id = _row_id(cells, record.line)
         try:
-            hateful = self._layout.is_hateful(cells.get("label")) if self._labelled else None
-            path = self._find_picture(cells.get("img"))
+            hateful = self._layout.is_hateful(cells.get("label")) if self.labelled else None
+            path = self._find_picture(cells.get("img"), was_kept=not record.cells.get("picture_needed"))
             image = read_picture_file(path) if path else None
             meme = decode_meme(Submission.parse({"image": image, "text": _text(cells)}), path.stem if path else None)
             check(meme)
         except (BadInputError, TooLargeError) as error:
             return BadRow(self.path, record.line, row_id, error)
-        return Row(record.line, row_id, meme, image, hateful, path)
+        return Row(record.line, row_id, meme, image, hateful, path, record.cells)
 
-    def _find_picture(self, cell: object) -> Path | None:
+    def _find_picture(self, cell: object, *, was_kept: bool) -> Path | None:
         name = "" if cell is None else storable(str(cell)).strip().replace("\\", "/")
         if not name:
             return None
@@ -119,6 +132,8 @@ class Rows:
                     return path
             except OSError as error:
                 raise BadInputError(f"The picture {name[:80]!r} cannot be read: {error.strerror}.") from None
+        if not was_kept:
+            raise MissingPictureError(f"The picture was not kept, so it was not exported. Put yours at {root / name}.")
         raise MissingPictureError(f"The picture {name!r} is not in {root}. Name its folder with --images DIR.")
 
 

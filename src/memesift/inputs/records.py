@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bs4 import UnicodeDammit
 
+from memesift.inputs.cells import from_exact_row
 from memesift.inputs.columns import USUAL_NAMES, Layout, plain
 from memesift.schema.errors import BadInputError
 
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 
 _SEPARATORS = ",\t;|"
 _HEADER_WITHIN = 20  # lines
+_SURELY_A_HEADER = 3  # columns that it names
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def _table_records(path: Path, lines: list[str], layout: Layout) -> Iterator[Rec
         if len(cells) < named or "".join(cells[len(header) :]).strip():
             yield Record(number, fault=f"The row has {len(cells)} cells, but the header has {len(header)}.")
         else:
-            yield Record(number, dict(zip(header, cells, strict=False)))
+            yield Record(number, from_exact_row(dict(zip(header, cells, strict=False))))
 
 
 def _split_record(lines: list[str], index: int, separator: str, width: int) -> tuple[list[str], int]:
@@ -108,6 +110,8 @@ def _find_header(path: Path, lines: list[str], layout: Layout) -> tuple[int, str
             roles = layout.find_columns(names).keys()
             if roles & {"img", "text"} and len(roles) > most:
                 best, most = (index, separator, names), len(roles)
+        if most >= _SURELY_A_HEADER:  # a line of someone's text, further down, must not take its place
+            break
     if best:
         return best
     if "\0" in "".join(lines[:_HEADER_WITHIN]):

@@ -1,16 +1,20 @@
 """Labels, kept memes and verdicts as data files, which `train`, `data import` and `score` read."""
 
+import csv
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memesift.inputs.cells import MARK, as_exact_row
 from memesift.schema.meme import Meme
 from memesift.store.blobs import written_aside
 from memesift.store.home import Home
 
-Entry = tuple[Meme, dict[str, Any]]
+Fields = dict[str, Any]
+Entry = tuple[Meme, Fields]
 
 
 class Exported(NamedTuple):
@@ -32,22 +36,53 @@ def verdicts(home: Home, version: str | None, since: datetime | None, until: dat
     for meme, verdict, sender, created_at in home.verdicts.given(version, since, until):
         # Without `hateful`, which a reader would take for a label.
         given = verdict.model_dump(exclude={"hateful", "warnings"})
-        yield meme, given | {"sender": sender, "created_at": created_at.isoformat()}
+        yield meme, given | {"label_id": verdict.label_id, "sender": sender, "created_at": created_at.isoformat()}
 
 
 def write(home: Home, entries: Iterable[Entry], path: Path) -> Exported:
-    """A picture that was not kept is still named, so that its meme is not scored as a text alone."""
+    """As CSV or JSON Lines, by the file's suffix."""
     folder, rows, lacking = path.with_name(f"{path.stem}-pictures"), 0, 0
-    with written_aside(path) as aside, aside.open("w", encoding="utf-8") as file:
+    with written_aside(path) as aside, (_table if path.suffix.lower() == ".csv" else _lines)(aside) as add:
         for meme, fields in entries:
-            fields["text"] = meme.text_as_sent
-            if meme.picture:
-                fields["img"] = f"{folder.name}/{meme.picture.digest}"
-                if image := home.memes.image(meme):
-                    folder.mkdir(exist_ok=True)
-                    (folder / meme.picture.digest).write_bytes(image)
-                else:
-                    fields["picture_needed"] = True
-            rows, lacking = rows + 1, lacking + ("picture_needed" in fields)
-            file.write(json.dumps(fields) + "\n")
+            row = fields | {"text": meme.text_as_sent} | _picture(home, meme, folder)
+            rows, lacking = rows + 1, lacking + ("picture_needed" in row)
+            add(row)
     return Exported(rows, lacking)
+
+
+def _picture(home: Home, meme: Meme, folder: Path) -> Fields:
+    """A picture that was not kept is still named, so that its meme is not scored as a text alone."""
+    if meme.picture is None:
+        return {"img": None}
+    named: Fields = {"img": f"{folder.name}/{meme.picture.digest}"}
+    if (image := home.memes.image(meme)) is None:
+        return named | {"picture_needed": True}
+    folder.mkdir(exist_ok=True)
+    (folder / meme.picture.digest).write_bytes(image)
+    return named
+
+
+@contextmanager
+def _lines(path: Path) -> Iterator[Callable[[Fields], object]]:
+    with path.open("w", encoding="utf-8") as file:
+        yield lambda row: file.write(json.dumps(row) + "\n")
+
+
+@contextmanager
+def _table(path: Path) -> Iterator[Callable[[Fields], object]]:
+    # Excel takes a file for UTF-8 only by its byte-order mark. Quotes keep a text whole where `;` also parts cells.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        table: csv.DictWriter[str] = csv.DictWriter(file, [], quoting=csv.QUOTE_NONNUMERIC)
+
+        def start(names: Iterable[str]) -> None:
+            table.fieldnames = list(dict.fromkeys([*names, "picture_needed", *MARK]))
+            table.writeheader()
+
+        def add(row: Fields) -> None:
+            if not table.fieldnames:
+                start(row)
+            table.writerow(as_exact_row(row))
+
+        yield add
+        if not table.fieldnames:
+            start(["id", "text", "img"])

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memesift.inputs.cells import as_cell as as_cell
 from memesift.inputs.datafile import BadRow, Row, Rows
 from memesift.scoring.progress import track
 from memesift.scoring.scorer import Score, Scorer
@@ -57,16 +58,3 @@ def _as_fields(scorer: Scorer, results: Iterable[ScoredRow | BadRow]) -> Iterato
             yield {"id": result.id, "error": result.error.problem().model_dump() | {"detail": str(result)}}
         else:
             yield scorer.verdict(result.row.meme, result.score).model_dump() | {"id": result.row.id}
-
-
-def as_cell(value: object) -> object:
-    match value:
-        case bool():
-            return str(value).lower()
-        case list():
-            return " ".join(value)
-        case {"code": code, "detail": detail}:
-            return f"{code}: {detail}"
-        case str() if value.lstrip().startswith(("=", "+", "-", "@")):  # a spreadsheet would run it as a formula
-            return f"'{value}"
-    return value
