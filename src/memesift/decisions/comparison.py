@@ -1,9 +1,12 @@
 """Two models on the same memes."""
 
+from typing import Literal, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from memesift.decisions.metrics import auroc
+from memesift.decisions.metrics import auroc, too_few
+from memesift.decisions.thresholds import HATEFUL_FROM
 from memesift.schema.turn import Comparison
 
 Scores = NDArray[np.float64]
@@ -31,6 +34,24 @@ def compare(before: Scores, after: Scores, hateful: NDArray[np.bool_], groups: N
         low=low,
         high=high,
     )
+
+
+class Difference(NamedTuple):
+    comparison: Comparison | None
+    outcome: Literal["better", "worse", "unclear", "too_few"]
+    """Of the second model, by AUROC."""
+    fixed: int
+    broken: int
+    """The memes that only the second model calls rightly, and those that only the first does."""
+
+
+def difference(before: Scores, after: Scores, hateful: NDArray[np.bool_], groups: NDArray[np.int64]) -> Difference:
+    found = compare(before, after, hateful, groups)
+    was_right, is_right = ((scores >= HATEFUL_FROM) == hateful for scores in (before, after))
+    changed = int((is_right & ~was_right).sum()), int((was_right & ~is_right).sum())
+    if found is None or too_few(hateful):
+        return Difference(found, "too_few", *changed)
+    return Difference(found, "better" if found.low > 0 else "worse" if found.high < 0 else "unclear", *changed)
 
 
 class _Ranking:

@@ -8,11 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from memesift.decisions.rates import Rate
 from memesift.decisions.thresholds import HATEFUL_FROM
 from memesift.schema.card import Evaluation
 
 _RESAMPLES = 1000
 _BINS = 10
+FEW = 10
+"""With fewer memes of a class, a bootstrap's interval is much too narrow."""
 
 
 def evaluate(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> Evaluation:
@@ -38,6 +41,16 @@ def auroc(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> float:
     harmless = np.sort(scores[~hateful])
     beaten = [np.searchsorted(harmless, scores[hateful], side).mean() for side in ("left", "right")]
     return float(np.mean(beaten) / len(harmless))
+
+
+def too_few(hateful: NDArray[np.bool_]) -> bool:
+    return bool(min(hateful.sum(), (~hateful).sum()) < FEW)
+
+
+def reliability(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> list[tuple[float, Rate]]:
+    """For each of ECE's bins that has a meme: its mean score, and the share that is hateful."""
+    bins = _bins(scores)
+    return [(float(scores[bins == each].mean()), Rate.among(hateful[bins == each])) for each in np.unique(bins)]
 
 
 def calibration_error(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> float:

@@ -1,18 +1,26 @@
 """A version's figures on labelled memes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
+from memesift.decisions.comparison import Difference, difference
+from memesift.decisions.copies import group_copies
 from memesift.decisions.metrics import evaluate
-from memesift.inputs.datafile import Rows
-from memesift.schema.card import Evaluation
+from memesift.inputs.datafile import Row, Rows
+from memesift.schema.card import Evaluation, Thresholds
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
+from memesift.schema.recipes import reads_precomputed_features
+from memesift.schema.version import Version
 from memesift.scoring.files import ScoredRow, score_rows
 from memesift.scoring.progress import track
 from memesift.scoring.scorer import Score, Scorer
+from memesift.store.home import Home
 
 _AT_ONCE = 256
 
@@ -29,9 +37,59 @@ def evaluate_examples(scorer: Scorer, examples: Sequence[Example]) -> Evaluation
     return evaluate(np.array(scores), np.array([each.hateful for each in examples]))
 
 
-def evaluate_file(scorer: Scorer, rows: Rows) -> Evaluation:
-    scored = (result for result in score_rows(scorer, rows) if isinstance(result, ScoredRow))
-    pairs = np.array([(score.calibrated, row.hateful) for row, score in scored])
-    if not len(pairs):
-        raise BadInputError(f"No row of {rows.path} can be used.")
-    return evaluate(pairs[:, 0], pairs[:, 1].astype(bool))
+@dataclass(frozen=True)
+class Measured:
+    """One version on the rows of a file."""
+
+    version: Version
+    thresholds: Thresholds
+    scores: NDArray[np.float64]
+    evaluation: Evaluation
+
+
+@dataclass(frozen=True)
+class Measurement:
+    file: Rows
+    rows: list[Row]
+    """Those that can be used, in the order of every array here."""
+    hateful: NDArray[np.bool_]
+    subject: Measured
+    against: Measured | None = None
+    difference: Difference | None = None
+
+    @property
+    def skipped(self) -> int:
+        return len(self.file) - len(self.rows)
+
+
+def evaluate_file(home: Home, version: Version, file: Rows, features: Path | None) -> Measurement:
+    scorer, rows, scores = Scorer.from_home(home, version.version, features=features), [], []
+    for result in score_rows(scorer, file):
+        if isinstance(result, ScoredRow):
+            rows.append(result.row.on_disk())
+            scores.append(result.score)
+    if not rows:
+        raise BadInputError(f"No row of {file.path} can be used.")
+    hateful = np.array([row.hateful for row in rows], bool)
+    return Measurement(file, rows, hateful, _measured(version, scorer, scores, hateful))
+
+
+def evaluate_against(home: Home, version: Version, found: Measurement, features: Path | None) -> Measurement:
+    """Adds another version's figures on the very same rows."""
+    features = features if reads_precomputed_features(version.card.recipe) else None
+    scorer, memes = Scorer.from_home(home, version.version, features=features), [row.meme for row in found.rows]
+    for row in found.rows:
+        try:
+            scorer.model.check(row.meme)
+        except BadInputError as error:
+            raise BadInputError(
+                f"Version {version.version} cannot score {found.file.path}:{row.line}: {error}"
+            ) from None
+    other = _measured(version, scorer, score_all(scorer, memes, f"Scoring with {version.version}"), found.hateful)
+    change = difference(other.scores, found.subject.scores, found.hateful, group_copies(memes))
+    return replace(found, against=other, difference=change)
+
+
+def _measured(version: Version, scorer: Scorer, scores: Sequence[Score], hateful: NDArray[np.bool_]) -> Measured:
+    calibrated = np.array([score.calibrated for score in scores])
+    return Measured(version, scorer.thresholds, calibrated, evaluate(calibrated, hateful))

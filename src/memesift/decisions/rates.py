@@ -1,0 +1,65 @@
+"""What a threshold catches, and what it flags wrongly."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betaincinv
+
+
+class Rate(NamedTuple):
+    some: int
+    of: int
+
+    @classmethod
+    def among(cls, marks: NDArray[np.bool_]) -> Self:
+        return cls(int(marks.sum()), len(marks))
+
+    @property
+    def share(self) -> float:
+        return self.some / self.of
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """95%, by Clopper and Pearson. Unlike a bootstrap's, it is wide for 0 of 3."""
+        rest = self.of - self.some
+        low = betaincinv(self.some, rest + 1, 0.025) if self.some else 0
+        high = betaincinv(self.some + 1, rest, 0.975) if rest else 1
+        return float(low), float(high)
+
+
+class Cut(NamedTuple):
+    """The memes at or above a threshold."""
+
+    threshold: float
+    flagged: Rate
+    precision: Rate
+    recall: Rate
+    false_positives: Rate
+
+    def precision_at(self, base_rate: float) -> float | None:
+        """Were that share of the memes hateful. None without both classes, or if nothing is flagged."""
+        if not (self.recall.of and self.false_positives.of and self.flagged.some):
+            return None
+        caught = base_rate * self.recall.share
+        return caught / (caught + (1 - base_rate) * self.false_positives.share)
+
+
+def cut_at(threshold: float, scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> Cut:
+    flagged = scores >= threshold
+    return Cut(threshold, *map(Rate.among, (flagged, hateful[flagged], flagged[hateful], flagged[~hateful])))
+
+
+class Curves(NamedTuple):
+    """A point for each distinct score, the highest first."""
+
+    precision: NDArray[np.float64]
+    recall: NDArray[np.float64]
+    false_positives: NDArray[np.float64]
+
+
+def curves(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> Curves:
+    """Both classes must be there."""
+    _, rank = np.unique(-scores, return_inverse=True)
+    caught, wrong = (np.bincount(rank, weights=each).cumsum() for each in (hateful, ~hateful))
+    return Curves(caught / (caught + wrong), caught / caught[-1], wrong / wrong[-1])

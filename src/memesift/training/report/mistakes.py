@@ -1,0 +1,57 @@
+"""The memes that a version gets most wrong."""
+
+from io import BytesIO
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageFilter, ImageOps
+
+from memesift.decisions.thresholds import HATEFUL_FROM, decide
+from memesift.inputs.datafile import Row
+from memesift.schema.verdict import Decision
+from memesift.training.evaluate import Measurement
+
+_SHOWN = 8
+_KEPT_SIDE = 12  # pixels: too few to read a word or know a face by
+_SHOWN_SIDE = 128
+
+
+class Mistake(NamedTuple):
+    row: Row
+    score: float
+    decision: Decision
+    other_score: float | None
+    blurred: bytes | None
+    """A JPEG."""
+
+
+class Mistakes(NamedTuple):
+    total: int
+    worst: list[Mistake]
+
+
+def worst_mistakes(found: Measurement, *, hateful: bool) -> Mistakes:
+    """Among the memes with that label."""
+    scores = found.subject.scores
+    wrong = np.flatnonzero((found.hateful == hateful) & ((scores >= HATEFUL_FROM) != hateful))
+    worst = sorted(wrong.tolist(), key=lambda at: scores[at], reverse=not hateful)[:_SHOWN]
+    return Mistakes(len(wrong), [_mistake(found, at) for at in worst])
+
+
+def blur(image: Image.Image) -> bytes:
+    """The detail is thrown away, not hidden by a style: a report gets passed around."""
+    scale = _KEPT_SIDE / max(image.size)
+    small = image.resize(
+        (max(round(image.width * scale), 1), max(round(image.height * scale), 1)), Image.Resampling.BICUBIC
+    )
+    shown = ImageOps.contain(small, (_SHOWN_SIDE, _SHOWN_SIDE)).filter(ImageFilter.GaussianBlur(5))
+    shown.info.clear()  # or a JPEG's comment would be saved again
+    shown.save(file := BytesIO(), "JPEG", quality=80)
+    return file.getvalue()
+
+
+def _mistake(found: Measurement, at: int) -> Mistake:
+    row, score = found.rows[at], float(found.subject.scores[at])
+    other = float(found.against.scores[at]) if found.against else None
+    blurred = blur(row.meme.picture.pixels()) if row.meme.picture else None
+    return Mistake(row, score, decide(score, found.subject.thresholds), other, blurred)

@@ -1,0 +1,64 @@
+"""Gathers the report's parts, and fills its template."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from memesift import __version__
+from memesift.decisions.copies import are_among
+from memesift.decisions.metrics import FEW, calibration_error_by_chance, too_few
+from memesift.decisions.rates import cut_at
+from memesift.decisions.thresholds import HATEFUL_FROM, policy_in_force
+from memesift.schema.meme import LEARNT
+from memesift.schema.verdict import storable
+from memesift.store.blobs import written_aside
+from memesift.store.home import Home
+from memesift.training.evaluate import Measurement
+from memesift.training.report.mistakes import worst_mistakes
+from memesift.training.report.plots import draw
+from memesift.training.report.slices import slice_tables
+
+_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, HATEFUL_FROM, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+
+
+def write_report(home: Home, found: Measurement, slice_by: Sequence[str], path: Path) -> None:
+    templates = Environment(
+        loader=PackageLoader("memesift.training.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["base64"] = lambda data: b64encode(data).decode()
+    subject = found.subject
+    thresholds = sorted({*_THRESHOLDS, *(threshold for _, threshold in subject.thresholds if threshold is not None)})
+    page = templates.get_template("report.html").render(
+        found=found,
+        made=datetime.now(UTC),
+        release=__version__,
+        few=FEW,
+        too_few=too_few(found.hateful),
+        learnt=_count_learnt(home, found),
+        ece_by_chance=calibration_error_by_chance(subject.scores),
+        plots=draw(found),
+        hateful_from=HATEFUL_FROM,
+        base_rate=policy_in_force(subject.version.card.recipe, home.settings).base_rate,
+        cuts=[cut_at(threshold, subject.scores, found.hateful) for threshold in thresholds],
+        tables=slice_tables(found, slice_by),
+        missed=worst_mistakes(found, hateful=True),
+        false_alarms=worst_mistakes(found, hateful=False),
+    )
+    with written_aside(path) as aside:
+        aside.write_text(storable(page), encoding="utf-8")
+
+
+def _count_learnt(home: Home, found: Measurement) -> dict[str, int]:
+    """For each version, how many of the file's memes it trained on."""
+    memes, counts = [row.meme for row in found.rows], {}
+    for name in (each.version.version for each in (found.subject, found.against) if each):
+        learnt = (example.meme for example in home.versions.examples(name) if example.split in LEARNT)
+        counts[name] = int(are_among(memes, learnt).sum())
+    return counts

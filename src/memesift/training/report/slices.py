@@ -1,0 +1,64 @@
+"""A version's figures on parts of a file."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memesift.decisions.metrics import auroc, evaluate, too_few
+from memesift.decisions.rates import Cut, cut_at
+from memesift.decisions.slices import MOST, Slices, by_value, slice_cells
+from memesift.schema.meme import Meme
+from memesift.training.evaluate import Measurement
+
+_COLUMNS_UNASKED = 6
+
+
+class Slice(NamedTuple):
+    name: str
+    cut: Cut
+    """At the review threshold."""
+    auroc: float | None
+    interval: tuple[float, float] | None
+    other_auroc: float | None
+
+
+def slice_tables(found: Measurement, columns: Sequence[str]) -> list[tuple[str, list[Slice]]]:
+    """With no `columns`, by those that have few values, and by what the memes are made of."""
+    tables = [(name, slice_cells(_cells(found, name))) for name in dict.fromkeys(columns)] or _unasked(found)
+    return [(title, [_measure(found, *each) for each in slices]) for title, slices in tables]
+
+
+def _unasked(found: Measurement) -> list[tuple[str, Slices]]:
+    roles, tables = {name: role for role, name in found.file.roles.items()}, []
+    for name in found.file.columns:
+        if name.strip() and roles.get(name) in (None, "label"):
+            slices, least = by_value(_cells(found, name)), 3 if name in roles else 2  # labels may come in grades
+            if least <= len(slices) <= min(MOST, len(found.rows) // 2):
+                tables.append((name, slices))
+    made_of = [(title, by_value([kind(row.meme) for row in found.rows])) for title, kind in _KINDS.items()]
+    return tables[:_COLUMNS_UNASKED] + [(title, sorted(slices)) for title, slices in made_of if len(slices) > 1]
+
+
+def _contents(meme: Meme) -> str:
+    return "text only" if meme.picture is None else "picture and text" if meme.text else "picture only"
+
+
+def _length(meme: Meme) -> str:
+    words = len(meme.text.split())
+    return "0 to 9 words" if words < 10 else "10 to 24 words" if words < 25 else "25 words or more"
+
+
+_KINDS = {"Contents": _contents, "Length of text": _length}
+
+
+def _cells(found: Measurement, column: str) -> list[object]:
+    return [row.cells.get(column) for row in found.rows]
+
+
+def _measure(found: Measurement, name: str, rows: list[int]) -> Slice:
+    scores, hateful = found.subject.scores[rows], found.hateful[rows]
+    cut = cut_at(found.subject.thresholds.review, scores, hateful)
+    if hateful.all() or not hateful.any():
+        return Slice(name, cut, None, None, None)
+    interval = None if too_few(hateful) else evaluate(scores, hateful).intervals["auroc"]
+    other = auroc(found.against.scores[rows], hateful) if found.against else None
+    return Slice(name, cut, auroc(scores, hateful), interval, other)
