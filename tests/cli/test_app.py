@@ -45,3 +45,38 @@ def test_a_failure_exits_with_1_and_says_what_to_do(arguments, cause, data):
 def test_neither_the_command_line_nor_the_gateway_imports_torch():
     script = "import sys, memesift.cli.app, memesift.serving.gateway.server; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+def imported_by(script, *arguments):
+    script = f"import sys\nfrom memesift.cli.app import app\n{script}\nprint(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
+    return set(printed.splitlines()[-1].split())
+
+
+def test_no_help_page_imports_anything_heavy():
+    every_page = """
+import typer.main
+def show(command, path):
+    app([*path, "--help"], standalone_mode=False)
+    for name, each in getattr(command, "commands", {}).items():
+        show(each, [*path, name])
+show(typer.main.get_command(app), [])
+"""
+    heavy = {
+        "torch",
+        "numpy",
+        "memesift.schema",
+        "sqlalchemy",
+        "PIL",
+        "httpx",
+        "rich",
+        "jinja2",
+        "matplotlib",
+        "asyncio",
+    }
+    assert imported_by(every_page) & heavy == set()
+
+
+def test_checking_a_file_imports_no_model_and_no_database(data):
+    imported = imported_by("app(standalone_mode=False)", "data", "check", data / "val.jsonl")
+    assert imported & {"memesift.training.check", "torch", "sqlalchemy"} == {"memesift.training.check"}

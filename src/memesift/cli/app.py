@@ -1,4 +1,4 @@
-"""The `memesift` command."""
+"""The `memesift` command. So that `--help` is quick, each command imports what it needs only when it runs."""
 
 import logging
 import os
@@ -9,8 +9,7 @@ from typing import Annotated
 import typer
 
 from memesift import __version__
-from memesift.cli import data, evaluate, models, reproduce, retrain, score, serve, starter, train
-from memesift.schema.errors import MemesiftError
+from memesift.cli import data, doctor, evaluate, models, reproduce, retrain, score, serve, starter, train
 
 app = typer.Typer(
     help="Scores memes for hate, and gets better from its own traffic.",
@@ -25,6 +24,7 @@ app.command(cls=train.TrainCommand)(train.train)
 app.command()(evaluate.evaluate)
 app.command()(retrain.retrain)
 app.command()(reproduce.reproduce)
+app.command()(doctor.doctor)
 app.command(hidden=True)(starter.build_starter)
 app.add_typer(data.app, name="data")
 app.add_typer(models.app, name="models")
@@ -65,6 +65,10 @@ def main(arguments: list[str] | None = None) -> None:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         app(arguments, prog_name="memesift")
-    except (MemesiftError, OSError) as error:
+    except Exception as error:
+        from memesift.schema.errors import MemesiftError
+
+        if not isinstance(error, MemesiftError | OSError):
+            raise
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1)

@@ -5,10 +5,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from memesift.cli import options
-from memesift.schema.verdict import storable
+from memesift.cli import check, options
 
-app = typer.Typer(help="Bring people's labels in, take them back, and get data out.", no_args_is_help=True)
+app = typer.Typer(
+    help="Check data files, bring people's labels in, take them back, and get data out.", no_args_is_help=True
+)
+app.command()(check.check)
 
 
 @app.command("import")
@@ -27,6 +29,7 @@ def import_labels(
     """Store a file's labels as people's labels, for the next retrain."""
     from memesift.inputs.datafile import Rows
     from memesift.operations.labels import import_labels
+    from memesift.schema.verdict import storable
     from memesift.training.datasets import read_examples
 
     rows = Rows(file, options.layout(images, columns, positive), labelled=True)
@@ -51,6 +54,9 @@ def revoke(
     """Undo labels by reviewer and time. They stop acting at once, and their memes return to the queue."""
     if not (who or since or until):
         raise typer.BadParameter("Say which labels, with --who, --since or --until.")
+
+    from memesift.schema.verdict import storable
+
     home = options.open_home()
     labels = home.labels.given_by(who and storable(who), since, until)
     if not dry_run:
@@ -67,7 +73,9 @@ def revoke(
 
 @app.command()
 def export(
-    output: Annotated[Path, typer.Option(metavar="FILE", dir_okay=False, help="A .jsonl file. Pictures go beside it.")],
+    output: Annotated[
+        Path, typer.Option(metavar="FILE", dir_okay=False, help="A .jsonl or .csv file. Pictures go beside it.")
+    ],
     kind: Annotated[Literal["labels", "candidates", "verdicts"], typer.Argument(help="What to export.")] = "labels",
     model: Annotated[str | None, typer.Option(metavar="VERSION", help="Only the verdicts of this version.")] = None,
     since: options.Since = None,
@@ -75,8 +83,8 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write the labels that stand, the unlabelled memes that are kept, or verdicts to be scored again."""
-    if output.suffix.lower() != ".jsonl":
-        raise typer.BadParameter("Its name must end in .jsonl.", param_hint="--output")
+    if output.suffix.lower() not in (".jsonl", ".csv"):
+        raise typer.BadParameter("Its name must end in .jsonl or .csv.", param_hint="--output")
     if kind != "verdicts" and (model or since or until):
         raise typer.BadParameter("--model, --since and --until choose among verdicts: data export verdicts")
 
@@ -90,8 +98,8 @@ def export(
     rows, lacking = export.write(home, entries, output)
     if as_json:
         print(json.dumps({"output": str(output), "rows": rows, "without_picture": lacking}))
-    else:
-        print(
-            f"Wrote {rows} {kind} to {output}."
-            + f" {lacking} have `picture_needed`, as theirs was not kept." * bool(lacking)
-        )
+        return
+    print(f"Wrote {rows} {kind} to {output}.")
+    if lacking:
+        advice = "give `train` --skip-bad-rows to go on without them" if kind == "labels" else "`score` refuses them"
+        print(f"{lacking} have `picture_needed`, as theirs was not kept. Put your copy at each `img`, or {advice}.")

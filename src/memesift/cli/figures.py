@@ -2,15 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from memesift.schema.card import Evaluation, ModelCard
-
 if TYPE_CHECKING:
+    from memesift.schema.card import Evaluation, ModelCard
     from memesift.schema.settings import Settings
 
 _NAMES = {"auroc": "AUROC", "accuracy": "accuracy", "f1": "F1", "ece": "ECE"}
 
 
-def describe(evaluation: Evaluation) -> str:
+def describe(evaluation: "Evaluation") -> str:
     lines = [f"{evaluation.n} memes, {evaluation.positives} of them hateful"]
     for metric, name in _NAMES.items():
         if metric in evaluation.intervals:
@@ -21,7 +20,7 @@ def describe(evaluation: Evaluation) -> str:
     return "\n".join(lines)
 
 
-def describe_decisions(card: ModelCard, settings: "Settings") -> str:
+def describe_decisions(card: "ModelCard", settings: "Settings") -> str:
     from memesift.decisions.thresholds import outlook, policy_in_force, thresholds_in_force
 
     base_rate, thresholds = policy_in_force(card.recipe, settings).base_rate, thresholds_in_force(card, settings)

@@ -1,12 +1,13 @@
 import json
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from memesift.cli import options
 from memesift.cli.figures import describe, describe_decisions
-from memesift.schema.errors import NoModelError
-from memesift.schema.version import Version
+
+if TYPE_CHECKING:
+    from memesift.schema.version import Version
 
 app = typer.Typer(help="List versions, and choose which is live.", no_args_is_help=True)
 
@@ -16,6 +17,8 @@ def list_versions(as_json: options.Json = False) -> None:
     """List every version, the oldest first."""
     from rich.console import Console
     from rich.table import Table
+
+    from memesift.schema.errors import NoModelError
 
     versions = options.open_home().versions.all()
     if as_json:
@@ -134,9 +137,9 @@ def repeat(version: str, as_json: options.Json = False) -> None:
     print(again.model_dump_json() if as_json else summary)
 
 
-def _state(version: Version) -> str:
+def _state(version: "Version") -> str:
     return "live" if version.live else "pruned" if version.pruned else "waiting" if version.waiting else "stored"
 
 
-def _announce(version: Version, as_json: bool) -> None:
+def _announce(version: "Version", as_json: bool) -> None:
     print(version.model_dump_json() if as_json else f"Version {version.version} is live.")

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memesift.inputs.columns import USUAL_NAMES, Layout
-
 if TYPE_CHECKING:
+    from memesift.inputs.columns import Layout
     from memesift.store.home import Home
 
 
@@ -46,7 +45,9 @@ Until = Annotated[datetime | None, typer.Option(metavar="TIME", parser=_time, he
 SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="List unusable rows and go on without them.")]
 
 
-def layout(images: Path | None, columns: list[str] | None, positive: list[str] | None = None) -> Layout:
+def layout(images: Path | None, columns: list[str] | None, positive: list[str] | None = None) -> "Layout":
+    from memesift.inputs.columns import USUAL_NAMES, Layout
+
     names = {}
     for column in columns or []:
         role, _, name = column.partition("=")

@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from memesift.cli import options
-from memesift.schema.errors import BadInputError
 
 
 def reproduce(
@@ -30,6 +29,7 @@ def reproduce(
     as_json: options.Json = False,
 ) -> None:
     """Run the paper's Table 2. After a kill, the same command resumes."""
+    from memesift.schema.errors import BadInputError
     from memesift.schema.recipes import reading_features
     from memesift.training.paper.report import SETTINGS
     from memesift.training.paper.reproduce import reproduce

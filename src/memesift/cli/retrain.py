@@ -1,12 +1,14 @@
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from memesift.cli import options
-from memesift.schema.turn import Turn
+
+if TYPE_CHECKING:
+    from memesift.schema.turn import Turn
 
 
 def retrain(
@@ -40,7 +42,7 @@ def retrain(
     print(turn.model_dump_json() if as_json else _describe(turn))
 
 
-def _describe(turn: Turn) -> str:
+def _describe(turn: "Turn") -> str:
     selection, subject = turn.selection, f" version {turn.version}" if turn.version else ""
     lines = [f"{turn.outcome.capitalize()}{subject}. {turn.reason}"]
     if turn.waiting:

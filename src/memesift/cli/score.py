@@ -1,12 +1,13 @@
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from memesift.cli import options
-from memesift.inputs.columns import Layout
-from memesift.schema.errors import BadInputError
+
+if TYPE_CHECKING:
+    from memesift.inputs.columns import Layout
 
 
 def score(
@@ -60,9 +61,10 @@ def _score_meme(image: Path | None, text: str | None, model: str | None, feature
 
 
 def _score_file(
-    path: Path, output: Path, layout: Layout, model: str | None, features: Path | None, as_json: bool
+    path: Path, output: Path, layout: "Layout", model: str | None, features: Path | None, as_json: bool
 ) -> None:
     from memesift.inputs.datafile import Rows
+    from memesift.schema.errors import BadInputError
 
     rows = Rows(path, layout, labelled=False)
     home = options.open_home()

@@ -1,0 +1,86 @@
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memesift.cli import options
+
+if TYPE_CHECKING:
+    from memesift.training.check import Balance, Checked, Place
+
+_SHOWN = 20
+_PLACES_SHOWN = 6
+_LABELS = {True: " hateful", False: " not hateful", None: ""}
+
+
+def check(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", exists=True, dir_okay=False, help="Memes, labelled or not.")
+    ],
+    split: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Names each row's split.  [default: each file is one]")
+    ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if anything is found.")] = False,
+    images: options.Images = None,
+    columns: options.Columns = None,
+    positive: options.Positive = None,
+    as_json: options.Json = False,
+) -> None:
+    """List bad rows, class balance, copies across splits and conflicting labels."""
+    from memesift.inputs.datafile import Rows
+    from memesift.training.check import check_files
+
+    layout, distinct = options.layout(images, columns, positive), {path.resolve(): path for path in files}
+    checked = check_files([Rows(path, layout, labelled=None) for path in distinct.values()], split)
+    print(checked.model_dump_json() if as_json else "\n".join(map(_printable, _describe(checked))))
+    if not checked.splits or (strict and not checked.is_clean):
+        raise typer.Exit(1)
+
+
+def _describe(checked: "Checked") -> Iterator[str]:
+    yield f"Usable rows: {sum(each.memes for each in checked.splits)} of {checked.rows}"
+    yield from map(_balance, checked.splits)
+    if checked.repeated_rows:
+        yield f"  Rows that repeat an earlier meme: {checked.repeated_rows}"
+    for title, faults in (("Missing pictures", checked.missing_pictures), ("Other bad rows", checked.bad_rows)):
+        yield from _section(title, [f"{each.file}:{each.line}: {each.detail}" for each in faults])
+    yield from _section("Memes with conflicting labels", [_group(each, True) for each in checked.conflicting_labels])
+    if len(checked.splits) < 2:
+        yield "Copies across splits: not looked for. Give several files, or --split COLUMN."
+        return
+    yield from _section("Copies across splits", [_group(each, False) for each in checked.copies_across_splits])
+    for leak in checked.leaks:
+        yield f"Memes of {leak.split} with a copy in {leak.other}: {leak.copies}, {leak.same_memes} with the same text"
+
+
+def _balance(split: "Balance") -> str:
+    parts = [f"{split.memes} memes"]
+    if labelled := split.hateful + split.not_hateful:
+        parts += [f"{split.hateful} hateful ({split.hateful / labelled:.1%})", f"{split.not_hateful} not"]
+    kinds = {"unlabelled": split.unlabelled, "text only": split.text_only, "picture only": split.picture_only}
+    parts += [f"{count} {kind}" for kind, count in kinds.items() if count]
+    one_class = labelled and not (split.hateful and split.not_hateful)
+    return f"  {split.split}: {', '.join(parts)}" + (". Training needs both classes." if one_class else "")
+
+
+def _section(title: str, lines: list[str]) -> Iterator[str]:
+    yield f"{title}: {len(lines) or 'none'}"
+    yield from (f"  {line}" for line in lines[:_SHOWN])
+    if len(lines) > _SHOWN:
+        yield f"  and {len(lines) - _SHOWN} more, which --json lists"
+
+
+def _group(places: list["Place"], with_labels: bool) -> str:
+    shown = [
+        f"{each.file}:{each.line}"
+        + f" ({each.split})" * (each.split != each.file)
+        + _LABELS[each.hateful] * with_labels
+        for each in places[:_PLACES_SHOWN]
+    ]
+    return ", ".join(shown) + f" and {len(places) - len(shown)} more" * (len(places) > len(shown))
+
+
+def _printable(line: str) -> str:
+    """A cell must not steer the terminal."""
+    return "".join(each if each.isprintable() else "\ufffd" for each in line)
