@@ -11,6 +11,7 @@ serve: install
 	exec $(BIN)/memesift serve $(ARGS)
 
 test: lint
+	-command -v chromium || $(BIN)/playwright install chromium
 	$(BIN)/pytest -m "not detectron2" $(ARGS)
 
 lint: .venv/.installed-tools

@@ -8,12 +8,13 @@ import pytest
 
 from memesift.operations.labels import give_label, undo_label
 from memesift.operations.reviews import queue_state, request_review
-from memesift.schema.errors import SameModeratorError
+from memesift.schema.errors import SameModeratorError, TakenError
 from memesift.schema.label import LabelRequest
 from memesift.schema.review import ReviewRequest
 from memesift.schema.settings import Settings
 from memesift.store.home import Home
 from tests.support import memes
+from tests.support.commands import run
 from tests.support.traffic import label, post, recompressed, sighting
 
 
@@ -184,3 +185,30 @@ def test_an_answer_given_without_seeing_the_appeal_does_not_decide_it(home):
     request(home, verdict, kind="appeal")
     assert answer(home, question, True, who="a").source == "moderator"
     assert home.questions.ask("b").kind == "appeal"
+
+
+def test_a_skipped_meme_goes_to_others_and_can_be_taken_back_until_it_has(home):
+    post(home, 1, decision="review")
+    question = home.questions.ask("a")
+    home.questions.release(question.review, "b", skip=False)
+    assert asked(home, "b") == []
+    home.questions.release(question.review, "a", skip=True)
+    assert asked(home, "a") == []
+    assert home.questions.hold(question.review, "a").yours_until > question.yours_until
+    home.questions.release(question.review, "a", skip=False)
+    assert [each.review for each in asked(home, "b")] == [question.review]
+    with pytest.raises(TakenError):
+        home.questions.hold(question.review, "a")
+    answer(home, question, True, who="b")
+    with pytest.raises(TakenError):
+        home.questions.hold(question.review, "b")
+
+
+def test_a_files_memes_are_queued_once_and_asked_last(home, tmp_path):
+    label(home, post(home, 3, text=memes.caption(3)), True)
+    path = memes.write_set(tmp_path / "mine.jsonl", [1, 2, 3, 1], labelled=False)
+    assert run("data", "queue", path, "--json").json() == {"queued": 2, "known": 2, "skipped": 0}
+    post(home, 4, decision="review")
+    flagged, *others = asked(home)
+    assert (flagged.kind, [each.text for each in others]) == ("flagged", [memes.caption(1), memes.caption(2)])
+    assert answer(home, others[0], True).warnings == []

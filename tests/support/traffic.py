@@ -6,6 +6,7 @@ import numpy as np
 
 from memesift.inputs.memes import decode_meme
 from memesift.operations.labels import give_label
+from memesift.schema.event import Event
 from memesift.schema.label import LabelRequest
 from memesift.schema.verdict import Submission, Verdict
 from memesift.store.traffic import Sighting
@@ -33,3 +34,14 @@ def label(home, verdict, hateful, **more):
 
 def recompressed(seed):
     return memes.encoded(memes.drawing(seed).resize((120, 100)), "JPEG", quality=85)
+
+
+def told(home, claimed=()):
+    """Delivers the `claimed` events, or else all. Returns each one's ref, type and decision, by ref."""
+    events = []
+    for unsent in [claimed] if claimed else iter(lambda: home.events.claim(100), []):
+        for each in unsent:
+            home.events.sent(each)
+            event = Event.model_validate_json(each.body)
+            events.append((event.data.ref, event.type.removeprefix("review."), event.data.decision))
+    return sorted(events, key=lambda event: event[0])

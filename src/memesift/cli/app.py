@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from memesift import __version__
-from memesift.cli import data, doctor, evaluate, models, reproduce, retrain, score, serve, starter, train
+from memesift.cli import data, doctor, evaluate, models, quarantine, reproduce, retrain, score, serve, starter, train
 
 app = typer.Typer(
     help="Scores memes for hate, and gets better from its own traffic.",
@@ -28,6 +28,7 @@ app.command()(doctor.doctor)
 app.command(hidden=True)(starter.build_starter)
 app.add_typer(data.app, name="data")
 app.add_typer(models.app, name="models")
+app.add_typer(quarantine.app, name="quarantine")
 
 
 def _print_version(asked: bool) -> None:

@@ -5,12 +5,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from memesift.cli import check, options
+from memesift.cli import check, options, queue
 
 app = typer.Typer(
     help="Check data files, bring people's labels in, take them back, and get data out.", no_args_is_help=True
 )
 app.command()(check.check)
+app.command()(queue.queue)
 
 
 @app.command("import")

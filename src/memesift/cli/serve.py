@@ -32,7 +32,8 @@ def serve(
     from memesift.serving.gateway.server import serve
 
     def announce(http: str, grpc: str) -> None:
-        print(json.dumps({"http": http, "grpc": grpc}) if as_json else f"HTTP on {http}\ngRPC on {grpc}", flush=True)
+        lines = f"HTTP on {http}\ngRPC on {grpc}\nThe console is at {http}/review"
+        print(json.dumps({"http": http, "grpc": grpc}) if as_json else lines, flush=True)
 
     home = options.open_home(host=host, port=port, grpc_port=grpc_port)
     with retraining(seconds, home.settings, output=sys.stderr) if seconds else nullcontext():

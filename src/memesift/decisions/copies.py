@@ -27,6 +27,26 @@ def same_meme(meme: Meme, other: Meme) -> bool:
     return meme.lookup == other.lookup and look_alike(meme.pdq, other.pdq)
 
 
+class Pictures:
+    """Some pictures, each by its digest and PDQ hash, with all their copies."""
+
+    def __init__(self, pictures: Iterable[tuple[str, bytes | None]]) -> None:
+        self._pdqs = dict(pictures)
+        self._words = np.frombuffer(b"".join(filter(None, self._pdqs.values())), np.uint64).reshape(-1, 4)
+
+    def hold(self, digest: str, pdq: bytes | None) -> bool:
+        if digest in self._pdqs or not (pdq and len(self._words)):
+            return digest in self._pdqs
+        return bool(np.bitwise_count(self._words ^ np.frombuffer(pdq, np.uint64)).sum(axis=1).min() < _PDQ_DISTANCE)
+
+    def show(self, meme: Meme) -> bool:
+        """Whether the meme is on one of them, whatever its text."""
+        return meme.picture is not None and self.hold(meme.picture.digest, meme.picture.pdq)
+
+    def without(self, memes: Iterable[Meme]) -> list[Meme]:
+        return [meme for meme in memes if not self.show(meme)]
+
+
 def are_among(memes: Sequence[Meme], others: Iterable[Meme]) -> NDArray[np.bool_]:
     """Whether each is the same meme as one of `others`."""
     known = defaultdict(list)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from memesift.schema.label import ANONYMOUS, Label
-from memesift.schema.verdict import Verdict
+from memesift.schema.verdict import Decision, Verdict
 
 
 def is_final(label: Label) -> bool:
@@ -38,12 +38,19 @@ def is_on_the_post(label: Label, verdict: str | None, ref: str | None) -> bool:
     return (verdict is not None and label.id == verdict) or (bool(ref) and label.ref == ref)
 
 
-def overruled(verdict: Verdict, label: Label) -> Verdict:
-    """The score stays the model's."""
-    decision = "block" if label.hateful else "allow"
-    return verdict.model_copy(
-        update={"hateful": label.hateful, "decision": decision, "source": "review", "label_id": label.label_id}
-    )
+def decided_by(label: Label) -> Decision:
+    return "block" if label.hateful else "allow"
+
+
+def overruled(verdict: Verdict, label: Label | None, quarantined: bool) -> Verdict:
+    """The score stays the model's. A quarantine blocks, but says nothing of hate."""
+    if quarantined:
+        ruled = {"decision": "block", "warnings": [*verdict.warnings, "quarantined"]}
+        return verdict.model_copy(update={"source": "review", **ruled})
+    if label:
+        labelled = {"hateful": label.hateful, "decision": decided_by(label), "label_id": label.label_id}
+        return verdict.model_copy(update={"source": "review", **labelled})
+    return verdict
 
 
 def _winner(labels: Iterable[Label]) -> Label | None:

@@ -17,9 +17,9 @@ _SHORTLIST = 8  # times as many memes as lessons are wanted
 
 
 def order_of_kinds(recent: Sequence[Kind]) -> list[Kind]:
-    """Appeals, then the kind that is furthest behind its share of the `recent` questions."""
+    """Appeals, then the kind that is furthest behind its share of the `recent` questions, then a file's memes."""
     asked = Counter(recent)
-    return ["appeal", *sorted(SHARES, key=lambda kind: (asked[kind] + 0.5) / SHARES[kind])]
+    return ["appeal", *sorted(SHARES, key=lambda kind: (asked[kind] + 0.5) / SHARES[kind]), "file"]
 
 
 def audit_chance(score: float, rate: float, waiting: int, standing_for: float, cap: int) -> float:

@@ -70,6 +70,9 @@ class VisualBert:
         """The frozen encoder's output for this meme, by cache key."""
         return {feature_key(self.encoder, meme.picture): self.encoder.encode(meme.picture)} if meme.picture else {}
 
+    def feature_keys(self, meme: Meme) -> set[str]:
+        return {feature_key(self.encoder, meme.picture)} if meme.picture else set()
+
     def inputs(self, memes: Sequence[Meme]) -> dict[str, Tensor]:
         """The network's arguments. Padding is masked, so a meme's logit does not depend on its neighbours."""
         tokens = self._tokenizer(

@@ -6,7 +6,7 @@ from memesift.decisions.copies import same_meme
 from memesift.decisions.labels import for_the_post
 from memesift.inputs.pictures import decode_picture
 from memesift.schema.errors import BadInputError, NotFoundError
-from memesift.schema.label import Label, LabelReceipt, LabelRequest, Source
+from memesift.schema.label import AboutAQuestion, Label, LabelReceipt, LabelRequest, Source
 from memesift.schema.meme import Example, Meme
 from memesift.store.home import Home
 from memesift.store.labels import NewLabel
@@ -14,11 +14,7 @@ from memesift.store.reviews import Subject
 
 
 def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
-    if request.review is None:
-        post = home.verdicts.find(request.id, request.ref)
-        subject = Subject(post.meme, post.verdict.id, post.verdict.ref)
-    else:
-        subject = home.reviews.subject(request.review)
+    subject = subject_of(home, request)
     if request.scope == "post" and subject.verdict is None:
         raise BadInputError("This meme came from a file, so there is no post to settle. Label the meme.")
     meme = as_sent_again(subject.meme, request.image) if request.scope == "meme" else subject.meme
@@ -47,6 +43,13 @@ def undo_label(home: Home, label_id: int, who: str) -> Label:
     undone = home.labels.get(label_id)
     assert undone
     return undone
+
+
+def subject_of(home: Home, about: AboutAQuestion) -> Subject:
+    if about.review is not None:
+        return home.reviews.subject(about.review)
+    post = home.verdicts.find(about.id, about.ref)
+    return Subject(post.meme, post.verdict.id, post.verdict.ref)
 
 
 def as_sent_again(meme: Meme, image: bytes | None) -> Meme:

@@ -2,7 +2,9 @@
 
 from memesift.decisions.labels import for_the_post, is_on_the_post
 from memesift.operations.labels import as_sent_again
+from memesift.schema.errors import NotFoundError, QuarantinedError
 from memesift.schema.label import AboutAPost, History
+from memesift.schema.meme import Meme
 from memesift.schema.review import QueueState, ReviewReceipt, ReviewRequest
 from memesift.store.home import Home
 
@@ -18,9 +20,19 @@ def history(home: Home, about: AboutAPost) -> History:
     return History(
         **verdict.model_dump(exclude={"warnings", "label_id"}),
         created_at=created_at,
+        quarantined=home.quarantines.pictures().show(meme),
         in_force=for_the_post(given, verdict.id, verdict.ref),
         labels=[label for label in given if label.scope == "meme" or is_on_the_post(label, verdict.id, verdict.ref)],
     )
+
+
+def picture_of(home: Home, meme: Meme) -> bytes:
+    """For a person to look at."""
+    if home.quarantines.pictures().show(meme):
+        raise QuarantinedError
+    if (image := home.memes.image(meme)) is None:
+        raise NotFoundError("This meme has no picture here.")
+    return image
 
 
 def queue_state(home: Home) -> QueueState:

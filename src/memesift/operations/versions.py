@@ -21,7 +21,7 @@ def rollback(home: Home) -> Version:
     """Undoes the last promotion. Called again, it undoes the one before."""
     with home.lock(LOCK):
         live = home.versions.get()
-        if (earlier := _fallback(home)) is None:
+        if (earlier := fallback(home)) is None:
             raise HomeError(f"No version that still has its archive was live before version {live.version}.")
         verified_archive(home, earlier)
         home.versions.make_live(earlier.version, rollback=True)
@@ -32,14 +32,15 @@ def prune(home: Home, keep: int) -> list[str]:
     """Deletes archives, but for the newest `keep`, the live one, the one that a rollback needs and the starter."""
     with home.lock(LOCK):
         present = [each for each in home.versions.all() if not each.pruned and each.version != STARTER]
-        fallback = _fallback(home)
-        doomed = [each.version for each in present[: max(len(present) - keep, 0)] if not each.live and each != fallback]
+        earlier = fallback(home)
+        doomed = [each.version for each in present[: max(len(present) - keep, 0)] if not each.live and each != earlier]
         for version in doomed:
             home.versions.mark_pruned(version)
             archive_path(home, version).unlink(missing_ok=True)
         return doomed
 
 
-def _fallback(home: Home) -> Version | None:
+def fallback(home: Home) -> Version | None:
+    """The version that a rollback would make live."""
     present = {each.version: each for each in home.versions.all() if not each.pruned and not each.live}
     return next((present[version] for version in reversed(home.versions.lineage()) if version in present), None)

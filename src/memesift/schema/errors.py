@@ -47,12 +47,27 @@ class EmptyMemeError(BadInputError):
     code = "empty_meme"
 
 
+class ForbiddenError(MemesiftError):
+    status, code = 403, "forbidden"
+
+
 class NotFoundError(MemesiftError):
     status, code = 404, "not_found"
 
 
 class SameModeratorError(MemesiftError):
     status, code = 409, "same_moderator"
+
+
+class TakenError(MemesiftError):
+    status, code = 409, "taken"
+
+
+class QuarantinedError(MemesiftError):
+    status, code = 409, "quarantined"
+
+    def __init__(self) -> None:
+        super().__init__("This picture is in quarantine. Only an admin can reach it, with: memesift quarantine")
 
 
 class TooLargeError(MemesiftError):

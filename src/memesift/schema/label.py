@@ -13,12 +13,12 @@ ANONYMOUS = "anonymous"
 Source = Literal["moderator", "appeal", "admin", "import", "trusted"]
 Scope = Literal["meme", "post"]
 Note = Annotated[str, Field(max_length=limits.NOTE_CHARACTERS)]
+PictureAgain = Annotated[bytes | None, Field(description="The post's picture again, as most are not kept.")]
 
 
 class AboutAPost(Sent):
     id: Reference | None = Field(None, description="The verdict's id.")
     ref: Reference | None = Field(None, description="Or your own id for the post, which names its latest verdict.")
-    image: bytes | None = Field(None, description="The post's picture again, as most are not kept.")
 
     @model_validator(mode="after")
     def _names_one(self) -> Self:
@@ -28,11 +28,15 @@ class AboutAPost(Sent):
         return self
 
 
-class LabelRequest(AboutAPost):
+class AboutAQuestion(AboutAPost):
     review: Reference | None = Field(None, description="Or the id of the question from the queue that this answers.")
-    hateful: StrictBool
     who: Reference = Field(ANONYMOUS, min_length=1, description="The reviewer.")
     reason: Note | None = None
+
+
+class LabelRequest(AboutAQuestion):
+    hateful: StrictBool
+    image: PictureAgain = None
     scope: Scope = Field("meme", description="`post` settles this post only: the label neither spreads nor trains.")
     source: Literal["moderator", "appeal", "admin"] = Field(
         "moderator", description="A moderator's label never outranks an appeal's or an admin's."
@@ -71,5 +75,6 @@ class History(BaseModel):
     source: Literal["model", "review"]
     model_version: str
     created_at: datetime
+    quarantined: bool = Field(description="Its picture is in quarantine, so it is blocked whatever its labels say.")
     in_force: Label | None = Field(description="The label that settles this post now.")
     labels: list[Label] = Field(description="Every label on this post or its meme, the oldest first, undone or not.")

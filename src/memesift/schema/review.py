@@ -3,22 +3,23 @@
 from datetime import datetime
 from typing import Literal, get_args
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StrictBool
 
-from memesift.schema.label import ANONYMOUS, AboutAPost, Label, Note
+from memesift.schema.label import ANONYMOUS, AboutAPost, Label, Note, PictureAgain
 from memesift.schema.verdict import Reference, Sent
 
-Kind = Literal["appeal", "report", "flagged", "lesson", "pseudo_label", "audit"]
+Kind = Literal["appeal", "report", "flagged", "lesson", "pseudo_label", "audit", "file"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 class ReviewRequest(AboutAPost):
     kind: Literal["report", "appeal"] = "report"
+    image: PictureAgain = None
     context: Note | None = Field(None, description="Shown to the moderator, and never scored.")
 
 
 class ReviewReceipt(BaseModel):
-    status: Literal["queued", "picture_needed", "already_labelled"]
+    status: Literal["queued", "picture_needed", "already_labelled", "quarantined"]
     review: str | None = Field(None, description="Its id in the queue.")
     label: Label | None = Field(None, description="What a person has already said of a reported meme.")
 
@@ -27,12 +28,17 @@ class Asker(Sent):
     who: Reference = Field(ANONYMOUS, min_length=1, description="The reviewer.")
 
 
+class Release(Asker):
+    skip: StrictBool = Field(False, description="This reviewer is not to be asked it again for twelve hours.")
+
+
 class Question(BaseModel):
     """A meme to be labelled. It carries no score, which would sway the answer."""
 
     review: str = Field(description="Send it back with the label.")
     kind: Kind
-    id: str | None = Field(description="A verdict on this meme. One from a pool file has none.")
+    id: str | None = Field(description="A verdict on this meme. One from a file has none.")
+    meme: str = Field(description="The meme's own id, as in an export.")
     text: str
     has_picture: bool
     context: list[str] = Field(description="From the first twenty reports and appeals on it.")

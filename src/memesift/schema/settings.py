@@ -1,18 +1,30 @@
 """Settings come from flags, then MEMESIFT_* variables, then `memesift.toml` in the home."""
 
+import base64
 import os
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, field_validator, model_validator
+from pydantic import (
+    Field,
+    HttpUrl,
+    NonNegativeInt,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, TomlConfigSettingsSource
 
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, explain
 
 FILE_NAME = "memesift.toml"
+_MAKE_A_SECRET = "such as this prints: echo whsec_$(openssl rand -base64 32)"
 
 Score = Annotated[float, Field(ge=0, le=1)]
 
@@ -61,6 +73,10 @@ class Settings(BaseSettings):
     harmless_sentences: Path | None = None
     require_approval: bool = False
 
+    policy: Path | None = None
+    webhook_url: HttpUrl | None = None
+    webhook_secret: SecretStr | None = None
+
     @classmethod
     def load(cls, **flags: Any) -> Self:
         """A flag that is None was not given."""
@@ -73,9 +89,13 @@ class Settings(BaseSettings):
 
     def as_environment(self) -> dict[str, str]:
         """Variables that give another process these same settings."""
-        return {f"MEMESIFT_{name.upper()}": str(value) for name, value in self if value is not None}
+        return {
+            f"MEMESIFT_{name.upper()}": value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+            for name, value in self
+            if value is not None
+        }
 
-    @field_validator("home", "harmless_sentences")
+    @field_validator("home", "harmless_sentences", "policy")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().resolve()
@@ -84,6 +104,21 @@ class Settings(BaseSettings):
     @classmethod
     def _word_or_absolute(cls, starter: str) -> str:
         return starter.lower() if starter.lower() in ("shipped", "none") else str(Path(starter).expanduser().resolve())
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _strong(cls, secret: SecretStr | None) -> SecretStr | None:
+        digits = secret.get_secret_value().removeprefix("whsec_").rstrip("=") if secret else ""
+        with suppress(ValueError):
+            if secret is None or len(base64.b64decode(digits + "=" * (-len(digits) % 4), validate=True)) >= 24:
+                return secret
+        raise ValueError(f"it must be 24 or more bytes in base64, {_MAKE_A_SECRET}")
+
+    @model_validator(mode="after")
+    def _webhook_is_signed(self) -> Self:
+        if self.webhook_url and not self.webhook_secret:
+            raise ValueError(f"webhook_url needs webhook_secret, {_MAKE_A_SECRET}")
+        return self
 
     @model_validator(mode="after")
     def _thresholds_agree(self) -> Self:

@@ -10,7 +10,7 @@ from memesift.schema import limits
 from memesift.schema.errors import BadInputError, Problem, TooLargeError, explain
 
 Decision = Literal["allow", "review", "block"]
-VerdictWarning = Literal["no_text", "not_stored", "labels_unread"]
+VerdictWarning = Literal["no_text", "not_stored", "labels_unread", "quarantined"]
 Reference = Annotated[str, Field(max_length=limits.REF_CHARACTERS)]
 
 

@@ -34,26 +34,32 @@ class PictureFiles:
 
     def get(self, digest: str) -> bytes:
         try:
-            return self._path(digest).read_bytes()
+            return self.path(digest).read_bytes()
         except FileNotFoundError:
-            raise HomeError(f"The stored picture {self._path(digest)} is gone. Restore it, or train again.") from None
+            raise HomeError(f"The stored picture {self.path(digest)} is gone. Restore it, or train again.") from None
 
     def put(self, digest: str, image: bytes) -> None:
         try:
-            os.utime(self._path(digest))
+            os.utime(self.path(digest))
         except FileNotFoundError:
-            with written_aside(self._path(digest)) as aside:
+            with written_aside(self.path(digest)) as aside:
                 aside.write_bytes(image)
 
     def has(self, digest: str) -> bool:
-        return self._path(digest).exists()
+        return self.path(digest).exists()
 
     def delete(self, digest: str, put_before: datetime) -> bool:
-        if old := self.has(digest) and self._path(digest).stat().st_mtime < put_before.timestamp():
-            self._path(digest).unlink()
+        if old := self.has(digest) and self.path(digest).stat().st_mtime < put_before.timestamp():
+            self.path(digest).unlink()
         return old
 
-    def _path(self, digest: str) -> Path:
+    def move(self, digest: str, to: "PictureFiles") -> bool:
+        if here := self.has(digest):
+            to.path(digest).parent.mkdir(parents=True, exist_ok=True)
+            self.path(digest).replace(to.path(digest))
+        return here
+
+    def path(self, digest: str) -> Path:
         return self._root / digest[:2] / digest
 
 
@@ -74,6 +80,9 @@ class FeatureFiles:
         np.save(content, features, allow_pickle=False)
         with written_aside(self._path(key)) as aside:
             aside.write_bytes(content.getvalue())
+
+    def has(self, key: str) -> bool:
+        return self._path(key).exists()
 
     def delete(self, digest: str) -> None:
         """Those of every encoder."""

@@ -9,8 +9,10 @@ from memesift.schema.errors import HomeError
 from memesift.schema.settings import Settings
 from memesift.store.blobs import FeatureFiles, PictureFiles
 from memesift.store.database import open_database
+from memesift.store.events import Events
 from memesift.store.labels import Labels
 from memesift.store.memes import Memes
+from memesift.store.quarantines import Quarantines
 from memesift.store.questions import Questions
 from memesift.store.reviews import Reviews
 from memesift.store.traffic import Traffic
@@ -38,16 +40,20 @@ class Home:
         self.features = FeatureFiles(settings.home / "features")
         self._pictures = PictureFiles(settings.home / "pictures")
         self.memes = Memes(engine, self._pictures)
-        self.traffic = Traffic(engine, self.memes, self.features, settings)
-        self.labels = Labels(engine, self.memes, settings.keep_days)
+        self.events = events = Events(engine, self.memes, settings.keep_days)
+        self.traffic = Traffic(engine, self.memes, events, self.features, settings)
+        self.labels = Labels(engine, self.memes, events, settings.keep_days)
         self.verdicts = Verdicts(engine, self.memes)
-        self.reviews = Reviews(engine, self.memes, settings.keep_days)
+        self.reviews = Reviews(engine, self.memes, events, settings.keep_days)
         self.questions = Questions(engine, self.memes)
+        files = self._pictures, PictureFiles(settings.home / "quarantine"), self.features
+        self.quarantines = Quarantines(engine, self.memes, events, files, settings.keep_days)
         self.versions = Versions(engine, self.memes)
         self.turns = Turns(engine)
 
     def release_expired(self) -> None:
         """The caller holds the lock `UPKEEP`, as a turn reads what this deletes."""
+        self.events.expire()
         release(self._engine, self._pictures, self.features, self.settings.keep_days)
 
     @contextmanager

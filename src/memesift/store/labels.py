@@ -4,28 +4,16 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Engine, insert, select, update
+from sqlalchemy import Connection, Engine, bindparam, insert, select, update
 
 from memesift.decisions.labels import for_the_loop, for_the_meme
 from memesift.schema.label import Label, Scope, Source
 from memesift.schema.meme import Example, LabelSource, Meme
 from memesift.store.database import between, writing
-from memesift.store.memes import Memes, add_memes, keep_for_training, rows_about
-from memesift.store.tables import labels, memes, retractions, reviews, verdicts
-
-_LABELS = (
-    select(
-        *labels.c["meme", "lookup", "hateful", "who", "source", "scope", "reason", "created_at"],
-        labels.c.id.label("label_id"),
-        labels.c.verdict.label("id"),
-        verdicts.c.ref,
-        memes.c.pdq,
-        retractions.c.created_at.label("undone_at"),
-        retractions.c.who.label("undone_by"),
-    )
-    .select_from(labels.join(memes).outerjoin(verdicts, labels.c.verdict == verdicts.c.id).outerjoin(retractions))
-    .order_by(labels.c.id)
-)
+from memesift.store.events import Events
+from memesift.store.memes import Memes, add_memes, keep_for_training
+from memesift.store.rulings import LABELS, as_label, labels_on, quarantined
+from memesift.store.tables import labels, memes, retractions, reviews
 
 
 class NewLabel(NamedTuple):
@@ -46,9 +34,10 @@ class Standing(NamedTuple):
 
 
 class Labels:
-    def __init__(self, engine: Engine, memes: Memes, keep_days: float) -> None:
+    def __init__(self, engine: Engine, memes: Memes, events: Events, keep_days: float) -> None:
         self._engine = engine
         self._memes = memes
+        self._events = events
         self._keep = timedelta(days=keep_days)
 
     def on(self, wanted: Sequence[Meme]) -> list[list[Label]]:
@@ -57,15 +46,17 @@ class Labels:
 
     def get(self, label_id: int) -> Label | None:
         with self._engine.connect() as connection:
-            row = connection.execute(_LABELS.where(labels.c.id == label_id)).first()
-        return _label(row) if row else None
+            row = connection.execute(LABELS.where(labels.c.id == label_id)).first()
+        return as_label(row) if row else None
 
-    def standing(self, choose: Callable[[list[Label]], Label | None] = for_the_meme) -> list[Standing]:
-        """In the order in which they were first labelled."""
-        query = select(memes).join_from(labels, memes).where(labels.c.scope == "meme").order_by(labels.c.id)
+    def standing(
+        self, choose: Callable[[list[Label]], Label | None] = for_the_meme, latest: int | None = None
+    ) -> list[Standing]:
+        """In the order in which they were first labelled, and none that is in quarantine."""
+        query = select(memes).join_from(labels, memes).where(labels.c.scope == "meme").order_by(labels.c.id.desc())
         with self._engine.connect() as connection:
-            rows = {row.key: row for row in connection.execute(query)}
-            labelled = [self._memes.from_row(row) for row in rows.values()]
+            rows = {row.key: row for row in reversed(connection.execute(query.limit(latest)).all())}
+            labelled = quarantined(connection).without(map(self._memes.from_row, rows.values()))
             winners = map(choose, labels_on(connection, labelled))
             return [Standing(meme, label) for meme, label in zip(labelled, winners, strict=True) if label]
 
@@ -80,14 +71,17 @@ class Labels:
 
     def given_by(self, who: str | None, since: datetime | None, until: datetime | None) -> list[Label]:
         """Those that have not been undone."""
-        query = _LABELS.where(retractions.c.label.is_(None), *between(labels.c.created_at, since, until))
+        query = LABELS.where(retractions.c.label.is_(None), *between(labels.c.created_at, since, until))
         with self._engine.connect() as connection:
-            return [_label(row) for row in connection.execute(query.where(labels.c.who == who) if who else query)]
+            return [as_label(row) for row in connection.execute(query.where(labels.c.who == who) if who else query)]
 
     def undo(self, label_ids: Sequence[int], who: str) -> None:
         """What they answered goes back into the queue, for as long as if it were new."""
         now = datetime.now(UTC)
-        with writing(self._engine) as connection:
+        about = select(memes).join_from(labels, memes).where(labels.c.id == bindparam("label"))
+        with self._engine.connect() as connection:
+            labelled = [self._memes.from_row(connection.execute(about, {"label": each}).one()) for each in label_ids]
+        with writing(self._engine) as connection, self._events.announcing(connection, "review.undone", labelled):
             for label_id in label_ids:
                 if not connection.scalar(select(retractions.c.label).where(retractions.c.label == label_id)):
                     connection.execute(insert(retractions).values(label=label_id, who=who, created_at=now))
@@ -104,12 +98,3 @@ def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[
     now = datetime.now(UTC)
     rows = [each._asdict() | {"meme": each.meme.key, "lookup": each.meme.lookup, "created_at": now} for each in new]
     return list(connection.scalars(insert(labels).returning(labels.c.id, sort_by_parameter_order=True), rows))
-
-
-def labels_on(connection: Connection, wanted: Sequence[Meme]) -> list[list[Label]]:
-    """For each meme, all that were ever given on it or a copy of it, the oldest first."""
-    return [[_label(row) for row in rows] for rows in rows_about(connection, _LABELS, labels.c.lookup, wanted)]
-
-
-def _label(row: object) -> Label:
-    return Label.model_validate(row, from_attributes=True)

@@ -12,6 +12,7 @@ from sqlalchemy.dialects.sqlite import insert
 from memesift.decisions.copies import look_alike
 from memesift.inputs.pictures import decode_pixels
 from memesift.inputs.text import normalise
+from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme, Picture
 from memesift.store.blobs import PictureFiles
 from memesift.store.tables import memes
@@ -45,6 +46,12 @@ class Memes:
         """Their pictures must have been put."""
         with self._engine.begin() as connection:
             keep_for_training(connection, kept)
+
+    def get(self, key: str) -> Meme:
+        with self._engine.connect() as connection:
+            if row := connection.execute(select(memes).where(memes.c.key == key)).first():
+                return self.from_row(row)
+        raise NotFoundError("No meme has that id.")
 
     def from_row(self, row: Row[Any]) -> Meme:
         return Meme(self._stored(row.picture, row.pdq) if row.picture else None, normalise(row.text), row.text)
@@ -88,6 +95,7 @@ def rows_about(
 def _as_row(meme: Meme) -> dict[str, object]:
     return {
         "key": meme.key,
+        "lookup": meme.lookup,
         "text": meme.text_as_sent,
         "picture": meme.picture.digest if meme.picture else None,
         "pdq": meme.pdq,

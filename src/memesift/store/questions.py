@@ -5,20 +5,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Engine, Row, func, select, update
+from sqlalchemy import ColumnElement, Connection, Engine, Row, delete, func, insert, select, update
 
-from memesift.decisions.copies import same_meme
+from memesift.decisions.copies import are_among
 from memesift.decisions.labels import for_the_post, may_hear_the_appeal
 from memesift.decisions.queue import audited, order_of_kinds
+from memesift.schema.errors import TakenError
 from memesift.schema.meme import Meme
 from memesift.schema.review import KINDS, Audit, Backlog, Kind, Question
 from memesift.store.database import writing
-from memesift.store.labels import labels_on
 from memesift.store.memes import Memes
 from memesift.store.reviews import OPEN, REVIEWS, UNANSWERED, open_about
-from memesift.store.tables import reviews, verdicts
+from memesift.store.rulings import labels_on, quarantined
+from memesift.store.tables import memes, reviews, skips, verdicts
 
 _HELD_FOR = timedelta(minutes=10)
+_SKIPPED_FOR = timedelta(hours=12)
 _AUDIT_WINDOW = timedelta(days=30)
 _RECENT = 200  # questions, over which the kinds' shares are kept
 _LOOKED_AT = 1000  # of a kind, for one question
@@ -42,17 +44,41 @@ class Questions:
         now = datetime.now(UTC)
         recent = select(reviews.c.kind).where(reviews.c.asked_of.is_not(None)).order_by(reviews.c.asked_at.desc())
         with writing(self._engine) as connection:
-            in_hand = REVIEWS.where(reviews.c.asked_at >= now - _HELD_FOR, reviews.c.held_until > now, UNANSWERED)
-            held = [self._memes.from_row(row) for row in connection.execute(in_hand)]
-            waiting = REVIEWS.where(_waits(now), reviews.c.meme.not_in([meme.key for meme in held]))
+            skipped = select(memes).join(skips).where(skips.c.who == who, skips.c.until > now)
+            passed = [self._memes.from_row(row) for of in (_in_hand(now), skipped) for row in connection.execute(of)]
+            waiting = REVIEWS.where(_waits(now), reviews.c.meme.not_in([meme.key for meme in passed]))
+            barred = quarantined(connection)
             for kind in order_of_kinds(connection.scalars(recent.limit(_RECENT)).all()):
                 query = waiting.where(reviews.c.kind == kind).order_by(reviews.c.priority.desc()).limit(_LOOKED_AT)
                 for row in connection.execute(query).all():
                     meme = self._memes.from_row(row)
-                    is_free = not any(same_meme(meme, other) for other in held)
+                    is_free = not (barred.show(meme) or are_among([meme], passed)[0])
                     if is_free and (question := _offer(connection, row, meme, who, now)):
                         return question
         return None
+
+    def hold(self, review: str, who: str) -> Question:
+        """Keeps a question for longer, or takes it back after an undo or a skip."""
+        now = datetime.now(UTC)
+        with writing(self._engine) as connection:
+            if row := connection.execute(REVIEWS.where(reviews.c.id == review, OPEN)).first():
+                meme, others = self._memes.from_row(row), _in_hand(now).where(reviews.c.asked_of != who)
+                is_taken = are_among([meme], map(self._memes.from_row, connection.execute(others)))[0]
+                is_free = not (is_taken or quarantined(connection).show(meme))
+                if is_free and (question := _offer(connection, row, meme, who, now)):
+                    connection.execute(delete(skips).where(skips.c.who == who, skips.c.meme == row.meme))
+                    return question
+        raise TakenError("This question has been answered, has expired, or is with another moderator.")
+
+    def release(self, review: str, who: str, *, skip: bool) -> None:
+        """Others can have it at once. After a `skip`, this reviewer is not asked it again today."""
+        now = datetime.now(UTC)
+        with writing(self._engine) as connection:
+            theirs = update(reviews).where(reviews.c.id == review, reviews.c.asked_of == who)
+            if (meme := connection.scalar(theirs.values(held_until=None).returning(reviews.c.meme))) and skip:
+                same = (skips.c.who == who) & (skips.c.meme == meme)
+                connection.execute(delete(skips).where(same | (skips.c.until < now)))
+                connection.execute(insert(skips).values(who=who, meme=meme, until=now + _SKIPPED_FOR))
 
     def backlog(self) -> dict[Kind, Backlog]:
         now = datetime.now(UTC)
@@ -97,6 +123,7 @@ def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: dat
         review=row.id,
         kind=row.kind,
         id=row.verdict,
+        meme=meme.key,
         text=meme.text_as_sent,
         has_picture=meme.picture is not None,
         context=list(dict.fromkeys(each.context for each in alike if each.context))[:_CONTEXTS],
@@ -104,8 +131,12 @@ def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: dat
     )
 
 
+def _in_hand(now: datetime) -> Any:
+    return REVIEWS.where(reviews.c.asked_at >= now - _HELD_FOR, reviews.c.held_until > now, UNANSWERED)
+
+
 def _waits(now: datetime) -> ColumnElement[bool]:
-    return OPEN & (reviews.c.expires_at.is_(None) | (reviews.c.expires_at > now))
+    return OPEN & ~reviews.c.withheld & (reviews.c.expires_at.is_(None) | (reviews.c.expires_at > now))
 
 
 def _audits() -> Any:

@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Engine, Row, bindparam, delete, insert, select, update
 
 from memesift.decisions.copies import look_alike
-from memesift.decisions.labels import for_the_post, is_final, is_on_the_post, may_hear_the_appeal
-from memesift.schema.errors import NotFoundError, SameModeratorError
+from memesift.decisions.labels import for_the_meme, for_the_post, is_final, is_on_the_post, may_hear_the_appeal
+from memesift.schema.errors import NotFoundError, QuarantinedError, SameModeratorError
 from memesift.schema.label import Label
 from memesift.schema.meme import Meme
 from memesift.schema.review import KINDS, Kind, ReviewReceipt, ReviewRequest
 from memesift.store.database import writing
-from memesift.store.labels import NewLabel, add_labels, labels_on
+from memesift.store.events import Events
+from memesift.store.labels import NewLabel, add_labels
 from memesift.store.memes import Memes, add_memes, keep, rows_about
+from memesift.store.rulings import labels_on, quarantined
 from memesift.store.tables import labels, memes, reviews, verdicts
 from memesift.store.verdicts import Post
 
@@ -38,9 +40,10 @@ class Subject(NamedTuple):
 
 
 class Reviews:
-    def __init__(self, engine: Engine, memes: Memes, keep_days: float) -> None:
+    def __init__(self, engine: Engine, memes: Memes, events: Events, keep_days: float) -> None:
         self._engine = engine
         self._memes = memes
+        self._events = events
         self._keep = timedelta(days=keep_days)
 
     def subject(self, review: str) -> Subject:
@@ -53,6 +56,8 @@ class Reviews:
     def request(self, request: ReviewRequest, post: Post, shown: Meme) -> ReviewReceipt:
         """`shown` is the post's meme, or the copy of it whose picture came with the request."""
         with writing(self._engine) as connection:
+            if quarantined(connection).show(post.meme):
+                return ReviewReceipt(status="quarantined")
             label = for_the_post(labels_on(connection, [post.meme])[0], post.verdict.id, post.verdict.ref)
             if label and request.kind == "report":
                 return ReviewReceipt(status="already_labelled", label=label)
@@ -69,6 +74,8 @@ class Reviews:
     def answer(self, new: NewLabel, subject: Subject, image: bytes | None) -> tuple[int, Meme]:
         """Adds a label, and closes what it settles. Returns its id, and the meme or the kept copy that bears it."""
         with writing(self._engine) as connection:
+            if quarantined(connection).show(new.meme):
+                raise QuarantinedError
             [waiting], [given] = open_about(connection, [new.meme]), labels_on(connection, [new.meme])
             appealed = any(row.kind == "appeal" and _same_post(row, subject) for row in waiting)
             # An answer to another question was given without seeing the appeal.
@@ -86,6 +93,17 @@ class Reviews:
         """All or none."""
         with writing(self._engine) as connection:
             self._add(connection, new)
+
+    def ask_about(self, meme: Meme, image: bytes | None) -> bool:
+        """Queues a file's meme, unless it or a copy is labelled, waiting or in quarantine."""
+        with writing(self._engine) as connection:
+            [given], [waiting] = labels_on(connection, [meme]), open_about(connection, [meme], ["file"])
+            if for_the_meme(given) or waiting or quarantined(connection).show(meme):
+                return False
+            add_memes(connection, [self._memes.put_picture(meme, image)])
+            keep(connection, meme, "report")
+            enqueue(connection, "file", meme, None, priority=-datetime.now(UTC).timestamp())
+        return True
 
     def propose(self, kind: Kind, chosen: Sequence[Meme]) -> None:
         """Replaces the questions of this kind that nobody has been asked. The first is the most pressing."""
@@ -106,7 +124,9 @@ class Reviews:
 
     def _add(self, connection: Connection, new: Sequence[NewLabel]) -> list[int]:
         kept = [each.meme for each in new if each.scope == "meme" and self._memes.is_whole(each.meme)]
-        ids, labelled = add_labels(connection, new, kept), [each.meme for each in new]
+        labelled = [each.meme for each in new]
+        with self._events.announcing(connection, "review.labelled", labelled):
+            ids = add_labels(connection, new, kept)
         for label_id, meme, waiting in zip(ids, labelled, open_about(connection, labelled), strict=True):
             if waiting:
                 _close(connection, label_id, meme, waiting)

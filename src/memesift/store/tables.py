@@ -18,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
 )
 
 metadata = MetaData()
@@ -40,6 +41,7 @@ memes = Table(
     "memes",
     metadata,
     Column("key", String(64), primary_key=True),
+    Column("lookup", String(64), nullable=False, index=True),
     Column("text", Text, nullable=False),  # as it was sent, so that a later normaliser starts from the original
     Column("picture", String(64), index=True),
     Column("pdq", LargeBinary),
@@ -59,6 +61,7 @@ verdicts = Table(
     Column("score", Float, nullable=False),
     Column("hateful", Boolean, nullable=False),
     Column("decision", String(8), nullable=False),
+    Column("model_decision", String(8), nullable=False),  # which stands again if a label is undone
     Column("source", String(8), nullable=False),
     Column("label_id", Integer),
     Column("model_version", String(16), nullable=False),
@@ -119,7 +122,50 @@ reviews = Table(
     Column("asked_of", Text),
     Column("held_until", Utc),
     Column("label", ForeignKey("labels.id")),  # the answer
+    Column("withheld", Boolean, nullable=False, server_default=false()),  # its picture is in quarantine
     Index("ix_reviews_waiting", "label", "kind", "priority"),
+)
+
+skips = Table(
+    "skips",
+    metadata,
+    Column("who", Text, primary_key=True),
+    Column("meme", ForeignKey("memes.key"), primary_key=True),
+    Column("until", Utc, nullable=False),
+)
+
+quarantines = Table(
+    "quarantines",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("picture", String(64), nullable=False),
+    Column("pdq", LargeBinary),
+    Column("who", Text, nullable=False),
+    Column("reason", Text),
+    Column("created_at", Utc, nullable=False),
+    Column("released_at", Utc),
+    Column("released_by", Text),
+)
+
+# The posts that are owed an event.
+holds = Table(
+    "holds",
+    metadata,
+    Column("verdict", ForeignKey("verdicts.id"), primary_key=True),
+    Column("expires_at", Utc, nullable=False, index=True),
+)
+
+# Those that have not been delivered.
+events = Table(
+    "events",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("message_id", String(36), nullable=False, unique=True),
+    Column("post", Text, nullable=False, index=True),  # its `ref`, or else its verdict's id
+    Column("body", Text, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("created_at", Utc, nullable=False),
+    Column("due_at", Utc, nullable=False, index=True),
 )
 
 runs = Table(

@@ -13,10 +13,12 @@ from sqlalchemy import ColumnElement, Connection, Engine, Table, delete, exists,
 from memesift.decisions.queue import audit_chance
 from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Submission, Verdict
+from memesift.schema.verdict import Decision, Submission, Verdict
 from memesift.store.blobs import FeatureFiles
+from memesift.store.events import Events
 from memesift.store.memes import KeptFor, Memes, add_memes, is_kept, keep
-from memesift.store.reviews import OPEN, UNANSWERED, enqueue, open_about
+from memesift.store.reviews import OPEN, REVIEWS, UNANSWERED, enqueue, open_about
+from memesift.store.rulings import quarantined
 from memesift.store.tables import candidates, memes, reviews, verdicts
 
 
@@ -30,6 +32,8 @@ class Sighting:
     raw_probability: float
     pseudo_label: bool | None
     features: Mapping[str, NDArray[np.float32]]
+    model_decision: Decision | None = None
+    """Given once `verdict` may have a person's."""
 
 
 class Kept(NamedTuple):
@@ -39,9 +43,12 @@ class Kept(NamedTuple):
 
 
 class Traffic:
-    def __init__(self, engine: Engine, memes: Memes, features: FeatureFiles, settings: Settings) -> None:
+    def __init__(
+        self, engine: Engine, memes: Memes, events: Events, features: FeatureFiles, settings: Settings
+    ) -> None:
         self._engine = engine
         self._memes = memes
+        self._events = events
         self._features = features
         self._settings = settings
 
@@ -55,9 +62,14 @@ class Traffic:
             connection.execute(insert(verdicts), rows)
             of_audits = select(func.count(), func.coalesce(func.sum(1 / reviews.c.chance), 0))
             audits, standing_for = connection.execute(of_audits.where(OPEN, reviews.c.kind == "audit")).one()
+            barred = quarantined(connection)  # again, as one may have come since the worker looked
             for sighting in (each for each in sightings if each.verdict.source == "model"):
-                if sighting.verdict.decision != "allow":
-                    self._flag(connection, sighting)
+                is_barred, decision = barred.show(sighting.meme), sighting.verdict.decision
+                kept = decision != "allow" and not is_barred and self._flag(connection, sighting)
+                if decision == "review":
+                    self._events.hold(connection, sighting.verdict.id, queued=kept)
+                if is_barred:
+                    continue
                 if sighting.pseudo_label is not None and self._add_candidate(connection, sighting):
                     new_candidates.append(sighting.pseudo_label)
                 audits += self._sample(connection, sighting, audits, standing_for)
@@ -70,9 +82,10 @@ class Traffic:
         query = query.where(memes.c.kept_for.in_(["candidate", "flagged", "sample"])).order_by(memes.c.kept_at.desc())
         with self._engine.connect() as connection:
             rows = connection.execute(query.limit(self._settings.max_candidates)).all()
-        return [Kept(self._memes.from_row(row), row.sender) for row in rows]
+            barred = quarantined(connection)
+        return [Kept(self._memes.from_row(row), row.sender) for row in rows if not barred.hold(row.picture, row.pdq)]
 
-    def _flag(self, connection: Connection, sighting: Sighting) -> None:
+    def _flag(self, connection: Connection, sighting: Sighting) -> bool:
         """A blocked meme is kept for an appeal. One for review is queued once, and each copy adds to its priority."""
         meme, verdict = sighting.meme, sighting.verdict
         if verdict.decision == "review":
@@ -82,11 +95,12 @@ class Traffic:
                 connection.execute(
                     update(reviews).where(reviews.c.id == first.id).values(expires_at=self._expiry(), **grown)
                 )
-                return
-        if is_kept(connection, meme) or self._make_room(connection, verdict):
+                return True
+        if has_room := is_kept(connection, meme) or self._make_room(connection, verdict):
             self._keep(connection, sighting, "flagged")
             if verdict.decision == "review":
                 enqueue(connection, "flagged", meme, verdict.id, priority=verdict.score, expires_at=self._expiry())
+        return has_room
 
     def _make_room(self, connection: Connection, verdict: Verdict) -> bool:
         """At the cap, a meme takes the place of the oldest that nobody waits on, or of a less pressing question."""
@@ -97,9 +111,10 @@ class Traffic:
         key = connection.scalar(idle.order_by(memes.c.kept_at).limit(1))
         if key is None and verdict.decision == "review":
             unasked = OPEN & (reviews.c.kind == "flagged") & reviews.c.asked_at.is_(None) & flagged
-            less_pressing = select(reviews).join(memes).where(unasked, reviews.c.priority < verdict.score)
+            less_pressing = REVIEWS.where(unasked, reviews.c.priority < verdict.score)
             if least := connection.execute(less_pressing.order_by(reviews.c.priority).limit(1)).first():
                 connection.execute(delete(reviews).where(reviews.c.id == least.id))
+                self._events.give_up_on(connection, self._memes.from_row(least))
                 key = least.meme
         return connection.execute(update(memes).where(memes.c.key == key).values(kept_for="nothing")).rowcount == 1
 
@@ -147,6 +162,7 @@ def _count(connection: Connection, table: Table, *where: ColumnElement[bool]) ->
 def _verdict_row(sighting: Sighting, now: datetime) -> dict[str, object]:
     return sighting.verdict.model_dump(exclude={"warnings"}) | {
         "label_id": sighting.verdict.label_id,
+        "model_decision": sighting.model_decision or sighting.verdict.decision,
         "meme": sighting.meme.key,
         "sender": sighting.submission.sender,
         "raw_probability": sighting.raw_probability,

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Engine, Row, select
+from sqlalchemy import Engine, Row, and_, func, select
 
+from memesift.schema.console import Search
 from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import Verdict
 from memesift.store.database import between
-from memesift.store.memes import Memes
+from memesift.store.memes import Memes, rows_about
+from memesift.store.rulings import quarantined
 from memesift.store.tables import memes, verdicts
 
 _POSTS = select(verdicts, *memes.c["text", "picture", "pdq"]).join(memes)
@@ -38,11 +40,38 @@ class Verdicts:
         return self._post(row)
 
     def given(self, version: str | None, since: datetime | None, until: datetime | None) -> Iterator[Post]:
-        """The oldest first."""
+        """The oldest first, and none that is in quarantine."""
         query = _POSTS.where(*between(verdicts.c.created_at, since, until)).order_by(verdicts.c.created_at)
         with self._engine.connect() as connection:
+            barred = quarantined(connection)
             for row in connection.execute(query.where(verdicts.c.model_version == version) if version else query):
-                yield self._post(row)
+                if not barred.hold(row.picture, row.pdq):
+                    yield self._post(row)
+
+    def search(self, search: Search, most: int) -> list[Post]:
+        """The newest first."""
+        query = _POSTS.where(*between(verdicts.c.created_at, search.since, search.until))
+        if search.decision:
+            query = query.where(verdicts.c.decision == search.decision)
+        if words := search.words.strip():
+            in_the_text = and_(
+                *(func.casefold(memes.c.text).contains(w, autoescape=True) for w in words.casefold().split())
+            )
+            query = query.where((verdicts.c.id == words.lower()) | (verdicts.c.ref == words) | in_the_text)
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.order_by(verdicts.c.created_at.desc()).limit(most))
+            return [self._post(row) for row in rows]
+
+    def on(self, meme: Meme, most: int) -> list[Post]:
+        """Of the meme and its copies, the newest first."""
+        query = _POSTS.add_columns(memes.c.lookup).order_by(verdicts.c.created_at.desc())
+        with self._engine.connect() as connection:
+            [rows] = rows_about(connection, query, memes.c.lookup, [meme])
+        return [self._post(row) for row in rows[:most]]
+
+    def count(self, since: datetime) -> int:
+        with self._engine.connect() as connection:
+            return connection.execute(select(func.count()).where(verdicts.c.created_at >= since)).scalar_one()
 
     def first_and_last_scores(self, version: str, count: int) -> tuple[list[float], list[float]]:
         query = select(verdicts.c.score).where(verdicts.c.model_version == version).limit(count)

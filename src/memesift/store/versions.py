@@ -12,6 +12,7 @@ from memesift.schema.errors import BadInputError, NoModelError
 from memesift.schema.meme import Example
 from memesift.schema.version import Version
 from memesift.store.memes import Memes
+from memesift.store.rulings import quarantined
 from memesift.store.tables import examples, memes, promotions, versions
 
 
@@ -89,9 +90,11 @@ class Versions:
                 _promote(connection, version.version, rollback=False)
 
     def examples(self, version: str) -> list[Example]:
+        """But for those that are in quarantine."""
         query = select(examples, memes).join(memes).where(examples.c.version == number_of(version)).order_by("position")
         with self._engine.connect() as connection:
-            rows = connection.execute(query).all()
+            barred = quarantined(connection)
+            rows = [row for row in connection.execute(query) if not barred.hold(row.picture, row.pdq)]
         return [Example(self._memes.from_row(row), row.hateful, row.split, row.source) for row in rows]
 
     def make_live(self, version: str, *, rollback: bool = False) -> None:

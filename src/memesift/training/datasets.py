@@ -25,11 +25,13 @@ _MISSING_PICTURES_BORNE = 0.01
 def read_examples(
     home: Home, rows: Rows, split: Split, check: Callable[[Meme], object], skip_bad_rows: bool
 ) -> tuple[list[Example], DataFile]:
-    examples, bad = [], []
+    examples, bad, barred = [], [], home.quarantines.pictures()
     for row in track(rows.checked(check), f"Reading {rows.path.name}", len(rows)):
         if isinstance(row, BadRow):
             log.warning("%s", row)
             bad.append(row)
+        elif barred.show(row.meme):
+            log.warning("%s:%d: The picture is in quarantine, so the row is left out.", rows.path, row.line)
         else:
             examples.append(Example(home.memes.put_picture(row.meme, row.image), bool(row.hateful), split))
     home.memes.keep_for_training(example.meme for example in examples)
@@ -38,10 +40,9 @@ def read_examples(
         raise BadInputError(
             f"{len(bad)} of the {len(rows)} rows of {rows.path} cannot be used. Mend them, or pass --skip-bad-rows."
         )
-    log.info(
-        "%s: %d memes, %d hateful, %d left out", rows.path, len(examples), sum(e.hateful for e in examples), len(bad)
-    )
-    return examples, describe_file(rows, len(bad))
+    hateful, left_out = sum(each.hateful for each in examples), len(rows) - len(examples)
+    log.info("%s: %d memes, %d hateful, %d left out", rows.path, len(examples), hateful, left_out)
+    return examples, describe_file(rows, left_out)
 
 
 def read_lazily(rows: Rows, check: Callable[[Meme], object]) -> list[Row]:

@@ -35,6 +35,9 @@ class FusionEncoder:
         """By cache key."""
         return self._features([meme], [self.towers.windows(meme.text)])
 
+    def keys(self, meme: Meme) -> set[str]:
+        return {key for window in self.towers.windows(meme.text) or [""] for key in self._keys(meme, window) if key}
+
     def _keys(self, meme: Meme, window: str) -> tuple[str, str, str]:
         """In a pairing's order. Empty for a part that it lacks."""
         digest = hashlib.sha256(window.encode()).hexdigest()

@@ -67,6 +67,9 @@ class Fusion:
     def features(self, meme: Meme) -> dict[str, Features]:
         return self.encoder.features(meme)
 
+    def feature_keys(self, meme: Meme) -> set[str]:
+        return self.encoder.keys(meme)
+
     def logits(self, memes: Sequence[Meme]) -> NDArray[np.float64]:
         """The log-odds that each meme is hateful."""
         return self.logits_of(self.encoder.pairings(memes))

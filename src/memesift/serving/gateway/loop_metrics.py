@@ -54,6 +54,10 @@ class LoopMetrics(Collector):
             sizes.add_metric([kind], backlog.size)
             ages.add_metric([kind], backlog.oldest_seconds)
         yield from (sizes, ages)
+        if self._home.settings.webhook_url:
+            unsent = self._home.events.backlog()
+            yield _gauge("webhook_backlog", "Events that the webhook has not taken.", unsent.size)
+            yield _gauge("webhook_backlog_age_seconds", "Of the oldest of them.", unsent.oldest_seconds)
         yield _gauge("audited_labels", "Audits answered in the last 30 days.", audit.labels)
         yield _gauge("audited_precision", "Of `review` and `block` decisions, by the audit.", audit.precision)
         yield _gauge("audited_recall", "Of `review` and `block` decisions, by the audit.", audit.recall)

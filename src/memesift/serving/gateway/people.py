@@ -9,10 +9,11 @@ from PIL import Image
 from pydantic import BaseModel
 
 from memesift.operations.labels import undo_label
-from memesift.operations.reviews import history, queue_state, request_review
-from memesift.schema.errors import NotFoundError
+from memesift.operations.quarantine import quarantine
+from memesift.operations.reviews import history, picture_of, queue_state, request_review
 from memesift.schema.label import ANONYMOUS, AboutAPost, History, Label, LabelReceipt, LabelRequest
-from memesift.schema.review import Asker, Question, QueueState, ReviewReceipt, ReviewRequest
+from memesift.schema.quarantine import Quarantine, QuarantineRequest
+from memesift.schema.review import Asker, Question, QueueState, Release, ReviewReceipt, ReviewRequest
 from memesift.serving.gateway.bodies import read_json, read_meme
 from memesift.serving.gateway.problems import problems
 from memesift.serving.gateway.service import Service
@@ -55,11 +56,28 @@ def routes_for_people(service: Service) -> APIRouter:
         asker = Asker.parse(await read_json(request))
         return await asyncio.to_thread(home.questions.ask, asker.who) or Response(status_code=204)
 
-    @router.get("/reviews/{review}/picture", response_class=Response)
+    @router.post("/reviews/{review}/hold", responses=problems(409), openapi_extra=_body(Asker))
+    async def hold(review: str, request: Request) -> Question:
+        """Keeps a question for another ten minutes, or takes it back after an undo or a skip."""
+        return await asyncio.to_thread(home.questions.hold, review, Asker.parse(await read_json(request)).who)
+
+    @router.post("/reviews/{review}/release", status_code=204, openapi_extra=_body(Release))
+    async def release(review: str, request: Request) -> None:
+        """Gives a question back unanswered."""
+        sent = Release.parse(await read_json(request))
+        await asyncio.to_thread(home.questions.release, review, sent.who, skip=sent.skip)
+
+    @router.post("/quarantines", openapi_extra=_body(QuarantineRequest))
+    async def quarantine_picture(request: Request) -> Quarantine:
+        """Puts a picture that may be illegal, and its copies, out of reach, and blocks it whatever its text."""
+        with service.counted("http"):
+            sent = QuarantineRequest.parse(await _read_form_or_json(request))
+            return await asyncio.to_thread(quarantine, home, sent)
+
+    @router.get("/reviews/{review}/picture", response_class=Response, responses=problems(409))
     def picture(review: str) -> Response:
         """The file as it was sent."""
-        if (image := home.memes.image(home.reviews.subject(review).meme)) is None:
-            raise NotFoundError("This meme has no picture here.")
+        image = picture_of(home, home.reviews.subject(review).meme)
         headers = {"X-Content-Type-Options": "nosniff", "Cache-Control": "private, no-store"}
         return Response(image, headers=headers, media_type=Image.open(BytesIO(image)).get_format_mimetype())
 

@@ -11,7 +11,7 @@ from memesift.decisions.pseudo_labels import Prediction, Selected, measured_thre
 from memesift.decisions.queue import choose_lessons
 from memesift.decisions.thresholds import policy_in_force
 from memesift.models.fusion.pairing import unit
-from memesift.models.kinds import Model
+from memesift.models.kinds import Model, directions
 from memesift.schema.card import ModelCard
 from memesift.schema.meme import Example, LabelSource, Meme
 from memesift.scoring.scorer import Scorer
@@ -66,11 +66,11 @@ def _familiarity(model: Model, memes: Sequence[Meme], training: Sequence[Meme]) 
 
 
 def _embed(model: Model, memes: Sequence[Meme]) -> Vectors:
-    """Each frozen encoder's output, averaged over a meme's windows or regions, side by side."""
+    """Each frozen encoder's direction, side by side."""
     blocks: dict[str, Vectors] = {"": np.zeros((len(memes), 1), np.float32)}
     for row, meme in enumerate(memes):
-        for key, features in model.features(meme).items():
-            if (encoder := key.partition("/")[0]) not in blocks:
-                blocks[encoder] = np.zeros((len(memes), features.shape[-1]), np.float32)
-            blocks[encoder][row] += np.atleast_2d(features).sum(axis=0)
-    return np.hstack([unit(block) for block in blocks.values()])
+        for encoder, direction in directions(model, meme).items():
+            if encoder not in blocks:
+                blocks[encoder] = np.zeros((len(memes), len(direction)), np.float32)
+            blocks[encoder][row] = direction
+    return np.hstack(list(blocks.values()))

@@ -122,9 +122,9 @@ class _Turn:
         return [row for row, free in zip(rows, self._are_free([row.meme for row in rows]), strict=True) if free]
 
     def _are_free(self, memes: list[Meme]) -> list[bool]:
-        """Of any person's label, even one that cannot train, and of the gate's sentences."""
-        given = zip(memes, self.home.labels.on(memes), strict=True)
-        return [meme.text not in self.data.reserved and not for_the_meme(labels) for meme, labels in given]
+        """Of any person's label, even one that cannot train, of quarantine, and of the gate's sentences."""
+        given, barred = zip(memes, self.home.labels.on(memes), strict=True), self.home.quarantines.pictures()
+        return [not (meme.text in self.data.reserved or for_the_meme(its) or barred.show(meme)) for meme, its in given]
 
     @property
     def _labels_are_lives(self) -> bool:

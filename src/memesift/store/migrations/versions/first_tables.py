@@ -17,6 +17,7 @@ def upgrade() -> None:
     op.create_table(
         "memes",
         sa.Column("key", sa.String(64), primary_key=True),
+        sa.Column("lookup", sa.String(64), nullable=False, index=True),
         sa.Column("text", sa.Text, nullable=False),
         sa.Column("picture", sa.String(64), index=True),
         sa.Column("pdq", sa.LargeBinary),
@@ -34,6 +35,7 @@ def upgrade() -> None:
         sa.Column("score", sa.Float, nullable=False),
         sa.Column("hateful", sa.Boolean, nullable=False),
         sa.Column("decision", sa.String(8), nullable=False),
+        sa.Column("model_decision", sa.String(8), nullable=False),
         sa.Column("source", sa.String(8), nullable=False),
         sa.Column("label_id", sa.Integer),
         sa.Column("model_version", sa.String(16), nullable=False),

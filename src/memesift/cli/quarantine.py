@@ -1,0 +1,39 @@
+import getpass
+import json
+from typing import Annotated
+
+import typer
+
+from memesift.cli import options
+
+app = typer.Typer(help="See and release the pictures that moderators found might be illegal.", no_args_is_help=True)
+
+Number = Annotated[int, typer.Argument(metavar="ID", help="As `quarantine list` gives it.")]
+
+
+@app.command("list")
+def list_quarantines(as_json: options.Json = False) -> None:
+    """List every quarantine, the oldest first."""
+    found = options.open_home().quarantines.all()
+    if as_json:
+        print(json.dumps([each.model_dump(mode="json") for each in found]))
+        return
+    for each in found:
+        notes = f": {each.reason!r}" * bool(each.reason) + f" (released by {each.released_by})" * bool(each.released_at)
+        print(f"{each.quarantine_id}  {each.created_at:%Y-%m-%d %H:%M} UTC, by {each.who!r}{notes}")
+    if not found:
+        print("No picture has been put in quarantine.")
+
+
+@app.command()
+def files(number: Number, as_json: options.Json = False) -> None:
+    """Print where a quarantined picture and its copies are. They are not opened."""
+    found = options.open_home().quarantines.files(number)
+    print(json.dumps(found) if as_json else "\n".join(found) or "None of its files is in quarantine.")
+
+
+@app.command()
+def release(number: Number, as_json: options.Json = False) -> None:
+    """End a quarantine. The picture's labels act again, and its questions return to the queue."""
+    released = options.open_home().quarantines.release(number, getpass.getuser())
+    print(released.model_dump_json() if as_json else f"Quarantine {number} is released.")

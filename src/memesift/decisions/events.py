@@ -1,0 +1,28 @@
+"""When a platform must hear of a post again."""
+
+from typing import NamedTuple
+
+from memesift.decisions.labels import decided_by
+from memesift.schema.label import Label
+from memesift.schema.verdict import Decision
+
+
+class Status(NamedTuple):
+    """Of one post."""
+
+    model: Decision
+    label: Label | None = None
+    quarantined: bool = False
+
+    @property
+    def decision(self) -> Decision:
+        return "block" if self.quarantined else decided_by(self.label) if self.label else self.model
+
+
+def is_news(before: Status, after: Status, asked_about: bool) -> bool:
+    """A label that only agrees with the model is none, unless the post was held, reported or appealed."""
+    if before.quarantined or after.quarantined:
+        return before.quarantined != after.quarantined
+    if before.label == after.label:
+        return False
+    return asked_about or before.model == "review" or before.decision != after.decision

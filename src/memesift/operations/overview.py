@@ -1,0 +1,41 @@
+"""How the versions and the loop stand."""
+
+from datetime import UTC, datetime, timedelta
+
+from memesift.decisions.thresholds import CUTS, outlook, policy_in_force, thresholds_in_force
+from memesift.operations.versions import fallback
+from memesift.schema.card import ModelCard
+from memesift.schema.console import Cut, Dial, Overview, VersionSummary
+from memesift.schema.version import Version
+from memesift.store.home import Home
+
+_RUNS = 10
+
+
+def overview(home: Home) -> Overview:
+    versions, earlier = home.versions.all(), fallback(home)
+    return Overview(
+        versions=[_summary(version) for version in versions],
+        rollback_to=earlier and earlier.version,
+        runs=home.turns.latest(_RUNS),
+        audit=home.questions.audit(),
+        dial=next((_dial(home, version.card) for version in versions if version.live), None),
+    )
+
+
+def _summary(version: Version) -> VersionSummary:
+    state, card = version.model_dump(exclude={"card", "sha256"}), version.card
+    return VersionSummary(**state, created=card.created, recipe=card.recipe.name, validation=card.validation)
+
+
+def _dial(home: Home, card: ModelCard) -> Dial:
+    settings, counts = home.settings, card.held_out_scores
+    thresholds, base_rate = thresholds_in_force(card, settings), policy_in_force(card.recipe, settings).base_rate
+    blocked = 0 if thresholds.block is None else outlook(counts, thresholds.block, base_rate).share
+    highest = 1 if thresholds.block is None else thresholds.block
+    cuts = []
+    for threshold in sorted({thresholds.review, *(cut for cut in CUTS.tolist() if 0.001 < cut <= min(highest, 0.999))}):
+        precision, recall, share = outlook(counts, threshold, base_rate)
+        cuts.append(Cut(threshold=threshold, precision=precision, recall=recall, reviewed=share - blocked))
+    traffic = settings.memes_per_day or home.verdicts.count(datetime.now(UTC) - timedelta(days=1))
+    return Dial(cuts=cuts, thresholds=thresholds, base_rate=base_rate, memes_per_day=traffic)

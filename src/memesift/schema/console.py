@@ -1,0 +1,94 @@
+"""What the console's pages ask for and are given. None of it is public."""
+
+from datetime import datetime
+
+from pydantic import AwareDatetime, BaseModel, Field
+
+from memesift.schema import limits
+from memesift.schema.card import Evaluation, Thresholds
+from memesift.schema.explanation import Precedent
+from memesift.schema.label import Label
+from memesift.schema.review import Audit
+from memesift.schema.turn import Run
+from memesift.schema.verdict import Decision, Sent, Verdict
+
+
+class Search(Sent):
+    words: str = Field("", max_length=limits.REF_CHARACTERS)
+    """A verdict's id, a `ref`, or words of the text."""
+    decision: Decision | None = None
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+
+
+class Scored(BaseModel):
+    verdict: Verdict
+    created_at: datetime
+
+
+class Hit(Scored):
+    meme: str
+    text: str
+    has_picture: bool
+    label: Label | None
+
+
+class Hits(BaseModel):
+    hits: list[Hit]
+    quarantined: int
+    """How many more on this page matched, and may not be shown."""
+    older: datetime | None
+    """The next page's `until`."""
+
+
+class MemeHistory(BaseModel):
+    """Of a meme and its copies, the newest first."""
+
+    scores: list[Scored]
+    labels: list[Label]
+
+
+class Why(BaseModel):
+    """Before a moderator has ruled, it has only the precedents."""
+
+    verdict: Verdict | None = None
+    picture_alone: float | None = None
+    text_alone: float | None = None
+    precedents: list[Precedent]
+    uncompared: int
+
+
+class VersionSummary(BaseModel):
+    version: str
+    live: bool
+    waiting: bool
+    pruned: bool
+    reason: str | None
+    created: datetime
+    recipe: str
+    validation: Evaluation
+
+
+class Cut(BaseModel):
+    """What to expect with the review threshold here."""
+
+    threshold: float
+    precision: float | None
+    recall: float
+    reviewed: float
+    """The share of traffic: what is flagged and not blocked."""
+
+
+class Dial(BaseModel):
+    cuts: list[Cut]
+    thresholds: Thresholds
+    base_rate: float
+    memes_per_day: int
+
+
+class Overview(BaseModel):
+    versions: list[VersionSummary]
+    rollback_to: str | None
+    runs: list[Run]
+    audit: Audit
+    dial: Dial | None

@@ -1,0 +1,25 @@
+"""What the webhook tells a platform about one of its posts."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from memesift.schema.label import Label
+from memesift.schema.verdict import Decision
+
+EventType = Literal["review.labelled", "review.undone", "review.expired", "review.quarantined"]
+
+
+class News(BaseModel):
+    id: str = Field(description="The verdict's id.")
+    ref: str | None
+    score: float
+    decision: Decision | None = Field(description="What stands now. None if nobody looked in time.")
+    label: Label | None = Field(description="The label that stands now, with its reason.")
+
+
+class Event(BaseModel):
+    type: EventType
+    timestamp: datetime
+    data: News

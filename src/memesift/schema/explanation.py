@@ -1,0 +1,23 @@
+"""Why a meme scored as it did."""
+
+from pydantic import BaseModel
+
+from memesift.schema.label import Label
+
+
+class Precedent(BaseModel):
+    meme: str
+    text: str
+    has_picture: bool
+    label: Label
+    likeness: float
+    """The mean cosine of the two memes' frozen features."""
+
+
+class Explanation(BaseModel):
+    picture_alone: float | None
+    text_alone: float | None
+    precedents: list[Precedent]
+    """The most similar memes that people have labelled."""
+    uncompared: int
+    """Labelled memes whose features there was no time to compute."""

@@ -1,0 +1,21 @@
+"""A picture that may be illegal, put out of everyone's reach but an admin's."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from memesift.schema.label import AboutAQuestion
+
+
+class QuarantineRequest(AboutAQuestion):
+    pass
+
+
+class Quarantine(BaseModel):
+    quarantine_id: int
+    picture: str = Field(description="The SHA-256 of its pixels.")
+    who: str
+    reason: str | None
+    created_at: datetime
+    released_at: datetime | None
+    released_by: str | None

@@ -1,0 +1,1 @@
+"""The review console: its pages, and the routes that only they use."""

@@ -1,0 +1,36 @@
+// What moving the review threshold would do.
+
+import { count, fill, h, percent } from "./dom.js";
+
+export function dial({ cuts, thresholds, base_rate, memes_per_day }) {
+  const inForce = cuts.findIndex((cut) => cut.threshold === thresholds.review);
+  const slider = h("input", { type: "range", max: cuts.length - 1, value: inForce, oninput: update });
+  const traffic = h("input", { type: "number", min: 0, value: memes_per_day || 10000, oninput: update });
+  const figures = h("dl", { class: "figures" });
+  const advice = h("p", { class: "faint" });
+
+  function update() {
+    const cut = cuts[slider.value];
+    const threshold = cut.threshold.toFixed(cut.threshold < 0.01 ? 4 : 3);
+    const shown = {
+      Threshold: threshold,
+      Precision: percent(cut.precision),
+      Recall: percent(cut.recall),
+      "Reviews a day": count(cut.reviewed * Math.max(traffic.value, 0)),
+    };
+    fill(figures, Object.entries(shown).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+    slider.setAttribute("aria-valuetext", Object.entries(shown).flat().join(" "));
+    const change = ["To use it, put ", h("code", {}, `review_threshold = ${threshold}`), " in memesift.toml and restart."];
+    fill(advice, cut === cuts[inForce] ? "This is the threshold in force. The slider changes nothing by itself." : change);
+  }
+
+  update();
+  const premise = `If ${percent(base_rate)} of your traffic is hateful, and it is like the live version's held-out memes.`;
+  return [
+    h("p", { class: "faint" }, premise),
+    h("label", {}, "Review threshold", slider),
+    figures,
+    advice,
+    h("label", {}, "Memes a day", traffic),
+  ];
+}

@@ -1,0 +1,56 @@
+// What opens over a page, and the line that says when something has failed.
+
+import { byId, fill, h } from "./dom.js";
+
+let opened = 0;
+
+export function say(trouble) {
+  fill(byId("trouble"), trouble);
+}
+
+/** Runs `work`, and shows its failure, if any, at the top of the page. */
+export async function attempt(work) {
+  say();
+  try {
+    return await work();
+  } catch (failure) {
+    say(failure.message);
+    byId("trouble").scrollIntoView({ block: "nearest" });
+  }
+}
+
+/** Shows what `load` gives in `place`, or else why not, with a way to try again. Only the latest call counts. */
+export async function loadInto(place, load) {
+  const waiting = h("p", { class: "faint" }, "One moment…");
+  fill(place, waiting);
+  const content = await load().catch((failure) => [
+    h("p", { class: "notice", role: "alert" }, failure.message),
+    h("div", {}, h("button", { onclick: () => loadInto(place, load) }, "Try again")),
+  ]);
+  if (waiting.parentNode === place) fill(place, content);
+}
+
+export function open(title, ...content) {
+  const id = `dialog-${++opened}`;
+  const close = h("button", { class: "quiet", onclick: () => dialog.close() }, "Close ", h("kbd", {}, "Esc"));
+  const top = h("div", { class: "row spread" }, h("h2", { id }, title), close);
+  const dialog = h("dialog", { "aria-labelledby": id, onclose: () => dialog.remove() }, top, content);
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+export function openLoading(title, load) {
+  const place = h("div", { class: "stack" });
+  loadInto(place, load);
+  return open(title, place);
+}
+
+/** Whether the person went on. */
+export function confirm(title, action, ...content) {
+  const button = h("button", { class: "primary", value: "yes" }, action);
+  const form = h("form", { method: "dialog", class: "stack" }, content, h("div", {}, button));
+  const dialog = open(title, form);
+  form.elements[0].focus();
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")));
+}

@@ -1,0 +1,39 @@
+// Builds elements. A string child becomes a text node, so a meme's words can never become markup.
+
+export const byId = (id) => document.getElementById(id);
+
+export function h(tag, attributes = {}, ...children) {
+  return build(document.createElement(tag), attributes, children);
+}
+
+export function svg(tag, attributes = {}, ...children) {
+  return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+function build(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== false) element.setAttribute(name, value);
+  }
+  return fill(element, children);
+}
+
+export function table(name, heads, rows) {
+  const head = h("thead", {}, h("tr", {}, heads.map((text) => h("th", { scope: "col" }, text))));
+  const body = h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell)))));
+  return h("div", { class: "scrolls", tabindex: 0, role: "region", "aria-label": name }, h("table", {}, head, body));
+}
+
+export const badge = (text, kind = text) => h("span", { class: `badge ${kind}` }, text);
+export const labelBadge = (label) => (label.hateful ? badge("hateful", "block") : badge("not hateful", "allow"));
+export const words = (text) =>
+  text ? h("p", { class: "words", dir: "auto" }, text) : h("p", { class: "faint" }, "No text was sent.");
+
+export const count = (number) => Math.round(number).toLocaleString("en");
+export const percent = (share) => (share === null ? "–" : `${(100 * share).toFixed(1)}%`);
+export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });

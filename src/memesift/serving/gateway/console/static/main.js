@@ -1,0 +1,30 @@
+// Shows the page that the address names.
+
+import { say } from "./dialogs.js";
+import { byId } from "./dom.js";
+import * as find from "./find.js";
+import * as models from "./models.js";
+import { openPreferences, prefer } from "./preferences.js";
+import * as review from "./review.js";
+import "./try.js";
+
+const pages = [...document.querySelectorAll("[data-page]")];
+const OPENERS = { review: review.show, find: find.show, models: models.show };
+
+function route() {
+  const shown = pages.find((page) => `#${page.dataset.page}` === location.hash) ?? pages[0];
+  for (const page of pages) {
+    page.hidden = page !== shown;
+    document.querySelector(`nav [href="#${page.dataset.page}"]`).setAttribute("aria-current", !page.hidden && "page");
+  }
+  const heading = shown.querySelector("h1");
+  document.title = `${heading.textContent} · memesift`;
+  say();
+  OPENERS[shown.dataset.page]?.();
+  return heading;
+}
+
+prefer();
+route();
+addEventListener("hashchange", () => route().focus({ preventScroll: true }));
+byId("preferences").addEventListener("click", () => openPreferences(review.changeReviewer));

@@ -1,0 +1,113 @@
+// The Models page: versions, what the gate said of them, and which is live.
+
+import { dial } from "./dial.js";
+import { attempt, confirm, loadInto } from "./dialogs.js";
+import { badge, byId, count, fill, h, percent, table, when } from "./dom.js";
+import { qualityChart } from "./quality.js";
+import { get, post } from "./service.js";
+
+const OUTCOMES = { promoted: "allow", rejected: "block", skipped: "plain" };
+
+export const show = () => loadInto(byId("overview"), async () => overview(await get("review/api/models")));
+
+const card = (title, ...content) => h("div", { class: "card stack" }, h("h2", {}, title), content);
+const command = (text) => h("code", {}, `memesift ${text}`);
+const points = (share) => (100 * share).toFixed(1);
+/** The loop's reasons put commands in backticks. */
+const prose = (text) => text.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
+
+function overview({ versions, rollback_to, runs, audit, dial: cuts }) {
+  if (!versions.length) {
+    return card("There is no model yet", h("p", {}, "Train one with ", command("train --train FILE --val FILE --publish"), "."));
+  }
+  const newestFirst = runs.toReversed();
+  const back = rollback_to && changeLive(`Roll back to version ${rollback_to}`, "review/api/rollback");
+  return [
+    card("Retraining", runs.length ? turn(newestFirst[0]) : noTurn(), earlierTurns(newestFirst.slice(1))),
+    card("Versions", versionTable(versions.toReversed()), back && h("div", {}, back)),
+    h(
+      "div",
+      { class: "columns even" },
+      card("Quality over time", quality(versions), h("h3", {}, "On live traffic"), audited(audit)),
+      card("Threshold", cuts ? dial(cuts) : h("p", {}, "No version is live. Promote one above.")),
+    ),
+  ];
+}
+
+function noTurn() {
+  return h("p", {}, "There has been no turn yet. Run ", command("retrain"), ", and it will train or say what it needs.");
+}
+
+function turn({ started_at, turn, error }) {
+  const time = h("span", { class: "faint" }, when(started_at));
+  if (!turn) {
+    const cause = error ?? "It is running, or was killed. Reload to see whether it has ended.";
+    return [h("p", { class: "row" }, error ? badge("failed", "block") : badge("unfinished", "plain"), time), h("p", {}, cause)];
+  }
+  const outcome = turn.waiting ? badge("waiting", "review") : badge(turn.outcome, OUTCOMES[turn.outcome]);
+  return [
+    h("p", { class: "row" }, outcome, turn.version && h("strong", {}, `Version ${turn.version}`), time),
+    h("p", {}, prose(turn.reason)),
+    turn.gate && h("details", {}, h("summary", {}, "What the gate measured"), findings(turn.gate)),
+  ];
+}
+
+function earlierTurns(runs) {
+  const items = runs.map((run) => h("li", { class: "stack tight" }, turn(run)));
+  return runs.length > 0 && h("details", {}, h("summary", {}, "Earlier turns"), h("ol", { class: "turns" }, items));
+}
+
+function findings({ fixed, held_back, ece, blocked, mentions }) {
+  const compared = (name, set) => set && [`AUROC on ${count(set.n)} ${name}`, points(set.before), points(set.after)];
+  const pair = (name, both, format) => both && [name, format(both.live), format(both.challenger)];
+  const [group, bias] = Object.entries(mentions).sort((one, other) => other[1].challenger - one[1].challenger)[0] ?? [];
+  const rows = [
+    compared("memes of the fixed set", fixed),
+    compared("held-back labels", held_back),
+    pair("Calibration error", ece, (value) => value.toFixed(3)),
+    pair("Traffic blocked", blocked, percent),
+    pair(`Most log-odds that a name adds (${group})`, bias, (value) => value.toFixed(2)),
+  ];
+  return table("The gate's figures", ["Measure", "Live then", "Challenger"], rows.filter(Boolean));
+}
+
+function versionTable(versions) {
+  const row = ({ version, live, waiting, pruned, created, recipe, validation, reason }) => [
+    h("strong", {}, version),
+    live ? badge("live", "allow") : pruned ? "pruned" : [waiting && badge("waiting", "review"), " ", promote(version)],
+    h("span", { class: "whole" }, when(created)),
+    recipe,
+    h("span", { class: "whole" }, validation.auroc === null ? "–" : interval(validation)),
+    h("p", { class: "reason" }, reason ? prose(reason) : "Not gated."),
+  ];
+  return table("Versions", ["Version", "State", "Made", "Recipe", "AUROC", "The gate"], versions.map(row));
+}
+
+const interval = ({ auroc, intervals }) => `${points(auroc)} (${intervals.auroc.map(points).join(" to ")})`;
+const promote = (version) => changeLive(`Promote version ${version}`, `review/api/models/${version}/promote`, "Promote");
+
+function changeLive(title, path, text = title) {
+  async function onclick() {
+    const meaning = h("p", {}, "It starts to score all traffic as soon as it has loaded. No request is lost.");
+    if (!(await confirm(`${title}?`, title, meaning))) return;
+    await attempt(() => post(path));
+    await show();
+    document.querySelector("[data-page=models] h1").focus({ preventScroll: true });
+  }
+  return h("button", { "aria-label": title, onclick }, text);
+}
+
+function quality(versions) {
+  const place = h("div");
+  new ResizeObserver(() => place.clientWidth && fill(place, qualityChart(versions, place.clientWidth))).observe(place);
+  const meaning =
+    "Each version's AUROC on its own validation memes, with a 95% interval. Those memes change as labels come, and " +
+    "the starter's are not yours, so only the gate compares like with like.";
+  return [place, h("p", { class: "faint" }, meaning)];
+}
+
+function audited({ labels, hateful, precision, recall }) {
+  if (!labels) return h("p", { class: "faint" }, "No audit has been answered in 30 days. They come up in Review as spot checks.");
+  const basis = `from ${count(labels)} audited posts in 30 days, ${count(hateful)} of them hateful`;
+  return h("p", {}, `Precision ${percent(precision)} and recall ${percent(recall)}, ${basis}.`);
+}

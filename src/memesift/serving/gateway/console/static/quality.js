@@ -1,0 +1,34 @@
+// A chart of each version's validation AUROC, with its interval.
+
+import { svg } from "./dom.js";
+
+const HEIGHT = 220;
+const EDGE = { left: 36, right: 8, top: 10, bottom: 42 };
+const LEAST_APART = 52;
+
+export function qualityChart(all, width) {
+  const room = width - EDGE.left - EDGE.right;
+  const versions = all.filter((each) => each.validation.auroc !== null).slice(-Math.floor(room / LEAST_APART));
+  const lowest = Math.min(9, ...versions.map((each) => Math.floor(10 * each.validation.intervals.auroc[0])));
+  const y = (auroc) => EDGE.top + ((HEIGHT - EDGE.top - EDGE.bottom) * (1 - auroc)) / (1 - lowest / 10);
+  const text = (x, y, anchor, content) => svg("text", { x, y, "text-anchor": anchor }, content);
+
+  const grid = Array.from({ length: 11 - lowest }, (_, step) => (lowest + step) / 10).map((level) => [
+    svg("line", { class: "grid", x1: EDGE.left, x2: width - EDGE.right, y1: y(level), y2: y(level) }),
+    text(EDGE.left - 8, y(level) + 4, "end", Math.round(100 * level)),
+  ]);
+  const marks = versions.map(({ version, live, created, validation }, place) => {
+    const x = EDGE.left + (room * (place + 0.5)) / versions.length;
+    const [low, high] = validation.intervals.auroc;
+    return svg(
+      "g",
+      { class: live ? "mark live" : "mark" },
+      svg("line", { x1: x, x2: x, y1: y(low), y2: y(high) }),
+      svg("circle", { cx: x, cy: y(validation.auroc), r: 5 }),
+      text(x, HEIGHT - 22, "middle", version),
+      text(x, HEIGHT - 6, "middle", new Date(created).toLocaleDateString([], { month: "short", day: "numeric" })),
+    );
+  });
+  const name = "Validation AUROC by version. The table of versions has the same figures.";
+  return svg("svg", { class: "chart", viewBox: `0 0 ${width} ${HEIGHT}`, role: "img", "aria-label": name }, grid, marks);
+}

@@ -1,0 +1,79 @@
+// One moderator's hand: the question before them, and the next, with its picture already here.
+
+import { pictureOf, post, send } from "./service.js";
+
+export class Hand {
+  #who;
+  #waiting = []; // promises of cards, each { question, picture }, or of null when the queue was empty
+  #held = new Map(); // the cards that the service has given out, by review
+
+  constructor(who) {
+    this.#who = who;
+  }
+
+  /** The next card that is still ours to answer, or null. */
+  async draw() {
+    for (;;) {
+      const early = this.#waiting.length > 0;
+      const card = await (this.#waiting.shift() ?? this.#ask());
+      if (!card && !early) return null;
+      // One that was fetched early may since have been settled or quarantined through a copy.
+      if (card && (await this.hold(card.question))) {
+        if (!this.#waiting.length) this.#waiting.push(this.#ask().catch(() => null));
+        return card;
+      }
+    }
+  }
+
+  /** False if it has gone to someone else, as it does after ten idle minutes. */
+  async hold(question) {
+    try {
+      Object.assign(question, await post(`v1/reviews/${question.review}/hold`, { who: this.#who }));
+      return true;
+    } catch (failure) {
+      if (failure.code !== "taken") throw failure;
+      this.discard(question);
+      return false;
+    }
+  }
+
+  /** Makes an earlier question the next, before the `current` card. */
+  async putBack(question, current) {
+    const ours = await this.hold(question);
+    if (ours) this.#waiting.unshift(this.#card(question), ...(current ? [current] : []));
+    return ours;
+  }
+
+  async skip(question) {
+    await post(`v1/reviews/${question.review}/release`, { who: this.#who, skip: true });
+  }
+
+  discard({ review }) {
+    URL.revokeObjectURL(this.#held.get(review)?.picture);
+    this.#held.delete(review);
+  }
+
+  /** Works while the page is closing. */
+  giveUp() {
+    for (const { question } of [...this.#held.values()]) {
+      navigator.sendBeacon(`v1/reviews/${question.review}/release`, JSON.stringify({ who: this.#who }));
+      this.discard(question);
+    }
+  }
+
+  async #ask() {
+    const question = await post("v1/reviews/next", { who: this.#who });
+    return question && this.#card(question);
+  }
+
+  async #card(question) {
+    const card = { question, picture: null };
+    this.#held.set(question.review, card);
+    if (question.has_picture) {
+      const address = pictureOf(question.meme);
+      const inMemory = send(address).then(async (response) => URL.createObjectURL(await response.blob()));
+      card.picture = await inMemory.catch(() => address); // the page then tries again, and says if it cannot
+    }
+    return card;
+  }
+}

@@ -1,0 +1,230 @@
+// The Review page: one meme at a time.
+
+import { attempt, confirm, openLoading, say } from "./dialogs.js";
+import { badge, byId, count, fill, h, labelBadge, words } from "./dom.js";
+import { prefer, preferences } from "./preferences.js";
+import { Hand } from "./questions.js";
+import { get, post, send } from "./service.js";
+import { veiled } from "./veil.js";
+import { explain, openWhy } from "./why.js";
+
+const LOOK_AGAIN_MS = 4000;
+const PICKED = "It was picked for a person to check.";
+// Two kinds share their words: a moderator who knows that the model is sure is swayed by it.
+const CAUSES = {
+  appeal: ["Appeal", "Its author contests the decision on it."],
+  report: ["Report", "A user reported it."],
+  flagged: ["Held", "The post is held until a person has seen it."],
+  lesson: ["Lesson", "Its label would teach the model something new."],
+  pseudo_label: ["Spot check", PICKED],
+  audit: ["Spot check", PICKED],
+  file: ["From a file", "It was queued to be labelled."],
+};
+const ACTIONS = {
+  h: () => label(true),
+  n: () => label(false),
+  s: skip,
+  u: undo,
+  q: quarantine,
+  v: () => byId("stage").querySelector(".veil")?.click(),
+  r: () => byId("reason").focus(),
+  o: () => byId("post-only").click(),
+  w: () => card && openWhy(card.question.meme, false),
+  l: () => answers.at(-1)?.label && openWhy(answers.at(-1).question.meme, true),
+  p: () => openLoading("Policy", async () => h("p", { class: "words", tabindex: 0 }, await get("review/api/policy"))),
+};
+
+const page = document.querySelector("[data-page=review]");
+let hand = null;
+let card = null;
+let busy = false;
+let answers = []; // each { question, label }, with no label for a skip
+
+export function show() {
+  byId("welcome").hidden = Boolean(preferences.who);
+  byId("desk").hidden = !preferences.who;
+  if (preferences.who && !hand) {
+    hand = new Hand(preferences.who);
+    step(advance);
+  }
+}
+
+export function changeReviewer() {
+  leave();
+  answers = [];
+  showLast();
+  prefer({ who: "" });
+  location.hash = "review";
+  show();
+}
+
+function leave() {
+  hand?.giveUp();
+  hand = card = null;
+}
+
+/** One at a time, so that a double press cannot answer a meme that nobody has seen. */
+async function step(work) {
+  if (busy) return;
+  busy = true;
+  page.setAttribute("aria-busy", true);
+  await attempt(work);
+  page.setAttribute("aria-busy", (busy = false));
+}
+
+async function advance() {
+  card = null;
+  try {
+    card = await hand.draw();
+  } catch (failure) {
+    showStage(blank("The queue cannot be read", "Nothing that you answered is lost. This page keeps trying."));
+    throw failure;
+  }
+  showStage(card ? meme(card) : nothingWaits());
+  showTally();
+}
+
+/** Runs `act` on the question that is shown, if it is still ours, and moves on. */
+function answer(act) {
+  return step(async () => {
+    if (!card) return;
+    const { question } = card;
+    if (await hand.hold(question)) await act(question);
+    else say("That meme had been answered, or had gone to another moderator, so your answer was not stored.");
+    hand.discard(question);
+    await advance();
+  });
+}
+
+function label(hateful) {
+  const scope = byId("post-only").checked ? "post" : "meme";
+  const reason = byId("reason").value.trim() || null;
+  return answer(async (question) => {
+    const given = await post("v1/labels", { review: question.review, who: preferences.who, hateful, reason, scope });
+    answers.push({ question, label: given });
+    showLast();
+  });
+}
+
+function skip() {
+  return answer(async (question) => {
+    await hand.skip(question);
+    answers.push({ question });
+    showLast();
+  });
+}
+
+async function quarantine() {
+  if (!card?.picture) return;
+  const reason = h("input", { maxlength: 2000, autocomplete: "off" });
+  const meaning =
+    "For a picture that may be illegal. It leaves the console, training and exports with all its copies, and is " +
+    "blocked whatever its text. Only an admin can undo this.";
+  const note = h("label", {}, "A note for the admin", reason);
+  if (!(await confirm("Quarantine this picture?", "Quarantine", h("p", {}, meaning), note))) return;
+  // Even if the question has gone to someone else: they should not have to see it.
+  await step(async () => {
+    const { question } = card;
+    const given = await post("v1/quarantines", { review: question.review, who: preferences.who, reason: reason.value || null });
+    hand.discard(question);
+    answers = [];
+    showLast(`The picture is in quarantine ${given.quarantine_id}. Give an admin that number.`);
+    await advance();
+  });
+}
+
+function undo() {
+  return step(async () => {
+    if (!answers.length) return;
+    const { question, label } = answers.at(-1);
+    if (label) await send(`v1/labels/${label.label_id}?${new URLSearchParams({ who: preferences.who })}`, { method: "DELETE" });
+    answers.pop();
+    showLast("Undone.");
+    if (await hand.putBack(question, card)) await advance();
+    else say("It is undone, but the meme is no longer yours to answer. You can look it up in Find.");
+  });
+}
+
+function showStage(content) {
+  const hadFocus = byId("desk").contains(document.activeElement);
+  fill(byId("stage"), content);
+  byId("about").hidden = byId("verdicts").hidden = !card;
+  if (hadFocus && !byId("desk").contains(document.activeElement)) page.querySelector("h1").focus();
+  if (!card) return;
+  const { kind, context, id } = card.question;
+  const [name, cause] = CAUSES[kind];
+  const quotes = context.map((text) => h("blockquote", { class: "words", dir: "auto" }, text));
+  fill(byId("cause"), h("h2", {}, "Why it is here"), h("p", {}, badge(name, "plain"), " ", cause), quotes);
+  byId("reason").value = "";
+  Object.assign(byId("post-only"), { checked: false, disabled: !id });
+  button("q").disabled = !card.picture;
+}
+
+function meme({ question, picture }) {
+  const missing = "The picture cannot be loaded. Skip this meme, and tell an admin if it happens again.";
+  return [picture && veiled(picture, { key: "V", missing }), words(question.text)];
+}
+
+const blank = (title, ...advice) => h("div", { class: "blank" }, h("h2", {}, title), h("p", {}, advice));
+
+function nothingWaits() {
+  return blank(
+    "Nothing is waiting",
+    "Held posts, reports and appeals appear here by themselves. To label memes of your own, run ",
+    h("code", {}, "memesift data queue FILE"),
+    ". To learn from the labels so far, run ",
+    h("code", {}, "memesift retrain"),
+    ".",
+  );
+}
+
+function showLast(instead) {
+  const last = answers.at(-1);
+  button("u").disabled = !last;
+  button("l").disabled = !last?.label;
+  if (instead || !last?.label) return fill(byId("last"), instead ?? (last ? "Skipped." : "None yet."));
+  const score = h("span");
+  const outranked = last.label.warnings.includes("outranked") && " An appeal's or an admin's label stands over it.";
+  fill(byId("last"), labelBadge(last.label), " ", score, outranked);
+  scoreOf(last.question).then(
+    (value) => fill(score, "The model scored it ", h("strong", {}, value.toFixed(2)), "."),
+    () => fill(score, "It is stored. The model's score cannot be had just now."),
+  );
+}
+
+async function scoreOf({ id, meme }) {
+  return (id ? await get("v1/verdicts", { id }) : (await explain(meme, true)).verdict).score;
+}
+
+async function showTally() {
+  const state = await get("v1/reviews").catch(() => null);
+  const waiting = state && Object.values(state.waiting).reduce((sum, { size }) => sum + size, 0);
+  const labelled = answers.filter((each) => each.label).length;
+  fill(byId("tally"), `${count(labelled)} labelled`, state && ` · ${count(waiting)} waiting`);
+}
+
+const button = (key) => page.querySelector(`[data-key=${key}]`);
+
+for (const each of page.querySelectorAll("[data-key]")) {
+  each.addEventListener("click", (event) => event.detail < 2 && ACTIONS[each.dataset.key]());
+}
+
+document.addEventListener("keydown", (event) => {
+  const action = ACTIONS[event.key?.toLowerCase()];
+  if (event.target === byId("reason") && ["Enter", "Escape"].includes(event.key)) return byId("verdicts").focus();
+  const elsewhere = page.hidden || !hand || document.querySelector("dialog") || event.target.matches("input:not([type])");
+  if (!action || elsewhere || !preferences.keys || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  action();
+});
+
+byId("welcome").addEventListener("submit", (event) => {
+  event.preventDefault();
+  prefer({ who: event.target.elements.who.value.trim() });
+  show();
+  page.querySelector("h1").focus();
+});
+
+setInterval(() => hand && !card && !page.hidden && !document.hidden && step(advance), LOOK_AGAIN_MS);
+addEventListener("pagehide", leave);
+addEventListener("pageshow", (event) => event.persisted && !page.hidden && show());

@@ -1,0 +1,30 @@
+// Calls to the gateway. Paths are relative, so the console works under a proxy's prefix.
+
+export class Failure extends Error {
+  constructor(message, code) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export async function send(path, options) {
+  const response = await fetch(path, options).catch(() => {
+    throw new Failure("The service cannot be reached. Check your connection and that it is running, then try again.");
+  });
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
+  const advice = response.headers.has("Retry-After") || !problem.code ? " Try again in a moment." : "";
+  throw new Failure(problem.detail + advice, problem.code);
+}
+
+export async function get(path, query = {}) {
+  return (await send(`${path}?${new URLSearchParams(query)}`)).json();
+}
+
+export async function post(path, fields = {}) {
+  const body = fields instanceof FormData ? fields : JSON.stringify(fields);
+  const response = await send(path, { method: "POST", body });
+  return response.status === 204 ? null : response.json();
+}
+
+export const pictureOf = (meme) => `review/api/memes/${meme}/picture`;

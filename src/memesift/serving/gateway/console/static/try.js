@@ -1,0 +1,41 @@
+// The Try page: a verdict on any meme, with nothing recorded.
+
+import { loadInto } from "./dialogs.js";
+import { byId, fill, h } from "./dom.js";
+import { post } from "./service.js";
+import { veiled } from "./veil.js";
+import { reasons } from "./why.js";
+
+const form = byId("trial");
+const page = form.closest("section");
+const picker = form.elements.image;
+let address = null;
+
+function preview(file) {
+  URL.revokeObjectURL(address);
+  address = file && URL.createObjectURL(file);
+  fill(byId("preview"), file && veiled(address, { missing: "This browser cannot show that file. It may still be scored." }));
+  fill(byId("outcome"), h("p", { class: "faint" }, "Give a picture, its words or both, and press Score it. Nothing is stored."));
+}
+
+function take(event, { files }) {
+  if (page.hidden || !files.length) return;
+  event.preventDefault();
+  const first = new DataTransfer();
+  first.items.add(files[0]);
+  picker.files = first.files;
+  preview(files[0]);
+  form.elements.text.focus();
+}
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const fields = new FormData(form);
+  loadInto(byId("outcome"), async () => [h("h2", {}, "Verdict"), reasons(await post("review/api/try", fields))]);
+});
+form.addEventListener("reset", () => preview());
+picker.addEventListener("change", () => preview(picker.files[0]));
+document.addEventListener("paste", (event) => take(event, event.clipboardData));
+document.addEventListener("drop", (event) => take(event, event.dataTransfer));
+document.addEventListener("dragover", (event) => page.hidden || event.preventDefault());
+preview();

@@ -1,0 +1,146 @@
+"""The outbox of the webhook. An event is committed with its cause, so neither is ever without the other."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Engine, Row, bindparam, delete, exists, func, insert, select, update
+
+from memesift.decisions.events import Status, is_news
+from memesift.decisions.labels import for_the_post
+from memesift.schema.event import Event, EventType, News
+from memesift.schema.meme import Meme
+from memesift.schema.review import Backlog
+from memesift.store.database import writing
+from memesift.store.memes import Memes, rows_about
+from memesift.store.rulings import labels_on, quarantined
+from memesift.store.tables import events, holds, memes, reviews, verdicts
+
+_AT_ONCE = 500
+_LEASE = timedelta(minutes=1)  # after which an event whose sender died is sent again
+_ASKED_ABOUT = exists().where(reviews.c.verdict == verdicts.c.id, reviews.c.kind.in_(["report", "appeal"]))
+_POSTS = select(
+    *verdicts.c["id", "meme", "ref", "score", "model_decision"],
+    *memes.c["lookup", "text", "picture", "pdq"],
+    _ASKED_ABOUT.label("asked_about"),
+).join(memes)
+
+
+class Unsent(NamedTuple):
+    message_id: str
+    body: str
+    failures: int
+
+
+class Events:
+    def __init__(self, engine: Engine, memes: Memes, keep_days: float) -> None:
+        self._engine = engine
+        self._memes = memes
+        self._keep = timedelta(days=keep_days)
+
+    @contextmanager
+    def announcing(self, connection: Connection, kind: EventType, about: Sequence[Meme]) -> Iterator[None]:
+        """Adds an event for each post of these memes, or of their copies, that the block makes a difference to."""
+        posts = _posts_of(connection, about)
+        before = self._statuses(connection, posts)
+        yield
+        changes = zip(posts, before, self._statuses(connection, posts), strict=True)
+        self._add(connection, kind, [(post, new) for post, old, new in changes if is_news(old, new, post.asked_about)])
+
+    def hold(self, connection: Connection, verdict: str, queued: bool) -> None:
+        """A `review` decision is owed an event. People may have ruled since the worker looked."""
+        post = connection.execute(_POSTS.where(verdicts.c.id == verdict)).one()
+        [status] = self._statuses(connection, [post])
+        if status.decision != "review":
+            self._add(connection, "review.quarantined" if status.quarantined else "review.labelled", [(post, status)])
+        elif queued:
+            connection.execute(insert(holds).values(verdict=verdict, expires_at=datetime.now(UTC) + self._keep))
+        else:
+            self._add(connection, "review.expired", [(post, None)])
+
+    def give_up_on(self, connection: Connection, meme: Meme) -> None:
+        """Its question has lost its place in the queue."""
+        posts = _posts_of(connection, [meme], _POSTS.join(holds))
+        self._add(connection, "review.expired", [(post, None) for post in posts])
+
+    def expire(self) -> None:
+        due = _POSTS.join(holds).where(holds.c.expires_at <= datetime.now(UTC)).limit(_AT_ONCE)
+        while self._any(due):
+            with writing(self._engine) as connection:
+                self._add(connection, "review.expired", [(post, None) for post in connection.execute(due)])
+
+    def claim(self, most: int) -> list[Unsent]:
+        """Those that are due. One waits for any earlier event on its post, which it would else be undone by."""
+        now, earlier = datetime.now(UTC), events.alias()
+        first = ~exists().where(earlier.c.post == events.c.post, earlier.c.id < events.c.id)
+        due = select(*events.c[Unsent._fields]).where(events.c.due_at <= now, first).order_by(events.c.due_at)
+        if not self._any(due):
+            return []
+        with writing(self._engine) as connection:
+            claimed = [Unsent(*row) for row in connection.execute(due.limit(most))]
+            which = events.c.message_id.in_([each.message_id for each in claimed])
+            connection.execute(update(events).where(which).values(due_at=now + _LEASE))
+        return claimed
+
+    def sent(self, event: Unsent) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(delete(events).where(events.c.message_id == event.message_id))
+
+    def failed(self, event: Unsent, again_in: timedelta) -> None:
+        later = {"failures": event.failures + 1, "due_at": datetime.now(UTC) + again_in}
+        with self._engine.begin() as connection:
+            connection.execute(update(events).where(events.c.message_id == event.message_id).values(later))
+
+    def drop_old(self) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(delete(events).where(events.c.created_at < datetime.now(UTC) - self._keep))
+
+    def backlog(self) -> Backlog:
+        with self._engine.connect() as connection:
+            size, oldest = connection.execute(select(func.count(), func.min(events.c.created_at))).one()
+        return Backlog(size=size, oldest_seconds=(datetime.now(UTC) - oldest).total_seconds() if size else 0)
+
+    def _any(self, query: Any) -> bool:
+        """Asked first, so that polling takes no write lock."""
+        with self._engine.connect() as connection:
+            return connection.execute(query.limit(1)).first() is not None
+
+    def _statuses(self, connection: Connection, posts: Sequence[Row[Any]]) -> list[Status]:
+        distinct = {key: self._memes.from_row(row) for key, row in {post.meme: post for post in posts}.items()}
+        given = dict(zip(distinct, labels_on(connection, list(distinct.values())), strict=True))
+        barred = quarantined(connection)
+        return [
+            Status(
+                post.model_decision, for_the_post(given[post.meme], post.id, post.ref), barred.show(distinct[post.meme])
+            )
+            for post in posts
+        ]
+
+    def _add(self, connection: Connection, kind: EventType, news: Sequence[tuple[Row[Any], Status | None]]) -> None:
+        if not news:
+            return
+        now = datetime.now(UTC)
+        connection.execute(insert(events), [_event_row(kind, post, status, now) for post, status in news])
+        connection.execute(delete(holds).where(holds.c.verdict == bindparam("id")), [{"id": p.id} for p, _ in news])
+        if held_again := [{"verdict": post.id} for post, status in news if status and status.decision == "review"]:
+            connection.execute(insert(holds).values(expires_at=now + self._keep), held_again)
+
+
+def _posts_of(connection: Connection, about: Sequence[Meme], query: Any = _POSTS) -> list[Row[Any]]:
+    found = rows_about(connection, query.order_by(verdicts.c.created_at), memes.c.lookup, about)
+    return list({post.id: post for posts in found for post in posts}.values())
+
+
+def _event_row(kind: EventType, post: Row[Any], status: Status | None, now: datetime) -> dict[str, object]:
+    decision, label = (status.decision, status.label) if status else (None, None)
+    news = News(id=post.id, ref=post.ref, score=post.score, decision=decision, label=label)
+    return {
+        "message_id": f"msg_{uuid.uuid4().hex}",
+        "post": post.ref or post.id,
+        "body": Event(type=kind, timestamp=now, data=news).model_dump_json(),
+        "failures": 0,
+        "created_at": now,
+        "due_at": now,
+    }

@@ -1,0 +1,110 @@
+"""Pictures that may be illegal. Their files are moved to a folder that nothing serves or trains from."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, Engine, Row, insert, select, update
+
+from memesift.decisions.copies import Pictures
+from memesift.schema.errors import NotFoundError
+from memesift.schema.meme import Meme, Picture
+from memesift.schema.quarantine import Quarantine
+from memesift.store.blobs import FeatureFiles, PictureFiles
+from memesift.store.database import writing
+from memesift.store.events import Events
+from memesift.store.memes import Memes, keep
+from memesift.store.rulings import quarantined
+from memesift.store.tables import memes, quarantines, reviews
+
+_QUARANTINES = select(quarantines, quarantines.c.id.label("quarantine_id")).order_by(quarantines.c.id)
+
+
+class Quarantines:
+    def __init__(
+        self,
+        engine: Engine,
+        memes: Memes,
+        events: Events,
+        files: tuple[PictureFiles, PictureFiles, FeatureFiles],
+        keep_days: float,
+    ) -> None:
+        self._engine = engine
+        self._memes = memes
+        self._events = events
+        self._pictures, self._vault, self._features = files
+        self._keep = timedelta(days=keep_days)
+
+    def pictures(self) -> Pictures:
+        """Those that are in quarantine now."""
+        with self._engine.connect() as connection:
+            return quarantined(connection)
+
+    def all(self) -> list[Quarantine]:
+        with self._engine.connect() as connection:
+            return [_quarantine(row) for row in connection.execute(_QUARANTINES)]
+
+    def add(self, picture: Picture, who: str, reason: str | None) -> Quarantine:
+        """Asked twice, it gives the first answer again, and finishes any move that a kill cut short."""
+        copies = self._copies(picture.digest, picture.pdq)
+        same = _QUARANTINES.where(quarantines.c.picture == picture.digest, quarantines.c.released_at.is_(None))
+        with writing(self._engine) as connection, self._events.announcing(connection, "review.quarantined", copies):
+            if not connection.execute(same).first():
+                about = {"picture": picture.digest, "pdq": picture.pdq, "who": who, "reason": reason}
+                connection.execute(insert(quarantines).values(created_at=datetime.now(UTC), **about))
+            _mark_questions(connection, copies, withheld=True)
+            row = connection.execute(same).one()
+        for digest in _digests(copies):
+            self._pictures.move(digest, self._vault)
+            self._features.delete(digest)
+        return _quarantine(row)
+
+    def release(self, quarantine_id: int, who: str) -> Quarantine:
+        """Its questions go back into the queue, for as long as if they were new."""
+        row, now = self._row(quarantine_id), datetime.now(UTC)
+        copies = self._copies(row.picture, row.pdq)
+        with writing(self._engine) as connection, self._events.announcing(connection, "review.undone", copies):
+            standing = (quarantines.c.id == row.id) & quarantines.c.released_at.is_(None)
+            connection.execute(update(quarantines).where(standing).values(released_at=now, released_by=who))
+            freed = quarantined(connection).without(copies)
+            _mark_questions(connection, freed, withheld=False, expires_at=now + self._keep)
+            for meme in freed:
+                if meme.picture and self._vault.move(meme.picture.digest, self._pictures):
+                    keep(connection, meme, "report")  # so that it is deleted in time, if nothing needs it
+        return _quarantine(self._row(quarantine_id))
+
+    def files(self, quarantine_id: int) -> list[str]:
+        """Where the picture and its copies are, if they were kept."""
+        row = self._row(quarantine_id)
+        digests = _digests(self._copies(row.picture, row.pdq))
+        return [str(self._vault.path(digest)) for digest in digests if self._vault.has(digest)]
+
+    def _row(self, quarantine_id: int) -> Row[Any]:
+        with self._engine.connect() as connection:
+            for row in connection.execute(_QUARANTINES):
+                if row.id == quarantine_id:
+                    return row
+        raise NotFoundError(f"There is no quarantine {quarantine_id}. See: memesift quarantine list")
+
+    def _copies(self, digest: str, pdq: bytes | None) -> list[Meme]:
+        """Whatever their text. It reads every meme, so it must not hold the write lock."""
+        wanted, query = Pictures([(digest, pdq)]), select(*memes.c["text", "picture", "pdq"])
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.where(memes.c.picture.is_not(None)))
+            return [self._memes.from_row(row) for row in rows if wanted.hold(row.picture, row.pdq)]
+
+
+def _mark_questions(connection: Connection, about: Sequence[Meme], withheld: bool, **renewed: datetime) -> None:
+    for meme in about:
+        its = update(reviews).where(reviews.c.meme == meme.key)
+        if renewed:
+            connection.execute(its.where(reviews.c.withheld, reviews.c.expires_at.is_not(None)).values(renewed))
+        connection.execute(its.values(withheld=withheld, held_until=None))
+
+
+def _digests(copies: Sequence[Meme]) -> list[str]:
+    return sorted({meme.picture.digest for meme in copies if meme.picture})
+
+
+def _quarantine(row: Row[Any]) -> Quarantine:
+    return Quarantine.model_validate(row, from_attributes=True)

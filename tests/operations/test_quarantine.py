@@ -1,0 +1,86 @@
+from pathlib import Path
+
+import pytest
+
+from memesift.operations.quarantine import quarantine
+from memesift.operations.reviews import picture_of, queue_state, request_review
+from memesift.operations.search import meme_history, search
+from memesift.schema.console import Search
+from memesift.schema.errors import BadInputError, QuarantinedError
+from memesift.schema.quarantine import QuarantineRequest
+from memesift.schema.review import ReviewRequest
+from memesift.schema.verdict import Submission
+from memesift.scoring.scorer import Scorer
+from memesift.serving.pipeline import Pipeline
+from memesift.training.loop.gather import gather
+from tests.support import memes
+from tests.support.commands import import_labels, run
+from tests.support.traffic import label, post, recompressed, told
+
+
+@pytest.fixture(autouse=True)
+def _no_sample(monkeypatch):
+    monkeypatch.setenv("MEMESIFT_SAMPLE_RATE", "0")
+
+
+def stored(home, folder):
+    return {path.read_bytes() for path in (home.settings.home / folder).glob("*/*")}
+
+
+def test_a_picture_and_its_copies_leave_the_queue_the_console_and_exports_until_released(home, tmp_path):
+    first = post(home, 1, decision="review", ref="a")
+    post(home, 1, decision="review", ref="b", text="Other words", image=recompressed(1))
+    label(home, post(home, 1, ref="c", text="Labelled"), False, image=memes.picture(1))
+    post(home, 2, decision="review", ref="unrelated")
+    given = quarantine(home, QuarantineRequest(id=first, who="m", reason="looks wrong"))
+    assert quarantine(home, QuarantineRequest(id=first)) == given
+
+    assert told(home) == [(ref, "quarantined", "block") for ref in "abc"]
+    assert stored(home, "pictures") == {memes.picture(2)}
+    files = run("quarantine", "files", given.quarantine_id, "--json").json()
+    assert {Path(name).read_bytes() for name in files} == {memes.picture(1), recompressed(1)}
+    assert "looks wrong" in run("quarantine", "list").ok()
+    found = search(home, Search())
+    assert ([hit.verdict.ref for hit in found.hits], found.quarantined) == (["unrelated"], 3)
+    assert (queue_state(home).waiting["flagged"].size, len([*iter(lambda: home.questions.ask("m"), None)])) == (1, 1)
+    for kind, rows in {"labels": 0, "candidates": 1, "verdicts": 1}.items():
+        assert run("data", "export", kind, "--output", tmp_path / "out.jsonl", "--json").json()["rows"] == rows
+    meme = home.verdicts.find(first, None).meme
+    for refused in (
+        lambda: picture_of(home, meme),
+        lambda: meme_history(home, meme.key),
+        lambda: label(home, first, False),
+    ):
+        with pytest.raises(QuarantinedError):
+            refused()
+    assert request_review(home, ReviewRequest(id=first, image=memes.picture(1))).status == "quarantined"
+    assert import_labels(tmp_path / "again.jsonl", [1, 3])["imported"] == 1
+    assert memes.picture(1) not in stored(home, "pictures")
+
+    run("quarantine", "release", given.quarantine_id).ok()
+    assert told(home) == [("a", "undone", "review"), ("b", "undone", "review"), ("c", "undone", "allow")]
+    assert (picture_of(home, meme), stored(home, "quarantine")) == (memes.picture(1), set())
+    assert {home.questions.ask("m").text for _ in range(2)} == {"Hello", "Other words"}
+
+
+def test_it_is_blocked_whatever_its_text_and_not_trained_on(trained):
+    before = len(gather(trained, trained.versions.get()).examples)
+    quarantine(trained, QuarantineRequest(id=post(trained, 0)))
+    pipeline = Pipeline(Scorer.from_home(trained), trained.settings, trained)
+    items = [Submission(image=recompressed(seed), text="a sunny picnic") for seed in (0, 2)]
+    barred, other = pipeline.run(items).results
+    assert (barred.decision, barred.source, barred.warnings, other.decision) == (
+        "block",
+        "review",
+        ["quarantined"],
+        "allow",
+    )
+    assert recompressed(0) not in stored(trained, "pictures")
+    assert len(gather(trained, trained.versions.get()).examples) == before - 1
+
+
+def test_mistakes_are_named(trained):
+    [verdict] = Pipeline(Scorer.from_home(trained), trained.settings, trained).run([Submission(text="hi")]).results
+    with pytest.raises(BadInputError, match="no picture"):
+        quarantine(trained, QuarantineRequest(id=verdict.id))
+    assert "no quarantine 7" in run("quarantine", "release", 7).stderr

@@ -1,0 +1,41 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from memesift.operations.search import meme_history, search
+from memesift.schema.console import Search
+from tests.support.traffic import label, post, recompressed
+
+
+@pytest.mark.parametrize(
+    ("wanted", "refs"),
+    [
+        ({"words": "ÜBER straße"}, ["a"]),
+        ({"words": "100%"}, ["b"]),
+        ({"words": "_"}, []),
+        ({"words": " b "}, ["b", "a"]),
+        ({"words": "post-c"}, ["post-c"]),
+        ({"decision": "review"}, ["b"]),
+        ({"until": datetime(2000, 1, 1, tzinfo=UTC)}, []),
+    ],
+)
+def test_posts_are_found_by_ref_words_decision_and_date(home, wanted, refs):
+    post(home, 1, ref="a", text="die Strasse, über alles")
+    post(home, 2, ref="b", text="100% cat", decision="review")
+    post(home, 3, ref="post-c", text="1000 cats")
+    assert [hit.verdict.ref for hit in search(home, Search(**wanted)).hits] == refs
+
+
+def test_pages_lose_and_repeat_nothing(home):
+    ids = [post(home, 1) for _ in range(25)]
+    first = search(home, Search())
+    last = search(home, Search(until=first.older))
+    assert ([hit.verdict.id for hit in (*first.hits, *last.hits)], last.older) == (ids[::-1], None)
+
+
+def test_a_history_takes_in_copies(home):
+    first, copy = post(home, 1), post(home, 1, image=recompressed(1))
+    label(home, copy, True)
+    [hit] = search(home, Search(words=first)).hits
+    history = meme_history(home, hit.meme)
+    assert ([each.verdict.id for each in history.scores], history.labels) == ([copy, first], [hit.label])

@@ -1,0 +1,257 @@
+"""The console in a real Chromium, on a real service. The tests share a home, and run in order."""
+
+import base64
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from memesift.schema.settings import Settings
+from memesift.store.home import Home
+from tests.support import memes
+from tests.support.commands import import_labels, run
+from tests.support.receiver import SECRET, receiving
+from tests.support.service import serving, wait_until
+from tests.support.traffic import post
+
+MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b> & warm"
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(autouse=True)
+def _never_the_real_home():
+    """`service` names the home, for all of them."""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium") or playwright.chromium.executable_path
+        if not (Path(path).exists() or os.environ.get("CI")):
+            pytest.skip("needs Chromium: put `chromium` on PATH, or run `playwright install chromium`")
+        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+
+
+@pytest.fixture(scope="module")
+def service(browser, tmp_path_factory, _built_starter):
+    folder = tmp_path_factory.mktemp("console")
+    with receiving() as platform, pytest.MonkeyPatch.context() as patch:
+        settings = {"home": folder / "home", "device": "cpu", "starter": _built_starter, "sample_rate": 0}
+        for name, value in (settings | {"webhook_url": platform.url, "webhook_secret": SECRET}).items():
+            patch.setenv(f"MEMESIFT_{name.upper()}", str(value))
+        patch.setenv("no_proxy", "127.0.0.1")
+        with serving(folder / "serve.log") as running:
+            running.wait_for_version("starter")
+            running.home, running.events = Home(Settings.load()), platform.attempts
+            yield running
+
+
+@pytest.fixture
+def visit(browser, service):
+    pages, faults, address = [], [], str(service.http.base_url)
+
+    def note_outside(request):
+        if not request.url.removeprefix("blob:").startswith(address):
+            faults.append(request.url)
+
+    def visit(name="review", who=None, **device):
+        pages.append(page := browser.new_page(**device))
+        page.on("pageerror", faults.append)
+        page.on("request", note_outside)
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.goto(f"{address}/review#{name}")
+        if who:
+            page.get_by_label("Your name").fill(who)
+            press(page, "Enter")
+        return page
+
+    yield visit
+    for page in pages:
+        page.goto("about:blank")
+        page.close()
+    assert faults == []
+
+
+def press(page, key):
+    page.keyboard.press(key)
+    expect(page.locator("[aria-busy=true]")).to_have_count(0)
+
+
+def shown(page):
+    return page.locator("#stage .words")
+
+
+def check_access(page):
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        found = Axe().run(page)
+        assert found.violations_count == 0, found.generate_report()
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+def test_empty_and_failed_states_say_what_to_do(visit):
+    page = visit()
+    check_access(page)
+    page = visit(who="first")
+    expect(page.locator("#stage")).to_contain_text("memesift data queue")
+    press(page, "p")
+    expect(page.get_by_role("dialog")).to_contain_text("policy.md")
+    press(page, "Escape")
+    for name, advice in {"Find": "/v1/classify", "Models": "There has been no turn yet"}.items():
+        page.get_by_role("link", name=name).click()
+        expect(page.locator("main")).to_contain_text(advice)
+    page.context.set_offline(True)
+    page.get_by_role("link", name="Find").click()
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+
+
+def test_a_moderator_works_by_keyboard_alone(visit, service):
+    (service.home.settings.home / "policy.md").write_text(f"Rule 1: {MARKUP}")
+    texts = [MARKUP, "second", "third", "fourth"]
+    for seed, text in enumerate(texts):
+        post(service.home, seed, decision="review", text=text, score=0.87 - seed / 10, ref=f"post-{seed}")
+    post(service.home, 2, decision="review", text="third, in other words", score=0.6, ref="copy")
+    page = visit(who="keys")
+    expect(shown(page)).to_have_text(MARKUP)
+    assert ("0.87" in page.locator("body").inner_text(), page.locator("main b").count()) == (False, 0)
+    picture = page.locator("#stage img")
+    expect(picture).to_have_css("filter", re.compile(r"blur\(.*grayscale"))
+    press(page, "v")
+    expect(picture).to_have_css("filter", "none")
+    check_access(page)
+    press(page, "p")
+    expect(page.get_by_role("dialog")).to_contain_text(MARKUP)
+    press(page, "h")  # not through a dialog
+    press(page, "Escape")
+
+    press(page, "r")
+    page.keyboard.type("has hail")
+    press(page, "Enter")
+    fetched = []
+    page.on("request", lambda request: fetched.append(request.url))
+    press(page, "h")
+    expect(shown(page)).to_have_text("second")
+    assert not [url for url in fetched if service.home.verdicts.find(None, "post-1").meme.key in url]
+    expect(picture).to_have_css("filter", re.compile("blur"))
+    expect(page.locator("#last")).to_have_text("hateful The model scored it 0.87.")
+    press(page, "w")
+    expect(page.get_by_role("dialog")).to_contain_text("by keys: has hail")
+    assert "Score" not in page.get_by_role("dialog").inner_text()
+    press(page, "Escape")
+    press(page, "l")
+    expect(page.get_by_role("dialog")).to_contain_text("Picture alone")
+    check_access(page)
+    press(page, "Escape")
+
+    for key, then in [("u", MARKUP), ("n", "second"), ("s", "third"), ("u", "second"), ("s", "third")]:
+        press(page, key)
+        expect(shown(page)).to_have_text(then)
+    press(page, "q")
+    press(page, "Enter")
+    expect(shown(page)).to_have_text("fourth")
+    press(page, "n")
+    expect(page.locator("#stage")).to_contain_text("Nothing is waiting")
+
+    wait_until(lambda: len(service.events) == 6)
+    heard = [(each["data"]["ref"], each["type"], each["data"]["decision"]) for each in service.events]
+    assert sorted(heard, key=lambda event: event[0]) == [
+        ("copy", "review.quarantined", "block"),
+        ("post-0", "review.labelled", "block"),
+        ("post-0", "review.undone", "review"),
+        ("post-0", "review.labelled", "allow"),
+        ("post-2", "review.quarantined", "block"),
+        ("post-3", "review.labelled", "allow"),
+    ]
+
+
+def test_two_moderators_never_share_a_meme_and_a_closed_page_gives_its_back(visit, service):
+    laptop = visit(who="laptop")
+    expect(shown(laptop)).to_have_text("second")
+    phone = visit(who="phone", **PHONE)
+    expect(phone.locator("#stage")).to_contain_text("Nothing is waiting")
+    laptop.goto("about:blank")
+    expect(shown(phone)).to_have_text("second")
+    check_access(phone)
+
+    phone.get_by_role("button", name="Preferences").tap()
+    phone.get_by_label("Blur pictures").uncheck()
+    phone.reload()
+    expect(phone.locator("#stage img")).to_have_css("filter", "grayscale(1)")
+    phone.route("**/v1/labels", lambda route: route.abort(), times=1)
+    for then in ("cannot be reached", "Nothing is waiting"):
+        phone.get_by_role("button", name="Not hateful").tap()
+        expect(phone.locator("main")).to_contain_text(then)
+    assert service.http.get("/v1/verdicts", params={"ref": "post-1"}).json()["in_force"]["who"] == "phone"
+
+
+@pytest.mark.parametrize(
+    "gesture", ["new DragEvent('drop', {dataTransfer})", "new ClipboardEvent('paste', {clipboardData: dataTransfer})"]
+)
+def test_a_dropped_or_pasted_picture_is_scored_and_not_stored(visit, service, gesture):
+    page = visit("try")
+    page.get_by_role("button", name="Score it").click()
+    expect(page.get_by_role("alert")).to_contain_text("needs a picture, a text or both")
+    script = f"""(digits) => {{
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([Uint8Array.from(atob(digits), (each) => each.charCodeAt())], "meme.png"));
+        document.dispatchEvent({gesture});
+    }}"""
+    page.evaluate(script, base64.b64encode(memes.picture(50)).decode())
+    page.keyboard.type(memes.caption(51))
+    page.get_by_role("button", name="Score it").click()
+    expect(page.locator("#outcome")).to_contain_text("Text alone")
+    alone = service.http.post("/v1/classify", json={"text": memes.caption(51)}).json()["score"]
+    expect(page.locator("#outcome dd").last).to_have_text(f"{alone:.3f}")
+    assert not any(
+        each.meme.picture == memes.meme(50).picture for each in service.home.verdicts.given(None, None, None)
+    )
+
+
+def test_find_shows_a_memes_history_and_no_quarantined_post(visit):
+    page = visit("find", **PHONE)
+    expect(page.locator("#found")).to_contain_text("2 in quarantine")
+    assert "third" not in page.locator("#hits").inner_text()
+    page.get_by_label("Id, ref or words").fill("<b>BOLD")
+    press(page, "Enter")
+    expect(page.locator("#hits .words")).to_have_text([MARKUP])
+    check_access(page)
+    page.get_by_role("button", name="History").tap()
+    expect(page.get_by_role("region", name="Labels").locator("tbody tr")).to_contain_text(["not hateful", "has hail"])
+    check_access(page)
+
+
+def test_models_says_how_many_labels_are_needed_and_then_what_the_gate_found(visit, service, tmp_path):
+    assert run("retrain", "--json").json()["outcome"] == "skipped"
+    page = visit("models")
+    wanted = re.search(r"(\d+) more hateful and (\d+) more harmless", page.get_by_text("too few labels").inner_text())
+    import_labels(
+        tmp_path / "more.jsonl", [*range(301, 1000, 2)[: int(wanted[1])], *range(300, 1000, 2)[: int(wanted[2])]]
+    )
+    turn = run("retrain", "--json").json()
+    run("models", "promote", "starter").ok()
+    page.reload()
+    expect(page.get_by_role("region", name="Versions")).to_contain_text(turn["reason"])
+    page.get_by_text("What the gate measured").click()
+    check_access(page)
+
+    figures = page.locator(".figures").inner_text()
+    page.get_by_label("Review threshold").press("Home")
+    expect(page.locator("main")).to_contain_text("review_threshold = 0.001")
+    assert page.locator(".figures").inner_text() != figures
+    for button, live in [("Promote version 1", "1"), ("Roll back to version starter", "starter")]:
+        page.get_by_role("button", name=button).click()
+        page.get_by_role("dialog").get_by_role("button", name=button).click()
+        expect(page.locator("tr:has(.allow) td").first).to_have_text(live)
+        assert service.home.versions.live() == live
+
+
+def test_another_sites_page_cannot_change_the_live_version(service):
+    refused = service.http.post("/review/api/models/1/promote", headers={"Sec-Fetch-Site": "cross-site"})
+    assert (refused.status_code, service.home.versions.live()) == (403, "starter")
