@@ -21,7 +21,7 @@ from memesift.store.tables import events, holds, memes, reviews, verdicts
 _AT_ONCE = 500
 _LEASE = timedelta(minutes=1)  # after which an event whose sender died is sent again
 _ASKED_ABOUT = exists().where(reviews.c.verdict == verdicts.c.id, reviews.c.kind.in_(["report", "appeal"]))
-_POSTS = select(
+_POSTS: Any = select(
     *verdicts.c["id", "meme", "ref", "score", "model_decision"],
     *memes.c["lookup", "text", "picture", "pdq"],
     _ASKED_ABOUT.label("asked_about"),
