@@ -75,3 +75,9 @@ def test_absent_encoders_are_a_fault_only_if_they_cannot_be_downloaded(monkeypat
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", offline)
     [found] = troubles().values()
     assert (found.partition(":")[0], "memesift models fetch" in found) == (status, True)
+
+
+def test_a_setting_that_names_no_file_is_a_fault(monkeypatch, tmp_path):
+    monkeypatch.setenv("MEMESIFT_POLICY", str(tmp_path / "absent.md"))
+    check = json.loads(run("doctor", "--json").stdout)["checks"][0]
+    assert (check["status"], "absent.md" in check["detail"]) == ("failed", True)

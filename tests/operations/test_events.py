@@ -1,19 +1,21 @@
 import json
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from memesift.decisions.events import Status, is_news
-from memesift.operations.labels import undo_label
+from memesift.operations.labels import give_label, undo_label
 from memesift.operations.reviews import request_review
-from memesift.schema.label import Label
+from memesift.schema.errors import QuarantinedError
+from memesift.schema.label import Label, LabelRequest
 from memesift.schema.review import ReviewRequest
 from memesift.schema.settings import Settings
 from memesift.store.home import Home
 from tests.support import memes
-from tests.support.traffic import label, post, recompressed, told
+from tests.support.traffic import label, post, recompressed, sighting, told
 
 
 @pytest.fixture(autouse=True)
@@ -56,12 +58,6 @@ def test_a_post_with_no_room_in_the_queue_is_told_so_at_once():
     assert told(home) == [("0.5", "expired", None), ("0.6", "expired", None)]
 
 
-def test_a_post_that_was_held_just_as_its_meme_was_labelled_is_not_left_waiting(home):
-    label(home, post(home, 1), False)
-    post(home, 1, decision="review", ref="late")
-    assert told(home) == [("late", "labelled", "allow")]
-
-
 def test_a_report_is_answered_even_when_nothing_changes(home):
     verdict = post(home, 1, ref="reported")
     post(home, 1, ref="copy")
@@ -89,3 +85,57 @@ def test_a_changed_decision_is_always_news_and_no_change_never(model, old, new, 
     before, after = Status(model, old, was_barred), Status(model, new, is_barred)
     assert before.decision == after.decision or is_news(before, after, asked_about)
     assert not is_news(before, before, asked_about)
+
+
+@pytest.mark.parametrize("decision", ["allow", "review"])
+def test_a_post_that_was_scored_just_as_people_ruled_hears_of_it(home, decision):
+    labelled, barred = (sighting(seed, decision=decision, ref=str(seed)) for seed in (1, 2))
+    label(home, post(home, 1, decision="block"), True)
+    home.quarantines.add(barred.meme.picture, "m", None)
+    home.traffic.record([labelled, barred])
+    assert told(home) == [("1", "labelled", "block"), ("2", "quarantined", "block")]
+    assert home.questions.ask("m") is None
+
+
+def test_an_event_says_if_its_post_has_been_edited_since(home):
+    for ref, seed in [("edited", 1), ("sent twice", 1), ("sent twice", 1), ("edited", 2)]:
+        post(home, seed, decision="review", ref=ref)
+    label(home, home.verdicts.find(None, "sent twice").verdict.id, False)
+    news = [json.loads(each.body)["data"] for each in home.events.claim(10)]
+    assert {each["ref"]: each["superseded"] for each in news} == {"edited": True, "sent twice": False}
+
+
+COPIES = [{}, {"image": recompressed(1)}, {"text": "HELLO"}, {"text": "Other words"}]
+STEPS = st.tuples(st.sampled_from(["post", "post", "meme", "post only", "undo", "bar", "release"]), st.integers(0, 11))
+
+
+@settings(max_examples=40)
+@example([("post", 0), ("post", 0), ("post", 4), ("post only", 0)])
+@example([("post", 0), ("post", 1), ("post", 2), ("post only", 0)])
+@example([("post", 0), ("meme", 0), ("post only", 0), ("post", 1), ("undo", 0)])
+@example([("post", 0), ("bar", 0), ("post", 3), ("release", 0)])
+@given(st.lists(STEPS, max_size=10))
+def test_whatever_happens_an_emptied_queue_leaves_no_post_held(tmp_path_factory, steps):
+    home, posts, labels = Home(Settings.load(home=tmp_path_factory.mktemp("home"))), [], []
+    for step, number in steps:
+        if step == "post" or not posts:
+            posts.append(post(home, 1, decision="review", ref=str(number % 3), **COPIES[number % 4]))
+        elif step == "undo" and labels:
+            undo_label(home, labels[number % len(labels)].label_id, "m")
+        elif step == "bar":
+            home.quarantines.add(sighting(1).meme.picture, "m", None)
+        elif step == "release":
+            for each in home.quarantines.all():
+                home.quarantines.release(each.quarantine_id, "m")
+        elif step != "undo":
+            with suppress(QuarantinedError):
+                labels.append(label(home, posts[number % len(posts)], False, scope=step.split()[0]))
+    while question := home.questions.ask("m"):
+        give_label(home, LabelRequest(review=question.review, hateful=True, scope="post"))
+    last = dict.fromkeys(posts, "review")
+    while unsent := home.events.claim(100):
+        for each in unsent:
+            home.events.sent(each)
+            news = json.loads(each.body)["data"]
+            last[news["id"]] = news["decision"]
+    assert "review" not in last.values()

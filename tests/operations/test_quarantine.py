@@ -12,6 +12,7 @@ from memesift.schema.review import ReviewRequest
 from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.serving.pipeline import Pipeline
+from memesift.store.database import writing
 from memesift.training.loop.gather import gather
 from tests.support import memes
 from tests.support.commands import import_labels, run
@@ -84,3 +85,37 @@ def test_mistakes_are_named(trained):
     with pytest.raises(BadInputError, match="no picture"):
         quarantine(trained, QuarantineRequest(id=verdict.id))
     assert "no quarantine 7" in run("quarantine", "release", 7).stderr
+
+
+def test_a_copy_that_comes_while_the_others_are_being_found_is_taken_too(home, monkeypatch):
+    first = post(home, 1, decision="review", ref="a")
+
+    def late(engine):
+        post(home, 1, decision="review", ref="b", text="Other words", image=recompressed(1))
+        return writing(engine)
+
+    monkeypatch.setattr("memesift.store.quarantines.writing", late)
+    quarantine(home, QuarantineRequest(id=first))
+    assert (told(home), stored(home, "pictures")) == ([(ref, "quarantined", "block") for ref in "ab"], set())
+
+
+def test_an_earlier_export_loses_it_and_a_release_names_what_still_holds_it(home, tmp_path, caplog):
+    posts = [post(home, 1, decision="review", image=image) for image in (None, recompressed(1))]
+    label(home, posts[0], True)
+    export, folder = ["data", "export", "--output", tmp_path / "out.csv"], tmp_path / "out-pictures"
+    run(*export).ok()
+    assert len(list(folder.iterdir())) == 1
+    for verdict in posts:
+        quarantine(home, QuarantineRequest(id=verdict))
+    run(*export).ok()
+    assert list(folder.iterdir()) == []
+    run("quarantine", "release", 2).ok()
+    assert "still blocked, by quarantine 1" in caplog.text
+
+
+def test_it_is_not_evaluated_and_a_retrain_unlearns_it(weak, tmp_path):
+    quarantine(weak, QuarantineRequest(id=post(weak, 0)))
+    figures = run("evaluate", memes.write_set(tmp_path / "few.jsonl", range(4)), "--json").json()
+    assert (figures["n"], figures["skipped"]) == (3, 1)
+    without = run("retrain", "--json").json()["version"]
+    assert [weak.versions.learnt_what_is_in_quarantine(each) for each in ("1", without)] == [True, False]

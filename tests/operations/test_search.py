@@ -4,6 +4,8 @@ import pytest
 
 from memesift.operations.search import meme_history, search
 from memesift.schema.console import Search
+from tests.support import memes
+from tests.support.commands import import_labels
 from tests.support.traffic import label, post, recompressed
 
 
@@ -20,7 +22,7 @@ from tests.support.traffic import label, post, recompressed
     ],
 )
 def test_posts_are_found_by_ref_words_decision_and_date(home, wanted, refs):
-    post(home, 1, ref="a", text="die Strasse, über alles")
+    post(home, 1, ref="a", text="die Strasse, über den Fluss")
     post(home, 2, ref="b", text="100% cat", decision="review")
     post(home, 3, ref="post-c", text="1000 cats")
     assert [hit.verdict.ref for hit in search(home, Search(**wanted)).hits] == refs
@@ -39,3 +41,12 @@ def test_a_history_takes_in_copies(home):
     [hit] = search(home, Search(words=first)).hits
     history = meme_history(home, hit.meme)
     assert ([each.verdict.id for each in history.scores], history.labels) == ([copy, first], [hit.label])
+
+
+def test_a_files_labelled_memes_are_found_among_the_posts(home, tmp_path):
+    post(home, 1, ref="earlier", text=memes.caption(5))
+    import_labels(tmp_path / "labels.jsonl", [5, 6])
+    labelled, posted = search(home, Search(words=memes.caption(5))).hits[-2:]
+    assert (labelled.verdict, labelled.label.source, labelled.is_whole) == (None, "import", True)
+    assert (posted.verdict.ref, posted.is_whole) == ("earlier", False)
+    assert [hit.verdict.ref for hit in search(home, Search(decision="allow")).hits] == ["earlier"]

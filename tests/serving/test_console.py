@@ -153,7 +153,7 @@ def test_a_moderator_works_by_keyboard_alone(visit, service):
     for key, then in [("u", MARKUP), ("n", "second"), ("s", "third"), ("u", "second"), ("s", "third")]:
         press(page, key)
         expect(shown(page)).to_have_text(then)
-    press(page, "q")
+    page.keyboard.press("q")
     press(page, "Enter")
     expect(shown(page)).to_have_text("fourth")
     press(page, "n")
@@ -191,6 +191,23 @@ def test_two_moderators_never_share_a_meme_and_a_closed_page_gives_its_back(visi
     assert service.http.get("/v1/verdicts", params={"ref": "post-1"}).json()["in_force"]["who"] == "phone"
 
 
+def test_a_key_pressed_while_an_answer_is_on_its_way_never_falls_on_the_next_meme(visit, service):
+    for seed, text in [(10, "sooner"), (11, "later")]:
+        post(service.home, seed, decision="review", text=text, score=1 - seed / 100, ref=text)
+    page, on_its_way = visit(who="quick"), []
+    expect(shown(page)).to_have_text("sooner")
+    page.route("**/v1/labels", lambda route: on_its_way.append(route), times=1)
+    with page.expect_request("**/v1/labels"):
+        page.keyboard.press("n")
+    page.keyboard.press("q")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    on_its_way[0].continue_()
+    expect(shown(page)).to_have_text("later")
+    expect(page.locator("[aria-busy=true]")).to_have_count(0)
+    page.evaluate("document.body.dispatchEvent(new KeyboardEvent('keydown', {key: 'т', code: 'KeyN', bubbles: true}))")
+    expect(page.locator("#stage")).to_contain_text("Nothing is waiting")
+
+
 @pytest.mark.parametrize(
     "gesture", ["new DragEvent('drop', {dataTransfer})", "new ClipboardEvent('paste', {clipboardData: dataTransfer})"]
 )
@@ -225,6 +242,20 @@ def test_find_shows_a_memes_history_and_no_quarantined_post(visit):
     page.get_by_role("button", name="History").tap()
     expect(page.get_by_role("region", name="Labels").locator("tbody tr")).to_contain_text(["not hateful", "has hail"])
     check_access(page)
+
+
+def test_a_wrong_label_is_put_right_from_find(visit, service):
+    page = visit(who="corrects")
+    page.get_by_role("link", name="Find").click()
+    page.locator("#hits li", has_text="fourth").get_by_role("button", name="History").click()
+    rows = page.get_by_role("region", name="Labels").locator("tbody tr")
+    page.get_by_role("button", name="Label it hateful").click()
+    expect(rows).to_contain_text(["corrects", "keys"])
+    check_access(page)
+    rows.last.get_by_role("button", name="Undo").click()
+    expect(rows.last).to_contain_text("by corrects")
+    press(page, "Escape")
+    expect(page.locator("#hits li", has_text="fourth").locator(".badge").last).to_have_text("hateful")
 
 
 def test_models_says_how_many_labels_are_needed_and_then_what_the_gate_found(visit, service, tmp_path):

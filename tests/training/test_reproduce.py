@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from memesift.decisions.copies import Pictures
+from memesift.schema.errors import BadInputError
 from memesift.training.paper import stages
+from memesift.training.paper.data import read_data
 from tests.support import memes, tiny, tiny_fusion
 from tests.support.commands import run
 
@@ -81,3 +84,17 @@ def test_a_missing_file_or_an_unknown_reviewed_meme_is_named(sets, towers, tmp_p
     assert "reviewed.csv:3: 'stray' is not a picture" in run(*command, "--reviewed", tmp_path / "reviewed.csv").stderr
     shutil.move(tmp_path / "hateful/dev_seen.jsonl", tmp_path)
     assert "has no dev_seen.jsonl" in run(*command).stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("img,verdict\n00505.png,not hateful\n", "column 'verdict'"),
+        ("img,label\n00505.png,\n", "reviewed.csv:2: The label must be 1 or 0"),
+        ("img,label\n00505.png,0\n", "names no hateful meme"),
+    ],
+)
+def test_a_reviewed_file_is_not_guessed_at(sets, tmp_path, content, cause):
+    (tmp_path / "reviewed.csv").write_text(content)
+    with pytest.raises(BadInputError, match=cause):
+        read_data(sets[1], sets[3], tmp_path / "reviewed.csv", lambda _: None, Pictures([]))

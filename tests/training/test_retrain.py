@@ -204,3 +204,10 @@ def test_cutout_greys_one_square_of_a_copy(size, side):
     assert changed.sum() == side**2
     assert (np.asarray(cut.picture.pixels())[changed] == GREY).all()
     assert len({meme.picture.digest, cut.picture.digest, cutout(meme, 0.5, seed=1).picture.digest}) == 3
+
+
+def test_a_challenger_whose_picture_is_quarantined_while_it_trains_is_not_promoted(weak, tmp_path, monkeypatch):
+    rule, picture = turns.rule, memes.meme(NEW[0]).picture
+    monkeypatch.setattr(turns, "rule", lambda *arguments: weak.quarantines.add(picture, "m", None) and rule(*arguments))
+    import_labels(tmp_path / "new.jsonl", NEW)
+    assert ("quarantine" in retrain()["reason"], weak.versions.live()) == (True, "1")

@@ -1,10 +1,13 @@
 import getpass
 import json
+import logging
 from typing import Annotated
 
 import typer
 
 from memesift.cli import options
+
+log = logging.getLogger(__name__)
 
 app = typer.Typer(help="See and release the pictures that moderators found might be illegal.", no_args_is_help=True)
 
@@ -35,5 +38,8 @@ def files(number: Number, as_json: options.Json = False) -> None:
 @app.command()
 def release(number: Number, as_json: options.Json = False) -> None:
     """End a quarantine. The picture's labels act again, and its questions return to the queue."""
-    released = options.open_home().quarantines.release(number, getpass.getuser())
+    quarantines = options.open_home().quarantines
+    released = quarantines.release(number, getpass.getuser())
+    for other in quarantines.overlapping(number):
+        log.warning("The picture is still blocked, by quarantine %d.", other)
     print(released.model_dump_json() if as_json else f"Quarantine {number} is released.")

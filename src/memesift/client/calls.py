@@ -111,7 +111,8 @@ def _as_json(fields: Mapping[str, object]) -> bytes:
         given["image"] = base64.b64encode(image).decode()
     for name, value in given.items():
         if not isinstance(value, str | int | float):
-            raise BadInputError(f"`{name}` cannot be sent as {type(value).__name__}.")
+            kind = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+            raise BadInputError(f"`{name}` cannot be sent as {kind}. Give a plain str, int or bool.")
     return json.dumps(given).encode()
 
 

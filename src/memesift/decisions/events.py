@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from memesift.decisions.labels import decided_by
+from memesift.schema.event import EventType
 from memesift.schema.label import Label
 from memesift.schema.verdict import Decision
 
@@ -17,6 +18,11 @@ class Status(NamedTuple):
     @property
     def decision(self) -> Decision:
         return "block" if self.quarantined else decided_by(self.label) if self.label else self.model
+
+    @property
+    def cause(self) -> EventType:
+        """Of a change to this status."""
+        return "review.quarantined" if self.quarantined else "review.labelled" if self.label else "review.undone"
 
 
 def is_news(before: Status, after: Status, asked_about: bool) -> bool:

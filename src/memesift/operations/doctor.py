@@ -90,6 +90,9 @@ class _Examination:
 
     def check_settings(self) -> Finding:
         self.settings, self._settings_are_valid = Settings.load(**self._flags), True
+        for name in ("policy", "harmless_sentences"):
+            if (path := getattr(self.settings, name)) and not path.is_file():
+                return "failed", f"The setting {name} names {path}, which is not a file."
         file = self.settings.home / FILE_NAME
         return "ok", f"Read from MEMESIFT_* variables{f' and {file}' if file.is_file() else ''}."
 

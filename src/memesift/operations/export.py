@@ -40,13 +40,16 @@ def verdicts(home: Home, version: str | None, since: datetime | None, until: dat
 
 
 def write(home: Home, entries: Iterable[Entry], path: Path) -> Exported:
-    """As CSV or JSON Lines, by the file's suffix."""
+    """As CSV or JSON Lines, by the file's suffix. Takes back any picture that was put in quarantine since."""
     folder, rows, lacking = path.with_name(f"{path.stem}-pictures"), 0, 0
     with written_aside(path) as aside, (_table if path.suffix.lower() == ".csv" else _lines)(aside) as add:
         for meme, fields in entries:
             row = fields | {"text": meme.text_as_sent} | _picture(home, meme, folder)
             rows, lacking = rows + 1, lacking + ("picture_needed" in row)
             add(row)
+    for earlier in folder.glob("*"):
+        if home.quarantines.has_file(earlier.name):
+            earlier.unlink()
     return Exported(rows, lacking)
 
 

@@ -10,6 +10,7 @@ from memesift.schema.version import Version
 from memesift.store.home import Home
 
 _RUNS = 10
+_REAL_TRAFFIC, _SUPPOSED_TRAFFIC = 100, 10_000  # memes a day
 
 
 def overview(home: Home) -> Overview:
@@ -37,5 +38,7 @@ def _dial(home: Home, card: ModelCard) -> Dial:
     for threshold in sorted({thresholds.review, *(cut for cut in CUTS.tolist() if 0.001 < cut <= min(highest, 0.999))}):
         precision, recall, share = outlook(counts, threshold, base_rate)
         cuts.append(Cut(threshold=threshold, precision=precision, recall=recall, reviewed=share - blocked))
-    traffic = settings.memes_per_day or home.verdicts.count(datetime.now(UTC) - timedelta(days=1))
-    return Dial(cuts=cuts, thresholds=thresholds, base_rate=base_rate, memes_per_day=traffic)
+    seen = home.verdicts.count(datetime.now(UTC) - timedelta(days=1))
+    traffic = settings.memes_per_day or (seen if seen >= _REAL_TRAFFIC else _SUPPOSED_TRAFFIC)
+    budgeted = settings.reviews_per_day is not None
+    return Dial(cuts=cuts, thresholds=thresholds, base_rate=base_rate, memes_per_day=traffic, budgeted=budgeted)

@@ -1,16 +1,30 @@
 """Finding posts, and all that has been said of a meme."""
 
-from memesift.decisions.labels import for_the_post
+from datetime import datetime
+from typing import NamedTuple
+
+from memesift.decisions.labels import for_the_meme, for_the_post
 from memesift.schema.console import Hit, Hits, MemeHistory, Scored, Search
 from memesift.schema.errors import QuarantinedError
+from memesift.schema.meme import Meme
+from memesift.schema.verdict import Verdict
 from memesift.store.home import Home
 
 _A_PAGE, _SCORES = 20, 50
 
 
+class _Found(NamedTuple):
+    meme: Meme
+    created_at: datetime
+    verdict: Verdict | None = None
+
+
 def search(home: Home, wanted: Search) -> Hits:
-    found, barred = home.verdicts.search(wanted, _A_PAGE + 1), home.quarantines.pictures()
-    page = found[:_A_PAGE]
+    found = [_Found(post.meme, post.created_at, post.verdict) for post in home.verdicts.search(wanted, _A_PAGE + 1)]
+    if not wanted.decision:
+        found += [_Found(*each) for each in home.labels.never_posted(wanted, _A_PAGE + 1)]
+    found.sort(key=lambda each: each.created_at, reverse=True)
+    page, barred = found[:_A_PAGE], home.quarantines.pictures()
     shown = [post for post in page if not barred.show(post.meme)]
     hits = [
         Hit(
@@ -19,9 +33,10 @@ def search(home: Home, wanted: Search) -> Hits:
             meme=meme.key,
             text=meme.text_as_sent,
             has_picture=meme.picture is not None,
-            label=for_the_post(given, verdict.id, verdict.ref),
+            is_whole=home.memes.is_whole(meme),
+            label=for_the_post(given, verdict.id, verdict.ref) if verdict else for_the_meme(given),
         )
-        for (meme, verdict, _, created_at), given in zip(shown, home.labels.on([p.meme for p in shown]), strict=True)
+        for (meme, created_at, verdict), given in zip(shown, home.labels.on([p.meme for p in shown]), strict=True)
     ]
     return Hits(hits=hits, quarantined=len(page) - len(shown), older=page[-1].created_at if found[_A_PAGE:] else None)
 

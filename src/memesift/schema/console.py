@@ -26,10 +26,14 @@ class Scored(BaseModel):
     created_at: datetime
 
 
-class Hit(Scored):
+class Hit(BaseModel):
+    verdict: Verdict | None
+    """None for a file's meme, which was labelled and never posted."""
+    created_at: datetime
     meme: str
     text: str
     has_picture: bool
+    is_whole: bool
     label: Label | None
 
 
@@ -84,6 +88,8 @@ class Dial(BaseModel):
     thresholds: Thresholds
     base_rate: float
     memes_per_day: int
+    budgeted: bool
+    """Whether `reviews_per_day` sets the threshold."""
 
 
 class Overview(BaseModel):

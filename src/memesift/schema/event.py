@@ -14,6 +14,7 @@ EventType = Literal["review.labelled", "review.undone", "review.expired", "revie
 class News(BaseModel):
     id: str = Field(description="The verdict's id.")
     ref: str | None
+    superseded: bool = Field(description="Whether another meme has since been scored under this `ref`.")
     score: float
     decision: Decision | None = Field(description="What stands now. None if nobody looked in time.")
     label: Label | None = Field(description="The label that stands now, with its reason.")

@@ -36,7 +36,8 @@ class PictureFiles:
         try:
             return self.path(digest).read_bytes()
         except FileNotFoundError:
-            raise HomeError(f"The stored picture {self.path(digest)} is gone. Restore it, or train again.") from None
+            gone = f"The stored picture {self.path(digest)} is gone."
+            raise HomeError(f"{gone} If it was just put in quarantine, try again. If not, restore it.") from None
 
     def put(self, digest: str, image: bytes) -> None:
         try:

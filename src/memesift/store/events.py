@@ -13,8 +13,10 @@ from memesift.decisions.labels import for_the_post
 from memesift.schema.event import Event, EventType, News
 from memesift.schema.meme import Meme
 from memesift.schema.review import Backlog
+from memesift.schema.verdict import Verdict
 from memesift.store.database import writing
-from memesift.store.memes import Memes, rows_about
+from memesift.store.memes import Memes, rows_about_any
+from memesift.store.queue import UNANSWERED, Held, ask_about_the_held
 from memesift.store.rulings import labels_on, quarantined
 from memesift.store.tables import events, holds, memes, reviews, verdicts
 
@@ -22,10 +24,17 @@ _AT_ONCE = 500
 _LEASE = timedelta(minutes=1)  # after which an event whose sender died is sent again
 _ASKED_ABOUT = exists().where(reviews.c.verdict == verdicts.c.id, reviews.c.kind.in_(["report", "appeal"]))
 _POSTS: Any = select(
-    *verdicts.c["id", "meme", "ref", "score", "model_decision"],
+    *verdicts.c["id", "meme", "ref", "score", "model_decision", "created_at"],
     *memes.c["lookup", "text", "picture", "pdq"],
     _ASKED_ABOUT.label("asked_about"),
 ).join(memes)
+_LATER = select(
+    exists().where(
+        verdicts.c.ref == bindparam("ref"),
+        verdicts.c.created_at > bindparam("at"),
+        verdicts.c.meme != bindparam("meme"),
+    )
+)
 
 
 class Unsent(NamedTuple):
@@ -46,18 +55,28 @@ class Events:
         posts = _posts_of(connection, about)
         before = self._statuses(connection, posts)
         yield
-        changes = zip(posts, before, self._statuses(connection, posts), strict=True)
+        after = self._statuses(connection, posts)
+        changes = zip(posts, before, after, strict=True)
         self._add(connection, kind, [(post, new) for post, old, new in changes if is_news(old, new, post.asked_about)])
+        self._follow_up(connection, about, list(zip(posts, after, strict=True)))
+
+    def catch_up(self, connection: Connection, given: Sequence[Verdict]) -> set[str]:
+        """People may have ruled since the worker looked. Announces, and returns, the verdicts that no longer stand."""
+        decisions = {verdict.id: verdict.decision for verdict in given}
+        posts = connection.execute(_POSTS.where(verdicts.c.id.in_(decisions))).all()
+        standing = zip(posts, self._statuses(connection, posts), strict=True)
+        overtaken = [(post, status) for post, status in standing if status.decision != decisions[post.id]]
+        for post, status in overtaken:
+            self._add(connection, status.cause, [(post, status)])
+        self._follow_up(connection, [self._memes.from_row(post) for post, _ in overtaken], overtaken)
+        return {post.id for post, _ in overtaken}
 
     def hold(self, connection: Connection, verdict: str, queued: bool) -> None:
-        """A `review` decision is owed an event. People may have ruled since the worker looked."""
-        post = connection.execute(_POSTS.where(verdicts.c.id == verdict)).one()
-        [status] = self._statuses(connection, [post])
-        if status.decision != "review":
-            self._add(connection, "review.quarantined" if status.quarantined else "review.labelled", [(post, status)])
-        elif queued:
+        """A `review` decision is owed an event."""
+        if queued:
             connection.execute(insert(holds).values(verdict=verdict, expires_at=datetime.now(UTC) + self._keep))
         else:
+            post = connection.execute(_POSTS.where(verdicts.c.id == verdict)).one()
             self._add(connection, "review.expired", [(post, None)])
 
     def give_up_on(self, connection: Connection, meme: Meme) -> None:
@@ -102,6 +121,19 @@ class Events:
             size, oldest = connection.execute(select(func.count(), func.min(events.c.created_at))).one()
         return Backlog(size=size, oldest_seconds=(datetime.now(UTC) - oldest).total_seconds() if size else 0)
 
+    def _follow_up(
+        self, connection: Connection, about: Sequence[Meme], posts: Sequence[tuple[Row[Any], Status]]
+    ) -> None:
+        """People will be asked about each post that is still held, or else its platform is told that they will not."""
+        if settled := [{"post": post.id, "by": status.label.label_id} for post, status in posts if status.label]:
+            its = UNANSWERED & (reviews.c.kind == "flagged") & (reviews.c.verdict == bindparam("post"))
+            connection.execute(update(reviews).where(its).values(label=bindparam("by")), settled)
+        if waiting := _posts_of(connection, about, _POSTS.join(holds)) if posts else []:
+            held = [Held(post.id, self._memes.from_row(post), post.score) for post in waiting]
+            copies = [*about, *(self._memes.from_row(post) for post, _ in posts)]
+            lost = ask_about_the_held(connection, self._memes, held, copies, datetime.now(UTC) + self._keep)
+            self._add(connection, "review.expired", [(post, None) for post in waiting if post.id in lost])
+
     def _any(self, query: Any) -> bool:
         """Asked first, so that polling takes no write lock."""
         with self._engine.connect() as connection:
@@ -122,20 +154,24 @@ class Events:
         if not news:
             return
         now = datetime.now(UTC)
-        connection.execute(insert(events), [_event_row(kind, post, status, now) for post, status in news])
+        connection.execute(insert(events), [_event_row(connection, kind, post, status, now) for post, status in news])
         connection.execute(delete(holds).where(holds.c.verdict == bindparam("id")), [{"id": p.id} for p, _ in news])
         if held_again := [{"verdict": post.id} for post, status in news if status and status.decision == "review"]:
             connection.execute(insert(holds).values(expires_at=now + self._keep), held_again)
 
 
 def _posts_of(connection: Connection, about: Sequence[Meme], query: Any = _POSTS) -> list[Row[Any]]:
-    found = rows_about(connection, query.order_by(verdicts.c.created_at), memes.c.lookup, about)
-    return list({post.id: post for posts in found for post in posts}.values())
+    return rows_about_any(connection, query.order_by(verdicts.c.created_at), memes.c.lookup, about)
 
 
-def _event_row(kind: EventType, post: Row[Any], status: Status | None, now: datetime) -> dict[str, object]:
+def _event_row(
+    connection: Connection, kind: EventType, post: Row[Any], status: Status | None, now: datetime
+) -> dict[str, object]:
     decision, label = (status.decision, status.label) if status else (None, None)
-    news = News(id=post.id, ref=post.ref, score=post.score, decision=decision, label=label)
+    superseded = bool(
+        post.ref and connection.scalar(_LATER, {"ref": post.ref, "at": post.created_at, "meme": post.meme})
+    )
+    news = News(id=post.id, ref=post.ref, superseded=superseded, score=post.score, decision=decision, label=label)
     return {
         "message_id": f"msg_{uuid.uuid4().hex}",
         "post": post.ref or post.id,

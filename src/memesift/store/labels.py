@@ -4,16 +4,17 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Engine, bindparam, insert, select, update
+from sqlalchemy import Connection, Engine, bindparam, exists, insert, select, update
 
 from memesift.decisions.labels import for_the_loop, for_the_meme
+from memesift.schema.console import Search
 from memesift.schema.label import Label, Scope, Source
 from memesift.schema.meme import Example, LabelSource, Meme
 from memesift.store.database import between, writing
 from memesift.store.events import Events
-from memesift.store.memes import Memes, add_memes, keep_for_training
+from memesift.store.memes import Memes, add_memes, has_words, keep_for_training
 from memesift.store.rulings import LABELS, as_label, labels_on, quarantined
-from memesift.store.tables import labels, memes, retractions, reviews
+from memesift.store.tables import labels, memes, retractions, reviews, verdicts
 
 
 class NewLabel(NamedTuple):
@@ -68,6 +69,15 @@ class Labels:
                 source: LabelSource = "trusted" if label.source == "trusted" else "person"
                 whole[label.label_id] = Example(meme, label.hateful, source=source)
         return list(whole.values()), len({label.label_id for _, label in standing}) - len(whole)
+
+    def never_posted(self, search: Search, most: int) -> list[tuple[Meme, datetime]]:
+        """The labelled memes that came from files, and when. The newest first."""
+        from_a_file = memes.c.key.in_(select(labels.c.meme)) & ~exists().where(verdicts.c.meme == memes.c.key)
+        query = select(memes).where(from_a_file, has_words(search.words))
+        query = query.where(*between(memes.c.created_at, search.since, search.until))
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.order_by(memes.c.created_at.desc()).limit(most))
+            return [(self._memes.from_row(row), row.created_at) for row in rows]
 
     def given_by(self, who: str | None, since: datetime | None, until: datetime | None) -> list[Label]:
         """Those that have not been undone."""

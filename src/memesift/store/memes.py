@@ -6,10 +6,10 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from sqlalchemy import Column, Connection, Engine, Row, Select, select, update
+from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, and_, func, select, true, update
 from sqlalchemy.dialects.sqlite import insert
 
-from memesift.decisions.copies import look_alike
+from memesift.decisions.copies import Pictures, look_alike
 from memesift.inputs.pictures import decode_pixels
 from memesift.inputs.text import normalise
 from memesift.schema.errors import NotFoundError
@@ -81,15 +81,40 @@ def is_kept(connection: Connection, meme: Meme) -> bool:
     return connection.scalar(select(memes.c.kept_for).where(memes.c.key == meme.key)) not in (None, "nothing")
 
 
+def has_words(words: str) -> ColumnElement[bool]:
+    return and_(true(), *(func.casefold(memes.c.text).contains(w, autoescape=True) for w in words.casefold().split()))
+
+
 def rows_about(
     connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]
 ) -> list[list[Row[Any]]]:
     """For each meme, the rows that are about it or a copy of it. `query` gives `lookup`, `meme` and `pdq`."""
+    found = _by_lookup(connection, query, lookup, wanted)
+    return [[row for row in found[m.lookup] if row.meme == m.key or look_alike(row.pdq, m.pdq)] for m in wanted]
+
+
+def rows_about_any(
+    connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]
+) -> list[Row[Any]]:
+    """The same rows, each once. It stays quick where `wanted` are thousands of copies of one meme."""
+    hashed = defaultdict(list)
+    for meme in wanted:
+        hashed[meme.lookup].append((meme.key, meme.pdq))
+    about = []
+    for text, rows in _by_lookup(connection, query, lookup, wanted).items():
+        pictures = Pictures(hashed[text])
+        about += [row for row in rows if pictures.hold(row.meme, row.pdq)]
+    return about
+
+
+def _by_lookup(
+    connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]
+) -> dict[str, list[Row[Any]]]:
     found, lookups = defaultdict(list), list({meme.lookup for meme in wanted})
     for start in range(0, len(lookups), _IN_A_QUERY):
         for row in connection.execute(query.where(lookup.in_(lookups[start : start + _IN_A_QUERY]))):
             found[row.lookup].append(row)
-    return [[row for row in found[m.lookup] if row.meme == m.key or look_alike(row.pdq, m.pdq)] for m in wanted]
+    return found
 
 
 def _as_row(meme: Meme) -> dict[str, object]:

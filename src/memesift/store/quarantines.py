@@ -1,13 +1,15 @@
 """Pictures that may be illegal. Their files are moved to a folder that nothing serves or trains from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Row, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Engine, Row, bindparam, insert, select, update
 
 from memesift.decisions.copies import Pictures
 from memesift.schema.errors import NotFoundError
+from memesift.schema.event import EventType
 from memesift.schema.meme import Meme, Picture
 from memesift.schema.quarantine import Quarantine
 from memesift.store.blobs import FeatureFiles, PictureFiles
@@ -15,8 +17,9 @@ from memesift.store.database import writing
 from memesift.store.events import Events
 from memesift.store.memes import Memes, keep
 from memesift.store.rulings import quarantined
-from memesift.store.tables import memes, quarantines, reviews
+from memesift.store.tables import memes, quarantines, reviews, verdicts
 
+_IN_FLIGHT = timedelta(minutes=2)  # a verdict is dated before it waits for the write lock
 _QUARANTINES = select(quarantines, quarantines.c.id.label("quarantine_id")).order_by(quarantines.c.id)
 
 
@@ -46,9 +49,8 @@ class Quarantines:
 
     def add(self, picture: Picture, who: str, reason: str | None) -> Quarantine:
         """Asked twice, it gives the first answer again, and finishes any move that a kill cut short."""
-        copies = self._copies(picture.digest, picture.pdq)
         same = _QUARANTINES.where(quarantines.c.picture == picture.digest, quarantines.c.released_at.is_(None))
-        with writing(self._engine) as connection, self._events.announcing(connection, "review.quarantined", copies):
+        with self._changing("review.quarantined", picture.digest, picture.pdq) as (connection, copies):
             if not connection.execute(same).first():
                 about = {"picture": picture.digest, "pdq": picture.pdq, "who": who, "reason": reason}
                 connection.execute(insert(quarantines).values(created_at=datetime.now(UTC), **about))
@@ -62,8 +64,7 @@ class Quarantines:
     def release(self, quarantine_id: int, who: str) -> Quarantine:
         """Its questions go back into the queue, for as long as if they were new."""
         row, now = self._row(quarantine_id), datetime.now(UTC)
-        copies = self._copies(row.picture, row.pdq)
-        with writing(self._engine) as connection, self._events.announcing(connection, "review.undone", copies):
+        with self._changing("review.undone", row.picture, row.pdq) as (connection, copies):
             standing = (quarantines.c.id == row.id) & quarantines.c.released_at.is_(None)
             connection.execute(update(quarantines).where(standing).values(released_at=now, released_by=who))
             freed = quarantined(connection).without(copies)
@@ -79,6 +80,27 @@ class Quarantines:
         digests = _digests(self._copies(row.picture, row.pdq))
         return [str(self._vault.path(digest)) for digest in digests if self._vault.has(digest)]
 
+    def overlapping(self, quarantine_id: int) -> list[int]:
+        """The others that still hold its picture."""
+        own, standing = self._row(quarantine_id), _QUARANTINES.where(quarantines.c.released_at.is_(None))
+        with self._engine.connect() as connection:
+            others = connection.execute(standing.where(quarantines.c.id != own.id)).all()
+        return [row.id for row in others if Pictures([(own.picture, own.pdq)]).hold(row.picture, row.pdq)]
+
+    def has_file(self, digest: str) -> bool:
+        return self._vault.has(digest)
+
+    @contextmanager
+    def _changing(self, kind: EventType, digest: str, pdq: bytes | None) -> Iterator[tuple[Connection, list[Meme]]]:
+        """Finding the copies reads every meme, so only those that came meanwhile are read under the write lock."""
+        lately = select(verdicts.c.meme).where(verdicts.c.created_at >= datetime.now(UTC) - _IN_FLIGHT)
+        earlier = self._copies(digest, pdq)
+        with writing(self._engine) as connection:
+            found = [*earlier, *self._copies(digest, pdq, memes.c.key.in_(lately))]
+            copies = list({meme.key: meme for meme in found}.values())
+            with self._events.announcing(connection, kind, copies):
+                yield connection, copies
+
     def _row(self, quarantine_id: int) -> Row[Any]:
         with self._engine.connect() as connection:
             for row in connection.execute(_QUARANTINES):
@@ -86,20 +108,20 @@ class Quarantines:
                     return row
         raise NotFoundError(f"There is no quarantine {quarantine_id}. See: memesift quarantine list")
 
-    def _copies(self, digest: str, pdq: bytes | None) -> list[Meme]:
-        """Whatever their text. It reads every meme, so it must not hold the write lock."""
+    def _copies(self, digest: str, pdq: bytes | None, *among: ColumnElement[bool]) -> list[Meme]:
+        """Whatever their text."""
         wanted, query = Pictures([(digest, pdq)]), select(*memes.c["text", "picture", "pdq"])
         with self._engine.connect() as connection:
-            rows = connection.execute(query.where(memes.c.picture.is_not(None)))
+            rows = connection.execute(query.where(memes.c.picture.is_not(None), *among))
             return [self._memes.from_row(row) for row in rows if wanted.hold(row.picture, row.pdq)]
 
 
 def _mark_questions(connection: Connection, about: Sequence[Meme], withheld: bool, **renewed: datetime) -> None:
-    for meme in about:
-        its = update(reviews).where(reviews.c.meme == meme.key)
-        if renewed:
-            connection.execute(its.where(reviews.c.withheld, reviews.c.expires_at.is_not(None)).values(renewed))
-        connection.execute(its.values(withheld=withheld, held_until=None))
+    its, keys = update(reviews).where(reviews.c.meme == bindparam("key")), [{"key": meme.key} for meme in about]
+    if keys and renewed:
+        connection.execute(its.where(reviews.c.withheld, reviews.c.expires_at.is_not(None)).values(renewed), keys)
+    if keys:
+        connection.execute(its.values(withheld=withheld, held_until=None), keys)
 
 
 def _digests(copies: Sequence[Meme]) -> list[str]:

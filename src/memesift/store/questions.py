@@ -15,7 +15,7 @@ from memesift.schema.meme import Meme
 from memesift.schema.review import KINDS, Audit, Backlog, Kind, Question
 from memesift.store.database import writing
 from memesift.store.memes import Memes
-from memesift.store.reviews import OPEN, REVIEWS, UNANSWERED, open_about
+from memesift.store.queue import OPEN, REVIEWS, UNANSWERED, open_about
 from memesift.store.rulings import labels_on, quarantined
 from memesift.store.tables import memes, reviews, skips, verdicts
 

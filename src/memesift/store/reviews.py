@@ -1,32 +1,24 @@
 """What waits for people: how it joins the queue, and how labels answer it."""
 
-import uuid
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Engine, Row, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Engine, Row, bindparam, delete, select, update
 
-from memesift.decisions.copies import look_alike
 from memesift.decisions.labels import for_the_meme, for_the_post, is_final, is_on_the_post, may_hear_the_appeal
 from memesift.schema.errors import NotFoundError, QuarantinedError, SameModeratorError
 from memesift.schema.label import Label
 from memesift.schema.meme import Meme
-from memesift.schema.review import KINDS, Kind, ReviewReceipt, ReviewRequest
+from memesift.schema.review import Kind, ReviewReceipt, ReviewRequest
 from memesift.store.database import writing
 from memesift.store.events import Events
 from memesift.store.labels import NewLabel, add_labels
-from memesift.store.memes import Memes, add_memes, keep, rows_about
+from memesift.store.memes import Memes, add_memes, keep
+from memesift.store.queue import OPEN, REVIEWS, enqueue, open_about
 from memesift.store.rulings import labels_on, quarantined
-from memesift.store.tables import labels, memes, reviews, verdicts
+from memesift.store.tables import reviews, verdicts
 from memesift.store.verdicts import Post
-
-OPEN = reviews.c.label.is_(None)
-UNANSWERED = (reviews.c.label + 0).is_(None)
-"""The same, where the query has a narrower index than that of the open reviews. The sum keeps SQLite off that one."""
-REVIEWS = select(reviews, verdicts.c.ref, *memes.c["text", "picture", "pdq"]).select_from(
-    reviews.join(memes).outerjoin(verdicts, reviews.c.verdict == verdicts.c.id)
-)
 
 
 class Subject(NamedTuple):
@@ -127,22 +119,10 @@ class Reviews:
         labelled = [each.meme for each in new]
         with self._events.announcing(connection, "review.labelled", labelled):
             ids = add_labels(connection, new, kept)
-        for label_id, meme, waiting in zip(ids, labelled, open_about(connection, labelled), strict=True):
-            if waiting:
-                _close(connection, label_id, meme, waiting)
+            for label_id, meme, waiting in zip(ids, labelled, open_about(connection, labelled), strict=True):
+                if waiting:
+                    _close(connection, label_id, meme, waiting)
         return ids
-
-
-def enqueue(connection: Connection, kind: Kind, meme: Meme, verdict: str | None, **columns: object) -> str:
-    review = uuid.uuid4().hex
-    about: dict[str, object] = {"meme": meme.key, "lookup": meme.lookup, "verdict": verdict, "copies": 1}
-    connection.execute(insert(reviews).values(id=review, kind=kind, created_at=datetime.now(UTC), **(about | columns)))
-    return review
-
-
-def open_about(connection: Connection, wanted: Sequence[Meme], kinds: Sequence[Kind] = KINDS) -> list[list[Row[Any]]]:
-    """For each meme, the unanswered questions on it or a copy of it."""
-    return rows_about(connection, REVIEWS.where(UNANSWERED, reviews.c.kind.in_(kinds)), reviews.c.lookup, wanted)
 
 
 def _close(connection: Connection, label_id: int, meme: Meme, waiting: Sequence[Row[Any]]) -> None:
@@ -151,9 +131,6 @@ def _close(connection: Connection, label_id: int, meme: Meme, waiting: Sequence[
     earlier = [each for each in given if each is not label]
     for row in (row for row in waiting if _settles(label, earlier, row)):
         connection.execute(update(reviews).where(reviews.c.id == row.id).values(label=label_id))
-        if label.scope == "post" and row.copies > 1 and (other := _another_post(connection, row)):
-            rest = {"copies": row.copies - 1, "priority": row.priority * (1 - 1 / row.copies)}
-            enqueue(connection, row.kind, meme, other, expires_at=row.expires_at, **rest)
 
 
 def _settles(label: Label, earlier: Sequence[Label], row: Row[Any]) -> bool:
@@ -164,18 +141,6 @@ def _settles(label: Label, earlier: Sequence[Label], row: Row[Any]) -> bool:
         return own_post or label.scope == "meme"
     spreads = label.scope == "meme" and may_hear_the_appeal(label.who, earlier, row.verdict, row.ref)
     return is_final(label) and (own_post or spreads)
-
-
-def _another_post(connection: Connection, row: Row[Any]) -> str | None:
-    """Of the same meme, that still waits when one post has been settled by itself."""
-    since = connection.execute(select(memes.c.created_at).where(memes.c.key == row.meme)).scalar_one()
-    query = select(verdicts.c.id, memes.c.key, memes.c.pdq).join(memes)
-    query = query.where(verdicts.c.decision == "review", verdicts.c.created_at >= since - timedelta(minutes=1))
-    query = query.where(verdicts.c.id.not_in(select(labels.c.verdict).where(labels.c.verdict.is_not(None))))
-    for verdict, key, pdq in connection.execute(query.where((memes.c.key == row.meme) | (memes.c.text == row.text))):
-        if key == row.meme or look_alike(pdq, row.pdq):
-            return str(verdict)
-    return None
 
 
 def _same_post(row: Row[Any], subject: Subject) -> bool:

@@ -17,7 +17,7 @@ from memesift.schema.verdict import Decision, Submission, Verdict
 from memesift.store.blobs import FeatureFiles
 from memesift.store.events import Events
 from memesift.store.memes import KeptFor, Memes, add_memes, is_kept, keep
-from memesift.store.reviews import OPEN, REVIEWS, UNANSWERED, enqueue, open_about
+from memesift.store.queue import OPEN, REVIEWS, UNANSWERED, enqueue, open_about
 from memesift.store.rulings import quarantined
 from memesift.store.tables import candidates, memes, reviews, verdicts
 
@@ -62,14 +62,15 @@ class Traffic:
             connection.execute(insert(verdicts), rows)
             of_audits = select(func.count(), func.coalesce(func.sum(1 / reviews.c.chance), 0))
             audits, standing_for = connection.execute(of_audits.where(OPEN, reviews.c.kind == "audit")).one()
-            barred = quarantined(connection)  # again, as one may have come since the worker looked
-            for sighting in (each for each in sightings if each.verdict.source == "model"):
-                is_barred, decision = barred.show(sighting.meme), sighting.verdict.decision
-                kept = decision != "allow" and not is_barred and self._flag(connection, sighting)
-                if decision == "review":
-                    self._events.hold(connection, sighting.verdict.id, queued=kept)
-                if is_barred:
+            overtaken = self._events.catch_up(connection, [each.verdict for each in sightings])
+            barred = quarantined(connection)
+            for sighting in sightings:
+                verdict = sighting.verdict
+                if verdict.source != "model" or verdict.id in overtaken or barred.show(sighting.meme):
                     continue
+                kept = verdict.decision != "allow" and self._flag(connection, sighting)
+                if verdict.decision == "review":
+                    self._events.hold(connection, verdict.id, queued=kept)
                 if sighting.pseudo_label is not None and self._add_candidate(connection, sighting):
                     new_candidates.append(sighting.pseudo_label)
                 audits += self._sample(connection, sighting, audits, standing_for)
@@ -144,9 +145,8 @@ class Traffic:
         return sampled
 
     def _keep(self, connection: Connection, sighting: Sighting, reason: KeptFor) -> None:
-        if keep(
-            connection, sighting.meme, reason
-        ):  # before the commit, so that no row names a picture that is not there
+        """Files are put before the commit, so that no row names a picture that is not there."""
+        if keep(connection, sighting.meme, reason):
             self._memes.put_picture(sighting.meme, sighting.submission.image)
             for key, features in sighting.features.items():
                 self._features.put(key, features)

@@ -6,7 +6,7 @@ from sqlalchemy import Engine, delete, exists, select, update
 
 from memesift.store.blobs import FeatureFiles, PictureFiles
 from memesift.store.database import writing
-from memesift.store.reviews import OPEN, UNANSWERED
+from memesift.store.queue import OPEN, UNANSWERED
 from memesift.store.tables import candidates, examples, labels, memes, reviews
 
 _AT_ONCE = 500  # memes in a transaction, as verdicts wait for it to end

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Engine, Row, and_, func, select
+from sqlalchemy import Engine, Row, func, select
 
 from memesift.schema.console import Search
 from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import Verdict
 from memesift.store.database import between
-from memesift.store.memes import Memes, rows_about
+from memesift.store.memes import Memes, has_words, rows_about
 from memesift.store.rulings import quarantined
 from memesift.store.tables import memes, verdicts
 
@@ -54,10 +54,7 @@ class Verdicts:
         if search.decision:
             query = query.where(verdicts.c.decision == search.decision)
         if words := search.words.strip():
-            in_the_text = and_(
-                *(func.casefold(memes.c.text).contains(w, autoescape=True) for w in words.casefold().split())
-            )
-            query = query.where((verdicts.c.id == words.lower()) | (verdicts.c.ref == words) | in_the_text)
+            query = query.where((verdicts.c.id == words.lower()) | (verdicts.c.ref == words) | has_words(words))
         with self._engine.connect() as connection:
             rows = connection.execute(query.order_by(verdicts.c.created_at.desc()).limit(most))
             return [self._post(row) for row in rows]

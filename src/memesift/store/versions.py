@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Engine, Row, func, insert, select, update
 
 from memesift.schema.card import STARTER
 from memesift.schema.errors import BadInputError, NoModelError
-from memesift.schema.meme import Example
+from memesift.schema.meme import LEARNT, Example
 from memesift.schema.version import Version
 from memesift.store.memes import Memes
 from memesift.store.rulings import quarantined
@@ -97,6 +97,13 @@ class Versions:
             rows = [row for row in connection.execute(query) if not barred.hold(row.picture, row.pdq)]
         return [Example(self._memes.from_row(row), row.hateful, row.split, row.source) for row in rows]
 
+    def learnt_what_is_in_quarantine(self, version: str) -> bool:
+        query = select(memes.c.picture, memes.c.pdq).join_from(examples, memes)
+        query = query.where(examples.c.version == number_of(version), examples.c.split.in_(LEARNT))
+        with self._engine.connect() as connection:
+            barred = quarantined(connection)
+            return any(barred.hold(row.picture, row.pdq) for row in connection.execute(query))
+
     def make_live(self, version: str, *, rollback: bool = False) -> None:
         with self._engine.begin() as connection:
             _promote(connection, version, rollback)
@@ -115,9 +122,8 @@ def _name(number: int) -> str:
 
 
 def _promote(connection: Connection, version: str, rollback: bool) -> None:
-    connection.execute(
-        update(versions).where(versions.c.waiting).values(waiting=False)
-    )  # it was judged against another
+    # One that waits was judged against another version than this.
+    connection.execute(update(versions).where(versions.c.waiting).values(waiting=False))
     connection.execute(
         insert(promotions).values(version=number_of(version), rollback=rollback, created_at=datetime.now(UTC))
     )

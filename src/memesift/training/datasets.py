@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from memesift.decisions.copies import are_copies, group_copies, hold_out
+from memesift.decisions.copies import Pictures, are_copies, group_copies, hold_out
 from memesift.inputs.datafile import BadRow, Row, Rows, read_picture_file
 from memesift.registry.archive import sha256
 from memesift.schema.card import DataFile
@@ -30,9 +30,7 @@ def read_examples(
         if isinstance(row, BadRow):
             log.warning("%s", row)
             bad.append(row)
-        elif barred.show(row.meme):
-            log.warning("%s:%d: The picture is in quarantine, so the row is left out.", rows.path, row.line)
-        else:
+        elif not is_barred(barred, rows, row):
             examples.append(Example(home.memes.put_picture(row.meme, row.image), bool(row.hateful), split))
     home.memes.keep_for_training(example.meme for example in examples)
     only_pictures = all(isinstance(row.error, MissingPictureError) for row in bad)
@@ -43,6 +41,12 @@ def read_examples(
     hateful, left_out = sum(each.hateful for each in examples), len(rows) - len(examples)
     log.info("%s: %d memes, %d hateful, %d left out", rows.path, len(examples), hateful, left_out)
     return examples, describe_file(rows, left_out)
+
+
+def is_barred(quarantined: Pictures, rows: Rows, row: Row) -> bool:
+    if barred := quarantined.show(row.meme):
+        log.warning("%s:%d: The picture is in quarantine, so the row is left out.", rows.path, row.line)
+    return barred
 
 
 def read_lazily(rows: Rows, check: Callable[[Meme], object]) -> list[Row]:

@@ -21,6 +21,7 @@ from memesift.scoring.files import ScoredRow, score_rows
 from memesift.scoring.progress import track
 from memesift.scoring.scorer import Score, Scorer
 from memesift.store.home import Home
+from memesift.training.datasets import is_barred
 
 _AT_ONCE = 256
 
@@ -64,8 +65,9 @@ class Measurement:
 
 def evaluate_file(home: Home, version: Version, file: Rows, features: Path | None) -> Measurement:
     scorer, rows, scores = Scorer.from_home(home, version.version, features=features), [], []
+    barred = home.quarantines.pictures()
     for result in score_rows(scorer, file):
-        if isinstance(result, ScoredRow):
+        if isinstance(result, ScoredRow) and not is_barred(barred, file, result.row):
             rows.append(result.row.on_disk())
             scores.append(result.score)
     if not rows:

@@ -128,6 +128,8 @@ class _Turn:
 
     @property
     def _labels_are_lives(self) -> bool:
+        if self.home.versions.learnt_what_is_in_quarantine(self.live.version):
+            return False
         return teaching(self.data.examples) == teaching([each for each in self.data.lives if not each.is_pseudo])
 
     def _survey(self) -> list[Example]:
@@ -201,6 +203,8 @@ class _Turn:
         with self.home.lock(LOCK):
             if (now_live := self.home.versions.live()) != self.live.version:
                 ruling = Ruling("fail", f"Version {now_live} was made live while this one trained.")
+            elif any(map(self.home.quarantines.pictures().show, (each.meme for each in challenger.examples))):
+                ruling = Ruling("fail", "One of its pictures was put in quarantine while it trained.")
             passed, waiting = ruling.outcome == "pass", ruling.outcome == "wait"
             version = add_version(
                 self.home,

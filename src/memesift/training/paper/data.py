@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from memesift.decisions.copies import Pictures
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Row, Rows
 from memesift.inputs.records import read_records
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Meme
-from memesift.training.datasets import read_lazily
+from memesift.training.datasets import is_barred, read_lazily
 
 _PAPERS_SIZES = {"train": 8500, "dev_unseen": 540, "test_unseen": 2000, "picks": 328, "more_dev": 100, "pool": 6664}
 
@@ -40,13 +41,17 @@ class PaperData:
         return [*found, f"The last stage adds your {len(self.reviewed)} reviewed memes, for the paper's 282."]
 
 
-def read_data(hateful_memes: Path, memotion: Path, reviewed: Path | None, check: Callable[[Meme], object]) -> PaperData:
+def read_data(
+    hateful_memes: Path, memotion: Path, reviewed: Path | None, check: Callable[[Meme], object], quarantined: Pictures
+) -> PaperData:
     names = ("train.jsonl", "dev_seen.jsonl", "dev_unseen.jsonl", "test_unseen.jsonl")
     files = [_find(hateful_memes, name) for name in names]
     files += [_find(memotion, "label_memotion.jsonl"), _find(memotion, "labels.csv", "pool.csv")]
     labelled = [True, True, True, _has_labels(files[3]), True, False]
     opened = [Rows(path, Layout(), labelled=each) for path, each in zip(files, labelled, strict=True)]
-    train, dev_seen, dev_unseen, test, picks, pool = (read_lazily(rows, check) for rows in opened)
+    train, dev_seen, dev_unseen, test, picks, pool = (
+        [row for row in read_lazily(rows, check) if not is_barred(quarantined, rows, row)] for rows in opened
+    )
     unseen, picked = {_name(row) for row in dev_unseen}, {_name(row) for row in picks}
     pool = [row for row in pool if _name(row) not in picked]
     more_dev = [row for row in dev_seen if _name(row) not in unseen]
@@ -72,13 +77,27 @@ def _confirmed(path: Path, pool: list[Row]) -> list[Row]:
     """The file names pictures. If it has labels, only the hateful ones count."""
     layout, by_name, labelled, confirmed = Layout(), {_name(row): row for row in pool}, _has_labels(path), {}
     for record in read_records(path, layout):
-        cells = {role: record.cells[name] for role, name in layout.find_columns(record.cells).items()}
+        columns = layout.find_columns(record.cells)
+        cells = {role: record.cells[name] for role, name in columns.items()}
+        if not labelled and (unknown := [name for name in record.cells if name and name not in columns.values()]):
+            raise BadInputError(
+                f"If the column {unknown[0]!r} of {path} has the labels, name it `label`. If not, drop it."
+            )
         name = Path(str(cells.get("img") or cells.get("id") or "").strip().replace("\\", "/")).stem
         try:
             if record.fault or name not in by_name:
                 raise BadInputError(record.fault or f"{name!r} is not a picture of the pool. Name it under `img`.")
-            if not labelled or layout.is_hateful(cells.get("label")):
+            if not labelled or _is_hateful(cells.get("label")):
                 confirmed[name] = by_name[name]
         except BadInputError as error:
             raise BadInputError(f"{path}:{record.line}: {error}") from None
+    if not confirmed:
+        raise BadInputError(f"{path} names no hateful meme, so the last stage would add nothing. Leave out --reviewed.")
     return list(confirmed.values())
+
+
+def _is_hateful(label: object) -> bool:
+    try:
+        return Layout().is_hateful(label)
+    except BadInputError:
+        raise BadInputError(f"The label must be 1 or 0, not {label or ''!r}.") from None

@@ -35,7 +35,9 @@ def reproduce(
     if len({recipe.name for recipe in recipes}) < len(recipes):
         raise BadInputError("The recipes need different names, as their results are filed under them.")
     recipes = [_as_the_paper(recipe) for recipe in recipes]
-    data = read_data(hateful_memes, memotion, reviewed, untrained_model(home, recipes[0]).check)
+    data = read_data(
+        hateful_memes, memotion, reviewed, untrained_model(home, recipes[0]).check, home.quarantines.pictures()
+    )
     results, awaited = [], 0
     for recipe in recipes:
         for seed in range(recipe.seed, recipe.seed + seeds):

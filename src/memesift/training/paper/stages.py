@@ -67,8 +67,8 @@ class Stages:
         confident = [(row, label) for row, label in zip(data.pool, labels, strict=True) if label is not None]
         _write_csv(
             self._path("to-review", "csv"),
-            ["img"],
-            [[row.picture_file.name] for row, label in confident if label and row.picture_file],
+            ["img", "label"],
+            [[row.picture_file.name, ""] for row, label in confident if label and row.picture_file],
         )
         additions: dict[Stage, list[tuple[Row, bool]]] = {"pseudo-labels": confident}
         if data.reviewed is not None:

@@ -2,10 +2,10 @@
 
 import { count, fill, h, percent } from "./dom.js";
 
-export function dial({ cuts, thresholds, base_rate, memes_per_day }) {
+export function dial({ cuts, thresholds, base_rate, memes_per_day, budgeted }) {
   const inForce = cuts.findIndex((cut) => cut.threshold === thresholds.review);
   const slider = h("input", { type: "range", max: cuts.length - 1, value: inForce, oninput: update });
-  const traffic = h("input", { type: "number", min: 0, value: memes_per_day || 10000, oninput: update });
+  const traffic = h("input", { type: "number", min: 0, value: memes_per_day, oninput: update });
   const figures = h("dl", { class: "figures" });
   const advice = h("p", { class: "faint" });
 
@@ -20,7 +20,8 @@ export function dial({ cuts, thresholds, base_rate, memes_per_day }) {
     };
     fill(figures, Object.entries(shown).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
     slider.setAttribute("aria-valuetext", Object.entries(shown).flat().join(" "));
-    const change = ["To use it, put ", h("code", {}, `review_threshold = ${threshold}`), " in memesift.toml and restart."];
+    const instead = budgeted && [", in place of ", h("code", {}, "reviews_per_day"), ","];
+    const change = ["To use it, put ", h("code", {}, `review_threshold = ${threshold}`), " in memesift.toml", instead, " and restart."];
     fill(advice, cut === cuts[inForce] ? "This is the threshold in force. The slider changes nothing by itself." : change);
   }
 

@@ -9,8 +9,8 @@ export function say(trouble) {
 }
 
 /** Runs `work`, and shows its failure, if any, at the top of the page. */
-export async function attempt(work) {
-  say();
+export async function attempt(work, { keepTrouble = false } = {}) {
+  if (!keepTrouble) say();
   try {
     return await work();
   } catch (failure) {

@@ -1,7 +1,8 @@
-// The Find page: posts, and each meme's history.
+// The Find page.
 
-import { attempt, openLoading } from "./dialogs.js";
-import { badge, byId, count, fill, h, labelBadge, table, when, words } from "./dom.js";
+import { attempt } from "./dialogs.js";
+import { badge, byId, count, fill, h, labelBadge, when, words } from "./dom.js";
+import { openHistory } from "./history.js";
 import { get } from "./service.js";
 import { thumbnail } from "./veil.js";
 import { openWhy } from "./why.js";
@@ -46,7 +47,7 @@ async function load(query) {
 
 function hit(post) {
   const { verdict, label } = post;
-  const facts = [verdict.ref ?? verdict.id, when(post.created_at), `score ${verdict.score.toFixed(2)}`].join(" · ");
+  const source = verdict ? `${verdict.ref ?? verdict.id} · score ${verdict.score.toFixed(2)}` : "From a file";
   return h(
     "li",
     { class: "card" },
@@ -55,45 +56,17 @@ function hit(post) {
       "div",
       { class: "stack tight" },
       words(post.text),
-      h("p", { class: "faint" }, facts),
+      h("p", { class: "faint" }, `${source} · ${when(post.created_at)}`),
       h(
         "p",
         { class: "row" },
-        badge(verdict.decision),
+        verdict && badge(verdict.decision),
         label && ["labelled", labelBadge(label)],
-        h("button", { onclick: () => openLoading("History", () => history(post)) }, "History"),
-        h("button", { onclick: () => openWhy(post.meme, true) }, "Why"),
+        h("button", { onclick: () => openHistory(post, show) }, "History"),
+        post.is_whole && h("button", { onclick: () => openWhy(post.meme, true) }, "Why"),
       ),
     ),
   );
-}
-
-async function history(post) {
-  const { scores, labels } = await get(`review/api/memes/${post.meme}`);
-  const scoreRow = ({ verdict, created_at }) => [
-    when(created_at),
-    verdict.ref ?? verdict.id,
-    verdict.model_version,
-    verdict.score.toFixed(3),
-    [badge(verdict.decision), verdict.source === "review" && " by a person"],
-  ];
-  const labelRow = (label) => [
-    when(label.created_at),
-    `${label.who} (${label.source})`,
-    [labelBadge(label), label.scope === "post" && ` for ${label.ref ?? label.id} only`],
-    label.reason,
-    label.undone_at && `${when(label.undone_at)}, by ${label.undone_by}`,
-  ];
-  return [
-    words(post.text),
-    h("p", { class: "faint" }, `Verdict ${post.verdict.id}`),
-    h("h3", {}, "Labels"),
-    labels.length
-      ? table("Labels", ["When", "Who", "Label", "Reason", "Undone"], labels.map(labelRow))
-      : h("p", { class: "faint" }, "Nobody has labelled it. A report on the post would bring it to Review."),
-    h("h3", {}, "Latest scores, of its copies too"),
-    table("Scores", ["When", "Post", "Version", "Score", "Decision"], scores.map(scoreRow)),
-  ];
 }
 
 form.addEventListener("submit", (event) => {

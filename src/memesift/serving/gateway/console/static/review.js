@@ -1,10 +1,11 @@
 // The Review page: one meme at a time.
 
-import { attempt, confirm, openLoading, say } from "./dialogs.js";
+import { attempt, openLoading, say } from "./dialogs.js";
 import { badge, byId, count, fill, h, labelBadge, words } from "./dom.js";
 import { prefer, preferences } from "./preferences.js";
 import { Hand } from "./questions.js";
-import { get, post, send } from "./service.js";
+import { askToQuarantine, undoLabel } from "./rulings.js";
+import { get, post } from "./service.js";
 import { veiled } from "./veil.js";
 import { explain, openWhy } from "./why.js";
 
@@ -38,6 +39,8 @@ const page = document.querySelector("[data-page=review]");
 let hand = null;
 let card = null;
 let busy = false;
+let unreadable = false; // the queue, when it was last asked
+let scoring = null; // aborts the call for the last answer's score
 let answers = []; // each { question, label }, with no label for a skip
 
 export function show() {
@@ -64,11 +67,11 @@ function leave() {
 }
 
 /** One at a time, so that a double press cannot answer a meme that nobody has seen. */
-async function step(work) {
+async function step(work, options) {
   if (busy) return;
   busy = true;
   page.setAttribute("aria-busy", true);
-  await attempt(work);
+  await attempt(work, options);
   page.setAttribute("aria-busy", (busy = false));
 }
 
@@ -76,7 +79,9 @@ async function advance() {
   card = null;
   try {
     card = await hand.draw();
+    unreadable = false;
   } catch (failure) {
+    unreadable = true;
     showStage(blank("The queue cannot be read", "Nothing that you answered is lost. This page keeps trying."));
     throw failure;
   }
@@ -90,7 +95,7 @@ function answer(act) {
     if (!card) return;
     const { question } = card;
     if (await hand.hold(question)) await act(question);
-    else say("That meme had been answered, or had gone to another moderator, so your answer was not stored.");
+    else say("That meme already had an answer, or had gone to another moderator, so this answer was not stored.");
     hand.discard(question);
     await advance();
   });
@@ -114,19 +119,12 @@ function skip() {
   });
 }
 
-async function quarantine() {
-  if (!card?.picture) return;
-  const reason = h("input", { maxlength: 2000, autocomplete: "off" });
-  const meaning =
-    "For a picture that may be illegal. It leaves the console, training and exports with all its copies, and is " +
-    "blocked whatever its text. Only an admin can undo this.";
-  const note = h("label", {}, "A note for the admin", reason);
-  if (!(await confirm("Quarantine this picture?", "Quarantine", h("p", {}, meaning), note))) return;
-  // Even if the question has gone to someone else: they should not have to see it.
-  await step(async () => {
-    const { question } = card;
-    const given = await post("v1/quarantines", { review: question.review, who: preferences.who, reason: reason.value || null });
-    hand.discard(question);
+/** Even if the question has gone to someone else: they should not have to see it. */
+function quarantine() {
+  return step(async () => {
+    const given = card?.picture && (await askToQuarantine({ review: card.question.review }));
+    if (!given) return;
+    hand.discard(card.question);
     answers = [];
     showLast(`The picture is in quarantine ${given.quarantine_id}. Give an admin that number.`);
     await advance();
@@ -137,7 +135,7 @@ function undo() {
   return step(async () => {
     if (!answers.length) return;
     const { question, label } = answers.at(-1);
-    if (label) await send(`v1/labels/${label.label_id}?${new URLSearchParams({ who: preferences.who })}`, { method: "DELETE" });
+    if (label) await undoLabel(label);
     answers.pop();
     showLast("Undone.");
     if (await hand.putBack(question, card)) await advance();
@@ -180,20 +178,22 @@ function nothingWaits() {
 
 function showLast(instead) {
   const last = answers.at(-1);
+  scoring?.abort(); // a browser has six connections, and slow scores must not take them from labels
+  scoring = new AbortController();
   button("u").disabled = !last;
   button("l").disabled = !last?.label;
   if (instead || !last?.label) return fill(byId("last"), instead ?? (last ? "Skipped." : "None yet."));
   const score = h("span");
   const outranked = last.label.warnings.includes("outranked") && " An appeal's or an admin's label stands over it.";
   fill(byId("last"), labelBadge(last.label), " ", score, outranked);
-  scoreOf(last.question).then(
+  scoreOf(last.question, scoring).then(
     (value) => fill(score, "The model scored it ", h("strong", {}, value.toFixed(2)), "."),
     () => fill(score, "It is stored. The model's score cannot be had just now."),
   );
 }
 
-async function scoreOf({ id, meme }) {
-  return (id ? await get("v1/verdicts", { id }) : (await explain(meme, true)).verdict).score;
+async function scoreOf({ id, meme }, { signal }) {
+  return (id ? await get("v1/verdicts", { id }, signal) : (await explain(meme, true, signal)).verdict).score;
 }
 
 async function showTally() {
@@ -210,7 +210,8 @@ for (const each of page.querySelectorAll("[data-key]")) {
 }
 
 document.addEventListener("keydown", (event) => {
-  const action = ACTIONS[event.key?.toLowerCase()];
+  const latin = /^[a-z]$/i.test(event.key) ? event.key : event.code?.match(/^Key(.)$/)?.[1]; // by place, in other scripts
+  const action = ACTIONS[latin?.toLowerCase()];
   if (event.target === byId("reason") && ["Enter", "Escape"].includes(event.key)) return byId("verdicts").focus();
   const elsewhere = page.hidden || !hand || document.querySelector("dialog") || event.target.matches("input:not([type])");
   if (!action || elsewhere || !preferences.keys || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -225,6 +226,8 @@ byId("welcome").addEventListener("submit", (event) => {
   page.querySelector("h1").focus();
 });
 
-setInterval(() => hand && !card && !page.hidden && !document.hidden && step(advance), LOOK_AGAIN_MS);
+setInterval(() => {
+  if (hand && !card && !page.hidden && !document.hidden) step(advance, { keepTrouble: !unreadable });
+}, LOOK_AGAIN_MS);
 addEventListener("pagehide", leave);
 addEventListener("pageshow", (event) => event.persisted && !page.hidden && show());

@@ -17,8 +17,8 @@ export async function send(path, options) {
   throw new Failure(problem.detail + advice, problem.code);
 }
 
-export async function get(path, query = {}) {
-  return (await send(`${path}?${new URLSearchParams(query)}`)).json();
+export async function get(path, query = {}, signal = null) {
+  return (await send(`${path}?${new URLSearchParams(query)}`, { signal })).json();
 }
 
 export async function post(path, fields = {}) {

@@ -5,7 +5,7 @@ import { badge, count, h, labelBadge, words } from "./dom.js";
 import { get } from "./service.js";
 import { thumbnail } from "./veil.js";
 
-export const explain = (meme, scores) => get(`review/api/memes/${meme}/why`, { scores });
+export const explain = (meme, scores, signal) => get(`review/api/memes/${meme}/why`, { scores }, signal);
 
 export function openWhy(meme, scores) {
   openLoading(scores ? "Why that score" : "Similar memes", async () => reasons(await explain(meme, scores)));

@@ -1,0 +1,69 @@
+"""The queue's rows, inside another module's transaction."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, insert, select
+
+from memesift.decisions.copies import same_meme
+from memesift.schema.meme import Meme
+from memesift.schema.review import KINDS, Kind
+from memesift.store.memes import Memes, keep, rows_about
+from memesift.store.tables import memes, reviews, verdicts
+
+OPEN = reviews.c.label.is_(None)
+UNANSWERED = (reviews.c.label + 0).is_(None)
+"""The same, where the query has a narrower index than that of the open reviews. The sum keeps SQLite off that one."""
+REVIEWS = select(reviews, verdicts.c.ref, *memes.c["text", "picture", "pdq"]).select_from(
+    reviews.join(memes).outerjoin(verdicts, reviews.c.verdict == verdicts.c.id)
+)
+
+
+class Held(NamedTuple):
+    """A post that waits for a person."""
+
+    verdict: str
+    meme: Meme
+    score: float
+
+
+def enqueue(connection: Connection, kind: Kind, meme: Meme, verdict: str | None, **columns: object) -> str:
+    review = uuid.uuid4().hex
+    about: dict[str, object] = {"meme": meme.key, "lookup": meme.lookup, "verdict": verdict, "copies": 1}
+    connection.execute(insert(reviews).values(id=review, kind=kind, created_at=datetime.now(UTC), **(about | columns)))
+    return review
+
+
+def open_about(connection: Connection, wanted: Sequence[Meme], kinds: Sequence[Kind] = KINDS) -> list[list[Row[Any]]]:
+    """For each meme, the unanswered questions on it or a copy of it."""
+    return rows_about(connection, REVIEWS.where(UNANSWERED, reviews.c.kind.in_(kinds)), reviews.c.lookup, wanted)
+
+
+def ask_about_the_held(
+    connection: Connection, store: Memes, held: Sequence[Held], copies: Iterable[Meme], until: datetime
+) -> set[str]:
+    """Sees that a question covers each post. Returns the verdicts of those with no picture here, even in `copies`."""
+    known = defaultdict(list)
+    for meme in copies:
+        known[meme.lookup].append(meme)
+    questions = open_about(connection, [post.meme for post in held], ["flagged"])
+    now, unasked, lost = datetime.now(UTC), defaultdict(list), set[str]()
+    for post, its in zip(held, questions, strict=True):
+        if not any(question.expires_at > now for question in its):
+            unasked[post.meme.lookup].append(post)
+    for lookup, posts in unasked.items():
+        while posts:
+            first = posts[0]
+            shown = next((meme for meme in known[lookup] if same_meme(meme, first.meme) and store.is_whole(meme)), None)
+            alike = {post.verdict: post.score for post in posts if same_meme(post.meme, shown or first.meme)}
+            if shown:
+                keep(connection, shown, "flagged")
+                weight = {"priority": sum(alike.values()), "copies": len(alike)}
+                enqueue(connection, "flagged", shown, first.verdict, expires_at=until, **weight)
+            else:
+                lost.update(alike)
+            posts = [post for post in posts if post.verdict not in alike]
+    return lost
