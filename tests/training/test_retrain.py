@@ -177,7 +177,8 @@ def test_a_kill_just_before_publishing_leaves_all_whole_and_the_next_turn_succee
         "Versions.add = lambda *_: os.kill(os.getpid(), 9); main(['retrain'])"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -signal.SIGKILL
-    assert (run("score", "--text", "hail", "--json").json()["model_version"], len(weak.versions.all())) == ("1", 1)
+    assert run("score", "--text", "hail", "--json").json()["model_version"] == "1"
+    assert [each.version for each in weak.versions.all()] == ["starter", "1"]
     assert (retrain()["version"], weak.turns.outcomes()) == ("2", {"failed": 1, "promoted": 1})
 
 

@@ -64,7 +64,7 @@ function findings({ fixed, held_back, ece, blocked, mentions }) {
   const rows = [
     compared("memes of the fixed set", fixed),
     compared("held-back labels", held_back),
-    pair("Calibration error", ece, (value) => value.toFixed(3)),
+    pair("Calibration error, beyond chance", ece, (value) => value.toFixed(3)),
     pair("Traffic blocked", blocked, percent),
     pair(`Most log-odds that a name adds (${group})`, bias, (value) => value.toFixed(2)),
   ];
