@@ -20,6 +20,7 @@ def pytest_configure():
     for name in [name for name in os.environ if name.startswith("MEMESIFT_")]:
         del os.environ[name]
     os.environ["MEMESIFT_STARTER"] = "none"  # the one that ships needs its encoders
+    os.environ["MEMESIFT_SAMPLE_RATE"] = "0"  # or chance would decide which pictures are kept
 
 
 def pytest_runtest_setup(item):

@@ -18,11 +18,6 @@ from tests.support import memes
 from tests.support.traffic import label, post, recompressed, sighting, told
 
 
-@pytest.fixture(autouse=True)
-def _no_sample(monkeypatch):
-    monkeypatch.setenv("MEMESIFT_SAMPLE_RATE", "0")
-
-
 def test_a_label_and_its_undoing_reach_every_copy(home):
     first = post(home, 1, decision="review", ref="a")
     post(home, 1, decision="review", ref="b", image=recompressed(1))

@@ -14,11 +14,6 @@ from tests.support.commands import run
 from tests.support.traffic import label, post, recompressed, sighting
 
 
-@pytest.fixture(autouse=True)
-def _no_sample(monkeypatch):
-    monkeypatch.setenv("MEMESIFT_SAMPLE_RATE", "0")
-
-
 def in_force(home, verdict):
     found = history(home, AboutAPost(id=verdict)).in_force
     return found and found.hateful

@@ -19,11 +19,6 @@ from tests.support.commands import import_labels, run
 from tests.support.traffic import label, post, recompressed, told
 
 
-@pytest.fixture(autouse=True)
-def _no_sample(monkeypatch):
-    monkeypatch.setenv("MEMESIFT_SAMPLE_RATE", "0")
-
-
 def stored(home, folder):
     return {path.read_bytes() for path in (home.settings.home / folder).glob("*/*")}
 

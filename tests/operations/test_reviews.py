@@ -18,11 +18,6 @@ from tests.support.commands import run
 from tests.support.traffic import label, post, recompressed, sighting
 
 
-@pytest.fixture(autouse=True)
-def _no_sample(monkeypatch):
-    monkeypatch.setenv("MEMESIFT_SAMPLE_RATE", "0")
-
-
 def request(home, verdict, **more):
     return request_review(home, ReviewRequest(id=verdict, **more))
 

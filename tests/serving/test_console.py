@@ -43,7 +43,7 @@ def browser():
 def service(browser, tmp_path_factory, _built_starter):
     folder = tmp_path_factory.mktemp("console")
     with receiving() as platform, pytest.MonkeyPatch.context() as patch:
-        settings = {"home": folder / "home", "device": "cpu", "starter": _built_starter, "sample_rate": 0}
+        settings = {"home": folder / "home", "device": "cpu", "starter": _built_starter}
         for name, value in (settings | {"webhook_url": platform.url, "webhook_secret": SECRET}).items():
             patch.setenv(f"MEMESIFT_{name.upper()}", str(value))
         patch.setenv("no_proxy", "127.0.0.1")

@@ -13,7 +13,6 @@ from tests.support.traffic import recompressed
 
 
 def test_labels_act_at_once_and_the_schedule_learns_from_them(weak, tmp_path, monkeypatch):
-    monkeypatch.setenv("MEMESIFT_SAMPLE_RATE", "0")
     monkeypatch.setenv("MEMESIFT_MAX_FLAGGED", "0")
     with serving(tmp_path / "serve.log", "--retrain-every", "5s") as service:
         service.wait_for_version("1")

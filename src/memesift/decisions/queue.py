@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from memesift.decisions.thresholds import HATEFUL_FROM
 from memesift.schema.review import Audit, Kind
 
 SHARES: dict[Kind, float] = {"lesson": 0.4, "flagged": 0.25, "report": 0.2, "audit": 0.1, "pseudo_label": 0.05}
@@ -13,6 +14,7 @@ SHARES: dict[Kind, float] = {"lesson": 0.4, "flagged": 0.25, "report": 0.2, "aud
 
 _STRATA = (0.1, 0.3, 0.5, 0.8)
 _HEADROOM = 8  # for the strata that are sampled faster
+_LOPSIDED = 0.4
 _SHORTLIST = 8  # times as many memes as lessons are wanted
 
 
@@ -49,13 +51,18 @@ def choose_lessons(
     scores: NDArray[np.float64],
     vectors: NDArray[np.float32],
     familiarity: NDArray[np.float32],
+    hateful_share: float,
     count: int,
 ) -> list[int]:
     """The memes that would teach most, the best first: unsure, and unlike what is labelled or already chosen.
 
     `vectors` are unit vectors, and `familiarity` is each one's highest cosine with a labelled meme.
+    Where hate is common, reviewing flagged memes soon makes the `hateful_share` of the labels high. What the model then
+    lacks is the other side of the line.
     """
     doubts = scores * (1 - scores)
+    if hateful_share > _LOPSIDED:
+        doubts = np.where(scores < HATEFUL_FROM, doubts, doubts / 100)
     shortlist = np.argsort(-doubts, kind="stable")[: _SHORTLIST * count]
     doubts, vectors, likeness = doubts[shortlist], vectors[shortlist], familiarity[shortlist]
     chosen, free = [], np.ones(len(shortlist), bool)

@@ -65,7 +65,7 @@ class Settings(BaseSettings):
     max_candidates: NonNegativeInt = 20_000
     max_flagged: NonNegativeInt = 20_000
     max_sampled: NonNegativeInt = 5_000
-    sample_rate: float = Field(0.01, ge=0, le=1)
+    sample_rate: float = Field(0.1, ge=0, le=1)
     keep_days: float = Field(7, gt=0, le=3650)
 
     held_back_share: float = Field(0.25, gt=0, le=0.5)

@@ -49,7 +49,9 @@ class Survey:
         rows = [row for row, each in enumerate(self._predictions) if each.source == "candidate"]
         traffic = [self._predictions[row] for row in rows]
         scores = np.array([each.score for each in traffic])
-        lessons = choose_lessons(scores, self._seen.directions[rows], self._seen.nearest[rows], _LESSONS)
+        learnt = [each.hateful for each in self._labelled if each.split == "train"]
+        hateful_share = sum(learnt) / max(len(learnt), 1)
+        lessons = choose_lessons(scores, self._seen.directions[rows], self._seen.nearest[rows], hateful_share, _LESSONS)
         home.reviews.propose("lesson", [traffic[row].meme for row in lessons])
         hateful_first = sorted(pseudo_labels, key=lambda each: not each.hateful)
         home.reviews.propose("pseudo_label", [each.meme for each in hateful_first[:_PSEUDO_LABELS_ASKED]])
