@@ -154,7 +154,7 @@ def plot(all_runs: dict[str, dict[str, list[list[dict]]]], path: Path) -> None:
 def main(
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, resolve_path=True, help="Holds harmeme/.")],
     out: Annotated[Path, typer.Argument(help="For each run's figures, which a second call reuses, and the plot.")],
-    seeds: int = 5,
+    seeds: int = 10,
 ) -> None:
     logging.disable(logging.WARNING)
     all_runs = {}
