@@ -12,7 +12,7 @@ serve: install
 
 test: lint
 	-command -v chromium || $(BIN)/playwright install chromium
-	$(BIN)/pytest -m "not detectron2" $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not detectron2" --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.installed-tools
 	$(BIN)/ruff check .
