@@ -1,13 +1,10 @@
 import json
-import logging
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from memesift.cli import options
-
-log = logging.getLogger(__name__)
 
 
 def queue(
@@ -17,21 +14,13 @@ def queue(
     as_json: options.Json = False,
 ) -> None:
     """Put a file's memes in the review queue, to be asked when nothing else waits."""
-    from memesift.inputs.datafile import BadRow, Rows
-    from memesift.schema.errors import BadInputError
-    from memesift.scoring.progress import track
+    from memesift.inputs.datafile import Rows
+    from memesift.training.datasets import usable_rows
 
     rows = Rows(file, options.layout(images, columns), labelled=False)
-    home, queued, bad = options.open_home(), 0, 0
-    for row in track(iter(rows), f"Reading {file.name}", len(rows)):
-        if isinstance(row, BadRow):
-            log.warning("%s", row)
-            bad += 1
-        else:
-            queued += home.reviews.ask_about(row.meme, row.image)
-    if bad == len(rows):
-        raise BadInputError(f"No row of {file} can be used.")
-    known = len(rows) - queued - bad
+    home = options.open_home()
+    are_new = [home.reviews.ask_about(row.meme, row.image) for row in usable_rows(rows, lambda _: None)]
+    queued, known, bad = are_new.count(True), are_new.count(False), len(rows) - len(are_new)
     if as_json:
         print(json.dumps({"queued": queued, "known": known, "skipped": bad}))
         return

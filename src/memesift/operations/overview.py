@@ -38,7 +38,11 @@ def _dial(home: Home, card: ModelCard) -> Dial:
     for threshold in sorted({thresholds.review, *(cut for cut in CUTS.tolist() if 0.001 < cut <= min(highest, 0.999))}):
         precision, recall, share = outlook(counts, threshold, base_rate)
         cuts.append(Cut(threshold=threshold, precision=precision, recall=recall, reviewed=share - blocked))
-    seen = home.verdicts.count(datetime.now(UTC) - timedelta(days=1))
-    traffic = settings.memes_per_day or (seen if seen >= _REAL_TRAFFIC else _SUPPOSED_TRAFFIC)
+    traffic = settings.memes_per_day or _daily_traffic(home)
     budgeted = settings.reviews_per_day is not None
     return Dial(cuts=cuts, thresholds=thresholds, base_rate=base_rate, memes_per_day=traffic, budgeted=budgeted)
+
+
+def _daily_traffic(home: Home) -> int:
+    seen = home.verdicts.count(datetime.now(UTC) - timedelta(days=1))
+    return seen if seen >= _REAL_TRAFFIC else _SUPPOSED_TRAFFIC

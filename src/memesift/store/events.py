@@ -1,7 +1,7 @@
 """The outbox of the webhook. An event is committed with its cause, so neither is ever without the other."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
@@ -28,6 +28,7 @@ _POSTS: Any = select(
     *memes.c["lookup", "text", "picture", "pdq"],
     _ASKED_ABOUT.label("asked_about"),
 ).join(memes)
+_HELD = _POSTS.join(holds)
 _LATER = select(
     exists().where(
         verdicts.c.ref == bindparam("ref"),
@@ -61,34 +62,35 @@ class Events:
         self._follow_up(connection, about, list(zip(posts, after, strict=True)))
 
     def catch_up(self, connection: Connection, given: Sequence[Verdict]) -> set[str]:
-        """People may have ruled since the worker looked. Announces, and returns, the verdicts that no longer stand."""
+        """People may have ruled since the worker looked, so this announces the verdicts that no longer stand.
+
+        Returns those, and any whose picture is in quarantine: nothing of them is to be kept or asked.
+        """
         decisions = {verdict.id: verdict.decision for verdict in given}
         posts = connection.execute(_POSTS.where(verdicts.c.id.in_(decisions))).all()
-        standing = zip(posts, self._statuses(connection, posts), strict=True)
+        standing = list(zip(posts, self._statuses(connection, posts), strict=True))
         overtaken = [(post, status) for post, status in standing if status.decision != decisions[post.id]]
         for post, status in overtaken:
             self._add(connection, status.cause, [(post, status)])
         self._follow_up(connection, [self._memes.from_row(post) for post, _ in overtaken], overtaken)
-        return {post.id for post, _ in overtaken}
+        return {post.id for post, _ in overtaken} | {post.id for post, status in standing if status.quarantined}
 
     def hold(self, connection: Connection, verdict: str, queued: bool) -> None:
         """A `review` decision is owed an event."""
         if queued:
             connection.execute(insert(holds).values(verdict=verdict, expires_at=datetime.now(UTC) + self._keep))
         else:
-            post = connection.execute(_POSTS.where(verdicts.c.id == verdict)).one()
-            self._add(connection, "review.expired", [(post, None)])
+            self._expire(connection, connection.execute(_POSTS.where(verdicts.c.id == verdict)))
 
     def give_up_on(self, connection: Connection, meme: Meme) -> None:
         """Its question has lost its place in the queue."""
-        posts = _posts_of(connection, [meme], _POSTS.join(holds))
-        self._add(connection, "review.expired", [(post, None) for post in posts])
+        self._expire(connection, _posts_of(connection, [meme], _HELD))
 
     def expire(self) -> None:
-        due = _POSTS.join(holds).where(holds.c.expires_at <= datetime.now(UTC)).limit(_AT_ONCE)
+        due = _HELD.where(holds.c.expires_at <= datetime.now(UTC)).limit(_AT_ONCE)
         while self._any(due):
             with writing(self._engine) as connection:
-                self._add(connection, "review.expired", [(post, None) for post in connection.execute(due)])
+                self._expire(connection, connection.execute(due))
 
     def claim(self, most: int) -> list[Unsent]:
         """Those that are due. One waits for any earlier event on its post, which it would else be undone by."""
@@ -128,11 +130,14 @@ class Events:
         if settled := [{"post": post.id, "by": status.label.label_id} for post, status in posts if status.label]:
             its = UNANSWERED & (reviews.c.kind == "flagged") & (reviews.c.verdict == bindparam("post"))
             connection.execute(update(reviews).where(its).values(label=bindparam("by")), settled)
-        if waiting := _posts_of(connection, about, _POSTS.join(holds)) if posts else []:
+        if posts and (waiting := _posts_of(connection, about, _HELD)):
             held = [Held(post.id, self._memes.from_row(post), post.score) for post in waiting]
             copies = [*about, *(self._memes.from_row(post) for post, _ in posts)]
             lost = ask_about_the_held(connection, self._memes, held, copies, datetime.now(UTC) + self._keep)
-            self._add(connection, "review.expired", [(post, None) for post in waiting if post.id in lost])
+            self._expire(connection, (post for post in waiting if post.id in lost))
+
+    def _expire(self, connection: Connection, posts: Iterable[Row[Any]]) -> None:
+        self._add(connection, "review.expired", [(post, None) for post in posts])
 
     def _any(self, query: Any) -> bool:
         """Asked first, so that polling takes no write lock."""

@@ -68,7 +68,7 @@ class Quarantines:
             standing = (quarantines.c.id == row.id) & quarantines.c.released_at.is_(None)
             connection.execute(update(quarantines).where(standing).values(released_at=now, released_by=who))
             freed = quarantined(connection).without(copies)
-            _mark_questions(connection, freed, withheld=False, expires_at=now + self._keep)
+            _mark_questions(connection, freed, withheld=False, until=now + self._keep)
             for meme in freed:
                 if meme.picture and self._vault.move(meme.picture.digest, self._pictures):
                     keep(connection, meme, "report")  # so that it is deleted in time, if nothing needs it
@@ -85,7 +85,8 @@ class Quarantines:
         own, standing = self._row(quarantine_id), _QUARANTINES.where(quarantines.c.released_at.is_(None))
         with self._engine.connect() as connection:
             others = connection.execute(standing.where(quarantines.c.id != own.id)).all()
-        return [row.id for row in others if Pictures([(own.picture, own.pdq)]).hold(row.picture, row.pdq)]
+        picture = Pictures([(own.picture, own.pdq)])
+        return [row.id for row in others if picture.hold(row.picture, row.pdq)]
 
     def has_file(self, digest: str) -> bool:
         return self._vault.has(digest)
@@ -116,12 +117,18 @@ class Quarantines:
             return [self._memes.from_row(row) for row in rows if wanted.hold(row.picture, row.pdq)]
 
 
-def _mark_questions(connection: Connection, about: Sequence[Meme], withheld: bool, **renewed: datetime) -> None:
+def _mark_questions(
+    connection: Connection, about: Sequence[Meme], withheld: bool, until: datetime | None = None
+) -> None:
+    """With `until`, those that were withheld and can expire last till then."""
+    if not about:
+        return
     its, keys = update(reviews).where(reviews.c.meme == bindparam("key")), [{"key": meme.key} for meme in about]
-    if keys and renewed:
-        connection.execute(its.where(reviews.c.withheld, reviews.c.expires_at.is_not(None)).values(renewed), keys)
-    if keys:
-        connection.execute(its.values(withheld=withheld, held_until=None), keys)
+    if until:
+        connection.execute(
+            its.where(reviews.c.withheld, reviews.c.expires_at.is_not(None)).values(expires_at=until), keys
+        )
+    connection.execute(its.values(withheld=withheld, held_until=None), keys)
 
 
 def _digests(copies: Sequence[Meme]) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, Engine, Row, delete, func, insert, select, update
 
-from memesift.decisions.copies import are_among
+from memesift.decisions.copies import same_meme
 from memesift.decisions.labels import for_the_post, may_hear_the_appeal
 from memesift.decisions.queue import audited, order_of_kinds
 from memesift.schema.errors import TakenError
@@ -52,7 +52,7 @@ class Questions:
                 query = waiting.where(reviews.c.kind == kind).order_by(reviews.c.priority.desc()).limit(_LOOKED_AT)
                 for row in connection.execute(query).all():
                     meme = self._memes.from_row(row)
-                    is_free = not (barred.show(meme) or are_among([meme], passed)[0])
+                    is_free = not (barred.show(meme) or any(same_meme(meme, other) for other in passed))
                     if is_free and (question := _offer(connection, row, meme, who, now)):
                         return question
         return None
@@ -63,7 +63,9 @@ class Questions:
         with writing(self._engine) as connection:
             if row := connection.execute(REVIEWS.where(reviews.c.id == review, OPEN)).first():
                 meme, others = self._memes.from_row(row), _in_hand(now).where(reviews.c.asked_of != who)
-                is_taken = are_among([meme], map(self._memes.from_row, connection.execute(others)))[0]
+                is_taken = any(
+                    same_meme(meme, self._memes.from_row(other)) for other in connection.execute(others).all()
+                )
                 is_free = not (is_taken or quarantined(connection).show(meme))
                 if is_free and (question := _offer(connection, row, meme, who, now)):
                     connection.execute(delete(skips).where(skips.c.who == who, skips.c.meme == row.meme))

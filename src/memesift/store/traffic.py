@@ -62,11 +62,10 @@ class Traffic:
             connection.execute(insert(verdicts), rows)
             of_audits = select(func.count(), func.coalesce(func.sum(1 / reviews.c.chance), 0))
             audits, standing_for = connection.execute(of_audits.where(OPEN, reviews.c.kind == "audit")).one()
-            overtaken = self._events.catch_up(connection, [each.verdict for each in sightings])
-            barred = quarantined(connection)
+            ruled_on = self._events.catch_up(connection, [each.verdict for each in sightings])
             for sighting in sightings:
                 verdict = sighting.verdict
-                if verdict.source != "model" or verdict.id in overtaken or barred.show(sighting.meme):
+                if verdict.source != "model" or verdict.id in ruled_on:
                     continue
                 kept = verdict.decision != "allow" and self._flag(connection, sighting)
                 if verdict.decision == "review":

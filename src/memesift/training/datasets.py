@@ -1,7 +1,7 @@
 """Labelled data files become examples that the home keeps."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -50,16 +50,21 @@ def is_barred(quarantined: Pictures, rows: Rows, row: Row) -> bool:
 
 
 def read_lazily(rows: Rows, check: Callable[[Meme], object]) -> list[Row]:
-    """Those that can be used, with their pictures left where they are. Each other one is logged."""
-    usable = []
+    """Those that can be used, with their pictures left where they are."""
+    return [row.on_disk() for row in usable_rows(rows, check)]
+
+
+def usable_rows(rows: Rows, check: Callable[[Meme], object]) -> Iterator[Row]:
+    """Each other one is logged. A file with none is an error."""
+    found = False
     for row in track(rows.checked(check), f"Reading {rows.path.name}", len(rows)):
         if isinstance(row, BadRow):
             log.warning("%s", row)
         else:
-            usable.append(row.on_disk())
-    if not usable:
+            found = True
+            yield row
+    if not found:
         raise BadInputError(f"No row of {rows.path} can be used.")
-    return usable
 
 
 def keep_rows(home: Home, rows: Sequence[Row]) -> None:
