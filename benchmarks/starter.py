@@ -92,7 +92,7 @@ def report_pictures_of_groups(model: Fusion, folder: Path) -> None:
     alone = model.logits_of([[each[0].only("picture")] for each in pairings]) >= 0
     whole = model.logits_of(pairings) >= 0
     for shown in ["", *SHOWN]:
-        likeness = pictures @ model.encoder.towers.texts([f"a photo of {shown}"])[0]
+        likeness = pictures @ model.encoder.texts([f"a photo of {shown}"])[0]
         nearest = np.argsort(-likeness)[: NEAREST if shown else None]
         rows.append([shown or "anything", str(len(nearest)), share(whole[nearest]), share(alone[nearest])])
     print_table("Harmless memes, by whom they show", ["shows", "memes", "flagged", "flagged with no text sent"], rows)

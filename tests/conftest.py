@@ -7,6 +7,7 @@ from hypothesis import settings
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # before huggingface_hub is imported: no test may need the network
 
+from memesift.operations import schedule
 from memesift.schema.settings import Settings
 from memesift.store.home import Home
 from tests.support import memes, tiny, tiny_fusion
@@ -21,6 +22,7 @@ def pytest_configure():
         del os.environ[name]
     os.environ["MEMESIFT_STARTER"] = "none"  # the one that ships needs its encoders
     os.environ["MEMESIFT_SAMPLE_RATE"] = "0"  # or chance would decide which pictures are kept
+    schedule.give_way = lambda: None  # commands run in this process, which could never take its priority back
 
 
 def pytest_runtest_setup(item):

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
+from memesift.inputs import pictures
 from memesift.inputs.pictures import decode_picture
 from memesift.schema.errors import BadPictureError, TooLargeError
 from tests.support.memes import drawing, encoded, picture
@@ -72,3 +73,12 @@ def test_a_damaged_file_gives_a_picture_or_a_clear_error(kind, at, damage):
     except (BadPictureError, TooLargeError):
         return
     assert mode == "RGB"
+
+
+def test_a_file_that_comes_again_is_decoded_only_if_its_pixels_are_needed(monkeypatch):
+    data, decodes = picture(987), []
+    first = decode_picture(data, "first")
+    monkeypatch.setattr(pictures, "decode_pixels", lambda data: decodes.append(data) or first.pixels())
+    again = decode_picture(data, "again")
+    assert (again.digest, again.pdq, again.stem, decodes) == (first.digest, first.pdq, "again", [])
+    assert (again.pixels(), decodes) == (first.pixels(), [data])

@@ -23,7 +23,7 @@ def test_the_vectors_are_fc6_of_detectron2s_own_pass_over_bgr_pixels(tmp_path):
     model.roi_heads.box_head.fc_relu1.register_forward_hook(lambda _, __, output: fc6.append(output))
     with torch.no_grad():
         model([{"image": torch.tensor(np.asarray(picture.pixels())[:, :, ::-1].copy()).permute(2, 0, 1)}])
-    ours = open_section(section | {"short_side": 80, "long_side": 96}).encode(picture)
+    ours = open_section(section | {"short_side": 80, "long_side": 96}).encode([picture])[0]
     assert ours.shape == (4, 48)
     assert all(any(np.allclose(vector, theirs, atol=1e-5) for theirs in fc6[0]) for vector in ours)
 
@@ -42,8 +42,8 @@ def test_each_kind_of_box_head_works_and_travels_in_an_archive(config, width, tm
     made, picture = open_section(section), memes.meme(1).picture
     made.save(tmp_path)
     loaded = open_section(section | {"config": "gone.yaml", "weights": "gone.pth"}, saved=tmp_path)
-    assert (loaded.identity, made.width, made.encode(picture).shape) == (made.identity, width, (4, width))
-    np.testing.assert_array_equal(loaded.encode(picture), made.encode(picture))
+    assert (loaded.identity, made.width, made.encode([picture])[0].shape) == (made.identity, width, (4, width))
+    np.testing.assert_array_equal(loaded.encode([picture])[0], made.encode([picture])[0])
 
 
 def test_a_python_config_works_too(tmp_path):
@@ -63,7 +63,7 @@ def test_a_python_config_works_too(tmp_path):
     made = open_section(section | tiny.SMALL_PICTURES)
     made.save(tmp_path)
     assert open_section(section | tiny.SMALL_PICTURES, saved=tmp_path).identity == made.identity
-    assert made.encode(memes.meme(1).picture).shape == (4, 16)
+    assert made.encode([memes.meme(1).picture])[0].shape == (4, 16)
 
 
 def test_a_pickle_is_read_only_with_consent(tmp_path):

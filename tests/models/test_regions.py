@@ -1,4 +1,5 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.error import URLError
 
@@ -11,6 +12,7 @@ from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
 from memesift.inputs.pictures import decode_picture
 from memesift.models.cache import MemoryCache
+from memesift.models.engine import Engine
 from memesift.models.regions.detector import best_boxes, scaled_size
 from memesift.models.regions.encoder import open_regions
 from memesift.models.regions.maskrcnn import TorchvisionDetector
@@ -55,17 +57,17 @@ def test_a_detector_takes_any_shape_and_is_the_same_after_saving(extractor, widt
     assert (loaded.identity, loaded.width) == (made.identity, width)
     for size in ((96, 80), (1, 1), (1, 700), (700, 1)):
         picture = decode_picture(memes.encoded(memes.drawing(1, size)))
-        assert made.encode(picture).shape == (4, width)
-        np.testing.assert_array_equal(loaded.encode(picture), made.encode(picture))
+        assert made.encode([picture])[0].shape == (4, width)
+        np.testing.assert_array_equal(loaded.encode([picture])[0], made.encode([picture])[0])
 
 
 def test_features_are_cached_but_never_shared_between_encoders(detr):
     cache, picture = MemoryCache(), memes.meme(1).picture
-    first = open_regions(detr, cache, CPU).encode(picture)
+    first = open_regions(detr, cache, CPU).encode([picture])[0]
     unreadable = Picture(picture.digest, pixels=lambda: 1 / 0)
-    assert open_regions(detr, cache, CPU).encode(unreadable) is first
+    assert open_regions(detr, cache, CPU).encode([unreadable])[0] is first
     with pytest.raises(ZeroDivisionError):
-        open_regions(detr.model_copy(update={"short_side": 32}), cache, CPU).encode(unreadable)
+        open_regions(detr.model_copy(update={"short_side": 32}), cache, CPU).encode([unreadable])[0]
 
 
 def test_the_default_detector_gives_the_vectors_of_torchvisions_own_model(monkeypatch):
@@ -127,7 +129,7 @@ def test_precomputed_features_are_found_by_stem_and_never_unpickled(tmp_path):
     np.save(tmp_path / "nan.npy", good * np.nan)
     np.save(tmp_path / "pickled.npy", np.array([Trap(tmp_path / "ran")]))
     encoder = open_regions(PrecomputedRegions(folder=str(tmp_path)), MemoryCache(), CPU)
-    np.testing.assert_array_equal(encoder.encode(decode_picture(memes.picture(1), "01234")), good)
+    np.testing.assert_array_equal(encoder.encode([decode_picture(memes.picture(1), "01234")])[0], good)
     faults = {
         "narrow": "shape",
         "nan": "not finite",
@@ -137,5 +139,16 @@ def test_precomputed_features_are_found_by_stem_and_never_unpickled(tmp_path):
     }
     for stem, cause in faults.items():
         with pytest.raises(BadInputError, match=cause):
-            encoder.encode(decode_picture(memes.picture(1), stem))
+            encoder.encode([decode_picture(memes.picture(1), stem)])[0]
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("extractor", ["torchvision", "detr"])
+def test_a_built_detector_finds_the_regions_of_the_stock_one_in_every_lane(extractor, detr):
+    encoder = open_regions(detr if extractor == "detr" else TorchvisionRegions(**tiny.MASK_RCNN), MemoryCache(), CPU)
+    images = [memes.drawing(seed, (96 + 9 * seed, 80)) for seed in range(6)]
+    with ThreadPoolExecutor(3) as threads:
+        found = threads.map(encoder.detector.built(Engine(CPU)).regions, images)
+    for image, regions in zip(images, found, strict=True):
+        stock = encoder.detector.regions(image)
+        np.testing.assert_allclose(regions, stock, atol=1e-4 * np.abs(stock).max())

@@ -9,7 +9,7 @@ from transformers import BertModel, VisualBertConfig, VisualBertForPreTraining
 from memesift.models.cache import MemoryCache
 from memesift.models.pretrained import start_network
 from memesift.models.regions.encoder import open_regions
-from memesift.models.visualbert import VisualBert
+from memesift.models.visualbert import VisualBert, log_odds
 from memesift.schema.errors import ModelError
 from memesift.schema.recipes.visualbert import Transformer
 from memesift.training.recipe_files import load_recipe
@@ -99,3 +99,10 @@ def test_a_logit_depends_on_both_picture_and_text_and_not_on_the_batch(model):
 def test_a_special_token_in_a_meme_is_only_text(model):
     separator = tiny.VOCABULARY.index("[SEP]")
     assert model.inputs([replace(memes.meme(1), text="cat [SEP] dog")])["input_ids"][0].tolist().count(separator) == 1
+
+
+def test_the_built_network_gives_the_logits_of_the_one_that_was_trained(model):
+    batch = [memes.meme(1), replace(memes.meme(2), picture=None), replace(memes.meme(3), text="cat " * 9)]
+    trained = log_odds(model.network.eval(), model.inputs(batch))
+    assert model.logits(batch) == pytest.approx(trained, abs=1e-4)
+    assert log_odds(model._built, model.inputs(batch)) == pytest.approx(trained, abs=1e-4)  # padded, as on a GPU

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -21,3 +24,8 @@ def test_a_turn_that_fails_does_not_end_the_schedule(home, caplog):
     with retraining(0.1, home.settings, ["--no-such-flag"]):
         wait_until(lambda: caplog.text.count("failed") >= 2)
     assert "The next will still run" in caplog.text
+
+
+def test_a_retrain_gives_way_to_all_else():
+    script = "import os; from memesift.cli.app import main\ntry: main(['retrain'])\nfinally: print(os.nice(0))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "19\n"

@@ -1,8 +1,12 @@
 import csv
 import json
+import tracemalloc
 
 import pytest
 
+from memesift.inputs.columns import Layout
+from memesift.inputs.datafile import Rows
+from memesift.scoring.scorer import Scorer
 from tests.support import memes
 from tests.support.commands import run
 
@@ -48,3 +52,45 @@ def test_evaluate_agrees_with_the_card_and_counts_what_it_left_out(trained, data
     assert (found["version"], found["n"], found["skipped"], found["auroc"], found["accuracy"]) == ("1", 12, 1, 1, 1)
     assert found["ece"] == pytest.approx(trained.versions.get().card.validation.ece, abs=1e-5)
     assert set(found["intervals"]) == {"auroc", "accuracy", "f1", "ece"}
+
+
+@pytest.mark.usefixtures("trained")
+@pytest.mark.parametrize(
+    ("change", "scored_again"),
+    [
+        (lambda file, patch: None, 40),
+        (lambda file, patch: file.write_text(file.read_text().replace("hail", "warm", 1)), 71),
+        (lambda file, patch: patch.setenv("MEMESIFT_REVIEW_THRESHOLD", "0.123"), 71),
+    ],
+    ids=["nothing", "the input", "a threshold"],
+)
+def test_a_file_resumes_unless_something_has_changed(change, scored_again, tmp_path, monkeypatch):
+    file, output = memes.write_set(tmp_path / "in.jsonl", range(70), pictures=False), tmp_path / "out.csv"
+    file.write_text("broken\n" + file.read_text() + '{"id": 70, "text": "hail"}\n')
+    score, seen = Scorer.score, []
+
+    def fails_the_second_time(scorer, batch):
+        seen.append(len(batch))
+        if len(seen) == 2:
+            raise OSError("The plug was pulled.")
+        return score(scorer, batch)
+
+    monkeypatch.setattr(Scorer, "score", fails_the_second_time)
+    assert (run("score", "--input", file, "--output", output).code, output.exists()) == (1, False)
+    change(file, monkeypatch)
+    summary = run("score", "--input", file, "--output", output, "--json").json()
+    assert (summary["scored"], summary["errors"], sum(seen[2:])) == (71, 1, scored_again)
+    assert [row["id"] for row in csv.DictReader(output.read_text().splitlines())] == ["", *map(str, range(71))]
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_an_open_file_holds_no_memory_for_its_rows(tmp_path):
+    file = tmp_path / "long.jsonl"
+    file.write_text(f'{{"text": "{"cat " * 100}"}}\n' * 5000)
+    tracemalloc.start()
+    try:
+        rows = Rows(file, Layout(), labelled=False)
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert (len(rows), held < file.stat().st_size / 10) == (5000, True)

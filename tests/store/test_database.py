@@ -3,13 +3,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from memesift.schema.errors import HomeError
-from memesift.store.database import open_database
+from memesift.store.database import REVISION, open_database
 from memesift.store.tables import metadata
 
 
 def test_the_migrations_build_the_tables_that_the_code_uses(tmp_path):
     with open_database(tmp_path / "memesift.db", patience=0).connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert MigrationContext.configure(connection).get_current_revision() == REVISION
 
 
 def test_a_database_from_a_newer_release_is_refused(tmp_path):

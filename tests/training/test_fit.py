@@ -4,7 +4,7 @@ import torch
 
 from memesift.models.cache import MemoryCache
 from memesift.models.regions.encoder import open_regions
-from memesift.models.visualbert import VisualBert
+from memesift.models.visualbert import VisualBert, log_odds
 from memesift.schema.meme import Example
 from memesift.training.recipe_files import load_recipe
 from memesift.training.visualbert import fit as fitting
@@ -65,12 +65,12 @@ def test_the_best_checkpoint_is_kept_and_not_the_last(fit, tmp_path, monkeypatch
     seen = []
 
     def peaks_in_the_middle(model, _):
-        seen.append(model.logits([each.meme for each in EXAMPLES]))
+        seen.append(log_odds(model.network.eval(), model.inputs([each.meme for each in EXAMPLES])))
         return [0.6, 0.9, 0.7][len(seen) - 1]
 
     monkeypatch.setattr(fitting, "_auroc", peaks_in_the_middle)
     _, logits = fit(tmp_path)
-    assert [(logits == each).all() for each in seen] == [False, True, False]
+    assert [logits == pytest.approx(each, abs=1e-4) for each in seen] == [False, True, False]
 
 
 def test_mixed_precision_trains_and_leaves_a_full_precision_model(fit, tmp_path):

@@ -8,8 +8,8 @@ from PIL import Image
 
 from memesift.decisions.metrics import auroc
 from memesift.inputs.memes import decode_meme
-from memesift.models.fusion.prior import Prior
-from memesift.models.fusion.towers import Towers
+from memesift.models.fusion.prior import Prior, read
+from memesift.models.fusion.towers import BuiltTowers, Towers
 from memesift.schema.meme import Example
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.recipes.parts import Pretrained
@@ -94,7 +94,7 @@ def test_pseudo_labels_teach_but_do_not_calibrate(model, tmp_path):
 @pytest.mark.parametrize("words", [0, 1, 14, 15, 16, 40, 200])
 def test_windows_fit_the_tower_and_hold_every_pair_of_words(towers, words):
     text = random.Random(words).choices(memes.FILLER, k=words)
-    windows = Towers(Pretrained(name=str(towers)), "cpu").windows(" ".join(text))
+    windows = Towers(Pretrained(name=str(towers))).windows(" ".join(text))
     assert all(len(window.split()) <= tiny_fusion.MAX_TOKENS - 2 for window in windows)
     assert all(any(" ".join(text[at : at + 2]) in window for window in windows) for at in range(words))
     assert (len(windows) > 1) == (words > 14)
@@ -108,9 +108,10 @@ def test_padding_cannot_hide_what_follows_it(starter):
 
 def test_a_long_window_is_also_read_sentence_by_sentence(starter, monkeypatch):
     monkeypatch.setattr("memesift.models.fusion.prior._LONG_WORDS", 12)  # the tiny encoder reads 32 tokens
-    prior = Prior.load(starter / "prior", "", "cpu")
+    prior = Prior.load(starter / "prior", "")
     filler = "the cat sees a sunny picnic. " * 4
-    alone, diluted, unbroken = prior.read(["hail.", f"{filler}hail.", f"{filler}hail".replace(".", "")])[:, 0]
+    texts = ["hail.", f"{filler}hail.", f"{filler}hail".replace(".", "")]
+    alone, diluted, unbroken = (reading[0] for reading in read(prior.text_encoder(), texts))
     assert diluted == pytest.approx(alone - 0.5, abs=1e-3)
     assert unbroken < 0 < diluted
 
@@ -149,8 +150,8 @@ def test_the_towers_are_chosen_by_yaml_alone_and_the_archive_scores_as_in_traini
 def test_a_second_fit_runs_no_encoder(model, tmp_path, monkeypatch):
     examples = [Example(memes.meme(seed), memes.is_hateful(seed)) for seed in range(20)]
     first = fit_model(model, examples, tmp_path)
-    monkeypatch.delattr(Towers, "_network")
-    del model.encoder.towers._network
+    monkeypatch.delattr(BuiltTowers, "pictures")
+    monkeypatch.delattr(BuiltTowers, "texts")
     assert fit_model(model.afresh(), examples, tmp_path).logits == pytest.approx(first.logits)
 
 

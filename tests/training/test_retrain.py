@@ -12,6 +12,7 @@ from memesift.inputs.pictures import GREY
 from memesift.operations.versions import promote
 from memesift.registry.model_store import add_version
 from memesift.schema.turn import Comparison
+from memesift.scoring.scorer import Scorer
 from memesift.training.augment import cutout
 from memesift.training.loop import turn as turns
 from memesift.training.loop.mentions import read_mentions
@@ -141,11 +142,12 @@ def test_the_papers_pseudo_labels_are_learnt_under_a_cutout_and_made_afresh(trai
     turn = retrain("--pool", data / "pool.jsonl")
     assert turn["outcome"] == "rejected"  # the live version is already perfect
     assert (turn["selection"]["hateful"], turn["selection"]["not_hateful"]) == (4, 4)
-    examples, card = trained.versions.examples("2"), trained.versions.get("2").card
+    examples, model = trained.versions.examples("2"), Scorer.from_home(trained, "2").model
     assert examples[:52] == trained.versions.examples("1")
     assert sorted(each.source for each in examples[52:]) == ["candidate"] * 2 + ["pool"] * 6
     for each in examples[52:]:
-        assert trained.features.get(f"{card.encoder}/{cutout(each.meme, 0.5, 0).picture.digest}") is not None
+        [key] = model.feature_keys(cutout(each.meme, 0.5, 0))
+        assert trained.features.has(key)
     run("models", "promote", "2").ok()
     selection = retrain("--dry-run")["selection"]
     assert selection["hateful"] + selection["not_hateful"] + selection["fell"]["unsure"] == 2

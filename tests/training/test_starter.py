@@ -154,7 +154,7 @@ def test_an_unlabelled_meme_is_taken_for_harmless_only_if_it_names_no_group_and_
 
 @given(st.floats(-5, 5), st.floats(-1, 1), st.floats(2, 5))
 def test_no_picture_lowers_the_shipped_starters_score_for_a_hateful_text(prompts, probe, text):
-    mixes = Prior.load(starter_folder("shipped") / "prior", "", "cpu").settings.mixes
+    mixes = Prior.load(starter_folder("shipped") / "prior", "").settings.mixes
     whole, alone = mixed(np.array([[prompts, probe, text], [np.nan, np.nan, text]]), mixes)
     assert whole >= alone > 0
 
@@ -167,7 +167,7 @@ def test_the_shipped_starter_is_small_blocks_nothing_and_is_what_its_config_desc
     assert (card["version"], card["thresholds"]["block"], card["notes"]) == ("starter", None, config.notes)
     assert card["downloads"] == [config.towers.model_dump(), config.text_encoder.base.model_dump()]
     assert load_recipe("fusion").towers == config.towers
-    directions = Prior.load(folder / "prior", "", "cpu").directions
+    directions = Prior.load(folder / "prior", "").directions
     assert [len(directions[kind]) for kind in ("hateful", "harmless")] == [
         len(config.prompts.hateful),
         len(config.prompts.harmless),

@@ -20,6 +20,11 @@ def describe(evaluation: "Evaluation") -> str:
     return "\n".join(lines)
 
 
+def describe_precisions(card: "ModelCard") -> str:
+    lines = [f"In {precision}, {fidelity}" for precision, fidelity in card.fidelity.items()]
+    return "\n".join(lines) or "No precision under fp32 was checked."
+
+
 def describe_decisions(card: "ModelCard", settings: "Settings") -> str:
     from memesift.decisions.thresholds import outlook, policy_in_force, thresholds_in_force
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memesift.cli import options
-from memesift.cli.figures import describe, describe_decisions
+from memesift.cli.figures import describe, describe_decisions, describe_precisions
 
 if TYPE_CHECKING:
     from memesift.schema.version import Version
@@ -60,6 +60,7 @@ def show(
     print(f"Validation: {describe(card.validation)}")
     if card.validation_copies:
         print(f"  {card.validation_copies} of them have a picture that is also in the training data.")
+    print(describe_precisions(card))
     for note in card.notes:
         print(f"Note: {note}")
 

@@ -24,10 +24,12 @@ def retrain(
 ) -> None:
     """Train a challenger on people's labels and pseudo-labels, and publish it if it passes the gate."""
     seconds, layout = options.interval(every, "--every"), options.layout(images, columns)
+
+    from memesift.operations.schedule import give_way, retraining
+
+    give_way()
     home = options.open_home()
     if seconds:
-        from memesift.operations.schedule import retraining
-
         arguments = [f"--{name}={path}" for name, path in (("pool", pool), ("images", images)) if path]
         arguments += [f"--column={column}" for column in columns or []] + ["--dry-run"] * dry_run + ["--json"] * as_json
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())

@@ -25,7 +25,7 @@ def score(
     columns: options.Columns = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score one meme, or a file of them, with no server. Nothing is recorded."""
+    """Score one meme, or a file of them, with no server. Nothing is recorded. A file resumes after a kill."""
     one_meme = image is not None or text is not None
     if one_meme and not (input_file or output):
         _score_meme(image, text, model, features, as_json)
@@ -68,12 +68,13 @@ def _score_file(
 
     rows = Rows(path, layout, labelled=False)
     home = options.open_home()
-    version = home.versions.get(model).version
+    version = home.versions.get(model)
 
     from memesift.scoring.files import write_verdicts
     from memesift.scoring.scorer import Scorer
 
-    bad = write_verdicts(Scorer.from_home(home, version, features=features), rows, output)
+    scorer = Scorer.from_home(home, version.version, features=features)
+    bad = write_verdicts(scorer, rows, output, f"{version.sha256} {features}")
     if bad == len(rows):
         raise BadInputError(f"No row of {path} could be scored. {output} has each row's error.")
     if as_json:

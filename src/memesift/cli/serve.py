@@ -1,3 +1,4 @@
+import gc
 import json
 import sys
 from contextlib import nullcontext
@@ -26,10 +27,15 @@ def serve(
     """Serve the live version over HTTP and gRPC, until Ctrl-C or SIGTERM."""
     seconds = options.interval(retrain_every, "--retrain-every")
 
+    gc.disable()  # it would walk all that is being imported, many times over
+
     import asyncio
 
     from memesift.operations.schedule import retraining
     from memesift.serving.gateway.server import serve
+
+    gc.freeze()
+    gc.enable()
 
     def announce(http: str, grpc: str) -> None:
         lines = f"HTTP on {http}\ngRPC on {grpc}\nThe console is at {http}/review"

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from memesift.cli.figures import describe
+from memesift.cli.figures import describe, describe_precisions
 
 
 def build_starter(
@@ -23,3 +23,4 @@ def build_starter(
     card = build(Home(Settings.load()), read_config(StarterConfig, config), data, out)
     print(f"Memes, held out from the mix: {describe(card.held_out)}")
     print(f"Validation sentences: {describe(card.validation)}")
+    print(describe_precisions(card))

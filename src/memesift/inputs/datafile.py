@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from memesift.inputs.columns import Layout, plain
@@ -72,7 +73,16 @@ class Rows:
 
     def checked(self, check: Callable[[Meme], object]) -> Iterator[Row | BadRow]:
         """A row is also bad if `check` raises a BadInputError for its meme."""
-        return (self._row(record, check) for record in self._records)
+        return (read() for read in self.unread(check))
+
+    def unread(self, check: Callable[[Meme], object]) -> Iterator[Callable[[], Row | BadRow]]:
+        """A call for each row, which does the decoding. It may be made in another thread, or not at all."""
+        return (partial(self._row, record, check) for record in self._records)
+
+    @property
+    def identity(self) -> str:
+        """Equal for two readings of the same rows, with their pictures in the same place."""
+        return f"{self._records.digest} {self.roles} {(self._layout.images or self.path.parent).resolve()}"
 
     def column(self, name: str) -> str | None:
         """The file's own spelling of a column's name."""
@@ -81,13 +91,13 @@ class Rows:
     def list_columns(self) -> str:
         return f"Its columns are: {', '.join(map(repr, self.columns))}."
 
-    def _labels(self) -> list[object]:
-        return [record.cells.get(self.roles["label"]) for record in self._records] if "label" in self.roles else []
+    def _labels(self) -> Iterator[object]:
+        return (record.cells.get(self.roles["label"]) for record in self._records if "label" in self.roles)
 
     def _check_columns(self) -> None:
         names, found, listing = self.columns, self.roles, self.list_columns()
         if not names:
-            fault = f" Line {self._records[0].line}: {self._records[0].fault}" if self._records else ""
+            fault = next((f" Line {record.line}: {record.fault}" for record in self._records), "")
             raise BadInputError(f"{self.path} has no rows that can be read.{fault}")
         needed = set(self._layout.columns) - {"label"} | ({"label"} if self.labelled else set())
         if not found.keys() & {"img", "text"}:

@@ -1,10 +1,12 @@
 """Picture decoding. Trained models depend on it: a change in its output needs a new `PREPROCESSING` version."""
 
 import hashlib
+import threading
 from io import BytesIO
 
 import numpy as np
 import pdqhash
+from cachetools import LRUCache
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from memesift.schema import limits
@@ -18,13 +20,23 @@ _PIXELS_HELD = 4_000_000
 _PDQ_SIDE = 256  # PDQ works at 64 x 64, so more pixels only cost time
 _PDQ_MIN_QUALITY = 50
 
+_hashes_of_files: LRUCache[bytes, tuple[str, bytes | None]] = LRUCache(10_000)
+_hashes_lock = threading.Lock()
+
 
 def decode_picture(data: bytes, stem: str | None = None) -> Picture:
-    image = decode_pixels(data)
-    digest = hashlib.sha256(f"{image.width}x{image.height}:".encode() + image.tobytes()).hexdigest()
-    if image.width * image.height > _PIXELS_HELD:  # a batch of these would take gigabytes, so decode again when needed
-        return Picture(digest, lambda: decode_pixels(data), _pdq(image), stem)
-    return Picture(digest, lambda: image, _pdq(image), stem)
+    """A file that came lately is not decoded until its pixels are needed, which with cached features is never."""
+    file, pixels = hashlib.sha256(data).digest(), lambda: decode_pixels(data)
+    with _hashes_lock:
+        hashes = _hashes_of_files.get(file)
+    if hashes is None:
+        image = decode_pixels(data)
+        hashes = hashlib.sha256(f"{image.width}x{image.height}:".encode() + image.tobytes()).hexdigest(), _pdq(image)
+        with _hashes_lock:
+            _hashes_of_files[file] = hashes
+        if image.width * image.height <= _PIXELS_HELD:  # a batch of larger ones would take gigabytes
+            return Picture(hashes[0], lambda: image, hashes[1], stem)
+    return Picture(hashes[0], pixels, hashes[1], stem)
 
 
 def decode_pixels(data: bytes) -> Image.Image:

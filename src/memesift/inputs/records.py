@@ -1,9 +1,14 @@
 """Splits a JSON Lines, CSV or TSV file into records, each with its line number."""
 
 import csv
+import hashlib
 import json
 import logging
-from collections.abc import Iterator
+import marshal
+import os
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +23,8 @@ log = logging.getLogger(__name__)
 _SEPARATORS = ",\t;|"
 _HEADER_WITHIN = 20  # lines
 _SURELY_A_HEADER = 3  # columns that it names
+_PLAIN_MARSHAL = 2  # later versions write equal values differently, by what else refers to them
+_SIZE_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,33 @@ class Record:
     fault: str | None = None
 
 
-def read_records(path: Path, layout: Layout) -> list[Record]:
+class Records:
+    """They wait in a temporary file, so that memory does not grow with their number."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._count, content = 0, hashlib.sha256()
+        for record in records:
+            packed = marshal.dumps((record.line, record.cells, record.fault), _PLAIN_MARSHAL)
+            self._file.write(len(packed).to_bytes(_SIZE_BYTES) + packed)
+            content.update(packed)
+            self._count += 1
+        self._file.flush()
+        self.digest = content.hexdigest()
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Record]:
+        at = 0
+        for _ in range(self._count):
+            size = int.from_bytes(os.pread(self._file.fileno(), _SIZE_BYTES, at))
+            yield Record(*marshal.loads(os.pread(self._file.fileno(), size, at + _SIZE_BYTES)))
+            at += _SIZE_BYTES + size
+
+
+def read_records(path: Path, layout: Layout) -> Records:
     # In a fixed order, after any byte-order mark. A statistical guess takes some valid UTF-8 for Windows-1252.
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
     if text.original_encoding and not text.original_encoding.startswith("utf"):
@@ -39,8 +72,8 @@ def read_records(path: Path, layout: Layout) -> list[Record]:
     if opening.startswith("[") and path.suffix.lower() in (".json", ".jsonl"):
         raise BadInputError(f"{path} is a JSON array. Save it as JSON Lines, one object a line.")
     if opening.startswith("{") or path.suffix.lower() in (".jsonl", ".ndjson"):
-        return [_json_record(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    return list(_table_records(path, lines, layout))
+        return Records(_json_record(number, line) for number, line in enumerate(lines, 1) if line.strip())
+    return Records(_table_records(path, lines, layout))
 
 
 def _lines(text: str) -> list[str]:

@@ -1,7 +1,10 @@
 """Where a model runs."""
 
+from functools import cache
+
 import torch
 
+from memesift.schema.card import Precision
 from memesift.schema.errors import BadInputError
 
 
@@ -11,3 +14,19 @@ def pick_device(setting: str) -> torch.device:
     # On by default for convolutions, TF32 would give a GPU other features than a CPU, in a cache that they share.
     torch.backends.cudnn.allow_tf32 = False
     return torch.device("cuda" if setting != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def native_precisions(device: torch.device) -> tuple[Precision, ...]:
+    """Those under fp32 in which the device is fast."""
+    if device.type == "cuda":
+        return ("fp16",)
+    if not has_onednn_kernels():
+        return ()
+    has_bf16 = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
+    return ("int8", "bf16") if has_bf16 else ("int8",)
+
+
+@cache
+def has_onednn_kernels() -> bool:
+    """Only x86's are used."""
+    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")

@@ -1,53 +1,72 @@
 """The paper's model: VisualBERT over a meme's tokens and its picture's regions."""
 
+import copy
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from safetensors.torch import save_file
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoTokenizer, VisualBertConfig, VisualBertForVisualReasoning
 
 from memesift.models.cache import FeatureCache, Features
+from memesift.models.engine import Engine, Job
 from memesift.models.pretrained import start_network
-from memesift.models.regions.encoder import RegionEncoder, feature_key, open_regions
+from memesift.models.regions.encoder import RegionEncoder, open_regions
 from memesift.models.weights import load_checked, read_state
+from memesift.schema.card import Precision
 from memesift.schema.meme import Meme
 from memesift.schema.recipes.parts import Pretrained
 from memesift.schema.recipes.visualbert import PrecomputedRegions, VisualBertRecipe
 
 _ENCODER, _HEAD, _WEIGHTS = "encoder", "head", "model.safetensors"
-_MEMES_A_PASS = 8
+
+
+class _Encoded(NamedTuple):
+    tokens: Tensor
+    regions: Tensor
 
 
 class VisualBert:
+    FASTEST_FIRST: ClassVar[tuple[Precision, ...]] = ("fp16", "bf16", "int8")
+    """int8 leaves the detector's convolutions in fp32."""
+
     def __init__(
-        self, recipe: VisualBertRecipe, encoder: RegionEncoder, network: Any, tokenizer: Any, device: torch.device
+        self, recipe: VisualBertRecipe, encoder: RegionEncoder, network: Any, tokenizer: Any, engine: Engine
     ) -> None:
         self.recipe = recipe
         self.encoder = encoder
-        self.network = network.to(device)
-        self.device = device
+        self.network = network.to(engine.device)
+        self.engine = engine
         self._tokenizer = tokenizer
 
     @classmethod
     def untrained(cls, recipe: VisualBertRecipe, encoder: RegionEncoder, device: torch.device) -> Self:
         torch.manual_seed(recipe.seed)
-        return cls(recipe, encoder, *start_network(recipe.transformer, encoder.width), device)
+        return cls(recipe, encoder, *start_network(recipe.transformer, encoder.width), Engine(device))
 
     @classmethod
     def load(cls, folder: Path, recipe: VisualBertRecipe, cache: FeatureCache, device: torch.device) -> Self:
         network = VisualBertForVisualReasoning(VisualBertConfig.from_pretrained(folder / _HEAD))
         load_checked(network, read_state(folder / _HEAD / _WEIGHTS), "The archive")
         encoder = open_regions(recipe.regions, cache, device, saved=folder / _ENCODER)
-        return cls(recipe, encoder, network, AutoTokenizer.from_pretrained(folder / _HEAD), device)
+        return cls(recipe, encoder, network, AutoTokenizer.from_pretrained(folder / _HEAD), Engine(device))
+
+    def at(self, precision: Precision) -> "VisualBert":
+        """The same model, which scores in another precision. It learns as its recipe says."""
+        if (engine := replace(self.engine, precision=precision)) == self.engine:
+            return self
+        return VisualBert(self.recipe, self.encoder.at(precision), self.network, self._tokenizer, engine)
 
     def afresh(self) -> "VisualBert":
-        return self.untrained(self.recipe, self.encoder, self.device)
+        return self.untrained(self.recipe, self.encoder, self.engine.device).at(self.engine.precision)
 
     def save(self, folder: Path) -> None:
         (folder / _ENCODER).mkdir()
@@ -68,42 +87,72 @@ class VisualBert:
 
     def features(self, meme: Meme) -> dict[str, Features]:
         """The frozen encoder's output for this meme, by cache key."""
-        return {feature_key(self.encoder, meme.picture): self.encoder.encode(meme.picture)} if meme.picture else {}
+        return {self.encoder.key(meme.picture): self.encoder.encode([meme.picture])[0]} if meme.picture else {}
 
     def feature_keys(self, meme: Meme) -> set[str]:
-        return {feature_key(self.encoder, meme.picture)} if meme.picture else set()
+        return {self.encoder.key(meme.picture)} if meme.picture else set()
 
     def inputs(self, memes: Sequence[Meme]) -> dict[str, Tensor]:
-        """The network's arguments. Padding is masked, so a meme's logit does not depend on its neighbours."""
-        tokens = self._tokenizer(
-            [meme.text for meme in memes],
-            max_length=self.recipe.transformer.max_tokens,
-            truncation=True,
-            padding=True,
-            split_special_tokens=True,  # "[SEP]" in a meme is only text
-            return_tensors="pt",
-        )
-        no_regions = torch.zeros(0, self.encoder.width)
-        regions = [torch.tensor(self.encoder.encode(meme.picture)) if meme.picture else no_regions for meme in memes]
-        inputs = {
-            "input_ids": tokens["input_ids"],  # (memes, tokens)
-            "attention_mask": tokens["attention_mask"],
-            "visual_embeds": pad_sequence(regions, batch_first=True),  # (memes, regions, width)
-            "visual_attention_mask": pad_sequence(
-                [torch.ones(len(r), dtype=torch.long) for r in regions], batch_first=True
-            ),
-        }
-        return {name: tensor.to(self.device) for name, tensor in inputs.items()}
+        """The network's arguments."""
+        return self._padded(self._encoded(memes))
 
-    @torch.no_grad()
     def logits(self, memes: Sequence[Meme]) -> NDArray[np.float64]:
-        """The log-odds that each meme is hateful."""
-        self.network.eval()
+        """The log-odds that each meme is hateful. From the first call on, it no longer follows `network`."""
+        built, encoded = self._built, self._encoded(memes)
+        order = sorted(range(len(memes)), key=lambda row: -len(encoded[row].tokens))  # to save padding
+        job = Job(lambda rows: log_odds(built, self._padded([encoded[row] for row in rows])), order)
         logits = np.empty(len(memes))
-        for indices in passes(memes, _MEMES_A_PASS):
-            by_class = self.network(**self.inputs([memes[index] for index in indices])).logits.double()
-            logits[indices] = (by_class[:, 1] - by_class[:, 0]).cpu().numpy()
+        [logits[order]] = self.engine.run(job)
         return logits
+
+    @cached_property
+    def _built(self) -> nn.Module:
+        network = copy.deepcopy(self.network)
+        for layer in network.visual_bert.encoder.layer:
+            layer.attention.self = _FusedAttention(layer.attention.self)
+        self.engine.build(network.visual_bert.encoder)
+        return cast(nn.Module, network.eval())
+
+    def _encoded(self, memes: Sequence[Meme]) -> list[_Encoded]:
+        # Special tokens are split, as "[SEP]" in a meme is only text.
+        options = {"max_length": self.recipe.transformer.max_tokens, "truncation": True, "split_special_tokens": True}
+        regions = iter(self.encoder.encode([meme.picture for meme in memes if meme.picture]))
+        return [
+            _Encoded(
+                torch.tensor(self._tokenizer.encode(meme.text, **options)),
+                torch.tensor(next(regions)) if meme.picture else torch.zeros(0, self.encoder.width),
+            )
+            for meme in memes
+        ]
+
+    def _padded(self, memes: Sequence[_Encoded]) -> dict[str, Tensor]:
+        """Padding is masked, so a meme's logit does not depend on its neighbours."""
+        tokens, regions = [each.tokens for each in memes], [each.regions for each in memes]
+        inputs = {
+            "input_ids": tokens,  # (memes, tokens)
+            "attention_mask": [torch.ones_like(each) for each in tokens],
+            "visual_embeds": regions,  # (memes, regions, width)
+            "visual_attention_mask": [torch.ones(len(each), dtype=torch.long) for each in regions],
+        }
+        return {name: pad_sequence(rows, batch_first=True).to(self.engine.device) for name, rows in inputs.items()}
+
+
+class _FusedAttention(nn.Module):
+    """transformers' VisualBERT has only the attention that writes out every score."""
+
+    def __init__(self, attention: Any) -> None:
+        super().__init__()
+        self.maps = nn.ModuleList([attention.query, attention.key, attention.value])
+        self._heads: int = attention.num_attention_heads
+
+    def forward(self, states: Tensor, mask: Tensor, *_: object) -> tuple[Tensor]:
+        query, key, value = (each(states).unflatten(-1, (self._heads, -1)).transpose(1, 2) for each in self.maps)
+        return (scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2),)
+
+
+def log_odds(network: nn.Module, inputs: dict[str, Tensor]) -> list[float]:
+    by_class = network(**inputs).logits.double()
+    return list((by_class[:, 1] - by_class[:, 0]).tolist())
 
 
 def passes(memes: Sequence[Meme], size: int) -> list[list[int]]:

@@ -80,6 +80,11 @@ def load_checked(
     check_none(source, "has no place for", [key for key in result.unexpected_keys if not unused(key)])
 
 
+def section(state: Mapping[str, Tensor], name: str) -> State:
+    """Those of one submodule, under their names in it."""
+    return {key.removeprefix(f"{name}."): tensor for key, tensor in state.items() if key.startswith(f"{name}.")}
+
+
 def check_none(source: object, fault: str, keys: Iterable[str]) -> None:
     if keys := sorted(keys):
         raise ModelError(f"{source} does not fit the model: it {fault} {len(keys)} tensors, such as {keys[0]}.")

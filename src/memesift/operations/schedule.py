@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import IO
 
@@ -20,6 +20,14 @@ log = logging.getLogger(__name__)
 _LOWEST_PRIORITY = 19
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _PART = r"(\d{1,6}(?:\.\d+)?)\s*([smhd])\s*"
+
+
+def give_way() -> None:
+    """Leaves this process only the time that the service does not want. Threads that start later do the same."""
+    os.nice(_LOWEST_PRIORITY)
+    if hasattr(os, "SCHED_IDLE"):
+        with suppress(OSError):  # some sandboxes lack it
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
 def parse_interval(text: str) -> float:
@@ -47,7 +55,6 @@ def retraining(
             environment = os.environ | settings.as_environment()
             process = subprocess.Popen(command, stdout=output, env=environment)
             running[:] = [process]
-        os.setpriority(os.PRIO_PROCESS, process.pid, _LOWEST_PRIORITY)
         if process.wait() and not over.is_set():
             log.error("This turn of retraining failed. The next will still run.")
 

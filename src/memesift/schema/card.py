@@ -13,6 +13,9 @@ ARCHIVE_FORMAT = 1
 STARTER = "starter"
 """The name of the version that ships. All others are numbered from 1."""
 
+Precision = Literal["fp32", "fp16", "bf16", "int8"]
+"""Of the networks' matrix products."""
+
 
 class Calibration(BaseModel):
     """score = sigmoid(slope * logit + intercept)"""
@@ -44,6 +47,24 @@ class Evaluation(BaseModel):
     ece: float
     intervals: dict[str, tuple[float, float]]
     """95% bootstrap intervals, by the metric's name."""
+
+
+class Fidelity(BaseModel):
+    """A version in a lower precision, against itself in fp32."""
+
+    n: int
+    same_decisions: float
+    """A share of the `n` memes."""
+    auroc_change: float | None
+    """None when only one class is present."""
+    mean_score_change: float
+    largest_score_change: float
+    passed: bool
+
+    def __str__(self) -> str:
+        auroc = "" if self.auroc_change is None else f" and AUROC moves by {100 * self.auroc_change:+.2f} points"
+        outcome = "passes" if self.passed else "fails"
+        return f"{self.same_decisions:.1%} of {self.n} decisions are those of fp32{auroc}, which {outcome}."
 
 
 class DataFile(BaseModel):
@@ -90,5 +111,7 @@ class ModelCard(BaseModel):
     validation: Evaluation
     validation_copies: int | None = None
     """How many validation memes have a picture that is also in the training data."""
+    fidelity: dict[Precision, Fidelity] = {}
+    """For each precision that was checked. With none that passed, it scores in fp32."""
     notes: list[str] = []
     """What a user must know before relying on it."""

@@ -21,6 +21,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, TomlConfigSettingsSource
 
 from memesift.schema import limits
+from memesift.schema.card import Precision
 from memesift.schema.errors import BadInputError, explain
 
 FILE_NAME = "memesift.toml"
@@ -39,6 +40,7 @@ class Settings(BaseSettings):
     format: int = Field(1, ge=1, le=1)
     home: Path = Field(default_factory=_home)
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    precision: Literal["auto"] | Precision = "auto"
     allow_pickle: bool = False
     starter: str = "shipped"
     """Or `none`, or a folder."""

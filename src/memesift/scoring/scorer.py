@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -15,10 +15,10 @@ from memesift.decisions.calibration import calibrate
 from memesift.decisions.thresholds import HATEFUL_FROM, decide, thresholds_in_force
 from memesift.models.cache import FeatureCache, MemoryCache
 from memesift.models.devices import pick_device
-from memesift.models.kinds import Model, load_model
+from memesift.models.kinds import Model, fast_precisions, load_model
 from memesift.registry import archive
 from memesift.registry.model_store import verified_archive
-from memesift.schema.card import Calibration, ModelCard, Thresholds
+from memesift.schema.card import Calibration, Fidelity, ModelCard, Precision, Thresholds
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import PREPROCESSING, Meme
 from memesift.schema.recipes import reading_features, reads_precomputed_features
@@ -33,6 +33,13 @@ class Score(NamedTuple):
     raw: float
     """The model's own probability, on which pseudo-labels are chosen."""
     calibrated: float
+
+
+def precision_in_force(model: Model, checked: Mapping[Precision, Fidelity], settings: Settings) -> Precision:
+    """The one that is set, or else the fastest on this device that passed its check."""
+    passed = [name for name, fidelity in checked.items() if fidelity.passed]
+    allowed = [name for name in fast_precisions(model, settings.precision) if name in (*passed, settings.precision)]
+    return allowed[0] if allowed else "fp32"
 
 
 @dataclass(frozen=True)
@@ -68,6 +75,7 @@ class Scorer:
 
     @classmethod
     def of(cls, model: Model, card: ModelCard, settings: Settings) -> Self:
+        model = model.at(precision_in_force(model, card.fidelity, settings))
         return cls(model, card.calibration, thresholds_in_force(card, settings), card.version, settings.review_no_text)
 
     @classmethod

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from filelock import FileLock
-from sqlalchemy import URL, Column, ColumnElement, Connection, Engine, create_engine, event
+from sqlalchemy import URL, Column, ColumnElement, Connection, Engine, create_engine, event, inspect
 from sqlalchemy.engine import ExceptionContext
 
 from memesift.schema.errors import HomeError
+
+REVISION = "3"
+"""That of the last migration."""
 
 
 def open_database(path: Path, patience: float) -> Engine:
@@ -24,16 +24,34 @@ def open_database(path: Path, patience: float) -> Engine:
     )
     event.listen(engine, "connect", _configure)
     event.listen(engine, "handle_error", _explain)
+    with FileLock(path.with_suffix(".lock")):
+        if _revision(engine) != REVISION:
+            _migrate(engine)
+    return engine
+
+
+def _revision(engine: Engine) -> str | None:
+    with engine.connect() as connection:
+        if not inspect(connection).has_table("alembic_version"):
+            return None
+        return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _migrate(engine: Engine) -> None:
+    from alembic import command  # slow to import, and seldom needed
+    from alembic.config import Config
+    from alembic.util import CommandError
+
     config = Config()
     config.set_main_option("script_location", "memesift.store:migrations")
     try:
-        with FileLock(path.with_suffix(".lock")), engine.begin() as connection:
+        with engine.begin() as connection:
             connection.exec_driver_sql("BEGIN")  # sqlite3 would commit each CREATE by itself, and a kill leave half
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
     except CommandError as error:
-        raise HomeError(f"{path} was written by a newer memesift. Upgrade memesift to open it.") from error
-    return engine
+        newer = f"{engine.url.database} was written by a newer memesift. Upgrade memesift to open it."
+        raise HomeError(newer) from error
 
 
 @contextmanager

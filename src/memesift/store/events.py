@@ -28,6 +28,7 @@ _POSTS: Any = select(
     *memes.c["lookup", "text", "picture", "pdq"],
     _ASKED_ABOUT.label("asked_about"),
 ).join(memes)
+_THESE_POSTS = _POSTS.where(verdicts.c.id.in_(bindparam("ids", expanding=True)))
 _HELD = _POSTS.join(holds)
 _LATER = select(
     exists().where(
@@ -67,7 +68,7 @@ class Events:
         Returns those, and any whose picture is in quarantine: nothing of them is to be kept or asked.
         """
         decisions = {verdict.id: verdict.decision for verdict in given}
-        posts = connection.execute(_POSTS.where(verdicts.c.id.in_(decisions))).all()
+        posts = connection.execute(_THESE_POSTS, {"ids": list(decisions)}).all()
         standing = list(zip(posts, self._statuses(connection, posts), strict=True))
         overtaken = [(post, status) for post, status in standing if status.decision != decisions[post.id]]
         for post, status in overtaken:

@@ -4,9 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, Literal
 
-from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, and_, func, select, true, update
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Engine,
+    Row,
+    Select,
+    and_,
+    bindparam,
+    func,
+    select,
+    true,
+    update,
+)
 from sqlalchemy.dialects.sqlite import insert
 
 from memesift.decisions.copies import Pictures, look_alike
@@ -21,6 +35,7 @@ KeptFor = Literal["training", "candidate", "flagged", "sample", "report", "nothi
 """All but `training` last only for a time. `nothing` has lost its place, and is yet to be deleted."""
 
 _IN_A_QUERY = 500
+_ADD = insert(memes).on_conflict_do_nothing()
 
 
 class Memes:
@@ -61,7 +76,7 @@ class Memes:
 
 
 def add_memes(connection: Connection, seen: Iterable[Meme]) -> None:
-    connection.execute(insert(memes).on_conflict_do_nothing(), [_as_row(meme) for meme in seen])
+    connection.execute(_ADD, [_as_row(meme) for meme in seen])
 
 
 def keep_for_training(connection: Connection, kept: Iterable[Meme]) -> None:
@@ -112,9 +127,15 @@ def _by_lookup(
 ) -> dict[str, list[Row[Any]]]:
     found, lookups = defaultdict(list), list({meme.lookup for meme in wanted})
     for start in range(0, len(lookups), _IN_A_QUERY):
-        for row in connection.execute(query.where(lookup.in_(lookups[start : start + _IN_A_QUERY]))):
+        for row in connection.execute(_among(query, lookup), {"lookups": lookups[start : start + _IN_A_QUERY]}):
             found[row.lookup].append(row)
     return found
+
+
+@lru_cache(maxsize=32)
+def _among(query: Select[Any], lookup: Column[str]) -> Select[Any]:
+    """Building a statement takes SQLAlchemy longer than running it, and some of these run for every batch."""
+    return query.where(lookup.in_(bindparam("lookups", expanding=True)))
 
 
 def _as_row(meme: Meme) -> dict[str, object]:

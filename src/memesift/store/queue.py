@@ -4,9 +4,10 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, insert, select
+from sqlalchemy import Connection, Row, Select, insert, select
 
 from memesift.decisions.copies import same_meme
 from memesift.schema.meme import Meme
@@ -39,7 +40,12 @@ def enqueue(connection: Connection, kind: Kind, meme: Meme, verdict: str | None,
 
 def open_about(connection: Connection, wanted: Sequence[Meme], kinds: Sequence[Kind] = KINDS) -> list[list[Row[Any]]]:
     """For each meme, the unanswered questions on it or a copy of it."""
-    return rows_about(connection, REVIEWS.where(UNANSWERED, reviews.c.kind.in_(kinds)), reviews.c.lookup, wanted)
+    return rows_about(connection, _unanswered(*kinds), reviews.c.lookup, wanted)
+
+
+@cache
+def _unanswered(*kinds: Kind) -> Select[Any]:
+    return REVIEWS.where(UNANSWERED, reviews.c.kind.in_(kinds))
 
 
 def ask_about_the_held(

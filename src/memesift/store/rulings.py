@@ -23,6 +23,7 @@ LABELS = (
     .select_from(labels.join(memes).outerjoin(verdicts, labels.c.verdict == verdicts.c.id).outerjoin(retractions))
     .order_by(labels.c.id)
 )
+_QUARANTINED = select(quarantines.c.picture, quarantines.c.pdq).where(quarantines.c.released_at.is_(None))
 
 
 def labels_on(connection: Connection, wanted: Sequence[Meme]) -> list[list[Label]]:
@@ -31,8 +32,7 @@ def labels_on(connection: Connection, wanted: Sequence[Meme]) -> list[list[Label
 
 
 def quarantined(connection: Connection) -> Pictures:
-    query = select(quarantines.c.picture, quarantines.c.pdq).where(quarantines.c.released_at.is_(None))
-    return Pictures((row.picture, row.pdq) for row in connection.execute(query))
+    return Pictures((row.picture, row.pdq) for row in connection.execute(_QUARANTINED))
 
 
 def as_label(row: object) -> Label:

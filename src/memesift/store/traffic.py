@@ -21,6 +21,9 @@ from memesift.store.queue import OPEN, REVIEWS, UNANSWERED, enqueue, open_about
 from memesift.store.rulings import quarantined
 from memesift.store.tables import candidates, memes, reviews, verdicts
 
+_ADD_VERDICTS = insert(verdicts)
+_AUDITS = select(func.count(), func.coalesce(func.sum(1 / reviews.c.chance), 0)).where(OPEN, reviews.c.kind == "audit")
+
 
 @dataclass(frozen=True)
 class Sighting:
@@ -59,9 +62,8 @@ class Traffic:
         with self._engine.begin() as connection:
             add_memes(connection, [sighting.meme for sighting in sightings])  # takes the write lock for what follows
             rows = [_verdict_row(each, now + timedelta(microseconds=at)) for at, each in enumerate(sightings)]
-            connection.execute(insert(verdicts), rows)
-            of_audits = select(func.count(), func.coalesce(func.sum(1 / reviews.c.chance), 0))
-            audits, standing_for = connection.execute(of_audits.where(OPEN, reviews.c.kind == "audit")).one()
+            connection.execute(_ADD_VERDICTS, rows)
+            audits, standing_for = connection.execute(_AUDITS).one()
             ruled_on = self._events.catch_up(connection, [each.verdict for each in sightings])
             for sighting in sightings:
                 verdict = sighting.verdict

@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -15,14 +16,16 @@ from memesift import __version__
 from memesift.decisions.calibration import calibrate, fit_calibration
 from memesift.decisions.metrics import evaluate
 from memesift.decisions.thresholds import choose_thresholds, count_scores
-from memesift.models.kinds import Model
+from memesift.models.kinds import Model, fast_precisions
 from memesift.schema.card import DataFile, ExampleCount, ModelCard
 from memesift.schema.meme import PREPROCESSING, Example, LabelSource, Split
 from memesift.schema.recipes import Recipe, builds_on_the_starter
-from memesift.scoring.scorer import Scorer
+from memesift.schema.settings import Settings
+from memesift.scoring.scorer import Scorer, precision_in_force
 from memesift.store.home import Home
 from memesift.training.datasets import count_validation_copies
 from memesift.training.evaluate import evaluate_examples
+from memesift.training.fidelity import check_precisions
 from memesift.training.fit import Fitted, fit_model
 
 log = logging.getLogger(__name__)
@@ -61,7 +64,7 @@ def trained(
     with home.lock(f"run-{run[:16]}", busy="The same training is already running in this home."):
         folder = home.runs / run[:16]
         fitted = fit_model(model, examples, folder)
-        card = _describe(model, fitted, examples, files, parent)
+        model, card = _describe(model, fitted, examples, files, parent, home.settings)
         shutil.rmtree(folder / "model", ignore_errors=True)
         (folder / "model").mkdir(parents=True)
         model.save(folder / "model")
@@ -70,8 +73,14 @@ def trained(
 
 
 def _describe(
-    model: Model, fitted: Fitted, examples: Sequence[Example], files: list[DataFile], parent: str | None
-) -> ModelCard:
+    model: Model,
+    fitted: Fitted,
+    examples: Sequence[Example],
+    files: list[DataFile],
+    parent: str | None,
+    settings: Settings,
+) -> tuple[Model, ModelCard]:
+    """Also gives the model as it will serve."""
     calibration = fit_calibration(fitted.logits, fitted.hateful)
     held_out = calibrate(fitted.logits, calibration)
     counts, policy = count_scores(held_out, fitted.hateful), model.recipe.decisions
@@ -83,10 +92,14 @@ def _describe(
             policy.base_rate,
         )
 
+    scorer = Scorer(model, calibration, thresholds, _UNNUMBERED)
+    fidelity = check_precisions(scorer, examples, fast_precisions(model, settings.precision))
+    scorer = replace(scorer, model=model.at(precision_in_force(model, fidelity, settings)))
+
     val = [example for example in examples if example.split == "val"]
     if len({example.hateful for example in val}) < 2:
         val += [example for example in examples if example.split == "held_back"]
-    return ModelCard(
+    return scorer.model, ModelCard(
         version=_UNNUMBERED,
         parent=parent,
         created=datetime.now(UTC),
@@ -102,8 +115,9 @@ def _describe(
         files=files,
         counts=count_examples(examples),
         checkpoints=fitted.checkpoints,
-        validation=evaluate_examples(Scorer(model, calibration, thresholds, _UNNUMBERED), val),
+        validation=evaluate_examples(scorer, val),
         validation_copies=count_validation_copies(examples),
+        fidelity=fidelity,
         notes=_notes(model.recipe, examples),
     )
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from memesift.training.fusion.fit import extract, fit_head, group_for_folds
 from memesift.training.visualbert.fit import fit
 
 log = logging.getLogger(__name__)
+
+_PICTURES_AT_ONCE = 16
 
 
 class Fitted(NamedTuple):
@@ -47,8 +50,10 @@ def _fusion(model: Fusion, examples: Sequence[Example]) -> Fitted:
 
 def _visualbert(model: VisualBert, examples: Sequence[Example], folder: Path) -> Fitted:
     examples = [replace(example, meme=_as_learnt(example, model.recipe)) for example in examples]
-    for example in track(examples, "Extracting features", len(examples)):
-        model.features(example.meme)
+    pictures = [example.meme.picture for example in examples if example.meme.picture]
+    waiting = track(pictures, "Extracting features", len(pictures))
+    while some := list(islice(waiting, _PICTURES_AT_ONCE)):
+        model.encoder.encode(some)
     train, holdout = ([example for example in examples if example.split == split] for split in ("train", "holdout"))
     log.info("Training on %d memes, with %d held out", len(train), len(holdout))
     checkpoints = fit(model, train, holdout, folder)

@@ -6,7 +6,7 @@ from memesift.decisions.thresholds import policy_in_force
 from memesift.inputs.datafile import Rows
 from memesift.models.devices import pick_device
 from memesift.models.fusion.model import Fusion
-from memesift.models.kinds import Model
+from memesift.models.kinds import Model, fast_precisions
 from memesift.models.regions.encoder import open_regions
 from memesift.models.visualbert import VisualBert
 from memesift.registry.model_store import LOCK, add_version, check_can_serve
@@ -53,10 +53,14 @@ def repeat(home: Home, version: Version) -> Version:
 
 
 def untrained_model(home: Home, recipe: Recipe) -> Model:
+    """In the precision that it is likeliest to serve in, so that it learns from the features that it will be given."""
     settings = home.settings
     device = pick_device(settings.device)
     recipe = recipe.model_copy(update={"decisions": policy_in_force(recipe, settings)})
+    model: Model
     if recipe.model == "fusion":
-        return Fusion.untrained(recipe, starter_folder(settings.starter), home.features, device)
-    encoder = open_regions(recipe.regions, home.features, device, allow_pickle=settings.allow_pickle)
-    return VisualBert.untrained(recipe, encoder, device)
+        model = Fusion.untrained(recipe, starter_folder(settings.starter), home.features, device)
+    else:
+        encoder = open_regions(recipe.regions, home.features, device, allow_pickle=settings.allow_pickle)
+        model = VisualBert.untrained(recipe, encoder, device)
+    return model.at([*fast_precisions(model, settings.precision), "fp32"][0])

@@ -1,26 +1,30 @@
 """A meme's frozen features, through the cache."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any
 
 from memesift.models.cache import FeatureCache, Features
+from memesift.models.engine import Engine, Job
+from memesift.models.fusion.hate_encoder import HateEncoder
 from memesift.models.fusion.pairing import Pairing
-from memesift.models.fusion.prior import Prior
-from memesift.models.fusion.towers import Towers
+from memesift.models.fusion.prior import Prior, read
+from memesift.models.fusion.towers import BuiltTowers, Towers
 from memesift.schema.meme import Meme
-
-T = TypeVar("T")
-
-_A_PASS = 16
 
 
 class FusionEncoder:
-    def __init__(self, towers: Towers, prior: Prior | None, cache: FeatureCache) -> None:
+    """The weights are read when first needed, which is never if every feature is cached."""
+
+    def __init__(self, towers: Towers, prior: Prior | None, cache: FeatureCache, engine: Engine) -> None:
         self.towers = towers
         self.prior = prior
+        self.cache = cache
+        self.engine = engine
         self.identity = f"towers-{towers.identity}" + (f"+hate-{prior.identity}" if prior else "")
-        self._cache = cache
+        self._scales = prior.scales if prior else {}
+        self._build = engine.suffix(self._scales)
 
     def pairings(self, memes: Sequence[Meme]) -> list[list[Pairing]]:
         """One or more for each meme."""
@@ -38,31 +42,47 @@ class FusionEncoder:
     def keys(self, meme: Meme) -> set[str]:
         return {key for window in self.towers.windows(meme.text) or [""] for key in self._keys(meme, window) if key}
 
+    def texts(self, windows: Sequence[str]) -> list[Features]:
+        """The text tower's, not through the cache."""
+        return self.engine.run(Job(self._built.texts, windows))[0]
+
+    @cached_property
+    def _built(self) -> BuiltTowers:
+        return BuiltTowers(self.towers, self.engine, self._scales)
+
+    @cached_property
+    def _text_encoder(self) -> HateEncoder:
+        assert self.prior
+        return self.prior.built(self.engine)
+
     def _keys(self, meme: Meme, window: str) -> tuple[str, str, str]:
         """In a pairing's order. Empty for a part that it lacks."""
         digest = hashlib.sha256(window.encode()).hexdigest()
         return (
-            f"picture-{self.towers.identity}/{meme.picture.digest}" if meme.picture else "",
-            f"text-{self.towers.identity}/{digest}" if window else "",
-            f"hate-{self.prior.identity}/{digest}" if window and self.prior else "",
+            f"picture-{self.towers.identity}{self._build}/{meme.picture.digest}" if meme.picture else "",
+            f"text-{self.towers.identity}{self._build}/{digest}" if window else "",
+            f"hate-{self.prior.identity}{self._build}/{digest}" if window and self.prior else "",
         )
 
     def _features(self, memes: Sequence[Meme], windows: Sequence[Sequence[str]]) -> dict[str, Features]:
+        parts = [(meme, window) for meme, its_windows in zip(memes, windows, strict=True) for window in its_windows]
+        parts.sort(key=lambda each: -len(each[1]))  # like lengths together, to save padding
         pictures = {self._keys(meme, "")[0]: meme.picture for meme in memes if meme.picture}
-        texts = [(meme, window) for meme, its_windows in zip(memes, windows, strict=True) for window in its_windows]
-        texts.sort(key=lambda each: len(each[1]))  # like lengths together, to save padding
-        found = self._cached(pictures, lambda some: self.towers.pictures([each.pixels() for each in some]))
-        found |= self._cached({self._keys(meme, window)[1]: window for meme, window in texts}, self.towers.texts)
-        if self.prior:
-            found |= self._cached({self._keys(meme, window)[2]: window for meme, window in texts}, self.prior.read)
-        return found
+        texts = {self._keys(meme, window)[1]: window for meme, window in parts}
+        readings = {self._keys(meme, window)[2]: window for meme, window in parts if self.prior}
+        found = {key: each for key in (*pictures, *texts, *readings) if (each := self.cache.get(key)) is not None}
 
-    def _cached(self, inputs: Mapping[str, T], encode: Callable[[list[T]], Features]) -> dict[str, Features]:
-        found = {key: features for key in inputs if (features := self._cache.get(key)) is not None}
-        missing = [key for key in inputs if key not in found]
-        for start in range(0, len(missing), _A_PASS):
-            keys = missing[start : start + _A_PASS]
-            for key, features in zip(keys, encode([inputs[key] for key in keys]), strict=True):
-                found[key] = features.copy()  # a view would keep its whole pass in memory
-                self._cache.put(key, found[key])
+        jobs: list[Job[Any, Features]] = []
+        missing: list[str] = []
+        for inputs, load, mixes in (
+            (pictures, lambda: self._built.pictures, False),
+            (texts, lambda: self._built.texts, True),
+            (readings, lambda: partial(read, self._text_encoder), False),
+        ):
+            if keys := [key for key in inputs if key not in found]:
+                jobs.append(Job(load(), [inputs[key] for key in keys], mixes))
+                missing += keys
+        for key, features in zip(missing, (each for its in self.engine.run(*jobs) for each in its), strict=True):
+            found[key] = features.copy()  # a view would keep its whole pass in memory
+            self.cache.put(key, found[key])
         return found

@@ -1,5 +1,6 @@
 """A small text encoder that knows hate speech: a pretrained one, with low-rank adapters and a classifier of ours."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,13 +31,14 @@ class HateEncoder(nn.Module):
         self.network = network
         self.tokenizer = tokenizer
         self.classifier = nn.Linear(network.config.hidden_size, 1)
+        self._tokenizing = threading.Lock()
 
     def forward(self, texts: Sequence[str]) -> Tensor:
         """(texts, 1 + width): the log-odds of hate, then the mean of the tokens' vectors."""
         limit = min(_MAX_TOKENS, self.tokenizer.model_max_length)
-        tokens = self.tokenizer(
-            list(texts), padding=True, truncation=True, max_length=limit, split_special_tokens=True, return_tensors="pt"
-        ).to(self.classifier.weight.device)
+        options = {"padding": True, "truncation": True, "max_length": limit, "split_special_tokens": True}
+        with self._tokenizing:
+            tokens = self.tokenizer(list(texts), return_tensors="pt", **options).to(self.classifier.weight.device)
         vectors = self.network(tokens["input_ids"], attention_mask=tokens["attention_mask"]).last_hidden_state
         present = tokens["attention_mask"][..., None]
         pooled = (vectors * present).sum(dim=1) / present.sum(dim=1)
@@ -57,6 +59,6 @@ class HateEncoder(nn.Module):
         state, left = self.state_dict(), {name: tensor.float() for name, tensor in trained.items()}
         for module in [name.removesuffix(".up") for name in trained if name.endswith(".up")]:
             if (weight := f"{module}.weight") in state:
-                left[weight] = state[weight] + left.pop(f"{module}.up") @ left.pop(f"{module}.down")
+                state[weight].addmm_(left.pop(f"{module}.up"), left.pop(f"{module}.down"))
         load_checked(self, left, "The starter's adapters", fresh=lambda key: key.startswith("network."))
         self.requires_grad_(False)

@@ -1,10 +1,10 @@
 """The fusion model. With no head, it is the starter."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import torch
@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 
 from memesift.inputs.hub import pinned
 from memesift.models.cache import FeatureCache, Features
+from memesift.models.engine import Engine
 from memesift.models.fusion import prior as priors
 from memesift.models.fusion.encoder import FusionEncoder
 from memesift.models.fusion.head import Head
 from memesift.models.fusion.pairing import Pairing
 from memesift.models.fusion.prior import Prior
 from memesift.models.fusion.towers import Towers
+from memesift.schema.card import Precision
 from memesift.schema.meme import Meme
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.recipes.parts import Pretrained
@@ -27,6 +29,8 @@ _HEAD = "head.safetensors"
 
 @dataclass
 class Fusion:
+    FASTEST_FIRST: ClassVar[tuple[Precision, ...]] = ("fp16", "int8", "bf16")
+
     recipe: FusionRecipe
     encoder: FusionEncoder
     head: Head | None = None
@@ -37,9 +41,9 @@ class Fusion:
         recipe = recipe.model_copy(
             update={"towers": pinned(recipe.towers), "starter": bool(starter) and recipe.starter}
         )
-        towers = Towers(recipe.towers, device)
-        prior = Prior.load(starter / priors.FOLDER, towers.identity, device) if starter and recipe.starter else None
-        return cls(recipe, FusionEncoder(towers, prior, cache))
+        towers = Towers(recipe.towers)
+        prior = Prior.load(starter / priors.FOLDER, towers.identity) if starter and recipe.starter else None
+        return cls(recipe, FusionEncoder(towers, prior, cache, Engine(device)))
 
     @classmethod
     def load(cls, folder: Path, recipe: FusionRecipe, cache: FeatureCache, device: torch.device) -> Self:
@@ -47,6 +51,16 @@ class Fusion:
         if (folder / _HEAD).exists() or not recipe.starter:
             model.head = Head.load(folder / _HEAD, recipe.head.sharpness)
         return model
+
+    @property
+    def engine(self) -> Engine:
+        return self.encoder.engine
+
+    def at(self, precision: Precision) -> "Fusion":
+        """The same model, in another precision."""
+        towers, prior, cache = self.encoder.towers, self.encoder.prior, self.encoder.cache
+        engine = replace(self.engine, precision=precision)
+        return self if engine == self.engine else replace(self, encoder=FusionEncoder(towers, prior, cache, engine))
 
     def afresh(self) -> "Fusion":
         return Fusion(self.recipe, self.encoder)

@@ -1,27 +1,34 @@
 """The two frozen towers of a SigLIP or a CLIP, which put pictures and texts in one space."""
 
 import math
+import threading
 from collections.abc import Sequence
-from functools import cached_property
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import torch
-from PIL.Image import Image
+from torch import Tensor, nn
 from transformers import AutoConfig, AutoImageProcessor, AutoTokenizer
 
+from memesift.inputs.hub import local_copy
 from memesift.models.cache import Features
+from memesift.models.engine import Engine
 from memesift.models.fusion.pretrained import identify, load_frozen, load_part
+from memesift.models.fusion.vocabulary import leave_vocabulary_on_disk
+from memesift.models.weights import State, section
 from memesift.schema.errors import ModelError
+from memesift.schema.meme import Picture
 from memesift.schema.recipes.parts import Pretrained
 
 _SLACK = 3  # tokens: cut out of its text, a window may be split a little differently at its ends
+_TEXTS_REMEMBERED = 1024
 
 
 class Towers:
-    """The weights are read when first needed, which is never if every feature is cached."""
+    """All but the weights, which are not needed if every feature is cached."""
 
-    def __init__(self, source: Pretrained, device: torch.device) -> None:
+    def __init__(self, source: Pretrained) -> None:
         config = load_part(AutoConfig, source)
         if config.model_type not in ("siglip", "clip"):
             raise ModelError(
@@ -29,38 +36,69 @@ class Towers:
             )
         self.source = source
         self.identity = identify(source)
-        self._device = device
         self._max_tokens: int = config.text_config.max_position_embeddings
         self._tokenizer = load_part(AutoTokenizer, source)
+        self._tokenizing = threading.Lock()  # a call's padding is set on the tokenizer itself
         self._processor = load_part(AutoImageProcessor, source)
+        self.windows = lru_cache(_TEXTS_REMEMBERED)(self._windows)
 
-    @cached_property
-    def _network(self) -> Any:
-        return load_frozen(self.source).to(self._device)
-
-    def windows(self, text: str) -> list[str]:
+    def _windows(self, text: str) -> list[str]:
         """Parts that each fit the text tower. They overlap by a quarter or more, so a phrase is whole in one."""
-        tokens = self._tokenizer(text, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=True)
-        spans, room = tokens["offset_mapping"], self._max_tokens - self._tokenizer.num_special_tokens_to_add()
+        spans = self._tokenize(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+        room = self._max_tokens - self._tokenizer.num_special_tokens_to_add()
         if len(spans) <= room:
             return [text] if text else []
         size = room - _SLACK
         starts = np.linspace(0, len(spans) - size, math.ceil((len(spans) - size) / (size * 3 // 4)) + 1)
         return [text[spans[start][0] : spans[start + size - 1][1]].strip() for start in starts.round().astype(int)]
 
-    @torch.inference_mode()
-    def pictures(self, images: Sequence[Image]) -> Features:
-        pixels = self._processor(images=list(images), return_tensors="pt")["pixel_values"].to(self._device)
-        return np.asarray(self._network.get_image_features(pixel_values=pixels).pooler_output.cpu())
+    def pixels(self, picture: Picture) -> Tensor:
+        """(3, side, side)"""
+        pixels: Tensor = self._processor(images=[picture.pixels()], return_tensors="pt")["pixel_values"]
+        return pixels[0]
 
-    @torch.inference_mode()
-    def texts(self, windows: Sequence[str]) -> Features:
-        tokens = self._tokenizer(
-            list(windows),
-            padding="max_length",  # SigLIP was trained so, and reads its embedding from the last position
-            max_length=self._max_tokens,
-            truncation=True,
-            split_special_tokens=True,
-            return_tensors="pt",
-        ).to(self._device)
-        return np.asarray(self._network.get_text_features(input_ids=tokens["input_ids"]).pooler_output.cpu())
+    def tokens(self, windows: Sequence[str]) -> Tensor:
+        """Padded in full: SigLIP was trained so, and reads its embedding from the last position."""
+        tokens = self._tokenize(list(windows), padding="max_length", max_length=self._max_tokens, truncation=True)
+        return torch.tensor(tokens["input_ids"])
+
+    def _tokenize(self, text: str | list[str], **options: object) -> Any:
+        with self._tokenizing:
+            return self._tokenizer(text, split_special_tokens=True, **options)
+
+
+class TowerPair(nn.Module):
+    """The weights, in fp32 until they are built."""
+
+    def __init__(self, towers: Towers) -> None:
+        super().__init__()
+        both = load_frozen(towers.source)
+        self.picture = _Tower(both.vision_model, getattr(both, "visual_projection", nn.Identity()))
+        self.text = _Tower(both.text_model, getattr(both, "text_projection", nn.Identity()))
+
+
+class _Tower(nn.Module):
+    def __init__(self, network: nn.Module, projection: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+        self.projection = projection
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.projection(self.network(inputs).pooler_output)  # type: ignore[no-any-return]
+
+
+class BuiltTowers:
+    def __init__(self, towers: Towers, engine: Engine, scales: State) -> None:
+        pair = TowerPair(towers)
+        if engine.device.type == "cpu":
+            leave_vocabulary_on_disk(pair.text.network, local_copy(towers.source))
+        for name, tower in pair.named_children():
+            engine.build(tower, section(scales, name))
+        self._towers, self._engine = towers, engine
+        self._picture, self._text = engine.fixed_size(pair.picture), engine.fixed_size(pair.text)
+
+    def pictures(self, pictures: Sequence[Picture]) -> list[Features]:
+        return list(self._picture(torch.stack(self._engine.prepare(self._towers.pixels, pictures))).cpu().numpy())
+
+    def texts(self, windows: Sequence[str]) -> list[Features]:
+        return list(self._text(self._towers.tokens(windows)).cpu().numpy())

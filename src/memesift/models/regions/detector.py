@@ -1,8 +1,9 @@
 """What every detector shares: the picture's size, and the choice of regions."""
 
+import copy
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import torch
 from PIL import Image
@@ -11,6 +12,7 @@ from torchvision.ops import nms
 from torchvision.transforms.functional import pil_to_tensor
 
 from memesift.models.cache import Features
+from memesift.models.engine import Engine
 from memesift.schema.recipes.visualbert import DetectedRegions
 
 WEIGHTS_FILE = "model.safetensors"
@@ -31,6 +33,8 @@ class Detector(ABC):
     width: int
     architecture: str = ""
     """Whatever decides the output besides the recipe and the weights."""
+    HEAVY: ClassVar[tuple[str, ...]]
+    """The network's parts that are built. Boxes are worked out and ranked outside them, in fp32."""
 
     def __init__(self, settings: DetectedRegions, network: nn.Module) -> None:
         self.settings = settings
@@ -42,6 +46,14 @@ class Detector(ABC):
 
     @abstractmethod
     def save(self, folder: Path) -> None: ...
+
+    def built(self, engine: Engine) -> Self:
+        """A copy that is fast, and cannot be saved."""
+        built = copy.deepcopy(self)
+        for name in self.HEAVY:
+            engine.build(built.network.get_submodule(name))
+        built.network.to(engine.device)
+        return built
 
     @torch.inference_mode()
     def regions(self, image: Image.Image) -> Features:

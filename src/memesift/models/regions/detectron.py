@@ -26,6 +26,7 @@ _DERIVED = ("pixel_mean", "pixel_std", "cell_anchors")  # buffers that older che
 class Detectron2Detector(Detector):
     settings: Detectron2Regions
     network: Any
+    HEAVY = ("backbone", "proposal_generator.rpn_head")
 
     def __init__(self, settings: Detectron2Regions, config: Path) -> None:
         try:

@@ -1,7 +1,10 @@
 """A picture's region vectors: from a detector through the cache, or from files made elsewhere."""
 
+import copy
 import hashlib
 import importlib.util
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -9,10 +12,11 @@ import numpy as np
 import torch
 
 from memesift.models.cache import FeatureCache, Features
+from memesift.models.engine import Engine, Job
 from memesift.models.regions.detector import Detector
-from memesift.models.regions.detr import DetrDetector
 from memesift.models.regions.maskrcnn import TorchvisionDetector
 from memesift.models.weights import fingerprint
+from memesift.schema.card import Precision
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import PREPROCESSING, Picture
 from memesift.schema.recipes.visualbert import (
@@ -28,32 +32,51 @@ class RegionEncoder(Protocol):
     identity: str
     width: int
 
-    def encode(self, picture: Picture) -> Features:
-        """(regions, width)"""
+    def encode(self, pictures: Sequence[Picture]) -> list[Features]:
+        """(regions, width) for each."""
+
+    def key(self, picture: Picture) -> str: ...
+
+    def at(self, precision: Precision) -> "RegionEncoder": ...
 
     def save(self, folder: Path) -> None: ...
 
 
 class CachedDetector:
     def __init__(self, detector: Detector, cache: FeatureCache, device: torch.device) -> None:
-        self._detector = detector
+        self.detector = detector
         self._cache = cache
         self.width = detector.width
         # By content and not by name: a file may be replaced or moved.
         settings = detector.settings.model_dump(exclude={"weights", "revision", "config"})
         described = f"{PREPROCESSING} {settings} {detector.architecture} {fingerprint(detector.network)}"
         self.identity = f"{settings['extractor']}-{hashlib.sha256(described.encode()).hexdigest()[:16]}"
-        detector.network.to(device)
+        self._engine = Engine(device)
+        self._built: Detector | None = None
 
-    def encode(self, picture: Picture) -> Features:
-        key = feature_key(self, picture)
-        if (vectors := self._cache.get(key)) is None:
-            vectors = self._detector.regions(picture.pixels())
-            self._cache.put(key, vectors)
-        return vectors
+    def encode(self, pictures: Sequence[Picture]) -> list[Features]:
+        wanted = {self.key(picture): picture for picture in pictures}
+        found = {key: vectors for key in wanted if (vectors := self._cache.get(key)) is not None}
+        if missing := [key for key in wanted if key not in found]:
+            built = self._built = self._built or self.detector.built(self._engine)
+            job = Job(lambda keys: [built.regions(wanted[key].pixels()) for key in keys], missing)
+            found |= zip(missing, *self._engine.run(job), strict=True)
+            for key in missing:
+                self._cache.put(key, found[key])
+        return [found[self.key(picture)] for picture in pictures]
+
+    def key(self, picture: Picture) -> str:
+        return f"{self.identity}{self._engine.suffix()}/{picture.digest}"
+
+    def at(self, precision: Precision) -> "CachedDetector":
+        if precision == self._engine.precision:
+            return self
+        other = copy.copy(self)
+        other._engine, other._built = replace(self._engine, precision=precision), None
+        return other
 
     def save(self, folder: Path) -> None:
-        self._detector.save(folder)
+        self.detector.save(folder)
 
 
 class PrecomputedFeatures:
@@ -66,7 +89,16 @@ class PrecomputedFeatures:
         if not Path(settings.folder).is_dir():
             raise ModelError(f"There is no folder of features {settings.folder}. Name it with --features DIR.")
 
-    def encode(self, picture: Picture) -> Features:
+    def encode(self, pictures: Sequence[Picture]) -> list[Features]:
+        return list(map(self._read, pictures))
+
+    def key(self, picture: Picture) -> str:
+        return f"{self.identity}/{picture.digest}"
+
+    def at(self, precision: Precision) -> "PrecomputedFeatures":
+        return self
+
+    def _read(self, picture: Picture) -> Features:
         if picture.stem is None:
             raise BadInputError("This model reads precomputed features, so it cannot score a new picture.")
         path = Path(self._settings.folder, f"{picture.stem}.npy")
@@ -86,10 +118,6 @@ class PrecomputedFeatures:
         """There are no weights to carry."""
 
 
-def feature_key(encoder: RegionEncoder, picture: Picture) -> str:
-    return f"{encoder.identity}/{picture.digest}"
-
-
 def open_regions(
     settings: Regions, cache: FeatureCache, device: torch.device, saved: Path | None = None, allow_pickle: bool = False
 ) -> RegionEncoder:
@@ -101,6 +129,8 @@ def open_regions(
         case TorchvisionRegions():
             detector = TorchvisionDetector.load(settings, saved) if saved else TorchvisionDetector.from_recipe(settings)
         case DetrRegions():
+            from memesift.models.regions.detr import DetrDetector  # slow, and no other model needs it
+
             detector = DetrDetector.load(settings, saved) if saved else DetrDetector.from_recipe(settings)
         case Detectron2Regions():
             if importlib.util.find_spec("detectron2") is None:

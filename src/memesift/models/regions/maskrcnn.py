@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import torch
 from safetensors.torch import save_file
-from torch import Tensor
+from torch import Tensor, nn
 from torchvision.models.detection import MaskRCNN, MaskRCNN_ResNet50_FPN_Weights
 from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 from torchvision.models.detection.image_list import ImageList
@@ -22,6 +22,7 @@ class TorchvisionDetector(Detector):
     settings: TorchvisionRegions
     network: Any
     width = 1024
+    HEAVY = ("backbone", "rpn.head", "roi_heads.box_head")
 
     @classmethod
     def from_recipe(cls, settings: TorchvisionRegions) -> Self:
@@ -47,6 +48,7 @@ class TorchvisionDetector(Detector):
                 rpn_post_nms_top_n_test=settings.proposals,
             )
         network.roi_heads.mask_roi_pool = network.roi_heads.mask_head = network.roi_heads.mask_predictor = None
+        network.roi_heads.box_head = _BothLayers(network.roi_heads.box_head)
         if state is not None:
             load_checked(network, state, settings.weights, unused=lambda key: key.startswith("roi_heads.mask_"))
         for module in network.modules():
@@ -63,10 +65,21 @@ class TorchvisionDetector(Detector):
         images = ImageList(transform.batch_images([transform.normalize(pixels / 255)]), sizes)
         pyramid = self.network.backbone(images.tensors)
         boxes, _ = self.network.rpn(images, pyramid)
-        fc6 = heads.box_head.fc6(heads.box_roi_pool(pyramid, boxes, sizes).flatten(1)).relu()
-        fc7 = heads.box_head.fc7(fc6).relu()
+        fc6, fc7 = heads.box_head(heads.box_roi_pool(pyramid, boxes, sizes))
         scores = heads.box_predictor.cls_score(fc7).softmax(dim=1)[:, 1:]  # the background comes first
         return Proposals(boxes[0], scores, fc6 if self.settings.layer == "fc6" else fc7)
+
+
+class _BothLayers(nn.Module):
+    """The box head, giving its first layer too."""
+
+    def __init__(self, head: Any) -> None:
+        super().__init__()
+        self.fc6, self.fc7 = head.fc6, head.fc7
+
+    def forward(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
+        fc6 = self.fc6(pooled.flatten(1)).relu()
+        return fc6, self.fc7(fc6).relu()
 
 
 def _coco_state() -> State:

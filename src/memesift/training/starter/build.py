@@ -22,8 +22,9 @@ from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import BadRow, Rows
 from memesift.inputs.hub import pinned
 from memesift.inputs.text import normalise
-from memesift.models.cache import Features
-from memesift.models.devices import pick_device
+from memesift.models.cache import Features, MemoryCache
+from memesift.models.devices import native_precisions, pick_device
+from memesift.models.engine import Engine
 from memesift.models.fusion import prior as priors
 from memesift.models.fusion.encoder import FusionEncoder
 from memesift.models.fusion.model import Fusion
@@ -32,7 +33,7 @@ from memesift.models.fusion.prior import Prior, PriorSettings
 from memesift.models.fusion.towers import Towers
 from memesift.models.weights import State
 from memesift.registry.archive import write_card
-from memesift.schema.card import STARTER, Calibration, DataFile, ModelCard, Thresholds
+from memesift.schema.card import STARTER, Calibration, DataFile, ModelCard, Precision, Thresholds
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import PREPROCESSING, Example, Meme
 from memesift.schema.recipes.fusion import FusionRecipe
@@ -41,12 +42,14 @@ from memesift.store.home import Home
 from memesift.training.challenger import count_examples
 from memesift.training.datasets import describe_file
 from memesift.training.evaluate import evaluate_examples
+from memesift.training.fidelity import check_precisions
 from memesift.training.fusion.fit import extract
 from memesift.training.recipe_files import read_config
 from memesift.training.starter.captions import captioned
 from memesift.training.starter.config import Mixing, StarterConfig
 from memesift.training.starter.corpus import everyday_memes
 from memesift.training.starter.mix import fit_mix, fit_mixes, fit_probe, held_out_logits
+from memesift.training.starter.scales import measure_scales
 from memesift.training.starter.sentences import Frames, endless_contrasts
 from memesift.training.starter.text import tuned_adapters
 
@@ -68,14 +71,16 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
         config, frames, data.sentences, [meme.text for meme in everyday if meme.text], work, device
     )
 
-    towers = Towers(pinned(config.towers), device)
-    prior = _unfitted_prior(config, towers, adapters, device)
+    towers, engine = Towers(pinned(config.towers)), Engine(device)
+    prior = _unfitted_prior(config, towers, adapters, engine)
+    prior.scales = measure_scales(towers, prior, [each.meme for each in data.memes], config.seed)
     recipe = FusionRecipe(name="fusion", seed=config.seed, towers=towers.source)
-    model = Fusion(recipe, FusionEncoder(towers, prior, home.features))
+    model = Fusion(recipe, FusionEncoder(towers, prior, home.features, engine))
     memes = [*data.memes, *_harmless_captions(frames, config.mix.harmless_captions, config.seed)]
     probed = _fit_probe(model, prior, memes, everyday, config.mix)
     held_out = expit(_fit_mixes(model, prior, memes, probed, data.validation, config.mix))[: len(data.memes)]
     hateful = np.array([example.hateful for example in data.memes])
+    scorer = Scorer(model, Calibration(), Thresholds(), STARTER)
     card = ModelCard(
         version=STARTER,
         parent=None,
@@ -92,7 +97,8 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
         files=data.files,
         counts=count_examples([*data.sentences, *data.memes, *data.validation]),
         checkpoints=[],
-        validation=evaluate_examples(Scorer(model, Calibration(), Thresholds(), STARTER), data.validation),
+        validation=evaluate_examples(scorer, data.validation),
+        fidelity=check_precisions(scorer, data.memes, _checkable(model), every=True),
         notes=config.notes,
     )
     out.mkdir(parents=True, exist_ok=True)
@@ -100,6 +106,13 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
     model.save(out)
     write_card(out, card)
     return card
+
+
+def _checkable(model: Fusion) -> list[Precision]:
+    """The starter serves on every kind of machine, and a CPU can round as half precision does."""
+    device = model.engine.device
+    halves = ("fp16", "bf16") if device.type == "cpu" else ()
+    return [each for each in model.FASTEST_FIRST if each in (*halves, *native_precisions(device))]
 
 
 def _read(config: StarterConfig, folder: Path) -> Data:
@@ -117,15 +130,16 @@ def _read(config: StarterConfig, folder: Path) -> Data:
     return Data(**sets, files=files)
 
 
-def _unfitted_prior(config: StarterConfig, towers: Towers, adapters: State, device: torch.device) -> Prior:
+def _unfitted_prior(config: StarterConfig, towers: Towers, adapters: State, engine: Engine) -> Prior:
+    encoder = FusionEncoder(towers, None, MemoryCache(), engine)
     directions = {
-        kind: torch.from_numpy(unit(towers.texts(list(map(normalise, prompts)))))
+        kind: torch.from_numpy(unit(np.stack(encoder.texts(list(map(normalise, prompts))))))
         for kind, prompts in (("hateful", config.prompts.hateful), ("harmless", config.prompts.harmless))
     }
     directions["probe"] = torch.zeros_like(directions["hateful"][:1])
     base, sharpness = pinned(config.text_encoder.base), config.prompts.sharpness
     settings = PriorSettings(text_encoder=base, towers=towers.identity, sharpness=sharpness, mixes={})
-    return Prior(settings, adapters, directions, towers.identity, device)
+    return Prior(settings, adapters, directions, {}, towers.identity)
 
 
 def _harmless_captions(frames: Frames, count: int, seed: int) -> list[Example]:

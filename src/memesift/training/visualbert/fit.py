@@ -16,7 +16,7 @@ from torch.nn.functional import cross_entropy
 from transformers import get_scheduler
 
 from memesift.decisions.metrics import auroc
-from memesift.models.visualbert import VisualBert, passes
+from memesift.models.visualbert import VisualBert, log_odds, passes
 from memesift.schema.card import Checkpoint
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import Example
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 def fit(model: VisualBert, train: Sequence[Example], holdout: Sequence[Example], folder: Path) -> list[Checkpoint]:
     """Leaves `model` with the weights that had the best AUROC on `holdout`. Resumes from `folder` if it can."""
     schedule, seed = model.recipe.training, model.recipe.seed
-    accelerator = _accelerator(schedule, model.device)
+    accelerator = _accelerator(schedule, model.engine.device)
     optimizer = _optimizer(model.network, schedule)
     rates = get_scheduler(schedule.decay, optimizer, schedule.warmup_updates, schedule.updates)
     model.network, optimizer = accelerator.prepare(model.network, optimizer)
@@ -56,7 +56,7 @@ def fit(model: VisualBert, train: Sequence[Example], holdout: Sequence[Example],
 
     checkpoints.restore_best()
     log.info("Keeping the weights of update %d", checkpoints.best.update)
-    model.network = accelerator.unwrap_model(model.network, keep_fp32_wrapper=False)  # to fp32, as it will serve
+    model.network = accelerator.unwrap_model(model.network, keep_fp32_wrapper=False)
     return checkpoints.history
 
 
@@ -103,5 +103,10 @@ def _accumulate_gradients(model: VisualBert, accelerator: Accelerator, batch: Se
     return total
 
 
+@torch.no_grad()
 def _auroc(model: VisualBert, examples: Sequence[Example]) -> float:
-    return auroc(model.logits([each.meme for each in examples]), np.array([each.hateful for each in examples]))
+    model.network.eval()
+    memes, logits = [each.meme for each in examples], np.empty(len(examples))
+    for rows in passes(memes, model.recipe.training.micro_batch_size):
+        logits[rows] = log_odds(model.network, model.inputs([memes[row] for row in rows]))
+    return auroc(logits, np.array([each.hateful for each in examples]))

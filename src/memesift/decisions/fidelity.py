@@ -1,0 +1,27 @@
+"""Whether a lower precision gives the answers that fp32 gives."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memesift.decisions.metrics import auroc
+from memesift.decisions.thresholds import decide
+from memesift.schema.card import Fidelity, Thresholds
+
+LEAST_SAME = 0.99
+MOST_AUROC_CHANGE = 0.003
+
+
+def fidelity(
+    exact: NDArray[np.float64], rounded: NDArray[np.float64], hateful: NDArray[np.bool_], thresholds: Thresholds
+) -> Fidelity:
+    """From each meme's calibrated score in both precisions."""
+    same = np.mean([decide(one, thresholds) == decide(other, thresholds) for one, other in np.c_[exact, rounded]])
+    change = auroc(rounded, hateful) - auroc(exact, hateful) if 0 < hateful.sum() < len(hateful) else None
+    return Fidelity(
+        n=len(exact),
+        same_decisions=same,
+        auroc_change=change,
+        mean_score_change=np.abs(rounded - exact).mean(),
+        largest_score_change=np.abs(rounded - exact).max(),
+        passed=bool(same >= LEAST_SAME and abs(change or 0) <= MOST_AUROC_CHANGE),
+    )

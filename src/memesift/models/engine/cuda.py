@@ -1,0 +1,71 @@
+"""What keeps a GPU busy: large passes, replayed graphs, and copies that do not wait."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+import torch
+from torch import Tensor
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_A_PASS = 64
+_WARM_UPS = 2
+
+
+def in_passes(compute: Callable[[Sequence[T]], Sequence[R]], inputs: Sequence[T]) -> list[R]:
+    """A pass that runs out of memory is tried again at half the size, and so are those after it."""
+    outputs: list[R] = []
+    size = _A_PASS
+    while some := inputs[len(outputs) : len(outputs) + size]:
+        try:
+            outputs += compute(some)
+        except torch.OutOfMemoryError:
+            if len(some) == 1:
+                raise
+            size = len(some) // 2
+            log.warning("The GPU is out of memory, so the batch is split into passes of %d.", size)
+    return outputs
+
+
+class _Graph(NamedTuple):
+    graph: torch.cuda.CUDAGraph
+    inputs: Tensor
+    outputs: Tensor
+
+
+class Graphed:
+    """Replays a function's kernels in one launch. Rows are padded to a power of two, so that a few graphs do."""
+
+    def __init__(self, forward: Callable[[Tensor], Tensor], device: torch.device) -> None:
+        self._forward = forward
+        self._device = device
+        self._graphs: dict[int, _Graph | None] = {}
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        with torch.cuda.device(self._device):
+            rows, size = rows.pin_memory().to(self._device, non_blocking=True), 1 << (len(rows) - 1).bit_length()
+            if size not in self._graphs:
+                self._graphs[size] = self._capture(rows[:1].expand(size, *rows.shape[1:]).clone())
+            if (captured := self._graphs[size]) is None:
+                return self._forward(rows)
+            captured.inputs[: len(rows)] = rows
+            captured.graph.replay()
+            return captured.outputs[: len(rows)].clone()
+
+    def _capture(self, inputs: Tensor) -> _Graph | None:
+        """None for a network that waits on the CPU midway, which no graph can hold."""
+        graph, aside = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        aside.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(aside):
+            for _ in range(_WARM_UPS):
+                self._forward(inputs)
+            try:
+                with torch.cuda.graph(graph, stream=aside, capture_error_mode="thread_local"):
+                    return _Graph(graph, inputs, self._forward(inputs))
+            except RuntimeError as error:
+                log.warning("A CUDA graph cannot be made, so passes of %d are slower: %s", len(inputs), error)
+                return None

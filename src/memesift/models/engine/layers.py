@@ -1,0 +1,127 @@
+"""Swaps a network's layers for faster ones that compute the same, but for rounding."""
+
+from collections.abc import Mapping
+from itertools import chain, pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_map_only
+from transformers.activations import GELUTanh
+
+from memesift.models.devices import has_onednn_kernels, native_precisions
+from memesift.models.engine.int8 import USUAL_TOKENS, Int8Linear
+from memesift.models.engine.lanes import lanes
+from memesift.schema.card import Precision
+
+_HALVES = {"fp16": torch.float16, "bf16": torch.bfloat16}
+
+
+def rebuild(network: nn.Module, device: torch.device, precision: Precision, scales: Mapping[str, Tensor]) -> None:
+    half = _HALVES.get(precision) if precision in native_precisions(device) else None
+    _fold_norms(network)
+    modules = dict(network.named_modules())
+    for module in modules.values():
+        if type(module) is nn.Conv2d:
+            module.to(memory_format=torch.channels_last)
+        # By exact type: a subclass may compute more, or have its weights read by its owner.
+        if type(module) in (nn.Linear, nn.Conv2d):
+            module.to(half or torch.float32)
+    if device.type == "cpu":
+        swaps = lanes().map(lambda name: _on_a_cpu(modules[name], precision, scales.get(name)), modules)
+        for name, faster in zip(modules, swaps, strict=True):
+            if faster:
+                network.set_submodule(name, faster)
+    for tensor in chain(network.parameters(), network.buffers()):
+        tensor.data = tensor.data.to(device, copy=True)  # any one left in its file would keep all of the file mapped
+    if half:
+        _autocast(network, device, half)
+
+
+def _on_a_cpu(module: nn.Module, precision: Precision, scales: Tensor | None) -> nn.Module | None:
+    if type(module) is nn.Linear:
+        if precision == "int8":
+            return Int8Linear(module, scales)
+        if precision in _HALVES and module.weight.dtype == torch.float32:
+            return _Rounding(module, _HALVES[precision])
+        return _OneDnnLinear(module) if has_onednn_kernels() else None
+    if type(module) is nn.Conv2d and has_onednn_kernels() and not isinstance(module.padding, str):
+        return _OneDnnConvolution(module)
+    # The exact GELU is within 0.0005 of the one by tanh, and five times as fast.
+    return nn.GELU() if type(module) is GELUTanh and precision in ("int8", "bf16") else None
+
+
+class _OneDnnLinear(nn.Module):
+    """PyTorch's own goes to MKL, which does not use AVX-512 on an AMD."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight, USUAL_TOKENS)
+        self.bias = linear.bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
+            inputs.to(self.weight.dtype), self.weight, self.bias, "none", [], ""
+        )
+        return outputs
+
+
+class _OneDnnConvolution(nn.Module):
+    """PyTorch's own lays its weights out again at every call."""
+
+    def __init__(self, convolution: nn.Conv2d) -> None:
+        super().__init__()
+        self._shape = convolution.padding, convolution.stride, convolution.dilation, convolution.groups
+        usual_input = [1, convolution.in_channels, 64, 64]
+        self.weight = torch.ops.mkldnn._reorder_convolution_weight(convolution.weight, *self._shape, usual_input)
+        self.bias = convolution.bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        inputs = inputs.to(self.weight.dtype, memory_format=torch.channels_last)
+        outputs: Tensor = torch.ops.mkldnn._convolution_pointwise(
+            inputs, self.weight, self.bias, *self._shape, "none", [], ""
+        )
+        return outputs
+
+
+class _Rounding(nn.Module):
+    """Rounds as a half-precision product does, on a CPU that has none. It lets any machine check that precision."""
+
+    def __init__(self, linear: nn.Linear, half: torch.dtype) -> None:
+        super().__init__()
+        self._half = half
+        linear.to(half).float()
+        self.linear = _OneDnnLinear(linear) if has_onednn_kernels() else linear
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self.linear(inputs.to(self._half).float())
+        return outputs.to(self._half).float()
+
+
+def _fold_norms(network: nn.Module) -> None:
+    """A frozen batch norm is a scale and a shift, which the convolution before it can make for free."""
+    for parent in list(network.modules()):
+        for (_, before), (name, norm) in pairwise(list(parent.named_children())):
+            if type(before) is nn.Conv2d and hasattr(norm, "running_var"):
+                zeros = before.weight.new_zeros(1, before.out_channels, 1, 1, dtype=torch.float64)
+                shift = norm.double()(zeros).flatten()
+                scale = norm(zeros + 1).flatten() - shift
+                bias = shift if before.bias is None else shift + scale * before.bias
+                before.weight = nn.Parameter((before.weight * scale[:, None, None, None]).float(), False)
+                before.bias = nn.Parameter(bias.float(), False)
+                parent.set_submodule(name, nn.Identity())
+
+
+def _autocast(network: nn.Module, device: torch.device, half: torch.dtype) -> None:
+    """Sums and norms stay in fp32."""
+    forward = network.forward
+
+    def in_half(*inputs: Any, **named: Any) -> Any:
+        with torch.autocast(device.type, half, cache_enabled=False):  # a CUDA graph cannot hold the cache
+            return tree_map_only(Tensor, _widened, forward(*inputs, **named))
+
+    network.forward = in_half
+
+
+def _widened(tensor: Tensor) -> Tensor:
+    return tensor.float() if tensor.is_floating_point() else tensor

@@ -1,0 +1,54 @@
+"""The verdicts of a file so far, kept beside its output so that a run that was killed can go on."""
+
+import fcntl
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, Self
+
+from memesift.schema.errors import BadInputError
+
+_FORMAT = 1
+
+
+class Journal:
+    """A line that names the run, then a line of JSON for each row."""
+
+    def __init__(self, file: IO[bytes], run: str) -> None:
+        self._file = file
+        heading = f"{json.dumps({'format': _FORMAT, 'run': run})}\n".encode()
+        self.rows, whole = 0, 0
+        file.seek(0)
+        if file.readline() == heading:
+            whole = len(heading)
+            for line in file:
+                if not line.endswith(b"}\n") or b"\0" in line:  # cut off by the kill, or never written by the disk
+                    break
+                self.rows, whole = self.rows + 1, whole + len(line)
+        file.truncate(whole)
+        file.write(b"" if whole else heading)
+
+    @classmethod
+    @contextmanager
+    def beside(cls, output: Path, run: str) -> Iterator[Self]:
+        """That of another `run` is started afresh. It is deleted once the block ends well."""
+        path = output.with_name(f".{output.name}.journal")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise BadInputError(f"Another command is writing {output}.") from None
+            yield cls(file, run)
+            path.unlink()
+
+    def add(self, fields: Mapping[str, Any]) -> None:
+        self._file.write(f"{json.dumps(fields)}\n".encode())
+        self._file.flush()
+        self.rows += 1
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        self._file.seek(0)
+        self._file.readline()
+        return map(json.loads, self._file)

@@ -1,0 +1,38 @@
+"""Loads a version into a TorchServe worker."""
+
+import logging
+import os
+from pathlib import Path
+
+import torch
+
+from memesift.models.cache import MemoryCache
+from memesift.models.devices import pick_device
+from memesift.models.engine.heap import release_freed_memory
+from memesift.schema.settings import Settings
+from memesift.scoring.scorer import Scorer
+from memesift.serving.pipeline import Pipeline
+from memesift.store.home import Home
+
+log = logging.getLogger(__name__)
+
+_STORE_PATIENCE = 5  # seconds that a verdict may be held up by a locked database
+_FEATURES_IN_MEMORY = 2**26  # bytes: those of about 6,000 memes under `fusion`
+
+
+def load(folder: Path, gpu: int | None) -> Pipeline:
+    settings = Settings.load()
+    if settings.threads:
+        torch.set_num_threads(settings.threads)
+    device = pick_device(settings.device)
+    if device.type == "cuda" and gpu is not None:
+        torch.cuda.set_device(device := torch.device("cuda", gpu))  # or pinning memory would wake the first GPU too
+    # A stock TorchServe records only if it is told where: its archive may come from another home than the default.
+    home = Home(settings, _STORE_PATIENCE) if os.environ.get("MEMESIFT_HOME") else None
+    cache = MemoryCache(home.features if home else None, _FEATURES_IN_MEMORY)
+    scorer = Scorer.from_folder(folder, settings, cache, device)
+    log.info("Version %s scores in %s on %s.", scorer.version, scorer.model.engine.precision, device)
+    pipeline = Pipeline(scorer, settings, home)
+    pipeline.warm_up()
+    release_freed_memory()
+    return pipeline

@@ -1,0 +1,45 @@
+"""Finds the fastest precision that leaves a new model's answers as they are in fp32."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from memesift.decisions.fidelity import fidelity
+from memesift.schema.card import Fidelity, Precision
+from memesift.schema.errors import ModelError
+from memesift.schema.meme import Example
+from memesift.scoring.scorer import Scorer
+from memesift.training.evaluate import score_all
+
+log = logging.getLogger(__name__)
+
+_CHECKED_ON = 400  # memes
+
+
+def check_precisions(
+    scorer: Scorer, examples: Sequence[Example], precisions: Sequence[Precision], *, every: bool = False
+) -> dict[Precision, Fidelity]:
+    """In their order, and only as far as the first that passes unless `every` one is wanted."""
+    # Memes that it learnt from score further from the thresholds, so they only make up the number. Going by key,
+    # one turn takes much the same as the last, whose features are cached.
+    labelled = {each.meme.key: each for each in examples if not each.is_pseudo}
+    chosen = sorted(labelled.values(), key=lambda each: (each.split == "train", each.meme.key))[:_CHECKED_ON]
+    hateful, found = np.array([each.hateful for each in chosen]), {}
+
+    def scores(precision: Precision) -> np.ndarray:
+        rounding = replace(scorer, model=scorer.model.at(precision))
+        return np.array([s.calibrated for s in score_all(rounding, [e.meme for e in chosen], f"Checking {precision}")])
+
+    exact = scores("fp32") if precisions else np.empty(0)
+    for precision in precisions:
+        try:
+            found[precision] = checked = fidelity(exact, scores(precision), hateful, scorer.thresholds)
+        except ModelError as error:  # it overflowed
+            log.warning("It cannot score in %s. %s", precision, error)
+            continue
+        log.info("In %s, %s", precision, checked)
+        if checked.passed and not every:
+            break
+    return found

@@ -1,0 +1,28 @@
+"""How large each channel of the encoders' layers runs on real memes, which int8 rounds the better for knowing."""
+
+import random
+from collections.abc import Sequence
+
+import torch
+
+from memesift.models.engine.int8 import measuring_scales
+from memesift.models.fusion.prior import Prior
+from memesift.models.fusion.towers import TowerPair, Towers
+from memesift.models.weights import State
+from memesift.schema.meme import Meme
+
+_MEASURED_ON = 64  # memes
+
+
+@torch.inference_mode()
+def measure_scales(towers: Towers, prior: Prior, memes: Sequence[Meme], seed: int) -> State:
+    networks = TowerPair(towers)
+    networks.hate = prior.text_encoder()
+    with measuring_scales(networks) as scales:
+        for meme in random.Random(seed).sample(memes, min(len(memes), _MEASURED_ON)):
+            if meme.picture:
+                networks.picture(towers.pixels(meme.picture)[None])
+            for window in towers.windows(meme.text):
+                networks.text(towers.tokens([window]))
+                networks.hate([window])
+    return scales
