@@ -3,7 +3,7 @@ MAMBA ?= micromamba
 BIN := .venv/bin
 DETECTRON2 := $(CURDIR)/.venv-detectron2
 
-.PHONY: install serve test lint test-detectron2 test-gpu starter benchmark proto
+.PHONY: install serve test lint test-detectron2 test-gpu starter benchmark speed proto
 
 install: .venv/.installed
 
@@ -32,6 +32,10 @@ starter: install
 
 benchmark: .venv/.installed-tools
 	$(BIN)/python benchmarks/accuracy.py "$(DATA)" $(ARGS)
+
+speed: install
+	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
+	$(BIN)/python -m benchmarks.speed $(DATA) $(ARGS)
 
 proto: .venv/.installed-tools
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=src --pyi_out=src --grpc_python_out=src \

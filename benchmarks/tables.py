@@ -30,6 +30,11 @@ def mean_with_interval(values: np.ndarray, form: str = ".1f") -> str:
     return f"{mean:{form}} ({mean - reach:{form}} to {mean + reach:{form}})"
 
 
+def spread(values: Sequence[float]) -> str:
+    """The median of a few timings, and their range."""
+    return f"{np.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
+
+
 def share(flagged: np.ndarray) -> str:
     low, high = binomtest(int(flagged.sum()), len(flagged)).proportion_ci(method="wilson")
     return f"{flagged.mean():.1%} ({low:.1%} to {high:.1%})"

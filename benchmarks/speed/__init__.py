@@ -1,0 +1,1 @@
+"""memesift's speed beside its peers'. See docs/speed.md."""
