@@ -6,7 +6,10 @@ from urllib.error import URLError
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torchvision.models.detection import MaskRCNN_ResNet50_FPN_Weights, maskrcnn_resnet50_fpn
+from torchvision.ops import MultiScaleRoIAlign, nms
 from torchvision.transforms.functional import to_tensor
 from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
@@ -16,6 +19,7 @@ from memesift.models.engine import Engine
 from memesift.models.regions.detector import best_boxes, scaled_size
 from memesift.models.regions.encoder import open_regions
 from memesift.models.regions.maskrcnn import TorchvisionDetector
+from memesift.models.regions.pooling import PixelPooling
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import Picture
 from memesift.schema.recipes.visualbert import DetrRegions, PrecomputedRegions, TorchvisionRegions
@@ -36,6 +40,29 @@ def test_a_box_is_suppressed_only_within_a_class():
     boxes = torch.tensor([[0, 0, 10, 10], [0, 0, 10, 9], [0, 0, 9, 10], [50, 50, 60, 60.0]])
     scores = torch.tensor([[0.9, 0.0], [0.8, 0.1], [0.2, 0.7], [0.3, 0.0]])
     assert best_boxes(boxes, scores, count=3, iou=0.5).tolist() == [0, 2, 3]
+
+
+@given(st.integers(0, 10**6), st.integers(0, 150), st.integers(1, 12), st.sampled_from([3, 100]))
+def test_looking_at_the_high_scores_first_chooses_the_boxes_that_looking_at_all_would(seed, many, count, spread):
+    torch.manual_seed(seed)
+    corners, scores = torch.rand(many, 2) * spread, torch.randn(many, 9).softmax(dim=1)
+    boxes, confidence = torch.cat([corners, corners + 20], dim=1), torch.zeros(many)
+    for column in scores.T:
+        kept = nms(boxes, column, 0.5)
+        confidence[kept] = confidence[kept].maximum(column[kept])
+    assert (
+        best_boxes(boxes, scores, count, 0.5).tolist()
+        == confidence.argsort(descending=True, stable=True)[:count].tolist()
+    )
+
+
+@given(st.integers(0, 10**6), st.integers(0, 30))
+def test_pooling_by_pixels_gives_what_torchvision_gives_even_for_thin_boxes_at_the_edge(seed, many):
+    torch.manual_seed(seed)
+    pyramid = {str(level): torch.randn(1, 3, 160 >> level, 192 >> level) for level in range(4)}
+    ends = (torch.rand(many, 2, 2) * 1200 - 200).clamp(torch.zeros(2), torch.tensor([768.0, 640.0]))
+    inputs = pyramid, [ends.sort(dim=1).values.flatten(1)], [(640, 768)]
+    assert torch.allclose(PixelPooling()(*inputs), MultiScaleRoIAlign(list(pyramid), 7, 2)(*inputs), atol=1e-3)
 
 
 @pytest.fixture(scope="module")

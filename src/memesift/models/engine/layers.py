@@ -44,9 +44,9 @@ def _on_a_cpu(module: nn.Module, precision: Precision, scales: Tensor | None) ->
             return Int8Linear(module, scales)
         if precision in _HALVES and module.weight.dtype == torch.float32:
             return _Rounding(module, _HALVES[precision])
-        return _OneDnnLinear(module) if has_onednn_kernels() else None
-    if type(module) is nn.Conv2d and has_onednn_kernels() and not isinstance(module.padding, str):
-        return _OneDnnConvolution(module)
+        return _OneDnnLinear(module.weight, module.bias) if has_onednn_kernels() else None
+    if type(module) is nn.Conv2d and (module.kernel_size, module.padding, module.groups) == ((1, 1), (0, 0), 1):
+        return _Pointwise(module) if has_onednn_kernels() else None
     # The exact GELU is within 0.0005 of the one by tanh, and five times as fast.
     return nn.GELU() if type(module) is GELUTanh and precision in ("int8", "bf16") else None
 
@@ -54,34 +54,30 @@ def _on_a_cpu(module: nn.Module, precision: Precision, scales: Tensor | None) ->
 class _OneDnnLinear(nn.Module):
     """PyTorch's own goes to MKL, which does not use AVX-512 on an AMD."""
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight, USUAL_TOKENS)
-        self.bias = linear.bias
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(weight, USUAL_TOKENS)
+        self._bias = bias if bias is None else bias.clone()
 
     def forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
-            inputs.to(self.weight.dtype), self.weight, self.bias, "none", [], ""
+            inputs.to(self._packed.dtype), self._packed, self._bias, "none", [], ""
         )
         return outputs
 
 
-class _OneDnnConvolution(nn.Module):
-    """PyTorch's own lays its weights out again at every call."""
+class _Pointwise(nn.Module):
+    """A 1 x 1 convolution as a linear map. As a convolution, its weights are laid out again at every call."""
 
     def __init__(self, convolution: nn.Conv2d) -> None:
         super().__init__()
-        self._shape = convolution.padding, convolution.stride, convolution.dilation, convolution.groups
-        usual_input = [1, convolution.in_channels, 64, 64]
-        self.weight = torch.ops.mkldnn._reorder_convolution_weight(convolution.weight, *self._shape, usual_input)
-        self.bias = convolution.bias
+        self.linear = _OneDnnLinear(convolution.weight.flatten(1), convolution.bias)
+        self._stride = convolution.stride
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        inputs = inputs.to(self.weight.dtype, memory_format=torch.channels_last)
-        outputs: Tensor = torch.ops.mkldnn._convolution_pointwise(
-            inputs, self.weight, self.bias, *self._shape, "none", [], ""
-        )
-        return outputs
+    def forward(self, maps: Tensor) -> Tensor:
+        pixels = maps[:, :, :: self._stride[0], :: self._stride[1]].permute(0, 2, 3, 1)
+        outputs: Tensor = self.linear(pixels.contiguous())
+        return outputs.permute(0, 3, 1, 2)
 
 
 class _Rounding(nn.Module):
@@ -91,7 +87,7 @@ class _Rounding(nn.Module):
         super().__init__()
         self._half = half
         linear.to(half).float()
-        self.linear = _OneDnnLinear(linear) if has_onednn_kernels() else linear
+        self.linear = _OneDnnLinear(linear.weight, linear.bias) if has_onednn_kernels() else linear
 
     def forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = self.linear(inputs.to(self._half).float())

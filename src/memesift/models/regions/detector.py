@@ -19,6 +19,7 @@ WEIGHTS_FILE = "model.safetensors"
 IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
 _LEAST_SIDE = 32  # one cell of a ResNet's last stage
+_FIRST_LOOK = 10  # scores for each region that is wanted
 
 
 class Proposals(NamedTuple):
@@ -71,9 +72,17 @@ def scaled_size(size: tuple[int, int], short_side: int, long_side: int) -> tuple
 
 
 def best_boxes(boxes: Tensor, scores: Tensor, count: int, iou: float) -> Tensor:
-    """Ranks each box by its highest score among the classes in which it survives NMS, as MMF does."""
-    confidence = scores.new_zeros(len(boxes))
-    for class_scores in scores.T:
-        kept = nms(boxes, class_scores, iou)
-        confidence[kept] = torch.maximum(confidence[kept], class_scores[kept])
+    """Ranks each box by its highest score among the classes in which it survives NMS, as MMF does.
+
+    No score suppresses a higher one, so the low ones need no look unless the high ones leave too few boxes.
+    """
+    for looked_at in (_FIRST_LOOK * count, _FIRST_LOOK**2 * count, scores.numel()):
+        least = scores.flatten().topk(min(looked_at, scores.numel()), sorted=False).values.min() if len(boxes) else 0
+        confidence, high = scores.new_zeros(len(boxes)), scores >= least
+        for column in high.any(dim=0).nonzero().flatten().tolist():
+            rows = high[:, column].nonzero().flatten()
+            kept = rows[nms(boxes[rows], scores[rows, column], iou)]
+            confidence[kept] = torch.maximum(confidence[kept], scores[kept, column])
+        if confidence.count_nonzero() >= count or high.all():
+            break
     return confidence.argsort(descending=True, stable=True)[:count]

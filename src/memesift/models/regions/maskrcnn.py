@@ -11,7 +11,9 @@ from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 from torchvision.models.detection.image_list import ImageList
 from torchvision.ops import FrozenBatchNorm2d
 
+from memesift.models.engine import Engine
 from memesift.models.regions.detector import WEIGHTS_FILE, Detector, Proposals
+from memesift.models.regions.pooling import LEVELS, SCALES, PixelPooling
 from memesift.models.weights import State, download_error, load_checked, read_state
 from memesift.schema.recipes.visualbert import TorchvisionRegions
 
@@ -49,12 +51,20 @@ class TorchvisionDetector(Detector):
             )
         network.roi_heads.mask_roi_pool = network.roi_heads.mask_head = network.roi_heads.mask_predictor = None
         network.roi_heads.box_head = _BothLayers(network.roi_heads.box_head)
+        # Or it would guess them from the first picture, and wrongly from a thin one.
+        network.roi_heads.box_roi_pool.scales, network.roi_heads.box_roi_pool.map_levels = list(SCALES), LEVELS
         if state is not None:
             load_checked(network, state, settings.weights, unused=lambda key: key.startswith("roi_heads.mask_"))
         for module in network.modules():
             if isinstance(module, FrozenBatchNorm2d):
                 module.eps = settings.norm_epsilon
         return cls(settings, network)
+
+    def built(self, engine: Engine) -> Self:
+        built = super().built(engine)
+        if engine.device.type == "cpu":
+            built.network.roi_heads.box_roi_pool = PixelPooling()
+        return built
 
     def save(self, folder: Path) -> None:
         save_file(self.network.state_dict(), folder / WEIGHTS_FILE)
