@@ -4,6 +4,7 @@ import base64
 import json
 import threading
 import time
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -87,6 +88,13 @@ class Server:
 
 
 def gigabytes(pid: int) -> float:
-    """The summed PSS of a process and all below it."""
-    process = psutil.Process(pid)
-    return sum(each.memory_full_info().pss for each in [process, *process.children(recursive=True)]) / 1e9
+    """The summed PSS of a process and all below it, had they the machine to themselves.
+
+    The kernel's own figure would charge part of each library to the peers and to this process.
+    """
+    process, own, files = psutil.Process(pid), 0, Counter()
+    for each in [process, *process.children(recursive=True)]:
+        for mapping in each.memory_maps():
+            own += mapping.anonymous
+            files[mapping.path] = max(files[mapping.path], mapping.rss - mapping.anonymous)
+    return (own + files.total()) / 1e9

@@ -16,7 +16,6 @@ from torch import Tensor, nn
 from memesift.decisions.calibration import calibrate
 from memesift.inputs.text import normalise
 from memesift.models.cache import MemoryCache
-from memesift.models.devices import pick_device
 from memesift.models.fusion.model import Fusion
 from memesift.models.fusion.pairing import Pairing
 from memesift.models.fusion.prior import read
@@ -40,8 +39,8 @@ class Handler:
 
     def __call__(self, requests: list[dict] | None, context: object) -> list[dict] | None:
         if requests is None:
-            device, gpu = pick_device(Settings.load().device), context.system_properties.get("gpu_id")
-            device = torch.device("cuda", gpu) if device.type == "cuda" else device
+            gpu = context.system_properties.get("gpu_id")
+            device = torch.device("cpu" if gpu is None or Settings.load().device == "cpu" else f"cuda:{gpu}")
             self._calibration = read_card(self._folder).calibration
             self._logits = load_peer(self._runtime, self._folder, self._threads, device)
             return None

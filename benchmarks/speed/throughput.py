@@ -23,7 +23,7 @@ from memesift.registry.archive import unpacked
 from memesift.registry.model_store import archive_path
 from memesift.schema import limits
 from memesift.schema.card import STARTER
-from memesift.schema.recipes import builds_on_the_starter
+from memesift.schema.recipes.fusion import SIGLIP2_BASE
 
 _OURS, _BARE = "memesift", "the two bare towers, eager fp32"
 
@@ -36,7 +36,7 @@ def against_peers(bench: Bench) -> None:
     with ExitStack() as held:
         folder = held.enter_context(unpacked(archive_path(bench.home, bench.card.version)))
         servers, runs = {_OURS: held.enter_context(serving(bench.new_home()))}, {}
-        if builds_on_the_starter(bench.card.recipe) and bench.card.version != STARTER and not on_gpu:
+        if is_fusion and bench.card.recipe.towers == SIGLIP2_BASE and bench.card.version != STARTER and not on_gpu:
             servers["the starter"] = held.enter_context(serving(bench.work / "empty"))
         if is_fusion and not on_gpu:
             peer.export(folder)
@@ -62,6 +62,8 @@ def against_peers(bench: Bench) -> None:
     exact = next(its for name, its in runs.items() if name.startswith(peer.EAGER))
     rows = [[name, *_figures(its, runs[_OURS], exact, memory.get(name))] for name, its in runs.items()]
     print_table(f"{bench.rounds} rounds of {bench.round} new memes, from {callers} callers", header, rows)
+    if on_gpu:
+        print(f"\nA request to memesift holds {limits.BATCH_ITEMS} memes, so as many are in flight from fewer callers.")
     if "the starter" in runs:
         print(f"\nThe starter over the bare towers: {_ratios(runs['the starter'], runs[_BARE])}")
     for precision in dict.fromkeys(["fp32", engine.precision]):

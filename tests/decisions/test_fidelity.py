@@ -22,7 +22,12 @@ def test_one_decision_in_a_hundred_may_change_at_either_threshold(changed, score
     assert fidelity(exact, rounded, np.zeros(300, bool), THRESHOLDS).passed == (changed <= 3)
 
 
+def test_scores_that_move_far_fail_though_no_decision_or_rank_changes():
+    exact = np.array([0.01, 0.6])
+    assert not fidelity(exact, exact + 0.1, np.array([False, True]), THRESHOLDS).passed
+
+
 def test_a_new_order_fails_though_no_decision_changes():
-    exact, hateful = np.array([0.1, 0.2]), np.array([False, True])
+    exact, hateful = np.array([0.1, 0.11]), np.array([False, True])
     found = fidelity(exact, exact[::-1], hateful, THRESHOLDS)
     assert (found.same_decisions, found.auroc_change, found.passed) == (1, -1, False)

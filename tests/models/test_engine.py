@@ -105,7 +105,7 @@ def test_a_built_network_gives_in_fp32_what_it_gave_before(device, precision, bo
 def test_features_of_two_precisions_or_two_sets_of_scales_have_different_names():
     names = [Engine(CPU, precision).suffix() for precision in ("fp32", "fp16", "bf16", "int8")]
     names += [Engine(CPU, "int8").suffix({"layer": torch.full((3, 4), size)}) for size in (1.0, 2.0)]
-    assert (names[0], len(set(names))) == ("", 6)
+    assert (names[0], names[1], len(set(names))) == ("", "-fp16-emulated", 6)
 
 
 @pytest.mark.parametrize(("precision", "sizes"), [("int8", [4, 4, 4, 4, 2, 2]), ("bf16", [1] * 6)])

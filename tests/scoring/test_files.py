@@ -61,12 +61,13 @@ def test_evaluate_agrees_with_the_card_and_counts_what_it_left_out(trained, data
         (lambda file, patch: None, 40),
         (lambda file, patch: file.write_text(file.read_text().replace("hail", "warm", 1)), 71),
         (lambda file, patch: patch.setenv("MEMESIFT_REVIEW_THRESHOLD", "0.123"), 71),
+        (lambda file, patch: file.with_name("late.png").write_bytes(memes.picture(1)), 71),
     ],
-    ids=["nothing", "the input", "a threshold"],
+    ids=["nothing", "the input", "a threshold", "a missing picture"],
 )
 def test_a_file_resumes_unless_something_has_changed(change, scored_again, tmp_path, monkeypatch):
     file, output = memes.write_set(tmp_path / "in.jsonl", range(70), pictures=False), tmp_path / "out.csv"
-    file.write_text("broken\n" + file.read_text() + '{"id": 70, "text": "hail"}\n')
+    file.write_text('{"id": "late", "img": "late.png"}\n' + file.read_text() + '{"id": 70, "text": "hail"}\n')
     score, seen = Scorer.score, []
 
     def fails_the_second_time(scorer, batch):
@@ -79,8 +80,9 @@ def test_a_file_resumes_unless_something_has_changed(change, scored_again, tmp_p
     assert (run("score", "--input", file, "--output", output).code, output.exists()) == (1, False)
     change(file, monkeypatch)
     summary = run("score", "--input", file, "--output", output, "--json").json()
-    assert (summary["scored"], summary["errors"], sum(seen[2:])) == (71, 1, scored_again)
-    assert [row["id"] for row in csv.DictReader(output.read_text().splitlines())] == ["", *map(str, range(71))]
+    mended = (tmp_path / "late.png").exists()
+    assert (summary["scored"], summary["errors"], sum(seen[2:])) == (71 + mended, 1 - mended, scored_again + mended)
+    assert [row["id"] for row in csv.DictReader(output.read_text().splitlines())] == ["late", *map(str, range(71))]
     assert not list(tmp_path.glob(".*"))
 
 

@@ -1,14 +1,17 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 import torch
 
 from memesift.decisions import fidelity
 from memesift.models.cache import MemoryCache
 from memesift.models.devices import has_onednn_kernels, native_precisions
+from memesift.models.engine.int8 import Int8Linear
 from memesift.models.fusion.towers import BuiltTowers
 from memesift.models.fusion.vocabulary import FileEmbedding
+from memesift.schema.errors import ModelError
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
 from memesift.store.home import Home
@@ -37,7 +40,7 @@ def scores(scorer, batch=BATCH):
 
 def test_an_empty_home_is_fast_with_the_scales_that_the_starter_brings(starter):
     shown = run("models", "show", "--json").json()["card"]["fidelity"]
-    assert set(shown) == {"fp16", "int8", "bf16"}
+    assert (set(shown), shown["fp16"]["emulated"], shown["int8"]["emulated"]) == ({"fp16", "int8", "bf16"}, True, False)
     assert "In int8, 100.0% of 40 decisions are those of fp32" in run("models", "show").ok()
     model = scorer().model
     assert model.engine.precision == "int8"
@@ -62,6 +65,35 @@ def test_a_version_that_fails_every_check_serves_in_fp32_unless_told(starter, da
         native_precisions(CPU), False
     )
     assert [scorer(precision=each).model.engine.precision for each in ("auto", "int8")] == ["fp32", "int8"]
+
+
+def test_a_model_whose_precision_fails_learns_again_in_one_that_passes(starter, data, towers, tmp_path, monkeypatch):
+    monkeypatch.setenv("MEMESIFT_PRECISION", "fp32")
+    exact = train(data, towers, tmp_path)
+    monkeypatch.delenv("MEMESIFT_PRECISION")
+    forward = Int8Linear.forward
+    monkeypatch.setattr(Int8Linear, "forward", lambda layer, inputs: -30 * forward(layer, inputs))
+    monkeypatch.setattr("memesift.models.engine.int8.METHOD", "broken")
+    card = train(data, towers, tmp_path)
+    assert not card["fidelity"]["int8"]["passed"]
+    assert card["learnt_in"] == scorer().model.engine.precision != "int8"
+    assert card["held_out"]["ece"] == pytest.approx(exact["held_out"]["ece"], abs=0.01)
+
+
+def test_a_version_is_repeated_in_the_precision_that_it_learnt_in(starter, data, towers, tmp_path, monkeypatch):
+    card = train(data, towers, tmp_path)
+    monkeypatch.setattr("memesift.scoring.scorer.precision_in_force", lambda *_: "fp32")
+    again = run("models", "repeat", "1", "--json").json()["card"]
+    assert (again["learnt_in"], again["held_out"]) == ("int8", card["held_out"])
+
+
+def test_features_that_overflow_are_refused_and_not_kept(weak, monkeypatch):
+    fast = scorer(precision="int8")
+    with monkeypatch.context() as broken:
+        broken.setattr(BuiltTowers, "pictures", lambda _, some: [np.full(32, np.inf, np.float32)] * len(some))
+        with pytest.raises(ModelError, match="overflows in int8"):
+            fast.score(BATCH[:1])
+    assert scores(fast) == scores(scorer(precision="int8"))
 
 
 def test_an_archive_with_no_check_and_no_scales_scores_as_it_did_and_can_be_retrained(starter, tmp_path):

@@ -110,7 +110,7 @@ def test_after_a_kill_the_same_command_resumes(home, data, bert, features, tmp_p
         features,
     ]
     with subprocess.Popen([sys.executable, "-m", "memesift", *command]) as process:
-        wait_until(lambda: list(home.runs.glob("*/history.json")))
+        wait_until(lambda: list(home.runs.glob("*/*/history.json")))
         process.kill()
     assert home.versions.all() == []
     ran = run(*command, "--json")

@@ -60,11 +60,16 @@ class Fidelity(BaseModel):
     mean_score_change: float
     largest_score_change: float
     passed: bool
+    emulated: bool = False
+    """The machine lacked the precision, so it rounded the linear maps' weights, inputs and outputs in fp32."""
 
     def __str__(self) -> str:
-        auroc = "" if self.auroc_change is None else f" and AUROC moves by {100 * self.auroc_change:+.2f} points"
+        auroc = "" if self.auroc_change is None else f", and AUROC by {100 * self.auroc_change:+.2f} points"
         outcome = "passes" if self.passed else "fails"
-        return f"{self.same_decisions:.1%} of {self.n} decisions are those of fp32{auroc}, which {outcome}."
+        return (
+            f"{self.same_decisions:.1%} of {self.n} decisions are those of fp32; a score moves by "
+            f"{self.mean_score_change:.4f} on average{auroc}. It {outcome}{', emulated' * self.emulated}."
+        )
 
 
 class DataFile(BaseModel):
@@ -111,6 +116,8 @@ class ModelCard(BaseModel):
     validation: Evaluation
     validation_copies: int | None = None
     """How many validation memes have a picture that is also in the training data."""
+    learnt_in: Precision = "fp32"
+    """That of the features that it was trained on."""
     fidelity: dict[Precision, Fidelity] = {}
     """For each precision that was checked. With none that passed, it scores in fp32."""
     notes: list[str] = []

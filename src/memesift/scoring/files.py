@@ -54,8 +54,11 @@ def write_verdicts(scorer: Scorer, rows: Rows, output: Path, model: str) -> int:
     """
     run = f"{rows.identity} {model} {scorer.model.engine.precision} {scorer.thresholds} {scorer.review_no_text}"
     with Journal.beside(output, hashlib.sha256(os.fsencode(run)).hexdigest()) as journal:
+        earlier = enumerate(zip(journal, rows.unread(scorer.model.check), strict=False))
+        mended = (number for number, (fields, read) in earlier if "error" in fields and isinstance(read(), Row))
+        journal.keep(next(mended, None))
         if journal.rows:
-            log.info("Resuming after row %d of %d", journal.rows, len(rows))
+            log.info("Resuming after row %d of %d. To start afresh, delete %s.", journal.rows, len(rows), journal.path)
         for fields in _as_fields(scorer, score_rows(scorer, rows, skip=journal.rows)):
             journal.add(fields)
         return _write(journal, output)

@@ -4,6 +4,7 @@ import fcntl
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -16,18 +17,26 @@ class Journal:
     """A line that names the run, then a line of JSON for each row."""
 
     def __init__(self, file: IO[bytes], run: str) -> None:
+        self.path = Path(file.name)
         self._file = file
         heading = f"{json.dumps({'format': _FORMAT, 'run': run})}\n".encode()
-        self.rows, whole = 0, 0
         file.seek(0)
-        if file.readline() == heading:
-            whole = len(heading)
-            for line in file:
-                if not line.endswith(b"}\n") or b"\0" in line:  # cut off by the kill, or never written by the disk
-                    break
-                self.rows, whole = self.rows + 1, whole + len(line)
-        file.truncate(whole)
-        file.write(b"" if whole else heading)
+        if file.readline() != heading:
+            file.seek(0)
+            file.truncate()
+            file.write(heading)
+        self.keep(None)
+
+    def keep(self, most: int | None) -> None:
+        """Drops the rows after so many, and any that a kill cut off or the disk never wrote."""
+        self._file.seek(0)
+        self.rows, size = 0, len(self._file.readline())
+        for line in islice(self._file, most):
+            if not line.endswith(b"}\n") or b"\0" in line:
+                break
+            self.rows, size = self.rows + 1, size + len(line)
+        self._file.truncate(size)
+        self._file.seek(size)
 
     @classmethod
     @contextmanager

@@ -71,6 +71,11 @@ class Scorer:
             log.warning(
                 "The encoder of version %s is not set up as it was in training, so scores may differ.", card.version
             )
+        offered = fast_precisions(model, settings.precision)
+        if settings.precision == "auto" and offered and card.fidelity.keys().isdisjoint(offered):
+            log.warning(
+                "Version %s was not checked in %s, so it scores in fp32, which is slower.", card.version, offered[0]
+            )
         return cls.of(model, card, settings)
 
     @classmethod

@@ -1,5 +1,6 @@
 """Loads a version into a TorchServe worker."""
 
+import gc
 import logging
 import os
 from pathlib import Path
@@ -34,5 +35,6 @@ def load(folder: Path, gpu: int | None) -> Pipeline:
     log.info("Version %s scores in %s on %s.", scorer.version, scorer.model.engine.precision, device)
     pipeline = Pipeline(scorer, settings, home)
     pipeline.warm_up()
+    gc.collect()
     release_freed_memory()
     return pipeline

@@ -19,7 +19,7 @@ from memesift.decisions.thresholds import choose_thresholds, count_scores
 from memesift.models.kinds import Model, fast_precisions
 from memesift.schema.card import DataFile, ExampleCount, ModelCard
 from memesift.schema.meme import PREPROCESSING, Example, LabelSource, Split
-from memesift.schema.recipes import Recipe, builds_on_the_starter
+from memesift.schema.recipes import Recipe, builds_on_the_starter, reads_precomputed_features
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer, precision_in_force
 from memesift.store.home import Home
@@ -63,13 +63,25 @@ def trained(
     _delete_abandoned_runs(home)
     with home.lock(f"run-{run[:16]}", busy="The same training is already running in this home."):
         folder = home.runs / run[:16]
-        fitted = fit_model(model, examples, folder)
-        model, card = _describe(model, fitted, examples, files, parent, home.settings)
+        while True:
+            fitted = fit_model(model, examples, folder / model.engine.precision)
+            served, card = _describe(model, fitted, examples, files, parent, home.settings)
+            if not _fell_back(model, served):
+                break
+            log.info("It learnt in %s, which fails, so it learns again in %s.", card.learnt_in, served.engine.precision)
+            model = served.afresh()
         shutil.rmtree(folder / "model", ignore_errors=True)
         (folder / "model").mkdir(parents=True)
         model.save(folder / "model")
-        yield Challenger(model, list(examples), fitted, folder / "model", card, run)
+        yield Challenger(served, list(examples), fitted, folder / "model", card, run)
         shutil.rmtree(folder)
+
+
+def _fell_back(learnt: Model, served: Model) -> bool:
+    """Whether the features that it learnt from have failed the check."""
+    place = [*learnt.FASTEST_FIRST, "fp32"].index
+    slower = place(served.engine.precision) > place(learnt.engine.precision)
+    return slower and not reads_precomputed_features(learnt.recipe)
 
 
 def _describe(
@@ -117,6 +129,7 @@ def _describe(
         checkpoints=fitted.checkpoints,
         validation=evaluate_examples(scorer, val),
         validation_copies=count_validation_copies(examples),
+        learnt_in=model.engine.precision,
         fidelity=fidelity,
         notes=_notes(model.recipe, examples),
     )
@@ -147,5 +160,5 @@ def count_examples(examples: Sequence[Example]) -> list[ExampleCount]:
 
 def _delete_abandoned_runs(home: Home) -> None:
     for folder in home.runs.glob("*"):
-        if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER:
+        if time.time() - max(each.stat().st_mtime for each in [folder, *folder.glob("*/")]) > _ABANDONED_AFTER:
             shutil.rmtree(folder, ignore_errors=True)

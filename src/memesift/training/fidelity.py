@@ -39,6 +39,7 @@ def check_precisions(
         except ModelError as error:  # it overflowed
             log.warning("It cannot score in %s. %s", precision, error)
             continue
+        checked.emulated = scorer.model.at(precision).engine.emulates
         log.info("In %s, %s", precision, checked)
         if checked.passed and not every:
             break

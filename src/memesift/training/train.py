@@ -48,6 +48,8 @@ def repeat(home: Home, version: Version) -> Version:
         raise BadInputError("The starter comes without its data, so it cannot be trained again here.")
     card = version.card
     model = Scorer.from_home(home, version.version, home.features).model.afresh()
+    if card.learnt_in in ("fp32", *fast_precisions(model, "auto")):
+        model = model.at(card.learnt_in)
     with trained(home, model, examples, card.files, card.parent) as again, home.lock(LOCK):
         return add_version(home, again.model_files, again.card, examples, again.fingerprint, live=False)
 

@@ -8,12 +8,16 @@ from itertools import chain, islice
 from operator import call
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from memesift.models.cache import Features
+from memesift.models.devices import native_precisions
 from memesift.models.engine import cuda, int8, layers
 from memesift.models.engine.lanes import lanes
 from memesift.schema.card import Precision
+from memesift.schema.errors import ModelError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -34,6 +38,10 @@ class Engine:
     device: torch.device
     precision: Precision = "fp32"
 
+    @property
+    def emulates(self) -> bool:
+        return self.precision not in ("fp32", *native_precisions(self.device))
+
     def build(self, network: nn.Module, scales: Mapping[str, Tensor] | None = None) -> None:
         """Changes it in place, so that it can no longer be trained or saved. It still takes and gives fp32."""
         layers.rebuild(network.eval().requires_grad_(False), self.device, self.precision, scales or {})
@@ -41,7 +49,7 @@ class Engine:
     def suffix(self, scales: Mapping[str, Tensor] | None = None) -> str:
         """For an encoder's identity, so that the features of two precisions never mix."""
         if self.precision != "int8":
-            return "" if self.precision == "fp32" else f"-{self.precision}"
+            return "" if self.precision == "fp32" else f"-{self.precision}" + "-emulated" * self.emulates
         digest = hashlib.sha256(str(int8.METHOD).encode())
         for _, tensor in sorted((scales or {}).items()):
             digest.update(tensor.numpy().data)
@@ -62,6 +70,12 @@ class Engine:
         passes = [partial(job.compute, some) for job in jobs for some in self._passes(job)]
         outputs = chain.from_iterable(lanes().map(torch.inference_mode()(call), passes))
         return [list(islice(outputs, len(job.inputs))) for job in jobs]
+
+    def finite(self, features: Features) -> Features:
+        """What has overflowed must not reach a cache."""
+        if self.precision != "fp32" and not np.isfinite(features).all():
+            raise ModelError(f"An encoder overflows in {self.precision}. Set MEMESIFT_PRECISION=fp32.")
+        return features
 
     def _passes(self, job: Job[T, Any]) -> list[Sequence[T]]:
         """Rounding makes much of a sum's last digit, so no sum may be taken in another order for a neighbour's sake.

@@ -44,12 +44,18 @@ class Graphed:
         self._forward = forward
         self._device = device
         self._graphs: dict[int, _Graph | None] = {}
+        self._aside = torch.cuda.Stream(device)
+        self._memory = torch.cuda.graph_pool_handle()  # shared, as no result is left in it
 
     def __call__(self, rows: Tensor) -> Tensor:
         with torch.cuda.device(self._device):
             rows, size = rows.pin_memory().to(self._device, non_blocking=True), 1 << (len(rows) - 1).bit_length()
             if size not in self._graphs:
-                self._graphs[size] = self._capture(rows[:1].expand(size, *rows.shape[1:]).clone())
+                try:
+                    self._graphs[size] = self._capture(rows[:1].expand(size, *rows.shape[1:]).clone())
+                except torch.OutOfMemoryError:  # the smaller passes that come next need the room
+                    self._graphs, self._memory = {}, torch.cuda.graph_pool_handle()
+                    raise
             if (captured := self._graphs[size]) is None:
                 return self._forward(rows)
             captured.inputs[: len(rows)] = rows
@@ -58,14 +64,17 @@ class Graphed:
 
     def _capture(self, inputs: Tensor) -> _Graph | None:
         """None for a network that waits on the CPU midway, which no graph can hold."""
-        graph, aside = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        graph, aside = torch.cuda.CUDAGraph(), self._aside
         aside.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(aside):
             for _ in range(_WARM_UPS):
                 self._forward(inputs)
             try:
-                with torch.cuda.graph(graph, stream=aside, capture_error_mode="thread_local"):
+                with torch.cuda.graph(graph, self._memory, aside, capture_error_mode="thread_local"):
                     return _Graph(graph, inputs, self._forward(inputs))
+            except torch.OutOfMemoryError:
+                raise
             except RuntimeError as error:
+                self._memory = torch.cuda.graph_pool_handle()  # a pool that no graph holds cannot be named again
                 log.warning("A CUDA graph cannot be made, so passes of %d are slower: %s", len(inputs), error)
                 return None

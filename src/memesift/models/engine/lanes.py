@@ -3,6 +3,7 @@
 One network on every core waits at each layer for the slowest of them. Several, side by side, never wait.
 """
 
+import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -41,3 +42,6 @@ def lanes() -> Lanes:
     """The process's own, which share the threads that PyTorch was given."""
     reuse_freed_memory()
     return Lanes(torch.get_num_threads())
+
+
+os.register_at_fork(after_in_child=lanes.cache_clear)  # a child has none of its parent's threads

@@ -83,6 +83,6 @@ class FusionEncoder:
                 jobs.append(Job(load(), [inputs[key] for key in keys], mixes))
                 missing += keys
         for key, features in zip(missing, (each for its in self.engine.run(*jobs) for each in its), strict=True):
-            found[key] = features.copy()  # a view would keep its whole pass in memory
+            found[key] = self.engine.finite(features).copy()  # a view would keep its whole pass in memory
             self.cache.put(key, found[key])
         return found

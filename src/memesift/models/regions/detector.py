@@ -56,11 +56,17 @@ class Detector(ABC):
         built.network.to(engine.device)
         return built
 
-    @torch.inference_mode()
+    def pixels(self, image: Image.Image) -> Tensor:
+        size = scaled_size(image.size, self.settings.short_side, self.settings.long_side)
+        pixels: Tensor = pil_to_tensor(image.resize(size, Image.Resampling.BILINEAR))
+        return pixels
+
     def regions(self, image: Image.Image) -> Features:
         """(regions, width), the best first."""
-        size = scaled_size(image.size, self.settings.short_side, self.settings.long_side)
-        pixels = pil_to_tensor(image.resize(size, Image.Resampling.BILINEAR))
+        return self.regions_in(self.pixels(image))
+
+    @torch.inference_mode()
+    def regions_in(self, pixels: Tensor) -> Features:
         boxes, scores, vectors = self.propose(pixels.to(next(self.network.parameters()).device, torch.float32))
         return vectors[best_boxes(boxes, scores, self.settings.count, self.settings.nms_iou)].cpu().numpy()
 

@@ -5,6 +5,7 @@ import hashlib
 import importlib.util
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -58,12 +59,15 @@ class CachedDetector:
         wanted = {self.key(picture): picture for picture in pictures}
         found = {key: vectors for key in wanted if (vectors := self._cache.get(key)) is not None}
         if missing := [key for key in wanted if key not in found]:
-            built = self._built = self._built or self.detector.built(self._engine)
-            job = Job(lambda keys: [built.regions(wanted[key].pixels()) for key in keys], missing)
-            found |= zip(missing, *self._engine.run(job), strict=True)
-            for key in missing:
-                self._cache.put(key, found[key])
+            self._built = self._built or self.detector.built(self._engine)
+            [regions] = self._engine.run(Job(partial(self._regions, self._built), [wanted[key] for key in missing]))
+            for key, vectors in zip(missing, regions, strict=True):
+                found[key] = self._engine.finite(vectors)
+                self._cache.put(key, vectors)
         return [found[self.key(picture)] for picture in pictures]
+
+    def _regions(self, built: Detector, pictures: Sequence[Picture]) -> list[Features]:
+        return list(map(built.regions_in, self._engine.prepare(lambda each: built.pixels(each.pixels()), pictures)))
 
     def key(self, picture: Picture) -> str:
         return f"{self.identity}{self._engine.suffix()}/{picture.digest}"

@@ -41,7 +41,8 @@ def reproduce(
     results, awaited = [], 0
     for recipe in recipes:
         for seed in range(recipe.seed, recipe.seed + seeds):
-            stages = Stages(untrained_model(home, recipe.model_copy(update={"seed": seed})), data, out)
+            model = untrained_model(home, recipe.model_copy(update={"seed": seed}))
+            stages = Stages(model.at("fp32"), data, out)  # no other precision is checked here
             results += stages.run()
             awaited += stages.cutouts_awaited
     departures = [*data.departures(), *(each for recipe in recipes for each in report.departures(recipe, results))]
