@@ -12,7 +12,7 @@ from benchmarks.tables import print_table
 
 _CALLERS = 32
 _REPEATS = 10
-_LONG_RUN, _NEW_IN_IT, _READINGS = 10_000, 2000, 10
+_LONG_RUN, _NEW_IN_IT, _READINGS = 10_000, 1500, 10
 _RETRAIN_UNDER_WAY = 30  # seconds
 
 

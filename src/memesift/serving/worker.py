@@ -9,7 +9,7 @@ import torch
 
 from memesift.models.cache import MemoryCache
 from memesift.models.devices import pick_device
-from memesift.models.engine.heap import release_freed_memory
+from memesift.models.engine.heap import keep_releasing_freed_memory
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
 from memesift.serving.pipeline import Pipeline
@@ -36,5 +36,7 @@ def load(folder: Path, gpu: int | None) -> Pipeline:
     pipeline = Pipeline(scorer, settings, home)
     pipeline.warm_up()
     gc.collect()
-    release_freed_memory()
+    keep_releasing_freed_memory()
+    if "TORCHSERVE_LOG" in os.environ:  # ours, which reads none of the lines that it logs for each request
+        logging.getLogger().setLevel(logging.WARNING)
     return pipeline

@@ -38,6 +38,8 @@ class Towers:
         self.identity = identify(source)
         self._max_tokens: int = config.text_config.max_position_embeddings
         self._tokenizer = load_part(AutoTokenizer, source)
+        for copy in ("_vocab", "_merges"):  # in Python objects, of what its Rust half holds: 200 MB for SigLIP 2
+            vars(self._tokenizer).pop(copy, None)
         self._tokenizing = threading.Lock()  # a call's padding is set on the tokenizer itself
         self._processor = load_part(AutoImageProcessor, source)
         self.windows = lru_cache(_TEXTS_REMEMBERED)(self._windows)

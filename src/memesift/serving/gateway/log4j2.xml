@@ -4,7 +4,6 @@
   <Appenders>
     <RollingFile name="file" fileName="${env:TORCHSERVE_LOG}" filePattern="${env:TORCHSERVE_LOG}.%i">
       <PatternLayout pattern="%d{ISO8601} %p %m%n"/>
-      <RegexFilter regex=".*Backend received inference.*" onMatch="DENY" onMismatch="NEUTRAL"/>
       <SizeBasedTriggeringPolicy size="10 MB"/>
       <DefaultRolloverStrategy max="3"/>
     </RollingFile>
