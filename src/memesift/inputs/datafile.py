@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memesift.inputs.columns import Layout, plain
 from memesift.inputs.memes import decode_meme
-from memesift.inputs.pictures import decode_pixels
+from memesift.inputs.pictures import read_again
 from memesift.inputs.records import Record, read_records
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, MemesiftError, MissingPictureError, TooLargeError
@@ -37,7 +37,7 @@ class Row:
         """With its picture out of memory, to be read again when it is needed."""
         if (path := self.picture_file) is None or self.meme.picture is None:
             return self
-        picture = replace(self.meme.picture, pixels=lambda: decode_pixels(read_picture_file(path)))
+        picture = read_again(self.meme.picture, lambda: read_picture_file(path))
         return replace(self, meme=replace(self.meme, picture=picture), image=None)
 
 

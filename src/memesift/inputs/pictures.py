@@ -2,6 +2,8 @@
 
 import hashlib
 import threading
+from collections.abc import Callable
+from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
@@ -37,6 +39,11 @@ def decode_picture(data: bytes, stem: str | None = None) -> Picture:
         if image.width * image.height <= _PIXELS_HELD:  # a batch of larger ones would take gigabytes
             return Picture(hashes[0], lambda: image, hashes[1], stem)
     return Picture(hashes[0], pixels, hashes[1], stem)
+
+
+def read_again(picture: Picture, read: Callable[[], bytes]) -> Picture:
+    """The same picture, holding neither its pixels nor its file."""
+    return replace(picture, pixels=lambda: decode_pixels(read()))
 
 
 def decode_pixels(data: bytes) -> Image.Image:

@@ -24,6 +24,9 @@ class Picture:
     """A 256-bit perceptual hash. None when the picture is too plain to have a usable one."""
     stem: str | None = None
     """Its name in a data set, by which precomputed features are found."""
+    view_count: int = 1
+    """How many frames, tiles and backgrounds it is scored on."""
+    cut_off: bool = False
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,10 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     grpc_port: int = Field(50051, ge=0, le=65535)
+    tls_certificate: Path | None = None
+    tls_key: Path | None = None
+    log_format: Literal["auto", "json", "text"] = "auto"
+    body_timeout: PositiveInt = 60
     workers: PositiveInt = 1
     threads: PositiveInt | None = None
     batch_size: int = Field(16, ge=1, le=limits.BATCH_ITEMS)
@@ -69,6 +73,9 @@ class Settings(BaseSettings):
     max_sampled: NonNegativeInt = 5_000
     sample_rate: float = Field(0.1, ge=0, le=1)
     keep_days: float = Field(7, gt=0, le=3650)
+    retention_days: float = Field(30, gt=0, le=36500)
+    blocked_retention_days: float = Field(180, gt=0, le=36500)
+    max_disk_gb: float = Field(50, gt=0)
 
     held_back_share: float = Field(0.25, gt=0, le=0.5)
     gate_least: int = Field(12, ge=2)
@@ -97,7 +104,7 @@ class Settings(BaseSettings):
             if value is not None
         }
 
-    @field_validator("home", "harmless_sentences", "policy")
+    @field_validator("home", "harmless_sentences", "policy", "tls_certificate", "tls_key")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().resolve()

@@ -10,7 +10,7 @@ from memesift.schema import limits
 from memesift.schema.errors import BadInputError, Problem, TooLargeError, explain
 
 Decision = Literal["allow", "review", "block"]
-VerdictWarning = Literal["no_text", "not_stored", "labels_unread", "quarantined"]
+VerdictWarning = Literal["no_text", "not_stored", "cut_off", "labels_unavailable", "quarantined"]
 Reference = Annotated[str, Field(max_length=limits.REF_CHARACTERS)]
 
 
@@ -60,6 +60,7 @@ class Submission(Sent):
     text: str | None = Field(None, description="The words in the picture.")
     ref: Reference | None = Field(None, description="Your own id for this post.")
     sender: Reference | None = Field(None, description="An opaque id of who posted it.")
+    store: bool | None = Field(None, description="With false, nothing of the meme or its verdict is kept.")
 
     @field_serializer("image", when_used="json-unless-none")
     def _to_base64(self, image: bytes) -> str:

@@ -23,7 +23,7 @@ from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import PREPROCESSING, Meme
 from memesift.schema.recipes import reading_features, reads_precomputed_features
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Verdict
+from memesift.schema.verdict import Verdict, VerdictWarning
 from memesift.store.home import Home
 
 log = logging.getLogger(__name__)
@@ -102,6 +102,10 @@ class Scorer:
         decision = decide(score.calibrated, self.thresholds)
         if decision == "allow" and self.review_no_text and not meme.text:
             decision = "review"
+        warnings: dict[VerdictWarning, bool] = {
+            "no_text": not meme.text,
+            "cut_off": bool(meme.picture and meme.picture.cut_off),
+        }
         return Verdict(
             id=uuid.uuid4().hex,
             ref=ref,
@@ -109,5 +113,5 @@ class Scorer:
             hateful=score.calibrated >= HATEFUL_FROM,
             decision=decision,
             model_version=self.version,
-            warnings=[] if meme.text else ["no_text"],
+            warnings=[name for name in warnings if warnings[name]],
         )

@@ -12,7 +12,7 @@ from sqlalchemy.engine import ExceptionContext
 
 from memesift.schema.errors import HomeError
 
-REVISION = "3"
+REVISION = "4"
 """That of the last migration."""
 
 

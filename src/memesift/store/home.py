@@ -10,6 +10,7 @@ from memesift.schema.settings import Settings
 from memesift.store.blobs import FeatureFiles, PictureFiles
 from memesift.store.database import open_database
 from memesift.store.events import Events
+from memesift.store.keys import Keys
 from memesift.store.labels import Labels
 from memesift.store.memes import Memes
 from memesift.store.quarantines import Quarantines
@@ -50,6 +51,7 @@ class Home:
         self.quarantines = Quarantines(engine, self.memes, events, files, settings.keep_days)
         self.versions = Versions(engine, self.memes)
         self.turns = Turns(engine)
+        self.keys = Keys(engine)
 
     def release_expired(self) -> None:
         """The caller holds the lock `UPKEEP`, as a turn reads what this deletes."""

@@ -45,6 +45,7 @@ memes = Table(
     Column("text", Text, nullable=False),  # as it was sent, so that a later normaliser starts from the original
     Column("picture", String(64), index=True),
     Column("pdq", LargeBinary),
+    Column("view_count", Integer, nullable=False, server_default="1"),
     Column("kept_for", String(16), index=True),  # why its picture is stored; null when it is not
     Column("kept_at", Utc),
     Column("created_at", Utc, nullable=False),
@@ -209,4 +210,36 @@ promotions = Table(
     Column("version", ForeignKey("versions.number"), nullable=False),
     Column("rollback", Boolean, nullable=False),
     Column("created_at", Utc, nullable=False),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", String(16), primary_key=True),
+    Column("sha256", String(64), nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("role", String(16), nullable=False),
+    Column("per_minute", Integer, nullable=False),
+    Column("created_at", Utc, nullable=False),
+    Column("revoked_at", Utc),
+)
+
+# The console's sign-ins.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("sha256", String(64), primary_key=True),
+    Column("key", ForeignKey("keys.id"), nullable=False),
+    Column("expires_at", Utc, nullable=False),
+)
+
+# Append-only.
+audit_log = Table(
+    "audit_log",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("action", String(32), nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("details", JSON, nullable=False),
+    Column("created_at", Utc, nullable=False, index=True),
 )

@@ -7,16 +7,18 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ClassifyRequest(_message.Message):
-    __slots__ = ("image", "text", "ref", "sender")
+    __slots__ = ("image", "text", "ref", "sender", "store")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     REF_FIELD_NUMBER: _ClassVar[int]
     SENDER_FIELD_NUMBER: _ClassVar[int]
+    STORE_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     text: str
     ref: str
     sender: str
-    def __init__(self, image: _Optional[bytes] = ..., text: _Optional[str] = ..., ref: _Optional[str] = ..., sender: _Optional[str] = ...) -> None: ...
+    store: bool
+    def __init__(self, image: _Optional[bytes] = ..., text: _Optional[str] = ..., ref: _Optional[str] = ..., sender: _Optional[str] = ..., store: _Optional[bool] = ...) -> None: ...
 
 class ClassifyResponse(_message.Message):
     __slots__ = ("id", "ref", "score", "hateful", "decision", "source", "model_version", "warnings", "error", "label_id")
