@@ -82,3 +82,11 @@ def test_a_file_that_comes_again_is_decoded_only_if_its_pixels_are_needed(monkey
     again = decode_picture(data, "again")
     assert (again.digest, again.pdq, again.stem, decodes) == (first.digest, first.pdq, "again", [])
     assert (again.pixels(), decodes) == (first.pixels(), [data])
+
+
+def test_a_viewer_gets_pixels_and_nothing_else_of_the_file():
+    exif = Image.Exif()
+    exif[ExifTags.Base.Artist] = "secret"
+    shown, media_type = pictures.for_a_viewer(encoded(drawing(1), "JPEG", exif=exif, comment="secret") + b"secret")
+    assert (media_type, decode_picture(shown).pixels().size) == ("image/jpeg", drawing(1).size)
+    assert b"secret" not in shown

@@ -21,6 +21,7 @@ GREY = (128, 128, 128)
 _PIXELS_HELD = 4_000_000
 _PDQ_SIDE = 256  # PDQ works at 64 x 64, so more pixels only cost time
 _PDQ_MIN_QUALITY = 50
+_LARGEST_SHOWN = (2000, 2000)
 
 _hashes_of_files: LRUCache[bytes, tuple[str, bytes | None]] = LRUCache(10_000)
 _hashes_lock = threading.Lock()
@@ -44,6 +45,15 @@ def decode_picture(data: bytes, stem: str | None = None) -> Picture:
 def read_again(picture: Picture, read: Callable[[], bytes]) -> Picture:
     """The same picture, holding neither its pixels nor its file."""
     return replace(picture, pixels=lambda: decode_pixels(read()))
+
+
+def for_a_viewer(data: bytes) -> tuple[bytes, str]:
+    """A new file of what the model sees, and its media type. Nothing of the sender's file is in it but pixels."""
+    image, file = decode_pixels(data), BytesIO()
+    image.thumbnail(_LARGEST_SHOWN)
+    image.info.clear()
+    image.save(file, "JPEG", quality=90)
+    return file.getvalue(), "image/jpeg"
 
 
 def decode_pixels(data: bytes) -> Image.Image:
