@@ -42,6 +42,11 @@ class Meme:
         digest = self.picture.digest if self.picture else ""
         return hashlib.sha256(f"{digest}:{self.text}".encode()).hexdigest()
 
+    @cached_property
+    def text_digest(self) -> str:
+        """What the names of its text's features begin with, so that they can be erased with no tokenizer."""
+        return hashlib.sha256(self.text.encode()).hexdigest()
+
     @property
     def pdq(self) -> bytes | None:
         return self.picture.pdq if self.picture else None

@@ -77,3 +77,4 @@ def _configure(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA journal_mode = WAL")  # readers and the writer do not wait for each other
     connection.create_function("casefold", 1, str.casefold, deterministic=True)  # SQLite's `lower` knows only ASCII
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA secure_delete = ON")  # what is deleted is overwritten

@@ -57,7 +57,8 @@ class FusionEncoder:
 
     def _keys(self, meme: Meme, window: str) -> tuple[str, str, str]:
         """In a pairing's order. Empty for a part that it lacks."""
-        digest = hashlib.sha256(window.encode()).hexdigest()
+        part = "" if window == meme.text else f"-{hashlib.sha256(window.encode()).hexdigest()[:16]}"
+        digest = meme.text_digest + part
         return (
             f"picture-{self.towers.identity}{self._build}/{meme.picture.digest}" if meme.picture else "",
             f"text-{self.towers.identity}{self._build}/{digest}" if window else "",
