@@ -1,3 +1,4 @@
+from memesift.inputs.memes import decode_meme
 from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.serving.pipeline import Pipeline
@@ -27,3 +28,30 @@ def test_a_candidate_is_chosen_on_the_raw_probability_and_kept_with_its_features
     assert reply.new_candidates == [True]
     [(key, features)] = scorer.model.features(memes.meme(301)).items()
     assert (trained.features.get(key) == features).all()
+
+
+def test_nothing_is_kept_of_a_meme_that_says_store_false(trained):
+    def on_disk():
+        files = [path for path in trained.settings.home.rglob("*") if path.is_file()]
+        return b"\n".join(bytes(path) + path.read_bytes() for path in files)
+
+    scorer = Scorer.from_home(trained)
+    private, public = (
+        Submission(image=memes.picture(seed), text=f"hail, {name} words", ref=f"{name}-post", store=store)
+        for seed, name, store in ((301, "private", False), (303, "public", True))
+    )
+    results = Pipeline(scorer, trained.settings, trained).run([private, public]).results
+    assert [(each.decision, each.warnings) for each in results] == [("review", [])] * 2
+    kept = on_disk()
+    for sent, verdict in zip((private, public), results, strict=True):
+        traces = [sent.text, sent.ref, verdict.id, decode_meme(sent).picture.digest]
+        assert [sent.image in kept, *(trace.encode() in kept for trace in traces)] == [sent.store] * 5
+
+
+def test_no_meme_is_allowed_while_labels_cannot_be_read(trained, monkeypatch):
+    pipeline = Pipeline(Scorer.from_home(trained), trained.settings, trained)
+    [before] = pipeline.run([memes.submission(300)]).results
+    monkeypatch.setattr(trained.labels, "on", lambda _: 1 / 0)
+    [after] = pipeline.run([memes.submission(300)]).results
+    assert (before.decision, after.decision, after.warnings) == ("allow", "review", ["labels_unavailable"])
+    assert (after.score, after.hateful) == (before.score, False)

@@ -53,6 +53,12 @@ def overruled(verdict: Verdict, label: Label | None, quarantined: bool) -> Verdi
     return verdict
 
 
+def unchecked(verdict: Verdict) -> Verdict:
+    """For when people's labels cannot be read. One of them may have blocked this meme, so it is not allowed."""
+    decision = "review" if verdict.decision == "allow" else verdict.decision
+    return verdict.model_copy(update={"decision": decision, "warnings": [*verdict.warnings, "labels_unavailable"]})
+
+
 def _winner(labels: Iterable[Label]) -> Label | None:
     standing = (label for label in labels if not label.undone_at)
     return max(standing, key=lambda label: (is_final(label), label.label_id), default=None)
