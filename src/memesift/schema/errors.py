@@ -47,6 +47,12 @@ class EmptyMemeError(BadInputError):
     code = "empty_meme"
 
 
+class UnscorableError(BadInputError):
+    """Not a 503, since a caller who tried again would bring down another worker."""
+
+    code = "unscorable"
+
+
 class ForbiddenError(MemesiftError):
     status, code = 403, "forbidden"
 
@@ -82,6 +88,10 @@ class NotReadyError(MemesiftError):
     status, code = 503, "not_ready"
 
 
+class WorkerFailedError(NotReadyError):
+    """It died, hung or broke down on a batch, for which one of the batch's memes may be to blame."""
+
+
 class NoModelError(NotReadyError):
     code = "no_model"
 
@@ -102,6 +112,12 @@ class HomeError(MemesiftError):
     """The home's state does not allow what was asked."""
 
     code = "bad_home"
+
+
+class StoreUnavailableError(HomeError):
+    """Busy, full, damaged or gone. Callers see the message, so it holds no path."""
+
+    status, code = 503, "store_unavailable"
 
 
 def explain(error: ValidationError) -> str:

@@ -37,7 +37,8 @@ class Home:
             self.model_store.mkdir(exist_ok=True)
         except OSError as error:
             raise HomeError(f"The home {settings.home} cannot be used: {error.strerror}. Set MEMESIFT_HOME.") from None
-        self._engine = engine = open_database(settings.home / "memesift.db", patience)
+        is_new = not any(self.model_store.glob("*.mar"))
+        self._engine = engine = open_database(settings.home / "memesift.db", patience, may_be_new=is_new)
         self.features = FeatureFiles(settings.home / "features")
         self._pictures = PictureFiles(settings.home / "pictures")
         self.memes = Memes(engine, self._pictures)
