@@ -1,21 +1,58 @@
 """Who changed what, and when."""
 
 import getpass
+import os
+from collections.abc import Iterator
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
-from pydantic import JsonValue
-from sqlalchemy import Connection, insert
+from pydantic import BaseModel, JsonValue
+from sqlalchemy import Connection, Engine, insert, select
 
+from memesift.store.database import between
 from memesift.store.tables import audit_log
 
 actor: ContextVar[str | None] = ContextVar("actor", default=None)
 """The gateway sets it for each request. A command acts as the login that runs it."""
 
 
+class Entry(BaseModel):
+    id: int
+    created_at: datetime
+    actor: str
+    action: str
+    details: dict[str, JsonValue]
+
+
+class AuditLog:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def add(self, action: str, **details: JsonValue) -> None:
+        """For what changes no row."""
+        with self._engine.begin() as connection:
+            note(connection, action, **details)
+
+    def entries(
+        self, action: str | None = None, since: datetime | None = None, until: datetime | None = None
+    ) -> Iterator[Entry]:
+        """The oldest first."""
+        query = select(audit_log).where(*between(audit_log.c.created_at, since, until)).order_by(audit_log.c.id)
+        with self._engine.connect() as connection:
+            for row in connection.execute(query.where(audit_log.c.action == action) if action else query):
+                yield Entry.model_validate(row, from_attributes=True)
+
+
 def note(connection: Connection, action: str, **details: JsonValue) -> None:
     """In the transaction that makes the change. `details` hold no meme and no key."""
-    who = actor.get() or getpass.getuser()
+    who = actor.get() or _login()
     connection.execute(
         insert(audit_log).values(action=action, actor=who, details=details, created_at=datetime.now(UTC))
     )
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container may run as a user that has no name
+        return f"uid {os.getuid()}"

@@ -7,6 +7,7 @@ from filelock import FileLock, Timeout
 
 from memesift.schema.errors import HomeError
 from memesift.schema.settings import Settings
+from memesift.store.audit_log import AuditLog
 from memesift.store.blobs import FeatureFiles, PictureFiles
 from memesift.store.database import open_database
 from memesift.store.events import Events
@@ -53,6 +54,7 @@ class Home:
         self.versions = Versions(engine, self.memes)
         self.turns = Turns(engine)
         self.keys = Keys(engine)
+        self.audit_log = AuditLog(engine)
 
     def release_expired(self) -> None:
         """The caller holds the lock `UPKEEP`, as a turn reads what this deletes."""

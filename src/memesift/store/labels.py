@@ -10,6 +10,7 @@ from memesift.decisions.labels import for_the_loop, for_the_meme
 from memesift.schema.console import Search
 from memesift.schema.label import Label, Scope, Source
 from memesift.schema.meme import Example, LabelSource, Meme
+from memesift.store.audit_log import note
 from memesift.store.database import between, writing
 from memesift.store.events import Events
 from memesift.store.memes import Memes, add_memes, has_words, keep_for_training
@@ -95,6 +96,7 @@ class Labels:
             for label_id in label_ids:
                 if not connection.scalar(select(retractions.c.label).where(retractions.c.label == label_id)):
                     connection.execute(insert(retractions).values(label=label_id, who=who, created_at=now))
+                    note(connection, "label.undone", label=label_id, who=who)
                     answered = update(reviews).where(reviews.c.label == label_id)
                     renewed = answered.where(reviews.c.expires_at.is_not(None)).values(expires_at=now + self._keep)
                     connection.execute(renewed)
@@ -107,4 +109,11 @@ def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[
     keep_for_training(connection, whole)
     now = datetime.now(UTC)
     rows = [each._asdict() | {"meme": each.meme.key, "lookup": each.meme.lookup, "created_at": now} for each in new]
-    return list(connection.scalars(insert(labels).returning(labels.c.id, sort_by_parameter_order=True), rows))
+    ids = list(connection.scalars(insert(labels).returning(labels.c.id, sort_by_parameter_order=True), rows))
+    first = new[0]
+    if len(new) > 1:
+        note(connection, "labels.imported", count=len(ids), first=ids[0], last=ids[-1], who=first.who)
+    else:
+        said = {"hateful": first.hateful, "source": first.source, "scope": first.scope}
+        note(connection, "label.given", label=ids[0], verdict=first.verdict, who=first.who, **said)
+    return ids

@@ -12,6 +12,7 @@ from memesift.schema.errors import NotFoundError
 from memesift.schema.event import EventType
 from memesift.schema.meme import Meme, Picture
 from memesift.schema.quarantine import Quarantine
+from memesift.store.audit_log import note
 from memesift.store.blobs import FeatureFiles, PictureFiles
 from memesift.store.database import writing
 from memesift.store.events import Events
@@ -54,6 +55,7 @@ class Quarantines:
             if not connection.execute(same).first():
                 about = {"picture": picture.digest, "pdq": picture.pdq, "who": who, "reason": reason}
                 connection.execute(insert(quarantines).values(created_at=datetime.now(UTC), **about))
+                note(connection, "quarantine.added", quarantine=connection.execute(same).one().id, who=who)
             _mark_questions(connection, copies, withheld=True)
             row = connection.execute(same).one()
         for digest in _digests(copies):
@@ -66,7 +68,9 @@ class Quarantines:
         row, now = self._row(quarantine_id), datetime.now(UTC)
         with self._changing("review.undone", row.picture, row.pdq) as (connection, copies):
             standing = (quarantines.c.id == row.id) & quarantines.c.released_at.is_(None)
-            connection.execute(update(quarantines).where(standing).values(released_at=now, released_by=who))
+            ending = update(quarantines).where(standing).values(released_at=now, released_by=who)
+            if connection.execute(ending).rowcount:
+                note(connection, "quarantine.released", quarantine=row.id, who=who)
             freed = quarantined(connection).without(copies)
             _mark_questions(connection, freed, withheld=False, until=now + self._keep)
             for meme in freed:

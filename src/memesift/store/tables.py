@@ -46,9 +46,10 @@ memes = Table(
     Column("picture", String(64), index=True),
     Column("pdq", LargeBinary),
     Column("view_count", Integer, nullable=False, server_default="1"),
-    Column("kept_for", String(16), index=True),  # why its picture is stored; null when it is not
+    Column("kept_for", String(16)),  # why its picture is stored; null when it is not
     Column("kept_at", Utc),
     Column("created_at", Utc, nullable=False),
+    Index("ix_memes_kept", "kept_for", "kept_at"),
 )
 
 verdicts = Table(
@@ -80,23 +81,24 @@ candidates = Table(
     Column("created_at", Utc, nullable=False),
 )
 
-# Append-only.
+# Append-only, but for erasure.
 labels = Table(
     "labels",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("meme", ForeignKey("memes.key"), nullable=False, index=True),
     Column("lookup", String(64), nullable=False, index=True),
-    Column("verdict", ForeignKey("verdicts.id")),
+    Column("verdict", ForeignKey("verdicts.id"), index=True),
     Column("hateful", Boolean, nullable=False),
     Column("who", Text, nullable=False),
     Column("source", String(16), nullable=False),
     Column("scope", String(8), nullable=False),
     Column("reason", Text),
     Column("created_at", Utc, nullable=False),
+    sqlite_autoincrement=True,  # or an erased label's id would go to the next
 )
 
-# Append-only.
+# Append-only, but for erasure.
 retractions = Table(
     "retractions",
     metadata,
@@ -189,6 +191,7 @@ versions = Table(
     Column("reason", Text),
     Column("pruned", Boolean, nullable=False),
     Column("waiting", Boolean, nullable=False),
+    Column("learnt_erased", Boolean, nullable=False, server_default=false()),  # from a meme that is now forgotten
 )
 
 examples = Table(

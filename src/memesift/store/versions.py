@@ -11,6 +11,7 @@ from memesift.schema.card import STARTER
 from memesift.schema.errors import BadInputError, NoModelError
 from memesift.schema.meme import LEARNT, Example
 from memesift.schema.version import Version
+from memesift.store.audit_log import note
 from memesift.store.memes import Memes
 from memesift.store.rulings import quarantined
 from memesift.store.tables import examples, memes, promotions, versions
@@ -40,8 +41,7 @@ class Versions:
 
     def live(self) -> str | None:
         with self._engine.connect() as connection:
-            number = connection.scalar(select(promotions.c.version).order_by(promotions.c.id.desc()).limit(1))
-        return None if number is None else _name(number)
+            return _live(connection)
 
     def lineage(self) -> list[str]:
         """The live version last, and before it those to which rollbacks would lead in turn."""
@@ -49,10 +49,10 @@ class Versions:
         with self._engine.connect() as connection:
             for row in connection.execute(select(promotions).order_by(promotions.c.id)):
                 if not row.rollback:
-                    stack.append(_name(row.version))
+                    stack.append(name_of(row.version))
                     continue
                 stack.pop()
-                while stack[-1] != _name(row.version):  # it passed over pruned versions
+                while stack[-1] != name_of(row.version):  # it passed over pruned versions
                     stack.pop()
         return stack
 
@@ -61,8 +61,8 @@ class Versions:
         taken_down: set[str] = set()
         with self._engine.connect() as connection:
             for before, row in pairwise(connection.execute(select(promotions).order_by(promotions.c.id))):
-                taken_down |= {_name(before.version)} if row.rollback else set()
-                taken_down -= {_name(row.version)}
+                taken_down |= {name_of(before.version)} if row.rollback else set()
+                taken_down -= {name_of(row.version)}
         return taken_down
 
     def next_version(self) -> str:
@@ -72,7 +72,7 @@ class Versions:
     def with_fingerprint(self, fingerprint: str) -> str | None:
         with self._engine.connect() as connection:
             number = connection.scalar(select(versions.c.number).where(versions.c.fingerprint == fingerprint))
-        return None if number is None else _name(number)
+        return None if number is None else name_of(number)
 
     def add(self, version: Version, fingerprint: str, learnt_from: Sequence[Example]) -> None:
         """One transaction, so that a kill cannot leave a winner unpublished."""
@@ -111,24 +111,33 @@ class Versions:
     def mark_pruned(self, version: str) -> None:
         with self._engine.begin() as connection:
             connection.execute(update(versions).where(versions.c.number == number_of(version)).values(pruned=True))
+            note(connection, "version.pruned", version=version)
 
 
 def number_of(version: str) -> int:
     return 0 if version == STARTER else int(version)
 
 
-def _name(number: int) -> str:
+def name_of(number: int) -> str:
     return str(number or STARTER)
+
+
+def _live(connection: Connection) -> str | None:
+    number = connection.scalar(select(promotions.c.version).order_by(promotions.c.id.desc()).limit(1))
+    return None if number is None else name_of(number)
 
 
 def _promote(connection: Connection, version: str, rollback: bool) -> None:
     # One that waits was judged against another version than this.
     connection.execute(update(versions).where(versions.c.waiting).values(waiting=False))
+    note(
+        connection, "version.rolled_back" if rollback else "version.promoted", version=version, before=_live(connection)
+    )
     connection.execute(
         insert(promotions).values(version=number_of(version), rollback=rollback, created_at=datetime.now(UTC))
     )
 
 
 def _version(row: Row[Any], live: str | None) -> Version:
-    name = _name(row.number)
+    name = name_of(row.number)
     return Version.model_validate({**row._mapping, "version": name, "live": name == live})

@@ -1,4 +1,4 @@
-"""Keys, the console's sessions, the audit log, and a picture's views."""
+"""Keys, the console's sessions, the audit log, a picture's views, and what erasing needs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,6 +11,12 @@ _TIME = sa.DateTime(timezone=True)
 
 def upgrade() -> None:
     op.add_column("memes", sa.Column("view_count", sa.Integer, nullable=False, server_default="1"))
+    op.add_column("versions", sa.Column("learnt_erased", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.drop_index("ix_memes_kept_for")
+    op.create_index("ix_memes_kept", "memes", ["kept_for", "kept_at"])
+    if op.get_bind().dialect.name == "sqlite":
+        _never_reuse_label_ids()
+    op.create_index("ix_labels_verdict", "labels", ["verdict"])
     op.create_table(
         "keys",
         sa.Column("id", sa.String(16), primary_key=True),
@@ -35,3 +41,14 @@ def upgrade() -> None:
         sa.Column("details", sa.JSON, nullable=False),
         sa.Column("created_at", _TIME, nullable=False, index=True),
     )
+
+
+def _never_reuse_label_ids() -> None:
+    """The table must be made anew. Rows that name a label are without it until it is put back, before the commit."""
+    labels = sa.Table("labels", sa.MetaData(), autoload_with=op.get_bind(), sqlite_autoincrement=True)
+    op.execute("PRAGMA defer_foreign_keys = ON")
+    op.execute("CREATE TABLE labels_aside AS SELECT * FROM labels")
+    op.drop_table("labels")
+    labels.create(op.get_bind())
+    op.execute("INSERT INTO labels SELECT * FROM labels_aside")
+    op.drop_table("labels_aside")
