@@ -31,6 +31,14 @@ class MalformedRequestError(MemesiftError):
     status, code = 400, "malformed_request"
 
 
+class UnauthenticatedError(MemesiftError):
+    status, code = 401, "unauthenticated"
+
+
+class TooSlowError(MemesiftError):
+    status, code = 408, "too_slow"
+
+
 class BadInputError(MemesiftError):
     status, code = 422, "bad_input"
 
@@ -78,6 +86,14 @@ class QuarantinedError(MemesiftError):
 
 class TooLargeError(MemesiftError):
     status, code = 413, "too_large"
+
+
+class RateLimitedError(MemesiftError):
+    status, code = 429, "rate_limited"
+
+    def __init__(self, per_minute: int, seconds: int) -> None:
+        super().__init__(f"This key is over its limit of {per_minute:,} a minute. Try again in {seconds} s.")
+        self.seconds = seconds
 
 
 class OverloadedError(MemesiftError):
