@@ -24,7 +24,7 @@ def same_meme(meme: Meme, other: Meme) -> bool:
     """The same words on the same picture, though resized or recompressed."""
     if meme.key == other.key:
         return True
-    return meme.lookup == other.lookup and look_alike(meme.pdq, other.pdq)
+    return meme.lookup == other.lookup and look_alike(meme.whole_pdq, other.whole_pdq)
 
 
 class Pictures:

@@ -47,6 +47,11 @@ def read_again(picture: Picture, read: Callable[[], bytes]) -> Picture:
     return replace(picture, pixels=lambda: decode_pixels(read()))
 
 
+def known_picture(read: Callable[[], bytes], digest: str, pdq: bytes | None, view_count: int) -> Picture:
+    """One that was decoded before. Its file is read only if its pixels are needed."""
+    return Picture(digest, lambda: decode_pixels(read()), pdq, view_count=view_count)
+
+
 def for_a_viewer(data: bytes) -> tuple[bytes, str]:
     """A new file of what the model sees, and its media type. Nothing of the sender's file is in it but pixels."""
     image, file = decode_pixels(data), BytesIO()

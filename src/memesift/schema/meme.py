@@ -1,9 +1,10 @@
 """A meme as models see it, and a meme with a label."""
 
 import hashlib
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -18,15 +19,34 @@ class Picture:
     """Upright RGB pixels, fetched only when asked for: a cached feature needs just the digest."""
 
     digest: str
-    """SHA-256 of the size and pixels, so the same in any lossless format."""
+    """SHA-256 of the size and pixels of every frame, so the same in any lossless format."""
     pixels: Callable[[], "Image"] = field(compare=False)
+    """Its first view: the whole of its first frame, on white if it is transparent."""
     pdq: bytes | None = None
-    """A 256-bit perceptual hash. None when the picture is too plain to have a usable one."""
+    """A 256-bit perceptual hash of its first frame. None when the picture is too plain to have a usable one."""
     stem: str | None = None
     """Its name in a data set, by which precomputed features are found."""
     view_count: int = 1
     """How many frames, tiles and backgrounds it is scored on."""
     cut_off: bool = False
+    further_pixels: Callable[[], Sequence["Image"]] = field(default=tuple, compare=False)
+    """The views after the first. They come together, as an animation can only be read from its start."""
+
+    def views(self) -> list["Picture"]:
+        """Each as a picture of its own, whose digest begins with this one's."""
+        if self.view_count == 1:
+            return [self]
+        waiting: dict[int, Image] = {}
+        reading = threading.Lock()
+
+        def take(number: int) -> "Image":
+            with reading:
+                if number not in waiting:
+                    waiting.update(enumerate(self.further_pixels(), 1))
+                return waiting.pop(number)
+
+        further = [Picture(f"{self.digest}-{number}", partial(take, number)) for number in range(1, self.view_count)]
+        return [Picture(self.digest, self.pixels, self.pdq, self.stem), *further]
 
 
 @dataclass(frozen=True)
@@ -50,6 +70,11 @@ class Meme:
     @property
     def pdq(self) -> bytes | None:
         return self.picture.pdq if self.picture else None
+
+    @property
+    def whole_pdq(self) -> bytes | None:
+        """Only if it stands for all that a viewer sees. An animation is no copy of the still that it starts with."""
+        return self.picture.pdq if self.picture and self.picture.view_count == 1 else None
 
     @cached_property
     def lookup(self) -> str:

@@ -25,7 +25,7 @@ _LEASE = timedelta(minutes=1)  # after which an event whose sender died is sent 
 _ASKED_ABOUT = exists().where(reviews.c.verdict == verdicts.c.id, reviews.c.kind.in_(["report", "appeal"]))
 _POSTS: Any = select(
     *verdicts.c["id", "meme", "ref", "score", "model_decision", "created_at"],
-    *memes.c["lookup", "text", "picture", "pdq"],
+    *memes.c["lookup", "text", "picture", "pdq", "view_count"],
     _ASKED_ABOUT.label("asked_about"),
 ).join(memes)
 _THESE_POSTS = _POSTS.where(verdicts.c.id.in_(bindparam("ids", expanding=True)))

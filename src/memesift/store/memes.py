@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 from sqlalchemy import (
@@ -24,10 +24,10 @@ from sqlalchemy import (
 from sqlalchemy.dialects.sqlite import insert
 
 from memesift.decisions.copies import Pictures, look_alike
-from memesift.inputs.pictures import decode_pixels
+from memesift.inputs.pictures import known_picture, read_again
 from memesift.inputs.text import normalise
 from memesift.schema.errors import NotFoundError
-from memesift.schema.meme import Meme, Picture
+from memesift.schema.meme import Meme
 from memesift.store.blobs import PictureFiles
 from memesift.store.tables import memes
 
@@ -48,7 +48,7 @@ class Memes:
         if meme.picture is None or image is None:
             return meme
         self._pictures.put(meme.picture.digest, image)
-        return replace(meme, picture=self._stored(meme.picture.digest, meme.picture.pdq, meme.picture.stem))
+        return replace(meme, picture=read_again(meme.picture, partial(self._pictures.get, meme.picture.digest)))
 
     def is_whole(self, meme: Meme) -> bool:
         """Whether its picture, if it has one, is here."""
@@ -69,10 +69,10 @@ class Memes:
         raise NotFoundError("No meme has that id.")
 
     def from_row(self, row: Row[Any]) -> Meme:
-        return Meme(self._stored(row.picture, row.pdq) if row.picture else None, normalise(row.text), row.text)
-
-    def _stored(self, digest: str, pdq: bytes | None, stem: str | None = None) -> Picture:
-        return Picture(digest, lambda: decode_pixels(self._pictures.get(digest)), pdq, stem)
+        """`row` gives `text`, `picture`, `pdq` and `view_count`."""
+        read = partial(self._pictures.get, row.picture)
+        picture = known_picture(read, row.picture, row.pdq, row.view_count) if row.picture else None
+        return Meme(picture, normalise(row.text), row.text)
 
 
 def add_memes(connection: Connection, seen: Iterable[Meme]) -> None:
@@ -81,8 +81,9 @@ def add_memes(connection: Connection, seen: Iterable[Meme]) -> None:
 
 def keep_for_training(connection: Connection, kept: Iterable[Meme]) -> None:
     if rows := [_as_row(meme) | {"kept_for": "training"} for meme in kept]:
-        statement = insert(memes).on_conflict_do_update(index_elements=["key"], set_={"kept_for": "training"})
-        connection.execute(statement, rows)
+        statement = insert(memes)
+        changed = {"kept_for": "training", "view_count": statement.excluded.view_count}
+        connection.execute(statement.on_conflict_do_update(index_elements=["key"], set_=changed), rows)
 
 
 def keep(connection: Connection, meme: Meme, reason: KeptFor) -> bool:
@@ -103,9 +104,15 @@ def has_words(words: str) -> ColumnElement[bool]:
 def rows_about(
     connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]
 ) -> list[list[Row[Any]]]:
-    """For each meme, the rows that are about it or a copy of it. `query` gives `lookup`, `meme` and `pdq`."""
+    """For each meme, the rows that are about it or a copy of it.
+
+    `query` gives `lookup`, `meme`, `pdq` and `view_count`.
+    """
     found = _by_lookup(connection, query, lookup, wanted)
-    return [[row for row in found[m.lookup] if row.meme == m.key or look_alike(row.pdq, m.pdq)] for m in wanted]
+    return [
+        [row for row in found[meme.lookup] if row.meme == meme.key or look_alike(_whole_pdq(row), meme.whole_pdq)]
+        for meme in wanted
+    ]
 
 
 def rows_about_any(
@@ -114,12 +121,16 @@ def rows_about_any(
     """The same rows, each once. It stays quick where `wanted` are thousands of copies of one meme."""
     hashed = defaultdict(list)
     for meme in wanted:
-        hashed[meme.lookup].append((meme.key, meme.pdq))
+        hashed[meme.lookup].append((meme.key, meme.whole_pdq))
     about = []
     for text, rows in _by_lookup(connection, query, lookup, wanted).items():
         pictures = Pictures(hashed[text])
-        about += [row for row in rows if pictures.hold(row.meme, row.pdq)]
+        about += [row for row in rows if pictures.hold(row.meme, _whole_pdq(row))]
     return about
+
+
+def _whole_pdq(row: Row[Any]) -> bytes | None:
+    return row.pdq if row.view_count == 1 else None
 
 
 def _by_lookup(
@@ -145,5 +156,6 @@ def _as_row(meme: Meme) -> dict[str, object]:
         "text": meme.text_as_sent,
         "picture": meme.picture.digest if meme.picture else None,
         "pdq": meme.pdq,
+        "view_count": meme.picture.view_count if meme.picture else 1,
         "created_at": datetime.now(UTC),
     }

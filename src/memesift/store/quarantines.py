@@ -115,7 +115,7 @@ class Quarantines:
 
     def _copies(self, digest: str, pdq: bytes | None, *among: ColumnElement[bool]) -> list[Meme]:
         """Whatever their text."""
-        wanted, query = Pictures([(digest, pdq)]), select(*memes.c["text", "picture", "pdq"])
+        wanted, query = Pictures([(digest, pdq)]), select(*memes.c["text", "picture", "pdq", "view_count"])
         with self._engine.connect() as connection:
             rows = connection.execute(query.where(memes.c.picture.is_not(None), *among))
             return [self._memes.from_row(row) for row in rows if wanted.hold(row.picture, row.pdq)]

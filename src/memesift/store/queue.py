@@ -18,7 +18,7 @@ from memesift.store.tables import memes, reviews, verdicts
 OPEN = reviews.c.label.is_(None)
 UNANSWERED = (reviews.c.label + 0).is_(None)
 """The same, where the query has a narrower index than that of the open reviews. The sum keeps SQLite off that one."""
-REVIEWS = select(reviews, verdicts.c.ref, *memes.c["text", "picture", "pdq"]).select_from(
+REVIEWS = select(reviews, verdicts.c.ref, *memes.c["text", "picture", "pdq", "view_count"]).select_from(
     reviews.join(memes).outerjoin(verdicts, reviews.c.verdict == verdicts.c.id)
 )
 

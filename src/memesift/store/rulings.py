@@ -16,7 +16,7 @@ LABELS = (
         labels.c.id.label("label_id"),
         labels.c.verdict.label("id"),
         verdicts.c.ref,
-        memes.c.pdq,
+        *memes.c["pdq", "view_count"],
         retractions.c.created_at.label("undone_at"),
         retractions.c.who.label("undone_by"),
     )

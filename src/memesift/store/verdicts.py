@@ -15,7 +15,7 @@ from memesift.store.memes import Memes, has_words, rows_about
 from memesift.store.rulings import quarantined
 from memesift.store.tables import memes, verdicts
 
-_POSTS = select(verdicts, *memes.c["text", "picture", "pdq"]).join(memes)
+_POSTS = select(verdicts, *memes.c["text", "picture", "pdq", "view_count"]).join(memes)
 
 
 class Post(NamedTuple):
