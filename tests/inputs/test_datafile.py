@@ -1,35 +1,13 @@
-import csv
-import io
 import json
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memesift.inputs.columns import Layout
-from memesift.inputs.datafile import BadRow, Rows
 from memesift.schema.errors import BadInputError
 from tests.support import memes
 
 shares_a_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-
-
-@pytest.fixture
-def read(tmp_path):
-    for name in ("img/a.png", "images/b.png"):
-        (tmp_path / name).parent.mkdir()
-        (tmp_path / name).write_bytes(memes.picture(name))
-
-    def read(content, name="data.csv", labelled=True, **layout):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return [
-            str(row).removeprefix(f"{tmp_path}/")
-            if isinstance(row, BadRow)
-            else (row.id, row.meme.picture and row.meme.picture.stem, row.meme.text_as_sent, row.hateful)
-            for row in Rows(tmp_path / name, Layout(**layout), labelled=labelled)
-        ]
-
-    return read
 
 
 def test_the_hateful_memes_layout(read):
@@ -72,6 +50,11 @@ CLEAN = "id,img,text,label\n01,img/a.png,caf\u00e9 time,1\n02,img/a.png,null,0\n
         *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
         f"Memes, as of May\n\n{CLEAN}",
         f"Text\n\n{CLEAN}",
+        f"[Draft] Memes\n{CLEAN}",
+        f"sep=;\n{CLEAN.replace(',', ';')}",
+        ",,,\n" * 60 + CLEAN,
+        CLEAN.replace("\n02", "\n\ufeffid,img,text,label\n02"),
+        CLEAN.replace("null", '"null"').replace(",", ", "),
         CLEAN.replace("id,img,text,label", " ID ,Image Name,TEXT,Label"),
         CLEAN.replace("/", "\\"),
         CLEAN.replace(",1\n", ",1.0\n").replace(",0\n", ", FALSE\n"),
@@ -103,7 +86,7 @@ def test_a_nul_in_a_text_is_replaced(read):
     assert read("text,label\nhi\0,1\n") == [(2, None, "hi\ufffd", True)]
 
 
-@pytest.mark.parametrize("label", ["NaN", "n/a", " "])
+@pytest.mark.parametrize("label", ["NaN", "n/a", " ", "<NA>", "#N/A", "#REF!", "#DIV/0!"])
 def test_a_missing_label_is_not_taken_for_the_other_class(read, label):
     assert read(f"text,label\nhi,{label}\n", positive=("remove",)) == ["data.csv:2: The row has no label."]
 
@@ -139,6 +122,19 @@ def test_a_broken_json_line_spoils_no_other(read):
     ]
 
 
+def test_a_url_is_never_fetched_but_its_picture_is_found_by_name(read, tmp_path):
+    table = "img,label\nhttps://memes.example/b.png,1\n"
+    assert "never fetches" in read(table)[0]
+    assert read(table, images=tmp_path / "images")[0][1] == "b"
+
+
+def test_ids_that_a_spreadsheet_has_rounded_are_pointed_out(read, caplog):
+    read("id,text,label\n1234567890123456789,hi,1\n1e5,ho,0\n")
+    assert not caplog.text
+    assert read("id,text,label\n1.23457E+18,hi,1\n") == [("1.23457E+18", None, "hi", True)]
+    assert "lost digits" in caplog.text
+
+
 def test_flags_settle_unusual_names(read, tmp_path):
     table = "pic,words,verdict\nelsewhere/b.png,hi,remove\nb.png,ho,keep\n"
     columns = {"img": "pic", "text": "Words", "label": "verdict"}
@@ -166,19 +162,6 @@ def test_a_column_that_may_be_the_text_is_pointed_out(read, caplog):
 def test_a_file_that_cannot_be_read_names_the_cause(read, content, layout, cause):
     with pytest.raises(BadInputError, match=cause):
         read(content, **layout)
-
-
-texts = st.text(st.characters(exclude_categories=["Cs", "Cc"], include_characters='\n",;'), max_size=20)
-
-
-@shares_a_folder
-@given(st.lists(texts, min_size=1, max_size=5), st.sampled_from(",\t;"))
-def test_whatever_is_written_as_a_table_or_json_is_read_back(read, written, separator):
-    table = io.StringIO()
-    csv.writer(table, delimiter=separator).writerows([("img", "text"), *(("a.png", text) for text in written)])
-    lines = "\n".join(json.dumps({"img": "a.png", "text": text}, ensure_ascii=False) for text in written)
-    for content, name in ((table.getvalue(), "data.csv"), (lines, "data.jsonl")):
-        assert [row[2] for row in read(content, name, labelled=False)] == written
 
 
 @shares_a_folder

@@ -33,10 +33,14 @@ def as_exact_row(fields: Mapping[str, object]) -> dict[str, object]:
     } | MARK
 
 
-def from_exact_row(cells: Mapping[str, str]) -> dict[str, object]:
+def from_exact_row(cells: Mapping[str, object]) -> dict[str, object]:
     if not MARK.items() <= cells.items():
         return dict(cells)
-    return {name: cell[1:] if cell[:1] == "'" and _would_change(cell[1:]) else cell for name, cell in cells.items()}
+    return {name: _unmarked(cell) for name, cell in cells.items()}
+
+
+def _unmarked(cell: object) -> object:
+    return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and _would_change(cell[1:]) else cell
 
 
 def _would_change(text: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from memesift.schema.errors import BadInputError
@@ -14,7 +15,8 @@ USUAL_NAMES = {  # most preferred first
     "label": ("label", "labels", "hateful", "is hateful", "class"),
 }
 
-_NO_LABEL = {"", "nan", "na", "n/a", "null"}
+_NO_LABEL = {"", "nan", "na", "n/a", "null", "<na>"}
+_SPREADSHEET_ERROR = re.compile(r"#(n/a|[a-z/0]+[!?])")
 _BAD = ("hate", "hateful", "harmful", "offensive", "offensiv")
 _HATEFUL = {"1", "true", "yes", "somewhat harmful", "very harmful", *_BAD}
 _NOT_HATEFUL = {"0", "false", "no", "harmless", "benign"} | {
@@ -64,9 +66,11 @@ class Layout:
 def _spelling(label: object) -> str:
     if isinstance(label, list):  # HarMeme: the grade of harm, then its target
         label = label[0] if label else None
-    return "" if label is None else plain(str(label))
+    spelling = "" if label is None else plain(str(label))
+    return "" if _SPREADSHEET_ERROR.fullmatch(spelling) else spelling
 
 
+@lru_cache(maxsize=1024)  # every row asks for its columns' names
 def plain(spelling: str) -> str:
     """Sets aside case, word separators, and how a number is written."""
     try:

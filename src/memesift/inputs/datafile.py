@@ -1,15 +1,17 @@
 """A data file's rows as memes. Every row comes out, as a `Row` or as a `BadRow` that says why not."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from memesift.inputs.columns import Layout, plain
+from memesift.inputs.formats import read_records
 from memesift.inputs.memes import decode_meme
 from memesift.inputs.pictures import read_again
-from memesift.inputs.records import Record, read_records
+from memesift.inputs.records import Record
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, MemesiftError, MissingPictureError, TooLargeError
 from memesift.schema.meme import Meme
@@ -18,6 +20,8 @@ from memesift.schema.verdict import Submission, storable
 log = logging.getLogger(__name__)
 
 _PICTURE_FOLDERS = ("", "images", "img")
+_ROUNDED_NUMBER = re.compile(r"\d[.,]\d+e\+\d\d", re.IGNORECASE)
+_EXACT_IN_A_FLOAT = 2**53
 
 
 @dataclass(frozen=True)
@@ -32,12 +36,14 @@ class Row:
     picture_file: Path | None
     cells: Mapping[str, object] = field(default_factory=dict, compare=False)
     """Under the file's own column names."""
+    read_image: Callable[[], bytes] | None = field(default=None, compare=False)
+    """Reads `image` again, from its own file or from the data file that holds it."""
 
     def on_disk(self) -> "Row":
         """With its picture out of memory, to be read again when it is needed."""
-        if (path := self.picture_file) is None or self.meme.picture is None:
+        if self.read_image is None or self.meme.picture is None:
             return self
-        picture = read_again(self.meme.picture, lambda: read_picture_file(path))
+        picture = read_again(self.meme.picture, self.read_image)
         return replace(self, meme=replace(self.meme, picture=picture), image=None)
 
 
@@ -62,7 +68,7 @@ class Rows:
         self._records = read_records(path, layout)
         self.columns = list(dict.fromkeys(name for record in self._records for name in record.cells))
         self.roles = layout.find_columns(self.columns)
-        self.labelled = layout.has_labels(self._labels()) if labelled is None else labelled
+        self.labelled = layout.has_labels(self._cells("label")) if labelled is None else labelled
         self._check_columns()
 
     def __len__(self) -> int:
@@ -91,8 +97,8 @@ class Rows:
     def list_columns(self) -> str:
         return f"Its columns are: {', '.join(map(repr, self.columns))}."
 
-    def _labels(self) -> Iterator[object]:
-        return (record.cells.get(self.roles["label"]) for record in self._records if "label" in self.roles)
+    def _cells(self, role: str) -> Iterator[object]:
+        return (record.cells.get(self.roles[role]) for record in (self._records if role in self.roles else ()))
 
     def _check_columns(self) -> None:
         names, found, listing = self.columns, self.roles, self.list_columns()
@@ -105,33 +111,35 @@ class Rows:
         for role in sorted(needed - found.keys()):
             name = self._layout.columns.get(role, role)
             raise BadInputError(f"{self.path} has no column {name!r}. {listing} Name one with --column {role}=NAME.")
-        if self.labelled and self._layout.would_erase_hate(self._labels()):
+        if self.labelled and self._layout.would_erase_hate(self._cells("label")):
             raise BadInputError(
                 f"--positive matches no label in {self.path}, whose hateful memes would all be misread."
             )
         if set(names) - set(found.values()):
             for role in sorted({"img", "text"} - found.keys()):
                 log.warning("%s is read with no %r. %s Name one with --column %s=NAME.", self.path, role, listing, role)
+        if rounded := next(filter(_ROUNDED_NUMBER.fullmatch, map(str, map(_whole, self._cells("id")))), None):
+            log.warning("%s has ids such as %s, which have lost digits. Keep ids as text.", self.path, rounded)
 
     def _row(self, record: Record, check: Callable[[Meme], object]) -> Row | BadRow:
+        cells = {role: _whole(record.cells[name]) for role, name in self._layout.find_columns(record.cells).items()}
         if record.fault:
-            return BadRow(self.path, record.line, None, BadInputError(record.fault))
-        cells = {role: record.cells[name] for role, name in self._layout.find_columns(record.cells).items()}
+            row_id = _row_id(cells, record.line) if cells else None
+            return BadRow(self.path, record.line, row_id, BadInputError(record.fault))
         row_id = _row_id(cells, record.line)
         try:
             hateful = self._layout.is_hateful(cells.get("label")) if self.labelled else None
-            path = self._find_picture(cells.get("img"), was_kept=not record.cells.get("picture_needed"))
-            image = read_picture_file(path) if path else None
-            meme = decode_meme(Submission.parse({"image": image, "text": _text(cells)}), path.stem if path else None)
+            name, was_kept = _picture_name(cells.get("img")), not record.cells.get("picture_needed")
+            path = self._find_picture(name, was_kept=was_kept) if name and not record.picture else None
+            read_image = partial(read_picture_file, path) if path else record.picture
+            image = read_image() if read_image else None
+            meme = decode_meme(Submission.parse({"image": image, "text": cells.get("text")}), Path(name).stem or None)
             check(meme)
         except (BadInputError, TooLargeError) as error:
             return BadRow(self.path, record.line, row_id, error)
-        return Row(record.line, row_id, meme, image, hateful, path, record.cells)
+        return Row(record.line, row_id, meme, image, hateful, path, record.cells, read_image)
 
-    def _find_picture(self, cell: object, *, was_kept: bool) -> Path | None:
-        name = "" if cell is None else storable(str(cell)).strip().replace("\\", "/")
-        if not name:
-            return None
+    def _find_picture(self, name: str, *, was_kept: bool) -> Path:
         root = self._layout.images or self.path.parent
         places = [root / folder / name for folder in _PICTURE_FOLDERS]
         if self._layout.images:  # --images may name the very folder that the paths start with
@@ -144,6 +152,8 @@ class Rows:
                 raise BadInputError(f"The picture {name[:80]!r} cannot be read: {error.strerror}.") from None
         if not was_kept:
             raise MissingPictureError(f"The picture was not kept, so it was not exported. Put yours at {root / name}.")
+        if name.startswith(("http://", "https://")):
+            raise MissingPictureError("memesift never fetches a URL. Download the picture, and give --images DIR.")
         raise MissingPictureError(f"The picture {name!r} is not in {root}. Name its folder with --images DIR.")
 
 
@@ -164,6 +174,10 @@ def _row_id(cells: dict[str, object], line: int) -> str | int:
     return line
 
 
-def _text(cells: dict[str, object]) -> object:
-    text = cells.get("text")
-    return None if text != text else text  # pandas writes a missing text as NaN, the one value unequal to itself
+def _picture_name(cell: object) -> str:
+    return "" if cell is None else storable(str(cell)).strip().replace("\\", "/")
+
+
+def _whole(cell: object) -> object:
+    """pandas and spreadsheets turn the id 7 into 7.0."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < _EXACT_IN_A_FLOAT else cell

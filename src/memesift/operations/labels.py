@@ -1,9 +1,11 @@
 """Giving labels, and taking them back."""
 
+import logging
 from collections.abc import Sequence
 
 from memesift.decisions.copies import same_meme
 from memesift.decisions.labels import for_the_post
+from memesift.decisions.overlap import find_overlap, mixed
 from memesift.inputs.pictures import decode_picture
 from memesift.schema.errors import BadInputError, NotFoundError
 from memesift.schema.label import AboutAQuestion, Label, LabelReceipt, LabelRequest, Source
@@ -11,6 +13,8 @@ from memesift.schema.meme import Example, Meme
 from memesift.store.home import Home
 from memesift.store.labels import NewLabel
 from memesift.store.reviews import Subject
+
+log = logging.getLogger(__name__)
 
 
 def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
@@ -31,6 +35,13 @@ def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
 
 
 def import_labels(home: Home, examples: Sequence[Example], who: str, source: Source) -> None:
+    repeats = find_overlap([each.meme for each in examples]).repeats
+    if conflicts := mixed(repeats, [each.hateful for each in examples]):
+        log.warning(
+            "Memes that the file labels both ways: %d. The last row of each stands. "
+            "`memesift data check` lists their lines.",
+            len(conflicts),
+        )
     if examples:
         home.reviews.answer_many([NewLabel(each.meme, each.hateful, who, source) for each in examples])
 

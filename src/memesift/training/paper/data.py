@@ -7,7 +7,7 @@ from pathlib import Path
 from memesift.decisions.copies import Pictures
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Row, Rows
-from memesift.inputs.records import read_records
+from memesift.inputs.formats import read_records
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Meme
 from memesift.training.datasets import is_barred, read_lazily

@@ -1,0 +1,53 @@
+"""JSON objects, one a line or all in an array."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from memesift.inputs.columns import Layout
+from memesift.inputs.records import Record
+from memesift.schema.errors import BadInputError
+
+_ADVICE = "Save an object for each meme, one a line or all in an array."
+
+
+def json_lines_records(path: Path, lines: list[str], layout: Layout) -> Iterator[Record]:
+    filled = [number for number, line in enumerate(lines, 1) if line.strip()]
+    if lines[filled[0] - 1].strip() == "{":
+        raise BadInputError(f"{path} spreads an object over several lines. {_ADVICE}")
+    for number in filled:
+        try:
+            # Files that were joined have the start of each, byte-order mark and all.
+            record = _record(number, json.loads(lines[number - 1].lstrip("\ufeff"), strict=False))
+        except (ValueError, RecursionError) as error:
+            record = Record(number, fault=f"The line is not valid JSON: {getattr(error, 'msg', error)}.")
+        if len(filled) == 1 and _is_a_whole_table(record, layout):
+            raise BadInputError(f"{path} is one object that holds all its memes. {_ADVICE}")
+        yield record
+
+
+def json_array_records(path: Path, text: str) -> Iterator[Record]:
+    """After a fault in an array, nothing says where its next item starts. So the whole file is refused."""
+    try:
+        items = json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        raise BadInputError(f"{path}:{error.lineno}: Not valid JSON at column {error.colno}: {error.msg}.") from None
+    except (ValueError, RecursionError) as error:
+        raise BadInputError(f"{path} is not valid JSON: {error}.") from None
+    if not isinstance(items, list):
+        raise BadInputError(f"{path} holds no JSON object. {_ADVICE}")
+    return (_record(number, item) for number, item in enumerate(items, 1))
+
+
+def _record(number: int, item: object) -> Record:
+    if not isinstance(item, dict):
+        return Record(number, fault="The row is not a JSON object.")
+    # pandas writes a missing value as NaN, the one value unequal to itself.
+    return Record(number, {name: None if cell != cell else cell for name, cell in item.items()})
+
+
+def _is_a_whole_table(record: Record, layout: Layout) -> bool:
+    """As in {"memes": [...]}, or the {"text": {"0": ...}} that pandas writes unless told otherwise."""
+    roles = layout.find_columns(record.cells)
+    names = [roles[role] for role in ("img", "text") if role in roles] or record.cells
+    return any(isinstance(record.cells[name], list | dict) for name in names)
