@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from memesift.decisions.copies import Pictures, are_copies, group_copies, hold_out
-from memesift.inputs.datafile import BadRow, Row, Rows, read_picture_file
+from memesift.inputs.datafile import BadRow, Row, Rows
 from memesift.registry.archive import sha256
 from memesift.schema.card import DataFile
 from memesift.schema.errors import BadInputError, MissingPictureError
@@ -69,7 +69,7 @@ def usable_rows(rows: Rows, check: Callable[[Meme], object]) -> Iterator[Row]:
 
 def keep_rows(home: Home, rows: Sequence[Row]) -> None:
     for row in rows:
-        home.memes.put_picture(row.meme, read_picture_file(row.picture_file) if row.picture_file else None)
+        home.memes.put_picture(row.meme, row.read_image() if row.read_image else None)
     home.memes.keep_for_training(row.meme for row in rows)
 
 
