@@ -56,11 +56,8 @@ def _values(column: pa.Array, classes: Mapping[int, str] | None) -> list[Any]:
 
 def _record(number: int, cells: dict[str, Any], roles: Mapping[str, str]) -> Record:
     picture = None
-    match cells[roles["img"]] if "img" in roles else None:
-        case bytes(picture):
-            cells[roles["img"]] = None
-        case {"bytes": bytes() | None as picture, "path": name}:
-            cells[roles["img"]] = name
+    if "img" in roles:
+        cells[roles["img"]], picture = _name_and_picture(cells[roles["img"]])
     for name in roles.values():
         if isinstance(cells[name], bytes):  # some writers do not mark their strings as such
             cells[name] = cells[name].decode(errors="replace")
@@ -68,6 +65,15 @@ def _record(number: int, cells: dict[str, Any], roles: Mapping[str, str]) -> Rec
     if picture == b"":
         return Record(number, plain, "The picture is an empty file.")
     return Record(number, plain, picture=(lambda: picture) if picture else None)
+
+
+def _name_and_picture(cell: object) -> tuple[object, bytes | None]:
+    match cell:
+        case bytes():
+            return None, cell
+        case {"bytes": bytes() | None as picture, "path": name}:
+            return name, picture
+    return cell, None
 
 
 def _as_in_json(cell: object) -> object:
