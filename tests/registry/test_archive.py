@@ -17,6 +17,7 @@ def test_an_archive_holds_the_documented_files_and_no_pickle(trained):
             "MAR-INF/MANIFEST.json",
             "memesift_handler.py",
             "card.json",
+            "probes.json",
             "encoder/model.safetensors",
             *(
                 f"head/{name}"

@@ -42,6 +42,7 @@ class Settings(BaseSettings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto"] | Precision = "auto"
     allow_pickle: bool = False
+    allow_moved_scores: bool = False
     starter: str = "shipped"
     """Or `none`, or a folder."""
 

@@ -3,7 +3,7 @@
 import logging
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from memesift.decisions.calibration import calibrate
 from memesift.decisions.thresholds import HATEFUL_FROM, decide, thresholds_in_force
-from memesift.models.cache import FeatureCache, MemoryCache
+from memesift.models.cache import FeatureCache, Features, MemoryCache
 from memesift.models.devices import pick_device
 from memesift.models.kinds import Model, fast_precisions, load_model
 from memesift.registry import archive
@@ -24,9 +24,15 @@ from memesift.schema.meme import PREPROCESSING, Meme
 from memesift.schema.recipes import reading_features, reads_precomputed_features
 from memesift.schema.settings import Settings
 from memesift.schema.verdict import Verdict, VerdictWarning
+from memesift.scoring.probes import Probes
 from memesift.store.home import Home
 
 log = logging.getLogger(__name__)
+
+# How far a probe may move, in log-odds.
+_EXACT = 0.02  # in fp32 on a CPU
+_ROUNDED = 0.15  # in any other way, as two kinds of processor round differently
+_TOO_ROUGH = 0.5  # for a fast precision to be kept
 
 
 class Score(NamedTuple):
@@ -40,6 +46,19 @@ def precision_in_force(model: Model, checked: Mapping[Precision, Fidelity], sett
     passed = [name for name, fidelity in checked.items() if fidelity.passed]
     allowed = [name for name in fast_precisions(model, settings.precision) if name in (*passed, settings.precision)]
     return allowed[0] if allowed else "fp32"
+
+
+@dataclass
+class _Switch:
+    """Lets a loaded model change its cache."""
+
+    cache: FeatureCache
+
+    def get(self, key: str) -> Features | None:
+        return self.cache.get(key)
+
+    def put(self, key: str, features: Features) -> None:
+        self.cache.put(key, features)
 
 
 @dataclass(frozen=True)
@@ -66,7 +85,8 @@ class Scorer:
             if not reads_precomputed_features(recipe):
                 raise BadInputError(f"Version {card.version} has its own encoder, and cannot read another's features.")
             recipe = reading_features(recipe, features)
-        model = load_model(folder, recipe, cache, device)
+        switch = _Switch(MemoryCache())  # features that older code cached would hide what the probes are there to show
+        model = load_model(folder, recipe, switch, device)
         if model.encoder.identity != card.encoder:  # it names a folder or a Python config, which has changed
             log.warning(
                 "The encoder of version %s is not set up as it was in training, so scores may differ.", card.version
@@ -76,7 +96,11 @@ class Scorer:
             log.warning(
                 "Version %s was not checked in %s, so it scores in fp32, which is slower.", card.version, offered[0]
             )
-        return cls.of(model, card, settings)
+        scorer = cls.of(model, card, settings)
+        if probes := Probes.read(folder):
+            scorer = scorer._held_to(probes, settings)
+        switch.cache = cache
+        return scorer
 
     @classmethod
     def of(cls, model: Model, card: ModelCard, settings: Settings) -> Self:
@@ -91,6 +115,38 @@ class Scorer:
         with archive.unpacked(verified_archive(home, home.versions.get(version))) as folder:
             cache = cache or MemoryCache(behind=home.features)
             return cls.from_folder(folder, home.settings, cache, pick_device(home.settings.device), features)
+
+    def at(self, precision: Precision) -> Self:
+        return replace(self, model=self.model.at(precision))
+
+    def probes(self, checked: Mapping[Precision, Fidelity]) -> Probes:
+        return Probes.take(self._calibrated, [name for name, fidelity in checked.items() if fidelity.passed])
+
+    def _held_to(self, probes: Probes, settings: Settings) -> Self:
+        """fp32 is the judge: if the probes stand there, the code is sound, and only this machine's rounding is new."""
+        engine = self.model.engine
+        exact = _EXACT if engine.device.type == "cpu" else _ROUNDED
+        moved = probes.moved(self._calibrated, engine.precision)
+        if moved <= (exact if engine.precision == "fp32" else _ROUNDED):
+            return self
+        if (in_fp32 := probes.moved(self._calibrated, "fp32")) > exact:
+            found = (
+                f"Version {self.version} no longer scores as it did when it was made: a probe meme has moved by "
+                f"{in_fp32:.2f} in log-odds. Its encoders, memesift or a library has changed."
+            )
+            if not settings.allow_moved_scores:
+                raise ModelError(f"{found} Go back to what it was made with, or set MEMESIFT_ALLOW_MOVED_SCORES=true.")
+            log.warning("%s", found)
+        elif moved > _TOO_ROUGH and settings.precision == "auto":
+            log.warning(
+                "In %s on this machine, a probe meme of version %s moves by %.2f in log-odds. So it scores in fp32.",
+                *(engine.precision, self.version, moved),
+            )
+            return self.at("fp32")
+        return self
+
+    def _calibrated(self, memes: Sequence[Meme], precision: Precision) -> list[float]:
+        return [score.calibrated for score in self.at(precision).score(memes)]
 
     def score(self, memes: Sequence[Meme]) -> list[Score]:
         logits = self.model.logits(memes)

@@ -7,7 +7,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -73,6 +72,8 @@ def trained(
         shutil.rmtree(folder / "model", ignore_errors=True)
         (folder / "model").mkdir(parents=True)
         model.save(folder / "model")
+        if not reads_precomputed_features(model.recipe):  # which cannot score a new picture
+            Scorer.of(served, card, home.settings).probes(card.fidelity).write(folder / "model")
         yield Challenger(served, list(examples), fitted, folder / "model", card, run)
         shutil.rmtree(folder)
 
@@ -106,7 +107,7 @@ def _describe(
 
     scorer = Scorer(model, calibration, thresholds, _UNNUMBERED)
     fidelity = check_precisions(scorer, examples, fast_precisions(model, settings.precision))
-    scorer = replace(scorer, model=model.at(precision_in_force(model, fidelity, settings)))
+    scorer = scorer.at(precision_in_force(model, fidelity, settings))
 
     val = [example for example in examples if example.split == "val"]
     if len({example.hateful for example in val}) < 2:

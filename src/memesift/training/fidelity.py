@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -29,8 +28,8 @@ def check_precisions(
     hateful, found = np.array([each.hateful for each in chosen]), {}
 
     def scores(precision: Precision) -> np.ndarray:
-        rounding = replace(scorer, model=scorer.model.at(precision))
-        return np.array([s.calibrated for s in score_all(rounding, [e.meme for e in chosen], f"Checking {precision}")])
+        found = score_all(scorer.at(precision), [each.meme for each in chosen], f"Checking {precision}")
+        return np.array([score.calibrated for score in found])
 
     exact = scores("fp32") if precisions else np.empty(0)
     for precision in precisions:

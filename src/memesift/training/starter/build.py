@@ -101,9 +101,11 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
         fidelity=check_precisions(scorer, data.memes, _checkable(model), every=True),
         notes=config.notes,
     )
+    probes = scorer.probes(card.fidelity)
     out.mkdir(parents=True, exist_ok=True)
     shutil.rmtree(out / priors.FOLDER, ignore_errors=True)
     model.save(out)
+    probes.write(out)
     write_card(out, card)
     return card
 
