@@ -1,6 +1,10 @@
+import pytest
+
 from memesift.inputs.memes import decode_meme
+from memesift.schema.errors import NotFoundError
 from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer
+from memesift.serving import budget
 from memesift.serving.pipeline import Pipeline
 from tests.support import memes
 
@@ -55,3 +59,21 @@ def test_no_meme_is_allowed_while_labels_cannot_be_read(trained, monkeypatch):
     [after] = pipeline.run([memes.submission(300)]).results
     assert (before.decision, after.decision, after.warnings) == ("allow", "review", ["labels_unavailable"])
     assert (after.score, after.hateful) == (before.score, False)
+
+
+def test_a_worker_takes_what_fits_its_budget_and_records_no_more(trained, monkeypatch):
+    pipeline = Pipeline(Scorer.from_home(trained), trained.settings, trained)
+    plain, long = memes.submission(300), Submission(text="warm " * 1000)
+
+    def taken(*items):
+        return len(pipeline.run(items, partly=True).results)
+
+    assert taken(*[plain] * 16) == 16
+    assert taken(plain, long, long, Submission(text="left over", ref="left over")) == 2
+    with pytest.raises(NotFoundError):
+        trained.verdicts.find(None, "left over")
+    assert taken(Submission(text="warm " * 4000), plain) == 1
+    assert len(pipeline.run([long] * 3).results) == 3
+
+    monkeypatch.setattr(budget, "PIXELS", 2 * 96 * 80)
+    assert taken(plain, Submission(image=b"no picture"), plain, plain) == 3

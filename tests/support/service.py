@@ -65,7 +65,25 @@ class Running:
 
     def descendants(self, command=""):
         family = psutil.Process(self.process.pid).children(recursive=True)
-        return [each for each in family if not have_ended([each]) and command in " ".join(each.cmdline())]
+        return [each for each in family if not have_ended([each]) and command in _command_of(each)]
+
+    def worker(self):
+        [only] = wait_until(lambda: found if len(found := self.descendants("model_service_worker")) == 1 else [])
+        return only
+
+    def jvm(self):
+        [only] = self.descendants("org.pytorch.serve.ModelServer")
+        return only
+
+    def label(self, verdict, hateful, **more):
+        return self.http.post("/v1/labels", json={"id": verdict["id"], "hateful": hateful, **more})
+
+
+def _command_of(process):
+    try:
+        return " ".join(process.cmdline())
+    except psutil.NoSuchProcess:
+        return ""
 
 
 @contextmanager

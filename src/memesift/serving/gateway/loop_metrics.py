@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Metric
@@ -25,6 +26,7 @@ class LoopMetrics(Collector):
     def __init__(self, home: Home, registry: CollectorRegistry) -> None:
         self._home = home
         self._latest: list[Metric] = []
+        self._reader = ThreadPoolExecutor(1, "metrics")  # the shared threads may all be waiting for a locked database
         registry.register(self)
 
     def collect(self) -> list[Metric]:
@@ -32,7 +34,7 @@ class LoopMetrics(Collector):
 
     async def refresh(self) -> None:
         try:
-            self._latest = await asyncio.to_thread(lambda: list(self._read()))
+            self._latest = await asyncio.get_running_loop().run_in_executor(self._reader, list, self._read())
         except HomeError as error:  # the gateway's own metrics are then needed most
             log.error("%s", error)
             self._latest = []

@@ -1,0 +1,26 @@
+"""How much of a batch a worker takes on at once, so that it outlasts neither its time nor its memory."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable
+from itertools import accumulate
+
+from memesift.schema import limits
+from memesift.schema.meme import Meme
+
+PIXELS = 2 * limits.PICTURE_PIXELS
+WORK_A_MEME = 4
+"""A batch may take this times `batch_size`. A plain picture with a caption takes 2."""
+
+_WINDOW_BYTES = 128
+
+
+def work(meme: Meme) -> int:
+    """Its views and, by the length of its text, its windows: each is a pass through an encoder."""
+    return (meme.picture.view_count if meme.picture else 0) + math.ceil(len(meme.text.encode()) / _WINDOW_BYTES)
+
+
+def fitting(costs: Iterable[int], budget: int) -> int:
+    """How many to take from the front. The first always goes, as the limits bound any one meme."""
+    totals = list(accumulate(costs))
+    return bisect_right(totals, budget) or min(len(totals), 1)
