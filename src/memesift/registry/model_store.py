@@ -65,6 +65,8 @@ def store_version(
     reason: str | None = None,
     waiting: bool = False,
 ) -> Version:
+    for half_written in home.model_store.glob(".*.partial"):  # by one who was killed while holding the lock
+        half_written.unlink(missing_ok=True)
     path = archive_path(home, card.version)
     archive.pack(model_files, card, path)  # first: an archive with no row is only overwritten by the next
     version = Version(
