@@ -93,6 +93,15 @@ def test_queue_finds_nothing_new_in_any(folder):
     assert {run("data", "queue", folder / name, "--json").json()["known"] for name in FILES} == {6}
 
 
+def test_retrain_keeps_the_pictures_that_it_takes_from_a_pool(trained, folder, monkeypatch):
+    monkeypatch.setenv("MEMESIFT_GATE_LEAST", "6")
+    run("retrain", "--pool", folder / "pictures.parquet").ok()
+    taken = [each.meme for each in trained.versions.examples("2") if each.source == "pool"]
+    assert taken
+    assert all(trained.memes.is_whole(meme) for meme in taken)
+    assert {(meme.picture.digest, meme.text_as_sent) for meme in taken} <= {each[:2] for each in WRITTEN}
+
+
 def test_import_warns_of_a_meme_that_is_labelled_both_ways(home, tmp_path, caplog):
     (file := tmp_path / "labels.csv").write_text("text,label\nhail,1\nwarm,0\nwarm,0\nHAIL,0\n")
     run("data", "import", file).ok()

@@ -1,5 +1,9 @@
 import csv
+import gc
 import json
+import signal
+import subprocess
+import sys
 import tracemalloc
 
 import pytest
@@ -9,6 +13,7 @@ from memesift.inputs.datafile import Rows
 from memesift.scoring.scorer import Scorer
 from tests.support import memes
 from tests.support.commands import run
+from tests.support.datafiles import WRITERS, xlsx
 
 
 @pytest.fixture
@@ -86,13 +91,39 @@ def test_a_file_resumes_unless_something_has_changed(change, scored_again, tmp_p
     assert not list(tmp_path.glob(".*"))
 
 
-def test_an_open_file_holds_no_memory_for_its_rows(tmp_path):
-    file = tmp_path / "long.jsonl"
-    file.write_text(f'{{"text": "{"cat " * 100}"}}\n' * 5000)
+KILLED_AFTER_32_ROWS = """
+import os, signal
+from memesift.cli.app import main
+from memesift.scoring.journal import Journal
+
+add = Journal.add
+Journal.add = lambda journal, row: add(journal, row) if journal.rows < 32 else os.kill(os.getpid(), signal.SIGKILL)
+main()
+"""
+
+
+@pytest.mark.usefixtures("weak")
+def test_a_run_that_was_killed_goes_on_to_the_same_output(tmp_path, caplog):
+    (file := tmp_path / "in.xlsx").write_bytes(xlsx([("id", "text"), *((n, memes.caption(n)) for n in range(70))]))
+    command = ["score", "--input", file, "--output"]
+    killed = subprocess.run([sys.executable, "-c", KILLED_AFTER_32_ROWS, *command, tmp_path / "out.csv"])
+    assert (killed.returncode, (tmp_path / "out.csv").exists()) == (-signal.SIGKILL, False)
+    for name in ("out.csv", "whole.csv"):
+        run(*command, tmp_path / name).ok()
+    assert "Resuming after row 32 of 70" in caplog.text
+    assert (tmp_path / "out.csv").read_text() == (tmp_path / "whole.csv").read_text()
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_an_open_file_holds_no_memory_for_its_rows(tmp_path, name):
+    texts = [f"{number} {'cat ' * 1000}" for number in range(500)]
+    (file := tmp_path / name).write_bytes(WRITERS[name]([("text",), *zip(texts)]))
+    Rows(file, Layout(), labelled=False)  # imports what it needs
     tracemalloc.start()
     try:
         rows = Rows(file, Layout(), labelled=False)
+        gc.collect()
         held, _ = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert (len(rows), held < file.stat().st_size / 10) == (5000, True)
+    assert (len(rows), held < sum(map(len, texts)) / 10) == (500, True)
