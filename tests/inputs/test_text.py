@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -43,3 +45,34 @@ def test_normal_text_stays_as_it_is(text):
 def test_case_and_invisible_characters_change_nothing(text, data):
     disguises = [[letter, letter.upper(), f"{letter}\u200b", f"\u00ad{letter}"] for letter in text]
     assert normalise("".join(data.draw(st.sampled_from(each)) for each in disguises)) == normalise(text)
+
+
+LOOK_ALIKES = {"a": A, "c": ES, "o": O + "\u03bf", "p": ER, "h": EN}
+
+
+@given(st.data())
+def test_every_disguise_at_once_changes_nothing(data):
+    plain = "the cat stops by again"
+
+    def disguises(letter):
+        if letter == " ":
+            return ["  ", "\r\n", "\t", "\u3000", " \u200d "]
+        return [letter.upper(), chr(ord(letter) + 0xFEE0), f"{letter}\u200b", *LOOK_ALIKES.get(letter, "")]
+
+    assert normalise("".join(data.draw(st.sampled_from(disguises(letter))) for letter in f" {plain} ")) == plain
+
+
+MARKS = "\u0301\u0308\u0316\u0323\u0334\u0344\u0903\u0f71\u0f72\u0f73\uff9e"
+
+
+@given(st.text(MARKS, min_size=32, max_size=80))
+def test_a_pile_of_marks_is_read_as_unicode_says(pile):
+    assert normalise(f"a{pile}b") == unicodedata.normalize("NFKC", f"a{pile}b")
+
+
+def test_a_pile_of_marks_is_in_order_before_it_meets_the_slow_sort(monkeypatch):
+    normalize, given_to_it = unicodedata.normalize, []
+    monkeypatch.setattr(unicodedata, "normalize", lambda form, text: given_to_it.append(text) or normalize(form, text))
+    normalise("\u0301\u200b\u0f73\uff9e" * 5000)
+    classes = [list(map(unicodedata.combining, text)) for text in given_to_it if len(text) > 1]
+    assert {(len(each), each == sorted(each)) for each in classes} == {(20_000, True)}

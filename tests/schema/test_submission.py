@@ -1,4 +1,5 @@
 import base64
+from itertools import product
 
 import pytest
 from hypothesis import given
@@ -12,8 +13,8 @@ from memesift.schema.verdict import Submission
 def test_base64_is_read_in_every_usual_dress(image):
     plain = base64.b64encode(image).decode()
     dresses = [plain, plain.rstrip("="), base64.encodebytes(image).decode(), base64.urlsafe_b64encode(image).decode()]
-    for dress in [*dresses, f"data:image/png;base64,{plain}"]:
-        assert Submission.parse({"image": dress}).image == image
+    for dress, start in product(dresses, ["", "data:image/png;base64,", "\r\n DATA:;charset=utf-8;base64,"]):
+        assert Submission.parse({"image": start + dress}).image == image
 
 
 @given(st.none() | st.binary(max_size=50), st.text(st.characters(categories=["L", "Cs", "Cc", "So"])))

@@ -8,12 +8,11 @@ import psutil
 import pytest
 import yaml
 
-from memesift.inputs.pictures import GREY
 from memesift.operations.versions import promote
 from memesift.registry.model_store import add_version
 from memesift.schema.turn import Comparison
 from memesift.scoring.scorer import Scorer
-from memesift.training.augment import cutout
+from memesift.training.augment import GREY, cutout
 from memesift.training.loop import turn as turns
 from memesift.training.loop.mentions import read_mentions
 from memesift.training.recipe_files import read_config

@@ -1,11 +1,13 @@
 """Text normalisation. Trained models depend on it: a change in its output needs a new `PREPROCESSING` version."""
 
 import unicodedata
+from itertools import groupby
 
 import regex
 
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]|(?![\s\x1c-\x1f])\p{Cc}")
 _BRAILLE_BLANK = "\u2800"  # drawn as a space, but not classed as one
+_PILE_OF_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{32,}")  # the two half-width signs become marks
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _LETTER = regex.compile(r"\p{L}")
 _LATIN_LETTER = regex.compile(r"\p{Latin}")
@@ -56,10 +58,17 @@ def normalise(text: str) -> str:
 
 
 def _clean(text: str) -> str:
-    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+    text = unicodedata.normalize("NFKC", _PILE_OF_MARKS.sub(_in_order, _INVISIBLE.sub("", text)))
     if not text.isascii():
         text = _unmask_latin(text).replace(_BRAILLE_BLANK, " ")
     return " ".join(unicodedata.normalize("NFKC", text.casefold()).split())
+
+
+def _in_order(pile: regex.Match[str]) -> str:
+    """As NFKC would sort them, which takes it quadratic time."""
+    marks = "".join(unicodedata.normalize("NFKD", mark) for mark in pile[0])
+    runs = groupby(marks, key=lambda mark: unicodedata.combining(mark) > 0)
+    return "".join(mark for _, run in runs for mark in sorted(run, key=unicodedata.combining))
 
 
 def _unmask_latin(text: str) -> str:

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
@@ -21,6 +22,7 @@ from memesift.models.engine import Engine, Job
 from memesift.models.pretrained import start_network
 from memesift.models.regions.encoder import RegionEncoder, open_regions
 from memesift.models.weights import load_checked, read_state
+from memesift.models.worst import worst
 from memesift.schema.card import Precision
 from memesift.schema.meme import Meme
 from memesift.schema.recipes.parts import Pretrained
@@ -87,23 +89,31 @@ class VisualBert:
 
     def features(self, meme: Meme) -> dict[str, Features]:
         """The frozen encoder's output for this meme, by cache key."""
-        return {self.encoder.key(meme.picture): self.encoder.encode([meme.picture])[0]} if meme.picture else {}
+        pictures = [view.picture for view in self.views(meme) if view.picture]
+        return dict(zip(map(self.encoder.key, pictures), self.encoder.encode(pictures), strict=True))
 
     def feature_keys(self, meme: Meme) -> set[str]:
-        return {self.encoder.key(meme.picture)} if meme.picture else set()
+        return {self.encoder.key(view.picture) for view in self.views(meme) if view.picture}
+
+    def views(self, meme: Meme) -> list[Meme]:
+        """The meme's text with each view of its picture. Precomputed features have one file for a picture."""
+        if not meme.picture or meme.picture.view_count == 1 or isinstance(self.recipe.regions, PrecomputedRegions):
+            return [meme]
+        return [replace(meme, picture=view) for view in meme.picture.views()]
 
     def inputs(self, memes: Sequence[Meme]) -> dict[str, Tensor]:
-        """The network's arguments."""
+        """The network's arguments, for the first view of each."""
         return self._padded(self._encoded(memes))
 
     def logits(self, memes: Sequence[Meme]) -> NDArray[np.float64]:
-        """The log-odds that each meme is hateful. From the first call on, it no longer follows `network`."""
-        built, encoded = self._built, self._encoded(memes)
-        order = sorted(range(len(memes)), key=lambda row: -len(encoded[row].tokens))  # to save padding
+        """The log-odds of each meme's worst view. From the first call on, it no longer follows `network`."""
+        views = [self.views(meme) for meme in memes]
+        built, encoded = self._built, self._encoded(list(chain.from_iterable(views)))
+        order = sorted(range(len(encoded)), key=lambda row: -len(encoded[row].tokens))  # to save padding
         job = Job(lambda rows: log_odds(built, self._padded([encoded[row] for row in rows])), order)
-        logits = np.empty(len(memes))
+        logits = np.empty(len(encoded))
         [logits[order]] = self.engine.run(job)
-        return logits
+        return worst(logits, [len(each) for each in views])
 
     @cached_property
     def _built(self) -> nn.Module:

@@ -44,9 +44,10 @@ class Sent(BaseModel):
     def _from_base64(cls, value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        if value.startswith(("http://", "https://")):
+        scheme = value.lstrip()[:8].lower()
+        if scheme.startswith(("http://", "https://")):
             raise ValueError("memesift never fetches a URL; send the picture itself")
-        digits = "".join((value.partition(",")[2] if value.startswith("data:") else value).split()).rstrip("=")
+        digits = "".join((value.partition(",")[2] if scheme.startswith("data:") else value).split()).rstrip("=")
         try:
             return base64.b64decode(digits + "=" * (-len(digits) % 4), altchars="-_", validate=True)
         except (binascii.Error, ValueError):

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from PIL.Image import Image
 
-from memesift.inputs.pictures import GREY
 from memesift.schema.meme import Meme, Picture
+
+GREY = (128, 128, 128)
 
 
 def cutout(meme: Meme, share: float, seed: int) -> Meme:
@@ -17,11 +18,18 @@ def cutout(meme: Meme, share: float, seed: int) -> Meme:
         return meme
     digest = hashlib.sha256(f"cutout {share} {seed} {picture.digest}".encode()).hexdigest()
 
-    def pixels() -> Image:
-        image, place = picture.pixels().copy(), random.Random(digest)
+    def holed(view: Image) -> Image:
+        image, place = view.copy(), random.Random(digest)
         side = max(round(min(image.size) * share), 1)
         left, top = (place.randint(0, length - side) for length in image.size)
         image.paste(GREY, (left, top, left + side, top + side))
         return image
 
-    return replace(meme, picture=Picture(digest, pixels, stem=picture.stem and f"{picture.stem}-cutout-{digest[:8]}"))
+    cut = Picture(
+        digest,
+        lambda: holed(picture.pixels()),
+        stem=picture.stem and f"{picture.stem}-cutout-{digest[:8]}",
+        view_count=picture.view_count,
+        further_pixels=lambda: [holed(view) for view in picture.further_pixels()],
+    )
+    return replace(meme, picture=cut)

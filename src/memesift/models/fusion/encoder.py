@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 from memesift.models.cache import FeatureCache, Features
@@ -11,7 +12,7 @@ from memesift.models.fusion.hate_encoder import HateEncoder
 from memesift.models.fusion.pairing import Pairing
 from memesift.models.fusion.prior import Prior, read
 from memesift.models.fusion.towers import BuiltTowers, Towers
-from memesift.schema.meme import Meme
+from memesift.schema.meme import Meme, Picture
 
 
 class FusionEncoder:
@@ -27,11 +28,16 @@ class FusionEncoder:
         self._build = engine.suffix(self._scales)
 
     def pairings(self, memes: Sequence[Meme]) -> list[list[Pairing]]:
-        """One or more for each meme."""
+        """For each meme, each view of its picture with each window of its text."""
         windows = [self.towers.windows(meme.text) for meme in memes]
         found = self._features(memes, windows)
         return [
-            [Pairing(*(found.get(key) for key in self._keys(meme, window))) for window in its_windows or [""]]
+            [
+                Pairing(found.get(view), found.get(text), found.get(reading))
+                for view, (text, reading) in product(
+                    self._views(meme) or [""], [self._text_keys(meme, window) for window in its_windows or [""]]
+                )
+            ]
             for meme, its_windows in zip(memes, windows, strict=True)
         ]
 
@@ -40,7 +46,8 @@ class FusionEncoder:
         return self._features([meme], [self.towers.windows(meme.text)])
 
     def keys(self, meme: Meme) -> set[str]:
-        return {key for window in self.towers.windows(meme.text) or [""] for key in self._keys(meme, window) if key}
+        of_text = {key for window in self.towers.windows(meme.text) for key in self._text_keys(meme, window) if key}
+        return of_text | self._views(meme).keys()
 
     def texts(self, windows: Sequence[str]) -> list[Features]:
         """The text tower's, not through the cache."""
@@ -55,12 +62,16 @@ class FusionEncoder:
         assert self.prior
         return self.prior.built(self.engine)
 
-    def _keys(self, meme: Meme, window: str) -> tuple[str, str, str]:
+    def _views(self, meme: Meme) -> dict[str, Picture]:
+        """By cache key."""
+        views = meme.picture.views() if meme.picture else []
+        return {f"picture-{self.towers.identity}{self._build}/{view.digest}": view for view in views}
+
+    def _text_keys(self, meme: Meme, window: str) -> tuple[str, str]:
         """In a pairing's order. Empty for a part that it lacks."""
         part = "" if window == meme.text else f"-{hashlib.sha256(window.encode()).hexdigest()[:16]}"
         digest = meme.text_digest + part
         return (
-            f"picture-{self.towers.identity}{self._build}/{meme.picture.digest}" if meme.picture else "",
             f"text-{self.towers.identity}{self._build}/{digest}" if window else "",
             f"hate-{self.prior.identity}{self._build}/{digest}" if window and self.prior else "",
         )
@@ -68,9 +79,9 @@ class FusionEncoder:
     def _features(self, memes: Sequence[Meme], windows: Sequence[Sequence[str]]) -> dict[str, Features]:
         parts = [(meme, window) for meme, its_windows in zip(memes, windows, strict=True) for window in its_windows]
         parts.sort(key=lambda each: -len(each[1]))  # like lengths together, to save padding
-        pictures = {self._keys(meme, "")[0]: meme.picture for meme in memes if meme.picture}
-        texts = {self._keys(meme, window)[1]: window for meme, window in parts}
-        readings = {self._keys(meme, window)[2]: window for meme, window in parts if self.prior}
+        pictures = {key: view for meme in memes for key, view in self._views(meme).items()}
+        texts = {self._text_keys(meme, window)[0]: window for meme, window in parts}
+        readings = {self._text_keys(meme, window)[1]: window for meme, window in parts if self.prior}
         found = {key: each for key in (*pictures, *texts, *readings) if (each := self.cache.get(key)) is not None}
 
         jobs: list[Job[Any, Features]] = []

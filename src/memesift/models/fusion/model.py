@@ -19,12 +19,15 @@ from memesift.models.fusion.head import Head
 from memesift.models.fusion.pairing import Pairing
 from memesift.models.fusion.prior import Prior
 from memesift.models.fusion.towers import Towers
+from memesift.models.worst import worst
+from memesift.schema import limits
 from memesift.schema.card import Precision
 from memesift.schema.meme import Meme
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.recipes.parts import Pretrained
 
 _HEAD = "head.safetensors"
+_AT_ONCE = 1024  # pairings. One meme can have thousands, and each is compared with every landmark
 
 
 @dataclass
@@ -76,7 +79,9 @@ class Fusion:
         return [self.recipe.towers] + ([self.encoder.prior.settings.text_encoder] if self.encoder.prior else [])
 
     def check(self, meme: Meme) -> None:
-        """It takes any meme."""
+        """Raises a BadInputError for a text with too many windows. A token is at least a byte."""
+        if len(meme.text.encode()) > limits.TEXT_TOKENS:
+            self.encoder.towers.windows(meme.text)
 
     def features(self, meme: Meme) -> dict[str, Features]:
         return self.encoder.features(meme)
@@ -90,15 +95,11 @@ class Fusion:
 
     def logits_of(self, memes: Sequence[Sequence[Pairing]]) -> NDArray[np.float64]:
         pairings = list(chain.from_iterable(memes))
-        logits = self.prior_logits(pairings)
-        if self.head:
-            logits = self.head.logits(pairings, logits)
+        logits = np.empty(len(pairings))
+        for start in range(0, len(pairings), _AT_ONCE):
+            prior = self.prior_logits(some := pairings[start : start + _AT_ONCE])
+            logits[start : start + _AT_ONCE] = self.head.logits(some, prior) if self.head else prior
         return worst(logits, [len(each) for each in memes])
 
     def prior_logits(self, pairings: Sequence[Pairing]) -> NDArray[np.float64]:
         return self.encoder.prior.logits(pairings) if self.encoder.prior else np.zeros(len(pairings))
-
-
-def worst(logits: NDArray[np.float64], lengths: Sequence[int]) -> NDArray[np.float64]:
-    """The highest of each run of `lengths` logits."""
-    return np.maximum.reduceat(logits, np.cumsum([0, *lengths])[:-1])

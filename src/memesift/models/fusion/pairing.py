@@ -12,7 +12,7 @@ PARTS: tuple[Parts, ...] = ("picture", "text", "both")
 
 
 class Pairing(NamedTuple):
-    """A meme's picture with one window of its text. What the meme lacks is None."""
+    """One view of a meme's picture with one window of its text. What the meme lacks is None."""
 
     picture: Features | None
     text: Features | None

@@ -17,12 +17,14 @@ from memesift.models.engine import Engine
 from memesift.models.fusion.pretrained import identify, load_frozen, load_part
 from memesift.models.fusion.vocabulary import leave_vocabulary_on_disk
 from memesift.models.weights import State, section
-from memesift.schema.errors import ModelError
+from memesift.schema import limits
+from memesift.schema.errors import ModelError, TooLargeError
 from memesift.schema.meme import Picture
 from memesift.schema.recipes.parts import Pretrained
 
 _SLACK = 3  # tokens: cut out of its text, a window may be split a little differently at its ends
 _TEXTS_REMEMBERED = 1024
+_LONGEST = 64  # times a picture's width. CLIP enlarges a thin strip whole before it crops, which could take terabytes
 
 
 class Towers:
@@ -47,6 +49,8 @@ class Towers:
     def _windows(self, text: str) -> list[str]:
         """Parts that each fit the text tower. They overlap by a quarter or more, so a phrase is whole in one."""
         spans = self._tokenize(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+        if len(spans) > limits.TEXT_TOKENS:
+            raise TooLargeError(f"The text is longer than {limits.TEXT_TOKENS:,} of the model's tokens.")
         room = self._max_tokens - self._tokenizer.num_special_tokens_to_add()
         if len(spans) <= room:
             return [text] if text else []
@@ -56,7 +60,10 @@ class Towers:
 
     def pixels(self, picture: Picture) -> Tensor:
         """(3, side, side)"""
-        pixels: Tensor = self._processor(images=[picture.pixels()], return_tensors="pt")["pixel_values"]
+        image = picture.pixels()
+        if max(image.size) > (longest := _LONGEST * min(image.size)):
+            image = image.resize((min(image.width, longest), min(image.height, longest)))
+        pixels: Tensor = self._processor(images=[image], return_tensors="pt")["pixel_values"]
         return pixels[0]
 
     def tokens(self, windows: Sequence[str]) -> Tensor:

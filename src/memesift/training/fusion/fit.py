@@ -13,8 +13,9 @@ from memesift.decisions.ridge import fit_ridge
 from memesift.models.cache import Features
 from memesift.models.fusion.head import Head
 from memesift.models.fusion.landmarks import Landmarks
-from memesift.models.fusion.model import Fusion, worst
+from memesift.models.fusion.model import Fusion
 from memesift.models.fusion.pairing import PARTS, Pairing, Parts, having
+from memesift.models.worst import worst
 from memesift.schema.meme import Meme
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.scoring.progress import track
@@ -38,7 +39,7 @@ class _Rows(NamedTuple):
     groups: NDArray[np.int64]
     trusted: NDArray[np.bool_]
     shares: NDArray[np.float64]
-    """A meme counts once, however many windows it has, and a pseudo-labelled one for less."""
+    """A meme counts once, however many views and windows it has, and a pseudo-labelled one for less."""
 
 
 def extract(model: Fusion, memes: Sequence[Meme]) -> list[list[Pairing]]:

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState
+from numpy.typing import NDArray
 from torch import nn
 from torch.nn.functional import cross_entropy
 from transformers import get_scheduler
@@ -19,7 +20,7 @@ from memesift.decisions.metrics import auroc
 from memesift.models.visualbert import VisualBert, log_odds, passes
 from memesift.schema.card import Checkpoint
 from memesift.schema.errors import BadInputError, ModelError
-from memesift.schema.meme import Example
+from memesift.schema.meme import Example, Meme
 from memesift.schema.recipes.visualbert import Schedule
 from memesift.scoring.progress import track
 from memesift.training.visualbert.checkpoints import Checkpoints
@@ -88,10 +89,11 @@ def _batches(examples: Sequence[Example], size: int, seed: int) -> Iterator[list
 
 def _accumulate_gradients(model: VisualBert, accelerator: Accelerator, batch: Sequence[Example]) -> float:
     """Returns the batch's mean loss. A meme weighs the same however the batch divides."""
+    memes = [_worst_view(model, example.meme) for example in batch]
     model.network.train()
     total = 0.0
-    for indices in passes([example.meme for example in batch], model.recipe.training.micro_batch_size):
-        logits = model.network(**model.inputs([batch[index].meme for index in indices])).logits
+    for indices in passes(memes, model.recipe.training.micro_batch_size):
+        logits = model.network(**model.inputs([memes[index] for index in indices])).logits
         labels = torch.tensor([int(batch[index].hateful) for index in indices], device=logits.device)
         weights = [model.recipe.pseudo_labels.weight if batch[index].is_pseudo else 1.0 for index in indices]
         losses = cross_entropy(logits, labels, reduction="none")
@@ -103,10 +105,21 @@ def _accumulate_gradients(model: VisualBert, accelerator: Accelerator, batch: Se
     return total
 
 
-@torch.no_grad()
+def _worst_view(model: VisualBert, meme: Meme) -> Meme:
+    """It alone decides the score, so it alone is taught. The other frames of a hateful animation may be harmless."""
+    views = model.views(meme)
+    return views[_logits(model, views).argmax()] if len(views) > 1 else meme
+
+
 def _auroc(model: VisualBert, examples: Sequence[Example]) -> float:
+    logits = _logits(model, [_worst_view(model, each.meme) for each in examples])
+    return auroc(logits, np.array([each.hateful for each in examples]))
+
+
+@torch.no_grad()
+def _logits(model: VisualBert, memes: Sequence[Meme]) -> NDArray[np.float64]:
     model.network.eval()
-    memes, logits = [each.meme for each in examples], np.empty(len(examples))
+    logits = np.empty(len(memes))
     for rows in passes(memes, model.recipe.training.micro_batch_size):
         logits[rows] = log_odds(model.network, model.inputs([memes[row] for row in rows]))
-    return auroc(logits, np.array([each.hateful for each in examples]))
+    return logits

@@ -1,0 +1,105 @@
+"""Opens a file by its content, or says what it is instead. No pixel is decoded here."""
+
+import re
+from io import BytesIO
+from typing import cast
+
+from PIL import Image, ImageFile, TiffImagePlugin, UnidentifiedImageError
+from PIL.ExifTags import Base
+
+from memesift.schema import limits
+from memesift.schema.errors import BadPictureError, TooLargeError
+
+TOO_MANY_PIXELS = f"The picture has more than {limits.PICTURE_PIXELS // 10**6} megapixels."
+
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP", "TIFF")
+_MOST_READS = 500_000  # the largest GIF takes a third of that
+_MOST_SCANS = 500  # of a progressive JPEG. Ten is usual, and each is a pass over the whole picture
+_LONGEST_HEADER = 9  # bytes
+
+_HEAD = 2048  # bytes
+_HEIC = rb"....ftyp(?:....){0,12}?(?:hei[cxms]|hev[cxms])"
+_BEFORE_MARKUP = rb"(?:\xef\xbb\xbf)?\s*"
+_PICTURES = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG",
+    "WebP": rb"RIFF....WEBP",
+    "GIF": rb"GIF8[79]a",
+    "AVIF": rb"....ftyp(?:....){0,12}?avi[fs]",
+    "BMP": rb"BM....\0\0\0\0",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "HEIC": _HEIC,
+}
+_OTHER_FILES = {
+    "a video": rb"....(?:ftyp|moov|mdat)|\x1a\x45\xdf\xa3|RIFF....AVI |FLV\x01|\0\0\x01[\xb3\xba]|\x30\x26\xb2\x75",
+    "a PDF document": rb"%PDF-",
+    "an SVG drawing": _BEFORE_MARKUP + rb"(?!.*<html)(?=<).*<svg\b",
+    "an HTML page": _BEFORE_MARKUP + rb"(?=<)(?i:.*<(?:!doctype html|html|head|body|title|meta|script|div|img|h1|p)\b)",
+    "an XML document": _BEFORE_MARKUP + rb"<\?xml",
+    "a JPEG XL picture": rb"\xff\x0a|\0\0\0\x0cJXL ",
+    "a Photoshop document": rb"8BPS",
+    "a compressed archive": rb"PK\x03\x04|\x1f\x8b",
+    "text": rb"[^\0-\x08\x0e-\x1f]+\Z",
+}
+
+
+class Source(BytesIO):
+    """Pillow walks a file's blocks in Python, so millions of empty ones would hold a worker for a minute."""
+
+    ran_out = False
+    """Whether the last read met the end of the file where more should have been."""
+    _reads = 0
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self._reads += 1
+        if self._reads > _MOST_READS:
+            raise TooLargeError("The picture's file is split into too many blocks.")
+        block = super().read(size)
+        self.ran_out = len(block) < min(size or 0, _LONGEST_HEADER)
+        return block
+
+
+def open_picture(source: Source) -> ImageFile.ImageFile:
+    data = source.getvalue()
+    if not data:
+        raise BadPictureError("The picture is an empty file.")
+    try:
+        image = Image.open(source, formats=_FORMATS)
+    except UnidentifiedImageError:
+        if not re.match(_HEIC, data, re.DOTALL):
+            raise BadPictureError(_not_a_picture(data[:_HEAD])) from None
+        image = _open_heic(data)
+    check_size(image)
+    if image.info.get("progressive") and data.count(b"\xff\xda") > _MOST_SCANS:
+        raise TooLargeError(f"The picture is a JPEG of more than {_MOST_SCANS} scans.")
+    return image
+
+
+def check_size(image: Image.Image) -> None:
+    pixels = image.width * image.height
+    if isinstance(image, TiffImagePlugin.TiffImageFile):  # its tile may be larger than it, and is decoded whole
+        width, length = (int(image.tag_v2.get(side, 0)) for side in (Base.TileWidth, Base.TileLength))
+        pixels = max(pixels, width * length)
+    if pixels > limits.PICTURE_PIXELS:
+        raise TooLargeError(TOO_MANY_PIXELS)
+    if max(image.size) > limits.PICTURE_SIDE:
+        raise TooLargeError(f"The picture is more than {limits.PICTURE_SIDE:,} pixels long.")
+
+
+def _open_heic(data: bytes) -> ImageFile.ImageFile:
+    try:
+        from pillow_heif import HeifImageFile
+    except ImportError:
+        raise BadPictureError("The picture is HEIC, which needs an extra: pip install 'memesift[heic]'") from None
+    return cast(ImageFile.ImageFile, HeifImageFile(BytesIO(data)))
+
+
+def _not_a_picture(head: bytes) -> str:
+    if name := _first_match(_PICTURES, head):
+        return f"The picture is damaged or cut off: it starts as {name}, but its header cannot be read."
+    what = _first_match(_OTHER_FILES, head)
+    return f"The file is {f'{what}, ' if what else ''}not a picture in a supported format ({', '.join(_PICTURES)})."
+
+
+def _first_match(signatures: dict[str, bytes], head: bytes) -> str | None:
+    return next((name for name, signature in signatures.items() if re.match(signature, head, re.DOTALL)), None)

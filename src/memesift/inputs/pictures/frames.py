@@ -1,0 +1,151 @@
+"""A file's frames as a viewer sees them, one at a time and within the limits. A still has one."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from typing import NamedTuple
+
+from PIL import ExifTags, GifImagePlugin, Image, ImageFile
+
+from memesift.inputs.pictures import cut_off
+from memesift.inputs.pictures.colours import as_seen, profile_of
+from memesift.inputs.pictures.formats import TOO_MANY_PIXELS, Source, check_size, open_picture
+from memesift.schema import limits
+from memesift.schema.errors import BadPictureError, MemesiftError, TooLargeError
+
+_ONLY_THE_MAIN = ("MPO", "HEIF")  # their other pictures are previews, depth maps and the like, which no viewer shows
+_TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_TOO_BRIEF, _SHOWN_INSTEAD = 10, 100  # milliseconds, as browsers have it
+
+_GIF_HEADER = 13  # bytes
+_CLEAR_GIF_FRAME = bytes.fromhex("21f904 05 0000 00 00  2c 0000 0000 0100 0100 80 ff0000 00ff00  02 02 4401 00")
+_CLEAR_GIF_FRAMES = 2  # Pillow's canvas gets its alpha channel with the second
+
+
+class Frame(NamedTuple):
+    number: int
+    pixels: Image.Image
+    """Upright, in RGB or RGBa."""
+    milliseconds: float
+
+
+class Frames:
+    def __init__(self, data: bytes) -> None:
+        padded = cut_off.padded_webp(data)
+        self._data = padded or data
+        self.cut_off = padded is not None
+        """Known once all have been read."""
+
+    def read(self, wanted: Collection[int] | None = None) -> Iterator[Frame]:
+        """All, or those that are `wanted`. A frame whose profile hides things comes twice: with it, and without."""
+        numbers = count()
+        with _as_refusals():
+            for image in self._canvases():
+                profile = profile_of(image)
+                for each in (profile, None) if profile and profile.hides else (profile,):
+                    number = next(numbers)
+                    if wanted is None or number in wanted:
+                        yield Frame(number, _upright(as_seen(image, each), image), _milliseconds(image))
+                    if wanted and number == max(wanted):
+                        return
+
+    def _canvases(self) -> Iterator[ImageFile.ImageFile]:
+        """One image again and again, each time with its next frame loaded."""
+        image = open_picture(source := Source(self._data))
+        frames = _frames_declared(image, self._data)
+        _check_animation(frames or 1, (frames or 1) * image.width * image.height)
+        if lead := _CLEAR_GIF_FRAMES if image.format == "GIF" and frames != 1 else 0:
+            image = open_picture(source := Source(_on_a_clear_canvas(self._data)))
+            image.seek(lead - 1)
+        pixels = 0
+        for number in count() if frames is None else range(frames):
+            try:
+                if number + lead:
+                    _seek(image, number + lead)
+            except Exception as error:
+                if not number or not (source.ran_out or self.cut_off or isinstance(error, EOFError)):
+                    raise
+                self.cut_off |= source.ran_out or frames is not None
+                return
+            check_size(image)  # a GIF's canvas may grow, and each page of a TIFF has its own
+            _check_animation(number + 1, pixels := pixels + image.width * image.height)
+            try:
+                image.load()
+            except Exception:
+                if number and self.cut_off:  # a WebP gives nothing of a frame that ends in padding
+                    return
+                if not source.ran_out:  # damage, which another decoder might get past, to what we never saw
+                    raise
+                self.cut_off = True
+                if number:
+                    cut_off.finish(image)
+                yield image if number else cut_off.first_frame(self._data)
+                return
+            yield image
+
+
+def _frames_declared(image: ImageFile.ImageFile, data: bytes) -> int | None:
+    """None where only reading them will tell."""
+    if image.format == "TIFF":  # counting pages takes quadratic time
+        return None if getattr(image, "is_animated", False) else 1
+    if image.format == "GIF":  # on a copy, as a count that fails leaves it anywhere
+        image = open_picture(Source(data))
+    try:
+        return 1 if image.format in _ONLY_THE_MAIN else getattr(image, "n_frames", 1)
+    except MemesiftError:
+        raise
+    except Exception:
+        return None
+
+
+def _check_animation(frames: int, pixels: int) -> None:
+    if frames > limits.PICTURE_FRAMES:
+        raise TooLargeError(f"The animation has more than {limits.PICTURE_FRAMES:,} frames.")
+    if pixels > limits.ANIMATION_PIXELS:
+        raise TooLargeError(f"The animation's frames have more than {limits.ANIMATION_PIXELS // 10**6} megapixels.")
+
+
+def _on_a_clear_canvas(gif: bytes) -> bytes:
+    """A browser draws a GIF on transparency. Pillow does so only if the first frame has some, so clear ones go first."""
+    flags = gif[10]
+    start = _GIF_HEADER + (3 << (flags & 7) + 1 if flags & 0x80 else 0)  # past the shared palette
+    return gif[:start] + _CLEAR_GIF_FRAME * _CLEAR_GIF_FRAMES + gif[start:]
+
+
+def _seek(image: ImageFile.ImageFile, number: int) -> None:
+    if isinstance(image, GifImagePlugin.GifImageFile):
+        # As in a browser, a frame is kept unless it says otherwise, and is cleared to transparency.
+        image.disposal_method, image.info["transparency"] = 0, 0
+    image.seek(number)
+
+
+def _upright(pixels: Image.Image, image: Image.Image) -> Image.Image:
+    turn = None
+    with suppress(Exception):  # a viewer shows a picture whose EXIF is broken
+        turn = _TO_UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return pixels if turn is None else pixels.transpose(turn)
+
+
+def _milliseconds(image: Image.Image) -> float:
+    duration = float(image.info.get("duration") or 0)
+    return duration if duration > _TOO_BRIEF else _SHOWN_INSTEAD
+
+
+@contextmanager
+def _as_refusals() -> Iterator[None]:
+    try:
+        yield
+    except MemesiftError:
+        raise
+    except Image.DecompressionBombError:
+        raise TooLargeError(TOO_MANY_PIXELS) from None
+    except Exception as error:  # Pillow's decoders raise many kinds on damaged data
+        raise BadPictureError(f"The picture is damaged or cut off: {error}") from None

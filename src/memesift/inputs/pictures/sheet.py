@@ -1,0 +1,47 @@
+"""All that a model was shown of a picture, as one JPEG for a person."""
+
+import math
+from collections.abc import Sequence
+from io import BytesIO
+
+from PIL import Image
+
+from memesift.inputs.pictures.views import View, render
+
+_LARGEST = (1600, 16_000)  # pixels; a page scrolls down, so a tall strip can stay legible
+_PIXELS = 32_000_000  # of all its views together, before they are fitted to it
+_WIDEST_ROW = 3  # times as wide as it is high
+_MOST_ROWS = 16
+_GAP, _GAP_COLOUR = 8, (128, 128, 128)
+
+
+def sheet_of(data: bytes, views: Sequence[View]) -> bytes:
+    """Two abreast, so light stands beside dark. A tile is seen as part of its strip."""
+    wholes = [view for view in views if view.tile is None]
+    cells = [_folded(each) for each in render(data, wholes, _PIXELS // len(wholes))]
+    sheet, file = _grid(cells, columns=min(len(cells), 2)), BytesIO()
+    sheet.save(file, "JPEG", quality=90)
+    return file.getvalue()
+
+
+def _folded(image: Image.Image) -> Image.Image:
+    """A wide strip is broken into rows, like a line of text."""
+    rows = min(math.ceil(image.width / max(_WIDEST_ROW * image.height, _LARGEST[0])), _MOST_ROWS)
+    width = math.ceil(image.width / rows)
+    return _grid([image.crop((row * width, 0, (row + 1) * width, image.height)) for row in range(rows)], columns=1)
+
+
+def _grid(cells: Sequence[Image.Image], columns: int) -> Image.Image:
+    rows = math.ceil(len(cells) / columns)
+    room = [(side + _GAP) // count - _GAP for side, count in zip(_LARGEST, (columns, rows), strict=True)]
+    cells = [_within(cell, room) for cell in cells]
+    width, height = (max(cell.size[axis] for cell in cells) + _GAP for axis in (0, 1))
+    grid = Image.new("RGB", (columns * width - _GAP, rows * height - _GAP), _GAP_COLOUR)
+    for number, cell in enumerate(cells):
+        grid.paste(cell, (number % columns * width, number // columns * height))
+    return grid
+
+
+def _within(image: Image.Image, room: Sequence[int]) -> Image.Image:
+    scale = min(1, room[0] / image.width, room[1] / image.height)
+    return image.resize((max(round(image.width * scale), 1), max(round(image.height * scale), 1)))

@@ -1,0 +1,67 @@
+"""One pass over a file, for what names the picture and for the views that it needs."""
+
+import hashlib
+from collections import defaultdict
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import pdqhash
+from numpy.typing import NDArray
+from PIL import Image
+
+from memesift.inputs.pictures.frames import Frames
+from memesift.inputs.pictures.views import Shape, View, choose_frames, laid_on, plan
+
+_PDQ_SIDE = 256  # PDQ works at 64 x 64, so more pixels only cost time
+_PDQ_MIN_QUALITY = 50
+_PDQ_BACKGROUND = 128  # on grey, both black and white lettering stay visible
+_SKETCH_SIDE = 32
+
+
+class Survey(NamedTuple):
+    digest: str
+    pdq: bytes | None
+    views: tuple[View, ...]
+    cut_off: bool
+
+
+def survey(data: bytes) -> tuple[Survey, Image.Image]:
+    """Also gives the first frame. No other is kept."""
+    frames, sequence, sketches = Frames(data), [], []
+    shapes: dict[str, Shape] = {}  # of each distinct frame, by its digest
+    shown: dict[str, float] = defaultdict(float)
+    for number, pixels, milliseconds in frames.read():
+        sequence.append(digest := _digest(pixels))
+        shown[digest] += milliseconds
+        if number == 0:
+            first = pixels
+        elif digest not in shapes:
+            sketches.append(_sketch(pixels))
+        shapes.setdefault(digest, Shape(number, pixels.size, pixels.mode != "RGB"))
+
+    distinct, chosen, digest = [*shapes.values()], [0], sequence[0]
+    if sketches:
+        chosen = choose_frames(np.stack([_sketch(first), *sketches]), [*shown.values()])
+        # Timing can change which frames are scored, and features are kept under the digest.
+        digest = hashlib.sha256(f"frames:{[each for each, _ in groupby(sequence)]}:{chosen}".encode()).hexdigest()
+    return Survey(digest, _pdq(first), plan([distinct[row] for row in chosen]), frames.cut_off), first
+
+
+def _digest(frame: Image.Image) -> str:
+    digest = hashlib.sha256(f"{'' if frame.mode == 'RGB' else 'alpha '}{frame.width}x{frame.height}:".encode())
+    digest.update(frame.tobytes())
+    return digest.hexdigest()
+
+
+def _sketch(frame: Image.Image) -> NDArray[np.uint8]:
+    small = frame.resize((_SKETCH_SIDE, _SKETCH_SIDE), Image.Resampling.BOX)
+    if small.mode == "RGB":
+        small.putalpha(255)
+    return np.frombuffer(small.tobytes(), np.uint8)
+
+
+def _pdq(frame: Image.Image) -> bytes | None:
+    small = laid_on(frame.resize((_PDQ_SIDE, _PDQ_SIDE), Image.Resampling.BOX), _PDQ_BACKGROUND)
+    bits, quality = pdqhash.compute(np.asarray(small))
+    return np.packbits(bits.astype(np.uint8)).tobytes() if quality >= _PDQ_MIN_QUALITY else None

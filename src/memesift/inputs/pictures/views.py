@@ -1,0 +1,94 @@
+"""Which frames, backgrounds and tiles of a picture are scored."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageChops
+
+from memesift.inputs.pictures.frames import Frames
+from memesift.schema import limits
+
+WHITE, BLACK = 255, 0
+
+_FRAMES_SCORED = limits.PICTURE_VIEWS // 2  # each may need two backgrounds
+_STRIP = 3  # times as long as it is wide. A model still copes with less, squeezed into its square
+_THINNEST = 8  # pixels; nothing can be read in less
+_PIXELS_OF_A_VIEW = 1_500_000  # more than any encoder takes
+
+Size = tuple[int, int]
+Box = tuple[int, int, int, int]
+
+
+class View(NamedTuple):
+    frame: int
+    background: int
+    tile: Box | None = None
+
+
+class Shape(NamedTuple):
+    """All of a frame that its views depend on."""
+
+    frame: int
+    size: Size
+    transparent: bool
+
+
+def choose_frames(sketches: NDArray[np.uint8], milliseconds: Sequence[float]) -> list[int]:
+    """The first, the one shown longest, then each time the one least like any that is chosen. So a flash is not missed.
+
+    `sketches` has a row for each distinct frame.
+    """
+    chosen, seeds, nearest = [], [0, int(np.argmax(milliseconds))], np.full(len(sketches), np.inf)
+    while len(chosen) < min(len(sketches), _FRAMES_SCORED):
+        chosen.append(row := next((seed for seed in seeds if nearest[seed] >= 0), int(nearest.argmax())))
+        nearest = np.minimum(nearest, np.square(sketches.astype(np.int32) - sketches[row]).sum(axis=1))
+        nearest[row] = -1
+    return sorted(chosen)
+
+
+def plan(shapes: Sequence[Shape]) -> tuple[View, ...]:
+    """Each frame whole, on each background that changes it. Tiles share what room is left."""
+    wholes = [(shape, ground) for shape in shapes for ground in ((WHITE, BLACK) if shape.transparent else (WHITE,))]
+    room = limits.PICTURE_VIEWS // len(wholes) - 1
+    return tuple(
+        View(shape.frame, ground, tile) for shape, ground in wholes for tile in (None, *tiles(shape.size, room))
+    )
+
+
+def tiles(size: Size, most: int) -> list[Box]:
+    """They overlap by half, so any square of a strip is whole in one. Short of room, they grow longer."""
+    across, along = sorted(size)
+    if along <= _STRIP * across or across < _THINNEST or most < 2:
+        return []
+    steps = min(along // across, most + 1)
+    edges = [along * step // steps for step in range(steps + 1)]
+    spans = zip(edges, edges[2:], strict=False)
+    return [(start, 0, end, across) if size[0] == along else (0, start, across, end) for start, end in spans]
+
+
+def render(data: bytes, views: Sequence[View], most_pixels: int = _PIXELS_OF_A_VIEW) -> list[Image.Image]:
+    """In one pass over the file. `views` are in the order of their frames."""
+    return [
+        laid_on(_shrunk(frame.pixels.crop(view.tile) if view.tile else frame.pixels, most_pixels), view.background)
+        for frame in (Frames(data).read({view.frame for view in views}) if views else ())
+        for view in views
+        if view.frame == frame.number
+    ]
+
+
+def laid_on(frame: Image.Image, background: int) -> Image.Image:
+    if frame.mode == "RGB":
+        return frame
+    *colours, alpha = frame.split()
+    shows_through = alpha.point([round(background * (255 - level) / 255) for level in range(256)])
+    return Image.merge("RGB", [ImageChops.add(band, shows_through) for band in colours])
+
+
+def _shrunk(image: Image.Image, most_pixels: int) -> Image.Image:
+    scale = math.sqrt(most_pixels / (image.width * image.height))
+    if scale >= 1:
+        return image
+    return image.resize((math.ceil(image.width * scale), math.ceil(image.height * scale)), Image.Resampling.BOX)
