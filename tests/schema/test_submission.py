@@ -5,7 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memesift.schema.console import Search
 from memesift.schema.errors import BadInputError
+from memesift.schema.label import LabelRequest
+from memesift.schema.quarantine import QuarantineRequest
+from memesift.schema.review import ReviewRequest
 from memesift.schema.verdict import Submission
 
 
@@ -31,3 +35,18 @@ def test_a_url_is_never_fetched():
 
 def test_a_number_is_taken_as_text():
     assert Submission.parse({"text": 2016, "ref": 7}) == Submission(text="2016", ref="7")
+
+
+@pytest.mark.parametrize(
+    ("request_of", "others", "texts"),
+    [
+        (Submission, {}, ["text", "ref", "sender"]),
+        (LabelRequest, {"hateful": True}, ["ref", "who", "reason"]),
+        (ReviewRequest, {"kind": "report"}, ["id", "context"]),
+        (QuarantineRequest, {}, ["review", "who", "reason"]),
+        (Search, {}, ["words"]),
+    ],
+)
+def test_nul_and_lone_surrogates_are_replaced_in_every_field(request_of, others, texts):
+    sent = request_of.parse(others | dict.fromkeys(texts, "a\0b\ud800c\ud83d\ude00"))
+    assert {getattr(sent, name) for name in texts} == {"a\ufffdb\ufffdc\U0001f600"}

@@ -2,13 +2,16 @@ import numpy as np
 import pytest
 import torch
 
+from memesift.inputs.memes import decode_meme
 from memesift.models.cache import MemoryCache
 from memesift.models.regions.encoder import open_regions
 from memesift.models.visualbert import VisualBert, log_odds
 from memesift.schema.meme import Example
+from memesift.schema.verdict import Submission
 from memesift.training.recipe_files import load_recipe
 from memesift.training.visualbert import fit as fitting
 from tests.support import memes
+from tests.support.pictures import animation
 
 CPU = torch.device("cpu")
 EXAMPLES = [Example(memes.meme(seed), memes.is_hateful(seed)) for seed in range(20)]
@@ -78,3 +81,18 @@ def test_mixed_precision_trains_and_leaves_a_full_precision_model(fit, tmp_path)
     assert mixed[0][0].loss != full[0][0].loss
     assert mixed[0][0].loss == pytest.approx(full[0][0].loss, abs=0.05)
     assert mixed[1] == pytest.approx(full[1], abs=1e-5)
+
+
+def test_of_an_animation_only_the_worst_frame_is_taught(recipe_file):
+    recipe = load_recipe(str(recipe_file))
+    model = VisualBert.untrained(recipe, open_regions(recipe.regions, MemoryCache(), CPU), CPU)
+    frames = [memes.drawing(seed) for seed in range(3)]
+    stills = [decode_meme(Submission(image=memes.encoded(frame))) for frame in frames]
+    order = model.logits(stills).argsort()
+    moving = decode_meme(Submission(image=animation([frames[at] for at in order])))
+
+    def loss(meme):
+        torch.manual_seed(0)
+        return fitting._accumulate_gradients(model, fitting._accelerator(recipe.training, CPU), [Example(meme, True)])
+
+    assert loss(moving) == loss(stills[order[-1]]) != loss(stills[order[0]])

@@ -1,6 +1,7 @@
 import json
 import random
 import zipfile
+from io import BytesIO
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from memesift.training.fit import fit_model
 from memesift.training.train import untrained_model
 from tests.support import memes, tiny_fusion
 from tests.support.commands import run
+from tests.support.pictures import animation
 
 WARM, COLD = (255, 60, 0), (0, 60, 255)
 
@@ -178,3 +180,12 @@ def test_other_towers_keep_the_starters_text_encoder_but_not_its_prompts(starter
 def test_towers_that_cannot_be_used_are_named(name, cause, bert, data, tmp_path):
     ran = train(data, tiny_fusion.write_recipe(tmp_path / "mine.yaml", name or bert))
     assert (ran.code, cause in ran.stderr) == (1, True)
+
+
+def test_it_learns_which_frame_makes_an_animation_hateful(model, tmp_path):
+    def moving(seed):
+        frames = [tinted(10 * seed + at, warm=seed % 2 and at == 2) for at in range(3)]
+        return Example(made(animation([Image.open(BytesIO(each)) for each in frames])), seed % 2 == 1)
+
+    fit_model(model, [*map(moving, range(30))], tmp_path)
+    assert separation(model, [Example(made(tinted(n, n % 2)), n % 2 == 1) for n in range(900, 920)]) > 0.95

@@ -114,7 +114,7 @@ def _check_animation(frames: int, pixels: int) -> None:
 
 
 def _on_a_clear_canvas(gif: bytes) -> bytes:
-    """A browser draws a GIF on transparency. Pillow does so only if the first frame has some, so clear ones go first."""
+    """A browser draws a GIF on transparency. Pillow does so only if the first frame has some, so such ones go first."""
     flags = gif[10]
     start = _GIF_HEADER + (3 << (flags & 7) + 1 if flags & 0x80 else 0)  # past the shared palette
     return gif[:start] + _CLEAR_GIF_FRAME * _CLEAR_GIF_FRAMES + gif[start:]
