@@ -9,6 +9,7 @@ from hypothesis.extra.numpy import arrays
 from PIL import ExifTags, Image, ImageOps
 
 from memesift.inputs.pictures import decode_picture, for_a_viewer, read_again
+from memesift.inputs.pictures.frames import stated_pixels
 from memesift.inputs.pictures.views import Shape, choose_frames, plan, tiles
 from memesift.schema import limits
 from tests.support.memes import drawing, encoded, picture
@@ -173,3 +174,8 @@ def test_a_reviewer_is_shown_every_view_at_full_size(make, colours):
     shown = np.asarray(Image.open(BytesIO(for_a_viewer(make())[0])), int)
     for colour in colours:
         assert (abs(shown - colour).max(axis=2) < 10).sum() > 0.9 * 400**2
+
+
+@pytest.mark.parametrize("kind", ["PNG", "GIF", "WEBP", "AVIF"])
+def test_an_animation_states_the_pixels_of_all_its_frames(kind):
+    assert stated_pixels(animation(FRAMES, kind)) == 3 * 96 * 80

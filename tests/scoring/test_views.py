@@ -49,7 +49,7 @@ def test_the_worst_frame_counts_wherever_it_comes(which, request, tmp_path, monk
     assert [each == as_the_worst for each in scores] == [True, False, True]
 
     (tmp_path / "moving.png").write_bytes(last)
-    assert json.loads(run("score", tmp_path / "moving.png", "--json").ok().stdout)["score"] == as_the_worst
+    assert json.loads(run("score", tmp_path / "moving.png", "--json").ok())["score"] == as_the_worst
     assert Pipeline(scorer, home.settings, home).run([Submission(image=last)]).results[0].score == as_the_worst
     assert Explainer(scorer, home).explain(made(last)).picture_alone == as_the_worst
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memesift.inputs.sizes import stated_pixels
+from memesift.inputs.pictures.frames import stated_pixels
 from memesift.schema import limits
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import Submission

@@ -1,7 +1,6 @@
 """How much of a batch a worker takes on at once, so that it outlasts neither its time nor its memory."""
 
 import math
-from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate
 
@@ -22,5 +21,9 @@ def work(meme: Meme) -> int:
 
 def fitting(costs: Iterable[int], budget: int) -> int:
     """How many to take from the front. The first always goes, as the limits bound any one meme."""
-    totals = list(accumulate(costs))
-    return bisect_right(totals, budget) or min(len(totals), 1)
+    taken = 0
+    for total in accumulate(costs):  # and no further: a picture's frames take time to count
+        if total > budget:
+            return taken or 1
+        taken += 1
+    return taken

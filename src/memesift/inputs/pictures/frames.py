@@ -92,6 +92,19 @@ class Frames:
             yield image
 
 
+def stated_pixels(data: bytes) -> int:
+    """Of all its frames, with none decoded. The most there may be if it does not say, and 0 if it is no picture."""
+    try:
+        with _as_refusals():
+            image = open_picture(Source(data := cut_off.padded_webp(data) or data))
+            frames = _frames_declared(image, data)
+    except TooLargeError:
+        return limits.ANIMATION_PIXELS
+    except BadPictureError:
+        return 0
+    return frames * image.width * image.height if frames else limits.ANIMATION_PIXELS
+
+
 def _frames_declared(image: ImageFile.ImageFile, data: bytes) -> int | None:
     """None where only reading them will tell."""
     if image.format == "TIFF":  # counting pages takes quadratic time
