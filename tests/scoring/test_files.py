@@ -10,6 +10,7 @@ import pytest
 
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Rows
+from memesift.scoring.probes import Probes
 from memesift.scoring.scorer import Scorer
 from tests.support import memes
 from tests.support.commands import run
@@ -81,6 +82,7 @@ def test_a_file_resumes_unless_something_has_changed(change, scored_again, tmp_p
             raise OSError("The plug was pulled.")
         return score(scorer, batch)
 
+    monkeypatch.setattr(Probes, "read", lambda folder: None)  # so that only rows are scored
     monkeypatch.setattr(Scorer, "score", fails_the_second_time)
     assert (run("score", "--input", file, "--output", output).code, output.exists()) == (1, False)
     change(file, monkeypatch)

@@ -53,10 +53,11 @@ def _text_records(path: Path, text: str, layout: Layout) -> Iterator[Record]:
         return json_array_records(path, text)
     if _OBJECT.match(text) or suffix in (".jsonl", ".ndjson"):
         return json_lines_records(path, _lines(text), layout)
-    return separated_records(path, _lines(text), layout)
+    return separated_records(path, list(_lines(text)), layout)
 
 
-def _lines(text: str) -> list[str]:
+def _lines(text: str) -> Iterator[str]:
     """Where lines end in LF, a bare CR is part of someone's text, and reads as a space."""
     end = "\n" if "\n" in text else "\r"
-    return [line.removesuffix("\r").replace("\r", " ") + "\n" for line in text.split(end)]
+    for line in re.finditer(f"([^{end}]*){end}?", text):
+        yield line[1].removesuffix("\r").replace("\r", " ") + "\n"

@@ -1,7 +1,8 @@
 """JSON objects, one a line or all in an array."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, starmap
 from pathlib import Path
 
 from memesift.inputs.columns import Layout
@@ -11,19 +12,14 @@ from memesift.schema.errors import BadInputError
 _ADVICE = "Save an object for each meme, one a line or all in an array."
 
 
-def json_lines_records(path: Path, lines: list[str], layout: Layout) -> Iterator[Record]:
-    filled = [number for number, line in enumerate(lines, 1) if line.strip()]
-    if lines[filled[0] - 1].strip() == "{":
+def json_lines_records(path: Path, lines: Iterable[str], layout: Layout) -> Iterator[Record]:
+    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    first_two = list(islice(filled, 2))
+    if first_two[0][1].strip() == "{":
         raise BadInputError(f"{path} spreads an object over several lines. {_ADVICE}")
-    for number in filled:
-        try:
-            # Files that were joined have the start of each, byte-order mark and all.
-            record = _record(number, json.loads(lines[number - 1].lstrip("\ufeff"), strict=False))
-        except (ValueError, RecursionError) as error:
-            record = Record(number, fault=f"The line is not valid JSON: {getattr(error, 'msg', error)}.")
-        if len(filled) == 1 and _is_a_whole_table(record, layout):
-            raise BadInputError(f"{path} is one object that holds all its memes. {_ADVICE}")
-        yield record
+    if len(first_two) == 1 and _is_a_whole_table(_line_record(*first_two[0]), layout):
+        raise BadInputError(f"{path} is one object that holds all its memes. {_ADVICE}")
+    return starmap(_line_record, chain(first_two, filled))
 
 
 def json_array_records(path: Path, text: str) -> Iterator[Record]:
@@ -37,6 +33,14 @@ def json_array_records(path: Path, text: str) -> Iterator[Record]:
     if not isinstance(items, list):
         raise BadInputError(f"{path} holds no JSON object. {_ADVICE}")
     return (_record(number, item) for number, item in enumerate(items, 1))
+
+
+def _line_record(number: int, line: str) -> Record:
+    try:
+        # Files that were joined have the start of each, byte-order mark and all.
+        return _record(number, json.loads(line.lstrip("\ufeff"), strict=False))
+    except (ValueError, RecursionError) as error:
+        return Record(number, fault=f"The line is not valid JSON: {getattr(error, 'msg', error)}.")
 
 
 def _record(number: int, item: object) -> Record:
