@@ -1,0 +1,1 @@
+"""The service under mixed traffic and faults, and under overload."""
