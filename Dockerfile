@@ -16,5 +16,7 @@ ENV MEMESIFT_HOME=/data HF_HOME=/data/hub TORCH_HOME=/data/torch
 VOLUME /data
 EXPOSE 8000 50051
 
+# It listens beyond loopback, and so does not start until a key exists:
+#   docker run --rm -v memesift:/data memesift keys create NAME --role admin
 ENTRYPOINT ["memesift"]
 CMD ["serve", "--host", "0.0.0.0"]

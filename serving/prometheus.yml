@@ -6,3 +6,7 @@ scrape_configs:
   - job_name: memesift
     static_configs:
       - targets: ["127.0.0.1:8000"]
+    # Once the service has a key, /metrics needs one. Make it, and uncomment these lines:
+    #   memesift keys create prometheus > serving/prometheus.key
+    # authorization:
+    #   credentials_file: prometheus.key

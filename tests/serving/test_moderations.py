@@ -147,5 +147,6 @@ def test_the_description_has_their_errors_and_an_example_that_parses(http):
         status: each["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
         for status, each in route["responses"].items()
     }
-    assert shapes == {"200": "Moderations"} | dict.fromkeys(["400", "413", "429", "503"], "OpenAIFailure")
+    statuses = ["400", "401", "403", "408", "413", "429", "500", "503"]
+    assert shapes == {"200": "Moderations"} | dict.fromkeys(statuses, "OpenAIFailure")
     assert len(submissions(route["requestBody"]["content"]["application/json"]["example"])) == 1

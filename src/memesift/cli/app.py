@@ -1,6 +1,5 @@
 """The `memesift` command. So that `--help` is quick, each command imports what it needs only when it runs."""
 
-import logging
 import os
 import sys
 from pathlib import Path
@@ -9,7 +8,21 @@ from typing import Annotated
 import typer
 
 from memesift import __version__
-from memesift.cli import data, doctor, evaluate, models, quarantine, reproduce, retrain, score, serve, starter, train
+from memesift.cli import (
+    data,
+    doctor,
+    evaluate,
+    keys,
+    logs,
+    models,
+    quarantine,
+    reproduce,
+    retrain,
+    score,
+    serve,
+    starter,
+    train,
+)
 
 app = typer.Typer(
     help="Scores memes for hate, and gets better from its own traffic.",
@@ -27,6 +40,7 @@ app.command()(reproduce.reproduce)
 app.command()(doctor.doctor)
 app.command(hidden=True)(starter.build_starter)
 app.add_typer(data.app, name="data")
+app.add_typer(keys.app, name="keys")
 app.add_typer(models.app, name="models")
 app.add_typer(quarantine.app, name="quarantine")
 
@@ -50,16 +64,8 @@ def _for_every_command(
         os.environ["MEMESIFT_HOME"] = str(home)
 
 
-class _Stderr(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
-        # Looked up each time, as a progress bar replaces sys.stderr to keep lines above itself.
-        print(level + self.format(record), file=sys.stderr)
-
-
 def main(arguments: list[str] | None = None) -> None:
-    logging.basicConfig(format="%(message)s", handlers=[_Stderr()])
-    logging.getLogger("memesift").setLevel(logging.INFO)
+    logs.start()
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # we check what it loads, and say so ourselves
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if not sys.stderr.isatty():
@@ -71,5 +77,5 @@ def main(arguments: list[str] | None = None) -> None:
 
         if not isinstance(error, MemesiftError | OSError):
             raise
-        print(f"error: {error}", file=sys.stderr)
+        logs.last_words(error)
         sys.exit(1)

@@ -6,12 +6,15 @@ from typing import Annotated
 
 import typer
 
-from memesift.cli import options
+from memesift.cli import logs, options
 
 
 def serve(
     host: Annotated[
-        str | None, typer.Option(metavar="H", help="The address to listen on.  [default: 127.0.0.1]")
+        str | None,
+        typer.Option(
+            metavar="H", help="The address to listen on. Beyond loopback, it needs a key.  [default: 127.0.0.1]"
+        ),
     ] = None,
     port: Annotated[
         int | None, typer.Option(min=0, max=65535, metavar="N", help="For HTTP; 0 picks a free one.  [default: 8000]")
@@ -32,6 +35,8 @@ def serve(
     import asyncio
 
     from memesift.operations.schedule import retraining
+    from memesift.schema.settings import Settings
+    from memesift.serving.gateway.request_log import add_request_id
     from memesift.serving.gateway.server import serve
 
     gc.freeze()
@@ -41,6 +46,11 @@ def serve(
         lines = f"HTTP on {http}\ngRPC on {grpc}\nThe console is at {http}/review"
         print(json.dumps({"http": http, "grpc": grpc}) if as_json else lines, flush=True)
 
-    home = options.open_home(host=host, port=port, grpc_port=grpc_port)
-    with retraining(seconds, home.settings, output=sys.stderr) if seconds else nullcontext():
+    if (log_format := Settings.load().log_format) == "auto":
+        log_format = "text" if sys.stderr.isatty() else "json"
+    logs.use(log_format)
+    logs.handler.addFilter(add_request_id)
+    home = options.open_home(host=host, port=port, grpc_port=grpc_port, log_format=log_format)
+    arguments = ["--json"] if log_format == "json" else []
+    with retraining(seconds, home.settings, arguments, sys.stderr) if seconds else nullcontext():
         asyncio.run(serve(home, announce))

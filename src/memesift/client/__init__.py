@@ -1,6 +1,7 @@
 """The Python clients of a running service."""
 
 import inspect
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
 from functools import update_wrapper
@@ -47,13 +48,18 @@ class _Connected(ABC):
         base_url: str = "http://127.0.0.1:8000",
         *,
         api_key: str | None = None,
+        ca_file: str | os.PathLike[str] | None = None,
         timeout: float = 120,
         patience: float = 300,
     ) -> None:
-        """`timeout` is the seconds to wait for one reply, and `patience` for a busy or starting service to take it."""
+        """`api_key` is by default MEMESIFT_API_KEY. `ca_file` has the certificates to trust, in place of the usual.
+
+        `timeout` is the seconds to wait for one reply, and `patience` for a busy or starting service to take it.
+        """
         from memesift.client.transport import Transport  # httpx and asyncio would double the time of the import
 
-        self._transport = Transport(base_url, api_key, timeout, patience)
+        api_key = os.environ.get("MEMESIFT_API_KEY") if api_key is None else api_key
+        self._transport = Transport(base_url, api_key, ca_file, timeout, patience)
         self._connect()
 
     @abstractmethod

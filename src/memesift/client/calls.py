@@ -30,10 +30,20 @@ class Call(Generic[T]):
 
 
 def classify(
-    image: "PictureSource | None" = None, text: str | None = None, *, ref: str | None = None, sender: str | None = None
+    image: "PictureSource | None" = None,
+    text: str | None = None,
+    *,
+    ref: str | None = None,
+    sender: str | None = None,
+    store: bool = True,
 ) -> Call[Verdict]:
-    """Scores one meme: a picture (a path, bytes or a PIL image), the words in it, or both."""
-    return _post("v1/classify", Verdict, image, text=text, ref=ref, sender=sender)
+    """Scores one meme: a picture (a path, bytes or a PIL image), the words in it, or both.
+
+    With `store=False` nothing of it is kept, so its verdict takes no label.
+    """
+    return _post(
+        "v1/classify", Verdict, image, text=text, ref=ref, sender=sender, store=None if store is True else store
+    )
 
 
 def classify_batch(items: Iterable[Item]) -> Call[list[Verdict | Refusal]]:

@@ -25,6 +25,7 @@ class Item(TypedDict, total=False):
     text: str | None
     ref: str | None
     sender: str | None
+    store: bool | None
 
 
 def fields_of(item: Item) -> dict[str, object]:

@@ -2,7 +2,9 @@
 
 import logging
 import math
+import os
 import random
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -27,7 +29,14 @@ _SHORTEST_WAIT, _LONGEST_GUESS = 0.1, 5  # seconds
 
 
 class Transport:
-    def __init__(self, base_url: str, api_key: str | None, timeout: float, patience: float) -> None:
+    def __init__(
+        self,
+        base_url: str,
+        api_key: str | None,
+        ca_file: str | os.PathLike[str] | None,
+        timeout: float,
+        patience: float,
+    ) -> None:
         headers = {"User-Agent": f"memesift/{__version__}", "Content-Type": "application/json"}
         if api_key := (api_key or "").strip():  # one read from a file ends in a newline
             if not (api_key.isascii() and api_key.isprintable()):  # httpx's own error would show the key
@@ -36,6 +45,8 @@ class Transport:
         self._url, self._timeout, self._patience = _root(base_url), timeout, patience
         timeouts = httpx.Timeout(timeout, connect=_TO_LISTEN)
         self._options: dict[str, Any] = {"base_url": self._url, "headers": headers, "timeout": timeouts}
+        if ca_file is not None:
+            self._options["verify"] = _trusting(ca_file)
 
     def connect(self) -> httpx.Client:
         return httpx.Client(**self._options)
@@ -90,6 +101,9 @@ class Transport:
             return _coded(problem.status, problem.code, problem.detail)
         if isinstance(failure, httpx.ReadTimeout | httpx.WriteTimeout | httpx.PoolTimeout):
             return _coded(504, "timeout", f"{self._shown} did not answer within {self._timeout} seconds.")
+        if refusal := _tls_refusal(failure):
+            advice = "If its certificate is your own, give `ca_file`."
+            return _coded(502, "untrusted", f"No trusted connection to {self._shown} can be made ({refusal}). {advice}")
         cause = str(failure) or type(failure).__name__
         return _coded(503, "unreachable", f"{self._shown} cannot be reached ({cause}). Is `memesift serve` running?")
 
@@ -130,7 +144,21 @@ def _was_not_taken(failure: BaseException) -> bool:
     """After any other failure the service may have acted, and a second try could give a label twice."""
     if isinstance(failure, httpx.HTTPStatusError):
         return failure.response.status_code in _BUSY
-    return isinstance(failure, httpx.ConnectError | httpx.ConnectTimeout)
+    return isinstance(failure, httpx.ConnectError | httpx.ConnectTimeout) and not _tls_refusal(failure)
+
+
+def _tls_refusal(failure: BaseException | None) -> str | None:
+    """Waiting mends neither a wrong certificate nor a service that does not speak TLS."""
+    while failure and type(failure) not in (ssl.SSLError, ssl.SSLCertVerificationError):
+        failure = failure.__cause__ or failure.__context__
+    return failure and str(getattr(failure, "verify_message", None) or getattr(failure, "reason", failure))
+
+
+def _trusting(ca_file: str | os.PathLike[str]) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=os.fspath(ca_file))
+    except OSError as error:
+        raise BadInputError(f"`ca_file` must be a file of PEM certificates: {error.strerror}") from None
 
 
 def _failure(state: RetryCallState) -> BaseException | None:

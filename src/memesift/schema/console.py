@@ -7,10 +7,19 @@ from pydantic import AwareDatetime, BaseModel, Field
 from memesift.schema import limits
 from memesift.schema.card import Evaluation, Thresholds
 from memesift.schema.explanation import Precedent
+from memesift.schema.key import Role
 from memesift.schema.label import Label
 from memesift.schema.review import Audit
 from memesift.schema.turn import Run
 from memesift.schema.verdict import Decision, Sent, Verdict
+
+
+class Visitor(BaseModel):
+    """Who is signed in. While no key exists nobody is, and the visitor may do anything."""
+
+    name: str | None = None
+    role: Role = "admin"
+    csrf_token: str | None = None
 
 
 class Search(Sent):

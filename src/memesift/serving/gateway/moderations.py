@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, EmptyMemeError, TooLargeError
 from memesift.schema.verdict import Refusal, Result, Submission, Verdict
+from memesift.serving.gateway.access import callers
 from memesift.serving.gateway.bodies import read_json
 from memesift.serving.gateway.hangups import while_connected
 from memesift.serving.gateway.problems import MODERATIONS, OpenAIFailure
@@ -33,6 +34,8 @@ Category = Literal[
 ]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 
+_OUR_FIELDS = {"ref": "string", "sender": "string", "store": "boolean"}
+
 
 class Moderation(BaseModel):
     flagged: bool = Field(description="Whether the decision is `review` or `block`.")
@@ -51,14 +54,15 @@ class Moderations(BaseModel):
 
 
 def routes_for_openai_clients(service: Service) -> APIRouter:
-    router = APIRouter(tags=["memes"], responses={code: {"model": OpenAIFailure} for code in (400, 413, 429, 503)})
+    router = APIRouter(tags=["memes"], responses={400: {"model": OpenAIFailure}})
 
     @router.post(MODERATIONS, openapi_extra=_body())
     async def moderations(request: Request) -> Moderations:
         """OpenAI's moderation request and reply. **Only `hate` is judged**: the other categories are never flagged."""
         with service.counted("http"):
             items = [each.model_dump() for each in submissions(await read_json(request))]
-            results = await while_connected(request, service.classify_batch(items))
+            with callers.paying_for(items):
+                results = await while_connected(request, service.classify_batch(items))
             verdicts = [_verdict(result, _place(index, results)) for index, result in enumerate(results)]
             version = next((each.model_version for each in verdicts if each), service.supervisor.version)
             return Moderations(
@@ -74,7 +78,7 @@ def submissions(body: object) -> list[Submission]:
         raise BadInputError('The body must be an object, such as {"input": "some words"}.')
     memes, parsed = _memes(body.get("input")), []
     for index, meme in enumerate(memes):
-        item = parse_item(meme | {"ref": body.get("ref"), "sender": body.get("sender")})
+        item = parse_item(meme | {name: body.get(name) for name in _OUR_FIELDS})
         if isinstance(item, Refusal):
             raise _refused(item, _place(index, memes))
         parsed.append(item)
@@ -159,7 +163,7 @@ def _body() -> dict[str, Any]:
     texts, meme = list_of(text, "A result each."), list_of({"oneOf": parts}, "One meme, with one picture at most.")
     schema = having(input={"oneOf": [text, texts, meme]})
     schema["properties"]["model"] = {"type": "string", "description": "Ignored: the live version answers."}
-    for name in ("ref", "sender"):
-        schema["properties"][name] = {"type": "string", "description": Submission.model_fields[name].description}
+    for name, kind in _OUR_FIELDS.items():
+        schema["properties"][name] = {"type": kind, "description": Submission.model_fields[name].description}
     as_json = {"schema": schema, "example": {"input": "when the build is green on the first try"}}
     return {"requestBody": {"required": True, "content": {"application/json": as_json}}}

@@ -1,38 +1,43 @@
 """The HTTP routes for labels, reports, appeals and the queue."""
 
 import asyncio
-from io import BytesIO
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
-from PIL import Image
 from pydantic import BaseModel
 
 from memesift.operations.labels import undo_label
 from memesift.operations.quarantine import quarantine
-from memesift.operations.reviews import history, picture_of, queue_state, request_review
+from memesift.operations.reviews import history, queue_state, request_review
 from memesift.schema.label import ANONYMOUS, AboutAPost, History, Label, LabelReceipt, LabelRequest
 from memesift.schema.quarantine import Quarantine, QuarantineRequest
 from memesift.schema.review import Asker, Question, QueueState, Release, ReviewReceipt, ReviewRequest
+from memesift.serving.gateway.access.callers import check_may_undo, signed, signed_label
 from memesift.serving.gateway.bodies import read_json, read_meme
+from memesift.serving.gateway.pictures import picture_response
 from memesift.serving.gateway.problems import problems
 from memesift.serving.gateway.service import Service
+
+_LABEL_IDS = range(2**63)  # all that the database can be asked for
+_A_PICTURE: dict[int | str, dict[str, Any]] = {200: {"content": {"image/*": {}}}}
 
 
 def routes_for_people(service: Service) -> APIRouter:
     """They need no model, so they answer while one loads."""
-    router, home = APIRouter(prefix="/v1", tags=["people"], responses=problems(400, 404, 413, 422)), service.home
+    router, home = APIRouter(prefix="/v1", tags=["people"], responses=problems(404, 422)), service.home
 
     @router.post("/labels", responses=problems(409), openapi_extra=_body(LabelRequest))
     async def label(request: Request) -> LabelReceipt:
         """A person's word on a meme that was scored. It acts at once, on copies of the meme too."""
         with service.counted("http"):
-            return await service.label(await _read_label(request))
+            return await service.label(signed_label(await _read_label(request)))
 
     @router.delete("/labels/{label_id}")
     def undo(label_id: int, who: str = ANONYMOUS) -> Label:
         """Undoes a label. It stays in the history, and the one before it stands again."""
-        return undo_label(home, label_id, Asker.parse({"who": who}).who)
+        if label_id in _LABEL_IDS and (label := home.labels.get(label_id)):
+            check_may_undo(label)
+        return undo_label(home, label_id, Asker.parse(signed({"who": who})).who)
 
     @router.get("/verdicts")
     def verdicts(verdict: Annotated[str | None, Query(alias="id")] = None, ref: str | None = None) -> History:
@@ -53,33 +58,32 @@ def routes_for_people(service: Service) -> APIRouter:
     @router.post("/reviews/next", response_model=Question, responses={204: {}}, openapi_extra=_body(Asker))
     async def ask(request: Request) -> Question | Response:
         """The next meme for this reviewer, or 204 if none is waiting."""
-        asker = Asker.parse(await read_json(request))
+        asker = Asker.parse(signed(await read_json(request)))
         return await asyncio.to_thread(home.questions.ask, asker.who) or Response(status_code=204)
 
     @router.post("/reviews/{review}/hold", responses=problems(409), openapi_extra=_body(Asker))
     async def hold(review: str, request: Request) -> Question:
         """Keeps a question for another ten minutes, or takes it back after an undo or a skip."""
-        return await asyncio.to_thread(home.questions.hold, review, Asker.parse(await read_json(request)).who)
+        asker = Asker.parse(signed(await read_json(request)))
+        return await asyncio.to_thread(home.questions.hold, review, asker.who)
 
     @router.post("/reviews/{review}/release", status_code=204, openapi_extra=_body(Release))
     async def release(review: str, request: Request) -> None:
         """Gives a question back unanswered."""
-        sent = Release.parse(await read_json(request))
+        sent = Release.parse(signed(await read_json(request)))
         await asyncio.to_thread(home.questions.release, review, sent.who, skip=sent.skip)
 
     @router.post("/quarantines", openapi_extra=_body(QuarantineRequest))
     async def quarantine_picture(request: Request) -> Quarantine:
         """Puts a picture that may be illegal, and its copies, out of reach, and blocks it whatever its text."""
         with service.counted("http"):
-            sent = QuarantineRequest.parse(await _read_form_or_json(request))
+            sent = QuarantineRequest.parse(signed(await _read_form_or_json(request)))
             return await asyncio.to_thread(quarantine, home, sent)
 
-    @router.get("/reviews/{review}/picture", response_class=Response, responses=problems(409))
-    def picture(review: str) -> Response:
-        """The file as it was sent."""
-        image = picture_of(home, home.reviews.subject(review).meme)
-        headers = {"X-Content-Type-Options": "nosniff", "Cache-Control": "private, no-store"}
-        return Response(image, headers=headers, media_type=Image.open(BytesIO(image)).get_format_mimetype())
+    @router.get("/reviews/{review}/picture", response_class=Response, responses=problems(409) | _A_PICTURE)
+    async def picture(review: str) -> Response:
+        """Its picture, encoded anew."""
+        return await picture_response(home, (await asyncio.to_thread(home.reviews.subject, review)).meme)
 
     return router
 

@@ -8,13 +8,14 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from memesift.schema.errors import BadInputError, MemesiftError, Problem
+from memesift.schema.errors import BadInputError, MemesiftError, Problem, RateLimitedError
 from memesift.serving.gateway.service import RETRY_AFTER
 
 MODERATIONS = "/v1/moderations"
 """The one route whose errors take OpenAI's shape."""
 
 _PROBLEM_JSON = "application/problem+json"
+_HEADERS = {401: {"WWW-Authenticate": 'Bearer realm="memesift"'}, 408: {"Connection": "close"}}
 
 _OpenAIKind = Literal["invalid_request_error", "rate_limit_error", "server_error"]
 
@@ -30,6 +31,11 @@ class OpenAIFailure(BaseModel):
     error: OpenAIError
 
 
+def retry_after(error: MemesiftError) -> str | None:
+    """Seconds, for an error that will pass."""
+    return str(error.seconds) if isinstance(error, RateLimitedError) else RETRY_AFTER.get(error.status)
+
+
 def problem_response(request: Request, error: Exception) -> Response:
     headers: dict[str, str] = {}
     if isinstance(error, MemesiftError):
@@ -42,8 +48,10 @@ def problem_response(request: Request, error: Exception) -> Response:
         problem = Problem.of(error.status_code, code, f"There is no {request.method} route here. See /docs.")
     else:
         problem = MemesiftError("The request failed. The service's log says why.").problem()
-    if problem.status in RETRY_AFTER:
-        headers["Retry-After"] = RETRY_AFTER[problem.status]
+    if isinstance(error, MemesiftError) and (seconds := retry_after(error)):
+        headers["Retry-After"] = seconds
+    headers |= _HEADERS.get(problem.status, {})
+    request.scope["memesift.code"] = problem.code  # for the log
     if request.scope["path"] == MODERATIONS:
         return _as_openai_would(problem, headers)
     return Response(problem.model_dump_json(), problem.status, headers, _PROBLEM_JSON)

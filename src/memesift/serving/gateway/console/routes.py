@@ -2,65 +2,59 @@
 
 import asyncio
 import mimetypes
-from io import BytesIO
 from pathlib import Path
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 
-from memesift.inputs.pictures import decode_pixels
 from memesift.operations.overview import overview
 from memesift.operations.reviews import picture_of
 from memesift.operations.search import meme_history, search
 from memesift.operations.versions import promote, rollback
 from memesift.schema.console import Hits, MemeHistory, Overview, Search, Why
-from memesift.schema.errors import ForbiddenError, HomeError, NotFoundError
+from memesift.schema.errors import HomeError, NotFoundError
 from memesift.schema.verdict import Submission
 from memesift.serving.gateway.bodies import read_meme
+from memesift.serving.gateway.pictures import picture_response
 from memesift.serving.gateway.service import Service
 
 _FILES = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
+_CONTENT_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' blob:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
 _FILE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": _CONTENT_POLICY,
+    "Cross-Origin-Opener-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
-_UNCACHED = {"Cache-Control": "private, no-store"}
-_LARGEST_SHOWN = (1600, 6400)  # pixels; a tall strip must stay legible
 
 
 def console_routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/review", include_in_schema=False)
+    router = APIRouter(include_in_schema=False)
 
-    @router.get("")
+    @router.get("/review")
     def page() -> Response:
         return file("index.html")
 
-    @router.get("/static/{name}")
+    @router.get("/review/static/{name}")
     def file(name: str) -> Response:
         if name not in _FILES:
             raise NotFoundError("The console has no such file.")
         return FileResponse(_FILES[name], headers=_FILE_HEADERS, media_type=mimetypes.guess_type(name)[0])
 
-    router.include_router(_api(service), prefix="/api", dependencies=[Depends(_only_from_the_console)])
+    router.include_router(_api(service))
     return router
 
 
-def _only_from_the_console(response: Response, sec_fetch_site: Annotated[str, Header()] = "none") -> None:
-    if sec_fetch_site not in ("same-origin", "none"):
-        raise ForbiddenError("Another site's page may not use the console's routes.")
-    response.headers.update(_UNCACHED)
-
-
 def _api(service: Service) -> APIRouter:
-    api, home = APIRouter(), service.home
+    api, home = APIRouter(prefix="/review/api"), service.home
 
     @api.get("/policy")
     def policy() -> Response:
         path = home.settings.policy or home.settings.home / "policy.md"
         try:
-            return JSONResponse(path.read_text("utf-8-sig", errors="replace"), headers=_UNCACHED)
+            return JSONResponse(path.read_text("utf-8-sig", errors="replace"))
         except FileNotFoundError:
             raise NotFoundError(f"There is no policy yet. Ask an admin to write it in {path}.") from None
         except OSError as error:
@@ -75,12 +69,8 @@ def _api(service: Service) -> APIRouter:
         return meme_history(home, key)
 
     @api.get("/memes/{key}/picture")
-    def picture(key: str) -> Response:
-        """As the model sees it, in a format that every browser shows."""
-        image, file = decode_pixels(picture_of(home, home.memes.get(key))), BytesIO()
-        image.thumbnail(_LARGEST_SHOWN)
-        image.save(file, "JPEG", quality=90)
-        return Response(file.getvalue(), headers=_UNCACHED, media_type="image/jpeg")
+    async def picture(key: str) -> Response:
+        return await picture_response(home, await asyncio.to_thread(home.memes.get, key))
 
     @api.get("/memes/{key}/why")
     async def why(key: str, scores: bool = False) -> Why:

@@ -1,11 +1,13 @@
 // Shows the page that the address names.
 
-import { say } from "./dialogs.js";
+import { attempt, say } from "./dialogs.js";
 import { byId } from "./dom.js";
 import * as find from "./find.js";
 import * as models from "./models.js";
 import { openPreferences, prefer } from "./preferences.js";
 import * as review from "./review.js";
+import { visitor } from "./service.js";
+import { askForKey, enter, signOut } from "./session.js";
 import "./try.js";
 
 const pages = [...document.querySelectorAll("[data-page]")];
@@ -25,6 +27,11 @@ function route() {
 }
 
 prefer();
-route();
-addEventListener("hashchange", () => route().focus({ preventScroll: true }));
-byId("preferences").addEventListener("click", () => openPreferences(review.changeReviewer));
+byId("preferences").addEventListener("click", () => openPreferences(!visitor.name && review.changeReviewer));
+byId("sign-out").addEventListener("click", () => attempt(() => Promise.resolve(review.leave()).then(signOut)));
+addEventListener("shutout", askForKey);
+
+if (await enter()) {
+  route();
+  addEventListener("hashchange", () => visitor.role && route().focus({ preventScroll: true }));
+}

@@ -4,7 +4,7 @@ import { dial } from "./dial.js";
 import { attempt, confirm, loadInto } from "./dialogs.js";
 import { badge, byId, count, fill, h, percent, table, when } from "./dom.js";
 import { qualityChart } from "./quality.js";
-import { get, post } from "./service.js";
+import { get, post, visitor } from "./service.js";
 
 const OUTCOMES = { promoted: "allow", rejected: "block", skipped: "plain" };
 
@@ -94,7 +94,7 @@ function changeLive(title, path, text = title) {
     await show();
     document.querySelector("[data-page=models] h1").focus({ preventScroll: true });
   }
-  return h("button", { "aria-label": title, onclick }, text);
+  return visitor.role === "admin" && h("button", { "aria-label": title, onclick }, text);
 }
 
 function quality(versions) {

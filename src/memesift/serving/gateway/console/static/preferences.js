@@ -26,6 +26,7 @@ export function prefer(changes = {}) {
   }
 }
 
+/** A reviewer who signed in with a key has its name, and so no `changeReviewer`. */
 export function openPreferences(changeReviewer) {
   const check = (name, text) => {
     const onchange = (event) => prefer({ [name]: event.target.checked });
@@ -36,6 +37,7 @@ export function openPreferences(changeReviewer) {
     dialog.close();
     changeReviewer();
   };
+  const rename = changeReviewer && h("button", { onclick: signOff }, "Change name");
   const dialog = open(
     "Preferences",
     h(
@@ -46,7 +48,7 @@ export function openPreferences(changeReviewer) {
       check("keys", "Answer with single keys"),
       h("label", {}, "Theme", h("select", { onchange: (event) => prefer({ theme: event.target.value }) }, themes)),
       preferences.who &&
-        h("p", { class: "row" }, `Reviewing as ${preferences.who}.`, h("button", { onclick: signOff }, "Change name")),
+        h("p", { class: "row" }, `Reviewing as ${preferences.who}.`, rename),
     ),
   );
 }

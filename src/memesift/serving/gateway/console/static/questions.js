@@ -55,10 +55,12 @@ export class Hand {
 
   /** Works while the page is closing. */
   giveUp() {
-    for (const { question } of [...this.#held.values()]) {
-      navigator.sendBeacon(`v1/reviews/${question.review}/release`, JSON.stringify({ who: this.#who }));
+    const releases = [...this.#held.values()].map(({ question }) => {
       this.discard(question);
-    }
+      const body = JSON.stringify({ who: this.#who });
+      return send(`v1/reviews/${question.review}/release`, { method: "POST", body, keepalive: true });
+    });
+    return Promise.allSettled(releases);
   }
 
   async #ask() {

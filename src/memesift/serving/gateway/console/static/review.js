@@ -61,9 +61,10 @@ export function changeReviewer() {
   show();
 }
 
-function leave() {
-  hand?.giveUp();
+export function leave() {
+  const givenUp = hand?.giveUp();
   hand = card = null;
+  return givenUp;
 }
 
 /** One at a time, so that a double press cannot answer a meme that nobody has seen. */

@@ -7,14 +7,22 @@ export class Failure extends Error {
   }
 }
 
-export async function send(path, options) {
-  const response = await fetch(path, options).catch(() => {
+/** Who is signed in. While no key exists nobody is, and there is no token. */
+export const visitor = { name: null, role: null, csrf_token: null };
+
+export async function send(path, options = {}) {
+  const headers = { ...(visitor.csrf_token && { "X-CSRF-Token": visitor.csrf_token }), ...options.headers };
+  const response = await fetch(path, { ...options, headers }).catch(() => {
     throw new Failure("The service cannot be reached. Check your connection and that it is running, then try again.");
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
+  if (response.status === 401 && visitor.role) {
+    visitor.role = null;
+    dispatchEvent(new Event("shutout"));
+  }
   const advice = response.headers.has("Retry-After") || !problem.code ? " Try again in a moment." : "";
-  throw new Failure(problem.detail + advice, problem.code);
+  throw new Failure(response.status === 401 ? "Sign in to go on." : problem.detail + advice, problem.code);
 }
 
 export async function get(path, query = {}, signal = null) {

@@ -1,0 +1,70 @@
+"""The role that each route and method needs. Whatever is not listed here is an admin's."""
+
+from typing import Literal
+
+from starlette.routing import compile_path
+
+from memesift.schema.key import Role
+
+Need = Role | Literal["nothing"]
+
+_ROUTES: dict[Need, tuple[str, ...]] = {
+    "classify": (
+        "POST /v1/classify",
+        "POST /v1/classify/batch",
+        "POST /v1/moderations",
+        "POST /v1/reviews",
+        "GET /v1/verdicts",
+        "GET /metrics",
+    ),
+    # Probes, and files that are the same in every deployment.
+    "nothing": (
+        "GET /healthz",
+        "GET /readyz",
+        "GET /docs",
+        "GET /openapi.json",
+        "GET /static-offline-docs/{name}",
+        "GET /review",
+        "GET /review/",
+        "GET /review/static/{name}",
+    ),
+    "review": (
+        "POST /v1/labels",
+        "DELETE /v1/labels/{label_id}",
+        "POST /v1/quarantines",
+        "GET /v1/reviews",
+        "POST /v1/reviews/next",
+        "POST /v1/reviews/{review}/hold",
+        "POST /v1/reviews/{review}/release",
+        "GET /v1/reviews/{review}/picture",
+        "GET /review/api/session",
+        "POST /review/api/session",
+        "DELETE /review/api/session",
+        "GET /review/api/policy",
+        "GET /review/api/posts",
+        "GET /review/api/memes/{key}",
+        "GET /review/api/memes/{key}/picture",
+        "GET /review/api/memes/{key}/why",
+        "POST /review/api/try",
+        "GET /review/api/models",
+    ),
+}
+_PATTERNS = [(compile_path(f"/{route}")[0], need) for need, routes in _ROUTES.items() for route in routes]
+
+_METHODS: dict[str, Need] = {
+    "/memesift.v1.ModerationService/Classify": "classify",
+    "/memesift.v1.ModerationService/ClassifyBatch": "classify",
+    "/memesift.v1.ModerationService/ClassifyStream": "classify",
+    "/memesift.v1.ModerationService/Label": "review",
+    "/grpc.health.v1.Health/Check": "nothing",
+    "/grpc.health.v1.Health/Watch": "nothing",
+    "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": "nothing",
+}
+
+
+def needed_for_route(method: str, path: str) -> Need:
+    return next((need for pattern, need in _PATTERNS if pattern.fullmatch(f"/{method} {path}")), "admin")
+
+
+def needed_for_method(name: str) -> Need:
+    return _METHODS.get(name, "admin")
