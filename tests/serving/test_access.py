@@ -65,11 +65,6 @@ def classify(running, secret, **headers):
     return running.http.post("/v1/classify", json=MEME, headers=bearer(secret) | headers)
 
 
-def audited(running, action):
-    with closing(sqlite3.connect(running.home.settings.home / "memesift.db")) as database:
-        return [row[0] for row in database.execute("SELECT actor FROM audit_log WHERE action LIKE ?", [f"{action}%"])]
-
-
 def sign_in(running, secret):
     """The headers of the console's requests."""
     reply = running.http.post(SESSION, headers=bearer(secret)).raise_for_status()
@@ -193,21 +188,16 @@ def test_a_batch_that_is_refused_costs_one_request(locked):
     assert (reply.status_code, classify(locked, secret).status_code) == (413, 200)
 
 
-@given(st.integers(1, 20), st.lists(st.floats(0, 10), max_size=60))
-def test_a_rate_lets_in_no_more_than_its_share_and_names_a_wait_that_is_enough(per_minute, gaps):
-    rate, now, admitted, promised = Rate(per_minute), 0, 0, 0
+@given(st.integers(1, 20), st.lists(st.floats(0, 10), min_size=25, max_size=60))
+def test_a_rate_lets_in_only_its_share_and_names_a_wait_that_is_enough(per_minute, gaps):
+    rate, now, admitted = Rate(per_minute), 0, 0
     for gap in gaps:
         now += gap
         try:
             rate.admit(now)
-            admitted, promised = admitted + 1, 0 if admitted + 1 < per_minute else float("inf")
         except RateLimitedError as error:
-            wait = error.seconds
-        else:
-            continue
-        assert wait >= 1
-        assert now < promised + 1e-6
-        promised = now + wait
+            rate.admit(now := now + error.seconds + 1e-6)
+        admitted += 1
     assert admitted <= per_minute * (1 + now / 60) + 1e-6
 
 

@@ -14,6 +14,7 @@ from memesift.schema.settings import Settings
 from memesift.store.home import Home
 from tests.support import memes
 from tests.support.commands import import_labels, run
+from tests.support.gateway import bearer
 from tests.support.receiver import SECRET, receiving
 from tests.support.service import serving, wait_until
 from tests.support.traffic import post
@@ -286,3 +287,43 @@ def test_models_says_how_many_labels_are_needed_and_then_what_the_gate_found(vis
 def test_another_sites_page_cannot_change_the_live_version(service):
     refused = service.http.post("/review/api/models/1/promote", headers={"Sec-Fetch-Site": "cross-site"})
     assert (refused.status_code, service.home.versions.live()) == (403, "starter")
+
+
+def test_once_a_key_exists_a_moderator_signs_in_and_labels_in_its_name(visit, service):
+    """The last, as it locks the service."""
+    program = run("keys", "create", "uploads").ok()
+    moderator = run("keys", "create", MARKUP, "--role", "review", "--json").json()
+    verdict = post(service.home, 77, decision="review", text="Behind a key")
+    wait_until(lambda: service.http.get("/v1/reviews").status_code == 401)
+
+    def sign_in(key):
+        page.get_by_label("API key").fill(key)
+        page.keyboard.press("Enter")
+
+    page = visit()
+    for key, advice in (("wrong\u2019", "wrong, or has been revoked"), (program, "can only classify")):
+        sign_in(key)
+        expect(page.get_by_role("alert")).to_contain_text(advice)
+    check_access(page)
+    sign_in(moderator["key"])
+    page.get_by_role("link", name="Find").click()
+    page.get_by_label("Id, ref or words").fill(verdict)
+    page.keyboard.press("Enter")
+    expect(page.locator("#hits li")).to_have_count(1)
+    wait_until(lambda: page.locator("#hits img").evaluate("image => image.naturalWidth"))
+    page.get_by_role("button", name="History").click()
+    page.get_by_role("button", name="Label it hateful").click()
+    expect(page.get_by_role("dialog")).to_contain_text(f"{MARKUP} (moderator)")
+    page.keyboard.press("Escape")
+    assert "memesift_" not in page.evaluate("document.cookie + JSON.stringify([localStorage, sessionStorage])")
+
+    page.get_by_role("link", name="Models").click()
+    expect(page.locator("#overview table").first).to_be_visible()
+    expect(page.get_by_role("button", name="Promote")).to_have_count(0)
+    page.get_by_role("button", name="Sign out").click()
+    sign_in(moderator["key"])
+    expect(page.locator("#overview table").first).to_be_visible()
+    run("keys", "revoke", moderator["id"]).ok()
+    wait_until(lambda: service.http.get("/v1/reviews", headers=bearer(moderator["key"])).status_code == 401)
+    page.get_by_role("link", name="Find").click()
+    expect(page.get_by_label("API key")).to_be_visible()

@@ -1,0 +1,72 @@
+"""A real `memesift serve` with TLS and keys. It has no model, as a label needs none."""
+
+import asyncio
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import grpc
+import pytest
+import trustme
+
+from memesift import AsyncClient, Client, MemesiftError
+from memesift.v1.moderation_pb2 import LabelRequest
+from memesift.v1.moderation_pb2_grpc import ModerationServiceStub
+from tests.support.gateway import grpc_code, metadata
+from tests.support.traffic import post
+
+DIRECT = [("grpc.enable_http_proxy", 0)]
+
+
+def test_both_protocols_speak_only_tls_and_the_log_is_json_with_no_key(home, tmp_path, monkeypatch):
+    authority, pem, ca_file = trustme.CA(), tmp_path / "service.pem", tmp_path / "authority.pem"
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+    authority.cert_pem.write_to_path(ca_file)
+    key, secret = home.keys.create("ann", "review", 1000)
+    for name, value in {"TLS_CERTIFICATE": pem, "TLS_KEY": pem, "API_KEY": secret}.items():
+        monkeypatch.setenv(f"MEMESIFT_{name}", str(value))
+    monkeypatch.setenv("no_proxy", "*")
+    verdict = post(home, 1)
+
+    def code(url, **options):
+        with Client(url, patience=0, **options) as client, pytest.raises(MemesiftError) as failure:
+            client.history(verdict)
+        return failure.value.code
+
+    async def history(url):
+        async with AsyncClient(url, ca_file=ca_file) as client:
+            return await client.history(verdict)
+
+    command = [sys.executable, "-m", "memesift", "serve", "--port", "0", "--grpc-port", "0", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url, address = json.loads(process.stdout.readline()).values()
+            with Client(url, ca_file=ca_file) as client:
+                client.label(verdict, hateful=True, reason="private words")
+            label = LabelRequest(id=verdict, hateful=False)
+            with grpc.secure_channel(address, grpc.ssl_channel_credentials(ca_file.read_bytes()), DIRECT) as channel:
+                ModerationServiceStub(channel).Label(label, metadata=metadata(secret))
+            assert [each.who for each in asyncio.run(history(url)).labels] == ["ann", "ann"]
+
+            assert code(url) == "untrusted"
+            assert code(url, ca_file=ca_file, api_key="") == "unauthenticated"
+            assert code(url.replace("https", "http")) == "unreachable"
+            with grpc.insecure_channel(address, DIRECT) as channel:
+                assert grpc_code(lambda: ModerationServiceStub(channel).Label(label))[0] == "UNAVAILABLE"
+        finally:
+            process.terminate()
+            log = process.communicate()[1]
+
+    requests = [line for line in map(json.loads, log.splitlines()) if "request_id" in line]
+    assert [(each["protocol"], each["status"], each["key_id"]) for each in requests] == [
+        ("http", 200, key.id),
+        ("grpc", 200, key.id),
+        ("http", 200, key.id),
+        ("http", 401, None),
+    ]
+    assert not [each for each in (secret, "private words") if each in log]
+    with closing(sqlite3.connect(home.settings.home / "memesift.db")) as database:
+        actors = database.execute("SELECT actor FROM audit_log WHERE action LIKE 'label%'").fetchall()
+    assert actors == [(f"ann (key {key.id})",)] * 2
