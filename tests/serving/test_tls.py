@@ -57,7 +57,7 @@ def test_both_protocols_speak_only_tls_and_the_log_is_json_with_no_key(home, tmp
                 assert grpc_code(lambda: ModerationServiceStub(channel).Label(label))[0] == "UNAVAILABLE"
         finally:
             process.terminate()
-            log = process.communicate()[1]
+            print(log := process.communicate()[1])  # pytest shows it if the test fails
 
     requests = [line for line in map(json.loads, log.splitlines()) if "request_id" in line]
     assert [(each["protocol"], each["status"], each["key_id"]) for each in requests] == [
