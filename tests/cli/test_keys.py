@@ -1,7 +1,5 @@
 import getpass
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 import trustme
@@ -23,10 +21,8 @@ def test_a_key_is_shown_once_stored_as_a_hash_and_audited(home):
     assert "revoked" in run("keys", "list").ok()
 
     assert not any(secret.encode() in path.read_bytes() for path in home.settings.home.glob("memesift.db*"))
-    with closing(sqlite3.connect(home.settings.home / "memesift.db")) as database:
-        audit = database.execute("SELECT action, actor, details FROM audit_log ORDER BY id").fetchall()
-    assert [(action, actor, json.loads(details)["id"]) for action, actor, details in audit] == [
-        (action, getpass.getuser(), listed["id"]) for action in ("key.create", "key.revoke")
+    assert [(each.action, each.actor, each.details["id"]) for each in home.audit_log.entries()] == [
+        (action, getpass.getuser(), listed["id"]) for action in ("key.created", "key.revoked")
     ]
 
 

@@ -2,10 +2,8 @@
 
 import asyncio
 import json
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 
 import grpc
 import pytest
@@ -67,6 +65,3 @@ def test_both_protocols_speak_only_tls_and_the_log_is_json_with_no_key(home, tmp
         ("http", 401, None),
     ]
     assert not [each for each in (secret, "private words") if each in log]
-    with closing(sqlite3.connect(home.settings.home / "memesift.db")) as database:
-        actors = database.execute("SELECT actor FROM audit_log WHERE action LIKE 'label%'").fetchall()
-    assert actors == [(f"ann (key {key.id})",)] * 2

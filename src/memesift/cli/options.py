@@ -67,11 +67,11 @@ def interval(text: str | None, flag: str) -> float | None:
         raise typer.BadParameter(str(error), param_hint=flag) from None
 
 
-def open_home(**flags: Any) -> "Home":
+def open_home(patience: float = 60, **flags: Any) -> "Home":
     from memesift.registry.starter import adopt_starter
     from memesift.schema.settings import Settings
     from memesift.store.home import Home
 
-    home = Home(Settings.load(**flags))
+    home = Home(Settings.load(**flags), patience)
     adopt_starter(home)
     return home

@@ -38,6 +38,7 @@ def serve(
     from memesift.schema.settings import Settings
     from memesift.serving.gateway.request_log import add_request_id
     from memesift.serving.gateway.server import serve
+    from memesift.serving.gateway.service import STORE_PATIENCE
 
     gc.freeze()
     gc.enable()
@@ -50,7 +51,7 @@ def serve(
         log_format = "text" if sys.stderr.isatty() else "json"
     logs.use(log_format)
     logs.handler.addFilter(add_request_id)
-    home = options.open_home(host=host, port=port, grpc_port=grpc_port, log_format=log_format)
+    home = options.open_home(STORE_PATIENCE, host=host, port=port, grpc_port=grpc_port, log_format=log_format)
     arguments = ["--json"] if log_format == "json" else []
     with retraining(seconds, home.settings, arguments, sys.stderr) if seconds else nullcontext():
         asyncio.run(serve(home, announce))

@@ -51,7 +51,7 @@ class Keys:
         key = Key(id=key_id, name=name, role=role, per_minute=per_minute, created_at=datetime.now(UTC))
         with writing(self._engine) as connection:
             connection.execute(insert(keys).values(sha256=digest(secret), **key.model_dump()))
-            audit_log.note(connection, "key.create", id=key.id, name=name, role=role, per_minute=per_minute)
+            audit_log.note(connection, "key.created", id=key.id, name=name, role=role, per_minute=per_minute)
         return key, secret
 
     def all(self) -> list[Key]:
@@ -68,7 +68,7 @@ class Keys:
         with writing(self._engine) as connection:
             connection.execute(update(keys).where(keys.c.id == key.id).values(revoked_at=now))
             connection.execute(delete(sessions).where(sessions.c.key == key.id))
-            audit_log.note(connection, "key.revoke", id=key.id, name=key.name)
+            audit_log.note(connection, "key.revoked", id=key.id, name=key.name)
         return key.model_copy(update={"revoked_at": now})
 
     def credentials(self) -> Credentials:
