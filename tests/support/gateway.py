@@ -45,6 +45,7 @@ def gateway(folder, **settings):
     home = Home(Settings.load(home=folder, **settings))
     service = Service(home)
     door, listener = Door(service), socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     http = http_server(service, door, None)
     running = SimpleNamespace(home=home, service=service, door=door, scored=[], go=threading.Event())
     running.go.set()

@@ -67,6 +67,7 @@ def _for_every_command(
 def main(arguments: list[str] | None = None) -> None:
     logs.start()
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # we check what it loads, and say so ourselves
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # or else each failed handshake puts a plain line in a JSON log
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

@@ -151,7 +151,7 @@ def _tls_refusal(failure: BaseException | None) -> str | None:
     """Waiting mends neither a wrong certificate nor a service that does not speak TLS."""
     while failure and type(failure) not in (ssl.SSLError, ssl.SSLCertVerificationError):
         failure = failure.__cause__ or failure.__context__
-    return failure and str(getattr(failure, "verify_message", None) or getattr(failure, "reason", failure))
+    return str(getattr(failure, "verify_message", None) or getattr(failure, "reason", failure)) if failure else None
 
 
 def _trusting(ca_file: str | os.PathLike[str]) -> ssl.SSLContext:

@@ -66,7 +66,7 @@ class _Call:
     ) -> None:
         self._door, self._turns = door, turns
         self._name, self._need, self._method, self._context = name, need, method, context
-        self._metadata: dict[str, Any] = dict(context.invocation_metadata() or ())  # type: ignore[arg-type]
+        self._metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
         self._seconds = door.settings.body_timeout
         self._counted = False
 
