@@ -1,4 +1,3 @@
-import os
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -112,17 +111,14 @@ def test_the_audit_counts_only_what_it_drew_and_weighs_each_by_its_chance(monkey
     assert (audit.labels, audit.precision, audit.recall) == (5, pytest.approx(3 / 4), pytest.approx(3 / (3 + 16)))
 
 
-def test_what_has_expired_is_let_go_but_not_what_was_labelled_or_reported(monkeypatch):
-    monkeypatch.setattr("memesift.store.upkeep._SETTLED", timedelta(0))
+def test_what_has_expired_is_let_go_but_not_what_was_labelled_or_reported():
     home = Home(Settings.load(keep_days=1e-12, max_candidates=1))
     verdicts = [post(home, seed, decision="review", pseudo_label=True) for seed in range(3)]
     label(home, post(home, 3), True)
     post(home, 3, decision="review", text="the same picture")
     label(home, verdicts[1], True)
     request(home, verdicts[2])
-    for path in (home.settings.home / "pictures").rglob("*"):
-        os.utime(path, (0, 0))
-    home.release_expired()
+    home.upkeep.run()
     assert [home.memes.is_whole(sighting(seed).meme) for seed in range(4)] == [False, True, True, True]
     assert home.features.get(f"encoder/{sighting(0).meme.picture.digest}") is None
     assert [each.kind for each in asked(home)] == ["report"]

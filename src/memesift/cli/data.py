@@ -5,13 +5,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from memesift.cli import check, options, queue
+from memesift.cli import check, keeping, options, queue
 
 app = typer.Typer(
-    help="Check data files, bring people's labels in, take them back, and get data out.", no_args_is_help=True
+    help="Check data files, bring people's labels in, take them back, get data out, erase it, and back it up.",
+    no_args_is_help=True,
 )
 app.command()(check.check)
 app.command()(queue.queue)
+for command in (keeping.forget, keeping.tidy, keeping.backup, keeping.restore, keeping.audit_log):
+    app.command()(command)
 
 
 @app.command("import")

@@ -79,9 +79,11 @@ class Meme:
     @cached_property
     def lookup(self) -> str:
         """Equal for memes that may be one and the same. PDQ cannot see small print, so it counts only with a text."""
-        if self.text and self.pdq:
-            return hashlib.sha256(f"text:{self.text}".encode()).hexdigest()
-        return self.key
+        return text_lookup(self.text) if self.text and self.pdq else self.key
+
+
+def text_lookup(text: str) -> str:
+    return hashlib.sha256(f"text:{text}".encode()).hexdigest()
 
 
 Split = Literal["train", "holdout", "val", "held_back"]

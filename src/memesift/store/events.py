@@ -1,12 +1,12 @@
 """The outbox of the webhook. An event is committed with its cause, so neither is ever without the other."""
 
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Engine, Row, bindparam, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Engine, Row, bindparam, delete, exists, func, insert, select, update
 
 from memesift.decisions.events import Status, is_news
 from memesift.decisions.labels import for_the_post
@@ -20,16 +20,16 @@ from memesift.store.queue import UNANSWERED, Held, ask_about_the_held
 from memesift.store.rulings import labels_on, quarantined
 from memesift.store.tables import events, holds, memes, reviews, verdicts
 
-_AT_ONCE = 500
+_AT_ONCE = 100
 _LEASE = timedelta(minutes=1)  # after which an event whose sender died is sent again
 _ASKED_ABOUT = exists().where(reviews.c.verdict == verdicts.c.id, reviews.c.kind.in_(["report", "appeal"]))
-_POSTS: Any = select(
+POSTS: Any = select(
     *verdicts.c["id", "meme", "ref", "score", "model_decision", "created_at"],
     *memes.c["lookup", "text", "picture", "pdq", "view_count"],
     _ASKED_ABOUT.label("asked_about"),
 ).join(memes)
-_THESE_POSTS = _POSTS.where(verdicts.c.id.in_(bindparam("ids", expanding=True)))
-_HELD = _POSTS.join(holds)
+_THESE_POSTS = POSTS.where(verdicts.c.id.in_(bindparam("ids", expanding=True)))
+_HELD = POSTS.join(holds)
 _LATER = select(
     exists().where(
         verdicts.c.ref == bindparam("ref"),
@@ -55,9 +55,9 @@ class Events:
     def announcing(self, connection: Connection, kind: EventType, about: Sequence[Meme]) -> Iterator[None]:
         """Adds an event for each post of these memes, or of their copies, that the block makes a difference to."""
         posts = _posts_of(connection, about)
-        before = self._statuses(connection, posts)
+        before = self.statuses(connection, posts)
         yield
-        after = self._statuses(connection, posts)
+        after = self.statuses(connection, posts)
         changes = zip(posts, before, after, strict=True)
         self._add(connection, kind, [(post, new) for post, old, new in changes if is_news(old, new, post.asked_about)])
         self._follow_up(connection, about, list(zip(posts, after, strict=True)))
@@ -69,7 +69,7 @@ class Events:
         """
         decisions = {verdict.id: verdict.decision for verdict in given}
         posts = connection.execute(_THESE_POSTS, {"ids": list(decisions)}).all()
-        standing = list(zip(posts, self._statuses(connection, posts), strict=True))
+        standing = list(zip(posts, self.statuses(connection, posts), strict=True))
         overtaken = [(post, status) for post, status in standing if status.decision != decisions[post.id]]
         for post, status in overtaken:
             self._add(connection, status.cause, [(post, status)])
@@ -81,17 +81,40 @@ class Events:
         if queued:
             connection.execute(insert(holds).values(verdict=verdict, expires_at=datetime.now(UTC) + self._keep))
         else:
-            self._expire(connection, connection.execute(_POSTS.where(verdicts.c.id == verdict)))
+            self._expire(connection, connection.execute(POSTS.where(verdicts.c.id == verdict)))
 
     def give_up_on(self, connection: Connection, meme: Meme) -> None:
         """Its question has lost its place in the queue."""
         self._expire(connection, _posts_of(connection, [meme], _HELD))
 
-    def expire(self) -> None:
+    def expire(self) -> bool:
+        """Tells of some posts that nobody has looked at in time. False once there are none."""
         due = _HELD.where(holds.c.expires_at <= datetime.now(UTC)).limit(_AT_ONCE)
-        while self._any(due):
+        if found := self._any(due):
             with writing(self._engine) as connection:
                 self._expire(connection, connection.execute(due))
+        return found
+
+    def give_up(self, connection: Connection, which: ColumnElement[bool]) -> None:
+        """On those of these posts that are held, as they are about to be deleted."""
+        self._expire(connection, connection.execute(_HELD.where(which)))
+
+    def ask_again(self, connection: Connection, about: Sequence[Meme], copies: Sequence[Meme] = ()) -> None:
+        """People will be asked about each post that is still held, or else its platform is told that they will not."""
+        if waiting := _posts_of(connection, about, _HELD):
+            held = [Held(post.id, self._memes.from_row(post), post.score) for post in waiting]
+            lost = ask_about_the_held(connection, self._memes, held, [*about, *copies], datetime.now(UTC) + self._keep)
+            self._expire(connection, (post for post in waiting if post.id in lost))
+
+    def forget(self, connection: Connection, posts: Collection[str], labels: Collection[int]) -> None:
+        """The events on `posts` go. Others are still owed their decision, but without any of these labels."""
+        for row in connection.execute(select(events.c.id, events.c.body)).all():
+            event, its = Event.model_validate_json(row.body), events.c.id == row.id
+            if event.data.id in posts:
+                connection.execute(delete(events).where(its))
+            elif event.data.label and event.data.label.label_id in labels:
+                event.data.label = None
+                connection.execute(update(events).where(its).values(body=event.model_dump_json()))
 
     def claim(self, most: int) -> list[Unsent]:
         """Those that are due. One waits for any earlier event on its post, which it would else be undone by."""
@@ -115,37 +138,20 @@ class Events:
         with self._engine.begin() as connection:
             connection.execute(update(events).where(events.c.message_id == event.message_id).values(later))
 
-    def drop_old(self) -> None:
-        with self._engine.begin() as connection:
-            connection.execute(delete(events).where(events.c.created_at < datetime.now(UTC) - self._keep))
+    def drop_some_old(self) -> bool:
+        """False once there are none."""
+        old = select(events.c.id).where(events.c.due_at < datetime.now(UTC) - self._keep).limit(_AT_ONCE)
+        if found := self._any(old):
+            with self._engine.begin() as connection:
+                connection.execute(delete(events).where(events.c.id.in_(old)))
+        return found
 
     def backlog(self) -> Backlog:
         with self._engine.connect() as connection:
             size, oldest = connection.execute(select(func.count(), func.min(events.c.created_at))).one()
         return Backlog(size=size, oldest_seconds=(datetime.now(UTC) - oldest).total_seconds() if size else 0)
 
-    def _follow_up(
-        self, connection: Connection, about: Sequence[Meme], posts: Sequence[tuple[Row[Any], Status]]
-    ) -> None:
-        """People will be asked about each post that is still held, or else its platform is told that they will not."""
-        if settled := [{"post": post.id, "by": status.label.label_id} for post, status in posts if status.label]:
-            its = UNANSWERED & (reviews.c.kind == "flagged") & (reviews.c.verdict == bindparam("post"))
-            connection.execute(update(reviews).where(its).values(label=bindparam("by")), settled)
-        if posts and (waiting := _posts_of(connection, about, _HELD)):
-            held = [Held(post.id, self._memes.from_row(post), post.score) for post in waiting]
-            copies = [*about, *(self._memes.from_row(post) for post, _ in posts)]
-            lost = ask_about_the_held(connection, self._memes, held, copies, datetime.now(UTC) + self._keep)
-            self._expire(connection, (post for post in waiting if post.id in lost))
-
-    def _expire(self, connection: Connection, posts: Iterable[Row[Any]]) -> None:
-        self._add(connection, "review.expired", [(post, None) for post in posts])
-
-    def _any(self, query: Any) -> bool:
-        """Asked first, so that polling takes no write lock."""
-        with self._engine.connect() as connection:
-            return connection.execute(query.limit(1)).first() is not None
-
-    def _statuses(self, connection: Connection, posts: Sequence[Row[Any]]) -> list[Status]:
+    def statuses(self, connection: Connection, posts: Sequence[Row[Any]]) -> list[Status]:
         distinct = {key: self._memes.from_row(row) for key, row in {post.meme: post for post in posts}.items()}
         given = dict(zip(distinct, labels_on(connection, list(distinct.values())), strict=True))
         barred = quarantined(connection)
@@ -155,6 +161,23 @@ class Events:
             )
             for post in posts
         ]
+
+    def _follow_up(
+        self, connection: Connection, about: Sequence[Meme], posts: Sequence[tuple[Row[Any], Status]]
+    ) -> None:
+        if settled := [{"post": post.id, "by": status.label.label_id} for post, status in posts if status.label]:
+            its = UNANSWERED & (reviews.c.kind == "flagged") & (reviews.c.verdict == bindparam("post"))
+            connection.execute(update(reviews).where(its).values(label=bindparam("by")), settled)
+        if posts:
+            self.ask_again(connection, about, [self._memes.from_row(post) for post, _ in posts])
+
+    def _expire(self, connection: Connection, posts: Iterable[Row[Any]]) -> None:
+        self._add(connection, "review.expired", [(post, None) for post in posts])
+
+    def _any(self, query: Any) -> bool:
+        """Asked first, so that polling takes no write lock."""
+        with self._engine.connect() as connection:
+            return connection.execute(query.limit(1)).first() is not None
 
     def _add(self, connection: Connection, kind: EventType, news: Sequence[tuple[Row[Any], Status | None]]) -> None:
         if not news:
@@ -166,7 +189,7 @@ class Events:
             connection.execute(insert(holds).values(expires_at=now + self._keep), held_again)
 
 
-def _posts_of(connection: Connection, about: Sequence[Meme], query: Any = _POSTS) -> list[Row[Any]]:
+def _posts_of(connection: Connection, about: Sequence[Meme], query: Any = POSTS) -> list[Row[Any]]:
     return rows_about_any(connection, query.order_by(verdicts.c.created_at), memes.c.lookup, about)
 
 

@@ -15,6 +15,7 @@ from memesift.schema.quarantine import Quarantine
 from memesift.store.audit_log import note
 from memesift.store.blobs import FeatureFiles, PictureFiles
 from memesift.store.database import writing
+from memesift.store.erasure import CLAIMING
 from memesift.store.events import Events
 from memesift.store.memes import Memes, keep
 from memesift.store.rulings import quarantined
@@ -91,6 +92,13 @@ class Quarantines:
             others = connection.execute(standing.where(quarantines.c.id != own.id)).all()
         picture = Pictures([(own.picture, own.pdq)])
         return [row.id for row in others if picture.hold(row.picture, row.pdq)]
+
+    def whereabouts(self) -> dict[str, bool]:
+        """Each picture that a meme has a claim to, by its digest, and whether it is in quarantine."""
+        query = select(memes.c.picture, memes.c.pdq).where(CLAIMING, memes.c.picture.is_not(None))
+        with self._engine.connect() as connection:
+            barred = quarantined(connection)
+            return {digest: barred.hold(digest, pdq) for digest, pdq in connection.execute(query)}
 
     def has_file(self, digest: str) -> bool:
         return self._vault.has(digest)

@@ -48,6 +48,7 @@ class Reviews:
     def request(self, request: ReviewRequest, post: Post, shown: Meme) -> ReviewReceipt:
         """`shown` is the post's meme, or the copy of it whose picture came with the request."""
         with writing(self._engine) as connection:
+            _check_still_here(connection, post.verdict.id)
             if quarantined(connection).show(post.meme):
                 return ReviewReceipt(status="quarantined")
             label = for_the_post(labels_on(connection, [post.meme])[0], post.verdict.id, post.verdict.ref)
@@ -66,6 +67,7 @@ class Reviews:
     def answer(self, new: NewLabel, subject: Subject, image: bytes | None) -> tuple[int, Meme]:
         """Adds a label, and closes what it settles. Returns its id, and the meme or the kept copy that bears it."""
         with writing(self._engine) as connection:
+            _check_still_here(connection, new.verdict)
             if quarantined(connection).show(new.meme):
                 raise QuarantinedError
             [waiting], [given] = open_about(connection, [new.meme]), labels_on(connection, [new.meme])
@@ -123,6 +125,11 @@ class Reviews:
                 if waiting:
                     _close(connection, label_id, meme, waiting)
         return ids
+
+
+def _check_still_here(connection: Connection, verdict: str | None) -> None:
+    if verdict and not connection.scalar(select(verdicts.c.id).where(verdicts.c.id == verdict)):
+        raise NotFoundError("That verdict has just been erased.")
 
 
 def _close(connection: Connection, label_id: int, meme: Meme, waiting: Sequence[Row[Any]]) -> None:

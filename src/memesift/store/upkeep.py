@@ -1,42 +1,88 @@
-"""Lets go of what was kept only for a time, so that the caps have room for new traffic."""
+"""A round of upkeep: lets go of what has expired, and then of more if the home is over its cap."""
 
+import threading
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
-from sqlalchemy import Engine, delete, exists, select, update
+from memesift.schema.settings import Settings
+from memesift.store.blobs import files_under
+from memesift.store.events import Events
+from memesift.store.retention import Retention, Steps
+from memesift.store.space import Space
 
-from memesift.store.blobs import FeatureFiles, PictureFiles
-from memesift.store.database import writing
-from memesift.store.queue import OPEN, UNANSWERED
-from memesift.store.tables import candidates, examples, labels, memes, reviews
-
-_AT_ONCE = 500  # memes in a transaction, as verdicts wait for it to end
-_SETTLED = timedelta(hours=1)  # a picture that was put more lately may be on its way to a row
+GIGABYTE = 10**9
+_PAUSE = 0.03  # seconds between transactions. A writer that waits for SQLite's lock tries for it about this often
 
 
-def release(engine: Engine, pictures: PictureFiles, features: FeatureFiles, keep_days: float) -> None:
-    now = datetime.now(UTC)
-    cutoff = now - timedelta(days=keep_days)
-    with writing(engine) as connection:
-        in_hand = reviews.c.held_until.is_not(None) & (reviews.c.held_until > now)
-        connection.execute(delete(reviews).where(OPEN, reviews.c.expires_at < now, ~in_hand))
-        connection.execute(delete(candidates).where(candidates.c.created_at < cutoff))
-    due = (
-        memes.c.kept_for.in_(["candidate", "flagged", "sample", "report", "nothing"])
-        & (memes.c.kept_at < now - _SETTLED)
-        & ((memes.c.kept_at < cutoff) | (memes.c.kept_for == "nothing"))
-        & ~exists().where(reviews.c.meme == memes.c.key, UNANSWERED)
-    )
-    with writing(engine) as connection:
-        learnt_from = exists().where(examples.c.meme == memes.c.key)
-        connection.execute(update(memes).where(due, learnt_from).values(kept_for="training"))
-    while True:
-        with writing(engine) as connection:
-            rows = connection.execute(select(memes.c.key, memes.c.picture).where(due).limit(_AT_ONCE)).all()
-            if not rows:
-                return
-            connection.execute(update(memes).where(memes.c.key.in_([row.key for row in rows])).values(kept_for=None))
-            for digest in {row.picture for row in rows} - {None}:
-                labelled = exists().where(labels.c.meme == memes.c.key, labels.c.scope == "meme")
-                shared = exists().where(memes.c.picture == digest, memes.c.kept_for.is_not(None) | labelled)
-                if not connection.scalar(select(shared)) and pictures.delete(digest, put_before=now - _SETTLED):
-                    features.delete(digest)
+class Round(NamedTuple):
+    posts: int
+    pictures: int
+    """How many of each were deleted."""
+    evicted: bool
+    """Whether the cap took any before their time."""
+    used_gb: float
+    over_cap: bool
+
+
+class Upkeep:
+    def __init__(self, retention: Callable[[], Retention], events: Events, space: Space, settings: Settings) -> None:
+        self._retention = retention
+        self._events = events
+        self._space = space
+        self._settings = settings
+        self._cap = int(settings.max_disk_gb * GIGABYTE)
+
+    def run(self, stopping: threading.Event | None = None) -> Round:
+        """The caller holds the lock `UPKEEP`. Once `stopping` is set, the rest is left to the next round."""
+        retention, stopping = self._retention(), stopping or threading.Event()
+
+        def take(steps: Steps) -> None:
+            while not stopping.is_set() and next(steps, False) is None:
+                stopping.wait(_PAUSE)
+
+        take(self._expire(retention))
+        in_time, used = retention.tally.posts + retention.tally.freed, self.used()
+        if used > self._cap:
+            take(self._evict(retention, used - self._cap))
+            used = self.used()
+        tally = retention.tally
+        if tally.posts:
+            self._space.empty_the_log(tries=1)
+        return Round(
+            tally.posts, tally.pictures, tally.posts + tally.freed > in_time, used / GIGABYTE, used > self._cap
+        )
+
+    def used(self) -> int:
+        """Bytes. The database counts for the pages that it uses, as deleting a row does not shrink its file."""
+        database = str(self._space.path)
+        files = (each.size for each in files_under(self._settings.home) if not each.path.startswith(database))
+        return sum(files) + self._space.in_use()
+
+    def _expire(self, retention: Retention) -> Steps:
+        settings = self._settings
+        waiting, blocked = _ago(settings.keep_days), _ago(settings.blocked_retention_days)
+        yield from retention.expire_questions()
+        yield from retention.expire_pictures(waiting, blocked)
+        yield from retention.expire_posts(_ago(settings.retention_days), blocked)
+        yield from retention.delete_stray_pictures(waiting)
+        retention.delete_stray_features(_ago(settings.retention_days))
+        while not settings.webhook_url and self._events.drop_some_old():
+            yield
+
+    def _evict(self, retention: Retention, excess: int) -> Steps:
+        """What is missed least goes first."""
+        tally, rows = retention.tally, self._space.in_use()
+        wanted = tally.freed + excess
+        yield from retention.evict("candidate", wanted)
+        yield from retention.evict("sample", wanted)
+        if tally.freed < wanted:
+            retention.delete_stray_features(datetime.now(UTC))
+        yield from retention.evict("flagged", wanted)
+        posts = retention.expire_posts(_ago(self._settings.keep_days), _ago(self._settings.blocked_retention_days))
+        while tally.freed + rows - self._space.in_use() < wanted and next(posts, False) is None:
+            yield
+
+
+def _ago(days: float) -> datetime:
+    return datetime.now(UTC) - timedelta(days=days)

@@ -6,9 +6,10 @@ from itertools import pairwise
 from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, func, insert, select, update
+from sqlalchemy.exc import IntegrityError
 
 from memesift.schema.card import STARTER
-from memesift.schema.errors import BadInputError, NoModelError
+from memesift.schema.errors import BadInputError, HomeError, NoModelError
 from memesift.schema.meme import LEARNT, Example
 from memesift.schema.version import Version
 from memesift.store.audit_log import note
@@ -85,7 +86,10 @@ class Versions:
         with self._engine.begin() as connection:
             connection.execute(insert(versions).values(number=number, fingerprint=fingerprint, **row))
             if example_rows:
-                connection.execute(insert(examples).values(version=number), example_rows)
+                try:
+                    connection.execute(insert(examples).values(version=number), example_rows)
+                except IntegrityError:
+                    raise HomeError("One of its memes was forgotten while it trained. Train it again.") from None
             if version.live:
                 _promote(connection, version.version, rollback=False)
 
@@ -97,7 +101,15 @@ class Versions:
             rows = [row for row in connection.execute(query) if not barred.hold(row.picture, row.pdq)]
         return [Example(self._memes.from_row(row), row.hateful, row.split, row.source) for row in rows]
 
-    def learnt_what_is_in_quarantine(self, version: str) -> bool:
+    def learnt_what_is_forgotten(self) -> list[str]:
+        query = select(versions.c.number).where(versions.c.learnt_erased).order_by(versions.c.number)
+        with self._engine.connect() as connection:
+            return list(map(name_of, connection.scalars(query)))
+
+    def learnt_what_is_withdrawn(self, version: str) -> bool:
+        """A meme that is now in quarantine, or forgotten."""
+        if version in self.learnt_what_is_forgotten():
+            return True
         query = select(memes.c.picture, memes.c.pdq).join_from(examples, memes)
         query = query.where(examples.c.version == number_of(version), examples.c.split.in_(LEARNT))
         with self._engine.connect() as connection:

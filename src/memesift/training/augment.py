@@ -16,10 +16,11 @@ def cutout(meme: Meme, share: float, seed: int) -> Meme:
     picture = meme.picture
     if picture is None or not share:
         return meme
-    digest = hashlib.sha256(f"cutout {share} {seed} {picture.digest}".encode()).hexdigest()
+    mark = hashlib.sha256(f"cutout {share} {seed} {picture.digest}".encode()).hexdigest()
+    digest = f"{picture.digest}-cutout-{mark[:16]}"  # so that its features are erased with the picture's
 
     def holed(view: Image) -> Image:
-        image, place = view.copy(), random.Random(digest)
+        image, place = view.copy(), random.Random(mark)
         side = max(round(min(image.size) * share), 1)
         left, top = (place.randint(0, length - side) for length in image.size)
         image.paste(GREY, (left, top, left + side, top + side))
@@ -28,7 +29,7 @@ def cutout(meme: Meme, share: float, seed: int) -> Meme:
     cut = Picture(
         digest,
         lambda: holed(picture.pixels()),
-        stem=picture.stem and f"{picture.stem}-cutout-{digest[:8]}",
+        stem=picture.stem and f"{picture.stem}-cutout-{mark[:8]}",
         view_count=picture.view_count,
         further_pixels=lambda: [holed(view) for view in picture.further_pixels()],
     )

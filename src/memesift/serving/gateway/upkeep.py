@@ -1,28 +1,48 @@
-"""Lets go of what has expired, while the service runs."""
+"""Enforces retention and the disk cap, while the service runs."""
 
 import asyncio
 import logging
+import threading
+import time
 
+from memesift.operations.erasing import OVER_CAP
 from memesift.schema.errors import MemesiftError
 from memesift.store.home import UPKEEP, Home
+from memesift.store.upkeep import Round
 
 log = logging.getLogger(__name__)
 
-_RELEASE_EVERY = 3600  # seconds
+_LEAST_REST, _MOST_REST = 60, 3600  # seconds between rounds
+_REST_FOR_WORK = 50  # a large home takes longer to look through, so it is looked through less often
 
 
 async def keep_up(home: Home) -> None:
-    """A home that is never retrained must make room too."""
+    stopping, was_over = threading.Event(), False
 
-    def release() -> None:
-        with home.lock(UPKEEP, busy="A retrain is doing it."):
-            home.release_expired()
-        if not home.settings.webhook_url:
-            home.events.drop_old()
+    def one_round() -> Round:
+        with home.lock(UPKEEP, busy="A retrain, a backup or an erasure is running."):
+            return home.upkeep.run(stopping)
 
-    while True:
-        await asyncio.sleep(_RELEASE_EVERY)
-        try:
-            await asyncio.to_thread(release)
-        except (MemesiftError, OSError) as error:
-            log.info("Expired memes were not released this time. %s", error)
+    try:
+        while True:
+            began = time.monotonic()
+            try:
+                done = await asyncio.to_thread(one_round)
+            except (MemesiftError, OSError) as error:
+                log.info("Nothing was let go this time. %s", error)
+            except Exception:  # the service is of more use with no upkeep than stopped
+                log.exception("Upkeep failed.")
+            else:
+                _report(done, was_over)
+                was_over = done.over_cap
+            await asyncio.sleep(min(max(_REST_FOR_WORK * (time.monotonic() - began), _LEAST_REST), _MOST_REST))
+    finally:
+        stopping.set()
+
+
+def _report(done: Round, was_over: bool) -> None:
+    if done.posts or done.pictures:
+        early = ", some of them early to keep under max_disk_gb" * done.evicted
+        log.info("Deleted %d posts and %d pictures%s.", done.posts, done.pictures, early)
+    if done.over_cap and not was_over:
+        log.warning(OVER_CAP, done.used_gb)

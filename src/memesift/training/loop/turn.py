@@ -49,7 +49,7 @@ def retrain(home: Home, pool: Rows | None = None, *, dry_run: bool = False) -> T
         run = Run(started_at=datetime.now(UTC), live=live.version, seed=live.card.recipe.seed, settings=settings)
         number, turn = home.turns.start(run), _Turn(home, live, pool, dry_run)
         try:
-            home.release_expired()
+            home.upkeep.run()
             run.turn = turn.take()
         except Exception as error:
             run.error = str(error)
@@ -114,7 +114,8 @@ class _Turn:
     def inputs(self) -> str:
         """Equal for two turns between which nothing came in, whichever version is live."""
         newest = self.traffic[0].meme.key if self.traffic else None
-        return self._fingerprint(self.data.examples, newest, self.pool and sha256(self.pool.path))
+        outdated = self.home.versions.learnt_what_is_forgotten()
+        return self._fingerprint(self.data.examples, newest, self.pool and sha256(self.pool.path), outdated)
 
     @cached_property
     def _pool(self) -> list[Row]:
@@ -128,7 +129,7 @@ class _Turn:
 
     @property
     def _labels_are_lives(self) -> bool:
-        if self.home.versions.learnt_what_is_in_quarantine(self.live.version):
+        if self.home.versions.learnt_what_is_withdrawn(self.live.version):
             return False
         return teaching(self.data.examples) == teaching([each for each in self.data.lives if not each.is_pseudo])
 

@@ -1,0 +1,156 @@
+"""A home as one ZIP file, and back again."""
+
+import logging
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import BaseModel, ValidationError
+
+from memesift import __version__
+from memesift.registry.model_store import LOCK, verified_archive
+from memesift.schema.errors import BadInputError, HomeError, ModelError
+from memesift.schema.settings import FILE_NAME, Settings
+from memesift.store.blobs import files_under, written_aside
+from memesift.store.database import REVISION
+from memesift.store.home import DATABASE, UPKEEP, Home
+
+log = logging.getLogger(__name__)
+
+_FORMAT = 1
+_MANIFEST = "backup.json"
+_OPERATORS_FILES = (FILE_NAME, "policy.md")
+
+
+class Formats(BaseModel):
+    """All that a later release's manifest is sure to hold."""
+
+    format: int
+    revision: int
+    """The database's."""
+
+
+class Backup(Formats):
+    memesift: str
+    created: datetime
+    live: str | None
+    archives: int
+    pictures: int
+    quarantined: int
+    """Of the pictures."""
+
+
+def back_up(home: Home, path: Path) -> Backup:
+    """The database as it is at one moment, and the files that it names. Scoring and labelling go on meanwhile."""
+    if path.resolve().is_relative_to(home.settings.home):
+        raise BadInputError("A backup would be lost with the home that it is in. Put it somewhere else.")
+    with (
+        home.lock(UPKEEP),
+        written_aside(path) as aside,
+        TemporaryDirectory(prefix=".memesift-", dir=path.parent) as folder,
+        open(aside, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file,
+    ):
+        with zipfile.ZipFile(file, "w", strict_timestamps=False) as target:
+            backup = _write(home, Path(folder), target)
+        file.flush()
+        os.fsync(file)
+    home.audit_log.add("home.backed_up", file=path.name)
+    return backup
+
+
+def restore(settings: Settings, path: Path) -> Backup:
+    """Into a home that has no database. All is unpacked and checked before any of it is put in place."""
+    folder = settings.home
+    if (folder / DATABASE).exists():
+        raise HomeError(f"{folder} is a home already. Restore into another with --home, or move this one away first.")
+    try:
+        with zipfile.ZipFile(path) as source:
+            backup = _read_manifest(source, path)
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with TemporaryDirectory(prefix=".restoring-", dir=folder) as staged:
+                source.extractall(staged, [name for name in source.namelist() if name != _MANIFEST])
+                with closing(Home(settings.model_copy(update={"home": Path(staged)}))) as home:
+                    home.audit_log.add("home.restored", file=path.name, created=backup.created.isoformat())
+                _move_in(Path(staged), folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+        raise BadInputError(f"{path} is damaged, or is no backup, so nothing was restored: {error}") from None
+    return backup
+
+
+def _write(home: Home, folder: Path, target: zipfile.ZipFile) -> Backup:
+    def add(file: Path, as_if: Path | None = None) -> None:
+        target.write(file, (as_if or file).relative_to(home.settings.home))
+
+    with home.lock(LOCK):  # so that no archive is pruned
+        home.space.copy_to(folder / DATABASE)
+        archives = list(_sound_archives(home))
+        for archive in archives:
+            add(archive)
+        live = home.versions.live()
+    with closing(Home(home.settings.model_copy(update={"home": folder}))) as snapshot:
+        wanted = snapshot.quarantines.whereabouts()
+    target.write(folder / DATABASE, DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+    wanted = dict.fromkeys((each.digest for each in files_under(home.vault.root) if each.digest), True) | wanted
+    pictures = quarantined = 0
+    for digest, is_barred in wanted.items():
+        # A quarantine may be moving it. It goes where the copy of the database expects it.
+        for files in (home.pictures, home.vault, home.pictures):
+            with suppress(FileNotFoundError):
+                add(files.path(digest), (home.vault if is_barred else home.pictures).path(digest))
+                pictures, quarantined = pictures + 1, quarantined + is_barred
+                break
+    for name in _OPERATORS_FILES:
+        with suppress(FileNotFoundError):
+            add(home.settings.home / name)
+
+    backup = Backup(
+        format=_FORMAT,
+        revision=int(REVISION),
+        memesift=__version__,
+        created=datetime.now(UTC),
+        live=live,
+        archives=len(archives),
+        pictures=pictures,
+        quarantined=quarantined,
+    )
+    target.writestr(_MANIFEST, backup.model_dump_json(indent=2))
+    return backup
+
+
+def _sound_archives(home: Home) -> Iterator[Path]:
+    for version in home.versions.all():
+        if not version.pruned:
+            try:
+                yield verified_archive(home, version)
+            except ModelError as error:
+                log.warning("%s The backup lacks it.", error)
+
+
+def _read_manifest(source: zipfile.ZipFile, path: Path) -> Backup:
+    if not {_MANIFEST, DATABASE} <= set(source.namelist()):
+        raise BadInputError(f"{path} is no backup that `memesift data backup` wrote.")
+    try:
+        found = Formats.model_validate_json(manifest := source.read(_MANIFEST))
+        if found.format > _FORMAT or found.revision > int(REVISION):
+            raise HomeError(f"{path} was written by a newer memesift. Upgrade memesift to restore it.")
+        return Backup.model_validate_json(manifest)
+    except ValidationError:
+        raise zipfile.BadZipFile(f"Its {_MANIFEST} cannot be read.") from None
+
+
+def _move_in(staged: Path, folder: Path) -> None:
+    """The database comes last, so that a restore that was killed can be run again. An operator's files stay."""
+    for file in [each for each in staged.rglob("*") if each.is_file()]:
+        name = file.relative_to(staged)
+        if len(name.parts) > 1 or (str(name) in _OPERATORS_FILES and not (folder / name).exists()):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            file.replace(folder / name)
+    for left in (f"{DATABASE}-wal", f"{DATABASE}-shm"):  # by a database that is gone. SQLite would apply them to ours
+        (folder / left).unlink(missing_ok=True)
+    (staged / DATABASE).replace(folder / DATABASE)

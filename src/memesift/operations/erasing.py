@@ -1,0 +1,49 @@
+"""Erasing memes so that no byte of them stays in the home."""
+
+import logging
+from collections.abc import Sequence
+
+from memesift.schema.errors import StoreUnavailableError
+from memesift.store.forgetting import Forgotten
+from memesift.store.home import UPKEEP, Home
+from memesift.store.upkeep import Round
+
+log = logging.getLogger(__name__)
+
+OVER_CAP = (
+    "The home holds %.3g GB, which is over max_disk_gb, and none of it may be evicted. "
+    "Raise the cap, or run: memesift models prune"
+)
+_REWRITTEN_UP_TO = 200 * 10**6  # bytes. A larger database would be locked for longer than a verdict waits
+_FINISH = "To be rid of the last bytes, run at a quiet time: memesift data tidy --rewrite"
+
+
+def forget(home: Home, ids: Sequence[str], refs: Sequence[str]) -> tuple[Forgotten, bool]:
+    """Also says whether the database's files are sure to hold nothing of them."""
+    with home.lock(UPKEEP):
+        forgotten = home.forgetting.forget(ids, refs)
+        if not (small := home.space.in_use() <= _REWRITTEN_UP_TO):
+            log.warning("The database is too large to rewrite without holding up the service. %s", _FINISH)
+        try:
+            _scrub(home, rewrite=small)
+        except StoreUnavailableError as error:
+            log.warning("%s %s", error, _FINISH)
+            return forgotten, False
+    return forgotten, small
+
+
+def tidy(home: Home, *, rewrite: bool) -> Round:
+    with home.lock(UPKEEP):
+        done = home.upkeep.run()
+        if rewrite:
+            _scrub(home, rewrite=True)
+    if done.over_cap:
+        log.warning(OVER_CAP, done.used_gb)
+    return done
+
+
+def _scrub(home: Home, *, rewrite: bool) -> None:
+    if rewrite:
+        home.space.rewrite()
+    if not home.space.empty_the_log():
+        raise StoreUnavailableError("A long read, such as an export, keeps erased rows in the database's log.")

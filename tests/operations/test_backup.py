@@ -1,0 +1,111 @@
+import json
+import zipfile
+
+import pytest
+
+from memesift.operations import backup
+from memesift.operations.quarantine import quarantine
+from memesift.schema.quarantine import QuarantineRequest
+from memesift.schema.settings import Settings
+from memesift.scoring.scorer import Scorer
+from memesift.store.home import Home
+from memesift.store.tables import metadata
+from tests.support import memes
+from tests.support.commands import run
+from tests.support.homes import query, refs
+from tests.support.traffic import label, post
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "backups" / "home.zip"
+
+
+def restored(file, name="restored"):
+    folder = file.parents[1] / name
+    run("--home", folder, "data", "restore", file).ok()
+    return Home(Settings.load(home=folder))
+
+
+def rows(home):
+    return {name: query(home, f"SELECT * FROM {name}") for name in metadata.tables.keys() - {"audit_log"}}
+
+
+def test_a_restored_home_has_every_row_and_scores_the_same(weak, file):
+    (weak.settings.home / "memesift.toml").write_text("review_threshold = 0.2\n")
+    label(weak, post(weak, 900, decision="review"), True)
+    barred = quarantine(weak, QuarantineRequest(id=post(weak, 901, decision="block")))
+    made = run("data", "backup", file, "--json").json()
+    assert [made[name] for name in ("live", "archives", "pictures", "quarantined")] == ["1", 2, 16 + 60 + 2, 1]
+    assert (file.stat().st_mode & 0o777, list(file.parent.iterdir())) == (0o600, [file])
+
+    again = restored(file)
+    assert rows(again) == rows(weak)
+    assert again.settings.review_threshold == 0.2
+    assert again.settings.home.stat().st_mode & 0o777 == 0o700
+    assert len(again.quarantines.files(barred.quarantine_id)) == len(again.labels.examples()[0]) == 1
+    assert [entry.action for entry in again.audit_log.entries()][-1] == "home.restored"
+    [ours], [theirs] = (Scorer.from_home(home).score([home.versions.examples("1")[0].meme]) for home in (weak, again))
+    assert theirs == pytest.approx(ours, abs=1e-3)
+
+
+def test_writes_go_on_during_a_backup_which_is_of_one_moment(home, file, monkeypatch):
+    first = post(home, 1, decision="block", ref="before")
+    impatient = Home(home.settings, patience=0)
+
+    def meanwhile(_):
+        label(impatient, post(impatient, 2, decision="review", ref="during"), True)
+        quarantine(impatient, QuarantineRequest(id=first))
+        return []
+
+    monkeypatch.setattr(backup, "_sound_archives", meanwhile)
+    run("data", "backup", file).ok()
+    again = restored(file)
+    assert (refs(home), refs(again)) == ({"before", "during"}, {"before"})
+    assert again.memes.image(again.verdicts.find(first, None).meme) == memes.picture(1)
+
+
+def test_a_home_is_never_overwritten_but_one_that_has_lost_its_database_is_mended(home, file):
+    post(home, 1, ref="saved")
+    run("data", "backup", file).ok()
+    post(home, 2, ref="later")
+    assert "is a home already" in run("data", "restore", file).stderr
+    assert refs(home) == {"saved", "later"}
+    (home.settings.home / "memesift.db").unlink()
+    run("data", "restore", file).ok()
+    assert home.verdicts.find(None, "saved")
+    assert refs(home) == {"saved"}
+
+
+def test_a_backup_is_not_put_in_its_home_or_made_of_no_home(home, file, tmp_path):
+    assert "somewhere else" in run("data", "backup", home.settings.home / "home.zip").stderr
+    assert "no database to back up" in run("--home", tmp_path / "mistyped", "data", "backup", file).stderr
+    assert not file.exists()
+
+
+def test_a_damaged_or_newer_backup_is_refused_and_leaves_nothing(home, file, tmp_path):
+    post(home, 1, decision="block")
+    run("data", "backup", file).ok()
+    whole, target = file.read_bytes(), tmp_path / "restored"
+    with zipfile.ZipFile(file) as source:
+        members = {name: source.read(name) for name in source.namelist()}
+
+    def with_manifest(**fields):
+        with zipfile.ZipFile(file, "w") as changed:
+            for name, content in members.items():
+                changed.writestr(name, json.dumps(json.loads(content) | fields) if name == "backup.json" else content)
+        return file.read_bytes()
+
+    picture = memes.picture(1)
+    for content, message in [
+        (b"", "is no backup"),
+        (whole[:-100], "damaged"),
+        (whole.replace(picture, picture[::-1]), "damaged"),
+        (whole.replace(b"backup.json", b"others.json"), "is no backup"),
+        (with_manifest(created=None), "damaged"),
+        (with_manifest(format=2, created=None), "newer memesift"),
+        (with_manifest(revision=999), "newer memesift"),
+    ]:
+        file.write_bytes(content)
+        ran = run("--home", target, "data", "restore", file)
+        assert (ran.code, message in ran.stderr, list(target.glob("*"))) == (1, True, [])
