@@ -13,7 +13,7 @@ from memesift.store.database import REVISION, open_database
 from memesift.store.tables import labels, metadata
 
 # One value for each type, so that every foreign key finds its row.
-VALUES = {str: "a", int: 7, float: 0.5, bool: True, bytes: b"\0", datetime: datetime(2026, 1, 2, 3, 4)}
+VALUES = {str: "a", int: 7, float: 0.5, bool: True, bytes: b"\0", datetime: datetime.fromisoformat("2026-01-02")}
 
 
 def database_at(revision, path):

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+import scipy  # its parts load when they are first used, and the gateway would start later for them
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import DisjointSet
-from scipy.sparse import csr_array
 
 from memesift.schema.meme import Meme
 
@@ -57,7 +56,7 @@ def are_among(memes: Sequence[Meme], others: Iterable[Meme]) -> NDArray[np.bool_
 
 def group_copies(memes: Sequence[Meme]) -> NDArray[np.int64]:
     """A number for each meme, shared by those with the same picture (even resized) or, lacking one, the same text."""
-    groups = DisjointSet(range(len(memes)))
+    groups = scipy.cluster.hierarchy.DisjointSet(range(len(memes)))
     first_with: dict[str | bytes, int] = {}
     for index, meme in enumerate(memes):
         name = (meme.picture.pdq or meme.picture.digest) if meme.picture else meme.key
@@ -80,10 +79,11 @@ def _near_pairs(hashes: Sequence[bytes]) -> Iterator[tuple[int, int]]:
         yield from zip(ones[near].tolist(), others[near].tolist(), strict=True)
 
 
-def _marked(columns: NDArray[np.int64]) -> csr_array:
+def _marked(columns: NDArray[np.int64]) -> "scipy.sparse.csr_array":
     """A row of a sparse table for each row of `columns`."""
     starts = np.arange(len(columns) + 1) * np.prod(columns.shape[1:])
-    return csr_array((np.ones(columns.size, bool), columns.ravel(), starts), (len(columns), _PIECES << 16))
+    marks = np.ones(columns.size, bool), columns.ravel(), starts
+    return scipy.sparse.csr_array(marks, (len(columns), _PIECES << 16))
 
 
 def are_copies(memes: Sequence[Meme], of: Sequence[Meme]) -> NDArray[np.bool_]:

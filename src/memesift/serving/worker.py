@@ -31,10 +31,9 @@ def load(folder: Path, gpu: int | None) -> Pipeline:
     # A stock TorchServe records only if it is told where: its archive may come from another home than the default.
     home = Home(settings, _STORE_PATIENCE) if os.environ.get("MEMESIFT_HOME") else None
     cache = MemoryCache(home.features if home else None, _FEATURES_IN_MEMORY)
-    scorer = Scorer.from_folder(folder, settings, cache, device)
+    scorer = Scorer.from_folder(folder, settings, cache, device)  # its probes warm it up
     log.info("Version %s scores in %s on %s.", scorer.version, scorer.model.engine.precision, device)
     pipeline = Pipeline(scorer, settings, home)
-    pipeline.warm_up()
     gc.collect()
     keep_releasing_freed_memory()
     if "TORCHSERVE_LOG" in os.environ:  # ours, which reads none of the lines that it logs for each request

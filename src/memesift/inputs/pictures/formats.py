@@ -91,7 +91,7 @@ def _open_heic(data: bytes) -> ImageFile.ImageFile:
         from pillow_heif import HeifImageFile
     except ImportError:
         raise BadPictureError("The picture is HEIC, which needs an extra: pip install 'memesift[heic]'") from None
-    return cast(ImageFile.ImageFile, HeifImageFile(BytesIO(data)))
+    return cast(ImageFile.ImageFile, HeifImageFile(BytesIO(data)))  # type: ignore[no-untyped-call]
 
 
 def _not_a_picture(head: bytes) -> str:

@@ -41,7 +41,8 @@ def choose_frames(sketches: NDArray[np.uint8], milliseconds: Sequence[float]) ->
 
     `sketches` has a row for each distinct frame.
     """
-    chosen, seeds, nearest = [], [0, int(np.argmax(milliseconds))], np.full(len(sketches), np.inf)
+    chosen: list[int] = []
+    seeds, nearest = [0, int(np.argmax(milliseconds))], np.full(len(sketches), np.inf)
     while len(chosen) < min(len(sketches), _FRAMES_SCORED):
         chosen.append(row := next((seed for seed in seeds if nearest[seed] >= 0), int(nearest.argmax())))
         nearest = np.minimum(nearest, np.square(sketches.astype(np.int32) - sketches[row]).sum(axis=1))
