@@ -4,13 +4,15 @@ import logging
 import os
 import sys
 import traceback
+from contextlib import suppress
 from typing import Any
 
 
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time, as a progress bar replaces sys.stderr to keep lines above itself.
-        sys.stderr.write(self.format(record) + "\n")
+        with suppress(OSError):  # a full disk or a closed pipe costs the line, and not the work that it tells of
+            sys.stderr.write(self.format(record) + "\n")
 
 
 class _ForPeople(logging.Formatter):
