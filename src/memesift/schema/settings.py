@@ -25,6 +25,7 @@ from memesift.schema.card import Precision
 from memesift.schema.errors import BadInputError, explain
 
 FILE_NAME = "memesift.toml"
+_FORMAT = 1
 _MAKE_A_SECRET = "such as this prints: echo whsec_$(openssl rand -base64 32)"
 
 Score = Annotated[float, Field(ge=0, le=1)]
@@ -37,7 +38,7 @@ def _home() -> Path:
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="MEMESIFT_", env_ignore_empty=True, frozen=True)
 
-    format: int = Field(1, ge=1, le=1)
+    format: PositiveInt = _FORMAT
     home: Path = Field(default_factory=_home)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto"] | Precision = "auto"
@@ -104,6 +105,13 @@ class Settings(BaseSettings):
             for name, value in self
             if value is not None
         }
+
+    @field_validator("format")
+    @classmethod
+    def _known(cls, version: int) -> int:
+        if version > _FORMAT:
+            raise ValueError("these settings are for a newer memesift. Upgrade memesift to read them")
+        return version
 
     @field_validator("home", "harmless_sentences", "policy", "tls_certificate", "tls_key")
     @classmethod

@@ -1,0 +1,119 @@
+"""Homes as earlier releases left them, which every later one must open whole."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from huggingface_hub import constants
+
+from memesift.schema.settings import Settings
+from memesift.schema.verdict import Submission
+from memesift.scoring.scorer import Scorer
+from memesift.serving.pipeline import Pipeline
+from memesift.store.database import REVISION
+from memesift.store.home import DATABASE, Home
+from memesift.store.keys import digest
+from tests.support.commands import run
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.fixture(params=range(4, int(REVISION) + 1))
+def stored(request, tmp_path, monkeypatch, starter):
+    """Opened by a release that has another starter."""
+    shutil.unpack_archive(FIXTURES / f"revision-{request.param}.zip", tmp_path)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setenv("MEMESIFT_PRECISION", "fp32")
+    return tmp_path
+
+
+@pytest.fixture
+def expected(stored):
+    return json.loads((stored / "expected.json").read_bytes())
+
+
+def as_far_as(then, now):
+    """A later release may add fields."""
+    if isinstance(then, dict):
+        return {name: as_far_as(then[name], now[name]) for name in then}
+    return [as_far_as(*pair) for pair in zip(then, now, strict=True)] if isinstance(then, list) else now
+
+
+def rows(stored):
+    with closing(sqlite3.connect(stored / "home" / DATABASE)) as database:
+        database.row_factory = lambda cursor, row: dict(sqlite3.Row(cursor, row))
+        tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'alembic_version'")
+        return {each["name"]: database.execute(f"SELECT * FROM {each['name']}").fetchall() for each in [*tables]}
+
+
+def files(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_every_row_label_key_and_listing_is_as_it_was(stored, expected):
+    assert all((before := rows(stored)).values())
+    for listing, then in expected["listings"].items():
+        assert as_far_as(then, run(*listing.split(), "--json").json()) == then
+    assert as_far_as(before, rows(stored)) == before
+
+    home = Home(Settings.load())
+    labels = [each.label.model_dump(mode="json") for each in home.labels.standing()]
+    assert as_far_as(expected["labels"], labels) == expected["labels"]
+    assert home.keys.credentials().keys[digest(expected["key"])].role == "review"
+
+
+@pytest.mark.parametrize("with_features", [True, False])
+def test_the_live_version_thresholds_and_verdicts_are_as_they_were(stored, expected, with_features):
+    if not with_features:
+        shutil.rmtree(stored / "home" / "features")
+    run("models", "list").ok()
+    scorer = Scorer.from_home(home := Home(Settings.load()))
+    assert (scorer.version, scorer.thresholds.model_dump()) == ("1", expected["thresholds"])
+
+    sent = [
+        Submission(image=picture.read_bytes(), text=picture.with_suffix(".txt").read_text("utf-8"), ref=picture.stem)
+        for picture in sorted((stored / "sent").glob("*.picture"))
+    ]
+    verdicts = [each.model_dump() for each in Pipeline(scorer, home.settings, home).run(sent).results]
+    assert as_far_as(expected["verdicts"], verdicts) == [
+        each | {"score": pytest.approx(each["score"], abs=1e-4)} for each in expected["verdicts"]
+    ]
+
+
+def test_every_archive_loads_and_every_training_picture_is_there(stored):
+    for version in ("starter", "2"):
+        run("models", "promote", version).ok()
+        assert run("score", "--text", "the weather", "--json").json()["model_version"] == version
+    shutil.rmtree(stored / "home" / "features")
+    again = run("models", "repeat", "1", "--json").json()
+    assert again["card"]["counts"] == Home(Settings.load()).versions.get("1").card.model_dump(mode="json")["counts"]
+
+
+def test_features_hold_no_pickle(stored):
+    home = Home(Settings.load())
+    [file, *_] = home.features.root.rglob("*.npy")
+    key = f"{file.parents[1].name}/{file.stem}"
+    assert home.features.get(key).dtype == np.float32
+    np.save(file, np.array([{"a": "pickle"}]), allow_pickle=True)
+    assert home.features.get(key) is None
+    with pytest.raises(ValueError, match="allow_pickle"):
+        home.features.put(key, np.array([{"a": "pickle"}]))
+
+
+@pytest.mark.parametrize("command", ["models list", "serve --port 0 --grpc-port 0", "retrain", "data tidy"])
+@pytest.mark.parametrize("newer", ["database", "settings"])
+def test_a_newer_releases_home_is_refused_and_left_as_it_is(stored, newer, command):
+    with closing(sqlite3.connect(stored / "home" / DATABASE)) as database, database:
+        database.execute("PRAGMA journal_mode = WAL")
+        if newer == "database":
+            database.execute("UPDATE alembic_version SET version_num = '999'")
+        else:
+            (stored / "home" / "memesift.toml").write_text("format = 2\na_new_setting = true\n")
+    before = files(stored / "home")
+    ran = run(*command.split())
+    assert (ran.code, "newer memesift" in ran.stderr) == (1, True), ran.stderr
+    assert files(stored / "home").items() >= before.items()
