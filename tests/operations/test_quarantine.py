@@ -113,4 +113,4 @@ def test_it_is_not_evaluated_and_a_retrain_unlearns_it(weak, tmp_path):
     figures = run("evaluate", memes.write_set(tmp_path / "few.jsonl", range(4)), "--json").json()
     assert (figures["n"], figures["skipped"]) == (3, 1)
     without = run("retrain", "--json").json()["version"]
-    assert [weak.versions.learnt_what_is_in_quarantine(each) for each in ("1", without)] == [True, False]
+    assert [weak.versions.learnt_what_is_withdrawn(each) for each in ("1", without)] == [True, False]

@@ -318,11 +318,11 @@ def test_once_a_key_exists_a_moderator_signs_in_and_labels_in_its_name(visit, se
     assert "memesift_" not in page.evaluate("document.cookie + JSON.stringify([localStorage, sessionStorage])")
 
     page.get_by_role("link", name="Models").click()
-    expect(page.locator("#overview table").first).to_be_visible()
+    expect(page.get_by_role("region", name="Versions")).to_be_visible()
     expect(page.get_by_role("button", name="Promote")).to_have_count(0)
     page.get_by_role("button", name="Sign out").click()
     sign_in(moderator["key"])
-    expect(page.locator("#overview table").first).to_be_visible()
+    expect(page.get_by_role("region", name="Versions")).to_be_visible()
     run("keys", "revoke", moderator["id"]).ok()
     wait_until(lambda: service.http.get("/v1/reviews", headers=bearer(moderator["key"])).status_code == 401)
     page.get_by_role("link", name="Find").click()

@@ -6,6 +6,7 @@ import math
 import grpc
 import pytest
 
+from memesift.inputs.pictures import for_a_viewer
 from memesift.v1.moderation_pb2 import LabelRequest
 from tests.support import memes
 from tests.support.service import as_json, as_message, serving, wait_until
@@ -70,7 +71,7 @@ def a_report_is_queued_asked_and_answered(service):
     question = service.http.post("/v1/reviews/next", json={"who": "a"}).json()
     assert (question["context"], "score" in question) == (["aimed at me"], False)
     picture = service.http.get(f"/v1/reviews/{question['review']}/picture")
-    assert (picture.content, picture.headers["content-type"]) == (memes.picture(302), "image/png")
+    assert (picture.content, picture.headers["content-type"]) == for_a_viewer(memes.picture(302))
     assert service.grpc.Label(LabelRequest(review=question["review"], hateful=False, who="a")).ref == "post-2"
     assert service.http.post("/v1/reviews/next", json={"who": "a"}).status_code == 204
     assert service.http.get("/v1/reviews").json()["waiting"]["report"]["size"] == 0

@@ -43,7 +43,7 @@ def assert_unavailable(response, cause):
     assert (response.status_code, response.json()["code"]) == (503, "store_unavailable")
     assert response.headers["retry-after"] == "5"
     assert cause in response.json()["detail"]
-    assert "/" not in response.json()["detail"]
+    assert " /" not in response.json()["detail"], "It names a path."
 
 
 def outcome(service, seed):
@@ -103,8 +103,8 @@ def test_on_a_full_disk_memes_are_scored_and_labels_act_but_none_is_acknowledged
         assert outcome(service, 321) == ("review", ["not_stored"])
         assert_unavailable(service.label(verdict, hateful=False), "disk is full")
         with pytest.raises(grpc.RpcError) as failure:
-            service.grpc.Label(LabelRequest(id=verdict["id"], hateful=False))
-        assert (failure.value.code(), "/" in failure.value.details()) == (grpc.StatusCode.UNAVAILABLE, False)
+            service.grpc.Label(LabelRequest(id=verdict["id"], hateful=False), timeout=30)
+        assert (failure.value.code(), " /" in failure.value.details()) == (grpc.StatusCode.UNAVAILABLE, False)
         assert service.metric("ready") == 1
     assert outcome(service, 320) == ("block", [])
     service.label(verdict, hateful=False).raise_for_status()

@@ -108,6 +108,7 @@ def test_retention_outranks_a_longer_wait_and_nobody_is_left_waiting():
 
 
 def test_a_meme_that_a_version_learnt_from_keeps_the_post_by_which_it_can_be_forgotten(weak):
+    after(weak, 400)  # the features of its probes go
     post(weak, 900, pseudo_label=True, ref="first")
     post(weak, 900, ref="again")
     second = weak.versions.get().model_copy(update={"version": "2", "live": False})
