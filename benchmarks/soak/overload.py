@@ -30,12 +30,13 @@ async def _compare(service: Service, seconds: int, dice: random.Random) -> list[
         await asyncio.gather(*(first.send() for _ in range(_FIRST)))
         rough = _FIRST / (time.monotonic() - began)
 
-        def load() -> _Load:
-            return _Load(http, dice, int(3 * rough * (_SETTLE + seconds)) + 2 * service.home.settings.queue_size)
+        async def load() -> _Load:
+            count = int(3 * rough * (_SETTLE + seconds)) + 2 * service.home.settings.queue_size
+            return await asyncio.to_thread(_Load, http, dice, count)  # so that the session sees its connections close
 
-        before = await load().in_turn(_CALLERS[0], seconds)
-        under = await (flood := load()).at_rate(_TIMES * before, seconds)
-        after = await load().in_turn(_CALLERS[1], seconds)
+        before = await (await load()).in_turn(_CALLERS[0], seconds)
+        under = await (flood := await load()).at_rate(_TIMES * before, seconds)
+        after = await (await load()).in_turn(_CALLERS[1], seconds)
 
     peak, offered = max(before, after), flood.answers.total() / (_SETTLE + seconds)
     rows = [

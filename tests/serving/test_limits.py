@@ -3,8 +3,10 @@
 import json
 import queue
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from http.client import HTTPConnection
 
 import pytest
 from hypothesis import given
@@ -193,3 +195,13 @@ def test_both_protocols_share_the_room_for_bytes_and_give_it_back(patient):
             patient.go.set()
         assert first.result().is_success
         wait_until(lambda: grpc_code(lambda: patient.grpc.Classify(large)) == "ok")
+
+
+def test_an_idle_connection_outlasts_uvicorns_five_seconds(patient):
+    with closing(HTTPConnection(*patient.address, timeout=60)) as caller:
+        for pause in (0, 6):
+            time.sleep(pause)
+            caller.request("GET", "/healthz")
+            with caller.getresponse() as reply:
+                assert (reply.status, reply.will_close) == (200, False)
+                reply.read()
