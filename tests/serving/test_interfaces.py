@@ -258,6 +258,13 @@ def test_a_grpc_failure_carries_the_http_code(service):
     assert dict(failure.value.trailing_metadata())["memesift-code"] == "bad_picture"
 
 
+def test_an_empty_picture_is_refused_on_grpc_too_and_not_taken_for_an_absent_one(service):
+    items = [ClassifyRequest(image=b"", text="hello"), ClassifyRequest(text="hello")]
+    empty, absent = service.grpc.ClassifyBatch(ClassifyBatchRequest(items=items)).results
+    assert (empty.error.code, absent.error.code) == ("bad_picture", "")
+    assert service.http.post("/v1/classify", json={"image": "", "text": "hello"}).json()["code"] == "bad_picture"
+
+
 def test_a_long_stream_keeps_its_order_and_outlives_bad_items(service):
     good, bad = as_message(1), ClassifyRequest(image=b"nope")
     requests = [ClassifyRequest(image=(good if n % 3 else bad).image, ref=str(n)) for n in range(300)]
