@@ -8,6 +8,7 @@ from memesift.models.regions.encoder import open_regions
 from memesift.models.visualbert import VisualBert, log_odds
 from memesift.schema.meme import Example
 from memesift.schema.verdict import Submission
+from memesift.training.distributed.team import ALONE
 from memesift.training.recipe_files import load_recipe
 from memesift.training.visualbert import fit as fitting
 from tests.support import memes
@@ -67,7 +68,7 @@ def test_accumulated_gradients_are_those_of_the_whole_batch(fit, tmp_path):
 def test_the_best_checkpoint_is_kept_and_not_the_last(fit, tmp_path, monkeypatch):
     seen = []
 
-    def peaks_in_the_middle(model, _):
+    def peaks_in_the_middle(model, *_):
         seen.append(log_odds(model.network.eval(), model.inputs([each.meme for each in EXAMPLES])))
         return [0.6, 0.9, 0.7][len(seen) - 1]
 
@@ -93,6 +94,7 @@ def test_of_an_animation_only_the_worst_frame_is_taught(recipe_file):
 
     def loss(meme):
         torch.manual_seed(0)
-        return fitting._accumulate_gradients(model, fitting._accelerator(recipe.training, CPU), [Example(meme, True)])
+        accelerator = fitting._accelerator(recipe.training, CPU, ALONE)
+        return fitting._accumulate_gradients(model, model.network, accelerator, [Example(meme, True)], ALONE)
 
     assert loss(moving) == loss(stills[order[-1]]) != loss(stills[order[0]])

@@ -26,7 +26,9 @@ def retrain(
     seconds, layout = options.interval(every, "--every"), options.layout(images, columns)
 
     from memesift.operations.schedule import give_way, retraining
+    from memesift.training.distributed.launcher import refuse_launcher
 
+    refuse_launcher("retrain")
     give_way()
     home = options.open_home()
     if seconds:

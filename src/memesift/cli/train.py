@@ -1,11 +1,18 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
 from memesift.cli import options
 from memesift.cli.figures import describe, describe_decisions
+
+if TYPE_CHECKING:
+    from memesift.schema.settings import Settings
+    from memesift.schema.version import Version
+    from memesift.training.distributed.team import Team
 
 
 class TrainCommand(TyperCommand):
@@ -16,7 +23,11 @@ class TrainCommand(TyperCommand):
             if spread[-2:-1] == ["--train"] and not arg.startswith("-"):
                 spread.append("--train")
             spread.append(arg)
-        return super().parse_args(ctx, spread)
+        try:
+            return super().parse_args(ctx, spread)
+        except typer.BadParameter:
+            with _launched_team():  # a file may be missing on only one machine, and the others must be told
+                raise
 
 
 def train(
@@ -45,26 +56,60 @@ def train(
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Train a new version. After a kill, the same command resumes."""
+    """Train a new version, alone or under torchrun or accelerate launch. After a kill, the same command resumes."""
     from memesift.inputs.datafile import Rows
     from memesift.schema.recipes import reading_features
+    from memesift.schema.settings import Settings
     from memesift.training.recipe_files import load_recipe
 
-    layout = options.layout(images, columns, positive)
-    chosen = load_recipe(recipe)
-    if seed is not None:
-        chosen = chosen.model_copy(update={"seed": seed})
-    if features:
-        chosen = reading_features(chosen, features)
-    *train_rows, val_rows = (Rows(path, layout, labelled=True) for path in [*train_files, val])
-    home = options.open_home(allow_pickle=allow_pickle or None)
+    with _launched_team() as team:
+        if team and not team.leads:
+            from memesift.training.distributed.follower import follow
 
-    from memesift.training.train import train
+            follow(team, Settings.load(allow_pickle=allow_pickle or None))
+            return
 
-    version = train(home, chosen, train_rows, val_rows, publish=publish, skip_bad_rows=skip_bad_rows)
-    if as_json:
-        print(version.model_dump_json())
+        layout = options.layout(images, columns, positive)
+        chosen = load_recipe(recipe)
+        if seed is not None:
+            chosen = chosen.model_copy(update={"seed": seed})
+        if features:
+            chosen = reading_features(chosen, features)
+        *train_rows, val_rows = (Rows(path, layout, labelled=True) for path in [*train_files, val])
+        home = options.open_home(allow_pickle=allow_pickle or None)
+
+        from memesift.training.distributed.team import ALONE
+        from memesift.training.train import train
+
+        team = team or ALONE
+        version = train(home, chosen, train_rows, val_rows, publish=publish, skip_bad_rows=skip_bad_rows, team=team)
+        print(version.model_dump_json() if as_json else _describe(version, home.settings), flush=True)
+
+
+@contextmanager
+def _launched_team() -> Iterator["Team | None"]:
+    """None without a launcher, so that a mistake in the arguments is told before PyTorch is imported."""
+    from memesift.schema.errors import BadInputError
+    from memesift.training.distributed.launcher import is_launched, warn_if_left_alone
+
+    if not is_launched():
+        warn_if_left_alone()
+        yield None
         return
-    print(f"Version {version.version}, validated on {describe(version.card.validation)}")
-    print(describe_decisions(version.card, home.settings))
-    print("It is live." if version.live else f"It is not live. See: memesift models promote {version.version}")
+
+    from memesift.training.distributed.joining import joined
+
+    with joined() as team:
+        try:
+            yield team
+        except typer.BadParameter as error:
+            raise BadInputError(error.format_message()) from None
+
+
+def _describe(version: "Version", settings: "Settings") -> str:
+    lines = [
+        f"Version {version.version}, validated on {describe(version.card.validation)}",
+        describe_decisions(version.card, settings),
+        "It is live." if version.live else f"It is not live. See: memesift models promote {version.version}",
+    ]
+    return "\n".join(lines)

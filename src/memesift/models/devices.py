@@ -1,5 +1,6 @@
 """Where a model runs."""
 
+import os
 from functools import cache
 
 import torch
@@ -13,7 +14,20 @@ def pick_device(setting: str) -> torch.device:
         raise BadInputError("The device is set to cuda, but PyTorch sees no CUDA device. Set MEMESIFT_DEVICE=auto.")
     # On by default for convolutions, TF32 would give a GPU other features than a CPU, in a cache that they share.
     torch.backends.cudnn.allow_tf32 = False
-    return torch.device("cuda" if setting != "cpu" and torch.cuda.is_available() else "cpu")
+    if setting == "cpu" or not torch.cuda.is_available():
+        return torch.device("cpu")
+    return _own_gpu(int(os.environ["LOCAL_RANK"])) if "LOCAL_RANK" in os.environ else torch.device("cuda")
+
+
+def _own_gpu(local_rank: int) -> torch.device:
+    """A launcher numbers the processes of each machine."""
+    if local_rank >= (count := torch.cuda.device_count()):
+        raise BadInputError(
+            f"This machine has more processes than GPUs, of which PyTorch sees {count}. "
+            "Start one for each, or set MEMESIFT_DEVICE=cpu."
+        )
+    torch.cuda.set_device(device := torch.device("cuda", local_rank))
+    return device
 
 
 def native_precisions(device: torch.device) -> tuple[Precision, ...]:

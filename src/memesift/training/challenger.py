@@ -23,6 +23,8 @@ from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer, precision_in_force
 from memesift.store.home import Home
 from memesift.training.datasets import count_validation_copies
+from memesift.training.distributed.orders import give_order
+from memesift.training.distributed.team import ALONE, Team
 from memesift.training.evaluate import evaluate_examples
 from memesift.training.fidelity import check_precisions
 from memesift.training.fit import Fitted, fit_model
@@ -55,7 +57,12 @@ def fingerprint(recipe: Recipe, encoder: str, examples: Sequence[Example]) -> st
 
 @contextmanager
 def trained(
-    home: Home, model: Model, examples: Sequence[Example], files: list[DataFile], parent: str | None = None
+    home: Home,
+    model: Model,
+    examples: Sequence[Example],
+    files: list[DataFile],
+    parent: str | None = None,
+    team: Team = ALONE,
 ) -> Iterator[Challenger]:
     """The run's checkpoints last until the block ends well, so the same call resumes after any failure."""
     run = fingerprint(model.recipe, model.encoder.identity, examples)
@@ -63,7 +70,8 @@ def trained(
     with home.lock(f"run-{run[:16]}", busy="The same training is already running in this home."):
         folder = home.runs / run[:16]
         while True:
-            fitted = fit_model(model, examples, folder / model.engine.precision)
+            give_order(team, model, examples)
+            fitted = fit_model(model, examples, folder / model.engine.precision, team)
             served, card = _describe(model, fitted, examples, files, parent, home.settings)
             if not _fell_back(model, served):
                 break

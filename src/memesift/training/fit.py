@@ -1,9 +1,10 @@
 """Fits either kind of model, and says how it scores memes that it did not learn from."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from memesift.schema.meme import Example, Meme
 from memesift.schema.recipes import Recipe
 from memesift.scoring.progress import track
 from memesift.training.augment import cutout
+from memesift.training.distributed.team import ALONE, Team
 from memesift.training.fusion.fit import extract, fit_head, group_for_folds
 from memesift.training.visualbert.fit import fit
 
@@ -34,9 +36,24 @@ class Fitted(NamedTuple):
     checkpoints: list[Checkpoint]
 
 
-def fit_model(model: Model, examples: Sequence[Example], folder: Path) -> Fitted:
-    """A long fit keeps its checkpoints in `folder`."""
-    return _fusion(model, examples) if isinstance(model, Fusion) else _visualbert(model, examples, folder)
+def fit_model(model: Model, examples: Sequence[Example], folder: Path, team: Team = ALONE) -> Fitted:
+    """A long fit keeps its checkpoints in `folder`. The rest of `team` must `take_part`."""
+    if isinstance(model, VisualBert):
+        checkpoints = _fine_tune(model, examples, folder, team)
+        holdout = [example for example in examples if example.split == "holdout"]
+        memes = [_as_learnt(example, model.recipe) for example in holdout]
+        return Fitted(memes, model.logits(memes), np.array([example.hateful for example in holdout]), checkpoints)
+    if team.size > 1:
+        _cache_features(model, examples, team)
+    return _fusion(model, examples)
+
+
+def take_part(model: Model, examples: Sequence[Example], team: Team) -> None:
+    """A follower's side of `fit_model`."""
+    if isinstance(model, VisualBert):
+        _fine_tune(model, examples, None, team)
+    else:
+        _cache_features(model, examples, team)
 
 
 def _fusion(model: Fusion, examples: Sequence[Example]) -> Fitted:
@@ -48,17 +65,29 @@ def _fusion(model: Fusion, examples: Sequence[Example]) -> Fitted:
     return Fitted([example.meme for example in train if not example.is_pseudo], logits[trusted], hateful[trusted], [])
 
 
-def _visualbert(model: VisualBert, examples: Sequence[Example], folder: Path) -> Fitted:
+def _fine_tune(model: VisualBert, examples: Sequence[Example], folder: Path | None, team: Team) -> list[Checkpoint]:
+    _cache_features(model, examples, team)
     examples = [replace(example, meme=_as_learnt(example, model.recipe)) for example in examples]
-    pictures = [example.meme.picture for example in examples if example.meme.picture]
-    waiting = track(pictures, "Extracting features", len(pictures))
-    while some := list(islice(waiting, _PICTURES_AT_ONCE)):
-        model.encoder.encode(some)
     train, holdout = ([example for example in examples if example.split == split] for split in ("train", "holdout"))
     log.info("Training on %d memes, with %d held out", len(train), len(holdout))
-    checkpoints = fit(model, train, holdout, folder)
-    memes = [example.meme for example in holdout]
-    return Fitted(memes, model.logits(memes), np.array([example.hateful for example in holdout]), checkpoints)
+    return fit(model, train, holdout, folder, team)
+
+
+def _cache_features(model: Model, examples: Sequence[Example], team: Team) -> None:
+    """Each process extracts a share. Memes with one picture go to one process, so that it is encoded once."""
+    by_picture = defaultdict(list)
+    for meme in (_as_learnt(example, model.recipe) for example in examples):
+        by_picture[meme.picture.digest if meme.picture else meme.key].append(meme)
+    memes = list(chain.from_iterable(team.share(list(by_picture.values()))))
+    if team.size > 1:
+        log.info("Sharing the work among %d processes. This one has %d memes", team.size, len(memes))
+    if isinstance(model, Fusion):
+        extract(model, memes)
+    else:
+        waiting = track(memes, "Extracting features", len(memes))
+        while some := list(islice(waiting, _PICTURES_AT_ONCE)):
+            model.encoder.encode([view.picture for meme in some for view in model.views(meme) if view.picture])
+    team.wait()
 
 
 def _as_learnt(example: Example, recipe: Recipe) -> Meme:

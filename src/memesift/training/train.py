@@ -18,6 +18,9 @@ from memesift.scoring.scorer import Scorer
 from memesift.store.home import Home
 from memesift.training.challenger import trained
 from memesift.training.datasets import read_examples, split_examples
+from memesift.training.distributed.launcher import refuse_launcher
+from memesift.training.distributed.orders import dismiss
+from memesift.training.distributed.team import ALONE, Team
 
 
 def train(
@@ -28,7 +31,9 @@ def train(
     *,
     publish: bool,
     skip_bad_rows: bool = False,
+    team: Team = ALONE,
 ) -> Version:
+    """The rest of `team` must be following."""
     if publish:
         check_can_serve(recipe)
     model = untrained_model(home, recipe)
@@ -36,7 +41,8 @@ def train(
     val, val_description = read_examples(home, val_file, "val", model.check, skip_bad_rows)
     examples = split_examples([example for examples, _ in read for example in examples], val, recipe)
     files = [description for _, description in read] + [val_description]
-    with trained(home, model, examples, files) as challenger, home.lock(LOCK):
+    with trained(home, model, examples, files, team=team) as challenger, home.lock(LOCK):
+        dismiss(team)
         return add_version(
             home, challenger.model_files, challenger.card, examples, challenger.fingerprint, live=publish
         )
@@ -44,6 +50,7 @@ def train(
 
 def repeat(home: Home, version: Version) -> Version:
     """A new version, not live, from the same recipe, seed and examples."""
+    refuse_launcher("models repeat")
     if not (examples := home.versions.examples(version.version)):
         raise BadInputError("The starter comes without its data, so it cannot be trained again here.")
     card = version.card

@@ -9,6 +9,7 @@ from memesift.schema.errors import BadInputError
 from memesift.schema.recipes import Recipe
 from memesift.schema.recipes.parts import PseudoLabels
 from memesift.store.home import Home
+from memesift.training.distributed.launcher import refuse_launcher
 from memesift.training.paper import report
 from memesift.training.paper.data import read_data
 from memesift.training.paper.stages import Result, Stages
@@ -32,6 +33,7 @@ def reproduce(
     reviewed: Path | None,
     out: Path,
 ) -> Reproduction:
+    refuse_launcher("reproduce")
     if len({recipe.name for recipe in recipes}) < len(recipes):
         raise BadInputError("The recipes need different names, as their results are filed under them.")
     recipes = [_as_the_paper(recipe) for recipe in recipes]

@@ -3,13 +3,14 @@
 import logging
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from itertools import chain, count, islice
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedType
 from accelerate.state import AcceleratorState
 from numpy.typing import NDArray
 from torch import nn
@@ -23,52 +24,75 @@ from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import Example, Meme
 from memesift.schema.recipes.visualbert import Schedule
 from memesift.scoring.progress import track
+from memesift.training.distributed.team import ALONE, Team
 from memesift.training.visualbert.checkpoints import Checkpoints
+from memesift.training.visualbert.replicas import catch_up
 
 log = logging.getLogger(__name__)
 
+_WHOLE_REPLICAS = (DistributedType.NO, DistributedType.MULTI_CPU, DistributedType.MULTI_GPU)
 
-def fit(model: VisualBert, train: Sequence[Example], holdout: Sequence[Example], folder: Path) -> list[Checkpoint]:
-    """Leaves `model` with the weights that had the best AUROC on `holdout`. Resumes from `folder` if it can."""
+
+def fit(
+    model: VisualBert, train: Sequence[Example], holdout: Sequence[Example], folder: Path | None, team: Team = ALONE
+) -> list[Checkpoint]:
+    """Leaves `model` with the weights that had the best AUROC on `holdout`. Resumes from `folder` if it can.
+
+    Each process of `team` takes a share of every batch. Only the leader has a `folder`, and so a result.
+    """
     schedule, seed = model.recipe.training, model.recipe.seed
-    accelerator = _accelerator(schedule, model.engine.device)
+    if schedule.batch_size < team.size:
+        raise BadInputError(
+            f"training.batch_size is {schedule.batch_size}, too few to share among {team.size} processes."
+        )
+    accelerator = _accelerator(schedule, model.engine.device, team)
     optimizer = _optimizer(model.network, schedule)
     rates = get_scheduler(schedule.decay, optimizer, schedule.warmup_updates, schedule.updates)
-    model.network, optimizer = accelerator.prepare(model.network, optimizer)
+    # Only updates go through `replica`: its forward pass may wait for the other processes to make one too.
+    replica, optimizer = accelerator.prepare(model.network, optimizer)
     accelerator.register_for_checkpointing(rates)
-    checkpoints = Checkpoints(folder, accelerator, model.network)
-    if done := checkpoints.resume():
+    checkpoints = Checkpoints(folder, accelerator, model.network) if folder else None
+    if done := int(team.sum(checkpoints.resume() if checkpoints else 0)):
+        catch_up(team, [model.network, optimizer, rates, *filter(None, [accelerator.scaler])])
         log.info("Resuming after update %d of %d", done, schedule.updates)
 
     losses = []
     batches = enumerate(islice(_batches(train, schedule.batch_size, seed), done, schedule.updates), done + 1)
     for update, batch in track(batches, "Training", schedule.updates, done):
-        torch.manual_seed(int(np.random.SeedSequence([seed, update]).generate_state(1)[0]))  # for dropout
-        losses.append(_accumulate_gradients(model, accelerator, batch))
+        torch.manual_seed(int(np.random.SeedSequence([seed, update, team.rank]).generate_state(1)[0]))  # for dropout
+        losses.append(_accumulate_gradients(model, replica, accelerator, batch, team))
         accelerator.clip_grad_norm_(model.network.parameters(), schedule.max_gradient_norm)
         optimizer.step()
         rates.step()
         optimizer.zero_grad()
         if update % schedule.checkpoint_every == 0 or update == schedule.updates:
-            checkpoint = Checkpoint(update=update, loss=fmean(losses), holdout_auroc=_auroc(model, holdout))
-            checkpoints.save(checkpoint)
+            checkpoint = Checkpoint(update=update, loss=fmean(losses), holdout_auroc=_auroc(model, holdout, team))
+            if checkpoints:
+                checkpoints.save(checkpoint)
+            team.wait()
             log.info("Update %d: loss %.4f, held-out AUROC %.4f", update, checkpoint.loss, checkpoint.holdout_auroc)
             losses.clear()
 
+    if checkpoints is None:
+        return []
     checkpoints.restore_best()
     log.info("Keeping the weights of update %d", checkpoints.best.update)
     model.network = accelerator.unwrap_model(model.network, keep_fp32_wrapper=False)
     return checkpoints.history
 
 
-def _accelerator(schedule: Schedule, device: torch.device) -> Accelerator:
+def _accelerator(schedule: Schedule, device: torch.device, team: Team) -> Accelerator:
     on_cpu, precision = device.type == "cpu", schedule.precision
     if precision == "auto":
         precision = "fp32" if on_cpu else "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     if precision == "fp16" and on_cpu:
         raise BadInputError("training.precision is fp16, which needs CUDA. Use auto, fp32 or bf16.")
     AcceleratorState._reset_state(reset_partial_state=True)  # process-wide, and an earlier run may have differed
-    return Accelerator(cpu=on_cpu, mixed_precision="no" if precision == "fp32" else precision)
+    agreed = team.broadcast(precision.encode()).decode()  # fp16's gradients are scaled, and bf16's are not
+    accelerator = Accelerator(cpu=on_cpu, mixed_precision="no" if agreed == "fp32" else agreed)
+    if accelerator.distributed_type not in _WHOLE_REPLICAS:
+        raise BadInputError(f"Training cannot use {accelerator.distributed_type.value}. Launch it with --multi_gpu.")
+    return accelerator
 
 
 def _optimizer(network: nn.Module, schedule: Schedule) -> torch.optim.AdamW:
@@ -87,19 +111,24 @@ def _batches(examples: Sequence[Example], size: int, seed: int) -> Iterator[list
         yield [examples[index] for index in islice(order, size)]
 
 
-def _accumulate_gradients(model: VisualBert, accelerator: Accelerator, batch: Sequence[Example]) -> float:
-    """Returns the batch's mean loss. A meme weighs the same however the batch divides."""
-    memes = [_worst_view(model, example.meme) for example in batch]
-    model.network.train()
-    total = 0.0
-    for indices in passes(memes, model.recipe.training.micro_batch_size):
-        logits = model.network(**model.inputs([memes[index] for index in indices])).logits
-        labels = torch.tensor([int(batch[index].hateful) for index in indices], device=logits.device)
-        weights = [model.recipe.pseudo_labels.weight if batch[index].is_pseudo else 1.0 for index in indices]
-        losses = cross_entropy(logits, labels, reduction="none")
-        loss = (losses * losses.new_tensor(weights)).sum() / len(batch)
-        accelerator.backward(loss)
+def _accumulate_gradients(
+    model: VisualBert, replica: nn.Module, accelerator: Accelerator, batch: Sequence[Example], team: Team
+) -> float:
+    """Returns the batch's mean loss. A meme weighs the same however the batch divides, among passes and processes."""
+    share = team.share(batch)
+    memes = [_worst_view(model, example.meme) for example in share]
+    replica.train()
+    total, planned = 0.0, passes(memes, model.recipe.training.micro_batch_size)
+    for indices in planned:
+        with nullcontext() if indices is planned[-1] else accelerator.no_sync(replica):
+            logits = replica(**model.inputs([memes[index] for index in indices])).logits
+            labels = torch.tensor([int(share[index].hateful) for index in indices], device=logits.device)
+            weights = [model.recipe.pseudo_labels.weight if share[index].is_pseudo else 1.0 for index in indices]
+            losses = cross_entropy(logits, labels, reduction="none")
+            loss = (losses * losses.new_tensor(weights)).sum() / len(batch)
+            accelerator.backward(loss * team.size)  # as the processes' gradients are averaged, and not added
         total += loss.item()
+    total = float(team.sum(total))
     if not math.isfinite(total):
         raise ModelError("Training diverged: the loss is not finite. Lower training.learning_rate.")
     return total
@@ -111,9 +140,10 @@ def _worst_view(model: VisualBert, meme: Meme) -> Meme:
     return views[_logits(model, views).argmax()] if len(views) > 1 else meme
 
 
-def _auroc(model: VisualBert, examples: Sequence[Example]) -> float:
-    logits = _logits(model, [_worst_view(model, each.meme) for each in examples])
-    return auroc(logits, np.array([each.hateful for each in examples]))
+def _auroc(model: VisualBert, examples: Sequence[Example], team: Team) -> float:
+    rows, logits = list(team.share(range(len(examples)))), np.zeros(len(examples))
+    logits[rows] = _logits(model, [_worst_view(model, examples[row].meme) for row in rows])
+    return auroc(team.sum(logits), np.array([each.hateful for each in examples]))
 
 
 @torch.no_grad()

@@ -1,0 +1,49 @@
+"""Finds the other processes that the launcher started."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+import torch
+import torch.distributed as dist
+
+from memesift.schema.errors import BadInputError
+from memesift.training.distributed.team import Team
+from memesift.training.distributed.watch import Watch
+
+_PATIENCE = timedelta(minutes=10)
+"""For the others to start, to give a sign of life, and to bring their gradients."""
+_FOR_WORK = timedelta(days=20)
+"""For a process that is alive and busy. It is as good as no limit, and still fits in 32 bits of milliseconds."""
+
+
+@contextmanager
+def joined() -> Iterator[Team]:
+    """An exception in any process's block ends them all with status 1, and is logged."""
+    os.environ.setdefault("LOCAL_RANK", "0")
+    try:
+        # The default group is Accelerate's, for gradients. NCCL starts on first use, so a run on CPUs never starts it.
+        dist.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo", timeout=_PATIENCE)
+        watched, team = _team(_PATIENCE), _team(_FOR_WORK)
+    except (RuntimeError, ValueError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise BadInputError(f"The processes of this training cannot meet. See the others' logs. {reason}") from error
+    if not team.leads:
+        logging.getLogger("memesift").setLevel(logging.WARNING)
+        os.environ["TTY_COMPATIBLE"] = "0"  # for Rich, whose bars would draw over the first process's
+    watch = Watch(watched)
+    try:
+        yield team
+    except BaseException as error:
+        watch.end(error)
+        raise
+    watch.end()
+    dist.destroy_process_group()
+
+
+def _team(timeout: timedelta) -> Team:
+    group = dist.new_group(backend="gloo", timeout=timeout)
+    assert isinstance(group, dist.ProcessGroup)  # it is not, for a process that is left out
+    return Team(dist.get_rank(), dist.get_world_size(), group)
