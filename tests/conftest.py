@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import shutil
+import uuid
 
 import pytest
 from hypothesis import settings
@@ -10,7 +11,7 @@ os.environ["HF_HUB_OFFLINE"] = "1"  # before huggingface_hub is imported: no tes
 from memesift.operations import schedule
 from memesift.schema.settings import Settings
 from memesift.store.home import Home
-from tests.support import memes, tiny, tiny_fusion
+from tests.support import homes, memes, servers, tiny, tiny_fusion
 from tests.support.commands import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -18,8 +19,9 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
-    for name in [name for name in os.environ if name.startswith("MEMESIFT_")]:
+    for name in [name for name in os.environ if name.startswith(("MEMESIFT_", "AWS_"))]:
         del os.environ[name]
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     os.environ["MEMESIFT_STARTER"] = "none"  # the one that ships needs its encoders
     os.environ["MEMESIFT_SAMPLE_RATE"] = "0"  # or chance would decide which pictures are kept
     schedule.give_way = lambda: None  # commands run in this process, which could never take its priority back
@@ -32,6 +34,12 @@ def pytest_runtest_setup(item):
         pytest.skip("needs a CUDA device")
 
 
+def pytest_generate_tests(metafunc):
+    if "either_store" in metafunc.fixturenames:
+        kinds = ["embedded"] if metafunc.definition.get_closest_marker("embedded") else ["embedded", "shared"]
+        metafunc.parametrize("either_store", kinds, indirect=True)
+
+
 @pytest.fixture(autouse=True)
 def _never_the_real_home(tmp_path, monkeypatch):
     monkeypatch.setenv("MEMESIFT_HOME", str(tmp_path / "home"))
@@ -41,6 +49,45 @@ def _never_the_real_home(tmp_path, monkeypatch):
 @pytest.fixture
 def home():
     return Home(Settings.load())
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with servers.s3() as variables:
+        yield variables
+
+
+@pytest.fixture
+def database_url(postgres):
+    with postgres.database() as url:
+        yield url
+
+
+@pytest.fixture
+def bucket(s3):
+    """The URL of an empty prefix."""
+    with servers.using(s3):
+        yield f"s3://memes/{uuid.uuid4().hex}"
+
+
+@pytest.fixture
+def shared(database_url, bucket, monkeypatch):
+    """Homes that are opened after this have their rows in PostgreSQL and their files on S3."""
+    monkeypatch.setenv("MEMESIFT_DATABASE_URL", database_url)
+    monkeypatch.setenv("MEMESIFT_STORAGE_URL", bucket)
+    homes.let_objects_age(monkeypatch)
+
+
+@pytest.fixture
+def either_store(request):
+    if request.param == "shared":
+        request.getfixturevalue("shared")
 
 
 @pytest.fixture(scope="session")
@@ -105,7 +152,7 @@ def _trained_home(tmp_path_factory, data, recipe_file):
 def trained(_trained_home, tmp_path):
     """This test's own home, with a tiny version 1 live."""
     shutil.copytree(_trained_home, tmp_path / "home", copy_function=_link_archives, dirs_exist_ok=True)
-    return Home(Settings.load())
+    return _opened()
 
 
 @pytest.fixture(scope="session")
@@ -131,6 +178,12 @@ def _weak_home(tmp_path_factory, towers, _built_starter):
 def weak(_weak_home, starter, tmp_path):
     """This test's own home, whose live version learnt from a few wrong labels. Its fixed set is true."""
     shutil.copytree(_weak_home, tmp_path / "home", dirs_exist_ok=True)
+    return _opened()
+
+
+def _opened():
+    if Settings.load().database_url:
+        run("data", "move").ok()
     return Home(Settings.load())
 
 

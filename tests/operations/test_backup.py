@@ -9,11 +9,12 @@ from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
 from memesift.store.home import Home
-from memesift.store.tables import metadata
 from tests.support import memes
 from tests.support.commands import run
-from tests.support.homes import query, refs
+from tests.support.homes import refs, rows
 from tests.support.traffic import label, post
+
+pytestmark = pytest.mark.usefixtures("either_store")
 
 
 @pytest.fixture
@@ -21,14 +22,10 @@ def file(tmp_path):
     return tmp_path / "backups" / "home.zip"
 
 
-def restored(file, name="restored"):
-    folder = file.parents[1] / name
+def restored(file):
+    folder = file.parents[1] / "restored"
     run("--home", folder, "data", "restore", file).ok()
-    return Home(Settings.load(home=folder))
-
-
-def rows(home):
-    return {name: query(home, f"SELECT * FROM {name}") for name in metadata.tables.keys() - {"audit_log"}}
+    return Home(Settings.load(home=folder).embedded_in(folder))
 
 
 def test_a_restored_home_has_every_row_and_scores_the_same(weak, file):
@@ -40,7 +37,7 @@ def test_a_restored_home_has_every_row_and_scores_the_same(weak, file):
     assert (file.stat().st_mode & 0o777, list(file.parent.iterdir())) == (0o600, [file])
 
     again = restored(file)
-    assert rows(again) == rows(weak)
+    assert rows(again) | {"audit_log": None} == rows(weak) | {"audit_log": None}
     assert again.settings.review_threshold == 0.2
     assert again.settings.home.stat().st_mode & 0o777 == 0o700
     assert len(again.quarantines.files(barred.quarantine_id)) == len(again.labels.examples()[0]) == 1
@@ -65,6 +62,7 @@ def test_writes_go_on_during_a_backup_which_is_of_one_moment(home, file, monkeyp
     assert again.memes.image(again.verdicts.find(first, None).meme) == memes.picture(1)
 
 
+@pytest.mark.embedded
 def test_a_home_is_never_overwritten_but_one_that_has_lost_its_database_is_mended(home, file):
     post(home, 1, ref="saved")
     run("data", "backup", file).ok()
@@ -77,12 +75,14 @@ def test_a_home_is_never_overwritten_but_one_that_has_lost_its_database_is_mende
     assert refs(home) == {"saved"}
 
 
+@pytest.mark.embedded
 def test_a_backup_is_not_put_in_its_home_or_made_of_no_home(home, file, tmp_path):
     assert "somewhere else" in run("data", "backup", home.settings.home / "home.zip").stderr
     assert "no database to back up" in run("--home", tmp_path / "mistyped", "data", "backup", file).stderr
     assert not file.exists()
 
 
+@pytest.mark.embedded
 def test_a_damaged_or_newer_backup_is_refused_and_leaves_nothing(home, file, tmp_path):
     post(home, 1, decision="block")
     run("data", "backup", file).ok()

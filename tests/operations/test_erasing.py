@@ -23,6 +23,8 @@ from tests.support.commands import import_labels, run
 from tests.support.homes import blobs, post_with_features, query, refs, traces
 from tests.support.traffic import label, post, recompressed, told
 
+pytestmark = pytest.mark.usefixtures("either_store")
+
 WORDS = "Quince jam on a Tuesday"
 
 
@@ -30,6 +32,7 @@ def forget(*arguments):
     return run("data", "forget", *arguments, "--json").json()
 
 
+@pytest.mark.embedded
 def test_no_byte_of_a_forgotten_meme_stays_in_a_home_that_is_open(home):
     label(home, post_with_features(home, 2, decision="review", ref="other").verdict.id, True)
     others = blobs(home)
@@ -44,6 +47,7 @@ def test_no_byte_of_a_forgotten_meme_stays_in_a_home_that_is_open(home):
     home.quarantines.release(barred.quarantine_id, "a")
     marks = WORDS, WORDS.lower(), "post-17", seen.meme.picture.digest, seen.meme.text_digest, seen.meme.key
     assert str(home.settings.home / "memesift.db-wal") in traces(home, *marks)
+    assert query(home, "SELECT id FROM trigrams_data WHERE instr(block, CAST('jam' AS BLOB))")
 
     before, would = blobs(home), forget("--ref", "post-17", "--dry-run")
     assert (blobs(home), refs(home)) == (before, {"post-17", "other"})
@@ -51,11 +55,13 @@ def test_no_byte_of_a_forgotten_meme_stays_in_a_home_that_is_open(home):
     assert would == found | {"scrubbed": False, "dry_run": True}
     assert forget("--ref", "post-17") == found | {"scrubbed": True, "dry_run": False}
     assert traces(home, *marks) == []
+    assert query(home, "SELECT id FROM trigrams_data WHERE instr(block, CAST('jam' AS BLOB))") == []
     assert blobs(home) == others
     assert told(home) == [("other", "labelled", "block")]
     assert query(home, "PRAGMA foreign_key_check") == []
 
 
+@pytest.mark.embedded
 def test_bytes_that_an_earlier_release_left_in_free_pages_go_too(home):
     verdict = post(home, 1, text=WORDS)
     with closing(sqlite3.connect(home.settings.home / "memesift.db")) as database:
@@ -124,6 +130,7 @@ def test_nothing_is_erased_if_one_name_is_unknown_or_in_quarantine(home):
     assert refs(home) == {"fine", "barred"}
 
 
+@pytest.mark.embedded
 def test_a_reader_that_keeps_the_log_is_owned_up_to_and_tidying_finishes(home, monkeypatch):
     monkeypatch.setattr("memesift.store.space._WAIT_FOR_READERS", 1)
     verdict = post(home, 1, text=WORDS)
@@ -135,6 +142,7 @@ def test_a_reader_that_keeps_the_log_is_owned_up_to_and_tidying_finishes(home, m
     assert traces(home, WORDS) == []
 
 
+@pytest.mark.embedded
 def test_a_large_database_is_not_rewritten_unasked(home, monkeypatch, caplog):
     monkeypatch.setattr("memesift.operations.erasing._REWRITTEN_UP_TO", 0)
     assert not forget(post(home, 1, text=WORDS))["scrubbed"]

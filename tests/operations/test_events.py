@@ -17,6 +17,8 @@ from memesift.store.home import Home
 from tests.support import memes
 from tests.support.traffic import label, post, recompressed, sighting, told
 
+pytestmark = pytest.mark.usefixtures("either_store")
+
 
 def test_a_label_and_its_undoing_reach_every_copy(home):
     first = post(home, 1, decision="review", ref="a")
@@ -75,6 +77,7 @@ def test_a_posts_events_go_in_order_and_hold_up_no_other(home):
 labels = st.none() | st.builds(Label.model_construct, label_id=st.integers(1, 3), hateful=st.booleans())
 
 
+@pytest.mark.embedded
 @given(st.sampled_from(["allow", "review", "block"]), labels, labels, st.booleans(), st.booleans(), st.booleans())
 def test_a_changed_decision_is_always_news_and_no_change_never(model, old, new, was_barred, is_barred, asked_about):
     before, after = Status(model, old, was_barred), Status(model, new, is_barred)
@@ -109,6 +112,7 @@ STEPS = st.tuples(st.sampled_from(["post", "post", "meme", "post only", "undo", 
 @example([("post", 0), ("post", 1), ("post", 2), ("post only", 0)])
 @example([("post", 0), ("meme", 0), ("post only", 0), ("post", 1), ("undo", 0)])
 @example([("post", 0), ("bar", 0), ("post", 3), ("release", 0)])
+@pytest.mark.embedded
 @given(st.lists(STEPS, max_size=10))
 def test_whatever_happens_an_emptied_queue_leaves_no_post_held(tmp_path_factory, steps):
     home, posts, labels = Home(Settings.load(home=tmp_path_factory.mktemp("home"))), [], []

@@ -13,6 +13,8 @@ from tests.support import memes
 from tests.support.commands import run
 from tests.support.traffic import label, post, recompressed, sighting
 
+pytestmark = pytest.mark.usefixtures("either_store")
+
 
 def in_force(home, verdict):
     found = history(home, AboutAPost(id=verdict)).in_force

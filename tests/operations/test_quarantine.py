@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from memesift.operations.quarantine import quarantine
@@ -18,9 +16,11 @@ from tests.support import memes
 from tests.support.commands import import_labels, run
 from tests.support.traffic import label, post, recompressed, told
 
+pytestmark = pytest.mark.usefixtures("either_store")
+
 
 def stored(home, folder):
-    return {path.read_bytes() for path in (home.settings.home / folder).glob("*/*")}
+    return {home.blobs.read(each.name) for each in home.blobs.under(folder)}
 
 
 def test_a_picture_and_its_copies_leave_the_queue_the_console_and_exports_until_released(home, tmp_path):
@@ -34,7 +34,8 @@ def test_a_picture_and_its_copies_leave_the_queue_the_console_and_exports_until_
     assert told(home) == [(ref, "quarantined", "block") for ref in "abc"]
     assert stored(home, "pictures") == {memes.picture(2)}
     files = run("quarantine", "files", given.quarantine_id, "--json").json()
-    assert {Path(name).read_bytes() for name in files} == {memes.picture(1), recompressed(1)}
+    assert files == sorted(home.blobs.where(each.name) for each in home.vault.all())
+    assert stored(home, "quarantine") == {memes.picture(1), recompressed(1)}
     assert "looks wrong" in run("quarantine", "list").ok()
     found = search(home, Search())
     assert ([hit.verdict.ref for hit in found.hits], found.quarantined) == (["unrelated"], 3)

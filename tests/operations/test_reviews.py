@@ -16,6 +16,8 @@ from tests.support import memes
 from tests.support.commands import run
 from tests.support.traffic import label, post, recompressed, sighting
 
+pytestmark = pytest.mark.usefixtures("either_store")
+
 
 def request(home, verdict, **more):
     return request_review(home, ReviewRequest(id=verdict, **more))

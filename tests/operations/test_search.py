@@ -1,12 +1,16 @@
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from memesift.operations.search import meme_history, search
 from memesift.schema.console import Search
 from tests.support import memes
 from tests.support.commands import import_labels
 from tests.support.traffic import label, post, recompressed
+
+pytestmark = pytest.mark.usefixtures("either_store")
 
 
 @pytest.mark.parametrize(
@@ -26,6 +30,25 @@ def test_posts_are_found_by_ref_words_decision_and_date(home, wanted, refs):
     post(home, 2, ref="b", text="100% cat", decision="review")
     post(home, 3, ref="post-c", text="1000 cats")
     assert [hit.verdict.ref for hit in search(home, Search(**wanted)).hits] == refs
+
+
+@pytest.mark.parametrize("few", [1, 2000])
+def test_the_index_finds_just_what_reading_every_text_would(home, monkeypatch, few):
+    monkeypatch.setattr("memesift.store.words._FEW", few)
+    written = ['a"b"c 猫の写真', "AB%c\\d", "ab_c 'ßa", "NEAR(abc) OR *", "ssa 猫の", "İb/c ☂☂☂", "abc"]
+    for text in written:
+        post(home, 1, ref=f"post {text}", text=text)
+    piece = st.tuples(st.sampled_from(written), st.integers(0, 8), st.integers(1, 6))
+    pieces = piece.map(lambda each: each[0][each[1] :][: each[2]].swapcase())
+
+    @given(st.lists(pieces | st.text(max_size=4), min_size=1, max_size=2).map(" ".join))
+    def check(words):
+        wanted = Search(words=words)
+        found = [each.meme.text_as_sent for each in home.verdicts.search(wanted, 9)]
+        parts = wanted.words.casefold().split()
+        assert found == [text for text in written[::-1] if all(part in text.casefold() for part in parts)]
+
+    check()
 
 
 def test_pages_lose_and_repeat_nothing(home):

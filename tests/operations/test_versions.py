@@ -3,6 +3,8 @@ import pytest
 from memesift.registry.model_store import add_version, archive_path
 from tests.support.commands import run
 
+pytestmark = pytest.mark.usefixtures("either_store")
+
 
 @pytest.fixture
 def five_versions(trained, tmp_path):
@@ -32,14 +34,17 @@ def test_pruning_spares_the_newest_the_live_one_and_its_fallback(five_versions):
     for version in "342":
         models("promote", version)
     assert models("prune", "--keep", 1) == {"pruned": ["1", "3"]}
-    assert sorted(path.name for path in five_versions.model_store.iterdir()) == [f"memesift-{n}.mar" for n in (2, 4, 5)]
+    left = {f"model_store/memesift-{number}.mar" for number in (2, 4, 5)}
+    assert {each.name for each in five_versions.blobs.under("model_store")} == left
+    assert {f"model_store/{path.name}" for path in five_versions.model_store.iterdir()} == left
     assert "was pruned" in run("models", "promote", "3").stderr
     assert models("rollback")["version"] == "4"
     assert five_versions.versions.next_version() == "6"
 
 
 def test_a_damaged_archive_cannot_be_made_live(five_versions):
-    archive_path(five_versions, "2").write_bytes(b"PK")
+    archive_path(five_versions, "2").unlink()
+    five_versions.blobs.write("model_store/memesift-2.mar", b"PK")
     assert run("models", "promote", "2").code == 1
     assert five_versions.versions.live() == "1"
 

@@ -2,18 +2,17 @@ import shutil
 from pathlib import Path
 
 import pytest
-from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from memesift.schema.errors import HomeError, StoreUnavailableError
 from memesift.store.database import REVISION, open_database, writing
 from memesift.store.home import Home
-from memesift.store.tables import metadata
+from tests.support.homes import differences_from_the_code
 
 
 def test_the_migrations_build_the_tables_that_the_code_uses(tmp_path):
     with open_database(tmp_path / "memesift.db", patience=0).connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert differences_from_the_code(connection) == []
         assert MigrationContext.configure(connection).get_current_revision() == REVISION
 
 

@@ -4,13 +4,13 @@ from datetime import datetime
 
 import pytest
 from alembic import command
-from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import JSON, Engine, MetaData, create_engine, event, insert, select
 
 from memesift.store.database import REVISION, open_database
-from memesift.store.tables import labels, metadata
+from memesift.store.tables import labels
+from tests.support.homes import differences_from_the_code
 
 # One value for each type, so that every foreign key finds its row.
 VALUES = {str: "a", int: 7, float: 0.5, bool: True, bytes: b"\0", datetime: datetime.fromisoformat("2026-01-02")}
@@ -44,11 +44,14 @@ def test_a_database_of_any_earlier_revision_is_migrated_with_every_row(tmp_path,
     tables = database_at(revision, tmp_path / "memesift.db")
     with open_database(tmp_path / "memesift.db", patience=0).connect() as connection:
         assert MigrationContext.configure(connection).get_current_revision() == REVISION
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert differences_from_the_code(connection) == []
         assert connection.exec_driver_sql("PRAGMA foreign_key_check").all() == []
         for table in tables:
             assert connection.execute(select(table)).mappings().all() == [row_of(table)]
-        assert connection.exec_driver_sql("SELECT view_count, learnt_erased FROM memes, versions").all() == [(1, 0)]
+        assert connection.exec_driver_sql("SELECT view_count, learnt_erased FROM memes, versions").all() == [
+            (1, 0) if revision < 4 else (7, 1)
+        ]
+        assert connection.exec_driver_sql("SELECT meme, folded FROM texts").all() == [("a", "a")]
 
 
 def test_the_id_of_a_label_from_before_erasure_existed_is_not_given_again(tmp_path):

@@ -10,13 +10,15 @@ import numpy as np
 import pytest
 from huggingface_hub import constants
 
+from memesift.schema.console import Search
 from memesift.schema.settings import Settings
 from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.serving.pipeline import Pipeline
 from memesift.store.database import REVISION
-from memesift.store.home import DATABASE, Home
+from memesift.store.home import Home
 from memesift.store.keys import digest
+from memesift.store.sqlite import DATABASE
 from tests.support.commands import run
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -61,6 +63,7 @@ def test_every_row_label_key_and_listing_is_as_it_was(stored, expected):
     assert as_far_as(before, rows(stored)) == before
 
     home = Home(Settings.load())
+    assert [post.verdict.ref for post in home.verdicts.search(Search(words="\uff21GAIN"), 9)] == ["post-206"]
     labels = [each.label.model_dump(mode="json") for each in home.labels.standing()]
     assert as_far_as(expected["labels"], labels) == expected["labels"]
     assert home.keys.credentials().keys[digest(expected["key"])].role == "review"
@@ -95,7 +98,7 @@ def test_every_archive_loads_and_every_training_picture_is_there(stored):
 
 def test_features_hold_no_pickle(stored):
     home = Home(Settings.load())
-    [file, *_] = home.features.root.rglob("*.npy")
+    [file, *_] = (stored / "home" / "features").rglob("*.npy")
     key = f"{file.parents[1].name}/{file.stem}"
     assert home.features.get(key).dtype == np.float32
     np.save(file, np.array([{"a": "pickle"}]), allow_pickle=True)

@@ -1,18 +1,14 @@
-import sqlite3
-from contextlib import closing
-
 import numpy as np
 import pytest
 
+from memesift.schema.errors import StoreUnavailableError
 from memesift.schema.settings import Settings
 from memesift.store.home import Home
 from tests.support import memes
+from tests.support.homes import query
 from tests.support.traffic import sighting
 
-
-def query(home, sql):
-    with closing(sqlite3.connect(home.settings.home / "memesift.db")) as database:
-        return database.execute(sql).fetchall()
+pytestmark = pytest.mark.usefixtures("either_store")
 
 
 def test_every_request_has_a_verdict_and_every_distinct_meme_one_candidate(home):
@@ -34,21 +30,24 @@ def test_pictures_are_kept_only_for_a_reason_and_under_its_cap(sample_rate, samp
     home.traffic.record([sighting(20)])
     home.traffic.record([sighting(seed, pseudo_label=False) for seed in range(5)])
     home.traffic.record([sighting(seed, decision="review") for seed in range(10, 15)])
-    kept = query(home, "SELECT kept_for, count(*) FROM memes WHERE kept_for NOT NULL GROUP BY 1")
+    kept = query(home, "SELECT kept_for, count(*) FROM memes WHERE kept_for IS NOT NULL GROUP BY 1 ORDER BY 1")
     assert kept == [("candidate", 3), ("flagged", 2), *sampled]
-    for folder in ("pictures", "features"):
-        assert sum(path.is_file() for path in (home.settings.home / folder).rglob("*")) == 5 + len(sampled)
+    stray = 3 + 2 if home.bucket else 0  # a batch that meets a cap has uploaded all of its pictures by then
+    assert len(home.pictures.all()) == len(home.features.all()) == 5 + len(sampled) + stray
+    home.traffic.record([sighting(30, pseudo_label=False), sighting(31, decision="review")])
+    assert len(home.pictures.all()) == 5 + len(sampled) + stray
 
 
+@pytest.mark.embedded
 def test_no_candidate_is_left_without_its_picture(home):
     (home.settings.home / "pictures").write_text("in the way")
-    with pytest.raises(NotADirectoryError):
+    with pytest.raises(StoreUnavailableError, match="Not a directory"):
         home.traffic.record([sighting(1, True)])
     assert home.traffic.kept() == []
 
 
 def test_a_damaged_feature_file_is_a_miss(home):
     home.features.put("encoder/abcd", np.ones((4, 4), dtype=np.float32))
-    [path] = (home.settings.home / "features").rglob("*.npy")
-    path.write_bytes(path.read_bytes()[:-8])
+    [file] = home.features.all()
+    home.blobs.write(file.name, home.blobs.read(file.name)[:-8])
     assert home.features.get("encoder/abcd") is None

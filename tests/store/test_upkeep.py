@@ -18,6 +18,8 @@ from tests.support.commands import run
 from tests.support.homes import blobs, let_days_pass, post_with_features, query, refs, traces
 from tests.support.traffic import label, post, sighting, told
 
+pytestmark = pytest.mark.usefixtures("either_store")
+
 
 @pytest.fixture(autouse=True)
 def _small_steps(monkeypatch):
@@ -152,12 +154,14 @@ def test_the_cap_evicts_the_oldest_candidates_first_and_labels_never(home):
     assert [home.questions.ask("a").kind, home.questions.ask("a")] == ["flagged", None]
 
 
+@pytest.mark.embedded
 def test_the_cap_takes_old_posts_last_and_only_as_many_as_it_must(home, monkeypatch):
     post(home, 0, decision="block", ref="blocked")
     for number in range(10):
         post(home, 1, text=f"{number} {'long ' * 3000}", ref=str(number))
     let_days_pass(home, 8)
-    assert not capped(home, less=len(memes.picture(0)) + 40_000).upkeep.run().over_cap
+    # Between three and four posts' worth, as a text is stored again for searching.
+    assert not capped(home, less=len(memes.picture(0)) + 110_000).upkeep.run().over_cap
     assert refs(home) == {"blocked", *"456789"}
     monkeypatch.setenv("MEMESIFT_MAX_DISK_GB", "1e-9")
     post(home, 1, ref="new")
@@ -165,6 +169,7 @@ def test_the_cap_takes_old_posts_last_and_only_as_many_as_it_must(home, monkeypa
     assert refs(home) == {"blocked", "new"}
 
 
+@pytest.mark.embedded
 def test_no_table_that_grows_with_traffic_is_scanned_under_the_write_lock(home):
     for seed in range(6):
         post(home, seed, decision=["allow", "review", "block"][seed % 3], pseudo_label=True)

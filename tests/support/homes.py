@@ -1,20 +1,39 @@
 """Looks into a home from outside, and makes time pass in it."""
 
 import os
-import sqlite3
 import subprocess
-from contextlib import closing
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import select, text
 
+from memesift.store.bucket import Bucket
 from memesift.store.tables import Utc, metadata
 from tests.support.traffic import sighting
 
+_days_older = Counter()  # by an object's URL
+
 
 def query(home, sql):
-    with closing(sqlite3.connect(home.settings.home / "memesift.db")) as database:
-        return database.execute(sql).fetchall()
+    with home.engine.begin() as connection:
+        found = connection.execute(text(sql))
+        return [tuple(row) for row in found] if found.returns_rows else []
+
+
+def rows(home):
+    with home.engine.connect() as connection:
+        return {
+            name: connection.execute(select(table).order_by(*table.primary_key)).all()
+            for name, table in metadata.tables.items()
+        }
+
+
+def differences_from_the_code(connection):
+    known = {"include_name": lambda name, *_: not (name or "").startswith("trigrams")}
+    return compare_metadata(MigrationContext.configure(connection, opts=known), metadata)
 
 
 def refs(home):
@@ -22,26 +41,48 @@ def refs(home):
 
 
 def blobs(home):
-    folders = (home.settings.home / name for name in ("pictures", "features"))
-    return {path for folder in folders for path in folder.rglob("*") if path.is_file()}
+    return {each.name for each in (*home.pictures.all(), *home.features.all())}
 
 
 def traces(home, *words):
-    """The files that hold any of them. Another process reads, as closing the database here would drop our locks."""
+    """The files that hold any of them, and of a shared database the tables."""
     patterns = [f"--regexp={word}" for word in words]
+    # Another process reads, as closing the database here would drop our locks.
     found = subprocess.run(["grep", "-rlaF", *patterns, home.settings.home], capture_output=True, text=True)
     assert not found.stderr
-    return found.stdout.split() + [path for path in blobs(home) if any(word in path.name for word in words)]
+    files = [name for name in found.stdout.split() if "/moved-" not in name]
+    tables = rows(home) if home.settings.database_url else {}
+    held = {name: name for name in blobs(home)} | {name: str([*map(tuple, its)]) for name, its in tables.items()}
+    return files + [name for name, content in held.items() if any(word in content for word in words)]
 
 
 def let_days_pass(home, days):
-    with closing(sqlite3.connect(home.settings.home / "memesift.db")) as database, database:
-        for table in metadata.tables.values():
-            for name in (f'"{column.name}"' for column in table.columns if isinstance(column.type, Utc)):
-                earlier = f"datetime(substr({name}, 1, 19), '-{days} days') || substr({name}, 20)"
-                database.execute(f"UPDATE {table.name} SET {name} = {earlier}")
-    for path in blobs(home):
-        os.utime(path, (path.stat().st_mtime - days * 86400,) * 2)
+    for table in metadata.tables.values():
+        for name in (f'"{column.name}"' for column in table.columns if isinstance(column.type, Utc)):
+            earlier = f"datetime(substr({name}, 1, 19), '-{days} days') || substr({name}, 20)"
+            earlier = f"{name} - interval '{days} days'" if home.settings.database_url else earlier
+            query(home, f"UPDATE {table.name} SET {name} = {earlier}")
+    for place in map(home.blobs.where, blobs(home)):
+        if home.bucket:
+            _days_older[place] += days
+        else:
+            os.utime(place, (os.lstat(place).st_mtime - days * 86400,) * 2)
+
+
+def let_objects_age(monkeypatch):
+    """An S3 server dates objects itself, so the days that pass are taken off where the date is read."""
+    stored, write = Bucket._stored, Bucket.write
+
+    def older(bucket, info):
+        found = stored(bucket, info)
+        return found._replace(changed=found.changed - 86400 * _days_older[bucket.where(found.name)])
+
+    def anew(bucket, name, content):
+        del _days_older[bucket.where(name)]
+        write(bucket, name, content)
+
+    monkeypatch.setattr(Bucket, "_stored", older)
+    monkeypatch.setattr(Bucket, "write", anew)
 
 
 def post_with_features(home, seed, **more):

@@ -13,7 +13,7 @@ app = typer.Typer(
 )
 app.command()(check.check)
 app.command()(queue.queue)
-for command in (keeping.forget, keeping.tidy, keeping.backup, keeping.restore, keeping.audit_log):
+for command in (keeping.forget, keeping.tidy, keeping.backup, keeping.restore, keeping.move, keeping.audit_log):
     app.command()(command)
 
 

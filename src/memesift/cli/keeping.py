@@ -67,10 +67,11 @@ def backup(
     from memesift.operations.backup import back_up
     from memesift.schema.errors import HomeError
     from memesift.schema.settings import Settings
-    from memesift.store.home import DATABASE
+    from memesift.store.sqlite import DATABASE
 
-    if not ((folder := Settings.load().home) / DATABASE).exists():  # or a mistyped home would replace a good backup
-        raise HomeError(f"{folder} has no database to back up. Check MEMESIFT_HOME.")
+    settings = Settings.load()
+    if not (settings.database_url or (settings.home / DATABASE).exists()):  # or a typo would replace a good backup
+        raise HomeError(f"{settings.home} has no database to back up. Check MEMESIFT_HOME.")
     made = back_up(options.open_home(), file)
     if made.quarantined:
         log.warning("The backup holds %d pictures that are in quarantine.", made.quarantined)
@@ -89,6 +90,21 @@ def restore(
     made = restore(settings, file)
     summary = f"Restored {settings.home} as it was on {made.created:%Y-%m-%d at %H:%M} UTC: {_contents(made)}."
     print(made.model_dump_json() if as_json else summary)
+    if Settings.load().database_url:  # the backup may have brought it
+        log.warning("It is an embedded home. To put it in the empty database at database_url: memesift data move")
+
+
+def move(as_json: options.Json = False) -> None:
+    """Move an embedded home to the PostgreSQL and the bucket that database_url and storage_url name."""
+    from memesift.operations.moving import move
+    from memesift.schema.settings import Settings
+
+    moved = move(Settings.load())
+    summary = (
+        f"Moved {moved.verdicts} verdicts, {moved.labels} labels and {moved.files} files. "
+        f"The old copies are in {moved.left_in}, where erasing does not reach. Delete it once the service runs."
+    )
+    print(moved.model_dump_json() if as_json else summary)
 
 
 def audit_log(

@@ -16,13 +16,16 @@ from memesift import __version__
 from memesift.registry.model_store import LOCK, verified_archive
 from memesift.schema.errors import BadInputError, HomeError, ModelError
 from memesift.schema.settings import FILE_NAME, Settings
-from memesift.store.blobs import files_under, written_aside
+from memesift.store.blobs import written_aside
 from memesift.store.database import REVISION
-from memesift.store.home import DATABASE, UPKEEP, Home
+from memesift.store.files import digest_of
+from memesift.store.home import UPKEEP, Home
+from memesift.store.sqlite import DATABASE
 
 log = logging.getLogger(__name__)
 
 _FORMAT = 1
+_AT_ONCE = 32  # pictures in memory
 _MANIFEST = "backup.json"
 _OPERATORS_FILES = (FILE_NAME, "policy.md")
 
@@ -74,7 +77,7 @@ def restore(settings: Settings, path: Path) -> Backup:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with TemporaryDirectory(prefix=".restoring-", dir=folder) as staged:
                 source.extractall(staged, [name for name in source.namelist() if name != _MANIFEST])
-                with closing(Home(settings.model_copy(update={"home": Path(staged)}))) as home:
+                with closing(Home(settings.embedded_in(Path(staged)))) as home:
                     home.audit_log.add("home.restored", file=path.name, created=backup.created.isoformat())
                 _move_in(Path(staged), folder)
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
@@ -83,8 +86,8 @@ def restore(settings: Settings, path: Path) -> Backup:
 
 
 def _write(home: Home, folder: Path, target: zipfile.ZipFile) -> Backup:
-    def add(file: Path, as_if: Path | None = None) -> None:
-        target.write(file, (as_if or file).relative_to(home.settings.home))
+    def add(file: Path) -> None:
+        target.write(file, file.relative_to(home.settings.home))
 
     with home.lock(LOCK):  # so that no archive is pruned
         home.space.copy_to(folder / DATABASE)
@@ -92,19 +95,16 @@ def _write(home: Home, folder: Path, target: zipfile.ZipFile) -> Backup:
         for archive in archives:
             add(archive)
         live = home.versions.live()
-    with closing(Home(home.settings.model_copy(update={"home": folder}))) as snapshot:
+    with closing(Home(home.settings.embedded_in(folder))) as snapshot:
         wanted = snapshot.quarantines.whereabouts()
     target.write(folder / DATABASE, DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
 
-    wanted = dict.fromkeys((each.digest for each in files_under(home.vault.root) if each.digest), True) | wanted
+    wanted = dict.fromkeys(filter(None, map(digest_of, home.vault.all())), True) | wanted
     pictures = quarantined = 0
-    for digest, is_barred in wanted.items():
-        # A quarantine may be moving it. It goes where the copy of the database expects it.
-        for files in (home.pictures, home.vault, home.pictures):
-            with suppress(FileNotFoundError):
-                add(files.path(digest), (home.vault if is_barred else home.pictures).path(digest))
-                pictures, quarantined = pictures + 1, quarantined + is_barred
-                break
+    for digest, image in _pictures(home, list(wanted)):
+        # It goes where the copy of the database expects it.
+        target.writestr((home.vault if wanted[digest] else home.pictures).name(digest), image)
+        pictures, quarantined = pictures + 1, quarantined + wanted[digest]
     for name in _OPERATORS_FILES:
         with suppress(FileNotFoundError):
             add(home.settings.home / name)
@@ -121,6 +121,18 @@ def _write(home: Home, folder: Path, target: zipfile.ZipFile) -> Backup:
     )
     target.writestr(_MANIFEST, backup.model_dump_json(indent=2))
     return backup
+
+
+def _pictures(home: Home, digests: list[str]) -> Iterator[tuple[str, bytes]]:
+    def read(digest: str) -> bytes | None:
+        for files in (home.pictures, home.vault, home.pictures):  # a quarantine may be moving it
+            with suppress(FileNotFoundError):
+                return home.blobs.read(files.name(digest))
+        return None
+
+    for start in range(0, len(digests), _AT_ONCE):
+        some = digests[start : start + _AT_ONCE]
+        yield from ((digest, image) for digest, image in zip(some, home.blobs.each(read, some), strict=True) if image)
 
 
 def _sound_archives(home: Home) -> Iterator[Path]:

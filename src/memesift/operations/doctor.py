@@ -1,4 +1,4 @@
-"""What would stop this machine from serving. It downloads nothing and connects to nothing."""
+"""What would stop this machine from serving. It connects to nothing but the home's own database and bucket."""
 
 import errno
 import os
@@ -24,12 +24,14 @@ from memesift.schema.errors import BadInputError, HomeError, MemesiftError, Mode
 from memesift.schema.meme import PREPROCESSING
 from memesift.schema.settings import FILE_NAME, Settings
 from memesift.store.home import Home
+from memesift.store.sqlite import DATABASE
 
 Status = Literal["ok", "warning", "failed", "skipped"]
 Finding = tuple[Status, str]
 
 _GIGABYTE = 1024**3
 _PATIENCE = 30  # seconds
+_PROBE = ".doctor"
 _RESTORE = "Restore the home from a backup, or set MEMESIFT_HOME to another folder."
 
 
@@ -101,12 +103,17 @@ class _Examination:
         for path in [folder, *folder.iterdir()] if folder.is_dir() else []:
             if path.name != FILE_NAME and not os.access(path, os.W_OK):
                 raise HomeError(f"{path} cannot be written to. Run memesift as its owner, or set MEMESIFT_HOME.")
-        if (database := folder / "memesift.db").exists() and (fault := _fault_in(database)):
+        if (database := folder / DATABASE).exists() and (fault := _fault_in(database)):
             raise HomeError(f"The database {database} cannot be used: {fault}. {_RESTORE}")
-        self._home, free = Home(self.settings, _PATIENCE), shutil.disk_usage(folder).free / _GIGABYTE
+        home, free = Home(self.settings, _PATIENCE), shutil.disk_usage(folder).free / _GIGABYTE
+        if home.bucket:
+            home.bucket.write(_PROBE, b"")
+            home.bucket.delete(_PROBE)
+        self._home, database_is = home, "PostgreSQL answers" if self.settings.database_url else "its database is sound"
         if free < 1:
             return "warning", f"{folder} has only {free:.1f} GB free. Make room, or run: memesift models prune"
-        return "ok", f"{folder} can be written to, its database is sound, and {free:.0f} GB are free."
+        places = " and ".join(filter(None, [str(folder), self.settings.storage_url]))
+        return "ok", f"{places} can be written to, {database_is}, and {free:.0f} GB are free."
 
     def check_model(self) -> Finding:
         if (home := self._home) is None:

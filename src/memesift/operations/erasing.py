@@ -22,6 +22,9 @@ def forget(home: Home, ids: Sequence[str], refs: Sequence[str]) -> tuple[Forgott
     """Also says whether the database's files are sure to hold nothing of them."""
     with home.lock(UPKEEP):
         forgotten = home.forgetting.forget(ids, refs)
+        if home.settings.database_url:
+            log.warning("PostgreSQL's files, log and backups hold erased rows until they are overwritten or expire.")
+            return forgotten, False
         if not (small := home.space.in_use() <= _REWRITTEN_UP_TO):
             log.warning("The database is too large to rewrite without holding up the service. %s", _FINISH)
         try:

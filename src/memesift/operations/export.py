@@ -23,7 +23,7 @@ class Exported(NamedTuple):
 
 
 def labels(home: Home) -> Iterator[Entry]:
-    for meme, label in home.labels.standing():
+    for meme, label, _ in home.labels.standing():
         about = label.model_dump(mode="json", include={"label_id", "who", "source", "reason", "created_at"})
         yield meme, {"id": meme.key, "label": int(label.hateful)} | about
 

@@ -48,7 +48,7 @@ def import_labels(home: Home, examples: Sequence[Example], who: str, source: Sou
 
 def undo_label(home: Home, label_id: int, who: str) -> Label:
     """The label before it stands again."""
-    if not 0 < label_id < 2**63 or home.labels.get(label_id) is None:
+    if not 0 < label_id < 2**31 or home.labels.get(label_id) is None:
         raise NotFoundError("No label has that id.")
     home.labels.undo([label_id], who)
     undone = home.labels.get(label_id)

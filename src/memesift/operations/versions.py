@@ -1,6 +1,6 @@
 """Changing which version is live, and deleting old ones."""
 
-from memesift.registry.model_store import LOCK, archive_path, check_can_serve, verified_archive
+from memesift.registry.model_store import LOCK, check_can_serve, delete_archive, verified_archive
 from memesift.schema.card import STARTER
 from memesift.schema.errors import HomeError
 from memesift.schema.version import Version
@@ -36,7 +36,7 @@ def prune(home: Home, keep: int) -> list[str]:
         doomed = [each.version for each in present[: max(len(present) - keep, 0)] if not each.live and each != earlier]
         for version in doomed:
             home.versions.mark_pruned(version)
-            archive_path(home, version).unlink(missing_ok=True)
+            delete_archive(home, version)
         return doomed
 
 

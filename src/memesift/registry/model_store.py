@@ -9,6 +9,7 @@ from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import Example
 from memesift.schema.recipes import Recipe, reads_precomputed_features
 from memesift.schema.version import Version
+from memesift.store.files import ARCHIVES
 from memesift.store.home import Home
 
 LOCK = "versions"
@@ -20,14 +21,29 @@ def archive_path(home: Home, version: str) -> Path:
 
 
 def verified_archive(home: Home, version: Version) -> Path:
+    """A file on this machine, fetched from the bucket if need be."""
     path = archive_path(home, version.version)
     if version.pruned:
         raise ModelError(f"Version {version.version} was pruned, so its archive is gone.")
-    if not path.is_file():
-        raise ModelError(f"The archive {path} is missing. Restore it, or promote another version.")
-    if archive.sha256(path) != version.sha256:
-        raise ModelError(f"The archive {path} is not as it was written. Restore it, or promote another version.")
+    fault = _fault_in(path, version)
+    if fault and home.bucket:
+        for pruned in (each for each in home.versions.all() if each.pruned):  # by another replica
+            archive_path(home, pruned.version).unlink(missing_ok=True)
+        try:
+            home.bucket.download(_name(path), path)
+            fault = _fault_in(path, version)
+        except FileNotFoundError:
+            fault = "is missing"
+    if fault:
+        check = "Check storage_url. " * bool(home.settings.database_url)
+        where = home.blobs.where(_name(path))
+        raise ModelError(f"The archive {where} {fault}. {check}Restore it, or promote another version.")
     return path
+
+
+def delete_archive(home: Home, version: str) -> None:
+    home.blobs.delete(_name(path := archive_path(home, version)))
+    path.unlink(missing_ok=True)
 
 
 def check_can_serve(recipe: Recipe) -> None:
@@ -69,6 +85,8 @@ def store_version(
         half_written.unlink(missing_ok=True)
     path = archive_path(home, card.version)
     archive.pack(model_files, card, path)  # first: an archive with no row is only overwritten by the next
+    if home.bucket:
+        home.bucket.upload(path, _name(path))
     version = Version(
         version=card.version,
         live=live,
@@ -80,3 +98,13 @@ def store_version(
     )
     home.versions.add(version, fingerprint, examples)
     return version
+
+
+def _name(path: Path) -> str:
+    return f"{ARCHIVES}/{path.name}"
+
+
+def _fault_in(path: Path, version: Version) -> str | None:
+    if not path.is_file():
+        return "is missing"
+    return None if archive.sha256(path) == version.sha256 else "is not as it was written"

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import tomllib
 from contextlib import suppress
 from pathlib import Path
@@ -40,6 +41,8 @@ class Settings(BaseSettings):
 
     format: PositiveInt = _FORMAT
     home: Path = Field(default_factory=_home)
+    database_url: SecretStr | None = None
+    storage_url: str | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto"] | Precision = "auto"
     allow_pickle: bool = False
@@ -106,6 +109,9 @@ class Settings(BaseSettings):
             if value is not None
         }
 
+    def embedded_in(self, folder: Path) -> Self:
+        return self.model_copy(update={"home": folder, "database_url": None, "storage_url": None})
+
     @field_validator("format")
     @classmethod
     def _known(cls, version: int) -> int:
@@ -123,6 +129,24 @@ class Settings(BaseSettings):
     def _word_or_absolute(cls, starter: str) -> str:
         return starter.lower() if starter.lower() in ("shipped", "none") else str(Path(starter).expanduser().resolve())
 
+    @field_validator("database_url")
+    @classmethod
+    def _postgresql(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is None:
+            return None
+        if not (found := re.fullmatch(r"postgres(?:ql)?(?:\+\w+)?://(.*)", url.get_secret_value().strip(), re.I)):
+            raise ValueError("it must be like postgresql://USER:PASSWORD@HOST/DATABASE. For SQLite, leave it unset")
+        return SecretStr(f"postgresql://{found[1]}")
+
+    @field_validator("storage_url")
+    @classmethod
+    def _s3(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        if not (found := re.fullmatch(r"s3://([\w.-]+(?:/[^/]+)*)/*", url.strip(), re.I)):
+            raise ValueError("it must be like s3://BUCKET/PREFIX. A server other than AWS goes in AWS_ENDPOINT_URL")
+        return f"s3://{found[1]}"
+
     @field_validator("webhook_secret")
     @classmethod
     def _strong(cls, secret: SecretStr | None) -> SecretStr | None:
@@ -131,6 +155,12 @@ class Settings(BaseSettings):
             if secret is None or len(base64.b64decode(digits + "=" * (-len(digits) % 4), validate=True)) >= 24:
                 return secret
         raise ValueError(f"it must be 24 or more bytes in base64, {_MAKE_A_SECRET}")
+
+    @model_validator(mode="after")
+    def _rows_are_shared_too(self) -> Self:
+        if self.storage_url and not self.database_url:
+            raise ValueError("storage_url needs database_url, as replicas must share the rows that name the files")
+        return self
 
     @model_validator(mode="after")
     def _webhook_is_signed(self) -> Self:

@@ -24,10 +24,10 @@ class Explainer:
         self._known: dict[str, dict[str, Features]] = {}
 
     def explain(self, meme: Meme) -> Explanation:
-        whole = (each for each in self._home.labels.standing(latest=_COMPARED) if self._home.memes.is_whole(each.meme))
+        whole = (each for each in self._home.labels.standing(latest=_COMPARED) if each.is_kept)
         # Neither the meme's own label nor that of a copy is a precedent.
         own = {label.label_id for label in self._home.labels.on([meme])[0]}
-        labelled = {label.label_id: (other, label) for other, label in whole if label.label_id not in own}
+        labelled = {label.label_id: (other, label) for other, label, _ in whole if label.label_id not in own}
         self._learn([other for other, _ in reversed(labelled.values())])
         wanted = directions(self._scorer.model, meme)
         likeness = {

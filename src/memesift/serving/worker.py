@@ -30,7 +30,8 @@ def load(folder: Path, gpu: int | None) -> Pipeline:
         torch.cuda.set_device(device := torch.device("cuda", gpu))  # or pinning memory would wake the first GPU too
     # A stock TorchServe records only if it is told where: its archive may come from another home than the default.
     home = Home(settings, _STORE_PATIENCE) if os.environ.get("MEMESIFT_HOME") else None
-    cache = MemoryCache(home.features if home else None, _FEATURES_IN_MEMORY)
+    # Asking a bucket about every new meme would cost more than its rare hits save.
+    cache = MemoryCache(home.features if home and not home.bucket else None, _FEATURES_IN_MEMORY)
     scorer = Scorer.from_folder(folder, settings, cache, device)  # its probes warm it up
     log.info("Version %s scores in %s on %s.", scorer.version, scorer.model.engine.precision, device)
     pipeline = Pipeline(scorer, settings, home)

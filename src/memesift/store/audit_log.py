@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pydantic import BaseModel, JsonValue
 from sqlalchemy import Connection, Engine, insert, select
 
-from memesift.store.database import between
+from memesift.store.database import between, writing
 from memesift.store.tables import audit_log
 
 actor: ContextVar[str | None] = ContextVar("actor", default=None)
@@ -30,7 +30,7 @@ class AuditLog:
 
     def add(self, action: str, **details: JsonValue) -> None:
         """For what changes no row."""
-        with self._engine.begin() as connection:
+        with writing(self._engine) as connection:
             note(connection, action, **details)
 
     def entries(

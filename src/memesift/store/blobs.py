@@ -1,20 +1,14 @@
-"""Pictures and features as files, named by their content."""
+"""Bytes under names, in a folder. `bucket` has the same on S3."""
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
-from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from memesift.schema.errors import HomeError
-
-_DIGEST_LENGTH = 64
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @contextmanager
@@ -30,117 +24,100 @@ def written_aside(path: Path) -> Iterator[Path]:
 
 
 class Stored(NamedTuple):
-    path: str
+    name: str
     size: int
     changed: float
 
-    @property
-    def digest(self) -> str:
-        """Of the picture or text that a blob is made from. Empty for one that is written aside."""
-        return "" if (name := self.path.rpartition(os.sep)[2]).startswith(".") else name[:_DIGEST_LENGTH]
+
+class Blobs(Protocol):
+    """A name is a relative path, with slashes. Others may be adding and deleting meanwhile."""
+
+    is_remote: bool
+
+    def where(self, name: str) -> str:
+        """For people to read."""
+
+    def read(self, name: str) -> bytes:
+        """Or raises FileNotFoundError."""
+
+    def write(self, name: str, content: bytes) -> None:
+        """All or nothing."""
+
+    def renew(self, name: str) -> bool:
+        """Dates it now, or is False if that takes writing it."""
+
+    def find(self, name: str) -> Stored | None: ...
+
+    def delete(self, name: str) -> None: ...
+
+    def move(self, name: str, to: str) -> None: ...
+
+    def under(self, folder: str) -> Iterator[Stored]:
+        """At any depth."""
+
+    def starting(self, folder: str, start: str) -> list[Stored]:
+        """With what a killed writer may have left of them."""
+
+    def folders(self, folder: str) -> list[str]: ...
+
+    def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Maps work on blobs, side by side where that is quicker."""
 
 
-def files_under(folder: Path | str) -> Iterator[Stored]:
-    """Others may be adding and deleting meanwhile."""
-    with suppress(FileNotFoundError, NotADirectoryError, PermissionError), os.scandir(folder) as entries:
-        for entry in entries:
+class Folder:
+    is_remote = False
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def where(self, name: str) -> str:
+        return str(self._root / name)
+
+    def read(self, name: str) -> bytes:
+        return (self._root / name).read_bytes()
+
+    def write(self, name: str, content: bytes) -> None:
+        with written_aside(self._root / name) as aside:
+            aside.write_bytes(content)
+
+    def renew(self, name: str) -> bool:
+        with suppress(FileNotFoundError):
+            os.utime(self._root / name)
+            return True
+        return False
+
+    def find(self, name: str) -> Stored | None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            found = os.lstat(f"{self._root}/{name}")
+            return Stored(name, found.st_size, found.st_mtime)
+        return None
+
+    def delete(self, name: str) -> None:
+        (self._root / name).unlink(missing_ok=True)
+
+    def move(self, name: str, to: str) -> None:
+        (self._root / to).parent.mkdir(parents=True, exist_ok=True)
+        (self._root / name).replace(self._root / to)
+
+    def under(self, folder: str) -> Iterator[Stored]:
+        for entry in self._entries(folder):
+            name = f"{folder}/{entry.name}".lstrip("/")
             if entry.is_dir(follow_symlinks=False):
-                yield from files_under(entry.path)
-            else:
-                yield _status(entry.path)
+                yield from self.under(name)
+            elif found := self.find(name):
+                yield found
 
+    def starting(self, folder: str, start: str) -> list[Stored]:
+        names = (entry.name for entry in self._entries(folder) if entry.name.lstrip(".").startswith(start))
+        return [found for name in names if (found := self.find(f"{folder}/{name}"))]
 
-def _status(path: Path | str) -> Stored:
-    try:
-        found = os.lstat(path)
-    except FileNotFoundError:
-        return Stored(str(path), 0, 0)
-    return Stored(str(path), found.st_size, found.st_mtime)
+    def folders(self, folder: str) -> list[str]:
+        return [f"{folder}/{entry.name}" for entry in self._entries(folder) if entry.is_dir()]
 
+    def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        return list(map(work, items))
 
-def _delete_all(folder: Path, digest: str) -> int:
-    doomed = []
-    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
-        doomed = [_status(entry.path) for entry in entries if digest in entry.name]
-    for each in doomed:
-        Path(each.path).unlink(missing_ok=True)
-    return sum(each.size for each in doomed)
-
-
-class PictureFiles:
-    """Each picture's file as it was sent, under the digest of its pixels."""
-
-    def __init__(self, root: Path) -> None:
-        self.root = root
-
-    def get(self, digest: str) -> bytes:
-        try:
-            return self.path(digest).read_bytes()
-        except FileNotFoundError:
-            gone = f"The stored picture {self.path(digest)} is gone."
-            raise HomeError(f"{gone} If it was just put in quarantine, try again. If not, restore it.") from None
-
-    def put(self, digest: str, image: bytes) -> None:
-        try:
-            os.utime(self.path(digest))
-        except FileNotFoundError:
-            with written_aside(self.path(digest)) as aside:
-                aside.write_bytes(image)
-
-    def has(self, digest: str) -> bool:
-        return self.path(digest).exists()
-
-    def size(self, digest: str) -> int:
-        return _status(self.path(digest)).size
-
-    def put_since(self, digest: str, time: datetime) -> bool:
-        return _status(self.path(digest)).changed >= time.timestamp()
-
-    def delete(self, digest: str) -> int:
-        """Returns the bytes that are freed."""
-        size = self.size(digest)
-        self.path(digest).unlink(missing_ok=True)
-        return size
-
-    def erase(self, digest: str) -> None:
-        """Slower, as it also looks for what a killed writer may have left."""
-        _delete_all(self.path(digest).parent, digest)
-
-    def move(self, digest: str, to: "PictureFiles") -> bool:
-        if here := self.has(digest):
-            to.path(digest).parent.mkdir(parents=True, exist_ok=True)
-            self.path(digest).replace(to.path(digest))
-        return here
-
-    def path(self, digest: str) -> Path:
-        return self.root / digest[:2] / digest
-
-
-class FeatureFiles:
-    """A feature cache on disk. Any of it can be deleted: a miss is computed again."""
-
-    def __init__(self, root: Path) -> None:
-        self.root = root
-
-    def get(self, key: str) -> NDArray[np.float32] | None:
-        try:
-            return np.asarray(np.load(self._path(key), allow_pickle=False))
-        except (OSError, ValueError, EOFError):
-            return None
-
-    def put(self, key: str, features: NDArray[np.float32]) -> None:
-        content = BytesIO()
-        np.save(content, features, allow_pickle=False)
-        with written_aside(self._path(key)) as aside:
-            aside.write_bytes(content.getvalue())
-
-    def has(self, key: str) -> bool:
-        return self._path(key).exists()
-
-    def delete(self, digest: str) -> int:
-        """Those of every encoder, and of every view or window. Returns the bytes that are freed."""
-        return sum(_delete_all(encoder / digest[:2], digest) for encoder in self.root.glob("*"))
-
-    def _path(self, key: str) -> Path:
-        encoder, digest = key.split("/")
-        return self.root / encoder / digest[:2] / f"{digest}.npy"
+    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError), os.scandir(self._root / folder) as found:
+            return list(found)
+        return []

@@ -1,89 +1,46 @@
 """Opens a home's database, and brings it up to this release's schema."""
 
-import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
-from sqlalchemy import URL, Column, ColumnElement, Connection, Engine, create_engine, event, inspect
-from sqlalchemy.engine import ExceptionContext
-from sqlalchemy.exc import DisconnectionError
-from sqlalchemy.pool import ConnectionPoolEntry
+from sqlalchemy import Column, ColumnElement, Connection, Engine, inspect
 
 from memesift.schema.errors import HomeError, StoreUnavailableError
+from memesift.store import postgres, sqlite
 
-REVISION = "4"
+REVISION = "5"
 """That of the last migration."""
 
-_ADVICE = {
-    sqlite3.SQLITE_BUSY: "Another process is writing to it. Try again.",
-    sqlite3.SQLITE_FULL: "Make room on its disk.",
-    sqlite3.SQLITE_IOERR: "Its disk is full or failing.",
-    sqlite3.SQLITE_CANTOPEN: "It is gone, or may not be read.",
-}
 
-
-def open_database(path: Path, patience: float, *, may_be_new: bool = True) -> Engine:
-    """A write waits `patience` seconds for another to end."""
-
-    def connect() -> sqlite3.Connection:
-        # By default, SQLite would put an empty database in the place of one that has gone.
-        return sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", patience, check_same_thread=False, uri=True)
-
-    # hide_parameters keeps memes' text out of error messages, and so out of logs.
-    # With no cap on connections, a reader never waits behind writers that wait for the lock.
-    url = URL.create("sqlite", database=str(path))
-    engine = create_engine(url, creator=connect, hide_parameters=True, max_overflow=-1)
-    event.listen(engine, "connect", _configure)
-    event.listen(engine, "checkout", partial(_check_same_file, path))
-    event.listen(engine, "handle_error", _explain)
-    with FileLock(path.with_suffix(".lock")):
-        if may_be_new and not path.exists():
-            path.touch()
-        revision = _revision(engine) if path.exists() else None
-        if revision is None and not may_be_new:
-            raise HomeError(
-                f"The database {path} is missing or empty, and people's labels were in it. Restore it from a backup. "
-                "To start afresh without them, move the home's model_store folder away."
-            )
-        if revision != REVISION:
-            _migrate(engine)
+def open_database(where: Path | str, patience: float, may_be_new: Callable[[], bool] = lambda: True) -> Engine:
+    """An SQLite file, or PostgreSQL's URL. A write waits `patience` seconds for another to end."""
+    if isinstance(where, str):
+        engine = postgres.connect(where, patience)
+        if _revision(engine) != REVISION:
+            with postgres.Lock(engine, "schema"):
+                _bring_up(engine, "The database at database_url", _revision(engine), may_be_new)
+        return engine
+    engine = sqlite.connect(where, patience)
+    with FileLock(where.with_suffix(".lock")):
+        if not where.exists() and may_be_new():
+            where.touch()
+        _bring_up(engine, f"The database {where}", _revision(engine) if where.exists() else None, may_be_new)
     return engine
 
 
-def _revision(engine: Engine) -> str | None:
-    with engine.connect() as connection:
-        if not inspect(connection).has_table("alembic_version"):
-            return None
-        return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-
-
-def _migrate(engine: Engine) -> None:
-    from alembic import command  # slow to import, and seldom needed
-    from alembic.config import Config
-    from alembic.util import CommandError
-
-    config = Config()
-    config.set_main_option("script_location", "memesift.store:migrations")
-    try:
-        with engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN")  # sqlite3 would commit each CREATE by itself, and a kill leave half
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
-    except CommandError as error:
-        newer = f"{engine.url.database} was written by a newer memesift. Upgrade memesift to open it."
-        raise HomeError(newer) from error
+def is_embedded(connection: Connection) -> bool:
+    return connection.dialect.name == "sqlite"
 
 
 @contextmanager
 def writing(engine: Engine) -> Iterator[Connection]:
-    """A transaction in which what is read stays true until it ends."""
+    """A transaction in which what is read stays true until it ends: there is one at a time, across replicas."""
     try:
         with engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.exec_driver_sql(sqlite.WRITE if is_embedded(connection) else postgres.WRITE)
             yield connection
     except OSError as error:  # of the files that are put before the rows that name them
         raise StoreUnavailableError(f"The home cannot be written to: {error.strerror}.") from error
@@ -93,27 +50,34 @@ def between(column: Column[datetime], since: datetime | None, until: datetime | 
     return [*([column >= since] if since else []), *([column < until] if until else [])]
 
 
-def _explain(context: ExceptionContext) -> None:
-    """Locked, full, read-only or damaged: the operator's to mend, unlike a mistake in our SQL."""
-    error = context.original_exception
-    if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
-        advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "Run: memesift doctor")
-        raise StoreUnavailableError(f"The database cannot be used: {error}. {advice}")
+def _revision(engine: Engine) -> str | None:
+    with engine.connect() as connection:
+        if not inspect(connection).has_table("alembic_version"):
+            return None
+        return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
 
-def _check_same_file(path: Path, _: object, entry: ConnectionPoolEntry, __: object) -> None:
-    """An open connection goes on in a file that was deleted or replaced, where a new label would be lost."""
+def _bring_up(engine: Engine, name: str, revision: str | None, may_be_new: Callable[[], bool]) -> None:
+    if revision == REVISION:
+        return
+    if revision is None and not may_be_new():
+        raise HomeError(
+            f"{name} is missing or empty, though the home has archives, and people's labels were in it. "
+            "Check database_url. Restore it from a backup if it is lost. "
+            "To start afresh without them, move the home's model_store folder away."
+        )
+
+    from alembic import command  # slow to import, and seldom needed
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config()
+    config.set_main_option("script_location", "memesift.store:migrations")
     try:
-        file = path.stat().st_ino
-    except OSError as error:
-        raise DisconnectionError from error
-    if entry.info.setdefault("file", file) != file:
-        raise DisconnectionError  # the pool then connects again
-
-
-def _configure(connection: sqlite3.Connection, _: object) -> None:
-    connection.execute("PRAGMA journal_mode = WAL")  # readers and the writer do not wait for each other
-    connection.execute("PRAGMA synchronous = FULL")  # a commit outlives a power cut, however SQLite was built
-    connection.create_function("casefold", 1, str.casefold, deterministic=True)  # SQLite's `lower` knows only ASCII
-    connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute("PRAGMA secure_delete = ON")  # what is deleted is overwritten
+        with engine.begin() as connection:
+            # sqlite3 would commit each CREATE by itself, and a kill leave half. Other replicas may be writing.
+            connection.exec_driver_sql("BEGIN" if is_embedded(connection) else postgres.WRITE)
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+    except CommandError as error:
+        raise HomeError(f"{name} was written by a newer memesift. Upgrade memesift to open it.") from error

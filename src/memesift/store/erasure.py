@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, delete, exists, select
 
 from memesift.schema.meme import Meme, text_lookup
-from memesift.store.tables import candidates, holds, labels, memes, reviews, skips, verdicts
+from memesift.store.tables import candidates, holds, labels, memes, reviews, skips, texts, verdicts
 
 HAS_FILES = memes.c.kept_for.is_not(None) | exists().where(labels.c.meme == memes.c.key, labels.c.scope == "meme")
 """Of a meme that has a claim to its picture and its features."""
@@ -26,7 +26,7 @@ def delete_posts(connection: Connection, ids: Keys) -> None:
 
 def delete_memes(connection: Connection, keys: Keys) -> None:
     """They may have no post, no label and no place among a version's examples."""
-    for column in (candidates.c.meme, skips.c.meme, reviews.c.meme, memes.c.key):
+    for column in (candidates.c.meme, skips.c.meme, reviews.c.meme, texts.c.meme, memes.c.key):
         connection.execute(delete(column.table).where(column.in_(keys)))
 
 

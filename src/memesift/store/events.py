@@ -130,19 +130,19 @@ class Events:
         return claimed
 
     def sent(self, event: Unsent) -> None:
-        with self._engine.begin() as connection:
+        with writing(self._engine) as connection:
             connection.execute(delete(events).where(events.c.message_id == event.message_id))
 
     def failed(self, event: Unsent, again_in: timedelta) -> None:
         later = {"failures": event.failures + 1, "due_at": datetime.now(UTC) + again_in}
-        with self._engine.begin() as connection:
+        with writing(self._engine) as connection:
             connection.execute(update(events).where(events.c.message_id == event.message_id).values(later))
 
     def drop_some_old(self) -> bool:
         """False once there are none."""
         old = select(events.c.id).where(events.c.due_at < datetime.now(UTC) - self._keep).limit(_AT_ONCE)
         if found := self._any(old):
-            with self._engine.begin() as connection:
+            with writing(self._engine) as connection:
                 connection.execute(delete(events).where(events.c.id.in_(old)))
         return found
 

@@ -9,10 +9,10 @@ from sqlalchemy import Connection, Engine, Row, Select, delete, select, update
 from memesift.schema.errors import HomeError, NotFoundError
 from memesift.schema.meme import LEARNT, Meme
 from memesift.store.audit_log import note
-from memesift.store.blobs import FeatureFiles, PictureFiles
 from memesift.store.database import writing
 from memesift.store.erasure import HAS_FILES, delete_memes, delete_posts, picture_is_claimed, text_is_claimed
 from memesift.store.events import Events
+from memesift.store.files import FeatureFiles, PictureFiles
 from memesift.store.memes import Memes, rows_about_any
 from memesift.store.rulings import quarantined
 from memesift.store.tables import examples, labels, memes, quarantines, retractions, reviews, verdicts, versions

@@ -1,36 +1,35 @@
-"""A home: the one folder that holds all of a deployment's state."""
+"""A home: all of a deployment's state. It is one folder, unless the settings name a database and a bucket."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import partial
-
-from filelock import FileLock, Timeout
+from pathlib import Path
 
 from memesift.schema.errors import HomeError
 from memesift.schema.settings import Settings
+from memesift.store import postgres
 from memesift.store.audit_log import AuditLog
-from memesift.store.blobs import FeatureFiles, PictureFiles
+from memesift.store.blobs import Blobs, Folder
+from memesift.store.bucket import Bucket
 from memesift.store.database import open_database
 from memesift.store.events import Events
+from memesift.store.files import ARCHIVES, FEATURES, PICTURES, VAULT, FeatureFiles, PictureFiles
 from memesift.store.forgetting import Forgetting
 from memesift.store.keys import Keys
 from memesift.store.labels import Labels
+from memesift.store.locks import LocalLock, holding
 from memesift.store.memes import Memes
 from memesift.store.quarantines import Quarantines
 from memesift.store.questions import Questions
 from memesift.store.retention import Retention
 from memesift.store.reviews import Reviews
-from memesift.store.space import Space
+from memesift.store.space import FileSpace, ServerSpace
+from memesift.store.sqlite import DATABASE
 from memesift.store.traffic import Traffic
 from memesift.store.turns import Turns
 from memesift.store.upkeep import Upkeep
 from memesift.store.verdicts import Verdicts
 from memesift.store.versions import Versions
 
-log = logging.getLogger(__name__)
-
-DATABASE = "memesift.db"
 UPKEEP = "upkeep"
 """The lock of whoever deletes memes, or counts on their staying: upkeep, forgetting, a turn and a backup."""
 
@@ -39,52 +38,59 @@ class Home:
     def __init__(self, settings: Settings, patience: float = 60) -> None:
         """`patience` is how many seconds a write waits for the database."""
         self.settings = settings
-        self.model_store = settings.home / "model_store"
+        self.model_store = settings.home / ARCHIVES
+        """With a bucket, it holds copies."""
         self.runs = settings.home / "runs"
         self.logs = settings.home / "logs"
+        self.bucket = Bucket(settings.storage_url) if settings.storage_url else None
+        self.blobs: Blobs = self.bucket or Folder(settings.home)
         try:
             settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds other people's posts
-            is_new = not any(self.model_store.glob("*.mar"))
-            self._engine = engine = open_database(settings.home / DATABASE, patience, may_be_new=is_new)
+            self.engine = engine = open_database(_database_of(settings), patience, may_be_new=self._has_no_archive)
             self.model_store.mkdir(exist_ok=True)  # only now, as a newer release's home must be left as it is
         except OSError as error:
             raise HomeError(f"The home {settings.home} cannot be used: {error.strerror}. Set MEMESIFT_HOME.") from None
-        self.features = FeatureFiles(settings.home / "features")
-        self.pictures = PictureFiles(settings.home / "pictures")
+        self.features = FeatureFiles(self.blobs, FEATURES)
+        self.pictures = PictureFiles(self.blobs, PICTURES)
+        self.vault = PictureFiles(self.blobs, VAULT)
         self.memes = Memes(engine, self.pictures)
         self.events = events = Events(engine, self.memes, settings.keep_days)
-        self.traffic = Traffic(engine, self.memes, events, self.features, settings)
+        files = self.pictures, self.vault, self.features
+        self.quarantines = Quarantines(engine, self.memes, events, files, settings.keep_days)
+        self.traffic = Traffic(engine, self.memes, events, self.features, self.quarantines, settings)
         self.labels = Labels(engine, self.memes, events, settings.keep_days)
         self.verdicts = Verdicts(engine, self.memes)
         self.reviews = Reviews(engine, self.memes, events, settings.keep_days)
         self.questions = Questions(engine, self.memes)
-        self.vault = PictureFiles(settings.home / "quarantine")
-        files = self.pictures, self.vault, self.features
-        self.quarantines = Quarantines(engine, self.memes, events, files, settings.keep_days)
         self.versions = Versions(engine, self.memes)
         self.turns = Turns(engine)
         self.keys = Keys(engine)
         self.audit_log = AuditLog(engine)
-        self.space = Space(engine, settings.home / DATABASE)
+        self.space = ServerSpace(engine) if settings.database_url else FileSpace(engine)
         parts = engine, self.memes, events, self.pictures, self.features
-        self.upkeep = Upkeep(partial(Retention, *parts), events, self.space, settings)
+        self.upkeep = Upkeep(partial(Retention, *parts), events, self.space, self.blobs, settings)
         self.forgetting = Forgetting(*parts)
 
     def close(self) -> None:
-        self._engine.dispose()
+        self.engine.dispose()
 
-    @contextmanager
-    def lock(self, name: str, *, busy: str | None = None) -> Iterator[None]:
-        """A lock across processes that dies with its holder. It waits, or with `busy` fails with that message."""
-        lock = FileLock(self.settings.home / "locks" / name)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            if busy:
-                raise HomeError(busy) from None
-            log.info("Waiting for other work on this home to end.")
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+    def lock(self, name: str, *, busy: str | None = None) -> AbstractContextManager[None]:
+        """Across processes and replicas. It waits, or with `busy` fails with that message."""
+        if self.settings.database_url:
+            return holding(postgres.Lock(self.engine, name), busy)
+        return holding(LocalLock(self.settings.home / "locks" / name), busy)
+
+    def _has_no_archive(self) -> bool:
+        return not any(each.name.endswith(".mar") for each in self.blobs.under(ARCHIVES))
+
+
+def _database_of(settings: Settings) -> Path | str:
+    embedded = settings.home / DATABASE
+    if settings.database_url is None:
+        return embedded
+    if embedded.exists():
+        raise HomeError(
+            f"database_url is set, but {settings.home} has a database of its own, whose labels would be left behind. "
+            "To bring them along, run: memesift data move. Or else set MEMESIFT_HOME to another folder."
+        )
+    return settings.database_url.get_secret_value()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import compress
 from typing import NamedTuple
 
 from sqlalchemy import Connection, Engine, bindparam, exists, insert, select, update
@@ -13,9 +14,10 @@ from memesift.schema.meme import Example, LabelSource, Meme
 from memesift.store.audit_log import note
 from memesift.store.database import between, writing
 from memesift.store.events import Events
-from memesift.store.memes import Memes, add_memes, has_words, keep_for_training
+from memesift.store.memes import Memes, add_memes, keep_for_training
 from memesift.store.rulings import LABELS, as_label, labels_on, quarantined
 from memesift.store.tables import labels, memes, retractions, reviews, verdicts
+from memesift.store.words import has_words
 
 
 class NewLabel(NamedTuple):
@@ -33,6 +35,8 @@ class Standing(NamedTuple):
 
     meme: Meme
     label: Label
+    is_kept: bool
+    """With its picture, if it has one."""
 
 
 class Labels:
@@ -60,23 +64,25 @@ class Labels:
             rows = {row.key: row for row in reversed(connection.execute(query.limit(latest)).all())}
             labelled = quarantined(connection).without(map(self._memes.from_row, rows.values()))
             winners = map(choose, labels_on(connection, labelled))
-            return [Standing(meme, label) for meme, label in zip(labelled, winners, strict=True) if label]
+            bare = {row.key for row in rows.values() if row.picture and not row.kept_for}
+            pairs = zip(labelled, winners, strict=True)
+            return [Standing(meme, label, meme.key not in bare) for meme, label in pairs if label]
 
     def examples(self) -> tuple[list[Example], int]:
         """One for each label that counts, however many copies it covers, and how many lack a picture to train on."""
         standing, whole = self.standing(for_the_loop), {}
-        for meme, label in standing:
-            if label.label_id not in whole and self._memes.is_whole(meme):
+        for meme, label, _ in compress(standing, self._memes.are_whole(each.meme for each in standing)):
+            if label.label_id not in whole:
                 source: LabelSource = "trusted" if label.source == "trusted" else "person"
                 whole[label.label_id] = Example(meme, label.hateful, source=source)
-        return list(whole.values()), len({label.label_id for _, label in standing}) - len(whole)
+        return list(whole.values()), len({each.label.label_id for each in standing}) - len(whole)
 
     def never_posted(self, search: Search, most: int) -> list[tuple[Meme, datetime]]:
         """The labelled memes that came from files, and when. The newest first."""
         from_a_file = memes.c.key.in_(select(labels.c.meme)) & ~exists().where(verdicts.c.meme == memes.c.key)
-        query = select(memes).where(from_a_file, has_words(search.words))
-        query = query.where(*between(memes.c.created_at, search.since, search.until))
+        query = select(memes).where(from_a_file, *between(memes.c.created_at, search.since, search.until))
         with self._engine.connect() as connection:
+            query = query.where(has_words(connection, memes.c.key, search.words))
             rows = connection.execute(query.order_by(memes.c.created_at.desc()).limit(most))
             return [(self._memes.from_row(row), row.created_at) for row in rows]
 

@@ -7,35 +7,29 @@ from datetime import UTC, datetime
 from functools import lru_cache, partial
 from typing import Any, Literal
 
-from sqlalchemy import (
-    Column,
-    ColumnElement,
-    Connection,
-    Engine,
-    Row,
-    Select,
-    and_,
-    bindparam,
-    func,
-    select,
-    true,
-    update,
-)
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Column, Connection, Engine, Row, Select, bindparam, select, update
+from sqlalchemy.dialects import postgresql, sqlite
 
 from memesift.decisions.copies import Pictures, look_alike
 from memesift.inputs.pictures import known_picture, read_again
 from memesift.inputs.text import normalise
 from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme
-from memesift.store.blobs import PictureFiles
+from memesift.store.database import writing
+from memesift.store.files import PictureFiles
 from memesift.store.tables import memes
+from memesift.store.words import add_texts
 
 KeptFor = Literal["training", "candidate", "flagged", "sample", "report", "nothing"]
 """All but `training` last only for a time. `nothing` has lost its place, and is yet to be deleted."""
 
 _IN_A_QUERY = 500
-_ADD = insert(memes).on_conflict_do_nothing()
+_ADD = {
+    name: insert(memes).on_conflict_do_nothing().returning(memes.c.key, memes.c.text)
+    for name, insert in (("sqlite", sqlite.insert), ("postgresql", postgresql.insert))
+}
+_KEPT = select(memes.c.key).where(memes.c.key.in_(bindparam("keys", expanding=True)), memes.c.kept_for != "nothing")
+_FOR_TRAINING = update(memes).where(memes.c.key == bindparam("meme")).values(kept_for="training")
 
 
 class Memes:
@@ -54,13 +48,16 @@ class Memes:
         """Whether its picture, if it has one, is here."""
         return meme.picture is None or self._pictures.has(meme.picture.digest)
 
+    def are_whole(self, wanted: Iterable[Meme]) -> list[bool]:
+        return self._pictures.blobs.each(self.is_whole, wanted)
+
     def image(self, meme: Meme) -> bytes | None:
         return self._pictures.get(meme.picture.digest) if meme.picture and self.is_whole(meme) else None
 
     def keep_for_training(self, kept: Iterable[Meme]) -> None:
         """Their pictures must have been put."""
-        with self._engine.begin() as connection:
-            keep_for_training(connection, kept)
+        with writing(self._engine) as connection:
+            keep_for_training(connection, list(kept))
 
     def get(self, key: str) -> Meme:
         with self._engine.connect() as connection:
@@ -76,14 +73,13 @@ class Memes:
 
 
 def add_memes(connection: Connection, seen: Iterable[Meme]) -> None:
-    connection.execute(_ADD, [_as_row(meme) for meme in seen])
+    add_texts(connection, connection.execute(_ADD[connection.dialect.name], [_as_row(meme) for meme in seen]))
 
 
-def keep_for_training(connection: Connection, kept: Iterable[Meme]) -> None:
-    if rows := [_as_row(meme) | {"kept_for": "training"} for meme in kept]:
-        statement = insert(memes)
-        changed = {"kept_for": "training", "view_count": statement.excluded.view_count}
-        connection.execute(statement.on_conflict_do_update(index_elements=["key"], set_=changed), rows)
+def keep_for_training(connection: Connection, kept: Sequence[Meme]) -> None:
+    if kept:
+        add_memes(connection, kept)
+        connection.execute(_FOR_TRAINING, [{"meme": meme.key, "view_count": _view_count(meme)} for meme in kept])
 
 
 def keep(connection: Connection, meme: Meme, reason: KeptFor) -> bool:
@@ -93,12 +89,9 @@ def keep(connection: Connection, meme: Meme, reason: KeptFor) -> bool:
     return connection.execute(claim).rowcount == 1
 
 
-def is_kept(connection: Connection, meme: Meme) -> bool:
-    return connection.scalar(select(memes.c.kept_for).where(memes.c.key == meme.key)) not in (None, "nothing")
-
-
-def has_words(words: str) -> ColumnElement[bool]:
-    return and_(true(), *(func.casefold(memes.c.text).contains(w, autoescape=True) for w in words.casefold().split()))
+def kept_among(connection: Connection, wanted: Sequence[Meme]) -> set[str]:
+    """Their keys."""
+    return set(connection.scalars(_KEPT, {"keys": [meme.key for meme in wanted]}))
 
 
 def rows_about(
@@ -149,6 +142,10 @@ def _among(query: Select[Any], lookup: Column[str]) -> Select[Any]:
     return query.where(lookup.in_(bindparam("lookups", expanding=True)))
 
 
+def _view_count(meme: Meme) -> int:
+    return meme.picture.view_count if meme.picture else 1
+
+
 def _as_row(meme: Meme) -> dict[str, object]:
     return {
         "key": meme.key,
@@ -156,6 +153,6 @@ def _as_row(meme: Meme) -> dict[str, object]:
         "text": meme.text_as_sent,
         "picture": meme.picture.digest if meme.picture else None,
         "pdq": meme.pdq,
-        "view_count": meme.picture.view_count if meme.picture else 1,
+        "view_count": _view_count(meme),
         "created_at": datetime.now(UTC),
     }

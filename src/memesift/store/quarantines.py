@@ -13,10 +13,10 @@ from memesift.schema.event import EventType
 from memesift.schema.meme import Meme, Picture
 from memesift.schema.quarantine import Quarantine
 from memesift.store.audit_log import note
-from memesift.store.blobs import FeatureFiles, PictureFiles
 from memesift.store.database import writing
 from memesift.store.erasure import CLAIMING
 from memesift.store.events import Events
+from memesift.store.files import FeatureFiles, PictureFiles
 from memesift.store.memes import Memes, keep
 from memesift.store.rulings import quarantined
 from memesift.store.tables import memes, quarantines, reviews, verdicts
@@ -59,10 +59,13 @@ class Quarantines:
                 note(connection, "quarantine.added", quarantine=connection.execute(same).one().id, who=who)
             _mark_questions(connection, copies, withheld=True)
             row = connection.execute(same).one()
-        for digest in _digests(copies):
-            self._pictures.move(digest, self._vault)
-            self._features.delete(digest)
+        self.put_away(copies)
         return _quarantine(row)
+
+    def put_away(self, barred: Sequence[Meme]) -> None:
+        digests = _digests(barred)
+        self._pictures.blobs.each(lambda digest: self._pictures.move(digest, self._vault), digests)
+        self._features.delete(*digests)
 
     def release(self, quarantine_id: int, who: str) -> Quarantine:
         """Its questions go back into the queue, for as long as if they were new."""
@@ -83,7 +86,7 @@ class Quarantines:
         """Where the picture and its copies are, if they were kept."""
         row = self._row(quarantine_id)
         digests = _digests(self._copies(row.picture, row.pdq))
-        return [str(self._vault.path(digest)) for digest in digests if self._vault.has(digest)]
+        return [self._vault.where(digest) for digest in digests if self._vault.has(digest)]
 
     def overlapping(self, quarantine_id: int) -> list[int]:
         """The others that still hold its picture."""

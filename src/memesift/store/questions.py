@@ -1,6 +1,7 @@
 """Hands out the queue's questions, and says how the queue and the audit stand."""
 
 from datetime import UTC, datetime, timedelta
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,7 +107,8 @@ class Questions:
     def sample(self, most: int) -> Sample:
         with self._engine.connect() as connection:
             rows = connection.execute(_audits().order_by(reviews.c.created_at.desc()).limit(most)).all()
-        whole = [(meme, row.chance) for row in rows if self._memes.is_whole(meme := self._memes.from_row(row))]
+        sampled = [(self._memes.from_row(row), row.chance) for row in rows]
+        whole = list(compress(sampled, self._memes.are_whole(meme for meme, _ in sampled)))
         return Sample([meme for meme, _ in whole], np.array([chance for _, chance in whole]))
 
 

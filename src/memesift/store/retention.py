@@ -7,15 +7,14 @@ again under it, so a verdict never waits for a search.
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, delete, exists, select, update
 
-from memesift.store.blobs import FeatureFiles, PictureFiles, Stored, files_under
 from memesift.store.database import writing
 from memesift.store.erasure import CLAIMING, delete_memes, delete_posts, picture_is_claimed, text_is_claimed
 from memesift.store.events import POSTS, Events
+from memesift.store.files import FeatureFiles, PictureFiles, digest_of
 from memesift.store.memes import KeptFor, Memes
 from memesift.store.queue import OPEN, UNANSWERED
 from memesift.store.rulings import quarantined
@@ -123,10 +122,10 @@ class Retention:
         """Those that no meme claims, as when a process was killed between putting one and committing."""
         with self._engine.connect() as connection:
             claimed = set(connection.scalars(select(memes.c.picture).where(CLAIMING)))
-        for stray in _strays(self._pictures.root, before, claimed):
+        for stray in self._pictures.strays(before, claimed):
             with writing(self._engine) as connection:
-                if not (picture_is_claimed(connection, stray.digest) or self._pictures.put_since(stray.digest, before)):
-                    self._unlink(stray)
+                if not picture_is_claimed(connection, digest_of(stray)):
+                    self.tally.freed += self._delete_unless_put(stray.name, before)
             yield
 
     def delete_stray_features(self, before: datetime) -> None:
@@ -134,8 +133,9 @@ class Retention:
         with self._engine.connect() as connection:
             rows = connection.execute(select(memes).where(CLAIMING))
             claimed = {digest for row in rows for digest in (row.picture, self._memes.from_row(row).text_digest)}
-        for stray in _strays(self._features.root, before, claimed):
-            self._unlink(stray)
+        strays, blobs = self._features.strays(before, claimed), self._features.blobs
+        blobs.each(blobs.delete, [each.name for each in strays])
+        self.tally.freed += sum(each.size for each in strays)
 
     def _release(self, reason: KeptFor, due: ColumnElement[bool], until_freed: int | None = None) -> Steps:
         query = select(memes).where(memes.c.kept_for == reason, due)
@@ -159,7 +159,8 @@ class Retention:
     def _enough(self, rows: Sequence[Row[Any]], size: int) -> int:
         """How many of the first have pictures of that many bytes."""
         for count, row in enumerate(rows, 1):
-            if (size := size - (self._pictures.size(row.picture) if row.picture else 0)) <= 0:
+            found = self._pictures.find(row.picture) if row.picture else None
+            if (size := size - (found.size if found else 0)) <= 0:
                 return count
         return len(rows)
 
@@ -180,22 +181,24 @@ class Retention:
         if not rows:
             return
         released = [self._memes.from_row(row) for row in rows]
-        digests = []
         with writing(self._engine) as connection:
-            for row in rows:
-                lately = max(self._now - _SETTLED, row.kept_at + _PUT_WITHIN)
-                if row.picture and not picture_is_claimed(connection, row.picture):
-                    digests.append(row.picture)
-                    if self._pictures.has(row.picture) and not self._pictures.put_since(row.picture, lately):
-                        self.tally.pictures += 1
-                        self.tally.freed += self._pictures.delete(row.picture)
+            free = {row.picture: row for row in rows if row.picture and not picture_is_claimed(connection, row.picture)}
+            sizes = self._pictures.blobs.each(self._delete_picture, free.values())
         with self._engine.connect() as connection:
-            digests += [meme.text_digest for meme in released if meme.text and not text_is_claimed(connection, meme)]
-        self.tally.freed += sum(map(self._features.delete, digests))
+            texts = {meme.text_digest for meme in released if meme.text and not text_is_claimed(connection, meme)}
+        self.tally.pictures += sum(map(bool, sizes))
+        self.tally.freed += sum(sizes) + self._features.delete(*free, *texts)
 
-    def _unlink(self, stray: Stored) -> None:
-        Path(stray.path).unlink(missing_ok=True)
-        self.tally.freed += stray.size
+    def _delete_picture(self, row: Row[Any]) -> int:
+        lately = max(self._now - _SETTLED, row.kept_at + _PUT_WITHIN)
+        return self._delete_unless_put(self._pictures.name(row.picture), lately)
+
+    def _delete_unless_put(self, name: str, since: datetime) -> int:
+        """Returns the bytes that are freed."""
+        if (found := self._pictures.blobs.find(name)) is None or found.changed >= since.timestamp():
+            return 0
+        self._pictures.blobs.delete(name)
+        return found.size
 
     def _delete_where(self, key: Column[str], due: ColumnElement[bool]) -> Steps:
         with self._engine.connect() as connection:
@@ -223,7 +226,3 @@ def _delete_unneeded(connection: Connection, keys: Collection[str]) -> list[Row[
     rows = [row for row in connection.execute(unneeded) if not barred.hold(row.picture, row.pdq)]
     delete_memes(connection, [row.key for row in rows])
     return rows
-
-
-def _strays(folder: Path, before: datetime, claimed: Collection[str | None]) -> list[Stored]:
-    return [each for each in files_under(folder) if each.changed < before.timestamp() and each.digest not in claimed]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import compress
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine, Row, bindparam, delete, select, update
@@ -80,13 +81,14 @@ class Reviews:
             if new.scope == "meme":
                 copies = [self._memes.put_picture(new.meme, image), *map(self._memes.from_row, waiting)]
                 new = new._replace(meme=next(filter(self._memes.is_whole, copies), new.meme))
-            [label_id] = self._add(connection, [new])
+            [label_id] = self._add(connection, [new], [self._memes.is_whole(new.meme)])
         return label_id, new.meme
 
     def answer_many(self, new: Sequence[NewLabel]) -> None:
         """All or none."""
+        whole = self._memes.are_whole(each.meme for each in new)  # before the lock, as a bucket takes its time
         with writing(self._engine) as connection:
-            self._add(connection, new)
+            self._add(connection, new, whole)
 
     def ask_about(self, meme: Meme, image: bytes | None) -> bool:
         """Queues a file's meme, unless it or a copy is labelled, waiting or in quarantine."""
@@ -112,12 +114,12 @@ class Reviews:
         """Orders the flagged memes by a newer model's scores, which are given by the meme's key."""
         which = OPEN & (reviews.c.kind == "flagged") & (reviews.c.meme == bindparam("key"))
         if rows := [{"key": key, "score": score} for key, score in scores.items()]:
-            with self._engine.begin() as connection:
+            with writing(self._engine) as connection:
                 new_priority = bindparam("score", type_=reviews.c.priority.type) * reviews.c.copies
                 connection.execute(update(reviews).where(which).values(priority=new_priority), rows)
 
-    def _add(self, connection: Connection, new: Sequence[NewLabel]) -> list[int]:
-        kept = [each.meme for each in new if each.scope == "meme" and self._memes.is_whole(each.meme)]
+    def _add(self, connection: Connection, new: Sequence[NewLabel], whole: Sequence[bool]) -> list[int]:
+        kept = [each.meme for each in compress(new, whole) if each.scope == "meme"]
         labelled = [each.meme for each in new]
         with self._events.announcing(connection, "review.labelled", labelled):
             ids = add_labels(connection, new, kept)

@@ -1,18 +1,21 @@
-"""The database as a file: how much of it is in use, copying it, and ridding it of what was deleted."""
+"""The database as a whole: how much of it is in use, copying it, and ridding it of what was deleted."""
 
 import time
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine
 
+from memesift.store.copying import copy_rows
+from memesift.store.database import open_database, writing
+from memesift.store.tables import metadata
+
 _TRIES = 50
 _WAIT_FOR_READERS = 100  # milliseconds a try, during which no verdict can be written
 
 
-class Space:
-    def __init__(self, engine: Engine, path: Path) -> None:
+class FileSpace:
+    def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self.path = path
 
     def in_use(self) -> int:
         """Bytes. The file is larger by its free pages, which new rows fill before it grows."""
@@ -27,6 +30,8 @@ class Space:
 
     def rewrite(self) -> None:
         """A deleted row is overwritten, but a page that it was once moved out of may still hold its bytes."""
+        with writing(self._engine) as connection:  # the index keeps what was deleted until its parts are merged
+            connection.exec_driver_sql("INSERT INTO trigrams(trigrams) VALUES ('optimize')")
         with self._engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")
 
@@ -44,6 +49,32 @@ class Space:
                 return False
             finally:
                 _pragma(connection, f"busy_timeout = {patience}")
+
+
+class ServerSpace:
+    """The same for PostgreSQL, whose disk and log are its operator's."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def in_use(self) -> int:
+        return 0
+
+    def copy_to(self, path: Path) -> None:
+        copy = open_database(path, patience=0)
+        with self._engine.connect() as source, writing(copy) as target:
+            copy_rows(source.execution_options(isolation_level="REPEATABLE READ"), target)
+        copy.dispose()
+
+    def rewrite(self) -> None:
+        with self._engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            connection.exec_driver_sql(f"VACUUM FULL {', '.join(metadata.tables)}")
+
+    def empty_the_log(self, tries: int = _TRIES) -> bool:
+        return True
+
+
+Space = FileSpace | ServerSpace
 
 
 def _pragma(connection: Connection, pragma: str) -> int:

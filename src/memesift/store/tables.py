@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     Column,
     DateTime,
@@ -22,6 +23,8 @@ from sqlalchemy import (
 )
 
 metadata = MetaData()
+
+_COUNTLESS = BigInteger().with_variant(Integer, "sqlite")  # whose ids have 64 bits as it is
 
 
 class Utc(TypeDecorator[datetime]):
@@ -52,11 +55,20 @@ memes = Table(
     Index("ix_memes_kept", "kept_for", "kept_at"),
 )
 
+# What a search looks through. The index `trigrams` on it differs by database, and only the migration knows it.
+texts = Table(
+    "texts",
+    metadata,
+    Column("id", _COUNTLESS, primary_key=True),
+    Column("meme", ForeignKey("memes.key"), nullable=False, unique=True),
+    Column("folded", Text, nullable=False),
+)
+
 verdicts = Table(
     "verdicts",
     metadata,
     Column("id", String(32), primary_key=True),
-    Column("meme", ForeignKey("memes.key"), nullable=False, index=True),
+    Column("meme", ForeignKey("memes.key"), nullable=False),
     Column("ref", Text, index=True),
     Column("sender", Text),
     Column("raw_probability", Float, nullable=False),
@@ -69,6 +81,8 @@ verdicts = Table(
     Column("model_version", String(16), nullable=False),
     Column("created_at", Utc, nullable=False, index=True),
     Index("ix_verdicts_version_time", "model_version", "created_at"),
+    Index("ix_verdicts_meme_time", "meme", "created_at"),
+    Index("ix_verdicts_decision_time", "decision", "created_at"),
 )
 
 candidates = Table(
@@ -162,7 +176,7 @@ holds = Table(
 events = Table(
     "events",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", _COUNTLESS, primary_key=True),
     Column("message_id", String(36), nullable=False, unique=True),
     Column("post", Text, nullable=False, index=True),  # its `ref`, or else its verdict's id
     Column("body", Text, nullable=False),

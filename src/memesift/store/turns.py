@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from sqlalchemy import Engine, func, insert, select, update
 
 from memesift.schema.turn import Run
+from memesift.store.database import writing
 from memesift.store.tables import runs
 
 FAILED = "failed"
@@ -17,7 +18,7 @@ class Turns:
 
     def start(self, run: Run) -> int:
         """The caller holds the lock, so any turn that has not finished was killed."""
-        with self._engine.begin() as connection:
+        with writing(self._engine) as connection:
             connection.execute(update(runs).where(runs.c.outcome.is_(None)).values(outcome=FAILED))
             added = insert(runs).values(record=run.model_dump(mode="json")).returning(runs.c.id)
             return int(connection.execute(added).scalar_one())
@@ -26,7 +27,7 @@ class Turns:
         """`inputs` is a fingerprint of all that the turn went by."""
         run = run.model_copy(update={"finished_at": datetime.now(UTC)})
         ending = {"outcome": run.turn.outcome if run.turn else FAILED, "finished_at": run.finished_at, "inputs": inputs}
-        with self._engine.begin() as connection:
+        with writing(self._engine) as connection:
             connection.execute(
                 update(runs).where(runs.c.id == number).values(record=run.model_dump(mode="json"), **ending)
             )

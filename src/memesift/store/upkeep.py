@@ -6,10 +6,11 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from memesift.schema.settings import Settings
-from memesift.store.blobs import files_under
+from memesift.store.blobs import Blobs
 from memesift.store.events import Events
 from memesift.store.retention import Retention, Steps
 from memesift.store.space import Space
+from memesift.store.sqlite import DATABASE
 
 GIGABYTE = 10**9
 _PAUSE = 0.03  # seconds between transactions. A writer that waits for SQLite's lock tries for it about this often
@@ -26,10 +27,13 @@ class Round(NamedTuple):
 
 
 class Upkeep:
-    def __init__(self, retention: Callable[[], Retention], events: Events, space: Space, settings: Settings) -> None:
+    def __init__(
+        self, retention: Callable[[], Retention], events: Events, space: Space, blobs: Blobs, settings: Settings
+    ) -> None:
         self._retention = retention
         self._events = events
         self._space = space
+        self._blobs = blobs
         self._settings = settings
         self._cap = int(settings.max_disk_gb * GIGABYTE)
 
@@ -55,8 +59,7 @@ class Upkeep:
 
     def used(self) -> int:
         """Bytes. The database counts for the pages that it uses, as deleting a row does not shrink its file."""
-        database = str(self._space.path)
-        files = (each.size for each in files_under(self._settings.home) if not each.path.startswith(database))
+        files = (each.size for each in self._blobs.under("") if not each.name.startswith(DATABASE))
         return sum(files) + self._space.in_use()
 
     def _expire(self, retention: Retention) -> Steps:
@@ -79,6 +82,8 @@ class Upkeep:
         if tally.freed < wanted:
             retention.delete_stray_features(datetime.now(UTC))
         yield from retention.evict("flagged", wanted)
+        if not rows:  # the database is no part of the cap, so deleting posts would make no room
+            return
         posts = retention.expire_posts(_ago(self._settings.keep_days), _ago(self._settings.blocked_retention_days))
         while tally.freed + rows - self._space.in_use() < wanted and next(posts, False) is None:
             yield

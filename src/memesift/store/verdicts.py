@@ -1,21 +1,25 @@
 """Finds the verdicts that were given."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from heapq import nlargest
 from typing import Any, NamedTuple
 
-from sqlalchemy import Engine, Row, func, select
+from sqlalchemy import Connection, Engine, Row, Select, func, select
 
 from memesift.schema.console import Search
 from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import Verdict
 from memesift.store.database import between
-from memesift.store.memes import Memes, has_words, rows_about
+from memesift.store.memes import Memes, rows_about
 from memesift.store.rulings import quarantined
 from memesift.store.tables import memes, verdicts
+from memesift.store.words import has_words
 
 _POSTS = select(verdicts, *memes.c["text", "picture", "pdq", "view_count"]).join(memes)
+_MEMES = select(memes.c.key.label("meme"), *memes.c["lookup", "pdq", "view_count"])
+_AT_ONCE = 1000
 
 
 class Post(NamedTuple):
@@ -43,7 +47,7 @@ class Verdicts:
         """The oldest first, and none that is in quarantine."""
         query = _POSTS.where(*between(verdicts.c.created_at, since, until)).order_by(verdicts.c.created_at)
         with self._engine.connect() as connection:
-            barred = quarantined(connection)
+            barred, query = quarantined(connection), query.execution_options(yield_per=_AT_ONCE)
             for row in connection.execute(query.where(verdicts.c.model_version == version) if version else query):
                 if not barred.hold(row.picture, row.pdq):
                     yield self._post(row)
@@ -53,18 +57,20 @@ class Verdicts:
         query = _POSTS.where(*between(verdicts.c.created_at, search.since, search.until))
         if search.decision:
             query = query.where(verdicts.c.decision == search.decision)
-        if words := search.words.strip():
-            query = query.where((verdicts.c.id == words.lower()) | (verdicts.c.ref == words) | has_words(words))
+        words = search.words.strip()
         with self._engine.connect() as connection:
-            rows = connection.execute(query.order_by(verdicts.c.created_at.desc()).limit(most))
-            return [self._post(row) for row in rows]
+            # Each has an index, which one query for all three would not use.
+            named = [verdicts.c.id == words.lower(), verdicts.c.ref == words] if words else []
+            ways = [*named, has_words(connection, verdicts.c.meme, words)]
+            return self._newest(connection, [query.where(way) for way in ways], most)
 
     def on(self, meme: Meme, most: int) -> list[Post]:
         """Of the meme and its copies, the newest first."""
-        query = _POSTS.add_columns(memes.c.lookup).order_by(verdicts.c.created_at.desc())
         with self._engine.connect() as connection:
-            [rows] = rows_about(connection, query, memes.c.lookup, [meme])
-        return [self._post(row) for row in rows[:most]]
+            [copies] = rows_about(connection, _MEMES, memes.c.lookup, [meme])
+            keys = [row.meme for row in copies]
+            parts = (keys[start : start + _AT_ONCE] for start in range(0, len(keys), _AT_ONCE))
+            return self._newest(connection, [_POSTS.where(verdicts.c.meme.in_(part)) for part in parts], most)
 
     def count(self, since: datetime) -> int:
         with self._engine.connect() as connection:
@@ -78,6 +84,11 @@ class Verdicts:
                 for order in (verdicts.c.created_at, verdicts.c.created_at.desc())
             )
         return first, last
+
+    def _newest(self, connection: Connection, queries: Sequence[Select[Any]], most: int) -> list[Post]:
+        found = (connection.execute(query.order_by(verdicts.c.created_at.desc()).limit(most)) for query in queries)
+        rows = {row.id: row for each in found for row in each}.values()
+        return [self._post(row) for row in nlargest(most, rows, key=lambda row: row.created_at)]
 
     def _post(self, row: Row[Any]) -> Post:
         verdict = Verdict.model_validate(row, from_attributes=True)

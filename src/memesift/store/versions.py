@@ -13,6 +13,7 @@ from memesift.schema.errors import BadInputError, HomeError, NoModelError
 from memesift.schema.meme import LEARNT, Example
 from memesift.schema.version import Version
 from memesift.store.audit_log import note
+from memesift.store.database import writing
 from memesift.store.memes import Memes
 from memesift.store.rulings import quarantined
 from memesift.store.tables import examples, memes, promotions, versions
@@ -83,7 +84,7 @@ class Versions:
             {"position": at, "meme": each.meme.key, "hateful": each.hateful, "split": each.split, "source": each.source}
             for at, each in enumerate(learnt_from)
         ]
-        with self._engine.begin() as connection:
+        with writing(self._engine) as connection:
             connection.execute(insert(versions).values(number=number, fingerprint=fingerprint, **row))
             if example_rows:
                 try:
@@ -117,11 +118,11 @@ class Versions:
             return any(barred.hold(row.picture, row.pdq) for row in connection.execute(query))
 
     def make_live(self, version: str, *, rollback: bool = False) -> None:
-        with self._engine.begin() as connection:
+        with writing(self._engine) as connection:
             _promote(connection, version, rollback)
 
     def mark_pruned(self, version: str) -> None:
-        with self._engine.begin() as connection:
+        with writing(self._engine) as connection:
             connection.execute(update(versions).where(versions.c.number == number_of(version)).values(pruned=True))
             note(connection, "version.pruned", version=version)
 

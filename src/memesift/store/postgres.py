@@ -1,0 +1,122 @@
+"""What is particular to a database that replicas share."""
+
+import hashlib
+import time
+from contextlib import suppress
+from functools import partial
+from typing import Any, Self
+
+from sqlalchemy import Connection, Engine, create_engine, event, func, select
+from sqlalchemy.engine import ExceptionContext
+
+from memesift.schema.errors import BadInputError, HomeError, StoreUnavailableError
+
+_LOOK_EVERY = 0.1  # seconds, for a lock that another holds
+
+# Unless the URL says otherwise. Without them, a server that has gone is waited for for a quarter of an hour.
+_CONNECTION = {"application_name": "memesift", "connect_timeout": 5, "keepalives_idle": 5, "tcp_user_timeout": 15_000}
+_SESSION = {
+    "timezone": "UTC",
+    "client_encoding": "UTF8",
+    "default_transaction_isolation": "read committed",  # a writer must see what was committed while it waited
+    "jit": "off",  # it takes longer than any of our queries
+    # So that the locks of a machine that has gone are free within half a minute.
+    "tcp_keepalives_idle": "10",
+    "tcp_keepalives_interval": "5",
+    "tcp_keepalives_count": "3",
+    "tcp_user_timeout": "25s",
+}
+_ADVICE = {
+    "55P03": "Another process is writing to it. Try again.",
+    "53100": "Make room on its disk.",
+    "25006": "Point database_url at the primary.",
+    "25P03": "Try again.",
+    "42501": "Its role must own the database.",
+    "42P01": "Run: memesift doctor",
+}
+
+
+def _key(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(f"memesift {name}".encode()).digest()[:8], signed=True)
+
+
+_UNLESS_FROZEN = "set_config('idle_in_transaction_session_timeout', '2min', true)"  # or all others would wait for ever
+WRITE = f"SELECT {_UNLESS_FROZEN}, pg_advisory_xact_lock({_key('write')})"
+
+
+def connect(url: str, patience: float) -> Engine:
+    try:
+        import psycopg
+    except ImportError:
+        raise BadInputError("database_url needs the extra `postgres`. In a clone: pip install '.[postgres]'") from None
+    try:
+        given = psycopg.conninfo.conninfo_to_dict(url)
+    except psycopg.ProgrammingError:  # whose message may quote the password
+        raise BadInputError("database_url cannot be read. Percent-encode any %, @, / or space in its parts.") from None
+    # A prepared statement gets one plan for all values, and a search for a rare word needs another than a common one.
+    arguments = _CONNECTION | given | {"prepare_threshold": None}
+    engine = create_engine(
+        "postgresql+psycopg://", connect_args=arguments, hide_parameters=True, max_overflow=-1, pool_pre_ping=True
+    )
+    event.listen(engine, "connect", partial(_configure, patience), insert=True)
+    event.listen(engine, "handle_error", _explain)
+    return engine
+
+
+class Lock:
+    """Across all who use the database. It lasts as long as its own connection, so it dies with its holder."""
+
+    def __init__(self, engine: Engine, name: str) -> None:
+        self._engine = engine
+        self._key = _key(f"lock {name}")
+        self._connection: Connection | None = None
+
+    def try_to_acquire(self) -> bool:
+        self._connection = self._connection or self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+        return bool(self._connection.scalar(select(func.pg_try_advisory_lock(self._key))))
+
+    def acquire(self) -> None:
+        while not self.try_to_acquire():
+            time.sleep(_LOOK_EVERY)
+
+    def release(self) -> None:
+        if self._connection:
+            with self._connection, suppress(StoreUnavailableError):  # then it is free already
+                if not self._connection.invalidated:
+                    self._connection.execute(select(func.pg_advisory_unlock_all()))
+
+    def __enter__(self) -> Self:
+        self.acquire()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+
+def _configure(patience: float, connection: Any, _: object) -> None:
+    from psycopg.types.string import StrDumperUnknown
+
+    class WithoutNul(StrDumperUnknown):
+        """PostgreSQL refuses it even in what is only looked for."""
+
+        def dump(self, text: str) -> Any:
+            return super().dump(text.replace("\0", "\ufffd"))
+
+    if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+        connection.close()
+        raise HomeError(f"The database's encoding is {encoding}, and memes need UTF8. Create one with ENCODING 'UTF8'.")
+    connection.adapters.register_dumper(str, WithoutNul)
+    settings = _SESSION | {"lock_timeout": str(max(round(patience * 1000), 1))}  # 0 would be for ever
+    connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in settings.items()))
+    connection.commit()
+
+
+def _explain(context: ExceptionContext) -> None:
+    """Away, locked, full or read-only: the operator's to mend, unlike a mistake in our SQL."""
+    import psycopg
+
+    error = context.original_exception
+    advice = _ADVICE.get(getattr(error, "sqlstate", ""))
+    if (advice or isinstance(error, psycopg.OperationalError)) and not context.is_pre_ping:
+        cause = " ".join(str(error).partition("\n")[0].rpartition("failed: ")[2].split())  # without its address
+        raise StoreUnavailableError(f"The database cannot be used: {cause}. {advice or 'Check it, and database_url.'}")

@@ -1,0 +1,62 @@
+"""What is particular to the embedded database."""
+
+import sqlite3
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, create_engine, event
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import DisconnectionError
+from sqlalchemy.pool import ConnectionPoolEntry
+
+from memesift.schema.errors import StoreUnavailableError
+
+DATABASE = "memesift.db"
+WRITE = "BEGIN IMMEDIATE"
+
+_ADVICE = {
+    sqlite3.SQLITE_BUSY: "Another process is writing to it. Try again.",
+    sqlite3.SQLITE_FULL: "Make room on its disk.",
+    sqlite3.SQLITE_IOERR: "Its disk is full or failing.",
+    sqlite3.SQLITE_CANTOPEN: "It is gone, or may not be read.",
+}
+
+
+def connect(path: Path, patience: float) -> Engine:
+    def open_file() -> sqlite3.Connection:
+        # By default, SQLite would put an empty database in the place of one that has gone.
+        return sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", patience, check_same_thread=False, uri=True)
+
+    # hide_parameters keeps memes' text out of error messages, and so out of logs.
+    # With no cap on connections, a reader never waits behind writers that wait for the lock.
+    url = URL.create("sqlite", database=str(path))
+    engine = create_engine(url, creator=open_file, hide_parameters=True, max_overflow=-1)
+    event.listen(engine, "connect", _configure)
+    event.listen(engine, "checkout", partial(_check_same_file, path))
+    event.listen(engine, "handle_error", _explain)
+    return engine
+
+
+def _explain(context: ExceptionContext) -> None:
+    """Locked, full, read-only or damaged: the operator's to mend, unlike a mistake in our SQL."""
+    error = context.original_exception
+    if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
+        advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "Run: memesift doctor")
+        raise StoreUnavailableError(f"The database cannot be used: {error}. {advice}")
+
+
+def _check_same_file(path: Path, _: object, entry: ConnectionPoolEntry, __: object) -> None:
+    """An open connection goes on in a file that was deleted or replaced, where a new label would be lost."""
+    try:
+        file = path.stat().st_ino
+    except OSError as error:
+        raise DisconnectionError from error
+    if entry.info.setdefault("file", file) != file:
+        raise DisconnectionError  # the pool then connects again
+
+
+def _configure(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")  # readers and the writer do not wait for each other
+    connection.execute("PRAGMA synchronous = FULL")  # a commit outlives a power cut, however SQLite was built
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA secure_delete = ON")  # what is deleted is overwritten

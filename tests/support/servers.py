@@ -1,0 +1,131 @@
+"""A real PostgreSQL and a real S3 server, on free loopback ports."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import uuid
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+import psycopg
+import pytest
+
+from memesift.inputs.remote import filesystem
+from tests.support.service import wait_until
+
+LOOPBACK = "127.0.0.1"
+
+
+def program(name):
+    """Where it is absent the test is skipped, except in CI."""
+    debians = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    folders = [os.environ["PATH"], Path(sys.executable).parent, *debians]
+    if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
+        return found
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs the program {name}, which .ci/run installs")
+
+
+def free_ports(count):
+    with ExitStack() as held:
+        return [held.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for _ in range(count)]
+
+
+def free_port():
+    return free_ports(1)[0]
+
+
+class Postgres:
+    def __init__(self, folder, durable):
+        self._folder, self._port = folder, free_port()
+        self._options = f"-h {LOOPBACK} -p {self._port} -k '' -c fsync={'on' if durable else 'off'}"
+        self._run("initdb", "--username=memesift", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync")
+
+    def start(self):
+        self._run("pg_ctl", "start", "--log", f"{self._folder}/log", "-o", self._options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--mode=immediate")
+
+    def url(self, database):
+        return f"postgresql://memesift@{LOOPBACK}:{self._port}/{database}"
+
+    def execute(self, sql):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(sql)
+
+    @contextmanager
+    def database(self, options=""):
+        self.execute(f"CREATE DATABASE {(name := f'test_{uuid.uuid4().hex}')} {options}")
+        try:
+            yield self.url(name)
+        finally:
+            self.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def _run(self, name, *arguments):
+        user = None if os.geteuid() else "nobody"  # it refuses to run as root
+        if user:
+            shutil.chown(self._folder, user)
+        command = [program(name), "-D", f"{self._folder}/data", *arguments]
+        ran = subprocess.run(command, user=user, cwd=self._folder, capture_output=True, text=True)
+        assert ran.returncode == 0, ran.stderr
+
+
+@contextmanager
+def postgres(durable=False):
+    with TemporaryDirectory() as folder:
+        (server := Postgres(folder, durable)).start()
+        try:
+            yield server
+        finally:
+            server.stop()
+
+
+@contextmanager
+def s3():
+    """Yields the variables that lead to it. It has one bucket, `memes`."""
+    names = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
+    variables = {
+        "AWS_ENDPOINT_URL": f"http://{LOOPBACK}:{ports['s3.port']}",
+        "AWS_ACCESS_KEY_ID": "tests",
+        "AWS_SECRET_ACCESS_KEY": uuid.uuid4().hex,
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    command = [program("weed"), "server", "-s3", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}", "-master.telemetry=false"]
+    command += ["-s3.port.iceberg=0", "-master.peers=none", "-volume.max=100", "-volume.minFreeSpace=100MiB"]
+    command += [f"-{name}={port}" for name, port in ports.items()]
+    with TemporaryDirectory() as folder, (log := Path(folder, "log")).open("w") as output:
+        command += [f"-dir={folder}", f"-filer.localSocket={folder}/filer", f"-s3.localSocket={folder}/s3"]
+        with subprocess.Popen(command, cwd=folder, env=os.environ | variables, stdout=output, stderr=output) as server:
+            try:
+                wait_until(lambda: _answers(variables["AWS_ENDPOINT_URL"]) or server.poll() is not None)
+                assert server.poll() is None, log.read_text()
+                with using(variables):
+                    filesystem("s3://memes")[0].mkdir("memes")
+                yield variables
+            finally:
+                server.kill()
+
+
+@contextmanager
+def using(variables):
+    """fsspec hands out the same client again, whatever the variables say by then."""
+    from s3fs import S3FileSystem
+
+    S3FileSystem.clear_instance_cache()
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        yield
+    S3FileSystem.clear_instance_cache()
+
+
+def _answers(url):
+    try:
+        return httpx.get(f"{url}/status", trust_env=False).is_success
+    except httpx.TransportError:
+        return False
