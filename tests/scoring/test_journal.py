@@ -14,13 +14,13 @@ from memesift.scoring.journal import Journal
 def test_wherever_it_is_cut_off_it_goes_on_with_no_row_lost_or_doubled(rows, kept):
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "out.csv")
-        with suppress(KeyboardInterrupt), Journal.beside(output, "run") as journal:
+        with suppress(KeyboardInterrupt), Journal.of(output, "run", Path(folder)) as journal:
             for row in rows:
                 journal.add(row)
             raise KeyboardInterrupt
         [path] = Path(folder).iterdir()
         path.write_bytes(left := path.read_bytes()[:kept])
-        with Journal.beside(output, "run") as journal:
+        with Journal.of(output, "run", Path(folder)) as journal:
             assert journal.rows == max(left.count(b"\n") - 1, 0)
             for row in rows[journal.rows :]:
                 journal.add(row)
@@ -29,5 +29,5 @@ def test_wherever_it_is_cut_off_it_goes_on_with_no_row_lost_or_doubled(rows, kep
 
 
 def test_two_commands_cannot_write_one_output(tmp_path):
-    with Journal.beside(tmp_path / "out.csv", "run"), pytest.raises(BadInputError, match="Another command"):
-        Journal.beside(tmp_path / "out.csv", "run").__enter__()
+    with Journal.of(tmp_path / "out.csv", "run", tmp_path), pytest.raises(BadInputError, match="Another command"):
+        Journal.of(tmp_path / "out.csv", "run", tmp_path).__enter__()

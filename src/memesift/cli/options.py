@@ -8,6 +8,7 @@ import typer
 
 if TYPE_CHECKING:
     from memesift.inputs.columns import Layout
+    from memesift.inputs.places import Place
     from memesift.store.home import Home
 
 
@@ -45,7 +46,7 @@ Until = Annotated[datetime | None, typer.Option(metavar="TIME", parser=_time, he
 SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="List unusable rows and go on without them.")]
 
 
-def layout(images: Path | None, columns: list[str] | None, positive: list[str] | None = None) -> "Layout":
+def layout(images: "Place | None", columns: list[str] | None, positive: list[str] | None = None) -> "Layout":
     from memesift.inputs.columns import USUAL_NAMES, Layout
 
     names = {}

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
 
+from memesift.inputs.places import Place
 from memesift.schema.errors import BadInputError
 
 USUAL_NAMES = {  # most preferred first
@@ -28,7 +28,7 @@ _NOT_HATEFUL = {"0", "false", "no", "harmless", "benign"} | {
 class Layout:
     """What a user says about a data file when the usual names do not fit."""
 
-    images: Path | None = None
+    images: Place | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """From `id`, `img`, `text` or `label` to the file's own name for it."""
     positive: tuple[str, ...] = ()

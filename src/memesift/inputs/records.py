@@ -7,7 +7,7 @@ import struct
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 _PLAIN_MARSHAL = 2  # later versions write equal values differently, by what else refers to them
@@ -23,6 +23,10 @@ class Record:
     fault: str | None = None
     picture: Callable[[], bytes] | None = None
     """Reads a picture that the data file itself holds."""
+
+    def loaded(self) -> "Record":
+        """With its picture in memory, so that it can be sent to another process."""
+        return replace(self, picture=partial(bytes, self.picture())) if self.picture else self
 
 
 class Records:

@@ -1,30 +1,29 @@
-"""Scores a data file, a few rows at a time."""
+"""Scores a data file's rows in this process, a few at a time."""
 
-import csv
-import hashlib
-import json
 import logging
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from operator import call
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 
+from memesift.inputs import remote
 from memesift.inputs.cells import as_cell as as_cell
-from memesift.inputs.datafile import BadRow, Row, Rows
-from memesift.scoring.journal import Journal
+from memesift.inputs.datafile import Rows
+from memesift.inputs.places import RemotePath
+from memesift.inputs.records import Record
+from memesift.inputs.rows import BadRow, Row, RowReader
+from memesift.scoring.batch import error_fields
+from memesift.scoring.journal import Fields
 from memesift.scoring.progress import track
 from memesift.scoring.scorer import Score, Scorer
-from memesift.store.blobs import written_aside
 
 log = logging.getLogger(__name__)
 
 _AT_ONCE = {"cpu": 32, "cuda": 128}  # rows
-_CSV_COLUMNS = ("id", "score", "hateful", "decision", "source", "model_version", "warnings", "error")
 
 
 class ScoredRow(NamedTuple):
@@ -32,56 +31,43 @@ class ScoredRow(NamedTuple):
     score: Score
 
 
-def score_rows(scorer: Scorer, rows: Rows, skip: int = 0) -> Iterator[ScoredRow | BadRow]:
+def score_rows(scorer: Scorer, rows: Rows) -> Iterator[ScoredRow | BadRow]:
     """In the file's order. Each bad row is also logged."""
-    size = _AT_ONCE[scorer.model.engine.device.type]
-    unread = track(islice(rows.unread(scorer.model.check), skip, None), f"Scoring {rows.path.name}", len(rows), skip)
-    with ThreadPoolExecutor(torch.get_num_threads()) as decoders:
-        coming = decoders.map(call, list(islice(unread, size)))
+    for result in track(_scored(scorer, rows.reader, rows.records), f"Scoring {rows.path.name}", len(rows)):
+        if isinstance(result, BadRow):
+            log.warning("%s", result)
+        yield result
+
+
+@dataclass(frozen=True)
+class OneProcess:
+    """The default `BatchEngine`, and what each Dask worker runs."""
+
+    scorer: Scorer
+
+    @property
+    def terms(self) -> str:
+        return f"{self.scorer.model.engine.precision} {self.scorer.thresholds} {self.scorer.review_no_text}"
+
+    def verdicts(self, reader: RowReader, records: Iterable[Record]) -> Generator[Fields, None, None]:
+        for result in _scored(self.scorer, reader, records):
+            if isinstance(result, BadRow):
+                yield error_fields(result)
+            else:
+                yield self.scorer.verdict(result.row.meme, result.score).model_dump() | {"id": result.row.id}
+
+    def usable(self, reader: RowReader, records: Iterable[Record]) -> Generator[Record, None, None]:
+        return (record for record in records if isinstance(reader.read(record, self.scorer.model.check), Row))
+
+
+def _scored(scorer: Scorer, reader: RowReader, records: Iterable[Record]) -> Iterator[ScoredRow | BadRow]:
+    size, unread = _AT_ONCE[scorer.model.engine.device.type], iter(records)
+    read = partial(reader.read, check=scorer.model.check)
+    waiting = remote.AT_ONCE if isinstance(reader.pictures, RemotePath) else 0  # on the network, and not on a core
+    with ThreadPoolExecutor(max(torch.get_num_threads(), waiting)) as decoders:
+        coming = decoders.map(read, list(islice(unread, size)))
         while chunk := list(coming):
-            coming = decoders.map(call, list(islice(unread, size)))  # decoded while this one is scored
+            coming = decoders.map(read, list(islice(unread, size)))  # decoded while this one is scored
             scores = iter(scorer.score([row.meme for row in chunk if isinstance(row, Row)]))
             for row in chunk:
-                if isinstance(row, BadRow):
-                    log.warning("%s", row)
                 yield row if isinstance(row, BadRow) else ScoredRow(row, next(scores))
-
-
-def write_verdicts(scorer: Scorer, rows: Rows, output: Path, model: str) -> int:
-    """Writes a line for each row, as CSV or JSON Lines by the file's suffix. Returns how many rows were bad.
-
-    After a kill, a call with the same rows, `model` and settings goes on from where the last stopped.
-    """
-    run = f"{rows.identity} {model} {scorer.model.engine.precision} {scorer.thresholds} {scorer.review_no_text}"
-    with Journal.beside(output, hashlib.sha256(os.fsencode(run)).hexdigest()) as journal:
-        earlier = enumerate(zip(journal, rows.unread(scorer.model.check), strict=False))
-        mended = (number for number, (fields, read) in earlier if "error" in fields and isinstance(read(), Row))
-        journal.keep(next(mended, None))
-        if journal.rows:
-            log.info("Resuming after row %d of %d. To start afresh, delete %s.", journal.rows, len(rows), journal.path)
-        for fields in _as_fields(scorer, score_rows(scorer, rows, skip=journal.rows)):
-            journal.add(fields)
-        return _write(journal, output)
-
-
-def _write(verdicts: Iterable[dict[str, Any]], output: Path) -> int:
-    bad = 0
-    with written_aside(output) as aside, aside.open("w", encoding="utf-8", newline="") as file:
-        table = csv.DictWriter(file, _CSV_COLUMNS, extrasaction="ignore") if output.suffix.lower() == ".csv" else None
-        if table:
-            table.writeheader()
-        for fields in verdicts:
-            bad += "error" in fields
-            if table:
-                table.writerow({name: as_cell(value) for name, value in fields.items()})
-            else:
-                file.write(json.dumps(fields) + "\n")
-    return bad
-
-
-def _as_fields(scorer: Scorer, results: Iterable[ScoredRow | BadRow]) -> Iterator[dict[str, Any]]:
-    for result in results:
-        if isinstance(result, BadRow):
-            yield {"id": result.id, "error": result.error.problem().model_dump() | {"detail": str(result)}}
-        else:
-            yield scorer.verdict(result.row.meme, result.score).model_dump() | {"id": result.row.id}

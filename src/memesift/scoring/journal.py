@@ -1,6 +1,7 @@
-"""The verdicts of a file so far, kept beside its output so that a run that was killed can go on."""
+"""The verdicts of a file so far, kept on this machine so that a run that was killed can go on."""
 
 import fcntl
+import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,9 +9,13 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Self
 
+from memesift.inputs.places import Place, RemotePath
 from memesift.schema.errors import BadInputError
 
 _FORMAT = 1
+
+Fields = dict[str, Any]
+"""A row of the output: a verdict under the row's id, or the id and an `error`."""
 
 
 class Journal:
@@ -40,9 +45,15 @@ class Journal:
 
     @classmethod
     @contextmanager
-    def beside(cls, output: Path, run: str) -> Iterator[Self]:
-        """That of another `run` is started afresh. It is deleted once the block ends well."""
-        path = output.with_name(f".{output.name}.journal")
+    def of(cls, output: Place, run: str, folder: Path) -> Iterator[Self]:
+        """Beside the output or, as an object on S3 cannot be added to, in `folder`.
+
+        That of another `run` is started afresh. It is deleted once the block ends well.
+        """
+        if isinstance(output, RemotePath):
+            path = folder / f"{hashlib.sha256(str(output).encode()).hexdigest()[:16]}.journal"
+        else:
+            path = output.with_name(f".{output.name}.journal")
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a+b") as file:
             try:
@@ -57,7 +68,7 @@ class Journal:
         self._file.flush()
         self.rows += 1
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def __iter__(self) -> Iterator[Fields]:
         self._file.seek(0)
         self._file.readline()
         return map(json.loads, self._file)

@@ -1,10 +1,10 @@
 """Which row of a table is its header. A title and notes may stand above it."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from memesift.inputs.columns import USUAL_NAMES, Layout, plain
+from memesift.inputs.places import Place
 from memesift.schema.errors import BadInputError
 
 T = TypeVar("T")
@@ -38,14 +38,14 @@ def find_header(rows: Iterable[tuple[T, Sequence[str]]], layout: Layout) -> Head
     return best
 
 
-def no_header(path: Path) -> BadInputError:
+def no_header(path: Place) -> BadInputError:
     return BadInputError(
         f"{path} has no header with a text or picture column. Name the columns {', '.join(USUAL_NAMES)}, "
         "or say which is which with --column text=NAME and --column img=NAME."
     )
 
 
-def check_distinct(path: Path, names: Sequence[str], layout: Layout) -> None:
+def check_distinct(path: Place, names: Sequence[str], layout: Layout) -> None:
     for name in layout.find_columns(names).values():
         if [plain(other) for other in names].count(plain(name)) > 1:
             raise BadInputError(f"{path} has more than one column named {name!r}. Rename or remove the others.")

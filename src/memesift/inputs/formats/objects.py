@@ -3,16 +3,16 @@
 import json
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, starmap
-from pathlib import Path
 
 from memesift.inputs.columns import Layout
+from memesift.inputs.places import Place
 from memesift.inputs.records import Record
 from memesift.schema.errors import BadInputError
 
 _ADVICE = "Save an object for each meme, one a line or all in an array."
 
 
-def json_lines_records(path: Path, lines: Iterable[str], layout: Layout) -> Iterator[Record]:
+def json_lines_records(path: Place, lines: Iterable[str], layout: Layout) -> Iterator[Record]:
     filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
     first_two = list(islice(filled, 2))
     if first_two[0][1].strip() == "{":
@@ -22,7 +22,7 @@ def json_lines_records(path: Path, lines: Iterable[str], layout: Layout) -> Iter
     return starmap(_line_record, chain(first_two, filled))
 
 
-def json_array_records(path: Path, text: str) -> Iterator[Record]:
+def json_array_records(path: Place, text: str) -> Iterator[Record]:
     """After a fault in an array, nothing says where its next item starts. So the whole file is refused."""
     try:
         items = json.loads(text, strict=False)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
-from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
@@ -11,6 +10,7 @@ from pyarrow.parquet import ParquetFile
 
 from memesift.inputs.columns import Layout
 from memesift.inputs.formats.header import check_distinct
+from memesift.inputs.places import Place
 from memesift.inputs.records import Record
 from memesift.schema.errors import BadInputError
 
@@ -18,12 +18,12 @@ _AT_ONCE = 64  # rows
 _BUFFER = 1 << 20  # bytes; with none, a column is read a whole row group at a time
 
 
-def parquet_records(path: Path, file: IO[bytes], layout: Layout) -> Iterator[Record]:
+def parquet_records(path: Place, file: IO[bytes], layout: Layout) -> Iterator[Record]:
     rows = enumerate(_rows(path, file, layout), 1)
     return (_record(number, cells, layout.find_columns(cells)) for number, cells in rows)
 
 
-def _rows(path: Path, file: IO[bytes], layout: Layout) -> Iterator[dict[str, Any]]:
+def _rows(path: Place, file: IO[bytes], layout: Layout) -> Iterator[dict[str, Any]]:
     try:
         table = ParquetFile(file, buffer_size=_BUFFER, pre_buffer=False)
         names, classes = table.schema_arrow.names, _class_names(table.schema_arrow.metadata or {})

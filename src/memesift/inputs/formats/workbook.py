@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from datetime import date, time, timedelta
 from itertools import islice
-from pathlib import Path
 from typing import IO, Any, NamedTuple
 from zipfile import ZipFile
 
@@ -17,6 +16,7 @@ from openpyxl.utils.escape import unescape
 from memesift.inputs.cells import from_exact_row
 from memesift.inputs.columns import Layout
 from memesift.inputs.formats.header import HEADER_WITHIN, Header, check_distinct, find_header, no_header
+from memesift.inputs.places import Place
 from memesift.inputs.records import Record
 from memesift.schema.errors import BadInputError
 
@@ -35,7 +35,7 @@ class _Cell(NamedTuple):
 _Row = tuple[int, list[_Cell]]
 
 
-def workbook_records(path: Path, file: IO[bytes], layout: Layout) -> Iterator[Record]:
+def workbook_records(path: Place, file: IO[bytes], layout: Layout) -> Iterator[Record]:
     book = _Workbook(path, file)
     sheet, header = _choose_sheet(path, book, layout)
     check_distinct(path, header.names, layout)
@@ -55,7 +55,7 @@ def workbook_records(path: Path, file: IO[bytes], layout: Layout) -> Iterator[Re
         yield Record(number, from_exact_row(named), next(faults, None))
 
 
-def _choose_sheet(path: Path, book: "_Workbook", layout: Layout) -> tuple[str, Header[int]]:
+def _choose_sheet(path: Place, book: "_Workbook", layout: Layout) -> tuple[str, Header[int]]:
     """The one sheet of memes. Beside it, a sheet of notes may well have a cell that says "text"."""
     found = {}
     for sheet in book.sheets:
@@ -82,7 +82,7 @@ def _names(row: Sequence[_Cell]) -> list[str]:
 class _Workbook:
     """openpyxl gives a cell's formula or its result, never both, so the file is opened once for each."""
 
-    def __init__(self, path: Path, file: IO[bytes]) -> None:
+    def __init__(self, path: Place, file: IO[bytes]) -> None:
         self._path = path
         try:
             with ZipFile(file) as parts, warnings.catch_warnings(action="ignore"):  # of styles that it passes over

@@ -1,0 +1,137 @@
+"""Where a file is: on this machine, or on S3."""
+
+import posixpath
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO
+
+from memesift.inputs import remote
+from memesift.schema.errors import BadInputError, MemesiftError
+
+_SCHEME = "s3://"
+_LONGEST_KEY = 1024  # bytes
+
+
+class RemoteError(MemesiftError):
+    """Not a BadInputError, as no row is to blame: it stops a command, where a bad row would be passed over."""
+
+
+@dataclass(frozen=True)
+class RemotePath:
+    """An object or a prefix on S3, with as much of `Path` as is used here."""
+
+    bucket: str
+    key: str = ""
+
+    def __str__(self) -> str:
+        return f"{_SCHEME}{self.bucket}/{self.key}".removesuffix("/")
+
+    def __truediv__(self, name: str) -> "RemotePath":
+        """Never in another bucket."""
+        return RemotePath(self.bucket, posixpath.normpath(f"/{self.key}/{name}").lstrip("/"))
+
+    @property
+    def parent(self) -> "RemotePath":
+        return RemotePath(self.bucket, posixpath.dirname(self.key))
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.key)
+
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(self.key).stem
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.key).suffix
+
+    def resolve(self) -> "RemotePath":
+        return self
+
+    def is_dir(self) -> bool:
+        files, path = remote.filesystem(str(self))
+        try:
+            with remote.explained(str(self), RemoteError):
+                return bool(files.info(path)["type"] == "directory")  # `isdir` would list all that is in it
+        except FileNotFoundError:
+            return False
+
+    def check_bucket(self) -> None:
+        if not RemotePath(self.bucket).is_dir():
+            raise RemoteError(f"{self} cannot be used: its bucket does not exist. Create it, or check its name.")
+
+    def read_start(self, size: int) -> bytes | None:
+        """In one request. None if there is no such object."""
+        if not 0 < len(self.key.encode()) <= _LONGEST_KEY:
+            return None
+        files, path = remote.filesystem(str(self))
+        with remote.explained(str(self), RemoteError):
+            try:
+                return bytes(files.cat_file(path, start=0, end=size))
+            except OSError as error:
+                match getattr(error.__cause__, "response", {}).get("Error", {}).get("Code"):
+                    case "NoSuchKey":
+                        return None
+                    case "InvalidRange":  # an empty object has no first byte
+                        return b""
+                    case "AccessDenied" | "InvalidObjectState":  # the second is an archived one
+                        raise BadInputError(f"{self} cannot be read: {str(error).rstrip('.')}.") from None
+                raise
+
+    @contextmanager
+    def downloaded(self) -> Iterator[Path]:
+        files, path = remote.filesystem(str(self))
+        with TemporaryDirectory(prefix="memesift-") as folder:
+            try:
+                with remote.explained(str(self), RemoteError):
+                    if files.info(path)["type"] != "file":
+                        raise BadInputError(f"{self} is a folder. Name one file.")
+                    files.get_file(path, f"{folder}/copy")
+            except FileNotFoundError:
+                self.check_bucket()
+                raise BadInputError(f"{self} does not exist.") from None
+            yield Path(folder, "copy")
+
+    @contextmanager
+    def uploaded(self) -> Iterator[Path]:
+        """Yields a place to write, which becomes this object only if the block finishes."""
+        files, path = remote.filesystem(str(self))
+        with TemporaryDirectory(prefix="memesift-") as folder:
+            yield Path(folder, "copy")
+            with remote.explained(str(self), RemoteError):
+                files.put_file(f"{folder}/copy", path, chunksize=2**24, max_concurrency=4)
+
+
+Place = Path | RemotePath
+
+
+def parse_place(text: str) -> Place:
+    scheme, is_url, rest = text.partition("://")
+    if not (is_url and scheme.isalnum()):
+        return Path(text)
+    bucket, _, key = rest.partition("/")
+    if scheme.lower() != "s3" or not bucket:
+        raise ValueError(f"{text!r} is neither a path nor a URL such as s3://bucket/key.")
+    return RemotePath(bucket, key.rstrip("/"))
+
+
+@contextmanager
+def opened(place: Place) -> Iterator[IO[bytes]]:
+    """A file that can be read more than once, though it be on S3 or a pipe."""
+    if isinstance(place, RemotePath):
+        with place.downloaded() as path, path.open("rb") as file:
+            yield file
+        return
+    with place.open("rb") as file:
+        if file.seekable():
+            yield file
+            return
+        with TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy)
+            copy.seek(0)
+            yield copy

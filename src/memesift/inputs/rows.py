@@ -1,0 +1,160 @@
+"""A record becomes a `Row`, or a `BadRow` that says why not."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from memesift.inputs.columns import Layout
+from memesift.inputs.memes import decode_meme
+from memesift.inputs.pictures import read_again
+from memesift.inputs.places import Place, RemotePath
+from memesift.inputs.records import Record
+from memesift.schema import limits
+from memesift.schema.errors import BadInputError, MemesiftError, MissingPictureError, TooLargeError
+from memesift.schema.meme import Meme
+from memesift.schema.verdict import Submission, storable
+
+_PICTURE_FOLDERS = ("", "images", "img")
+_EXACT_IN_A_FLOAT = 2**53
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    id: str | int
+    meme: Meme
+    image: bytes | None
+    """The picture's file, as it is on disk."""
+    hateful: bool | None
+    """None when labels were not asked for."""
+    picture_file: Place | None
+    cells: Mapping[str, object] = field(default_factory=dict, compare=False)
+    """Under the file's own column names."""
+    read_image: Callable[[], bytes] | None = field(default=None, compare=False)
+    """Reads `image` again, from its own local file or from the data file that holds it."""
+
+    def on_disk(self) -> "Row":
+        """With its picture out of memory, to be read again when it is needed."""
+        if self.read_image is None or self.meme.picture is None:
+            return self
+        picture = read_again(self.meme.picture, self.read_image)
+        return replace(self, meme=replace(self.meme, picture=picture), image=None)
+
+
+@dataclass(frozen=True)
+class BadRow:
+    path: Place
+    line: int
+    id: str | int | None
+    error: MemesiftError
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.error}"
+
+
+@dataclass(frozen=True)
+class RowReader:
+    """It never opens the data file, so it can be sent to a machine that has only the pictures."""
+
+    path: Place
+    layout: Layout
+    labelled: bool
+
+    @property
+    def pictures(self) -> Place:
+        return self.layout.images or self.path.parent
+
+    def from_anywhere(self) -> Self:
+        """For a process with another working directory."""
+        images = self.layout.images
+        return replace(
+            self, path=_absolute(self.path), layout=replace(self.layout, images=images and _absolute(images))
+        )
+
+    def needs_pictures(self, records: Iterable[Record]) -> bool:
+        return any(_picture_name(self._cells(record).get("img")) and not record.picture for record in records)
+
+    def read(self, record: Record, check: Callable[[Meme], object]) -> Row | BadRow:
+        """A row is also bad if `check` raises a BadInputError for its meme."""
+        if record.fault:
+            return self.refuse(record, BadInputError(record.fault))
+        cells = self._cells(record)
+        try:
+            hateful = self.layout.is_hateful(cells.get("label")) if self.labelled else None
+            name, was_kept = _picture_name(cells.get("img")), not record.cells.get("picture_needed")
+            if name and not record.picture:
+                path, image = self._find_picture(name, was_kept=was_kept)
+            else:
+                path, image = None, record.picture() if record.picture else None
+            meme = decode_meme(Submission.parse({"image": image, "text": cells.get("text")}), Path(name).stem or None)
+            check(meme)
+        except (BadInputError, TooLargeError) as error:
+            return self.refuse(record, error)
+        read_image = partial(read_picture_file, path) if isinstance(path, Path) else record.picture
+        return Row(record.line, _row_id(cells, record.line), meme, image, hateful, path, record.cells, read_image)
+
+    def refuse(self, record: Record, error: MemesiftError) -> BadRow:
+        cells = self._cells(record)
+        return BadRow(
+            self.path, record.line, None if record.fault and not cells else _row_id(cells, record.line), error
+        )
+
+    def _cells(self, record: Record) -> dict[str, object]:
+        return {role: whole(record.cells[name]) for role, name in self.layout.find_columns(record.cells).items()}
+
+    def _find_picture(self, name: str, *, was_kept: bool) -> tuple[Place, bytes]:
+        root = self.pictures
+        if isinstance(root, RemotePath):
+            name = name.removeprefix(f"{root}/")
+        places = [root / folder / name for folder in _PICTURE_FOLDERS]
+        if self.layout.images:  # --images may name the very folder that the paths start with
+            places.append(root / Path(name).name)
+        for path in dict.fromkeys(places):
+            if (image := _read_if_there(path, name)) is not None:
+                return path, image
+        if not was_kept:
+            raise MissingPictureError(f"The picture was not kept, so it was not exported. Put yours at {root / name}.")
+        if name.startswith(("http://", "https://")):
+            raise MissingPictureError("memesift never fetches a URL. Download the picture, and give --images DIR.")
+        raise MissingPictureError(f"The picture {name!r} is not in {root}. Name its folder with --images DIR.")
+
+
+def _read_if_there(path: Place, name: str) -> bytes | None:
+    if isinstance(path, RemotePath):
+        return path.read_start(limits.PICTURE_BYTES + 1)
+    try:
+        return read_picture_file(path) if path.is_file() else None
+    except OSError as error:
+        raise BadInputError(f"The picture {name[:80]!r} cannot be read: {error.strerror}.") from None
+
+
+def read_picture_file(path: Path) -> bytes:
+    """Reads just far enough for a file over the limit to be refused."""
+    try:
+        with path.open("rb") as file:
+            return file.read(limits.PICTURE_BYTES + 1)
+    except OSError as error:
+        raise BadInputError(f"The picture {path} cannot be read: {error.strerror}.") from None
+
+
+def _absolute(place: Place) -> Place:
+    return place.absolute() if isinstance(place, Path) else place
+
+
+def _row_id(cells: dict[str, object], line: int) -> str | int:
+    """The row's own id, or else its picture's name, or else its line number."""
+    for cell in (cells.get("id"), cells.get("img")):
+        if cell not in (None, ""):
+            return cell if isinstance(cell, int) else storable(str(cell))
+    return line
+
+
+def _picture_name(cell: object) -> str:
+    return "" if cell is None else storable(str(cell)).strip().replace("\\", "/")
+
+
+def whole(cell: object) -> object:
+    """pandas and spreadsheets turn the id 7 into 7.0."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < _EXACT_IN_A_FLOAT else cell

@@ -1,0 +1,1 @@
+"""Batch scoring on Dask. Only the workers import PyTorch."""

@@ -1,0 +1,48 @@
+"""A client of someone's scheduler, or of a cluster that is started here."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+
+from memesift.schema.errors import BadInputError
+
+_LOOPBACK = "127.0.0.1"
+_CORES_A_WORKER = 4
+_LOCAL = {
+    "distributed.scheduler.allowed-failures": 1,  # each death costs the time to load the model
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
+_EITHER = {"distributed.admin.large-graph-warning-threshold": "1TB"}  # a task carries the pictures of a Parquet file
+
+
+@contextmanager
+def connected(scheduler: str | None, workers: int | None) -> Iterator[Client]:
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(_EITHER if scheduler else _EITHER | _LOCAL))
+        address = scheduler or stack.enter_context(_local_cluster(workers or max(CPU_COUNT // _CORES_A_WORKER, 1)))
+        try:
+            client = Client(address, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise BadInputError(
+                f"The Dask scheduler at {scheduler or _LOOPBACK} cannot be reached: {str(error).rstrip('.')}. "
+                "Give its address as tcp://HOST:PORT, or leave --scheduler out to start a cluster here."
+            ) from None
+        yield stack.enter_context(client)
+
+
+def _local_cluster(workers: int) -> LocalCluster:
+    return LocalCluster(
+        host=_LOOPBACK,
+        n_workers=workers,
+        threads_per_worker=max(CPU_COUNT // workers, 1),
+        processes=True,
+        memory_limit=0,  # a worker near its limit pauses until memory is freed, and the model's never is
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},  # or its empty HTTP server would take port 8787
+        silence_logs=logging.CRITICAL,
+    )

@@ -1,0 +1,140 @@
+"""What runs on the cluster: the model that a job hands its workers, and the job's tasks."""
+
+import asyncio
+import logging
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import TYPE_CHECKING, Any, cast
+
+from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
+
+from memesift import __version__
+from memesift.inputs.records import Record
+from memesift.inputs.rows import RowReader
+from memesift.registry.archive import unpacked
+from memesift.schema.errors import BadInputError, ModelError
+from memesift.schema.settings import Settings
+from memesift.scoring.journal import Fields
+
+if TYPE_CHECKING:
+    from memesift.scoring.files import OneProcess
+
+log = logging.getLogger("distributed.worker.memesift")  # so that it is in a worker's own log
+
+# All that a Scorer reads. The other settings hold secrets, and stay with the command.
+_SETTINGS = {
+    *("device", "precision", "allow_moved_scores"),
+    *("base_rate", "review_threshold", "block_threshold", "reviews_per_day", "memes_per_day", "review_no_text"),
+}
+
+
+class JobModel(WorkerPlugin):
+    """The scheduler gives it to every worker, also to one that is restarted or joins later."""
+
+    def __init__(self, archive: bytes, settings: Settings, features: Path | None) -> None:
+        self._archive = archive
+        self._settings: dict[str, Any] = settings.model_dump(include=_SETTINGS)
+        self._features = features and features.absolute()
+        self._release = __version__
+        self._engine: OneProcess | None = None
+
+    def setup(self, worker: Worker) -> None:
+        """Loading waits for a task, as here it would stop the worker's heartbeat."""
+        self._threads = worker.state.nthreads
+        self._one_at_a_time = threading.Lock()
+
+    @contextmanager
+    def engine(self) -> Iterator["OneProcess"]:
+        """One task at a time has it, and computes on all the worker's threads."""
+        with self._one_at_a_time:
+            if self._engine is None:
+                self._engine, self._archive = self._load(), b""
+            yield self._engine
+
+    def _load(self) -> "OneProcess":
+        if self._release != __version__:
+            raise ModelError(f"A worker has memesift {__version__}, and this is {self._release}. Install the same.")
+        os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+        import torch
+
+        from memesift.models.cache import MemoryCache
+        from memesift.models.devices import pick_device
+        from memesift.scoring.files import OneProcess
+        from memesift.scoring.scorer import Scorer
+
+        torch.set_num_threads(self._threads)
+        settings = Settings.model_construct(**self._settings)  # and nothing from the worker's variables or home
+        device = pick_device(settings.device)
+        with NamedTemporaryFile(prefix="memesift-") as file:
+            file.write(self._archive)
+            file.flush()
+            with unpacked(Path(file.name)) as folder:
+                scorer = Scorer.from_folder(folder, settings, MemoryCache(), device, self._features)
+        log.info("Version %s scores in %s on %s.", scorer.version, scorer.model.engine.precision, device)
+        return OneProcess(scorer)
+
+
+class Release(SchedulerPlugin):
+    """Takes a job's model off the workers when its client goes, which one that is killed cannot do itself."""
+
+    def __init__(self, job: str, client: str) -> None:
+        self.name, self._client = job, client
+
+    def remove_client(self, scheduler: Scheduler, client: str) -> None:
+        if client == self._client:
+            scheduler.remove_plugin(self.name)
+            if self.name in scheduler.worker_plugins:
+                asyncio.ensure_future(scheduler.unregister_worker_plugin(None, self.name))  # noqa: RUF006
+
+
+@dataclass(frozen=True)
+class Task:
+    """Dask looks through every item of a list that it is given, and takes this as it is."""
+
+    job: str
+    terms: str
+    reader: RowReader
+    records: list[Record]
+
+
+def load(job: str) -> str:
+    with _model(job).engine() as engine:
+        return engine.terms
+
+
+def verdicts(task: Task) -> list[Fields]:
+    with _engine_for(task) as engine:
+        return list(engine.verdicts(task.reader, task.records))
+
+
+def usable(task: Task) -> list[Record]:
+    with _engine_for(task) as engine:
+        return list(engine.usable(task.reader, task.records))
+
+
+def _model(job: str) -> JobModel:
+    if job not in get_worker().plugins:
+        raise ModelError("A worker did not get the model. Its log says why.")
+    return cast(JobModel, get_worker().plugins[job])
+
+
+@contextmanager
+def _engine_for(task: Task) -> Iterator["OneProcess"]:
+    if task.reader.needs_pictures(task.records) and not task.reader.pictures.is_dir():
+        raise BadInputError(
+            f"A worker does not have the folder {task.reader.pictures}. Mount it there, or put the pictures on S3."
+        )
+    with _model(task.job).engine() as engine:
+        if engine.terms != task.terms:
+            raise ModelError(
+                f"One worker scores in {engine.terms.split()[0]} and another in {task.terms.split()[0]}. "
+                "Set MEMESIFT_PRECISION to one that all have, such as fp32."
+            )
+        yield engine
