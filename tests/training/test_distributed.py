@@ -1,26 +1,27 @@
-"""One test runs under torchrun. The rest fork their processes from one that has imported PyTorch, which is far quicker.
-
-Nothing ends those when another fails, just as on separate machines.
-"""
+"""Processes are forked from one that has imported PyTorch, which is far quicker than starting each."""
 
 import json
 import multiprocessing
 import multiprocessing.forkserver
 import os
+import re
 import shutil
 import socket
-import subprocess
 import sys
 import time
+from collections import Counter
 from datetime import timedelta
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
+import torch.distributed.run
 
 from memesift.cli.app import main
+from memesift.inputs.memes import decode_meme
 from memesift.models.devices import pick_device
-from memesift.models.regions.encoder import CachedDetector
+from memesift.models.fusion.towers import BuiltTowers
 from memesift.schema.errors import BadInputError
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
@@ -32,7 +33,7 @@ from tests.support import memes, tiny, tiny_fusion
 from tests.support.commands import Ran, run
 
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
-UNSEEN = [memes.meme(seed) for seed in range(300, 306)]
+UNSEEN = [decode_meme(memes.submission(seed), stem=f"{seed:05}") for seed in range(300, 306)]
 
 
 def free_port():
@@ -40,7 +41,7 @@ def free_port():
         return str(listener.getsockname()[1])
 
 
-def process_of_a_team(command, environment, output, prepare):
+def forked(program, command, environment, output, prepare):
     os.environ.clear()
     os.environ.update(environment)
     torch.set_num_threads(1)
@@ -48,13 +49,13 @@ def process_of_a_team(command, environment, output, prepare):
         os.dup2(os.open(output.with_suffix(suffix), os.O_WRONLY | os.O_CREAT | os.O_TRUNC), stream)
     if prepare:
         prepare()
-    main(list(map(str, command)))
+    program(list(map(str, command)))
 
 
 @pytest.fixture(scope="module")
 def forks():
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__])
+    context.set_forkserver_preload([__name__, "memesift.training.distributed.follower", "alembic.command"])
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
         multiprocessing.forkserver.ensure_running()
@@ -64,17 +65,19 @@ def forks():
 
 @pytest.fixture
 def together(forks, tmp_path):
-    """Runs a command in each process, after its `prepare`, and with its own `settings`."""
+    """Runs a command in each process, after its `prepare`, with its own `settings`. As on separate machines, no
+    launcher ends one when another fails.
+    """
     started = []
 
-    def together(*commands, prepare=None, settings=None):
+    def together(*commands, prepare=None, settings=None, program=main):
         meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "WORLD_SIZE": str(len(commands))}
         team = {}
         for rank, command in enumerate(commands):
             own = {"RANK": str(rank), "LOCAL_RANK": "0"} | (settings or {}).get(rank, {})
             output = tmp_path / f"process-{rank}"
-            arguments = command, os.environ | LOOPBACK | meeting | own, output, (prepare or {}).get(rank)
-            team[output] = process = forks.Process(target=process_of_a_team, args=arguments)
+            arguments = program, command, os.environ | LOOPBACK | meeting | own, output, (prepare or {}).get(rank)
+            team[output] = process = forks.Process(target=forked, args=arguments)
             process.start()
             started.append(process)
         for process in team.values():
@@ -107,8 +110,12 @@ def visualbert(bert, tmp_path):
     config = json.loads((still / "config.json").read_text())
     (still / "config.json").write_text(json.dumps(config | {name: 0 for name in config if "dropout_prob" in name}))
     schedule = {"updates": 9, "checkpoint_every": 3, "batch_size": 7, "micro_batch_size": 3, "warmup_updates": 2}
+    regions = {"extractor": "precomputed", "folder": str(tmp_path), "width": 8}
+    for seed in [*range(10), *range(100, 104), *range(300, 306)]:
+        np.save(tmp_path / f"{seed:05}.npy", np.random.default_rng(seed).random((4, 8)))
     # Adam is blind to the size of gradients, unless they are clipped only now and then.
-    recipe = tiny.write_recipe(tmp_path / "bert.yaml", still, **schedule, learning_rate=0.002, max_gradient_norm=6)
+    schedule |= {"learning_rate": 0.002, "max_gradient_norm": 6}
+    recipe = tiny.write_recipe(tmp_path / "bert.yaml", still, regions, **schedule)
     pictured = memes.write_set(tmp_path / "pictured.jsonl", range(10))
     bare = memes.write_set(tmp_path / "bare.jsonl", range(10, 23), pictures=False)
     val = memes.write_set(tmp_path / "val.jsonl", range(100, 104))
@@ -126,30 +133,33 @@ def logits(home):
     return Scorer.from_home(home, "1").model.logits(UNSEEN)
 
 
-def test_under_torchrun_two_processes_add_one_version_that_is_that_of_one_process(fusion, home, tmp_path):
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    command = [*launcher, f"--master-port={free_port()}", "-m", "memesift", *fusion]
-    ran = subprocess.run(command, env=os.environ | LOOPBACK, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stderr
-    assert ran.stderr.count("among 2 processes. This one has 26 memes") == 1
+def tell_of_each_picture_that_is_encoded():
+    encode = BuiltTowers.pictures
+
+    def told(self, pictures):
+        os.write(2, "".join(f"encoded {os.getpid()} {each.digest}\n" for each in pictures).encode())
+        return encode(self, pictures)
+
+    BuiltTowers.pictures = told
+
+
+def test_under_torchrun_two_processes_share_the_pictures_and_add_the_version_of_one(together, fusion, home, tmp_path):
+    script = tmp_path / "script.py"  # a function that torchrun forks must return, and not exit
+    script.write_text("from memesift.cli.app import main\ntry: main()\nexcept SystemExit as stop: assert not stop.code")
+    options = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}", "--start-method=fork"]
+    command = [*options, "--run-path", script, *fusion]
+    [ran] = together(command, prepare={0: tell_of_each_picture_that_is_encoded}, program=torch.distributed.run.main)
+    version = ran.json()
+    ours = {memes.meme(seed).picture.digest for seed in [*range(40), *range(100, 112)]}
+    encoders = [process for process, digest in re.findall(r"encoded (\d+) (\w+)", ran.stderr) if digest in ours]
+    assert list(Counter(encoders).values()) == [26, 26]
     card, expected = alone(fusion, tmp_path)
-    assert json.loads(ran.stdout)["card"]["held_out"]["auroc"] == card["held_out"]["auroc"]
+    assert version["card"]["held_out"]["auroc"] == card["held_out"]["auroc"]
     assert [each.version for each in home.versions.all()] == ["1"]
     assert logits(home) == pytest.approx(expected, abs=1e-4)
 
 
-def tell_of_each_extraction():
-    regions = CachedDetector._regions
-
-    def told(self, built, pictures):
-        sys.stderr.write("".join(f"extracted {each.digest}\n" for each in pictures))
-        return regions(self, built, pictures)
-
-    CachedDetector._regions = told
-
-
 def be_killed_in_the_fifth_update():
-    tell_of_each_extraction()
     step, steps = fitting._accumulate_gradients, iter(range(1, 6))
     fitting._accumulate_gradients = lambda *given: os.kill(os.getpid(), 9) if next(steps) == 5 else step(*given)
 
@@ -159,16 +169,11 @@ def keep_out_of_locks_and_checkpoints():
     fitting.Checkpoints = None
 
 
-def test_visualbert_shares_its_work_and_after_a_kill_ends_as_one_process_does(together, visualbert, home, tmp_path):
-    first, second = together(
-        visualbert, visualbert, prepare={0: tell_of_each_extraction, 1: be_killed_in_the_fifth_update}
-    )
+def test_visualbert_after_a_kill_ends_in_three_processes_as_in_one(together, visualbert, home, tmp_path):
+    first, second = together(visualbert, visualbert, prepare={1: be_killed_in_the_fifth_update})
     assert (first.code, second.code, home.versions.all()) == (1, -9, [])
     assert "error: Another process of this training has ended" in first.stderr
     assert "Traceback" not in first.stderr
-    shares = [{line for line in ran.stderr.splitlines() if line.startswith("extracted")} for ran in (first, second)]
-    assert sorted(map(len, shares)) in ([7, 7], [6, 8])
-    assert len(shares[0] | shares[1]) == 14
 
     followers = dict.fromkeys((1, 2), keep_out_of_locks_and_checkpoints)
     first, *others = together(visualbert, visualbert, visualbert, prepare=followers)
