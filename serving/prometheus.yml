@@ -2,6 +2,9 @@
 global:
   scrape_interval: 15s
 
+rule_files:
+  - monitoring/alerts.yml
+
 scrape_configs:
   - job_name: memesift
     static_configs:

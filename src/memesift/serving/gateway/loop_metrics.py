@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Metric
@@ -13,13 +14,14 @@ from prometheus_client.registry import Collector
 
 from memesift.decisions.metrics import drift
 from memesift.schema.errors import HomeError
-from memesift.schema.turn import Outcome
+from memesift.schema.turn import Outcome, Run
 from memesift.store.home import Home
 from memesift.store.turns import FAILED
 
 log = logging.getLogger(__name__)
 
 _COMPARED = 1000  # verdicts
+_LOOKED_BACK = 10  # turns
 
 
 class LoopMetrics(Collector):
@@ -49,6 +51,8 @@ class LoopMetrics(Collector):
         yield _gauge(
             "retrain_last_success_timestamp_seconds", "When a turn last ended well.", last.timestamp() if last else None
         )
+        meaning = f"Of the last {_LOOKED_BACK} turns, those that failed since one ended well."
+        yield _gauge("retrain_failures_in_a_row", meaning, _failures_in_a_row(turns.latest(_LOOKED_BACK)))
 
         sizes = GaugeMetricFamily("memesift_review_queue_size", "Questions waiting for people.", labels=["kind"])
         ages = GaugeMetricFamily("memesift_review_queue_age_seconds", "Of the oldest of them.", labels=["kind"])
@@ -61,12 +65,19 @@ class LoopMetrics(Collector):
             yield _gauge("webhook_backlog", "Events that the webhook has not taken.", unsent.size)
             yield _gauge("webhook_backlog_age_seconds", "Of the oldest of them.", unsent.oldest_seconds)
         yield _gauge("audited_labels", "Audits answered in the last 30 days.", audit.labels)
+        yield _gauge("audited_hateful", "Those of them that said hateful.", audit.hateful)
         yield _gauge("audited_precision", "Of `review` and `block` decisions, by the audit.", audit.precision)
         yield _gauge("audited_recall", "Of `review` and `block` decisions, by the audit.", audit.recall)
 
         first, last_scores = self._home.verdicts.first_and_last_scores(self._home.versions.live() or "", _COMPARED)
         meaning = f"The Kolmogorov-Smirnov distance between the live version's first and last {_COMPARED} scores."
         yield _gauge("score_drift", meaning, drift(first, last_scores) if first else None)
+
+
+def _failures_in_a_row(runs: Sequence[Run]) -> int:
+    """`runs` has the oldest first. An unfinished one was killed, unless it is the newest, which may yet end well."""
+    over = runs[:-1] if runs and not runs[-1].finished_at else runs
+    return len(list(takewhile(lambda run: run.turn is None, reversed(over))))
 
 
 def _gauge(name: str, meaning: str, value: float | None) -> Metric:

@@ -1,0 +1,142 @@
+# docs/operations.md says what to do on each. They take every target of the job `memesift` to be of one deployment.
+groups:
+  - name: memesift-service
+    rules:
+      - alert: MemesiftDown
+        expr: absent(memesift_ready == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica can score, or none can be scraped.
+          runbook: docs/operations.md#memesiftdown
+
+      - alert: MemesiftReplicaDown
+        # Long enough for a new replica to download its encoders.
+        expr: max by (instance) (up{job="memesift"}) unless on (instance) memesift_ready == 1
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot score, or cannot be scraped."
+          runbook: docs/operations.md#memesiftreplicadown
+
+      - alert: MemesiftErrors
+        expr: >-
+          sum(rate(memesift_requests_total{outcome=~"internal|not_ready|no_model|bad_model|bad_home|store_unavailable"}[5m]))
+          / sum(rate(memesift_requests_total[5m])) > 0.01
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of requests fail through no fault of the caller."
+          runbook: docs/operations.md#memesifterrors
+
+      - alert: MemesiftOverloaded
+        expr: >-
+          sum(rate(memesift_requests_total{outcome="overloaded"}[5m])) / sum(rate(memesift_requests_total[5m])) > 0.01
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of requests meet a full queue."
+          runbook: docs/operations.md#memesiftoverloaded
+
+      - alert: MemesiftSlow
+        expr: histogram_quantile(0.95, sum by (le) (rate(memesift_request_seconds_bucket[5m]))) > 5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: One request in twenty takes over {{ $value | printf "%.1f" }} s.
+          runbook: docs/operations.md#memesiftslow
+
+      - alert: MemesiftStoreFailing
+        # The loop's metrics are left out while the database cannot be read, which also silences their alerts.
+        expr: >-
+          sum by (instance) (rate(memesift_warnings_total{warning=~"not_stored|labels_unavailable"}[5m])) > 0
+          or max by (instance) (memesift_ready unless memesift_audited_labels)
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read or write the store."
+          runbook: docs/operations.md#memesiftstorefailing
+
+      - alert: MemesiftWorkersFailing
+        expr: >-
+          sum by (instance) (increase(memesift_failed_batches_total[30m]) + increase(memesift_torchserve_restarts_total[30m]))
+          > 3.5
+        labels: {severity: warning}
+        annotations:
+          summary: Workers or TorchServe keep failing on {{ $labels.instance }}.
+          runbook: docs/operations.md#memesiftworkersfailing
+
+      - alert: MemesiftLoadFailing
+        # A load is tried again at least every five minutes, and a try may take as long again.
+        expr: sum by (instance) (increase(memesift_model_loads_total{outcome="failed"}[15m])) > 0
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot load the live version."
+          runbook: docs/operations.md#memesiftloadfailing
+
+  # These are read from the database, so every replica gives the same: max, never sum.
+  - name: memesift-loop
+    rules:
+      - alert: MemesiftReviewsWaiting
+        # The other kinds hold up no post and no person.
+        expr: max by (kind) (memesift_review_queue_age_seconds{kind=~"appeal|report|flagged"}) > 24 * 3600
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A question of the kind {{ $labels.kind }} has waited {{ $value | humanizeDuration }}.
+          runbook: docs/operations.md#memesiftreviewswaiting
+
+      - alert: MemesiftWebhookBehind
+        expr: max(memesift_webhook_backlog_age_seconds) > 15 * 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An event has waited {{ $value | humanizeDuration }} for the webhook to take it.
+          runbook: docs/operations.md#memesiftwebhookbehind
+
+      - alert: MemesiftScoresDrifted
+        # Two samples of 1,000 from the same traffic are over 0.09 apart once in a thousand times.
+        expr: max(memesift_score_drift) > 0.2
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: The live version's scores are {{ $value | printf "%.2f" }} away from its first ones.
+          runbook: docs/operations.md#memesiftscoresdrifted
+
+      - alert: MemesiftPrecisionFell
+        # What precision is good depends on how rare hate is, so it is compared with its own past.
+        expr: >-
+          max(memesift_audited_precision) < 0.7 * max(memesift_audited_precision offset 14d)
+          and max(memesift_audited_hateful offset 14d) >= 30
+          and max(memesift_audited_labels) >= 100
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: Audited precision has fallen to {{ $value | humanizePercentage }}.
+          runbook: docs/operations.md#memesiftprecisionfell
+
+      - alert: MemesiftRetrainFailing
+        expr: max(memesift_retrain_failures_in_a_row) >= 2
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The last {{ $value }} turns of retraining failed.
+          runbook: docs/operations.md#memesiftretrainfailing
+
+      - alert: MemesiftRetrainStale
+        expr: time() - max(memesift_retrain_last_success_timestamp_seconds) > 2 * 24 * 3600
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: No turn of retraining has ended well for {{ $value | humanizeDuration }}.
+          runbook: docs/operations.md#memesiftretrainstale
+
+      - alert: MemesiftNeverRetrained
+        # The last success is then NaN, which is never stale.
+        expr: sum(max by (outcome) (last_over_time(memesift_retrains_total{outcome!="failed"}[1h]))) == 0
+        for: 2d
+        labels: {severity: warning}
+        annotations:
+          summary: No turn of retraining has ever ended well.
+          runbook: docs/operations.md#memesiftneverretrained

@@ -1,0 +1,207 @@
+# The alerts that take minutes: promtool test rules tests/deployment/alerts/*.yml
+rule_files: [../../../serving/monitoring/alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: the service is down only when its last replica is
+    interval: 1m
+    input_series:
+      - {series: 'memesift_ready{instance="a"}', values: 1x4 0x30}
+      - {series: 'memesift_ready{instance="b"}', values: 1x9 stale}
+    alert_rule_test:
+      - {alertname: MemesiftDown, eval_time: 9m, exp_alerts: []}
+      - {alertname: MemesiftDown, eval_time: 11m, exp_alerts: []}
+      - alertname: MemesiftDown
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No replica can score, or none can be scraped.
+              runbook: docs/operations.md#memesiftdown
+
+  - name: a replica is down whether it is unready or silent
+    interval: 1m
+    input_series:
+      - {series: 'up{job="memesift", instance="a"}', values: 1x30}
+      - {series: 'up{job="memesift", instance="b"}', values: 1x30}
+      - {series: 'up{job="memesift", instance="c"}', values: 0x30}
+      - {series: 'up{job="other", instance="d"}', values: 0x30}
+      - {series: 'memesift_ready{instance="a"}', values: 1x30}
+      - {series: 'memesift_ready{instance="b"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: MemesiftReplicaDown, eval_time: 19m, exp_alerts: []}
+      - alertname: MemesiftReplicaDown
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations:
+              summary: b cannot score, or cannot be scraped.
+              runbook: docs/operations.md#memesiftreplicadown
+          - exp_labels: {severity: warning, instance: c}
+            exp_annotations:
+              summary: c cannot score, or cannot be scraped.
+              runbook: docs/operations.md#memesiftreplicadown
+
+  - name: our errors count, and the callers' do not
+    interval: 1m
+    input_series:
+      - {series: 'memesift_requests_total{instance="a", outcome="ok"}', values: 0+50x60}
+      - {series: 'memesift_requests_total{instance="a", outcome="bad_picture"}', values: 0+25x60}
+      - {series: 'memesift_requests_total{instance="a", outcome="rate_limited"}', values: 0+20x60}
+      - {series: 'memesift_requests_total{instance="b", outcome="not_ready"}', values: 0x20 5+5x39}
+    alert_rule_test:
+      - {alertname: MemesiftErrors, eval_time: 20m, exp_alerts: []}
+      - {alertname: MemesiftErrors, eval_time: 28m, exp_alerts: []}
+      - alertname: MemesiftErrors
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: 5% of requests fail through no fault of the caller.
+              runbook: docs/operations.md#memesifterrors
+      - {alertname: MemesiftOverloaded, eval_time: 40m, exp_alerts: []}
+
+  - name: a worker's restart is over too soon to be an alert
+    interval: 1m
+    input_series:
+      - {series: 'memesift_requests_total{instance="a", outcome="ok"}', values: 0+100x30}
+      - {series: 'memesift_requests_total{instance="a", outcome="not_ready"}', values: 0x5 50x24}
+    alert_rule_test:
+      - {alertname: MemesiftErrors, eval_time: 10m, exp_alerts: []}
+      - {alertname: MemesiftErrors, eval_time: 17m, exp_alerts: []}
+
+  - name: a full queue is overload, not an error
+    interval: 1m
+    input_series:
+      - {series: 'memesift_requests_total{instance="a", outcome="ok"}', values: 0+90x30}
+      - {series: 'memesift_requests_total{instance="a", outcome="overloaded"}', values: 0+10x30}
+    alert_rule_test:
+      - {alertname: MemesiftOverloaded, eval_time: 9m, exp_alerts: []}
+      - alertname: MemesiftOverloaded
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: 10% of requests meet a full queue.
+              runbook: docs/operations.md#memesiftoverloaded
+      - {alertname: MemesiftErrors, eval_time: 15m, exp_alerts: []}
+
+  - name: requests are slow once over one in twenty is
+    interval: 1m
+    input_series:
+      - {series: 'memesift_request_seconds_bucket{le="5"}', values: 0+98x30 3030+90x29}
+      - {series: 'memesift_request_seconds_bucket{le="10"}', values: 0+100x60}
+      - {series: 'memesift_request_seconds_bucket{le="+Inf"}', values: 0+100x60}
+    alert_rule_test:
+      - {alertname: MemesiftSlow, eval_time: 30m, exp_alerts: []}
+      - {alertname: MemesiftSlow, eval_time: 45m, exp_alerts: []}
+      - alertname: MemesiftSlow
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: One request in twenty takes over 7.5 s.
+              runbook: docs/operations.md#memesiftslow
+
+  - name: the store fails when verdicts are not stored, or when a scrape cannot read it
+    interval: 1m
+    input_series:
+      - {series: 'memesift_warnings_total{instance="a", warning="not_stored"}', values: 0+3x20}
+      - {series: 'memesift_warnings_total{instance="c", warning="no_text"}', values: 0+3x20}
+      - {series: 'memesift_ready{instance="a"}', values: 1x20}
+      - {series: 'memesift_ready{instance="b"}', values: 1x20}
+      - {series: 'memesift_ready{instance="c"}', values: 1x20}
+      - {series: 'memesift_audited_labels{instance="a"}', values: 0x20}
+      - {series: 'memesift_audited_labels{instance="c"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: MemesiftStoreFailing, eval_time: 9m, exp_alerts: []}
+      - alertname: MemesiftStoreFailing
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: a cannot read or write the store.
+              runbook: docs/operations.md#memesiftstorefailing
+          - exp_labels: {severity: critical, instance: b}
+            exp_annotations:
+              summary: b cannot read or write the store.
+              runbook: docs/operations.md#memesiftstorefailing
+
+  - name: one meme that ends two workers is not an alert, and more failures are
+    interval: 1m
+    input_series:
+      - {series: 'memesift_failed_batches_total{instance="a"}', values: 0x9 2x60}
+      - {series: 'memesift_torchserve_restarts_total{instance="a"}', values: 0x19 2x50}
+    alert_rule_test:
+      - {alertname: MemesiftWorkersFailing, eval_time: 19m, exp_alerts: []}
+      - alertname: MemesiftWorkersFailing
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: Workers or TorchServe keep failing on a.
+              runbook: docs/operations.md#memesiftworkersfailing
+      - {alertname: MemesiftWorkersFailing, eval_time: 55m, exp_alerts: []}
+
+  - name: a load that fails once is not an alert, and one that goes on failing is
+    interval: 4m
+    input_series:
+      - {series: 'memesift_model_loads_total{instance="a", outcome="failed"}', values: 0 1x9}
+      - {series: 'memesift_model_loads_total{instance="b", outcome="failed"}', values: 0+1x10}
+      - {series: 'memesift_model_loads_total{instance="c", outcome="ok"}', values: 0+1x10}
+    alert_rule_test:
+      - alertname: MemesiftLoadFailing
+        eval_time: 26m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations:
+              summary: b cannot load the live version.
+              runbook: docs/operations.md#memesiftloadfailing
+
+  - name: an old appeal is one alert on any number of replicas, and an old lesson is none
+    interval: 1m
+    input_series:
+      - {series: 'memesift_review_queue_age_seconds{instance="a", kind="appeal"}', values: 90000x20}
+      - {series: 'memesift_review_queue_age_seconds{instance="b", kind="appeal"}', values: 90000x20}
+      - {series: 'memesift_review_queue_age_seconds{instance="a", kind="report"}', values: 50000x20}
+      - {series: 'memesift_review_queue_age_seconds{instance="b", kind="report"}', values: 50000x20}
+      - {series: 'memesift_review_queue_age_seconds{instance="a", kind="lesson"}', values: 500000x20}
+    alert_rule_test:
+      - alertname: MemesiftReviewsWaiting
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: appeal}
+            exp_annotations:
+              summary: A question of the kind appeal has waited 1d 1h 0m 0s.
+              runbook: docs/operations.md#memesiftreviewswaiting
+
+  - name: the webhook is behind after a quarter of an hour
+    interval: 1m
+    input_series:
+      - {series: 'memesift_webhook_backlog_age_seconds{instance="a"}', values: 0+60x30}
+      - {series: 'memesift_webhook_backlog_age_seconds{instance="b"}', values: 0+60x30}
+    alert_rule_test:
+      - {alertname: MemesiftWebhookBehind, eval_time: 19m, exp_alerts: []}
+      - alertname: MemesiftWebhookBehind
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: An event has waited 30m 0s for the webhook to take it.
+              runbook: docs/operations.md#memesiftwebhookbehind
+
+  - name: two failed turns in a row are an alert, until one ends well
+    interval: 1m
+    input_series:
+      - {series: 'memesift_retrain_failures_in_a_row{instance="a"}', values: 1x9 2x9 0x9}
+      - {series: 'memesift_retrain_failures_in_a_row{instance="b"}', values: 1x9 2x9 0x9}
+    alert_rule_test:
+      - {alertname: MemesiftRetrainFailing, eval_time: 9m, exp_alerts: []}
+      - alertname: MemesiftRetrainFailing
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The last 2 turns of retraining failed.
+              runbook: docs/operations.md#memesiftretrainfailing
+      - {alertname: MemesiftRetrainFailing, eval_time: 21m, exp_alerts: []}
