@@ -1,0 +1,18 @@
+# kubectl apply --kustomize serving/kubernetes/cpu. See docs/containers.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - deployment.yaml
+  - service.yaml
+  - autoscaler.yaml
+  - disruption-budget.yaml
+  - retrain.yaml
+images:
+  - name: memesift
+    newName: registry.example.com/memesift
+    newTag: cpu
+# Its name has a hash of its content, so a change restarts the replicas.
+configMapGenerator:
+  - name: memesift-settings
+    literals:
+      - MEMESIFT_STORAGE_URL=s3://your-bucket/memesift
