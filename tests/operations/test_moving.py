@@ -48,7 +48,7 @@ def test_a_moved_home_has_every_row_and_file_and_goes_on_from_there(weak, reques
 
 def test_a_move_that_is_refused_or_cut_short_loses_nothing_and_can_be_run_again(home, request, bucket, monkeypatch):
     def cut_short(*_, **__):
-        raise OSError("Cut short.")
+        raise OSError(5, "Cut short")
 
     assert "Say where to" in run("data", "move").stderr
     request.getfixturevalue("shared")

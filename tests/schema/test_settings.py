@@ -25,6 +25,9 @@ def test_flags_outrank_variables_which_outrank_the_file(toml, monkeypatch):
         ("candidate_high = 99.5", "candidate_high"),
         ("port =", "TOML"),
         ("format = 2", "format"),
+        ("database_url = 'mysql://db/memes'", "like postgresql://"),
+        ("storage_url = 's3://memes'", "needs database_url"),
+        ("storage_url = 'https://s3.example/memes'", "AWS_ENDPOINT_URL"),
         ("reviews_per_day = 100", "needs memes_per_day"),
         ("reviews_per_day = 1\nmemes_per_day = 9\nreview_threshold = 0.5", "keep one"),
         ("review_threshold = 0.9\nblock_threshold = 0.8", "must not be above"),
@@ -37,7 +40,9 @@ def test_a_mistake_in_the_file_is_named(toml, content, cause):
 
 
 def test_a_worker_gets_the_same_settings_through_its_environment(monkeypatch):
-    settings = Settings.load(candidate_low=1e-5, allow_pickle=True, threads=3)
+    urls = {"database_url": "postgres+psycopg://a:b@db/c\n", "storage_url": "S3://d/E/"}
+    settings = Settings.load(candidate_low=1e-5, allow_pickle=True, threads=3, **urls)
+    assert (settings.database_url.get_secret_value(), settings.storage_url) == ("postgresql://a:b@db/c", "s3://d/E")
     for name, value in settings.as_environment().items():
         monkeypatch.setenv(name, value)
     assert Settings.load() == settings

@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -40,15 +41,24 @@ def free_port():
 
 class Postgres:
     def __init__(self, folder, durable):
-        self._folder, self._port = folder, free_port()
-        self._options = f"-h {LOOPBACK} -p {self._port} -k '' -c fsync={'on' if durable else 'off'}"
-        self._run("initdb", "--username=memesift", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync")
+        self._port, self._log, user = free_port(), Path(folder, "log"), None if os.geteuid() else "nobody"
+        if user:  # it refuses to run as root
+            shutil.chown(folder, user)
+        self._how = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
+        made = ["--username=memesift", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"]
+        subprocess.run([program("initdb"), "-D", "data", *made], check=True, **self._how)
+        self._flags = ["-h", LOOPBACK, "-p", str(self._port), "-k", "", "-c", f"fsync={'on' if durable else 'off'}"]
 
     def start(self):
-        self._run("pg_ctl", "start", "--log", f"{self._folder}/log", "-o", self._options)
+        with self._log.open("a") as log:
+            self._server = subprocess.Popen([program("postgres"), "-D", "data", *self._flags], stderr=log, **self._how)
+        wait_until(lambda: self._answers() or self._server.poll() is not None)
+        assert self._server.poll() is None, self._log.read_text()
 
     def stop(self):
-        self._run("pg_ctl", "stop", "--mode=immediate")
+        """As in a crash."""
+        self._server.send_signal(signal.SIGQUIT)
+        self._server.wait()
 
     def url(self, database):
         return f"postgresql://memesift@{LOOPBACK}:{self._port}/{database}"
@@ -65,13 +75,11 @@ class Postgres:
         finally:
             self.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
-    def _run(self, name, *arguments):
-        user = None if os.geteuid() else "nobody"  # it refuses to run as root
-        if user:
-            shutil.chown(self._folder, user)
-        command = [program(name), "-D", f"{self._folder}/data", *arguments]
-        ran = subprocess.run(command, user=user, cwd=self._folder, capture_output=True, text=True)
-        assert ran.returncode == 0, ran.stderr
+    def _answers(self):
+        with suppress(psycopg.OperationalError):
+            self.execute("SELECT 1")
+            return True
+        return False
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from memesift.operations.labels import give_label
 from memesift.schema.event import Event
 from memesift.schema.label import LabelRequest
 from memesift.schema.verdict import Submission, Verdict
-from memesift.store.traffic import Sighting
+from memesift.store.keeping import Sighting
 from tests.support import memes
 
 

@@ -1,5 +1,6 @@
 """What room the caps leave for one batch of traffic. Nothing is counted until it is asked for, or twice."""
 
+import time
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ from memesift.schema.verdict import Verdict
 from memesift.store.queue import OPEN, REVIEWS, UNANSWERED
 from memesift.store.tables import candidates, memes, reviews
 
+_REST_A_MEME = 2e-4  # seconds, so 4 at the default cap
 _FLAGGED = memes.c.kept_for == "flagged"
 _COUNT_CANDIDATES = select(func.count()).select_from(candidates)
 _COUNT_FLAGGED = select(func.count()).where(_FLAGGED)
@@ -19,12 +21,20 @@ _IDLE = select(memes.c.key.label("meme")).where(_FLAGGED, ~exists().where(review
 _UNASKED = REVIEWS.where(OPEN, reviews.c.kind == "flagged", reviews.c.asked_at.is_(None), _FLAGGED)
 
 
+class Caps:
+    """One process's. Finding that no flagged meme is idle takes a look at each, so the finding stands for a while."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.none_idle_until = 0.0
+
+
 class Room:
-    def __init__(self, connection: Connection, settings: Settings) -> None:
+    def __init__(self, connection: Connection, caps: Caps) -> None:
         self._connection = connection
-        self._settings = settings
+        self._caps = caps
+        self._settings = caps.settings
         self.audits, self._standing_for = connection.execute(_AUDITS).one()
-        self.may_have_idle = True
 
     @cached_property
     def for_candidates(self) -> int:
@@ -40,9 +50,10 @@ class Room:
 
     def oldest_idle(self) -> Row[Any] | None:
         """A flagged meme that nobody waits on."""
-        query = _IDLE.order_by(memes.c.kept_at).limit(1)
-        found = self._connection.execute(query).first() if self.may_have_idle else None
-        self.may_have_idle = found is not None
+        if time.monotonic() < self._caps.none_idle_until:
+            return None
+        if (found := self._connection.execute(_IDLE.order_by(memes.c.kept_at).limit(1)).first()) is None:
+            self._caps.none_idle_until = time.monotonic() + _REST_A_MEME * self._settings.max_flagged
         return found
 
     def less_pressing(self, verdict: Verdict) -> Row[Any] | None:

@@ -1,0 +1,1 @@
+"""How the store keeps up as it grows."""

@@ -1,0 +1,103 @@
+"""Times the queue, search, candidate selection and recording in a small home and a large one, turn about.
+
+python -m benchmarks.scale [--postgres]     # needs an idle machine, and for PostgreSQL its server's programs
+"""
+
+import argparse
+import gc
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from pydantic import SecretStr
+
+from benchmarks.scale.traffic import MadeUp
+from benchmarks.tables import print_table
+from memesift.operations.labels import give_label
+from memesift.operations.reviews import queue_state
+from memesift.operations.search import meme_history, search
+from memesift.schema.console import Search
+from memesift.schema.label import LabelRequest
+from memesift.schema.settings import Settings
+from memesift.store.home import Home
+from tests.support.servers import postgres
+
+ROUNDS = 9
+Task = tuple[str, Callable[[], object]]
+
+
+def tasks(home: Home, made_up: MadeUp) -> Iterator[Task]:
+    """Only what it yields is timed."""
+
+    def looking_for(words: str = "", **more: str) -> Callable[[], object]:
+        return lambda: search(home, Search(words=words, **more))
+
+    asked, words = [], made_up.words
+    yield "the next question", lambda: asked.append(home.questions.ask("moderator"))
+    yield "its label", lambda: give_label(home, LabelRequest(review=asked[0].review, hateful=True))
+    yield "the queue's state", lambda: queue_state(home)
+    yield "search: the newest", looking_for()
+    yield "search: a `ref`", looking_for(f"post-{made_up.posts[1000][0]}")
+    yield "search: blocked posts", looking_for(decision="block")
+    yield "search: a common word", looking_for(words[9])
+    yield "search: a middling word", looking_for(words[199])
+    yield "search: a rare word", looking_for(words[19_999])
+    yield "search: two words", looking_for(f"{words[9]} {words[199]}")
+    yield "search: a word that is not there", looking_for("marmalade")
+    yield "search: two characters that are not there", looking_for("q7")
+    yield "the history of the most repeated meme", lambda: meme_history(home, made_up.memes[0].key)
+    yield "candidate selection", lambda: home.labels.on([each.meme for each in home.traffic.kept()])
+    for size in (1, 16, 64):
+        batches = [[made_up.sighting() for _ in range(size)] for _ in range(10)]
+        yield f"recording 10 batches of {size}", lambda batches=batches: [*map(home.traffic.record, batches)]
+    yield "a round of upkeep", home.upkeep.run
+
+
+def settled_size(home: Home) -> int:
+    """PostgreSQL would have vacuumed by itself while such a home grew."""
+    if not home.settings.database_url:
+        return home.space.in_use()
+    with home.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.exec_driver_sql("VACUUM ANALYZE")
+        connection.exec_driver_sql("CHECKPOINT")
+        return connection.exec_driver_sql("SELECT pg_database_size(current_database())").scalar_one()
+
+
+def measure(homes: list[tuple[Home, MadeUp]]) -> Iterator[list[str]]:
+    taken: dict[str, list[list[float]]] = {}
+    for _ in range(ROUNDS + 1):
+        for at, each in enumerate(homes):
+            for name, task in tasks(*each):
+                began = time.perf_counter()
+                task()
+                taken.setdefault(name, [[], []])[at].append(1000 * (time.perf_counter() - began))
+    for name, both in taken.items():
+        small, large = (times[1:] for times in both)  # the first round warms up
+        cells = [f"{median(times):,.0f} ({min(times):,.0f} to {max(times):,.0f})" for times in (small, large)]
+        yield [name, *cells, f"{median(large) / median(small):.1f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--postgres", action="store_true")
+    parser.add_argument("--verdicts", type=int, nargs=2, default=[100_000, 1_000_000])
+    given = parser.parse_args()
+    with ExitStack() as held:
+        server, homes = held.enter_context(postgres(durable=True)) if given.postgres else None, []
+        for count in given.verdicts:
+            folder = Path(held.enter_context(TemporaryDirectory()))
+            url = held.enter_context(server.database()) if server else None
+            settings = Settings.load(home=folder).embedded_in(folder)
+            settings = settings.model_copy(update={"database_url": url and SecretStr(url)})
+            (made_up := MadeUp()).fill(home := held.enter_context(closing(Home(settings))), count)
+            print(f"{count:,} verdicts take {settled_size(home) / count:,.0f} bytes each.", flush=True)
+            homes.append((home, made_up))
+        gc.freeze()  # or each collection would walk the made-up memes
+        header = ["ms: median (range)", *(f"{count:,} verdicts" for count in given.verdicts), "ratio"]
+        print_table("PostgreSQL" if server else "SQLite", header, measure(homes))
+
+
+main()

@@ -1,0 +1,112 @@
+"""A month of made-up traffic, written straight into a home, with every cap reached."""
+
+import hashlib
+import random
+import string
+import uuid
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate
+
+import numpy as np
+from sqlalchemy import bindparam, insert, update
+
+from memesift.schema.meme import Meme, Picture
+from memesift.schema.verdict import Submission, Verdict
+from memesift.store import tables
+from memesift.store.database import writing
+from memesift.store.home import Home
+from memesift.store.keeping import Sighting
+from memesift.store.memes import add_memes
+
+MONTH = timedelta(days=29)
+REPEATED, LABELLED, BLOCKED, REVIEWED = 0.3, 0.01, 0.001, 0.05  # of posts
+_AT_ONCE = 10_000
+_PICTURE = bytes(100)  # a stand-in, which nothing decodes
+_LETTERS = [8, 2, 3, 4, 13, 2, 2, 6, 7, 0.2, 1, 4, 2, 7, 8, 2, 0.1, 6, 6, 9, 3, 1, 2, 0.2, 2, 0.1]  # as in English
+
+
+class MadeUp:
+    """Words and repeats both follow Zipf's law."""
+
+    def __init__(self) -> None:
+        self._draw = draw = random.Random(0)
+        self.words = [
+            "".join(draw.choices(string.ascii_lowercase, _LETTERS, k=draw.randint(3, 9))) for _ in range(10**5)
+        ]
+        self._weights = list(accumulate(1 / rank for rank in range(1, len(self.words) + 1)))
+        self.memes: list[Meme] = []
+        self.posts: list[tuple[str, Meme]] = []
+
+    def meme(self) -> Meme:
+        draw = self._draw
+        if self.memes and draw.random() < REPEATED:
+            return self.memes[int(len(self.memes) ** draw.random()) - 1]
+        text = " ".join(draw.choices(self.words, cum_weights=self._weights, k=draw.randint(4, 20)))
+        picture = Picture(hashlib.sha256(draw.randbytes(8)).hexdigest(), _no_pixels, draw.randbytes(32))
+        self.memes.append(Meme(picture, text, text))
+        return self.memes[-1]
+
+    def decision(self) -> str:
+        return self._draw.choices(["block", "review", "allow"], [BLOCKED, REVIEWED, 1 - BLOCKED - REVIEWED])[0]
+
+    def sighting(self) -> Sighting:
+        meme, decision = self.meme(), self.decision()
+        score = self._draw.uniform(0, 0.5) + 0.5 * (decision != "allow")
+        ref = uuid.uuid4().hex
+        verdict = Verdict(
+            id=uuid.uuid4().hex, ref=ref, score=score, hateful=False, decision=decision, model_version="1"
+        )
+        features = {f"encoder/{meme.picture.digest}": np.zeros(768, np.float32)}
+        confident = False if score < 0.1 else None
+        return Sighting(Submission(image=_PICTURE, text=meme.text), meme, verdict, score, confident, features)
+
+    def fill(self, home: Home, count: int) -> None:
+        start = datetime.now(UTC) - MONTH
+        for first in range(0, count, _AT_ONCE):
+            posts = [(uuid.uuid4().hex, self.meme()) for _ in range(min(_AT_ONCE, count - first))]
+            times = [start + MONTH * (first + at) / count for at in range(len(posts))]
+            verdicts = [self._verdict(*post, time) for post, time in zip(posts, times, strict=True)]
+            labels = [_label(*post, times[0]) for post in posts if self._draw.random() < LABELLED]
+            with writing(home.engine) as connection:
+                add_memes(connection, [meme for _, meme in posts])
+                connection.execute(insert(tables.verdicts), verdicts)
+                connection.execute(insert(tables.labels), labels)
+            self.posts += posts
+        self._reach_the_caps(home)
+
+    def _verdict(self, verdict: str, meme: Meme, time: datetime) -> dict[str, object]:
+        decision, score = self.decision(), self._draw.random()
+        said = {"raw_probability": score, "score": score, "decision": decision, "model_decision": decision}
+        about = {"id": verdict, "meme": meme.key, "ref": f"post-{verdict}", "sender": verdict[:4], "created_at": time}
+        return about | said | {"hateful": False, "source": "model", "model_version": "1"}
+
+    def _reach_the_caps(self, home: Home) -> None:
+        """With the newest memes. Every flagged one has a question, as when moderators are behind."""
+        caps, now = home.settings, datetime.now(UTC)
+        reasons = ["flagged"] * caps.max_flagged + ["candidate"] * caps.max_candidates + ["sample"] * caps.max_sampled
+        newest = {meme.key: (verdict, meme) for verdict, meme in reversed(self.posts)}.values()
+        kept, candidates, questions = [], [], []
+        for reason, (verdict, meme) in zip(reasons, newest, strict=False):
+            home.memes.put_picture(meme, _PICTURE)
+            about = {"meme": meme.key, "created_at": now}
+            kept.append({"meme": meme.key, "kept_for": reason, "kept_at": now - timedelta(seconds=len(kept))})
+            if reason == "candidate":
+                candidates.append(about | {"hateful": False, "raw_probability": 0.001, "model_version": "1"})
+                continue
+            kind, chance = ("audit", 0.1) if reason == "sample" else ("flagged", None)
+            asked = {"id": uuid.uuid4().hex, "kind": kind, "chance": chance, "priority": self._draw.uniform(0.5, 1)}
+            until = {"expires_at": now + timedelta(days=caps.keep_days), "copies": 1}
+            questions.append(about | asked | until | {"lookup": meme.lookup, "verdict": verdict})
+        with writing(home.engine) as connection:
+            connection.execute(update(tables.memes).where(tables.memes.c.key == bindparam("meme")), kept)
+            connection.execute(insert(tables.candidates), candidates)
+            connection.execute(insert(tables.reviews), questions)
+
+
+def _label(verdict: str, meme: Meme, time: datetime) -> dict[str, object]:
+    about = {"meme": meme.key, "lookup": meme.lookup, "verdict": verdict, "created_at": time}
+    return about | {"hateful": False, "who": "moderator", "source": "moderator", "scope": "post"}
+
+
+def _no_pixels() -> None:
+    raise AssertionError("The store needs none.")
