@@ -34,10 +34,17 @@ def selectors(query):
 
 class Prometheus:
     def __init__(self, http):
-        self.http = http
+        self.http, self.time = http, None
+
+    def stop_at_a_scrape_where(self, condition):
+        """Queries are then answered as of that scrape, so a later one that times out cannot empty them."""
+        self.time = None
+        [scrape] = wait_until(lambda: self.query(f"timestamp(memesift_ready) and on () {condition}"))
+        self.time = scrape["value"][1]
 
     def query(self, query):
-        answer = self.http.get("/api/v1/query", params={"query": query.replace("$__rate_interval", "5m")}).json()
+        asked = {"query": query.replace("$__rate_interval", "5m"), "time": self.time}
+        answer = self.http.get("/api/v1/query", params=asked).json()
         assert answer["status"] == "success", answer
         return answer["data"]["result"]
 
@@ -53,7 +60,7 @@ class Prometheus:
 @contextmanager
 def scraping(folder, port, key):
     config = load(SERVING / "compose/prometheus.yml") | {"rule_files": [str(ALERTS)]}
-    config["global"] |= {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
+    config["global"]["scrape_interval"] = "1s"
     [job] = config["scrape_configs"]
     job["static_configs"] = [{"targets": [f"127.0.0.1:{port}"]}]
     job["authorization"]["credentials_file"] = str(key)
@@ -87,7 +94,7 @@ def watched(_trained_home, tmp_path_factory):
         with serving(folder / "serve.log") as service, scraping(folder, service.http.base_url.port, key) as prometheus:
             service.http.headers["authorization"] = f"Bearer {key.read_text().strip()}"
             service.wait_for_version("1")
-            wait_until(lambda: prometheus.query("memesift_ready == 1"))
+            prometheus.stop_at_a_scrape_where("memesift_ready == 1")
             yield service, prometheus
 
 
@@ -111,7 +118,7 @@ def test_every_panel_has_data_and_the_labels_that_its_legend_names(watched):
     service, prometheus = watched
     assert service.classify(1).is_success
     assert service.classify(2, image=base64.b64encode(b"no picture").decode()).status_code == 422
-    wait_until(lambda: prometheus.query("count_over_time(memesift_refusals_total[5m]) > 1"))  # a rate needs two
+    prometheus.stop_at_a_scrape_where("count_over_time(memesift_refusals_total[5m]) > 1")  # a rate needs two
     assert prometheus.missing(target["expr"] for target in targets()) == []
     for target in targets():
         found, named = prometheus.query(target["expr"]), set(re.findall(r"{{(\w+)}}", target.get("legendFormat", "")))
