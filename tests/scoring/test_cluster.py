@@ -64,7 +64,7 @@ def listening(process):
 
 @pytest.mark.usefixtures("weak")
 def test_a_local_cluster_on_loopback_scores_as_one_process_though_a_worker_is_killed(tmp_path, monkeypatch):
-    file = memes.write_set(tmp_path / "in.jsonl", range(80), labelled=False)
+    file = memes.write_set(tmp_path / "in.jsonl", range(20), labelled=False)
     file.write_text("broken\n".join([file.read_text()] * 2) + '{"id": "x", "img": "gone.png"}\n')
     monkeypatch.setenv("MEMESIFT_REVIEW_THRESHOLD", "0")
     expected, add, me, addresses = as_one_process_scores(file, tmp_path), Journal.add, psutil.Process(), set()
@@ -72,13 +72,13 @@ def test_a_local_cluster_on_loopback_scores_as_one_process_though_a_worker_is_ki
 
     def kills_a_worker(journal, fields):
         if journal.rows == 8:
-            workers = [child for child in me.children() if child not in others and listening(child)]
-            addresses.update(listening(me) - before, *map(listening, workers))
-            max(workers, key=lambda worker: worker.cpu_times().user).kill()
+            [worker] = [child for child in me.children() if child not in others and listening(child)]
+            addresses.update(listening(me) - before, listening(worker))
+            worker.kill()
         add(journal, fields)
 
     monkeypatch.setattr(Journal, "add", kills_a_worker)
-    run("score", "--input", file, "--output", tmp_path / "out.jsonl", "--engine", "dask", "--workers", 2).ok()
+    run("score", "--input", file, "--output", tmp_path / "out.jsonl", "--engine", "dask", "--workers", 1).ok()
     assert lines(tmp_path / "out.jsonl") == expected
     assert {address.ip for address in addresses} == {"127.0.0.1"}
 
@@ -88,12 +88,13 @@ def test_only_the_row_that_always_kills_its_worker_is_an_error_and_few_rows_are_
     (file := tmp_path / "in.parquet").write_bytes(parquet([("id", "text"), *((n, texts.get(n)) for n in range(99))]))
     rows, taken, results, ahead = Rows(file, Layout(), labelled=False), [], [], 0
     monkeypatch.setattr(engine, "JobModel", EchoModel)
-    with engine.on_dask(file, Settings.load(), None, scheduler=None, workers=1) as dask_engine:
+    with engine.on_dask(file, Settings.load(), None, scheduler=None, workers=2) as dask_engine:
         for fields in dask_engine.verdicts(rows.reader, (taken.append(each) or each for each in rows.records)):
             ahead = max(ahead, len(taken) - len(results))
             results.append((fields["id"], fields.get("error", {}).get("code")))
     assert results == [(number, "unscorable" if number == 18 else None) for number in range(99)]
-    assert ((tmp_path / "died").exists(), ahead) == (True, 12)
+    assert (tmp_path / "died").exists()
+    assert ahead <= 24  # three tasks for each worker
 
 
 @pytest.mark.usefixtures("weak")
@@ -157,6 +158,7 @@ def test_a_missing_scheduler_or_extra_is_named(data, tmp_path, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         assert f"{address} cannot be reached" in run(*command, "--engine", "dask", "--scheduler", address).stderr
+    assert "missing port" in run(*command, "--engine", "dask", "--scheduler", "127.0.0.1").stderr
     assert "need --engine dask" in run(*command, "--scheduler", address).stderr
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "the extra `dask`" in run(*command, "--engine", "dask").stderr

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.comm import get_address_host_port
 
 from memesift.schema.errors import BadInputError
 
@@ -14,25 +15,40 @@ _LOOPBACK = "127.0.0.1"
 _CORES_A_WORKER = 4
 _LOCAL = {
     "distributed.scheduler.allowed-failures": 1,  # each death costs the time to load the model
+    "distributed.worker.profile.enabled": False,  # it samples stacks for the dashboard
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
 }
-_EITHER = {"distributed.admin.large-graph-warning-threshold": "1TB"}  # a task carries the pictures of a Parquet file
+_EITHER = {
+    "distributed.admin.large-graph-warning-threshold": "1TB",  # a task carries the pictures of a Parquet file
+    "distributed.admin.low-level-log-length": 10,  # messages that are kept, rows and all
+}
 
 
 @contextmanager
 def connected(scheduler: str | None, workers: int | None) -> Iterator[Client]:
+    _log_from(logging.WARNING)
     with ExitStack() as stack:
+        stack.callback(_log_from, logging.WARNING)
         stack.enter_context(dask.config.set(_EITHER if scheduler else _EITHER | _LOCAL))
         address = scheduler or stack.enter_context(_local_cluster(workers or max(CPU_COUNT // _CORES_A_WORKER, 1)))
         try:
+            if scheduler:
+                get_address_host_port(scheduler)  # a client that is given a malformed address hangs as it closes
             client = Client(address, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise BadInputError(
                 f"The Dask scheduler at {scheduler or _LOOPBACK} cannot be reached: {str(error).rstrip('.')}. "
                 "Give its address as tcp://HOST:PORT, or leave --scheduler out to start a cluster here."
             ) from None
-        yield stack.enter_context(client)
+        stack.enter_context(client)
+        stack.callback(_log_from, logging.CRITICAL)  # closing warns of each worker that is slow to exit
+        yield client
+
+
+def _log_from(level: int) -> None:
+    for name in ("distributed", "distributed.client"):  # Dask gives each a level of its own
+        logging.getLogger(name).setLevel(level)
 
 
 def _local_cluster(workers: int) -> LocalCluster:
