@@ -8,6 +8,7 @@ from datetime import timedelta
 
 import torch
 import torch.distributed as dist
+from torch.distributed.rendezvous import rendezvous
 
 from memesift.schema.errors import BadInputError
 from memesift.training.distributed.team import Team
@@ -24,8 +25,7 @@ def joined() -> Iterator[Team]:
     """An exception in any process's block ends them all with status 1, and is logged."""
     os.environ.setdefault("LOCAL_RANK", "0")
     try:
-        # The default group is Accelerate's, for gradients. NCCL starts on first use, so a run on CPUs never starts it.
-        dist.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo", timeout=_PATIENCE)
+        _meet()
         watched, team = _team(_PATIENCE), _team(_FOR_WORK)
     except (RuntimeError, ValueError) as error:
         reason = str(error).strip().partition("\n")[0]
@@ -41,6 +41,16 @@ def joined() -> Iterator[Team]:
         raise
     watch.end()
     dist.destroy_process_group()
+
+
+def _meet() -> None:
+    """Makes the default group, which is Accelerate's, for gradients."""
+    store, rank, size = next(rendezvous("env://", timeout=_PATIENCE))
+    # After a restart, torchrun's store still holds the addresses of the processes that have ended.
+    attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
+    store = dist.PrefixStore(f"attempt-{attempt}", store)  # type: ignore[attr-defined]
+    backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"  # NCCL starts only when it is first used
+    dist.init_process_group(backend, timeout=_PATIENCE, store=store, rank=rank, world_size=size)
 
 
 def _team(timeout: timedelta) -> Team:
