@@ -81,6 +81,7 @@ class RowReader:
         if record.fault:
             return self.refuse(record, BadInputError(record.fault))
         cells = self._cells(record)
+        image: bytes | None
         try:
             hateful = self.layout.is_hateful(cells.get("label")) if self.labelled else None
             name, was_kept = _picture_name(cells.get("img")), not record.cells.get("picture_needed")

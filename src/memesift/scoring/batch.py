@@ -67,4 +67,4 @@ def _first_mended(engine: BatchEngine, rows: Rows[Place], journal: Journal) -> i
     )
     with closing(engine.usable(rows.reader, bad)) as mended:
         first = next(mended, None)
-    return first and next(place for place, record in enumerate(rows.records) if record.line == first.line)
+    return next(at for at, record in enumerate(rows.records) if record.line == first.line) if first else None

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import torch
 
 from memesift.inputs import remote
-from memesift.inputs.cells import as_cell as as_cell
 from memesift.inputs.datafile import Rows
 from memesift.inputs.places import RemotePath
 from memesift.inputs.records import Record

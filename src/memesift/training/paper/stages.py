@@ -13,12 +13,12 @@ from pydantic import BaseModel
 
 from memesift.decisions.metrics import evaluate
 from memesift.decisions.pseudo_labels import pseudo_label
+from memesift.inputs.cells import as_cell
 from memesift.inputs.datafile import Row
 from memesift.models.kinds import Model
 from memesift.schema.card import Calibration, Checkpoint, Evaluation, Thresholds
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Split
-from memesift.scoring.files import as_cell
 from memesift.scoring.scorer import Scorer
 from memesift.store.blobs import written_aside
 from memesift.training.augment import cutout
