@@ -12,7 +12,7 @@ from tests.support.commands import run
         ("score", "Give IMAGE, --text or both"),
         ("score nowhere.png", "does not exist"),
         ("score --input {val}", "--input and --output"),
-        ("score --input {val} --output out.txt", ".jsonl or .csv"),
+        ("score --input {val} --output out.txt", ".jsonl, .csv or .parquet"),
         ("score --input {val} --output {val}", "overwrite the input"),
         ("evaluate {val} --column words", "ROLE=NAME"),
         ("train --train {val} --val {val} {val}", "unexpected extra argument"),

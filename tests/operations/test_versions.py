@@ -19,8 +19,7 @@ def models(*arguments):
     return run("models", *arguments, "--json").json()
 
 
-@pytest.mark.usefixtures("five_versions")
-def test_each_rollback_undoes_one_more_promotion():
+def test_each_rollback_undoes_one_more_promotion(five_versions):
     for version in "4233":
         assert models("promote", version)["live"]
     assert [each["version"] for each in models("list") if each["live"]] == ["3"]
@@ -49,6 +48,7 @@ def test_a_damaged_archive_cannot_be_made_live(five_versions):
     assert five_versions.versions.live() == "1"
 
 
+@pytest.mark.embedded
 @pytest.mark.usefixtures("trained")
 def test_people_can_read_the_list_and_the_card():
     assert run("models", "list").ok().splitlines()[1].split()[:3] == ["1", "live", "tiny"]

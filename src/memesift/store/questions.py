@@ -26,6 +26,7 @@ _AUDIT_WINDOW = timedelta(days=30)
 _RECENT = 200  # questions, over which the kinds' shares are kept
 _LOOKED_AT = 1000  # of a kind, for one question
 _CONTEXTS = 20
+_MOST_PRESSING = reviews.c.priority.desc(), reviews.c.created_at.desc()
 
 
 class Sample(NamedTuple):
@@ -50,7 +51,7 @@ class Questions:
             waiting = REVIEWS.where(_waits(now), reviews.c.meme.not_in([meme.key for meme in passed]))
             barred = quarantined(connection)
             for kind in order_of_kinds(connection.scalars(recent.limit(_RECENT)).all()):
-                query = waiting.where(reviews.c.kind == kind).order_by(reviews.c.priority.desc()).limit(_LOOKED_AT)
+                query = waiting.where(reviews.c.kind == kind).order_by(*_MOST_PRESSING).limit(_LOOKED_AT)
                 for row in connection.execute(query).all():
                     meme = self._memes.from_row(row)
                     is_free = not (barred.show(meme) or any(same_meme(meme, other) for other in passed))

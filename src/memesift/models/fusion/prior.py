@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -63,9 +64,12 @@ class Prior:
         self._sees_pictures = towers == settings.towers
         self.scales = {name: each for name, each in scales.items() if self._sees_pictures or name.startswith("hate.")}
         """For int8: of the inputs of the `picture` tower, the `text` tower and the `hate` encoder."""
-        self.identity = identify(
-            settings.text_encoder, *(adapters[name].numpy().tobytes() for name in sorted(adapters))
-        )
+
+    @cached_property
+    def identity(self) -> str:
+        """It needs the encoder's files, which reading the rest does not."""
+        weights = (self._adapters[name].numpy().tobytes() for name in sorted(self._adapters))
+        return identify(self.settings.text_encoder, *weights)
 
     @classmethod
     def load(cls, folder: Path, towers: str) -> "Prior":
