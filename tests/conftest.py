@@ -8,9 +8,7 @@ import pytest
 from hypothesis import settings
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # before huggingface_hub is imported: no test may need the network
-os.environ["HF_HUB_CACHE"] = (
-    f"{tempfile.gettempdir()}/memesift-empty-hub"  # or a model that happens to be on this machine
-)
+os.environ["HF_HUB_CACHE"] = f"{tempfile.gettempdir()}/memesift-empty-hub"  # or a cached model
 
 from memesift.operations import schedule
 from memesift.schema.settings import Settings

@@ -26,6 +26,7 @@ from memesift.store.home import Home
 from tests.support.servers import postgres
 
 ROUNDS = 9
+SERVER = ["shared_buffers=2GB", "max_wal_size=8GB"]
 Task = tuple[str, Callable[[], object]]
 
 
@@ -86,7 +87,7 @@ def main() -> None:
     parser.add_argument("--verdicts", type=int, nargs=2, default=[100_000, 1_000_000])
     given = parser.parse_args()
     with ExitStack() as held:
-        server, homes = held.enter_context(postgres(durable=True)) if given.postgres else None, []
+        server, homes = held.enter_context(postgres(SERVER)) if given.postgres else None, []
         for count in given.verdicts:
             folder = Path(held.enter_context(TemporaryDirectory()))
             url = held.enter_context(server.database()) if server else None

@@ -8,15 +8,14 @@ from datetime import UTC, datetime, timedelta
 from itertools import accumulate
 
 import numpy as np
-from sqlalchemy import bindparam, insert, update
+from sqlalchemy import Connection, Table, bindparam, insert, update
 
 from memesift.schema.meme import Meme, Picture
 from memesift.schema.verdict import Submission, Verdict
 from memesift.store import tables
-from memesift.store.database import writing
+from memesift.store.database import is_embedded, writing
 from memesift.store.home import Home
 from memesift.store.keeping import Sighting
-from memesift.store.memes import add_memes
 
 MONTH = timedelta(days=29)
 REPEATED, LABELLED, BLOCKED, REVIEWED = 0.3, 0.01, 0.001, 0.05  # of posts
@@ -63,13 +62,17 @@ class MadeUp:
     def fill(self, home: Home, count: int) -> None:
         start = datetime.now(UTC) - MONTH
         for first in range(0, count, _AT_ONCE):
+            known = len(self.memes)
             posts = [(uuid.uuid4().hex, self.meme()) for _ in range(min(_AT_ONCE, count - first))]
             times = [start + MONTH * (first + at) / count for at in range(len(posts))]
             verdicts = [self._verdict(*post, time) for post, time in zip(posts, times, strict=True)]
             labels = [_label(*post, times[0]) for post in posts if self._draw.random() < LABELLED]
             with writing(home.engine) as connection:
-                add_memes(connection, [meme for _, meme in posts])
-                connection.execute(insert(tables.verdicts), verdicts)
+                _load(connection, tables.memes, [_meme(meme, times[0]) for meme in self.memes[known:]])
+                _load(
+                    connection, tables.texts, [{"meme": meme.key, "folded": meme.text} for meme in self.memes[known:]]
+                )
+                _load(connection, tables.verdicts, verdicts)
                 connection.execute(insert(tables.labels), labels)
             self.posts += posts
         self._reach_the_caps(home)
@@ -101,6 +104,21 @@ class MadeUp:
             connection.execute(update(tables.memes).where(tables.memes.c.key == bindparam("meme")), kept)
             connection.execute(insert(tables.candidates), candidates)
             connection.execute(insert(tables.reviews), questions)
+
+
+def _load(connection: Connection, table: Table, rows: list[dict[str, object]]) -> None:
+    if is_embedded(connection):
+        connection.execute(insert(table), rows)
+        return
+    connection.exec_driver_sql("SET LOCAL session_replication_role = replica")  # which checks no foreign key
+    with connection.connection.cursor().copy(f"COPY {table.name} ({', '.join(rows[0])}) FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row(list(row.values()))
+
+
+def _meme(meme: Meme, time: datetime) -> dict[str, object]:
+    picture = {"picture": meme.picture.digest, "pdq": meme.pdq}
+    return picture | {"key": meme.key, "lookup": meme.lookup, "text": meme.text, "created_at": time}
 
 
 def _label(verdict: str, meme: Meme, time: datetime) -> dict[str, object]:

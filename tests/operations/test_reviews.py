@@ -137,7 +137,7 @@ def test_blocked_memes_neither_push_questions_out_nor_keep_them_out():
 
 
 def test_a_much_reported_meme_in_one_moderators_hands_does_not_hold_up_the_rest(home, monkeypatch):
-    monkeypatch.setattr("memesift.store.questions._LOOKED_AT", 5)
+    monkeypatch.setattr("memesift.store.questions._LOOKED_AT", [1, 5])
     viral, other = post(home, 1, decision="block"), post(home, 2, decision="block")
     for number in range(30):
         request(home, viral, context=str(number))

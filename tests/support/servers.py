@@ -40,14 +40,14 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self, folder, durable):
+    def __init__(self, folder, settings):
         self._port, self._log, user = free_port(), Path(folder, "log"), None if os.geteuid() else "nobody"
         if user:  # it refuses to run as root
             shutil.chown(folder, user)
         self._how = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
         made = ["--username=memesift", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"]
         subprocess.run([program("initdb"), "-D", "data", *made], check=True, **self._how)
-        self._flags = ["-h", LOOPBACK, "-p", str(self._port), "-k", "", "-c", f"fsync={'on' if durable else 'off'}"]
+        self._flags = ["-h", LOOPBACK, "-p", str(self._port), "-k", "", *(f"--{each}" for each in settings)]
 
     def start(self):
         with self._log.open("a") as log:
@@ -83,9 +83,9 @@ class Postgres:
 
 
 @contextmanager
-def postgres(durable=False):
+def postgres(settings=("fsync=off",)):
     with TemporaryDirectory() as folder:
-        (server := Postgres(folder, durable)).start()
+        (server := Postgres(folder, settings)).start()
         try:
             yield server
         finally:

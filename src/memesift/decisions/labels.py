@@ -1,6 +1,6 @@
 """Which of people's labels stands."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from memesift.schema.label import ANONYMOUS, Label
 from memesift.schema.verdict import Decision, Verdict
@@ -32,6 +32,16 @@ def for_the_post(labels: Sequence[Label], verdict: str | None, ref: str | None) 
     if any(label.scope == "post" for label in own):
         return _winner([*own, *(label for label in labels if label.scope == "meme" and is_final(label))])
     return for_the_meme(labels)
+
+
+def for_each_post(labels: Sequence[Label]) -> Callable[[str, str | None], Label | None]:
+    """As `for_the_post`, and quick for the thousands of posts of one meme, as few have a label of their own."""
+    usual, ids, refs = (
+        for_the_meme(labels),
+        {label.id for label in labels},
+        {label.ref for label in labels if label.ref},
+    )
+    return lambda verdict, ref: for_the_post(labels, verdict, ref) if verdict in ids or ref in refs else usual
 
 
 def is_on_the_post(label: Label, verdict: str | None, ref: str | None) -> bool:

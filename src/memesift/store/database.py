@@ -1,18 +1,21 @@
 """Opens a home's database, and brings it up to this release's schema."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import Column, ColumnElement, Connection, Engine, inspect
+from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, inspect
 
 from memesift.schema.errors import HomeError, StoreUnavailableError
 from memesift.store import postgres, sqlite
 
 REVISION = "5"
 """That of the last migration."""
+
+_IN_A_QUERY = 500
 
 
 def open_database(where: Path | str, patience: float, may_be_new: Callable[[], bool] = lambda: True) -> Engine:
@@ -48,6 +51,13 @@ def writing(engine: Engine) -> Iterator[Connection]:
 
 def between(column: Column[datetime], since: datetime | None, until: datetime | None) -> list[ColumnElement[bool]]:
     return [*([column >= since] if since else []), *([column < until] if until else [])]
+
+
+def among(connection: Connection, query: Select[Any], values: Iterable[str]) -> Iterator[Row[Any]]:
+    """`query` has the expanding parameter `some`. A database takes only so many values at once."""
+    distinct = list(set(values))
+    for start in range(0, len(distinct), _IN_A_QUERY):
+        yield from connection.execute(query, {"some": distinct[start : start + _IN_A_QUERY]})
 
 
 def _revision(engine: Engine) -> str | None:

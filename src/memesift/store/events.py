@@ -1,6 +1,7 @@
 """The outbox of the webhook. An event is committed with its cause, so neither is ever without the other."""
 
 import uuid
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -9,12 +10,12 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Engine, Row, bindparam, delete, exists, func, insert, select, update
 
 from memesift.decisions.events import Status, is_news
-from memesift.decisions.labels import for_the_post
+from memesift.decisions.labels import for_each_post
 from memesift.schema.event import Event, EventType, News
 from memesift.schema.meme import Meme
 from memesift.schema.review import Backlog
 from memesift.schema.verdict import Verdict
-from memesift.store.database import writing
+from memesift.store.database import among, writing
 from memesift.store.memes import Memes, rows_about_any
 from memesift.store.queue import UNANSWERED, Held, ask_about_the_held
 from memesift.store.rulings import labels_on, quarantined
@@ -30,12 +31,12 @@ POSTS: Any = select(
 ).join(memes)
 _THESE_POSTS = POSTS.where(verdicts.c.id.in_(bindparam("ids", expanding=True)))
 _HELD = POSTS.join(holds)
-_LATER = select(
-    exists().where(
-        verdicts.c.ref == bindparam("ref"),
-        verdicts.c.created_at > bindparam("at"),
-        verdicts.c.meme != bindparam("meme"),
-    )
+_ALL_IN_ORDER, _HELD_IN_ORDER = (query.order_by(verdicts.c.created_at) for query in (POSTS, _HELD))
+_SOME: Any = bindparam("some", expanding=True)
+_LATEST: Any = select(*verdicts.c["ref", "meme"], func.max(verdicts.c.created_at).label("created_at"))
+_LATEST = _LATEST.where(verdicts.c.ref.in_(_SOME)).group_by(verdicts.c.ref, verdicts.c.meme)
+_WAITED_ON = select(*reviews.c["id", "verdict"]).where(
+    reviews.c.verdict.in_(_SOME), UNANSWERED, reviews.c.kind == "flagged"
 )
 
 
@@ -54,7 +55,7 @@ class Events:
     @contextmanager
     def announcing(self, connection: Connection, kind: EventType, about: Sequence[Meme]) -> Iterator[None]:
         """Adds an event for each post of these memes, or of their copies, that the block makes a difference to."""
-        posts = _posts_of(connection, about)
+        posts = _posts_of(connection, about, _ALL_IN_ORDER)
         before = self.statuses(connection, posts)
         yield
         after = self.statuses(connection, posts)
@@ -85,7 +86,7 @@ class Events:
 
     def give_up_on(self, connection: Connection, meme: Meme) -> None:
         """Its question has lost its place in the queue."""
-        self._expire(connection, _posts_of(connection, [meme], _HELD))
+        self._expire(connection, _posts_of(connection, [meme], _HELD_IN_ORDER))
 
     def expire(self) -> bool:
         """Tells of some posts that nobody has looked at in time. False once there are none."""
@@ -101,7 +102,7 @@ class Events:
 
     def ask_again(self, connection: Connection, about: Sequence[Meme], copies: Sequence[Meme] = ()) -> None:
         """People will be asked about each post that is still held, or else its platform is told that they will not."""
-        if waiting := _posts_of(connection, about, _HELD):
+        if waiting := _posts_of(connection, about, _HELD_IN_ORDER):
             held = [Held(post.id, self._memes.from_row(post), post.score) for post in waiting]
             lost = ask_about_the_held(connection, self._memes, held, [*about, *copies], datetime.now(UTC) + self._keep)
             self._expire(connection, (post for post in waiting if post.id in lost))
@@ -153,23 +154,22 @@ class Events:
 
     def statuses(self, connection: Connection, posts: Sequence[Row[Any]]) -> list[Status]:
         distinct = {key: self._memes.from_row(row) for key, row in {post.meme: post for post in posts}.items()}
-        given = dict(zip(distinct, labels_on(connection, list(distinct.values())), strict=True))
+        ruling = dict(zip(distinct, map(for_each_post, labels_on(connection, list(distinct.values()))), strict=True))
         barred = quarantined(connection)
-        return [
-            Status(
-                post.model_decision, for_the_post(given[post.meme], post.id, post.ref), barred.show(distinct[post.meme])
-            )
-            for post in posts
-        ]
+        shown = {key: barred.show(meme) for key, meme in distinct.items()}
+        return [Status(post.model_decision, ruling[post.meme](post.id, post.ref), shown[post.meme]) for post in posts]
 
     def _follow_up(
         self, connection: Connection, about: Sequence[Meme], posts: Sequence[tuple[Row[Any], Status]]
     ) -> None:
-        if settled := [{"post": post.id, "by": status.label.label_id} for post, status in posts if status.label]:
-            its = UNANSWERED & (reviews.c.kind == "flagged") & (reviews.c.verdict == bindparam("post"))
-            connection.execute(update(reviews).where(its).values(label=bindparam("by")), settled)
+        settled = {post.id: status.label.label_id for post, status in posts if status.label}
+        for question in list(among(connection, _WAITED_ON, settled)):
+            connection.execute(
+                update(reviews).where(reviews.c.id == question.id).values(label=settled[question.verdict])
+            )
         if posts:
-            self.ask_again(connection, about, [self._memes.from_row(post) for post, _ in posts])
+            one_of_each = {post.meme: post for post, _ in posts}.values()
+            self.ask_again(connection, about, [self._memes.from_row(post) for post in one_of_each])
 
     def _expire(self, connection: Connection, posts: Iterable[Row[Any]]) -> None:
         self._add(connection, "review.expired", [(post, None) for post in posts])
@@ -183,23 +183,34 @@ class Events:
         if not news:
             return
         now = datetime.now(UTC)
-        connection.execute(insert(events), [_event_row(connection, kind, post, status, now) for post, status in news])
+        edited = _superseded(connection, [post for post, _ in news])
+        rows = [_event_row(kind, post, status, post.id in edited, now) for post, status in news]
+        connection.execute(insert(events), rows)
         connection.execute(delete(holds).where(holds.c.verdict == bindparam("id")), [{"id": p.id} for p, _ in news])
         if held_again := [{"verdict": post.id} for post, status in news if status and status.decision == "review"]:
             connection.execute(insert(holds).values(expires_at=now + self._keep), held_again)
 
 
-def _posts_of(connection: Connection, about: Sequence[Meme], query: Any = POSTS) -> list[Row[Any]]:
-    return rows_about_any(connection, query.order_by(verdicts.c.created_at), memes.c.lookup, about)
+def _posts_of(connection: Connection, about: Sequence[Meme], query: Any) -> list[Row[Any]]:
+    return rows_about_any(connection, query, memes.c.lookup, about)
+
+
+def _superseded(connection: Connection, posts: Sequence[Row[Any]]) -> set[str]:
+    """Those whose `ref` has since been sent with another meme."""
+    latest = defaultdict(list)
+    for row in among(connection, _LATEST, (post.ref for post in posts if post.ref)):
+        latest[row.ref].append(row)
+    return {
+        post.id
+        for post in posts
+        if any(row.meme != post.meme and row.created_at > post.created_at for row in latest[post.ref])
+    }
 
 
 def _event_row(
-    connection: Connection, kind: EventType, post: Row[Any], status: Status | None, now: datetime
+    kind: EventType, post: Row[Any], status: Status | None, superseded: bool, now: datetime
 ) -> dict[str, object]:
     decision, label = (status.decision, status.label) if status else (None, None)
-    superseded = bool(
-        post.ref and connection.scalar(_LATER, {"ref": post.ref, "at": post.created_at, "meme": post.meme})
-    )
     news = News(id=post.id, ref=post.ref, superseded=superseded, score=post.score, decision=decision, label=label)
     return {
         "message_id": f"msg_{uuid.uuid4().hex}",

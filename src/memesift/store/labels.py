@@ -79,7 +79,8 @@ class Labels:
 
     def never_posted(self, search: Search, most: int) -> list[tuple[Meme, datetime]]:
         """The labelled memes that came from files, and when. The newest first."""
-        from_a_file = memes.c.key.in_(select(labels.c.meme)) & ~exists().where(verdicts.c.meme == memes.c.key)
+        of_no_post = select(labels.c.meme).where(labels.c.verdict.is_(None))
+        from_a_file = memes.c.key.in_(of_no_post) & ~exists().where(verdicts.c.meme == memes.c.key)
         query = select(memes).where(from_a_file, *between(memes.c.created_at, search.since, search.until))
         with self._engine.connect() as connection:
             query = query.where(has_words(connection, memes.c.key, search.words))

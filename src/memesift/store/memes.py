@@ -15,7 +15,7 @@ from memesift.inputs.pictures import known_picture, read_again
 from memesift.inputs.text import normalise
 from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme
-from memesift.store.database import writing
+from memesift.store.database import among, writing
 from memesift.store.files import PictureFiles
 from memesift.store.tables import memes
 from memesift.store.words import add_texts
@@ -23,7 +23,6 @@ from memesift.store.words import add_texts
 KeptFor = Literal["training", "candidate", "flagged", "sample", "report", "nothing"]
 """All but `training` last only for a time. `nothing` has lost its place, and is yet to be deleted."""
 
-_IN_A_QUERY = 500
 _ADD = {
     name: insert(memes).on_conflict_do_nothing().returning(memes.c.key, memes.c.text)
     for name, insert in (("sqlite", sqlite.insert), ("postgresql", postgresql.insert))
@@ -129,17 +128,16 @@ def _whole_pdq(row: Row[Any]) -> bytes | None:
 def _by_lookup(
     connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]
 ) -> dict[str, list[Row[Any]]]:
-    found, lookups = defaultdict(list), list({meme.lookup for meme in wanted})
-    for start in range(0, len(lookups), _IN_A_QUERY):
-        for row in connection.execute(_among(query, lookup), {"lookups": lookups[start : start + _IN_A_QUERY]}):
-            found[row.lookup].append(row)
+    found = defaultdict(list)
+    for row in among(connection, _of_some(query, lookup), (meme.lookup for meme in wanted)):
+        found[row.lookup].append(row)
     return found
 
 
 @lru_cache(maxsize=32)
-def _among(query: Select[Any], lookup: Column[str]) -> Select[Any]:
+def _of_some(query: Select[Any], lookup: Column[str]) -> Select[Any]:
     """Building a statement takes SQLAlchemy longer than running it, and some of these run for every batch."""
-    return query.where(lookup.in_(bindparam("lookups", expanding=True)))
+    return query.where(lookup.in_(bindparam("some", expanding=True)))
 
 
 def _view_count(meme: Meme) -> int:

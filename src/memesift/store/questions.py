@@ -1,7 +1,7 @@
 """Hands out the queue's questions, and says how the queue and the audit stand."""
 
 from datetime import UTC, datetime, timedelta
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ _HELD_FOR = timedelta(minutes=10)
 _SKIPPED_FOR = timedelta(hours=12)
 _AUDIT_WINDOW = timedelta(days=30)
 _RECENT = 200  # questions, over which the kinds' shares are kept
-_LOOKED_AT = 1000  # of a kind, for one question
+_LOOKED_AT = 10, 1000  # of a kind, for one question. The first few nearly always do
 _CONTEXTS = 20
 _MOST_PRESSING = reviews.c.priority.desc(), reviews.c.created_at.desc()
 
@@ -51,8 +51,8 @@ class Questions:
             waiting = REVIEWS.where(_waits(now), reviews.c.meme.not_in([meme.key for meme in passed]))
             barred = quarantined(connection)
             for kind in order_of_kinds(connection.scalars(recent.limit(_RECENT)).all()):
-                query = waiting.where(reviews.c.kind == kind).order_by(*_MOST_PRESSING).limit(_LOOKED_AT)
-                for row in connection.execute(query).all():
+                query = waiting.where(reviews.c.kind == kind).order_by(*_MOST_PRESSING)
+                for row in chain.from_iterable(connection.execute(query.limit(most)).all() for most in _LOOKED_AT):
                     meme = self._memes.from_row(row)
                     is_free = not (barred.show(meme) or any(same_meme(meme, other) for other in passed))
                     if is_free and (question := _offer(connection, row, meme, who, now)):
