@@ -25,7 +25,7 @@ from memesift.schema.settings import Settings
 from memesift.store.home import Home
 from tests.support.servers import postgres
 
-ROUNDS = 9
+ROUNDS = 5
 SERVER = ["shared_buffers=2GB", "max_wal_size=8GB"]
 Task = tuple[str, Callable[[], object]]
 

@@ -32,7 +32,7 @@ def rows(home):
 
 
 def differences_from_the_code(connection):
-    known = {"include_name": lambda name, *_: not (name or "").startswith("trigrams")}
+    known = {"include_name": lambda name, *_: not (name or "").startswith(("trigrams", "ix_reviews_open"))}
     return compare_metadata(MigrationContext.configure(connection, opts=known), metadata)
 
 

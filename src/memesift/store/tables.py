@@ -140,7 +140,7 @@ reviews = Table(
     Column("held_until", Utc),
     Column("label", ForeignKey("labels.id")),  # the answer
     Column("withheld", Boolean, nullable=False, server_default=false()),  # its picture is in quarantine
-    Index("ix_reviews_waiting", "label", "kind", "priority"),
+    Index("ix_reviews_waiting", "label", "kind", "priority"),  # the migration gives PostgreSQL ix_reviews_open too
 )
 
 skips = Table(

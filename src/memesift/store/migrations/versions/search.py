@@ -19,6 +19,8 @@ _ON_SQLITE = [
 _ON_POSTGRESQL = [
     "CREATE EXTENSION IF NOT EXISTS pg_trgm",
     "CREATE INDEX trigrams ON texts USING gin (folded gin_trgm_ops)",
+    # ix_reviews_waiting gives PostgreSQL no order, as it does not take IS NULL for an equality.
+    "CREATE INDEX ix_reviews_open ON reviews (kind, priority) WHERE label IS NULL",
     "ALTER TABLE events ALTER id TYPE bigint",
     "ALTER SEQUENCE events_id_seq AS bigint",
 ]
