@@ -8,6 +8,8 @@ import gc
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -23,6 +25,7 @@ from memesift.schema.console import Search
 from memesift.schema.label import LabelRequest
 from memesift.schema.settings import Settings
 from memesift.store.home import Home
+from memesift.store.retention import Retention
 from tests.support.servers import postgres
 
 ROUNDS = 5
@@ -41,7 +44,7 @@ def tasks(home: Home, made_up: MadeUp) -> Iterator[Task]:
     yield "its label", lambda: give_label(home, LabelRequest(review=asked[0].review, hateful=True))
     yield "the queue's state", lambda: queue_state(home)
     yield "search: the newest", looking_for()
-    yield "search: a `ref`", looking_for(f"post-{made_up.posts[1000][0]}")
+    yield "search: a `ref`", looking_for(f"post-{made_up.posts[len(made_up.posts) // 2][0]}")
     yield "search: blocked posts", looking_for(decision="block")
     yield "search: a common word", looking_for(words[9])
     yield "search: a middling word", looking_for(words[199])
@@ -54,7 +57,11 @@ def tasks(home: Home, made_up: MadeUp) -> Iterator[Task]:
     for size in (1, 16, 64):
         batches = [[made_up.sighting() for _ in range(size)] for _ in range(10)]
         yield f"recording 10 batches of {size}", lambda batches=batches: [*map(home.traffic.record, batches)]
+    retention, now = Retention(home.engine, home.memes, home.events, home.pictures, home.features), datetime.now(UTC)
+    yield "deleting 10 batches of 100 old posts", lambda: [*islice(retention.expire_posts(now, now), 10)]
     yield "a round of upkeep", home.upkeep.run
+    yield "a quarantine", lambda: asked.append(home.quarantines.add(made_up.memes[-1].picture, "moderator", None))
+    home.quarantines.release(asked[1].quarantine_id, "moderator")
 
 
 def settled_size(home: Home) -> int:

@@ -76,6 +76,15 @@ def test_flagged_memes_are_asked_by_score_and_number_of_copies(home):
     assert [each.id for each in asked(home)] == [viral, high, low]
 
 
+def test_a_newer_models_scores_reorder_the_flagged_memes_a_few_at_a_time(home, monkeypatch):
+    monkeypatch.setattr("memesift.store.reviews._AT_ONCE", 2)
+    for seed in (1, 2, 2, 3, 4):
+        post(home, seed, decision="review", score=0.9 - seed / 10)
+    key = {seed: sighting(seed).meme.key for seed in range(1, 6)}
+    home.reviews.rescore({key[1]: 0.1, key[2]: 0.3, key[3]: 0.9, key[5]: 1})
+    assert [question.meme for question in asked(home)] == [key[3], key[2], key[4], key[1]]
+
+
 def test_at_the_cap_a_more_pressing_meme_takes_the_place_of_the_least():
     home = Home(Settings.load(max_flagged=2))
     verdicts = [post(home, seed, decision="review", score=score) for seed, score in enumerate([0.6, 0.7, 0.5, 0.9])]

@@ -81,12 +81,12 @@ async def test_a_full_queue_refuses_a_request_whole():
     admitted = await worker.send("b" * 63)
     with pytest.raises(OverloadedError):
         await (await worker.send("cc"))
-    worker.queue.check_room()
-    await worker.send("d")
+    last = await worker.send("d")
     with pytest.raises(OverloadedError):
-        worker.queue.check_room()
+        await (await worker.send("c"))
     worker.released.set()
     await admitted
+    await last
     assert not any("c" in batch for batch in worker.batches)
 
 

@@ -1,5 +1,6 @@
 """What only a home on PostgreSQL and S3 has to get right."""
 
+import socket
 import subprocess
 import sys
 import threading
@@ -119,6 +120,23 @@ def test_no_upload_waits_under_the_write_lock_and_a_picture_barred_meanwhile_is_
     assert (home.pictures.all(), home.features.all(), len(home.vault.all())) == ([], [], 1)
 
 
+def test_a_bucket_that_is_away_is_found_out_before_the_write_lock_is_taken(home, replica, monkeypatch):
+    verdict, impatient = post(home, 1), replica("other", patience=0)
+
+    def hang(*_):
+        post(impatient, 2, ref="meanwhile")
+        raise StoreUnavailableError("The bucket timed out.")
+
+    monkeypatch.setattr(Bucket, "find", hang)
+    for write in (
+        lambda: label(home, verdict, True),
+        lambda: request_review(home, ReviewRequest(id=verdict)),
+        lambda: home.reviews.ask_about(sighting(3).meme, None),
+    ):
+        with pytest.raises(StoreUnavailableError, match="The bucket timed out"):
+            write()
+
+
 def test_the_cap_takes_no_post_as_the_database_is_no_part_of_it(replica):
     post(home := replica("capped", max_disk_gb=1e-9), 1, ref="old")
     label(home, post(home, 2, ref="labelled", decision="review"), True)
@@ -153,11 +171,23 @@ def test_a_wrong_database_is_named_without_its_password(postgres):
         for url, kind, cause in [
             (latin, HomeError, "encoding is LATIN1"),
             (postgres.url("absent").replace("@", ":hunter2@"), StoreUnavailableError, '"absent" does not exist'),
-            (latin.replace("@", ":hunter2%@"), BadInputError, "Percent-encode"),
+            *(
+                (latin.replace("@", f":{password}@"), BadInputError, "Percent-encode")
+                for password in ("hunter2%", "a@hunter2", "hunter2/a", "a@b:hunter2", "a@hunter2/b", "hunter2 a")
+            ),
         ]:
             with pytest.raises(kind, match=cause) as failure:
                 open_database(url, patience=0)
             assert "hunter2" not in str(failure.value)
+
+
+def test_a_host_that_is_not_found_is_not_named_to_callers(postgres, monkeypatch):
+    def not_found(*_, **__):
+        raise socket.gaierror("Name or service not known")
+
+    monkeypatch.setattr(socket, "getaddrinfo", not_found)
+    with pytest.raises(StoreUnavailableError, match="failed to resolve host: Name or service not known"):
+        open_database(postgres.url("any").replace(servers.LOOPBACK, "localhost"), patience=0)
 
 
 def test_a_wrong_bucket_is_named_and_nothing_is_half_recorded(home, replica, s3):

@@ -1,5 +1,6 @@
 """Where a frozen encoder's output is kept. A model is handed its cache, and knows nothing of what is behind it."""
 
+from collections.abc import Collection
 from typing import Protocol
 
 import numpy as np
@@ -12,7 +13,8 @@ Features = NDArray[np.float32]
 class FeatureCache(Protocol):
     """A key is `<encoder identity>/<content digest>`, so the features of two encoders never mix."""
 
-    def get(self, key: str) -> Features | None: ...
+    def among(self, keys: Collection[str]) -> dict[str, Features]:
+        """Those that it has. Asking for many at once lets a bucket be read side by side."""
 
     def put(self, key: str, features: Features) -> None: ...
 
@@ -25,10 +27,12 @@ class MemoryCache:
         self._write_through = write_through
         self._recent: LRUCache[str, Features] = LRUCache(max_bytes, getsizeof=lambda features: features.nbytes + 256)
 
-    def get(self, key: str) -> Features | None:
-        if key not in self._recent and self._behind and (features := self._behind.get(key)) is not None:
-            self._recent[key] = features
-        return self._recent.get(key)
+    def among(self, keys: Collection[str]) -> dict[str, Features]:
+        found = {key: self._recent[key] for key in keys if key in self._recent}
+        if self._behind and (missing := [key for key in keys if key not in found]):
+            self._recent.update(read := self._behind.among(missing))
+            found |= read
+        return found
 
     def put(self, key: str, features: Features) -> None:
         self._recent[key] = features

@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -54,8 +54,8 @@ class _Switch:
 
     cache: FeatureCache
 
-    def get(self, key: str) -> Features | None:
-        return self.cache.get(key)
+    def among(self, keys: Collection[str]) -> dict[str, Features]:
+        return self.cache.among(keys)
 
     def put(self, key: str, features: Features) -> None:
         self.cache.put(key, features)

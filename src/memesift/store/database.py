@@ -15,6 +15,9 @@ from memesift.store import postgres, sqlite
 REVISION = "5"
 """That of the last migration."""
 
+PAUSE = 0.03
+"""Seconds between a long job's transactions. A writer that waits for SQLite's lock tries for it about this often."""
+
 _IN_A_QUERY = 500
 
 

@@ -84,6 +84,10 @@ class FeatureFiles(_Files):
         except (OSError, ValueError, EOFError):
             return None
 
+    def among(self, keys: Collection[str]) -> dict[str, NDArray[np.float32]]:
+        read = zip(keys, self.blobs.each(self.get, keys), strict=True)
+        return {key: features for key, features in read if features is not None}
+
     def put(self, key: str, features: NDArray[np.float32]) -> None:
         content = BytesIO()
         np.save(content, features, allow_pickle=False)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -49,6 +50,12 @@ class Memes:
 
     def are_whole(self, wanted: Iterable[Meme]) -> list[bool]:
         return self._pictures.blobs.each(self.is_whole, wanted)
+
+    def writing_about(self, *about: Meme) -> AbstractContextManager[Connection]:
+        """A transaction that may touch their pictures. A bucket that hangs is found out before others must wait."""
+        if self._pictures.blobs.is_remote and (pictured := next((each for each in about if each.picture), None)):
+            self.is_whole(pictured)
+        return writing(self._engine)
 
     def image(self, meme: Meme) -> bytes | None:
         return self._pictures.get(meme.picture.digest) if meme.picture and self.is_whole(meme) else None

@@ -1,6 +1,7 @@
 """What is particular to a database that replicas share."""
 
 import hashlib
+import re
 import time
 from contextlib import suppress
 from functools import partial
@@ -26,6 +27,8 @@ _SESSION = {
     "tcp_keepalives_count": "3",
     "tcp_user_timeout": "25s",
 }
+_ADDRESS = re.compile(r"^.*failed: |(?<=resolve host) '.*'")  # which callers are not told
+_UNREADABLE = "database_url cannot be read. Percent-encode any %, @, / or space in its parts."
 _ADVICE = {
     "55P03": "Another process is writing to it. Try again.",
     "53100": "Make room on its disk.",
@@ -52,7 +55,9 @@ def connect(url: str, patience: float) -> Engine:
     try:
         given = psycopg.conninfo.conninfo_to_dict(url)
     except psycopg.ProgrammingError:  # whose message may quote the password
-        raise BadInputError("database_url cannot be read. Percent-encode any %, @, / or space in its parts.") from None
+        raise BadInputError(_UNREADABLE) from None
+    if re.search("://.*[@/].*@", url):  # libpq would take the rest of the password for a host, and quote it
+        raise BadInputError(_UNREADABLE)
     # A prepared statement gets one plan for all values, and a search for a rare word needs another than a common one.
     arguments = _CONNECTION | given | {"prepare_threshold": None}
     engine = create_engine(
@@ -118,5 +123,5 @@ def _explain(context: ExceptionContext) -> None:
     error = context.original_exception
     advice = _ADVICE.get(getattr(error, "sqlstate", ""))
     if (advice or isinstance(error, psycopg.OperationalError)) and not context.is_pre_ping:
-        cause = " ".join(str(error).partition("\n")[0].rpartition("failed: ")[2].split())  # without its address
+        cause = " ".join(_ADDRESS.sub("", str(error).partition("\n")[0]).split())
         raise StoreUnavailableError(f"The database cannot be used: {cause}. {advice or 'Check it, and database_url.'}")

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Engine, Row, bindparam, insert, select, update
 
-from memesift.decisions.copies import Pictures
+from memesift.decisions.copies import Pictures, look_alike
 from memesift.schema.errors import NotFoundError
 from memesift.schema.event import EventType
 from memesift.schema.meme import Meme, Picture
@@ -21,6 +21,7 @@ from memesift.store.memes import Memes, keep
 from memesift.store.rulings import quarantined
 from memesift.store.tables import memes, quarantines, reviews, verdicts
 
+_AT_ONCE = 10_000  # rows in memory
 _IN_FLIGHT = timedelta(minutes=2)  # a verdict is dated before it waits for the write lock
 _QUARANTINES = select(quarantines, quarantines.c.id.label("quarantine_id")).order_by(quarantines.c.id)
 
@@ -126,10 +127,10 @@ class Quarantines:
 
     def _copies(self, digest: str, pdq: bytes | None, *among: ColumnElement[bool]) -> list[Meme]:
         """Whatever their text."""
-        wanted, query = Pictures([(digest, pdq)]), select(*memes.c["text", "picture", "pdq", "view_count"])
+        query = select(*memes.c["text", "picture", "pdq", "view_count"]).where(memes.c.picture.is_not(None), *among)
         with self._engine.connect() as connection:
-            rows = connection.execute(query.where(memes.c.picture.is_not(None), *among))
-            return [self._memes.from_row(row) for row in rows if wanted.hold(row.picture, row.pdq)]
+            rows = connection.execute(query.execution_options(yield_per=_AT_ONCE))
+            return [self._memes.from_row(row) for row in rows if row.picture == digest or look_alike(row.pdq, pdq)]
 
 
 def _mark_questions(

@@ -181,7 +181,7 @@ class Retention:
         if not rows:
             return
         released = [self._memes.from_row(row) for row in rows]
-        with writing(self._engine) as connection:
+        with self._memes.writing_about(*released) as connection:
             free = {row.picture: row for row in rows if row.picture and not picture_is_claimed(connection, row.picture)}
             sizes = self._pictures.blobs.each(self._delete_picture, free.values())
         with self._engine.connect() as connection:

@@ -1,5 +1,6 @@
 """What waits for people: how it joins the queue, and how labels answer it."""
 
+import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import compress
@@ -12,7 +13,7 @@ from memesift.schema.errors import NotFoundError, QuarantinedError, SameModerato
 from memesift.schema.label import Label
 from memesift.schema.meme import Meme
 from memesift.schema.review import Kind, ReviewReceipt, ReviewRequest
-from memesift.store.database import writing
+from memesift.store.database import PAUSE, writing
 from memesift.store.events import Events
 from memesift.store.labels import NewLabel, add_labels
 from memesift.store.memes import Memes, add_memes, keep
@@ -20,6 +21,10 @@ from memesift.store.queue import OPEN, REVIEWS, enqueue, open_about
 from memesift.store.rulings import labels_on, quarantined
 from memesift.store.tables import reviews, verdicts
 from memesift.store.verdicts import Post
+
+_AT_ONCE = 200  # rows in a transaction, as verdicts wait for it to end
+_NEW_PRIORITY = bindparam("score", type_=reviews.c.priority.type) * reviews.c.copies
+_RESCORE = update(reviews).where(reviews.c.id == bindparam("review")).values(priority=_NEW_PRIORITY)
 
 
 class Subject(NamedTuple):
@@ -48,7 +53,7 @@ class Reviews:
 
     def request(self, request: ReviewRequest, post: Post, shown: Meme) -> ReviewReceipt:
         """`shown` is the post's meme, or the copy of it whose picture came with the request."""
-        with writing(self._engine) as connection:
+        with self._memes.writing_about(shown) as connection:
             _check_still_here(connection, post.verdict.id)
             if quarantined(connection).show(post.meme):
                 return ReviewReceipt(status="quarantined")
@@ -67,7 +72,7 @@ class Reviews:
 
     def answer(self, new: NewLabel, subject: Subject, image: bytes | None) -> tuple[int, Meme]:
         """Adds a label, and closes what it settles. Returns its id, and the meme or the kept copy that bears it."""
-        with writing(self._engine) as connection:
+        with self._memes.writing_about(new.meme) as connection:
             _check_still_here(connection, new.verdict)
             if quarantined(connection).show(new.meme):
                 raise QuarantinedError
@@ -78,10 +83,12 @@ class Reviews:
                 if not may_hear_the_appeal(new.who, given, subject.verdict, subject.ref):
                     raise SameModeratorError("This post is under appeal, which a different moderator must decide.")
                 new = new._replace(source="appeal")
+            whole = None
             if new.scope == "meme":
                 copies = [self._memes.put_picture(new.meme, image), *map(self._memes.from_row, waiting)]
-                new = new._replace(meme=next(filter(self._memes.is_whole, copies), new.meme))
-            [label_id] = self._add(connection, [new], [self._memes.is_whole(new.meme)])
+                whole = next(filter(self._memes.is_whole, copies), None)
+                new = new._replace(meme=whole or new.meme)
+            [label_id] = self._add(connection, [new], [whole is not None])
         return label_id, new.meme
 
     def answer_many(self, new: Sequence[NewLabel]) -> None:
@@ -92,7 +99,7 @@ class Reviews:
 
     def ask_about(self, meme: Meme, image: bytes | None) -> bool:
         """Queues a file's meme, unless it or a copy is labelled, waiting or in quarantine."""
-        with writing(self._engine) as connection:
+        with self._memes.writing_about(meme) as connection:
             [given], [waiting] = labels_on(connection, [meme]), open_about(connection, [meme], ["file"])
             if for_the_meme(given) or waiting or quarantined(connection).show(meme):
                 return False
@@ -112,11 +119,13 @@ class Reviews:
 
     def rescore(self, scores: Mapping[str, float]) -> None:
         """Orders the flagged memes by a newer model's scores, which are given by the meme's key."""
-        which = OPEN & (reviews.c.kind == "flagged") & (reviews.c.meme == bindparam("key"))
-        if rows := [{"key": key, "score": score} for key, score in scores.items()]:
+        with self._engine.connect() as connection:
+            waiting = connection.execute(select(*reviews.c["id", "meme"]).where(OPEN, reviews.c.kind == "flagged"))
+            rows = [{"review": review, "score": scores[meme]} for review, meme in waiting if meme in scores]
+        for start in range(0, len(rows), _AT_ONCE):
             with writing(self._engine) as connection:
-                new_priority = bindparam("score", type_=reviews.c.priority.type) * reviews.c.copies
-                connection.execute(update(reviews).where(which).values(priority=new_priority), rows)
+                connection.execute(_RESCORE, rows[start : start + _AT_ONCE])
+            time.sleep(PAUSE)
 
     def _add(self, connection: Connection, new: Sequence[NewLabel], whole: Sequence[bool]) -> list[int]:
         kept = [each.meme for each in compress(new, whole) if each.scope == "meme"]

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from memesift.schema.settings import Settings
 from memesift.store.blobs import Blobs
+from memesift.store.database import PAUSE
 from memesift.store.events import Events
 from memesift.store.retention import Retention, Steps
 from memesift.store.space import Space
 from memesift.store.sqlite import DATABASE
 
 GIGABYTE = 10**9
-_PAUSE = 0.03  # seconds between transactions. A writer that waits for SQLite's lock tries for it about this often
 
 
 class Round(NamedTuple):
@@ -43,7 +43,7 @@ class Upkeep:
 
         def take(steps: Steps) -> None:
             while not stopping.is_set() and next(steps, False) is None:
-                stopping.wait(_PAUSE)
+                stopping.wait(PAUSE)
 
         take(self._expire(retention))
         in_time, used = retention.tally.posts + retention.tally.freed, self.used()

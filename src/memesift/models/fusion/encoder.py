@@ -82,7 +82,7 @@ class FusionEncoder:
         pictures = {key: view for meme in memes for key, view in self._views(meme).items()}
         texts = {self._text_keys(meme, window)[0]: window for meme, window in parts}
         readings = {self._text_keys(meme, window)[1]: window for meme, window in parts if self.prior}
-        found = {key: each for key in (*pictures, *texts, *readings) if (each := self.cache.get(key)) is not None}
+        found = self.cache.among([*pictures, *texts, *readings])
 
         jobs: list[Job[Any, Features]] = []
         missing: list[str] = []

@@ -57,7 +57,7 @@ class CachedDetector:
 
     def encode(self, pictures: Sequence[Picture]) -> list[Features]:
         wanted = {self.key(picture): picture for picture in pictures}
-        found = {key: vectors for key in wanted if (vectors := self._cache.get(key)) is not None}
+        found = self._cache.among(wanted)
         if missing := [key for key in wanted if key not in found]:
             self._built = self._built or self.detector.built(self._engine)
             [regions] = self._engine.run(Job(partial(self._regions, self._built), [wanted[key] for key in missing]))
