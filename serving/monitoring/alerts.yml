@@ -29,6 +29,18 @@ groups:
           summary: "{{ $value | humanizePercentage }} of requests fail through no fault of the caller."
           runbook: docs/operations.md#memesifterrors
 
+      - alert: MemesiftMemesFailing
+        # A batch request succeeds even when each of its memes gets an error.
+        expr: >-
+          sum by (instance) (rate(memesift_refusals_total{code=~"internal|bad_model"}[5m]))
+          / (sum by (instance) (rate(memesift_refusals_total[5m])) + sum by (instance) (rate(memesift_decisions_total[5m])))
+          > 0.01
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "The model fails on {{ $value | humanizePercentage }} of the memes that {{ $labels.instance }} gets."
+          runbook: docs/operations.md#memesiftmemesfailing
+
       - alert: MemesiftOverloaded
         expr: >-
           sum(rate(memesift_requests_total{outcome="overloaded"}[5m])) / sum(rate(memesift_requests_total[5m])) > 0.01

@@ -10,7 +10,7 @@ resources:
 images:
   - name: memesift
     newName: registry.example.com/memesift
-    newTag: cpu
+    newTag: 0.1.0-cpu  # never push a tag twice: one new pod would migrate the database under the rest
 # Its name has a hash of its content, so a change restarts the replicas.
 configMapGenerator:
   - name: memesift-settings

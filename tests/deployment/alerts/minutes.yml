@@ -70,6 +70,24 @@ tests:
       - {alertname: MemesiftErrors, eval_time: 10m, exp_alerts: []}
       - {alertname: MemesiftErrors, eval_time: 17m, exp_alerts: []}
 
+  - name: a model that fails within batches counts, and bad pictures do not
+    interval: 1m
+    input_series:
+      - {series: 'memesift_decisions_total{instance="a", decision="allow"}', values: 0+50x30}
+      - {series: 'memesift_refusals_total{instance="a", code="bad_picture"}', values: 0+50x30}
+      - {series: 'memesift_refusals_total{instance="a", code="internal"}', values: 0x30}
+      - {series: 'memesift_decisions_total{instance="b", decision="allow"}', values: 0x30}
+      - {series: 'memesift_refusals_total{instance="b", code="internal"}', values: 0+64x30}
+    alert_rule_test:
+      - {alertname: MemesiftMemesFailing, eval_time: 9m, exp_alerts: []}
+      - alertname: MemesiftMemesFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: b}
+            exp_annotations:
+              summary: The model fails on 100% of the memes that b gets.
+              runbook: docs/operations.md#memesiftmemesfailing
+
   - name: a full queue is overload, not an error
     interval: 1m
     input_series:
