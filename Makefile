@@ -3,6 +3,9 @@ MAMBA ?= micromamba
 BIN := .venv/bin
 DETECTRON2 := $(CURDIR)/.venv-detectron2
 
+# The tests start many processes, and each would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install serve test lint test-detectron2 test-gpu starter benchmark speed proto
 
 install: .venv/.installed
@@ -50,7 +53,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/.installed-tools: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable ".[test,lint]"
+	$(BIN)/python -m pip install --no-compile --editable ".[test,lint]"
 	touch $@ .venv/.installed
 
 $(DETECTRON2)/bin/python:

@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import os
 import shutil
@@ -27,6 +28,10 @@ def pytest_configure():
     os.environ["MEMESIFT_STARTER"] = "none"  # the one that ships needs its encoders
     os.environ["MEMESIFT_SAMPLE_RATE"] = "0"  # or chance would decide which pictures are kept
     schedule.give_way = lambda: None  # commands run in this process, which could never take its priority back
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all of PyTorch
 
 
 def pytest_runtest_setup(item):

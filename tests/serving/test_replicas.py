@@ -15,7 +15,7 @@ from tests.support.commands import import_labels, run
 from tests.support.homes import query
 from tests.support.service import as_json, serving, wait_until
 
-MOST = 1000  # memes
+MOST, CALLERS = 1000, 4
 
 
 class Load:
@@ -24,11 +24,12 @@ class Load:
     def __init__(self, replicas):
         self.replicas, self.stop = replicas, threading.Event()
         self.verdicts, self.labels, self.failures = [], {}, []
+        self.seeds, self.pause = iter(range(1000, 1000 + MOST)), 1
 
     def run(self):
         turns = itertools.count()
-        for seed in range(1000, 1000 + MOST):
-            if self.stop.wait(1):
+        for seed in self.seeds:
+            if self.stop.wait(self.pause):
                 return
             if not (verdict := self._post(next(turns), "/v1/classify", as_json(seed))):
                 continue
@@ -38,9 +39,9 @@ class Load:
                 self.labels[given["label_id"]] = verdict["id"]
             next(turns)
 
-    def goes_on(self):
+    def goes_on(self, labels=2):
         before = len(self.labels)
-        wait_until(lambda: len(self.labels) >= before + 2)
+        wait_until(lambda: len(self.labels) >= before + labels)
 
     def _post(self, turn, path, body):
         replica = self.replicas[turn % len(self.replicas)]
@@ -64,7 +65,8 @@ def test_two_replicas_lose_no_label_through_a_retrain_a_swap_and_a_kill(weak, tm
         first.wait_for_version("1")
         second.wait_for_version("1")
         load = Load([first, second])
-        loading = held.enter_context(ThreadPoolExecutor(1)).submit(load.run)
+        callers = held.enter_context(ThreadPoolExecutor(CALLERS))
+        loading = [callers.submit(load.run)]
         held.callback(load.stop.set)
         load.goes_on()
 
@@ -77,12 +79,16 @@ def test_two_replicas_lose_no_label_through_a_retrain_a_swap_and_a_kill(weak, tm
         again = [replica.classify(1000).json() for replica in (first, second)]
         assert [(each["model_version"], each["source"]) for each in again] == [("2", "review")] * 2
 
+        load.pause = 0  # so that the kill meets requests under way
+        loading += [callers.submit(load.run) for _ in range(CALLERS - 1)]
+        load.goes_on(labels=2 * CALLERS)
         second.process.kill()
         wait_until(lambda: load.failures)
         load.replicas[1] = first
         load.goes_on()
         load.stop.set()
-        loading.result()
+        for each in loading:
+            each.result()
 
     assert set(load.failures) == {second}
     home = Home(Settings.load())

@@ -26,10 +26,12 @@ def as_message(seed, **more):
 
 
 def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
+    """It asks ever more seldom, as asking takes time from what is waited for."""
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "It did not happen in time."
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, "It did not happen in time."
+        time.sleep(min(0.05 + waited / 30, 0.5))
     return result
 
 

@@ -245,6 +245,12 @@ def test_retrain_refuses_a_launcher(monkeypatch):
     assert "`memesift retrain` runs in one process" in ran.stderr
 
 
+def test_train_warns_when_accelerate_has_started_it_alone(fusion, monkeypatch):
+    monkeypatch.setenv("ACCELERATE_USE_CPU", "False")
+    monkeypatch.setenv("MASTER_PORT", free_port())
+    assert "give it --multi_gpu" in run(*fusion).stderr
+
+
 def test_a_process_takes_the_gpu_of_its_local_rank(monkeypatch):
     made_current = []
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
