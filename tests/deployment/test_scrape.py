@@ -118,7 +118,8 @@ def test_every_panel_has_data_and_the_labels_that_its_legend_names(watched):
     service, prometheus = watched
     assert service.classify(1).is_success
     assert service.classify(2, image=base64.b64encode(b"no picture").decode()).status_code == 422
-    prometheus.stop_at_a_scrape_where("count_over_time(memesift_refusals_total[5m]) > 1")  # a rate needs two
+    two_scrapes = "count_over_time(memesift_stage_seconds_count[5m]) > 1"  # which a rate needs
+    prometheus.stop_at_a_scrape_where(f"{two_scrapes} and on () memesift_refusals_total > 0")
     assert prometheus.missing(target["expr"] for target in targets()) == []
     for target in targets():
         found, named = prometheus.query(target["expr"]), set(re.findall(r"{{(\w+)}}", target.get("legendFormat", "")))

@@ -24,7 +24,7 @@ pytestmark = pytest.mark.usefixtures("either_store")
 @pytest.fixture(autouse=True)
 def _small_steps(monkeypatch):
     monkeypatch.setattr("memesift.store.retention._AT_ONCE", 2)
-    monkeypatch.setattr("memesift.store.upkeep._PAUSE", 0)
+    monkeypatch.setattr("memesift.store.upkeep.PAUSE", 0)
 
 
 def after(home, days):

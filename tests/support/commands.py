@@ -1,5 +1,6 @@
 """Runs `memesift` in this process, which saves importing torch for every command."""
 
+import gc
 import json
 from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
@@ -27,6 +28,8 @@ def import_labels(path, seeds, *flags, **more):
 
 
 def run(*arguments):
+    if arguments[:2] == ("data", "move"):
+        gc.collect()  # earlier commands' connections, which would have ended with their processes
     with redirect_stdout(StringIO()) as stdout, redirect_stderr(StringIO()) as stderr:
         try:
             main([str(argument) for argument in arguments])

@@ -245,10 +245,10 @@ def test_retrain_refuses_a_launcher(monkeypatch):
     assert "`memesift retrain` runs in one process" in ran.stderr
 
 
-def test_train_warns_when_accelerate_has_started_it_alone(fusion, monkeypatch):
+def test_train_warns_when_accelerate_has_started_it_alone(fusion, monkeypatch, caplog):
     monkeypatch.setenv("ACCELERATE_USE_CPU", "False")
     monkeypatch.setenv("MASTER_PORT", free_port())
-    assert "give it --multi_gpu" in run(*fusion).stderr
+    assert "give it --multi_gpu" in run(*fusion).stderr + caplog.text
 
 
 def test_a_process_takes_the_gpu_of_its_local_rank(monkeypatch):

@@ -1,6 +1,5 @@
 """The `memesift` command. So that `--help` is quick, each command imports what it needs only when it runs."""
 
-import gc
 import os
 import sys
 from pathlib import Path
@@ -67,7 +66,6 @@ def _for_every_command(
 
 def main(arguments: list[str] | None = None) -> None:
     logs.start()
-    gc.set_threshold(50_000)  # at Python's 700, a quarter of PyTorch's import goes to collecting
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # we check what it loads, and say so ourselves
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # or else each failed handshake puts a plain line in a JSON log
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
