@@ -53,7 +53,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/.installed-tools: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --no-compile --editable ".[test,lint]"
+	$(BIN)/python -m pip install --editable ".[test,lint]"
 	touch $@ .venv/.installed
 
 $(DETECTRON2)/bin/python:
