@@ -127,7 +127,7 @@ def load(service):
 
     def send(ask):
         deadline = time.monotonic() + 300
-        while not done.wait(0.1) and time.monotonic() < deadline:
+        while not done.wait(0.02) and time.monotonic() < deadline:
             versions.append(ask())
 
     def over_http():

@@ -39,7 +39,7 @@ def tasks(home: Home, made_up: MadeUp) -> Iterator[Task]:
     def looking_for(words: str = "", **more: str) -> Callable[[], object]:
         return lambda: search(home, Search(words=words, **more))
 
-    asked, words = [], made_up.words
+    asked, barred, words = [], [], made_up.words
     yield "the next question", lambda: asked.append(home.questions.ask("moderator"))
     yield "its label", lambda: give_label(home, LabelRequest(review=asked[0].review, hateful=True))
     yield "the queue's state", lambda: queue_state(home)
@@ -60,8 +60,8 @@ def tasks(home: Home, made_up: MadeUp) -> Iterator[Task]:
     retention, now = Retention(home.engine, home.memes, home.events, home.pictures, home.features), datetime.now(UTC)
     yield "deleting 10 batches of 100 old posts", lambda: [*islice(retention.expire_posts(now, now), 10)]
     yield "a round of upkeep", home.upkeep.run
-    yield "a quarantine", lambda: asked.append(home.quarantines.add(made_up.memes[-1].picture, "moderator", None))
-    home.quarantines.release(asked[1].quarantine_id, "moderator")
+    yield "a quarantine", lambda: barred.append(home.quarantines.add(made_up.memes[-1].picture, "moderator", None))
+    home.quarantines.release(barred[0].quarantine_id, "moderator")
 
 
 def settled_size(home: Home) -> int:

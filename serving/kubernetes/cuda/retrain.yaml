@@ -3,7 +3,7 @@ kind: CronJob
 metadata:
   name: memesift-retrain
 spec:
-  schedule: "17 */6 * * *"
+  schedule: "17 */6 * * *"  # the schema requires one, and it replaces that of ../cpu
   jobTemplate:
     spec:
       template:
