@@ -23,7 +23,7 @@ from memesift.models.fusion.towers import TowerPair
 from memesift.models.kinds import load_model
 from memesift.models.visualbert import VisualBert, log_odds
 from memesift.registry.archive import read_card
-from memesift.schema.meme import Meme, Picture
+from memesift.schema.meme import PREPROCESSING, Meme, Picture
 from memesift.schema.settings import Settings
 
 # Both runtimes report their use when they are imported. Without that module, OpenVINO takes a stub that sends nothing.
@@ -50,14 +50,14 @@ class Handler:
 
 def load_peer(runtime: str, folder: Path, threads: int, device: torch.device) -> Callable[[Sequence[Meme]], np.ndarray]:
     torch.set_num_threads(threads)
-    model = load_model(folder, read_card(folder).recipe, MemoryCache(), device)
+    model = load_model(folder, read_card(folder).recipe, PREPROCESSING, MemoryCache(), device)
     peer = _Fusion(model, runtime, folder, threads) if isinstance(model, Fusion) else _VisualBert(model)
     return torch.inference_mode()(peer.logits)
 
 
 def export(folder: Path) -> None:
     """By PyTorch's own exporter, into the folder."""
-    model = load_model(folder, read_card(folder).recipe, MemoryCache(), torch.device("cpu"))
+    model = load_model(folder, read_card(folder).recipe, PREPROCESSING, MemoryCache(), torch.device("cpu"))
     towers, pair = model.encoder.towers, TowerPair(model.encoder.towers)
     picture, tokens = Picture("", lambda: Image.new("RGB", (64, 64))), torch.ones(2, 8, dtype=torch.long)
     rows, free = {0: "rows"}, {0: "rows", 1: "tokens"}

@@ -1,4 +1,7 @@
-"""Text normalisation. Trained models depend on it: a change in its output needs a new `PREPROCESSING` version."""
+"""Text normalisation, which decides when two texts are the same.
+
+Stored keys and every trained model depend on its output. Further cleaning belongs in `inputs.preprocessing`.
+"""
 
 import unicodedata
 from itertools import groupby

@@ -19,10 +19,10 @@ from memesift.schema.recipes import Recipe
 Model = Fusion | VisualBert
 
 
-def load_model(folder: Path, recipe: Recipe, cache: FeatureCache, device: torch.device) -> Model:
+def load_model(folder: Path, recipe: Recipe, preprocessing: int, cache: FeatureCache, device: torch.device) -> Model:
     if recipe.model == "fusion":
-        return Fusion.load(folder, recipe, cache, device)
-    return VisualBert.load(folder, recipe, cache, device)
+        return Fusion.load(folder, recipe, preprocessing, cache, device)
+    return VisualBert.load(folder, recipe, preprocessing, cache, device)
 
 
 def fast_precisions(model: Model, setting: Literal["auto"] | Precision) -> list[Precision]:

@@ -17,6 +17,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoTokenizer, VisualBertConfig, VisualBertForVisualReasoning
 
+from memesift.inputs.preprocessing import preprocess
 from memesift.models.cache import FeatureCache, Features
 from memesift.models.engine import Engine, Job
 from memesift.models.pretrained import start_network
@@ -24,7 +25,7 @@ from memesift.models.regions.encoder import RegionEncoder, open_regions
 from memesift.models.weights import load_checked, read_state
 from memesift.models.worst import worst
 from memesift.schema.card import Precision
-from memesift.schema.meme import Meme
+from memesift.schema.meme import PREPROCESSING, Meme
 from memesift.schema.recipes.parts import Pretrained
 from memesift.schema.recipes.visualbert import PrecomputedRegions, VisualBertRecipe
 
@@ -41,13 +42,20 @@ class VisualBert:
     """int8 leaves the detector's convolutions in fp32."""
 
     def __init__(
-        self, recipe: VisualBertRecipe, encoder: RegionEncoder, network: Any, tokenizer: Any, engine: Engine
+        self,
+        recipe: VisualBertRecipe,
+        encoder: RegionEncoder,
+        network: Any,
+        tokenizer: Any,
+        engine: Engine,
+        preprocessing: int = PREPROCESSING,
     ) -> None:
         self.recipe = recipe
         self.encoder = encoder
         self.network = network.to(engine.device)
         self.engine = engine
         self._tokenizer = tokenizer
+        self._preprocessing = preprocessing
 
     @classmethod
     def untrained(cls, recipe: VisualBertRecipe, encoder: RegionEncoder, device: torch.device) -> Self:
@@ -55,17 +63,23 @@ class VisualBert:
         return cls(recipe, encoder, *start_network(recipe.transformer, encoder.width), Engine(device))
 
     @classmethod
-    def load(cls, folder: Path, recipe: VisualBertRecipe, cache: FeatureCache, device: torch.device) -> Self:
+    def load(
+        cls, folder: Path, recipe: VisualBertRecipe, preprocessing: int, cache: FeatureCache, device: torch.device
+    ) -> Self:
         network = VisualBertForVisualReasoning(VisualBertConfig.from_pretrained(folder / _HEAD))
         load_checked(network, read_state(folder / _HEAD / _WEIGHTS), "The archive")
         encoder = open_regions(recipe.regions, cache, device, saved=folder / _ENCODER)
-        return cls(recipe, encoder, network, AutoTokenizer.from_pretrained(folder / _HEAD), Engine(device))
+        return cls(
+            recipe, encoder, network, AutoTokenizer.from_pretrained(folder / _HEAD), Engine(device), preprocessing
+        )
 
     def at(self, precision: Precision) -> "VisualBert":
         """The same model, which scores in another precision. It learns as its recipe says."""
         if (engine := replace(self.engine, precision=precision)) == self.engine:
             return self
-        return VisualBert(self.recipe, self.encoder.at(precision), self.network, self._tokenizer, engine)
+        return VisualBert(
+            self.recipe, self.encoder.at(precision), self.network, self._tokenizer, engine, self._preprocessing
+        )
 
     def afresh(self) -> "VisualBert":
         return self.untrained(self.recipe, self.encoder, self.engine.device).at(self.engine.precision)
@@ -129,7 +143,7 @@ class VisualBert:
         regions = iter(self.encoder.encode([meme.picture for meme in memes if meme.picture]))
         return [
             _Encoded(
-                torch.tensor(self._tokenizer.encode(meme.text, **options)),
+                torch.tensor(self._tokenizer.encode(preprocess(meme.text, self._preprocessing), **options)),
                 torch.tensor(next(regions)) if meme.picture else torch.zeros(0, self.encoder.width),
             )
             for meme in memes

@@ -127,7 +127,7 @@ class _Examination:
         live = home.versions.get()
         self._card = live.card
         verified_archive(home, live)
-        if live.card.preprocessing != PREPROCESSING:
+        if live.card.preprocessing > PREPROCESSING:
             raise ModelError(f"Version {live.version} needs preprocessing {live.card.preprocessing}. Upgrade memesift.")
         return "ok", f"Version {live.version} is live, and its archive's SHA-256 is as it was written."
 

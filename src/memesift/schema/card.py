@@ -120,5 +120,7 @@ class ModelCard(BaseModel):
     """That of the features that it was trained on."""
     fidelity: dict[Precision, Fidelity] = {}
     """For each precision that was checked. With none that passed, it scores in fp32."""
+    languages: list[str] | None = None
+    """The ISO 639-1 codes of the languages that it can judge. None if that is not known."""
     notes: list[str] = []
     """What a user must know before relying on it."""

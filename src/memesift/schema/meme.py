@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-PREPROCESSING = 1
-"""The version of what `inputs` does to a text and a picture. Every archive names the one it was trained with."""
+PREPROCESSING = 2
+"""The version of `inputs.preprocessing` that new models are trained with. Every archive names its own."""
+DECODING = 1
+"""The version of picture decoding and text normalisation. It is part of the name of every cached feature."""
 
 
 @dataclass(frozen=True)

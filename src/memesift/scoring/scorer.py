@@ -75,7 +75,7 @@ class Scorer:
     ) -> Self:
         """From an unpacked archive. `features` says where a model's precomputed features are now."""
         card = archive.read_card(folder)
-        if card.preprocessing != PREPROCESSING:
+        if card.preprocessing > PREPROCESSING:
             raise ModelError(
                 f"Version {card.version} was trained with preprocessing {card.preprocessing}, and this memesift has "
                 f"{PREPROCESSING}. Upgrade it."
@@ -86,7 +86,7 @@ class Scorer:
                 raise BadInputError(f"Version {card.version} has its own encoder, and cannot read another's features.")
             recipe = reading_features(recipe, features)
         switch = _Switch(MemoryCache())  # features that older code cached would hide what the probes are there to show
-        model = load_model(folder, recipe, switch, device)
+        model = load_model(folder, recipe, card.preprocessing, switch, device)
         if model.encoder.identity != card.encoder:  # it names a folder or a Python config, which has changed
             log.warning(
                 "The encoder of version %s is not set up as it was in training, so scores may differ.", card.version

@@ -1,4 +1,4 @@
-"""Picture decoding. Trained models depend on it: a change in its output needs a new `PREPROCESSING` version."""
+"""Picture decoding. Trained models depend on it: a change in its output needs a new `DECODING` version."""
 
 import hashlib
 import threading

@@ -22,7 +22,7 @@ from memesift.models.fusion.towers import Towers
 from memesift.models.worst import worst
 from memesift.schema import limits
 from memesift.schema.card import Precision
-from memesift.schema.meme import Meme
+from memesift.schema.meme import PREPROCESSING, Meme
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.recipes.parts import Pretrained
 
@@ -39,18 +39,27 @@ class Fusion:
     head: Head | None = None
 
     @classmethod
-    def untrained(cls, recipe: FusionRecipe, starter: Path | None, cache: FeatureCache, device: torch.device) -> Self:
+    def untrained(
+        cls,
+        recipe: FusionRecipe,
+        starter: Path | None,
+        cache: FeatureCache,
+        device: torch.device,
+        preprocessing: int = PREPROCESSING,
+    ) -> Self:
         """`starter` is the folder of an unpacked archive, whose prior this model takes on."""
         recipe = recipe.model_copy(
             update={"towers": pinned(recipe.towers), "starter": bool(starter) and recipe.starter}
         )
-        towers = Towers(recipe.towers)
+        towers = Towers(recipe.towers, preprocessing)
         prior = Prior.load(starter / priors.FOLDER, towers.identity) if starter and recipe.starter else None
         return cls(recipe, FusionEncoder(towers, prior, cache, Engine(device)))
 
     @classmethod
-    def load(cls, folder: Path, recipe: FusionRecipe, cache: FeatureCache, device: torch.device) -> Self:
-        model = cls.untrained(recipe, folder, cache, device)
+    def load(
+        cls, folder: Path, recipe: FusionRecipe, preprocessing: int, cache: FeatureCache, device: torch.device
+    ) -> Self:
+        model = cls.untrained(recipe, folder, cache, device, preprocessing)
         if (folder / _HEAD).exists() or not recipe.starter:
             model.head = Head.load(folder / _HEAD, recipe.head.sharpness)
         return model

@@ -9,7 +9,7 @@ from transformers import AutoModel
 from memesift.inputs.hub import local_copy
 from memesift.models.weights import check_none
 from memesift.schema.errors import ModelError
-from memesift.schema.meme import PREPROCESSING
+from memesift.schema.meme import DECODING
 from memesift.schema.recipes.parts import Pretrained
 
 
@@ -31,7 +31,7 @@ def load_frozen(source: Pretrained) -> Any:
 
 def identify(source: Pretrained, *more: bytes) -> str:
     """By its commit on the hub. A folder may be changed or moved, so it goes by its content."""
-    digest, folder = hashlib.sha256(b"".join([str(PREPROCESSING).encode(), *more])), local_copy(source)
+    digest, folder = hashlib.sha256(b"".join([str(DECODING).encode(), *more])), local_copy(source)
     if folder != Path(source.name):
         digest.update(folder.name.encode())
         return digest.hexdigest()[:16]

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoImageProcessor, AutoTokenizer
 
 from memesift.inputs.hub import local_copy
+from memesift.inputs.preprocessing import preprocess
 from memesift.models.cache import Features
 from memesift.models.engine import Engine
 from memesift.models.fusion.pretrained import identify, load_frozen, load_part
@@ -19,7 +20,7 @@ from memesift.models.fusion.vocabulary import leave_vocabulary_on_disk
 from memesift.models.weights import State, section
 from memesift.schema import limits
 from memesift.schema.errors import ModelError, TooLargeError
-from memesift.schema.meme import Picture
+from memesift.schema.meme import PREPROCESSING, Picture
 from memesift.schema.recipes.parts import Pretrained
 
 _SLACK = 3  # tokens: cut out of its text, a window may be split a little differently at its ends
@@ -30,13 +31,14 @@ _LONGEST = 64  # times a picture's width. CLIP enlarges a thin strip whole befor
 class Towers:
     """All but the weights, which are not needed if every feature is cached."""
 
-    def __init__(self, source: Pretrained) -> None:
+    def __init__(self, source: Pretrained, preprocessing: int = PREPROCESSING) -> None:
         config = load_part(AutoConfig, source)
         if config.model_type not in ("siglip", "clip"):
             raise ModelError(
                 f"{source.name} is a {config.model_type} model. towers takes a fixed-size SigLIP or a CLIP."
             )
         self.source = source
+        self.preprocessing = preprocessing
         self.identity = identify(source)
         self._max_tokens: int = config.text_config.max_position_embeddings
         self._tokenizer = load_part(AutoTokenizer, source)
@@ -48,6 +50,7 @@ class Towers:
 
     def _windows(self, text: str) -> list[str]:
         """Parts that each fit the text tower. They overlap by a quarter or more, so a phrase is whole in one."""
+        text = preprocess(text, self.preprocessing)
         spans = self._tokenize(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
         if len(spans) > limits.TEXT_TOKENS:
             raise TooLargeError(f"The text is longer than {limits.TEXT_TOKENS:,} of the model's tokens.")

@@ -19,7 +19,7 @@ from memesift.models.regions.maskrcnn import TorchvisionDetector
 from memesift.models.weights import fingerprint
 from memesift.schema.card import Precision
 from memesift.schema.errors import BadInputError, ModelError
-from memesift.schema.meme import PREPROCESSING, Picture
+from memesift.schema.meme import DECODING, Picture
 from memesift.schema.recipes.visualbert import (
     Detectron2Regions,
     DetrRegions,
@@ -50,7 +50,7 @@ class CachedDetector:
         self.width = detector.width
         # By content and not by name: a file may be replaced or moved.
         settings = detector.settings.model_dump(exclude={"weights", "revision", "config"})
-        described = f"{PREPROCESSING} {settings} {detector.architecture} {fingerprint(detector.network)}"
+        described = f"{DECODING} {settings} {detector.architecture} {fingerprint(detector.network)}"
         self.identity = f"{settings['extractor']}-{hashlib.sha256(described.encode()).hexdigest()[:16]}"
         self._engine = Engine(device)
         self._built: Detector | None = None
