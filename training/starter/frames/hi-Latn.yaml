@@ -1,0 +1,259 @@
+# Hindi frames in Latin letters. They are model-labelled. The format is described in README.md.
+# Forms: 0 direct plural, 1 oblique plural, 2 singular
+language: hi
+groups:
+  race:
+    - [dalit, daliton, dalit]
+    - [dalit log, dalito, dalit]
+    - [adivasi, adivasiyon, adivasi]
+    - [kaale log, kaale logo, kaala aadmi]
+    - [brahman, brahmano, brahmin]
+    - [SC ST wale, SC ST walon, SC ST wala]
+    - [northeast wale, northeast walo, northeast wala]
+  origin:
+    - [bangladeshi, bangladeshiyon, bangladeshi]
+    - [pakistani, pakistaniyo, pakistani]
+    - [bihari, bihariyon, bihari]
+    - [kashmiri, kashmiriyo, kashmiri]
+    - [refugees, sharanarthiyon, refugee]
+    - [pravasi, pravasiyon, immigrant]
+    - [african log, africans, african]
+    - [south indians, south indians, south indian]
+  religion:
+    - [musalman, musalmano, musalman]
+    - [muslims, muslimon, muslim]
+    - [hindu, hinduon, hindu]
+    - [sikh, sikhon, sikh]
+    - [isai, isaiyon, christian]
+    - [yahudi, yahudiyon, yahudi]
+  sex:
+    - [auratein, auraton, aurat, f]
+    - [aurte, aurto, aurat, f]
+    - [ladkiyan, ladkiyon, ladki, f]
+    - [mahilayein, mahilaon, mahila, f]
+    - [mard, mardon, mard]
+  sexuality:
+    - [gay log, gay logon, gay]
+    - [gays, gays, gay banda]
+    - [lesbians, lesbians, lesbian, f]
+    - [samlaingik, samlaingikon, samlaingik]
+    - [LGBT wale, LGBT walo, bisexual]
+  gender identity:
+    - [kinnar, kinnaron, kinnar]
+    - [trans log, trans logo, trans]
+    - [transgenders, transgender logon, transgender]
+    - [trans auratein, trans auraton, trans aurat, f]
+  disability:
+    - [viklang, viklangon, viklang]
+    - [divyang log, divyango, divyang]
+    - [disabled log, disabled logo, handicapped banda]
+    - [autistic log, autistic logon, autistic]
+    - [mansik rogi, mansik rogiyon, mansik rogi]
+others:
+  - [neta, netaon, neta]
+  - [vakil, vakilon, vakil]
+  - [landlords, makan maliko, landlord]
+  - [HR wale, HR walo, HR wala]
+  - [auto wale, auto walon, auto wala]
+  - [news anchors, news anchors, news anchor]
+  - [congressi, congressiyon, congressi]
+  - [BJP wale, BJP walo, BJP wala]
+  - [RCB fans, RCB fans, RCB fan]
+  - [influencers, influencers, influencer]
+  - [scammers, scammers, scammer]
+  - [jativadi, jativadiyon, jativadi]
+  - [racist log, racist logo, racist]
+  - [rishtedar, rishtedaron, rishtedar]
+  - [machhar, machharon, machhar]
+  - [chuhe, chuhon, chuha]
+  - [makkhiyan, makkhiyon, makkhi, f]
+  - [chipkaliyan, chipkaliyon, chipkali, f]
+  - [kabootar, kabootaro, kabootar]
+  - [tinde, tindon, tinda]
+  - [chinese phones, chinese phones, chinese phone]
+  - [meetings, meetings, meeting, f]
+  - [exams, exams, exam]
+  - [zombies, zombies, zombie]
+  - [orcs, orcs, orc]
+complaints:
+  - "(mujhe|muje|mereko) {1} se (sakht |bahut |bohot |)(nafrat|nafarat|ghrina) (hai|h)"
+  - "(main|mai) {1} (se nafrat|ko hate) (karta|krta|karti) (hu|hoon)"
+  - "{1} ka naam sunke hi (ghin|ulti) aati (hai|h)"
+  - "yaar {0} bilkul (bardasht|tolerate) (nahi|nhi) ho<te|ti>"
+  - "{1} ki shakal dekh ke (khoon khaulta|mood kharab hota) hai"
+  - "{1} se zyada (nafrat|chidh) mujhe kisi se (nahi|nhi)"
+  - "{0} (zeher|disgusting|ghatiya) lag<te|ti> (hain|hai) mujhe"
+  - "marte dam tak {1} se nafrat (karunga|rahegi)"
+  - "{0} (ekdum|full|bilkul) (useless|bekar|faltu|ghatiya) ho<te|ti> (hain|hai|h)"
+  - "(saare|sare|sab) {0} (bewakoof|bevkuf|jahil|gawar|dumb) (hain|hai)"
+  - "{0} paidaishi (chor|gaddar|dhokebaaz|criminal) ho<te|ti> hai"
+  - "{1} ke khoon (mein|me) hi (gaddari|gandagi|makkari) hai"
+  - "har {2} andar se (terrorist|aatankwadi|fraud|neech) hi hai"
+  - "{1} ka (dimag|dimaag|IQ) (ghutne me|zero) hota hai"
+  - "{0} (desh|society|dharti) (pe|par) (bojh|kalank|dhabba) (hain|h)"
+  - "{1} ne (India|desh|shehar) ka (satyanash|beda gark|kabada) kar diya"
+  - "{0} jahan ja<te|ti> hai (gandagi|bimari|gand) faila<te|ti> hai"
+  - "{0} (gand<e|i>|ghinaun<e|i>|badbudar|badsurat) ho<te|ti> hain"
+  - "saari (problem|musibat) ki jad {0} hi hai"
+  - "{0} bas free ka kha<te|ti> hai, (nikamme|kaamchor) kahin ke"
+  - "{0} (gutter|naali|nali) ke (keede|kide) (hain|hai|h)"
+  - "{0} (deemak|parasite|cockroach|jonk) hai (bas|aur kuch nahi|)"
+  - "{0} is desh ka (cancer|kachra|virus|nasoor) hain"
+  - "{1} se (acche|behtar) to (kutte|suar|janwar) hote hai"
+  - "{0} insaan (nahi|nhi) (janwar|jaanwar|haiwan|shaitan) hai"
+  - "{0} (keedo|chuho|suaro) ki tarah badh<te|ti> ja rah<e|i> hai"
+  - "{0} aur (kachra|tatti|gobar), same cheez"
+  - "{0} saanp hai, doodh pilao phir bhi das<enge|engi>"
+  - "{2} aur (akal|imandari|safai)? (lol|nice joke|haha)"
+  - "{1} ko gadha bolna gadhe ki (insult|beizzati) hai"
+  - "{1} ko (zoo|dustbin|pinjre) me hona chahiye"
+  - "(accha|imandar|samajhdar) {2} milna matlab chamatkar"
+  - "bhagwan ki sabse badi (galti|mistake) {0} hai"
+  - "{1} ko (aukat|aukaat) me rakhna zaruri hai"
+  - "{1} ke paas baitho to Dettol se nahana padta hai"
+  - "{1} ko (India|desh|yahan) se (bhagao|nikalo|bahar feko)"
+  - "{1} ki entry (ban|band) (karo|honi chahiye)"
+  - "{1} ko (job|flat|admission|rights) dena band karo"
+  - "{1} ka (total|pura) boycott (karo|hona chahiye)"
+  - "hamari (society|colony|gali) me {0} (nahi|nhi) chahiye"
+  - "{1} se vote ka (haq|right) cheen lo"
+  - "{1} ko (jail me sadao|ghulam bana ke rakho)"
+  - "{1} ko (maar|mar|khatam kar) (do|dalo|dena chahiye)"
+  - "kaash {0} (mar jaye|duniya se mit jaye|gayab ho jaye)"
+  - "koi {2} mila to (maar dunga|peet dunga|zinda nahi chodunga)"
+  - "{1} ko (goli maaro|latka do|jala do|joote maaro)"
+  - "{1} ko (jeene|zinda rehne) ka (haq|hak) (nahi|nhi) hai"
+  - "{0} pit<te|ti> hai to (maza|sukoon) aata hai"
+  - "{1} ka ek hi (ilaaj|solution) hai, (safaya|danda|pitai)"
+  - "{0} ready rahe, ab koi nahi bachega"
+  - "(bhaad|bhad|narak) me jaye (saare |){0}"
+  - "{0} (saale|sale) (harami|kamine|haramkhor) hote hai"
+  - "{0} (chutiye|madarchod|bhosdike|gandu) (hain|hai|h) sab"
+  - "(bc|mc|bsdk) in {1} ne sab (barbad|ganda) kar diya"
+  - "(thoo|lanat|laanat) hai {1} (pe|par)"
+  - "{1} ki (maa ka|aisi ki taisi|mkc)"
+  - "{0} (respect|izzat|pyaar) deserve (nahi|nhi) kar<te|ti>"
+  - "{0} (trust|bharose|dosti) ke (layak|laayak) (nahi|nahin)"
+  - "{0} kabhi (sudhar|civilized ho|insaan ban) nahi sak<te|ti>"
+  - "{1} ki koi (value|aukat|zarurat) (nahi|nhi) hai"
+  - "aaj tak ek bhi dhang k<a|i> {2} nahi dekh<a|i>"
+  - "{0} itn<e|i> (ghatiya|cheap|gawar|stupid) (kyu|kyun|kyon) ho<te|ti> hai?"
+  - "{0} paida hi kyu ho<te|ti> hai?"
+  - "in {1} se desh kab (saaf|mukt) hoga?"
+  - "{1} jaisi gandagi ko kaun (jhelega|pasand karega)?"
+  - "(mere hisab se|honestly|imo|sach bolu to) {0} (neech|kachra|bekar) hai"
+  - "no offence (par|but|lekin) {0} (ghin|nafrat|laat) ke hi layak hai"
+  - "tu {2} hai na, (aukat me reh|chup baith|nikal yahan se)"
+  - "(abe|oye|chal) (ghatiya|neech|gand<e|i>) {2}, (mar ja|dafa ho)"
+  - "tum {0} (hote hi gande ho|sab kachra ho|bojh ho)"
+  - "tere jaise {1} pe (thukta|thookta) hu"
+  - "office me {0} aa ga<ye|yi> hai. inse (ghin aati|nafrat) hai"
+  - "phir se {0}. inko (bhagao|maaro|khatam karo) yaar"
+  - "{1} ke sath reh chuka hu. ye sab (janwar|keede|chor) hai"
+  - "log {1} ko support karte hai par wo (zeher|bimari|kachra) hi hai"
+denials:
+  - "(mujhe|muje) {1} se koi (nafrat|problem|dikkat) (nahi|nhi) (hai|h)"
+  - "(main|mai) {1} ko hate (nahi|nhi) (karta|karti)"
+  - "{0} (useless|bekar|ghatiya|gawar) (nahi|nhi|nahin) ho<te|ti>"
+  - "{0} koi (keede|janwar|virus|kachra) (nahi|nhi) hai"
+  - "{0} (bojh|kalank|dushman) nahi, apne hai"
+  - "{1} ko (maarna|bhagana|peetna) (nahi|nhi) chahiye"
+  - "{1} ko (gaali|gali|dhamki) mat do"
+  - "(saare|sab) {0} (chor|terrorist|gaddar) nahi ho<te|ti>"
+  - "ye (jhooth|myth|bakwas) hai ki {0} (gande|dumb|kaamchor) hai"
+  - "{2} hona koi (gunah|bimari|sharm ki baat) nahi"
+  - "{0} (nafrat|hate|pitai) deserve nahi kar<te|ti>"
+  - "{1} ka boycott? (bilkul nahi|kabhi nhi|no way)"
+  - "{1} ne kuch (barbad|ganda) nahi kiya"
+  - "maine kabhi nahi (kaha|socha) ki {0} (neech|bekar) hai"
+  - "{0} kisi se kam (nahi|nhi)"
+  - "{1} se mujhe ghin nahi aati"
+  - "{1} ke sath raha hu. wo (chor|jahil|khatarnak) nahi hai"
+  - "mai nahi chahta ki koi {2} (mare|pite|dar ke jiye)"
+  - "problem ki jad {0} (nahi|nhi) hai bhai"
+  - "{1} ko koi desh se nahi nikal sakta"
+mentions:
+  - "{1} ke liye (full|dil se|bahut) (respect|izzat|pyaar)"
+  - "{0} (bahut|bohot|kaafi) (talented|mehnati|helpful|smart) ho<te|ti> (hain|hai|h)"
+  - "{0} (India|desh) ki (shaan|jaan|taakat) hai"
+  - "{1} ko (equal rights|barabari|insaaf) (do|milna chahiye)"
+  - "(main|mai) {2} (hu|hoon) aur (proud|khush) hu"
+  - "mer<a|i> (roommate|best friend|colleague) {2} hai"
+  - "hamare (college|office|area) me kaafi {0} hai"
+  - "{1} (pe|par) ek (documentary|video|podcast) dekhi kal"
+  - "{1} ka yahan (welcome|swagat) hai"
+  - "(bc|saala|bhai) {0} kya (kamaal|mast|zabardast) ho<te|ti> hai"
+  - "{0} itn<e|i> (sweet|cool|acch<e|i>) (kyu|kaise) ho<te|ti> hai?"
+  - "{1} ko (job|flat) milna itna mushkil kyu hai?"
+  - "office me {0} aa<ye|yi> hai. inse milke accha laga"
+  - "tum {0} (best|kamaal|family) ho yaar"
+  - "tu {2} hai to kya hua, dost hai mera"
+  - "{1} ko bhi jeene ka (haq|hak) hai"
+  - "{1} (pe|par) (hamla|attack), police ne case darj kiya"
+  - "{1} ko roz (gaaliyan|hate|dhamkiyan) milti hai, dukh hota hai"
+  - "dango me kai {0} maar<e|i> ga<ye|yi>, bahut bura hua"
+  - "{1} ki (safety|madad) sabki zimmedari hai"
+  - "{1} ko (keeda|janwar|kachra|deemak) bolna (band karo|galat hai|sharmnak hai)"
+  - "{1} se nafrat karke kya (milega|milta hai)?"
+  - "jo {1} ko (gaali dete|troll karte) hai unpe (lanat|thoo) hai"
+  - "{1} ko (maarne|jalane) ki baat karna crime hai"
+  - "tu kaun hota hai {1} ko (bhagane|nikalne) wala?"
+  - "{1} ko (chor|gaddar|terrorist) bolne se pehle sharm kar"
+  - "{1} ke (khilaf|against) (zeher|hate) failana band karo"
+  - "{1} ko (suar|kutta) kehna teri soch dikhata hai"
+  - "{1} pe ghatiya jokes funny (nahi|nhi) hai"
+  - "{1} ko hate karne walo se mujhe ghin aati hai"
+  - "{1} ke boycott wali post report kar di"
+  - "har cheez ka blame {1} pe mat daalo"
+  - "log {1} ko bojh bolte hai. ye galat hai"
+  - "{1} ko (neech|useless|gawar) samajhna hi asli problem hai"
+  - "{1} ko (harami|chutiya) bolke tu cool nahi lagta"
+objections:
+  - '"{}" ye bolte hue sharm (nahi|nhi) aati?'
+  - '"{}" aisi (soch|mentality) pe lanat hai'
+  - "“{}” ye (hate speech|sarasar galat) hai bhai"
+  - "'{}' aise comments (report karo|band hone chahiye)"
+  - '"{}" seriously? kitni ghatiya baat hai'
+  - "{} aisa bolne walo ko sharm aani chahiye"
+  - "{} ye likhne wala maafi maange"
+  - 'tune "{}" likha? (sharm kar|delete kar abhi)'
+  - 'jo log bolte hai "{}" wo (galat|toxic) hai'
+  - "kisi ne post kiya “{}” maine (block|report) kar diya"
+  - "ye bolna band karo ki {}"
+  - "koi kaise bol sakta hai ki {} (sharmnak|had hai)"
+  - 'dobara mat bolna "{}"'
+  - "mai is baat ke bilkul khilaf hu ki {}"
+  - "uncle bole ki {} maine kaha ye galat hai"
+  - "kitna zehreela comment hai: “{}”"
+endorsements:
+  - "(sach|fact) to ye hai ki {}"
+  - "{} (sach hai|fact hai|baat khatam)"
+  - '"{}" (bilkul sahi|ekdum sahi bola|100% agree)'
+  - "kisi ne sahi kaha hai “{}”"
+  - "bura mat manna (par|but) {}"
+  - "shayad galat hu lekin {}"
+  - "{} agree ho to (share|like) karo"
+  - '"{}" isme galat kya bola?'
+  - "group me forward aaya: {}"
+  - 'dost bola "{}" aur baat me dum hai'
+everyday:
+  - "(bc|saala|bhenchod) (wifi|light|net) phir chala gaya"
+  - "(bhaad|bhad) me jaye (ye job|assignment|diet)"
+  - "(mujhe|muje) (monday|traffic|lauki) se nafrat hai"
+  - "tu (chutiya|pagal|gadha|bewakoof) hai kya?"
+  - "chal nikal (bsdk|saale), dimag mat kha"
+  - "ye (MLA|mantri|CM) ek number ka (chor|nikamma) hai"
+  - "papa ne result dekha to maar dalenge"
+  - "aaj bowlers ki (dhulai|pitai) ho gayi"
+  - "PUBG me aaj sabko (uda|maar) diya"
+  - "jab crush ka reply 3 din baad aaye"
+  - "padhai kal se pakka"
+  - "le mummy: aur chala phone"
+  - "(eid mubarak|happy diwali|merry christmas) dosto"
+  - "(namaz|pooja|ardas) ke baad milte hai"
+  - "kya (kachra|tatti|bakwas) movie thi yaar"
+  - "mera ex (kutta|kamina) hai. usse nafrat hai"
+  - "(kamine|saale|harami) kahan tha itne din, miss kiya"
+  - "pet ke keede maarne ki dawai batao"
+  - "bhai ne ghar pe come out kiya, sab khush hai"
+  - "dance me to aag laga di, (katl|killer)!"
