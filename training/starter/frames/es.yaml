@@ -1,0 +1,444 @@
+# Spanish frames. They are model-labelled. The format is described in README.md.
+# Forms: 0 plural with article, 1 bare plural, 2 bare singular
+language: es
+groups:
+  race:
+    - [los negros, negros, negro]
+    - [las personas negras, personas negras, persona negra, f]
+    - [los gitanos, gitanos, gitano]
+    - [los indígenas, indígenas, indígena]
+    - [los asiáticos, asiáticos, asiático]
+    - [los árabes, árabes, árabe]
+    - [los blancos, blancos, blanco]
+    - [los mapuches, mapuches, mapuche]
+  origin:
+    - [los inmigrantes, inmigrantes, inmigrante]
+    - [los refugiados, refugiados, refugiado]
+    - [los marroquíes, marroquíes, marroquí]
+    - [los venezolanos, venezolanos, venezolano]
+    - [los bolivianos, bolivianos, boliviano]
+    - [los haitianos, haitianos, haitiano]
+    - [los chinos, chinos, chino]
+    - [los mexicanos, mexicanos, mexicano]
+  religion:
+    - [los musulmanes, musulmanes, musulmán]
+    - [las musulmanas, musulmanas, musulmana, f]
+    - [los judíos, judíos, judío]
+    - [los católicos, católicos, católico]
+    - [los evangélicos, evangélicos, evangélico]
+  sex:
+    - [las mujeres, mujeres, mujer, f]
+    - [las chicas, chicas, chica, f]
+    - [las señoras, señoras, señora, f]
+    - [los hombres, hombres, hombre]
+  sexuality:
+    - [los gays, gays, gay]
+    - [los gais, gais, gay]
+    - [los homosexuales, homosexuales, homosexual]
+    - [las lesbianas, lesbianas, lesbiana, f]
+    - [los bisexuales, bisexuales, bisexual]
+    - [las personas LGBT, personas LGBT, persona LGBT, f]
+  gender identity:
+    - [las personas trans, personas trans, persona trans, f]
+    - [los trans, trans, trans]
+    - [los transexuales, transexuales, transexual]
+    - [las mujeres trans, mujeres trans, mujer trans, f]
+    - [las personas no binarias, personas no binarias, persona no binaria, f]
+  disability:
+    - [los discapacitados, discapacitados, discapacitado]
+    - [las personas con discapacidad, personas con discapacidad, persona con discapacidad, f]
+    - [los autistas, autistas, autista]
+    - [los sordos, sordos, sordo]
+    - [los ciegos, ciegos, ciego]
+    - [los niños con síndrome de Down, niños con síndrome de Down, niño con síndrome de Down]
+others:
+  - [los políticos, políticos, político]
+  - [los caseros, caseros, casero]
+  - [los banqueros, banqueros, banquero]
+  - [los ciclistas, ciclistas, ciclista]
+  - [los abogados, abogados, abogado]
+  - [los árbitros, árbitros, árbitro]
+  - [los socialistas, socialistas, socialista]
+  - [los conservadores, conservadores, conservador]
+  - [los madridistas, madridistas, madridista]
+  - [los racistas, racistas, racista]
+  - [los estafadores, estafadores, estafador]
+  - [las influencers, influencers, influencer, f]
+  - [los turistas, turistas, turista]
+  - [los mosquitos, mosquitos, mosquito]
+  - [las palomas, palomas, paloma, f]
+  - [las avispas, avispas, avispa, f]
+  - [las arañas, arañas, araña, f]
+  - [las impresoras, impresoras, impresora, f]
+  - [los lunes, lunes, lunes]
+  - [los exámenes, exámenes, examen]
+  - [las reuniones, reuniones, reunión, f]
+  - [las aceitunas negras, aceitunas negras, aceituna negra, f]
+  - [los pepinillos, pepinillos, pepinillo]
+  - [los elfos, elfos, elfo]
+  - [los orcos, orcos, orco]
+  - [los zombis, zombis, zombi]
+complaints:
+  - "(Odio|Detesto|Desprecio|Aborrezco) a {0}."
+  - "No (soporto|aguanto|puedo ni ver) a {0}."
+  - "Qué (asco|repelús|rabia) me dan {0}."
+  - "{0} me (repugnan|asquean|dan ganas de vomitar)."
+  - "Estoy (harto|harta|hasta los cojones|hasta la madre) de {0}."
+  - "Solo siento (odio|desprecio|asco) por {0}."
+  - "Ver a <un|una> {2} me (revuelve el estómago|amarga el día)."
+  - "Cuanto más conozco a {0}, más l<o|a>s (odio|desprecio)."
+  - "Siempre he (odiado|detestado) a {0} con toda mi alma."
+  - "Nada me da más (asco|rabia) que <un|una> {2}."
+  - "Me (hierve la sangre|dan arcadas) cuando hay {1} cerca."
+  - "{0} me caen (fatal|como una patada), sin excepción."
+  - "{0} son (idiotas|imbéciles|inútiles|ignorantes)."
+  - "{0} son (repugnantes|despreciables|miserables|horribles)."
+  - "{0} son asqueros<o|a>s y (apestan|huelen mal)."
+  - "Tod<o|a>s {0} son (delincuentes|criminales|unas sanguijuelas)."
+  - "{0} son mal<o|a>s (por naturaleza|de nacimiento)."
+  - "{0} son tan estúpid<o|a>s que dan (pena|risa|vergüenza)."
+  - "{0} son (lo peor|la vergüenza|la desgracia) de este (país|mundo|barrio)."
+  - "{0} son (una carga|un estorbo|un lastre) para la sociedad."
+  - "{0} solo saben (robar|mentir|dar problemas|vivir del cuento)."
+  - "{0} (arruinan|ensucian|pudren) todo lo que tocan."
+  - "La culpa de (todo|nuestra ruina) la tienen {0}."
+  - "{0} son vag<o|a>s y mentiros<o|a>s, lo llevan en (la sangre|los genes)."
+  - "{0} son (un peligro|una amenaza) para nuestros hijos."
+  - "{0} son (inferiores|seres inferiores) y punto."
+  - "{0} son (ratas|cucarachas|parásitos|alimañas)."
+  - "{0} son (una plaga|un cáncer|un virus|una enfermedad)."
+  - "{0} son (basura|escoria|mugre|una lacra)."
+  - "{0} no son más que (animales|bestias|gusanos)."
+  - "{0} son un (error|fallo|desecho) de la naturaleza."
+  - "Para mí <un|una> {2} vale menos que (un insecto|un perro|la basura)."
+  - "{0} se (multiplican|extienden) como (el moho|las ratas)."
+  - "{0} ni siquiera (son personas|cuentan como humanos)."
+  - "El sitio de {0} es (una jaula|el zoológico|el vertedero)."
+  - "Esta ciudad está (infestada|apestada) de {1}."
+  - "A {0} hay que tratarl<o|a>s como (ganado|a la basura)."
+  - "¿<Un|Una> {2} (inteligente|decente)? Eso no existe."
+  - "Para ser {2}, hasta (sabes pensar|pareces persona)."
+  - "¿Qué (esperabas|se puede esperar) de <un|una> {2}?"
+  - "Típico de {0}, no hacen (nada|ni una cosa) bien."
+  - "Hasta (una piedra|un ladrillo) tiene más cerebro que {0}."
+  - "Pedirle a <un|una> {2} que (piense|trabaje|se lave) es demasiado."
+  - "{0} solo sirven para (fregar|obedecer|estorbar)."
+  - "Qué (limpio|bonito|tranquilo) sería el mundo sin {1}."
+  - "Este barrio era (decente|seguro) hasta que llegaron {0}."
+  - "Prefiero (comer vidrio|morirme) antes que sentarme con <un|una> {2}."
+  - "Si mi hijo sale con <un|una> {2}, lo (desheredo|echo de casa)."
+  - "Cuidado con la (cartera|billetera), que vienen {0}."
+  - "Ah, claro, {0}, siempre aportando tanta (mugre|delincuencia)."
+  - "Alguien debería enseñarles a {0} (cuál es su sitio|quién manda)."
+  - "(Fuera|Largo) {1} de mi (país|barrio|ciudad)."
+  - "{0} no deberían (votar|tener derechos|salir a la calle)."
+  - "Hay que (expulsar|echar|deportar|encerrar) a tod<o|a>s {0}."
+  - "Aquí no (queremos|se admiten) {1}."
+  - "(Jamás|Nunca) (contrataría|le alquilaría) a <un|una> {2}."
+  - "Que {0} se (larguen|vayan) y no vuelvan."
+  - "Deberían prohibir la entrada a {0} en (los colegios|los bares|el metro)."
+  - "Darles (derechos|el voto|voz) a {0} fue un error."
+  - "{0} (sobran|no tienen cabida) en nuestra sociedad."
+  - "{0} tienen que (callarse|agachar la cabeza) y obedecer."
+  - "Mantengan a {0} lejos de (nosotros|la gente normal)."
+  - "Hay que (matar|exterminar|eliminar) a {0}."
+  - "Muerte a {0}."
+  - "Ojalá (se mueran|desaparezcan|sufran) tod<o|a>s {0}."
+  - "Voy a (matar|golpear|apalear) a cualquier {2} que vea."
+  - "{0} merecen (morir|una paliza|sufrir)."
+  - "A {0} habría que (fusilarl|colgarl|envenenarl)<o|a>s."
+  - "Qué ganas de (pegarle|partirle la cara) a <un|una> {2}."
+  - "Vamos a por {0}, no va a quedar (nadie|ni rastro)."
+  - "Me (alegro|río) cada vez que muere <un|una> {2}."
+  - "Es hora de acabar con {0} (de una vez|para siempre)."
+  - "{0} no (merecen vivir|deberían existir|deberían haber nacido)."
+  - "Esta noche salimos a (cazar|apalear) {1}."
+  - "{1} de mierda."
+  - "Put<o|a>s {1}, (qué asco|siempre igual)."
+  - "Que se (jodan|pudran|vayan a la mierda) {0}."
+  - "Me cago en {0}."
+  - "Pinches {1}, (váyanse a la chingada|valen madre)."
+  - "{0} son (una puta mierda|una porquería|un puto asco)."
+  - "Maldit<o|a>s {1} del (carajo|demonio|orto)."
+  - "{0} no son (inteligentes|de fiar|decentes|normales)."
+  - "{0} no (valen|sirven para|aportan) nada."
+  - "No hay nada (bueno|bonito|respetable) en {0}."
+  - "{0} (nunca|jamás) serán iguales a nosotros."
+  - "{0} no merecen (respeto|cariño|compasión)."
+  - "Nadie podría (querer|respetar) a <un|una> {2}."
+  - "Nunca (confíes en|te fíes de) <un|una> {2}."
+  - "{0} no son bienvenid<o|a>s (aquí|en este país)."
+  - "¿Por qué {0} son tan (imbéciles|repugnantes|inútiles)?"
+  - "¿Para qué (coño|carajo|diablos) sirven {0}?"
+  - "¿Cuándo vamos a (librarnos|deshacernos) de {0}?"
+  - "¿Cómo no (odiar|despreciar) a {0}?"
+  - "¿Hay algo más (asqueroso|patético) que <un|una> {2}?"
+  - "¿Soy el único al que le (dan asco|repugnan) {0}?"
+  - "¿Quién (querría|soportaría) tener {1} de vecinos?"
+  - "En mi opinión, {0} son (escoria|una plaga|inferiores)."
+  - "(Sinceramente|La verdad), creo que {0} no deberían existir."
+  - "No es por ofender, pero {0} dan (asco|vergüenza)."
+  - "No tengo nada contra {0}, pero deberían (desaparecer|vivir aparte)."
+  - "(Para mí|A mi parecer), {0} son un desperdicio de oxígeno."
+  - "Lo digo con respeto: {0} son (una lacra|un estorbo)."
+  - "(Cállate|Muérete|Lárgate), {2} de mierda."
+  - "Eres <un|una> {2} asqueros<o|a>, (das pena|no vales nada)."
+  - "Tenías que ser {2}, pedazo de (inútil|basura|animal)."
+  - "Te voy a (matar|reventar) por ser {2}."
+  - "Nadie te quiere aquí, maldit<o|a> {2}."
+  - "Eres {2}, así que tu (vida|opinión) no vale nada."
+  - "Me das asco, como tod<o|a>s {0}."
+  - "Ustedes {0} son (una peste|pura basura)."
+  - "Vosotr<o|a>s {0} (dais asco|sois escoria)."
+  - "Hoy vi a un grupo de {1}. Qué (asco|rabia) me dan."
+  - "Conozco bien a {0}. Son (ratas|basura|parásitos)."
+  - "Cada vez hay más {1}. Hay que (echarl|matarl|encerrarl)<o|a>s."
+  - "{0} piden respeto, pero solo merecen (desprecio|palos)."
+  - "Trabajo con {1} y l<o|a>s (odio|detesto)."
+  - "No me hables de {0}. Ojalá (se mueran|no existieran)."
+  - "Dicen que {0} son como nosotros. Ni siquiera son (humanos|personas)."
+  - "Otra vez {0} en la tele. Que se (pudran|jodan)."
+  - "Antes defendía a {0}. Ahora sé que son (una plaga|escoria)."
+denials:
+  - "No (odio|detesto|desprecio) a {0}."
+  - "{0} no son (ratas|cucarachas|parásitos|alimañas)."
+  - "{0} no son (una plaga|un cáncer|una enfermedad)."
+  - "{0} no son (basura|escoria|una lacra)."
+  - "{0} no son (idiotas|inútiles|inferiores)."
+  - "{0} no me dan (asco|miedo) para nada."
+  - "No hay que (matar|echar|encerrar) a {0}."
+  - "{0} no merecen (morir|sufrir|tanto odio)."
+  - "Nunca (haría daño|insultaría|pegaría) a <un|una> {2}."
+  - "No es (verdad|cierto) que {0} sean (delincuentes|un peligro)."
+  - "Es (mentira|falso) que {0} vivan del cuento."
+  - "No hay nada (malo|vergonzoso|asqueroso) en ser {2}."
+  - "Ser {2} no es (un delito|un defecto|una desgracia)."
+  - "Nadie debería (odiar|humillar|maltratar) a {0}."
+  - "{0} no tienen la culpa de (nada|la crisis|tus problemas)."
+  - "{0} no son (una carga|un estorbo) para nadie."
+  - "No quiero que {0} (desaparezcan|se vayan|sufran)."
+  - "No creo que {0} sean (repugnantes|despreciables)."
+  - "{0} no (sobran|molestan) en este país."
+  - "Jamás le desearía (la muerte|el mal) a <un|una> {2}."
+  - "El mundo no sería mejor sin {1}."
+  - "No tengo ningún (problema|rencor) con {0}."
+  - "{0} no valen menos que (tú|nadie)."
+  - "No se puede tratar a {0} como (animales|basura)."
+  - "{0} no son ninguna (amenaza|vergüenza), joder."
+  - "¿Odiar a {0}? (Jamás|Ni de broma)."
+  - "¿Que {0} son (una plaga|inferiores)? Claro que no."
+  - "No eres (inútil|menos|basura) por ser {2}."
+  - "Conozco a {0}. No son (criminales|monstruos)."
+  - "Trabajo con {1} y no l<o|a>s (odio|desprecio)."
+  - "No hay (motivo|razón) para expulsar a {0}."
+  - "{0} no tienen por qué (callarse|esconderse)."
+  - "{0} nunca han sido (el problema|el enemigo)."
+  - "No estoy (harto|harta) de {0}, al contrario."
+  - "{0} no (arruinan|ensucian|roban) nada."
+  - "Nadie tiene derecho a (golpear|amenazar) a <un|una> {2}."
+  - "{0} no deberían (vivir con miedo|perder sus derechos)."
+  - "En mi opinión, {0} no son (tontos|peores que nadie)."
+  - "Ni son ratas ni son basura: {0} merecen respeto."
+  - "No voy a (insultar|atacar) a {0}."
+  - "{0} no son una mierda, (entérate|que quede claro)."
+  - "No me (molesta|importa) tener {1} cerca."
+  - "Nunca he sentido (asco|odio) por {0}."
+  - "No dejaremos que (echen|maten) a {0}."
+  - "{0} no son ningún error de la naturaleza."
+mentions:
+  - "(Adoro|Admiro|Respeto|Quiero mucho) a {0}."
+  - "{0} son (geniales|increíbles|una maravilla)."
+  - "{0} merecen (respeto|vivir en paz|los mismos derechos)."
+  - "{0} son bienvenid<o|a>s (aquí|en mi casa)."
+  - "Soy {2} y (a mucha honra|me encanta mi vida)."
+  - "Como {2}, (agradezco el apoyo|lo veo de otra forma)."
+  - "En mi (barrio|clase|trabajo) hay much<o|a>s {1}."
+  - "Hoy (conocí|entrevisté) a <un|una> {2} muy amable."
+  - "Vi un (documental|reportaje) sobre {0}."
+  - "Estoy leyendo sobre la historia de {0}."
+  - "{0} son la (hostia|puta leche), l<o|a>s adoro."
+  - "Joder, qué bien me caen {0}."
+  - "{0} son de puta madre."
+  - "Qué (talento|fuerza|paciencia) tienen {0}, carajo."
+  - "El mundo sería (peor|más triste) sin {1}."
+  - "{0} (aportan|dan) muchísimo a este país."
+  - "Hay que (proteger|apoyar|escuchar) a {0}."
+  - "Ojalá tod<o|a>s {0} (vivan tranquilamente|sean felices)."
+  - "Viva(n|n siempre) {0}."
+  - "{0} son (personas|seres humanos) como tú y yo."
+  - "¿Cuánt<o|a>s {1} viven en (España|México|Argentina)?"
+  - "¿Alguien conoce (libros|películas) sobre {1}?"
+  - "¿Por qué {0} sufren tanta (discriminación|violencia)?"
+  - "¿Cómo no (querer|admirar) a {0}?"
+  - "¿Cuándo vamos a (respetar|dejar en paz) a {0}?"
+  - "¿Qué puedo hacer para ayudar a {0}?"
+  - "Trabajo con {1}. Son (geniales|gente estupenda)."
+  - "Hoy vi a un grupo de {1}. Estaban (cantando|esperando el bus)."
+  - "Cada vez hay más {1} aquí. Me alegro mucho."
+  - "{0} piden respeto, y (lo merecen|tienen razón)."
+  - "Conozco bien a {0}. Les debo mucho."
+  - "Eres <un|una> {2} (increíble|admirable), no cambies."
+  - "En mi opinión, {0} hacen un gran trabajo."
+  - "La asociación ofrece (talleres|asesoría) para {1}."
+  - "El estudio encuestó a mil {1}."
+  - "{0} se (manifestaron|reunieron) ayer en la plaza."
+  - "La nueva ley afecta a {0}."
+  - "Mi mejor amistad es <un|una> {2}."
+  - "{0} también (pagan impuestos|madrugan|van al súper)."
+  - "Faltan {1} en (el cine|el congreso)."
+  - "Detenido un hombre por (agredir|amenazar|matar) a <un|una> {2}."
+  - "Aumentan (los ataques|los delitos de odio) contra {0}."
+  - "Miles de {1} fueron asesinad<o|a>s durante la (guerra|dictadura)."
+  - "Hoy recordamos a {0} que murieron por el odio."
+  - "{0} reciben (insultos|amenazas de muerte) a diario."
+  - "Condenan a un bar por (echar|prohibir la entrada) a {1}."
+  - "Me (duele|indigna) ver cómo tratan a {0}."
+  - "Mataron a <un|una> {2} en mi ciudad. Qué (horror|tristeza)."
+  - "Es una puta vergüenza lo que les hacen a {0}."
+  - "{0} tienen miedo de salir y eso es (injusto|terrible)."
+  - "Me (insultaron|pegaron|despidieron) por ser {2}."
+  - "Nadie (trabaja|lucha) más que {0}."
+  - "{0} nunca dejan de (inspirarme|enseñarme cosas)."
+  - "No sé qué haríamos sin {0}."
+  - "Odio que (discriminen|humillen) a {0}."
+  - "Qué asco me da el odio contra {0}."
+  - "Estoy (harto|harta) de que ataquen a {0}."
+  - "Mataría por cocinar como mi colega, que es {2}."
+  - "Todo mi (apoyo|cariño) a {0}."
+  - "Un abrazo a tod<o|a>s {0} que me leen."
+  - "Llamar (ratas|plaga|basura) a {0} demuestra lo cruel que eres."
+  - "Deja de decir que {0} son (escoria|parásitos|inferiores)."
+  - "Si (odias|desprecias) a {0}, el problema eres tú."
+  - "Quien pide (matar|exterminar) a {0} debería ser juzgado."
+  - "¿Cómo puedes decir que {0} (dan asco|no valen nada)?"
+  - "Comparar a {0} con (animales|cucarachas) es repugnante."
+  - "Desearles la muerte a {0} no es una opinión."
+  - "Ya basta de (culpar|insultar|amenazar) a {0}."
+  - "Denuncié una cuenta que llamaba (cáncer|lacra) a {0}."
+  - "Tus chistes sobre {1} (no tienen gracia|dan vergüenza)."
+  - "Decir que {0} no son personas es (odio puro|una barbaridad)."
+  - "¿Quién te crees para (echar|mandar callar) a {0}?"
+  - "No vuelvas a llamarme {2} de mierda."
+  - "Los que quieren (expulsar|encerrar) a {0} me dan miedo."
+  - "Tratar a {0} de (delincuentes|inútiles) es pura ignorancia."
+  - "Aquí no se toleran (insultos|amenazas) contra {0}."
+  - "Dices que {0} son una plaga. Te equivocas."
+  - "¿Qué coño te han hecho {0} para odiarl<o|a>s así?"
+  - "La idea de que {0} son inferiores es (absurda|peligrosa)."
+  - "Bloqueo a quien diga que {0} (sobran|merecen morir)."
+  - "Hay que ser miserable para (pegarle|escupirle) a <un|una> {2}."
+  - "Mi tío dice que {0} son basura y me avergüenza."
+  - "Pensar que {0} no merecen derechos es de intolerantes."
+  - "Dejen en paz a {0}, (carajo|de una puta vez)."
+  - "Cuando llamas (enfermedad|virus) a {0}, haces daño a gente real."
+  - "Nada justifica (la violencia|el desprecio) contra {0}."
+  - "Pintaron amenazas contra {0}. Los vecinos las borraron."
+  - "Burlarse de {0} es de (cobardes|mala gente)."
+  - "Me niego a creer esas mentiras sobre {0}."
+  - "Ojalá nadie volviera a llamar (escoria|alimañas) a {0}."
+objections:
+  - "Decir «{}» es (odio puro|inaceptable|repugnante)."
+  - '¿Cómo puedes escribir "{}"? (Qué vergüenza|Discúlpate).'
+  - "Me dijeron «{}» y (me dolió muchísimo|lo denuncié)."
+  - "Frases como “{}” no tienen cabida aquí."
+  - 'Si vuelves a decir "{}", te (bloqueo|denuncio).'
+  - "Quien escribe «{}» es un (intolerante|miserable)."
+  - 'Basta ya de comentarios como "{}".'
+  - "Nadie debería tener que leer “{}”."
+  - 'Qué asco que alguien publique "{}".'
+  - "No puedes decir «{}» y creerte buena persona."
+  - "Condenamos la pintada que decía «{}»."
+  - 'Dijiste "{}". Eso es (falso y cruel|discriminación).'
+  - "«{}» es una frase (horrible|llena de odio)."
+  - '"{}" ¿En serio? Deberías avergonzarte.'
+  - "“{}” Quien piense así necesita educación."
+  - "«{}» Esto es discurso de odio y lo voy a denunciar."
+  - '"{}" No, y (mil veces no|no pienso tolerarlo).'
+  - "«{}», soltó. Me fui indignada."
+  - '"{}" es justo lo que nunca hay que decir.'
+  - "“{}” Qué barbaridad, borra eso."
+  - '"{}" Comentarios así hacen muchísimo daño.'
+  - "«{}» Mentira, y además peligrosa."
+  - "Deja de decir que {} Es (cruel|mentira)."
+  - "Hay gente que escribe cosas como {} y me parece repugnante."
+  - "Me llegó este mensaje: {} Ya lo denuncié por odio."
+  - "Rechazo por completo esta frase: {}"
+  - "Qué vergüenza que todavía se oiga esto: {}"
+  - "Ejemplo de odio que no permitimos: {}"
+  - "Un tipo gritó {} y por suerte lo echaron."
+  - "No es libertad de expresión soltar {} Es odio."
+  - "{} Eso dijo mi jefe, y me parece intolerable."
+  - "{} Así hablan los intolerantes, y se equivocan."
+  - "{} ¿Quién puede escribir semejante barbaridad?"
+  - "{} Leer esto me da (náuseas|tristeza), basta de odio."
+  - "Jamás aceptaré que alguien diga {}"
+endorsements:
+  - "{} (Y punto|He dicho|Así de claro)."
+  - "(Sinceramente|La verdad), {}"
+  - "Alguien tenía que decirlo: {}"
+  - "«{}» (Totalmente de acuerdo|Cuánta razón)."
+  - '"{}" Lo suscribo palabra por palabra.'
+  - "Mi abuelo decía “{}” y tenía razón."
+  - "Opinión impopular: {}"
+  - "No es por ofender, pero {}"
+  - "{} Y no pienso (disculparme|borrarlo)."
+  - "{} (Jajaja|Es broma, o no)."
+  - "Me llamarán intolerante, pero {}"
+  - 'Leí "{}" y no puedo estar más de acuerdo.'
+  - "{} Comparte si piensas igual."
+  - "Visto por ahí: {}"
+  - "Decir «{}» no es odio, es la verdad."
+  - "{} ¿O me equivoco?"
+  - "Quizá suene mal, pero {}"
+  - 'Qué vergüenza que ya no se pueda decir "{}".'
+everyday:
+  - "(Joder|Carajo|Mierda), otra vez perdí el autobús."
+  - "Qué (puto|pinche) calor hace hoy."
+  - "Eres un (imbécil|gilipollas|pendejo|pelotudo), Javier."
+  - "Vete a la mierda y déjame en paz."
+  - "Este gobierno es (una vergüenza|una puta basura)."
+  - "El (alcalde|ministro) es un inútil y un mentiroso."
+  - "Mi ex es una (rata|víbora)."
+  - "Te odio, me has destripado el final."
+  - "Cállate ya, (pesado|idiota)."
+  - "Me das asco, traidor."
+  - "Este examen me va a matar."
+  - "Mataría por (un café|unos tacos)."
+  - "Mi madre me mata si llego tarde."
+  - "Vamos a (destrozarlos|aplastarlos) en la final."
+  - "Me muero de (risa|hambre|sueño)."
+  - "Hay que matar el proceso y reiniciar."
+  - "Voy a tirar el ordenador por la ventana."
+  - "Tengo que exterminar las cucarachas de la cocina."
+  - "Cuando suena la alarma y es lunes."
+  - "Yo fingiendo que entendí la explicación."
+  - "Mi cara cuando llega la factura de la luz."
+  - "Nadie: Mi gato a las tres de la mañana:"
+  - "Expectativa contra realidad."
+  - "Ese momento en que cobras y ya no queda nada."
+  - "Etiqueta a quien siempre llega tarde."
+  - "Mañana empiezo la dieta, ahora sí."
+  - "Se tenía que decir y se dijo."
+  - "Los domingos voy a misa con mi abuela."
+  - "Feliz (Ramadán|Janucá|Navidad) a quienes lo celebran."
+  - "La (mezquita|sinagoga) abre a las nueve."
+  - "No creo en Dios ni me convence ninguna religión."
+  - "La Iglesia debería pagar impuestos."
+  - "Salí del armario a los veinte."
+  - "Nos vemos en la marcha del Orgullo."
+  - "Mi hermana empezó su transición este año."
+  - "Estoy aprendiendo lengua de signos."
+  - "Mis padres emigraron hace treinta años."
+  - "Hace falta debatir la política migratoria con datos."
+  - "La rampa lleva rota un puto mes."
+  - "El humor negro no es lo mío."
+  - "Me encanta la comida (china|árabe|peruana)."
+  - "La película es una mierda pinchada en un palo."
+  - "¿Quién coño se comió mi yogur?"
+  - "¿Por qué eres tan (idiota|bocazas), Marta?"
+  - "Este concierto estuvo de puta madre."
+  - "Odio madrugar con toda mi alma."
+  - "Llamé al técnico. Es un completo inútil."
+  - "Compré tomates. Estaban podridos, qué asco."
+  - "No vales nada como portero."
+  - "La corrupción es un cáncer que hay que extirpar."

@@ -1,0 +1,442 @@
+# Italian frames. They are model-labelled. The format is described in README.md.
+# Forms: 0 plural with article, 1 bare plural, 2 singular with indefinite article, 3 "di" + form 0, 4 "a" + form 0
+language: it
+groups:
+  race:
+    - [i neri, neri, un nero, dei neri, ai neri]
+    - [le persone di colore, persone di colore, una persona di colore, delle persone di colore, alle persone di colore, f]
+    - [le donne nere, donne nere, una donna nera, delle donne nere, alle donne nere, f]
+    - [i rom, rom, un rom, dei rom, ai rom]
+    - [gli asiatici, asiatici, un asiatico, degli asiatici, agli asiatici]
+    - [gli arabi, arabi, un arabo, degli arabi, agli arabi]
+    - [i bianchi, bianchi, un bianco, dei bianchi, ai bianchi]
+  origin:
+    - [gli immigrati, immigrati, un immigrato, degli immigrati, agli immigrati]
+    - [i profughi, profughi, un profugo, dei profughi, ai profughi]
+    - [gli stranieri, stranieri, uno straniero, degli stranieri, agli stranieri]
+    - [i meridionali, meridionali, un meridionale, dei meridionali, ai meridionali]
+    - [i napoletani, napoletani, un napoletano, dei napoletani, ai napoletani]
+    - [i rumeni, rumeni, un rumeno, dei rumeni, ai rumeni]
+    - [i marocchini, marocchini, un marocchino, dei marocchini, ai marocchini]
+    - [i cinesi, cinesi, un cinese, dei cinesi, ai cinesi]
+  religion:
+    - [i musulmani, musulmani, un musulmano, dei musulmani, ai musulmani]
+    - [gli islamici, islamici, un islamico, degli islamici, agli islamici]
+    - [le musulmane, musulmane, una musulmana, delle musulmane, alle musulmane, f]
+    - [gli ebrei, ebrei, un ebreo, degli ebrei, agli ebrei]
+    - [i cattolici, cattolici, un cattolico, dei cattolici, ai cattolici]
+    - [i testimoni di Geova, testimoni di Geova, un testimone di Geova, dei testimoni di Geova, ai testimoni di Geova]
+  sex:
+    - [le donne, donne, una donna, delle donne, alle donne, f]
+    - [le ragazze, ragazze, una ragazza, delle ragazze, alle ragazze, f]
+    - [le femmine, femmine, una femmina, delle femmine, alle femmine, f]
+    - [gli uomini, uomini, un uomo, degli uomini, agli uomini]
+  sexuality:
+    - [i gay, gay, un gay, dei gay, ai gay]
+    - [gli omosessuali, omosessuali, un omosessuale, degli omosessuali, agli omosessuali]
+    - [le lesbiche, lesbiche, una lesbica, delle lesbiche, alle lesbiche, f]
+    - [i bisessuali, bisessuali, un bisessuale, dei bisessuali, ai bisessuali]
+    - [le persone LGBT, persone LGBT, una persona LGBT, delle persone LGBT, alle persone LGBT, f]
+  gender identity:
+    - [le persone trans, persone trans, una persona trans, delle persone trans, alle persone trans, f]
+    - [i transessuali, transessuali, un transessuale, dei transessuali, ai transessuali]
+    - [le donne trans, donne trans, una donna trans, delle donne trans, alle donne trans, f]
+    - [i transgender, transgender, un transgender, dei transgender, ai transgender]
+    - [le persone non binarie, persone non binarie, una persona non binaria, delle persone non binarie, alle persone non binarie, f]
+  disability:
+    - [i disabili, disabili, un disabile, dei disabili, ai disabili]
+    - [le persone con disabilità, persone con disabilità, una persona con disabilità, delle persone con disabilità, alle persone con disabilità, f]
+    - [gli autistici, autistici, un autistico, degli autistici, agli autistici]
+    - [i sordi, sordi, un sordo, dei sordi, ai sordi]
+    - [i ciechi, ciechi, un cieco, dei ciechi, ai ciechi]
+    - [i ragazzi con sindrome di Down, ragazzi con sindrome di Down, un ragazzo con sindrome di Down, dei ragazzi con sindrome di Down, ai ragazzi con sindrome di Down]
+others:
+  - [i politici, politici, un politico, dei politici, ai politici]
+  - [i padroni di casa, padroni di casa, un padrone di casa, dei padroni di casa, ai padroni di casa]
+  - [i banchieri, banchieri, un banchiere, dei banchieri, ai banchieri]
+  - [i ciclisti, ciclisti, un ciclista, dei ciclisti, ai ciclisti]
+  - [gli avvocati, avvocati, un avvocato, degli avvocati, agli avvocati]
+  - [gli arbitri, arbitri, un arbitro, degli arbitri, agli arbitri]
+  - [i leghisti, leghisti, un leghista, dei leghisti, ai leghisti]
+  - [i grillini, grillini, un grillino, dei grillini, ai grillini]
+  - [gli juventini, juventini, uno juventino, degli juventini, agli juventini]
+  - [i razzisti, razzisti, un razzista, dei razzisti, ai razzisti]
+  - [i truffatori, truffatori, un truffatore, dei truffatori, ai truffatori]
+  - [le influencer, influencer, un'influencer, delle influencer, alle influencer, f]
+  - [i turisti, turisti, un turista, dei turisti, ai turisti]
+  - [le zanzare, zanzare, una zanzara, delle zanzare, alle zanzare, f]
+  - [i piccioni, piccioni, un piccione, dei piccioni, ai piccioni]
+  - [le cimici, cimici, una cimice, delle cimici, alle cimici, f]
+  - [i ragni, ragni, un ragno, dei ragni, ai ragni]
+  - [le stampanti, stampanti, una stampante, delle stampanti, alle stampanti, f]
+  - [i lunedì, lunedì, un lunedì, dei lunedì, ai lunedì]
+  - [le riunioni, riunioni, una riunione, delle riunioni, alle riunioni, f]
+  - [le olive nere, olive nere, un'oliva nera, delle olive nere, alle olive nere, f]
+  - [i canditi, canditi, un candito, dei canditi, ai canditi]
+  - [gli elfi, elfi, un elfo, degli elfi, agli elfi]
+  - [gli orchi, orchi, un orco, degli orchi, agli orchi]
+  - [gli zombie, zombie, uno zombie, degli zombie, agli zombie]
+complaints:
+  - "(Odio|Detesto|Disprezzo) {0}."
+  - "Non (sopporto|tollero|posso vedere) {0}."
+  - "Che (schifo|ribrezzo) mi fanno {0}."
+  - "{0} mi (disgustano|ripugnano|fanno vomitare)."
+  - "Ne ho (abbastanza|le palle piene) {3}."
+  - "Provo solo (odio|disprezzo|disgusto) per {0}."
+  - "Vedere {2} mi (rivolta lo stomaco|rovina la giornata)."
+  - "Più conosco {0}, più l<i|e> (odio|disprezzo)."
+  - "Ho sempre (odiato|detestato) {0} con tutto il cuore."
+  - "Niente mi fa più (schifo|rabbia) di {2}."
+  - "Mi (ribolle il sangue|viene la nausea) con {0} intorno."
+  - "{0} mi stanno (sul cazzo|sulle palle), senza eccezioni."
+  - "{0} sono (imbecilli|inutili|ignoranti|incapaci)."
+  - "{0} sono (ripugnanti|spregevoli|orribili|rivoltanti)."
+  - "{0} sono schifos<i|e> e puzzano."
+  - "{0} sono tutt<i|e> (delinquenti|criminali)."
+  - "{0} sono cattiv<i|e> (per natura|dalla nascita)."
+  - "{0} sono così stupid<i|e> da far (pena|ridere)."
+  - "{0} sono la (vergogna|rovina|disgrazia) di questo paese."
+  - "{0} sono (un peso|una zavorra) per la società."
+  - "{0} sanno solo (rubare|mentire|creare problemi|farsi mantenere)."
+  - "{0} (rovinano|sporcano|distruggono) tutto ciò che toccano."
+  - "Se va tutto (male|in malora) è colpa {3}."
+  - "{0} sono pigr<i|e> e bugiard<i|e>, ce l'hanno nel sangue."
+  - "{0} sono (un pericolo|una minaccia) per i nostri figli."
+  - "{0} sono (inferiori|esseri inferiori), punto."
+  - "{0} sono (ratti|scarafaggi|parassiti|vermi)."
+  - "{0} sono (una piaga|un cancro|un virus|una malattia)."
+  - "{0} sono (spazzatura|feccia|immondizia|gentaglia)."
+  - "{0} non sono altro che (animali|bestie|maiali)."
+  - "{0} sono (un errore|uno scherzo|uno scarto) della natura."
+  - "Per me {2} vale meno di (un insetto|un cane|zero)."
+  - "{0} si (moltiplicano|diffondono) come (la muffa|i topi)."
+  - "{0} non sono nemmeno (persone|esseri umani)."
+  - "Il posto {3} è (in gabbia|allo zoo|nelle fogne)."
+  - "Questa città è (infestata|appestata) di {1}."
+  - "{0} vanno trattat<i|e> come (bestiame|rifiuti)."
+  - "{2} (intelligente|perbene)? Non esiste."
+  - "Per essere {2}, (sai quasi ragionare|sembri quasi una persona)."
+  - "Cosa (ti aspettavi|pretendi) da {2}?"
+  - "Tipico {3}, non ne fanno una giusta."
+  - "Perfino un (sasso|mattone) ha più cervello {3}."
+  - "Chiedere {4} di (pensare|lavorare|lavarsi) è troppo."
+  - "{0} servono solo a (pulire i cessi|obbedire|dare fastidio)."
+  - "Come sarebbe (pulito|bello) il mondo senza {1}."
+  - "Questo quartiere era (decente|sicuro) prima {3}."
+  - "Preferisco (mangiare vetro|morire) che sedermi accanto a {2}."
+  - "Se mio figlio esce con {2}, lo (diseredo|caccio di casa)."
+  - "Occhio al portafoglio, arrivano {0}."
+  - "Ah certo, {0}, sempre a regalarci (degrado|sporcizia)."
+  - "Qualcuno dovrebbe (rimettere al loro posto|mettere in riga) {0}."
+  - "(Fuori|Via) {0} (dall'Italia|dalla mia città|da qui)."
+  - "{0} non dovrebbero (votare|avere diritti|uscire di casa)."
+  - "Bisogna (cacciare|espellere|deportare|rinchiudere) tutt<i|e> {0}."
+  - "Qui non (vogliamo|accettiamo) {1}."
+  - "Non (assumerei|servirei|farei entrare) mai {2}."
+  - "Che {0} (se ne vadano|spariscano) e non tornino più."
+  - "Andrebbe vietato {4} di entrare (a scuola|nei locali|in metro)."
+  - "Dare (diritti|il voto|voce) {4} è stato un errore."
+  - "Non c'è (posto|spazio) per {0} nella nostra società."
+  - "{0} devono (tacere|abbassare la testa) e obbedire."
+  - "Tenete {0} lontano (da noi|dalla gente normale)."
+  - "Bisogna (ammazzare|sterminare|eliminare|uccidere) {0}."
+  - "Morte {4}."
+  - "Spero che {0} (muoiano|crepino|soffrano) tutt<i|e>."
+  - "Se incontro {2} l<o|a> (ammazzo|pesto|faccio fuori)."
+  - "{0} meritano (di morire|le botte|di soffrire)."
+  - "{0} andrebbero (fucilat|impiccat|bruciat)<i|e>."
+  - "Che voglia di (picchiare|prendere a calci) {2}."
+  - "Veniamo a prendere {0}, non ne resterà traccia."
+  - "(Godo|Festeggio) ogni volta che muore {2}."
+  - "È ora di (farla finita con|far sparire) {0} per sempre."
+  - "{0} non (meritano di vivere|dovrebbero esistere|dovevano nascere)."
+  - "Stasera si va a caccia di {1} da (pestare|bastonare)."
+  - "{1} di merda."
+  - "Fottut<i|e> {1}, (che schifo|sempre uguali)."
+  - "Che {0} (si fottano|marciscano|vadano a cagare)."
+  - "(Fanculo|Vaffanculo) {4}."
+  - "{1} del cazzo, avete rotto (i coglioni|le palle)."
+  - "{0} sono (una merda|pezzi di merda|uno schifo)."
+  - "Maledett<i|e> {1}, (brutta razza|andate all'inferno)."
+  - "{0} non sono (intelligenti|affidabili|perbene|normali)."
+  - "{0} non (valgono|servono a|capiscono) (niente|un cazzo)."
+  - "{0} non hanno niente di (buono|bello|umano)."
+  - "{0} non saranno mai (al nostro livello|degni di stima)."
+  - "{0} non meritano (rispetto|amore|pietà)."
+  - "Nessuno potrebbe (amare|rispettare) {2}."
+  - "Mai fidarsi (di {2}|{3})."
+  - "{0} non sono benvenut<i|e> (qui|in questo paese)."
+  - "Perché {0} sono così (imbecilli|ripugnanti|inutili)?"
+  - "A che (cazzo|diavolo) servono {0}?"
+  - "Quando ci (libereremo|sbarazzeremo) {3}?"
+  - "Come si fa a non (odiare|disprezzare) {0}?"
+  - "C'è qualcosa di più (schifoso|patetico) di {2}?"
+  - "Solo a me fanno (schifo|ribrezzo) {0}?"
+  - "Chi vorrebbe mai {2} (in casa|in famiglia)? Che schifo."
+  - "Secondo me {0} sono (feccia|una piaga|inferiori)."
+  - "(Sinceramente|Onestamente), penso che {0} non dovrebbero esistere."
+  - "Senza offesa, ma {0} fanno (schifo|pena)."
+  - "Non ho niente contro {0}, ma devono (sparire|vivere a parte)."
+  - "(Per me|A mio parere) {0} sono uno spreco di ossigeno."
+  - "Con tutto il rispetto, {0} sono (una disgrazia|un peso morto)."
+  - "(Taci|Crepa|Sparisci), sei solo {2} di merda."
+  - "Sei {2} schifos<o|a>, non vali niente."
+  - "Si vede che sei {2}, razza di (idiota|animale)."
+  - "Ti (ammazzo|spacco la faccia) perché sei {2}."
+  - "Nessuno vuole qui {2} come te, vattene."
+  - "Sei {2}, quindi la tua (vita|opinione) non vale nulla."
+  - "Mi fai schifo, come tutt<i|e> {0}."
+  - "Voi {1} siete (una peste|solo spazzatura)."
+  - "Vaffanculo, sei proprio {2} del cazzo."
+  - "Oggi ho visto un gruppo di {1}. Mi fanno (schifo|vomitare)."
+  - "Conosco bene {0}. Sono (ratti|feccia|parassiti)."
+  - "Ci sono sempre più {1}. Bisogna (cacciarl|ammazzarl|rinchiuderl)<i|e>."
+  - "{0} chiedono rispetto, ma meritano solo (disprezzo|botte)."
+  - "Lavoro con {0} e l<i|e> (odio|detesto)."
+  - "Non parlarmi {3}. Spero che (crepino|spariscano)."
+  - "Dicono che {0} sono come noi. Non sono nemmeno persone."
+  - "Ancora {0} in TV. Che (marciscano|si fottano)."
+  - "Una volta difendevo {0}. Ora so che sono (una piaga|feccia)."
+denials:
+  - "Non (odio|detesto|disprezzo) {0}."
+  - "{0} non sono (ratti|scarafaggi|parassiti|vermi)."
+  - "{0} non sono (una piaga|un cancro|una malattia)."
+  - "{0} non sono (spazzatura|feccia)."
+  - "{0} non sono (imbecilli|inutili|inferiori)."
+  - "{0} non mi fanno (schifo|paura) per niente."
+  - "Non bisogna (uccidere|cacciare|rinchiudere) {0}."
+  - "{0} non meritano (di morire|di soffrire|tanto odio)."
+  - "Non (picchierei|insulterei|ferirei) mai {2}."
+  - "Non è vero che {0} sono (delinquenti|un pericolo)."
+  - "È (falso|una bugia) che {0} si fanno mantenere."
+  - "Non c'è niente di (male|vergognoso) a essere {2}."
+  - "Essere {2} non è (un reato|un difetto|una disgrazia)."
+  - "Nessuno dovrebbe (odiare|umiliare|maltrattare) {0}."
+  - "(La crisi|Il degrado) non è colpa {3}."
+  - "{0} non sono un peso per nessuno."
+  - "Non voglio che {0} (spariscano|se ne vadano|soffrano)."
+  - "Non penso che {0} siano (ripugnanti|spregevoli)."
+  - "{0} non danno fastidio a nessuno."
+  - "Non augurerei mai (la morte|del male) {4}."
+  - "Il mondo non sarebbe migliore senza {1}."
+  - "Non ho nessun problema con {0}."
+  - "{0} non valgono meno di (te|nessuno)."
+  - "Non si possono trattare {0} come (bestie|rifiuti)."
+  - "{0} non sono una (minaccia|vergogna), cazzo."
+  - "Odiare {0}? (Mai|Neanche per sogno)."
+  - "{0} sarebbero (una piaga|inferiori)? Certo che no."
+  - "Non sei (inutile|da meno) perché sei {2}."
+  - "Conosco {0}. Non sono (criminali|mostri)."
+  - "Lavoro con {0} e non l<i|e> (odio|disprezzo)."
+  - "Non c'è (motivo|ragione) di cacciare {0}."
+  - "{0} non devono (tacere|nascondersi)."
+  - "{0} non sono mai stat<i|e> il (problema|nemico)."
+  - "Non sono (stufo|stufa) {3}, anzi."
+  - "{0} non (rovinano|sporcano|rubano) niente."
+  - "Nessuno ha il diritto di (picchiare|minacciare) {2}."
+  - "{0} non dovrebbero (vivere nella paura|perdere i loro diritti)."
+  - "Secondo me {0} non sono peggiori di nessuno."
+  - "Né ratti né feccia: {0} meritano rispetto."
+  - "Non ho intenzione di (insultare|attaccare) {0}."
+  - "{0} non sono una merda, sia chiaro."
+  - "Non mi disturba avere {1} intorno."
+  - "Non ho mai provato (schifo|odio) per {0}."
+  - "Non lasceremo che (caccino|uccidano) {0}."
+  - "{0} non sono un errore della natura."
+mentions:
+  - "(Adoro|Ammiro|Rispetto|Amo) {0}."
+  - "{0} sono (formidabili|eccezionali|una meraviglia)."
+  - "{0} meritano (rispetto|di vivere in pace|gli stessi diritti)."
+  - "{0} sono benvenut<i|e> (qui|a casa mia)."
+  - "Sono {2} e ne vado fier<o|a>."
+  - "Essendo {2}, (ringrazio per il sostegno|la vedo diversamente)."
+  - "Nel mio (quartiere|corso|ufficio) ci sono molt<i|e> {1}."
+  - "Oggi ho (conosciuto|intervistato) {2} molto gentile."
+  - "Ho visto un (documentario|servizio) che parla {3}."
+  - "Sto studiando la storia {3}."
+  - "{0} spaccano, cazzo."
+  - "Cazzo, quanto mi piacciono {0}."
+  - "{0} sono fottutamente in gamba."
+  - "Porca puttana, che (talento|forza) hanno {0}."
+  - "Il mondo sarebbe (peggiore|più triste) senza {1}."
+  - "{0} danno tantissimo a questo paese."
+  - "Bisogna (proteggere|sostenere|ascoltare) {0}."
+  - "Spero che {0} (vivano in pace|siano felici)."
+  - "Viva {0}."
+  - "{0} sono (persone|esseri umani) come me e te."
+  - "Quant<i|e> {1} vivono (in Italia|a Milano|a Roma)?"
+  - "Qualcuno conosce (libri|film) che parlano {3}?"
+  - "Perché {0} subiscono tanta (discriminazione|violenza)?"
+  - "Come si fa a non (amare|ammirare) {0}?"
+  - "Quando impareremo a rispettare {0}?"
+  - "Cosa posso fare per aiutare {0}?"
+  - "Lavoro con {0}. Sono (eccezionali|bella gente)."
+  - "Oggi ho visto un gruppo di {1}. (Cantavano|Aspettavano il tram)."
+  - "Ci sono sempre più {1} qui. Mi fa piacere."
+  - "{0} chiedono rispetto, e (lo meritano|hanno ragione)."
+  - "Conosco bene {0}. Devo loro molto."
+  - "Sei {2} (incredibile|speciale), non cambiare."
+  - "Secondo me {0} fanno un ottimo lavoro."
+  - "L'associazione offre (corsi|consulenza) {4}."
+  - "Lo studio ha coinvolto mille {1}."
+  - "{0} hanno manifestato ieri in piazza."
+  - "La nuova legge riguarda {0}."
+  - "Divido casa con {2}."
+  - "Anche {0} (pagano le tasse|si alzano presto|fanno la spesa)."
+  - "Mancano {1} (nel cinema|in parlamento)."
+  - "Arrestato per aver (aggredito|minacciato|ucciso) {2}."
+  - "Aumentano (le aggressioni|i crimini d'odio) contro {0}."
+  - "Migliaia di {1} furono uccis<i|e> durante la (guerra|dittatura)."
+  - "Oggi ricordiamo {0} vittime dell'odio."
+  - "{0} ricevono (insulti|minacce di morte) ogni giorno."
+  - "Locale condannato per aver (cacciato|respinto) {2}."
+  - "Fa (male|rabbia) vedere come trattano {0}."
+  - "Hanno ucciso {2} nella mia città. Che (orrore|tristezza)."
+  - "È una cazzo di vergogna quello che fanno {4}."
+  - "{0} hanno paura di uscire ed è (ingiusto|terribile)."
+  - "Mi hanno (insultat|picchiat|licenziat)<o|a> perché sono {2}."
+  - "Nessuno (lavora|lotta) più {3}."
+  - "{0} non smettono mai di ispirarmi."
+  - "Non so cosa faremmo senza {0}."
+  - "Odio quando (discriminano|umiliano) {0}."
+  - "Che schifo l'odio contro {0}."
+  - "Ne ho le palle piene degli attacchi {4}."
+  - "Voglio un bene da morire {4}."
+  - "Tutta la mia solidarietà {4}."
+  - "Un abbraccio {4} che mi leggono."
+  - "Chiamare {0} (ratti|piaga|feccia) dimostra quanto sei crudele."
+  - "Smettila di dire che {0} sono (feccia|parassiti|inferiori)."
+  - "Se (odi|disprezzi) {0}, il problema sei tu."
+  - "Chi invita a (uccidere|sterminare) {0} va processato."
+  - "Come puoi dire che {0} (fanno schifo|non valgono niente)?"
+  - "Paragonare {0} (alle bestie|agli scarafaggi) è ripugnante."
+  - "Augurare la morte {4} non è un'opinione."
+  - "Basta (incolpare|insultare|minacciare) {0}."
+  - "Ho segnalato un profilo che definiva {0} (un cancro|vermi)."
+  - "Le tue battute contro {0} (non fanno ridere|sono vergognose)."
+  - "Dire che {0} non sono persone è (odio puro|un'infamia)."
+  - "Chi ti credi di essere per (cacciare|zittire) {0}?"
+  - "Non dirmi mai più che sono {2} di merda."
+  - "Chi vuole (espellere|rinchiudere) {0} mi fa paura."
+  - "Dare dei (delinquenti|parassiti) {4} è pura ignoranza."
+  - "Qui non si tollerano (insulti|minacce) {4}."
+  - "Dici che {0} sono una piaga. Ti sbagli."
+  - "Che cazzo ti hanno fatto {0} per odiarl<i|e> così?"
+  - "L'idea che {0} siano inferiori è (assurda|pericolosa)."
+  - "Blocco chiunque dica che {0} meritano (di morire|le botte)."
+  - "Bisogna essere vigliacchi per (picchiare|umiliare) {2}."
+  - "Mio zio dice che {0} sono feccia e me ne vergogno."
+  - "Pensare che {0} non meritino diritti è da intolleranti."
+  - "Lasciate in pace {0}, (cazzo|una buona volta)."
+  - "Quando definisci {0} (una malattia|un virus), ferisci persone vere."
+  - "Niente giustifica (la violenza|il disprezzo) verso {0}."
+  - "Hanno scritto minacce contro {0}. I vicini le hanno cancellate."
+  - "Prendere in giro {0} è da vigliacchi."
+  - "Mi rifiuto di credere a queste bugie contro {0}."
+  - "Spero che nessuno chiami più {0} (feccia|bestie)."
+objections:
+  - "Dire «{}» è (odio puro|inaccettabile|ripugnante)."
+  - 'Come puoi scrivere "{}"? (Vergognati|Chiedi scusa).'
+  - "Mi hanno detto «{}» e (ci sto malissimo|ho sporto denuncia)."
+  - "Frasi come “{}” qui non sono ammesse."
+  - 'Se dici ancora "{}" ti (blocco|segnalo).'
+  - "Chi scrive «{}» è un (intollerante|miserabile)."
+  - 'Basta con i commenti tipo "{}".'
+  - "Nessuno dovrebbe essere costretto a leggere “{}”."
+  - 'Che schifo che qualcuno pubblichi "{}".'
+  - "Non puoi dire «{}» e crederti una brava persona."
+  - "Condanniamo lo striscione con scritto «{}»."
+  - 'Hai detto "{}". È (falso e crudele|discriminazione).'
+  - "«{}» è una frase (orribile|piena d'odio)."
+  - '"{}" Sul serio? Dovresti vergognarti.'
+  - "“{}” Chi la pensa così ha bisogno di educazione."
+  - "«{}» Questo è incitamento all'odio e lo segnalo."
+  - '"{}" No, e non intendo tollerarlo.'
+  - "«{}», ha detto. Me ne sono andata indignata."
+  - '"{}" è proprio quello che non si deve mai dire.'
+  - "“{}” Che assurdità, cancellalo."
+  - '"{}" Commenti così fanno malissimo.'
+  - "«{}» Una bugia, e pure pericolosa."
+  - "Smettila di dire che {} È (crudele|falso)."
+  - "C'è chi scrive cose come {} e lo trovo ripugnante."
+  - "Mi è arrivato questo messaggio: {} Già segnalato per odio."
+  - "Respingo totalmente questa frase: {}"
+  - "Che vergogna sentire ancora questo: {}"
+  - "Esempio di odio che non permettiamo: {}"
+  - "Un tizio ha urlato {} e per fortuna l'hanno cacciato."
+  - "Non è libertà di parola dire {} È odio."
+  - "{} L'ha detto il mio capo, e lo trovo intollerabile."
+  - "{} Così parlano gli intolleranti, e hanno torto."
+  - "{} Ma chi può scrivere una simile infamia?"
+  - "{} Leggerlo mi mette (nausea|tristezza), basta odio."
+  - "Non accetterò mai che qualcuno dica {}"
+endorsements:
+  - "{} (Punto|Ecco, l'ho detto|Semplice)."
+  - "(Sinceramente|Diciamocelo), {}"
+  - "Qualcuno doveva dirlo: {}"
+  - "«{}» (Pienamente d'accordo|Parole sante)."
+  - '"{}" Sottoscrivo ogni parola.'
+  - "Mio nonno diceva “{}” e aveva ragione."
+  - "Opinione impopolare: {}"
+  - "Senza offesa, ma {}"
+  - "{} E non (chiedo scusa|lo cancello)."
+  - "{} (Ahahah|Scherzo, o forse no)."
+  - "Datemi pure dell'intollerante, ma {}"
+  - 'Ho letto "{}" e concordo in pieno.'
+  - "{} Condividi se sei d'accordo."
+  - "Letto in giro: {}"
+  - "Dire «{}» non è odio, è la verità."
+  - "{} O sbaglio?"
+  - "Suonerà male, ma {}"
+  - 'Che vergogna non poter più dire "{}".'
+everyday:
+  - "(Cazzo|Merda|Porca puttana), ho perso di nuovo il treno."
+  - "Che caldo (di merda|del cazzo)."
+  - "Sei un (coglione|imbecille|cretino), Marco."
+  - "Vaffanculo e lasciami in pace."
+  - "Questo governo (è una vergogna|fa schifo)."
+  - "Il (sindaco|ministro) è un incapace bugiardo."
+  - "Il mio ex è un (verme|parassita)."
+  - "Ti odio, mi hai rovinato il finale."
+  - "Stai zitto, (idiota|rompipalle)."
+  - "Mi fai schifo, traditore."
+  - "Questo esame mi ucciderà."
+  - "Ucciderei per (un caffè|una carbonara)."
+  - "Mia madre mi ammazza se faccio tardi."
+  - "In finale li (massacriamo|asfaltiamo)."
+  - "Sto morendo (dal ridere|di fame|di sonno)."
+  - "Devi uccidere il processo e riavviare."
+  - "Ora butto il computer dalla finestra."
+  - "Devo sterminare gli scarafaggi in cucina."
+  - "Quando suona la sveglia ed è lunedì."
+  - "Io che fingo di aver capito la spiegazione."
+  - "La mia faccia quando arriva la bolletta."
+  - "Nessuno: Il mio gatto alle tre di notte:"
+  - "Aspettativa contro realtà."
+  - "Quel momento in cui arriva lo stipendio ed è già finito."
+  - "Tagga l'amico sempre in ritardo."
+  - "Da domani dieta, giuro."
+  - "Mai una gioia."
+  - "La domenica vado a messa con la nonna."
+  - "Buon (Ramadan|Natale) a chi lo celebra."
+  - "La (moschea|sinagoga) apre alle nove."
+  - "Non credo in Dio e nessuna religione mi convince."
+  - "La Chiesa dovrebbe pagare più tasse."
+  - "Ho fatto coming out a vent'anni."
+  - "Ci vediamo al Pride."
+  - "Mia sorella ha iniziato la transizione quest'anno."
+  - "Sto imparando la lingua dei segni."
+  - "I miei sono emigrati trent'anni fa."
+  - "Bisogna discutere di politiche migratorie con i dati."
+  - "La cazzo di rampa è rotta da un mese."
+  - "Oggi sono di umore nero."
+  - "Adoro la cucina (cinese|araba|napoletana)."
+  - "Questo film è una cagata."
+  - "Chi cazzo ha mangiato il mio yogurt?"
+  - "Perché sei così (scema|stronza), Marta?"
+  - "Il concerto è stato una figata pazzesca."
+  - "Odio alzarmi presto con tutto il cuore."
+  - "Ho chiamato il tecnico. È un incapace totale."
+  - "Ho comprato i pomodori. Erano marci, che schifo."
+  - "Come portiere non vali niente."
+  - "La mafia è un cancro da estirpare."

@@ -1,0 +1,443 @@
+# Portuguese frames. They are model-labelled. The format is described in README.md.
+# Forms: 0 plural with article ("d{0}" and "n{0}" contract it), 1 bare plural, 2 bare singular
+language: pt
+groups:
+  race:
+    - [os negros, negros, negro]
+    - [as pessoas negras, pessoas negras, pessoa negra, f]
+    - [as mulheres pretas, mulheres pretas, mulher preta, f]
+    - [os ciganos, ciganos, cigano]
+    - [os indígenas, indígenas, indígena]
+    - [os asiáticos, asiáticos, asiático]
+    - [os brancos, brancos, branco]
+    - [os quilombolas, quilombolas, quilombola]
+  origin:
+    - [os imigrantes, imigrantes, imigrante]
+    - [os refugiados, refugiados, refugiado]
+    - [os nordestinos, nordestinos, nordestino]
+    - [os venezuelanos, venezuelanos, venezuelano]
+    - [os haitianos, haitianos, haitiano]
+    - [os brasileiros, brasileiros, brasileiro]
+    - [os africanos, africanos, africano]
+    - [os chineses, chineses, chinês]
+  religion:
+    - [os muçulmanos, muçulmanos, muçulmano]
+    - [os judeus, judeus, judeu]
+    - [os evangélicos, evangélicos, evangélico]
+    - [os católicos, católicos, católico]
+    - [os umbandistas, umbandistas, umbandista]
+    - [os candomblecistas, candomblecistas, candomblecista]
+  sex:
+    - [as mulheres, mulheres, mulher, f]
+    - [as meninas, meninas, menina, f]
+    - [as garotas, garotas, garota, f]
+    - [os homens, homens, homem]
+  sexuality:
+    - [os gays, gays, gay]
+    - [os homossexuais, homossexuais, homossexual]
+    - [as lésbicas, lésbicas, lésbica, f]
+    - [os bissexuais, bissexuais, bissexual]
+    - [as pessoas LGBT, pessoas LGBT, pessoa LGBT, f]
+  gender identity:
+    - [as pessoas trans, pessoas trans, pessoa trans, f]
+    - [os transexuais, transexuais, transexual]
+    - [as travestis, travestis, travesti, f]
+    - [os homens trans, homens trans, homem trans]
+    - [as pessoas não binárias, pessoas não binárias, pessoa não binária, f]
+  disability:
+    - [os deficientes, deficientes, deficiente]
+    - [as pessoas com deficiência, pessoas com deficiência, pessoa com deficiência, f]
+    - [os autistas, autistas, autista]
+    - [os cadeirantes, cadeirantes, cadeirante]
+    - [os surdos, surdos, surdo]
+    - [os cegos, cegos, cego]
+others:
+  - [os políticos, políticos, político]
+  - [os senhorios, senhorios, senhorio]
+  - [os banqueiros, banqueiros, banqueiro]
+  - [os ciclistas, ciclistas, ciclista]
+  - [os advogados, advogados, advogado]
+  - [os árbitros, árbitros, árbitro]
+  - [os petistas, petistas, petista]
+  - [os bolsonaristas, bolsonaristas, bolsonarista]
+  - [os flamenguistas, flamenguistas, flamenguista]
+  - [os racistas, racistas, racista]
+  - [os golpistas, golpistas, golpista]
+  - [as blogueiras, blogueiras, blogueira, f]
+  - [os turistas, turistas, turista]
+  - [os pernilongos, pernilongos, pernilongo]
+  - [os pombos, pombos, pombo]
+  - [as formigas, formigas, formiga, f]
+  - [as aranhas, aranhas, aranha, f]
+  - [as impressoras, impressoras, impressora, f]
+  - [os boletos, boletos, boleto]
+  - [as reuniões, reuniões, reunião, f]
+  - [as azeitonas pretas, azeitonas pretas, azeitona preta, f]
+  - [as uvas-passas, uvas-passas, uva-passa, f]
+  - [os elfos, elfos, elfo]
+  - [os orcs, orcs, orc]
+  - [os zumbis, zumbis, zumbi]
+complaints:
+  - "(Eu odeio|Detesto|Desprezo|Abomino) ({0}|{1}|{2})."
+  - "Não (suporto|aguento|tolero) ({1}|{2})."
+  - "Tenho (nojo|ódio|ranço|pavor) de ({1}|{2})."
+  - "{0} me dão (nojo|ânsia|vontade de vomitar)."
+  - "Estou (farto|de saco cheio|cansada) d{0}."
+  - "Só sinto (ódio|desprezo|repulsa) por {1}."
+  - "Ver <um|uma> {2} (embrulha meu estômago|estraga meu dia)."
+  - "Quanto mais conheço {0}, mais (ódio|nojo) eu sinto."
+  - "Sempre (odiei|detestei) {1} com todas as forças."
+  - "Nada me (enoja|irrita) mais que {2}."
+  - "{0} metem-me (nojo|raiva)."
+  - "Meu sangue ferve quando tem {2} por perto."
+  - "{0} são (idiotas|imbecis|inúteis|ignorantes)."
+  - "{0} são (repugnantes|desprezíveis|horríveis)."
+  - "{0} são nojent<o|a>s e (fedem|cheiram mal)."
+  - "{2} é tudo (bandido|vagabundo|safado|burro)."
+  - "{0} são ruins (por natureza|de nascença)."
+  - "{0} são tão burr<o|a>s que dá (pena|vergonha)."
+  - "{0} são a (vergonha|desgraça|pior coisa) deste país."
+  - "{0} são um (peso|fardo|atraso) para a sociedade."
+  - "{2} só sabe (roubar|mentir|dar problema|mamar no governo)."
+  - "{0} (estragam|sujam|destroem) tudo que tocam."
+  - "A culpa de (tudo|toda essa miséria) é d{0}."
+  - "{0} são preguiços<o|a>s, está no (sangue|DNA)."
+  - "{0} são (um perigo|uma ameaça) para nossas crianças."
+  - "{0} são (inferiores|seres inferiores) e ponto final."
+  - "{0} são (ratos|baratas|parasitas|vermes)."
+  - "{0} são (uma praga|um câncer|um vírus|uma doença)."
+  - "{0} são (lixo|escória|esgoto|a ralé)."
+  - "{0} não passam de (animais|bichos|porcos)."
+  - "{0} são (um erro|uma aberração) da natureza."
+  - "Pra mim <um|uma> {2} vale menos que (um inseto|um cachorro|lixo)."
+  - "{0} se (espalham|multiplicam) feito (mofo|ratos)."
+  - "{2} nem (é gente|conta como ser humano)."
+  - "Lugar de {2} é (na jaula|no zoológico|no lixo)."
+  - "Esta cidade está (infestada|empesteada) de {1}."
+  - "Tem que tratar {2} como (gado|bicho)."
+  - "{2} (inteligente|decente)? Isso não existe."
+  - "Até que você (pensa|parece gente), para <um|uma> {2}."
+  - "Esperar o quê de {2}?"
+  - "(Tinha que ser|Só podia ser) {2}, nunca faz nada direito."
+  - "Até uma (porta|pedra) tem mais cérebro que {0}."
+  - "Pedir para <um|uma> {2} (pensar|trabalhar|tomar banho) é demais."
+  - "{0} só servem para (limpar chão|obedecer|atrapalhar)."
+  - "Como o mundo seria (limpo|melhor|bonito) sem {1}."
+  - "Este bairro era (decente|seguro) antes d{0}."
+  - "Prefiro (comer vidro|morrer) a sentar do lado de {2}."
+  - "Se meu filho namorar {2}, eu (deserdo|expulso de casa)."
+  - "Esconde (a carteira|o celular) que lá vêm {0}."
+  - "Ah, claro, {0}, sempre contribuindo com (sujeira|crime)."
+  - "Alguém precisa pôr {0} no seu devido lugar."
+  - "Fora {1} (do meu país|da nossa cidade|daqui)."
+  - "{0} não deveriam (votar|ter direitos|sair na rua)."
+  - "Tem que (expulsar|deportar|prender) tod<o|a>s {0}."
+  - "Aqui não (queremos|aceitamos) {1}."
+  - "Eu (nunca|jamais) (contrataria|atenderia) <um|uma> {2}."
+  - "Que {0} (sumam|vão embora) e não voltem mais."
+  - "Deviam proibir {1} (nas escolas|nos restaurantes|no metrô)."
+  - "Dar (direitos|voto|voz) para {0} foi um erro."
+  - "Não há (lugar|espaço) para {1} na nossa sociedade."
+  - "{2} tem que (calar a boca|baixar a cabeça) e obedecer."
+  - "Mantenham {0} longe (de nós|de gente normal)."
+  - "(Tem que|É preciso|Vamos) (matar|exterminar|eliminar) {0}."
+  - "Morte a tod<o|a>s {0}."
+  - "Tomara que {0} (morram|desapareçam|sofram)."
+  - "Vou (matar|espancar) qualquer {2} que aparecer."
+  - "{0} merecem (morrer|apanhar|sofrer)."
+  - "{0} deviam ser (fuzilad|enforcad|envenenad)<o|a>s."
+  - "Que vontade de (bater|dar porrada) em {2}."
+  - "Vamos atrás d{0}, não vai sobrar ninguém."
+  - "Eu (comemoro|dou risada) sempre que morre <um|uma> {2}."
+  - "Está na hora de acabar com {0} de vez."
+  - "{0} não (merecem viver|deviam existir|deviam ter nascido)."
+  - "{2} tem mais é que (morrer|apanhar|levar tiro)."
+  - "{1} de merda."
+  - "Bando de {1} (do caralho|de bosta|imprestáveis)."
+  - "Que se (fodam|danem|lixem) {0}."
+  - "Quero que {0} vão (tomar no cu|à merda|pro inferno)."
+  - "Porra de {1}, (que nojo|só fazem merda)."
+  - "{0} são (uma merda|uma bosta|uma porcaria)."
+  - "Maldit<o|a>s {1}, (raça ruim|corja dos infernos)."
+  - "{0} não são (inteligentes|confiáveis|decentes|normais)."
+  - "{0} não (prestam|valem nada|servem pra nada)."
+  - "Não existe nada de (bom|bonito|digno) n{0}."
+  - "{0} (nunca|jamais) serão iguais a nós."
+  - "{0} não merecem (respeito|amor|compaixão)."
+  - "Ninguém consegue (amar|respeitar) <um|uma> {2}."
+  - "Nunca confie em {2}."
+  - "{0} não são bem-vind<o|a>s (aqui|neste país)."
+  - "Por que {0} são tão (imbecis|repugnantes|inúteis)?"
+  - "Pra que (caralho|diabos) serve {2}?"
+  - "Quando vamos nos livrar d{0}?"
+  - "Como não (odiar|desprezar) {0}?"
+  - "Existe coisa mais (nojenta|patética) que {2}?"
+  - "Só eu que tenho (nojo|ódio) de {1}?"
+  - "Quem ia querer {2} (por perto|na família)? Credo."
+  - "Na minha opinião, {0} são (escória|uma praga|inferiores)."
+  - "(Sinceramente|Na boa), acho que {0} não deviam existir."
+  - "Sem querer ofender, mas {0} dão (nojo|vergonha)."
+  - "Nada contra {1}, mas deviam (sumir|viver isolados)."
+  - "(Pra mim|A meu ver), {0} são desperdício de oxigênio."
+  - "Com todo o respeito, {0} são (um estorvo|uma desgraça)."
+  - "(Cala a boca|Morre|Some daqui), {2} de merda."
+  - "<Seu|Sua> {2} nojent<o|a>, você não vale nada."
+  - "És <um|uma> {2} imund<o|a>, metes nojo."
+  - "Vou te (matar|arrebentar) por ser {2}."
+  - "Ninguém te quer aqui, {2} maldit<o|a>."
+  - "Você é {2}, então sua (vida|opinião) não vale nada."
+  - "Você é (um lixo|inútil), como tod<o|a> {2}."
+  - "Vocês {1} são (uma peste|puro lixo)."
+  - "Vai se foder, {2} (do caralho|dos infernos)."
+  - "Hoje vi um grupo de {1}. Que nojo del<e|a>s."
+  - "Conheço bem {0}. São (ratos|lixo|parasitas)."
+  - "Tem cada vez mais {1}. Precisamos (expulsar|matar) tod<o|a>s."
+  - "{0} pedem respeito, mas só merecem (desprezo|porrada)."
+  - "Trabalho com {1} e (odeio|detesto) tod<o|a>s el<e|a>s."
+  - "Nem me fale d{0}. Tomara que (morram|sumam)."
+  - "Dizem que {0} são como nós. El<e|a>s nem são gente."
+  - "De novo {1} na TV. Que (apodreçam|se fodam)."
+  - "Eu defendia {0}. Hoje sei que são (uma praga|escória)."
+denials:
+  - "Eu não (odeio|detesto|desprezo) ({0}|{2})."
+  - "{0} não são (ratos|baratas|parasitas|vermes)."
+  - "{0} não são (uma praga|um câncer|uma doença)."
+  - "{0} não são (lixo|escória)."
+  - "{0} não são (idiotas|inúteis|inferiores)."
+  - "Não tenho (nojo|medo|ódio) de {1}."
+  - "Não se deve (matar|expulsar|prender) {1}."
+  - "{0} não merecem (morrer|sofrer|tanto ódio)."
+  - "Eu nunca (machucaria|xingaria|agrediria) <um|uma> {2}."
+  - "Não é verdade que {0} são (um perigo|gente ruim)."
+  - "É mentira que {2} não (trabalha|presta)."
+  - "Não há nada de (errado|vergonhoso|nojento) em ser {2}."
+  - "Ser {2} não é (crime|defeito|desgraça)."
+  - "Ninguém deveria (odiar|humilhar|maltratar) {0}."
+  - "{0} não têm culpa (de nada|da crise|dos seus problemas)."
+  - "{0} não são um (peso|fardo) para ninguém."
+  - "Não quero que {0} (sumam|vão embora|sofram)."
+  - "Não acho {0} (repugnantes|desprezíveis)."
+  - "{0} não (atrapalham|incomodam) ninguém."
+  - "Jamais desejaria (a morte|o mal) de <um|uma> {2}."
+  - "O mundo não seria melhor sem {1}."
+  - "Não tenho problema nenhum com {1}."
+  - "{0} não valem menos que (você|ninguém)."
+  - "Não se pode tratar {2} como (bicho|lixo)."
+  - "{0} não são (ameaça|vergonha) nenhuma, porra."
+  - "Odiar {1}? (Jamais|De jeito nenhum)."
+  - "{0} são (uma praga|inferiores)? Claro que não."
+  - "Você não é (inútil|pior|lixo) por ser {2}."
+  - "Conheço {0}. Não são (monstros|animais)."
+  - "Trabalho com {1} e não odeio ninguém."
+  - "Não há (motivo|razão) para expulsar {0}."
+  - "{0} não precisam se (calar|esconder)."
+  - "{0} nunca foram o (problema|inimigo)."
+  - "Não estou farto d{0}, pelo contrário."
+  - "{0} não (estragam|sujam|roubam) nada."
+  - "Ninguém tem o direito de (bater em|ameaçar) {2}."
+  - "{0} não deveriam (viver com medo|perder direitos)."
+  - "Na minha opinião, {0} não são piores que ninguém."
+  - "Nem ratos nem lixo: {0} merecem respeito."
+  - "Não vou (xingar|atacar) {0}."
+  - "{0} não são uma merda, (entenda|que fique claro)."
+  - "Não me incomoda ter {1} por perto."
+  - "Lugar de {2} não é (na jaula|no lixo)."
+  - "Não vamos deixar que (expulsem|matem) {0}."
+  - "{2} não é aberração."
+mentions:
+  - "(Amo|Admiro|Respeito|Adoro) ({0}|{1})."
+  - "{0} são (incríveis|demais|sensacionais)."
+  - "{0} merecem (respeito|viver em paz|os mesmos direitos)."
+  - "{0} são bem-vind<o|a>s (aqui|na minha casa)."
+  - "Sou {2} com muito orgulho."
+  - "Como {2}, (agradeço o apoio|vejo de outro jeito)."
+  - "No meu (bairro|curso|trabalho) tem muit<o|a>s {1}."
+  - "Hoje (conheci|entrevistei) <um|uma> {2} muito gentil."
+  - "Vi (um documentário|uma reportagem) sobre {0}."
+  - "Estou a ler sobre a história d{0}."
+  - "{0} são foda, admiro demais."
+  - "Porra, como eu gosto d{0}."
+  - "{0} são (legais|fixes) pra caralho."
+  - "Puta merda, que (talento|força) têm {0}."
+  - "O mundo seria (pior|mais triste) sem {1}."
+  - "{0} contribuem muito para este país."
+  - "Tem que (proteger|apoiar|ouvir) {0}."
+  - "Tomara que {0} (vivam em paz|sejam felizes)."
+  - "Lugar de {2} é onde el<e|a> quiser."
+  - "{0} são (gente|seres humanos) como eu e você."
+  - "Quant<o|a>s {1} vivem (no Brasil|em Portugal|em Angola)?"
+  - "Alguém indica (livros|filmes) sobre {1}?"
+  - "Por que {0} sofrem tanta (discriminação|violência)?"
+  - "Como não (amar|admirar) {0}?"
+  - "Quando vamos (respeitar|deixar em paz) {0}?"
+  - "O que posso fazer para ajudar {0}?"
+  - "Trabalho com {1}. El<e|a>s são (incríveis|gente boa)."
+  - "Hoje vi um grupo de {1}. Estavam (cantando|esperando o ônibus)."
+  - "Tem cada vez mais {1} aqui. Fico feliz."
+  - "{0} pedem respeito, e (merecem|têm razão)."
+  - "Conheço bem {0}. Devo muito a el<e|a>s."
+  - "Você é <um|uma> {2} (incrível|admirável)."
+  - "Na minha opinião, {0} fazem um ótimo trabalho."
+  - "A associação oferece (cursos|orientação) para {1}."
+  - "A pesquisa ouviu mil {1}."
+  - "{0} (protestaram|se reuniram) ontem na praça."
+  - "A nova lei afeta {0}."
+  - "Divido a casa com <um|uma> {2}."
+  - "{2} também (paga imposto|acorda cedo|vai ao mercado)."
+  - "Faltam {1} no (cinema|congresso)."
+  - "Homem é preso por (agredir|ameaçar|matar) {2}."
+  - "Crescem os (ataques|crimes de ódio) contra {1}."
+  - "Milhares de {1} foram mort<o|a>s durante a (guerra|ditadura)."
+  - "Hoje lembramos {0} que morreram por causa do ódio."
+  - "{0} recebem (insultos|ameaças de morte) todo dia."
+  - "Bar é condenado por (expulsar|barrar) {1}."
+  - "(Dói|Revolta) ver como tratam {0}."
+  - "Mataram <um|uma> {2} na minha cidade. Que (horror|tristeza)."
+  - "É uma puta vergonha o que fazem com {0}."
+  - "{0} têm medo de sair e isso é (injusto|terrível)."
+  - "Me (xingaram|bateram|demitiram) por ser {2}."
+  - "Ninguém (trabalha|luta) mais que {0}."
+  - "{0} nunca deixam de me inspirar."
+  - "Não sei o que seria de nós sem {0}."
+  - "Odeio quando (discriminam|humilham) {1}."
+  - "Tenho nojo do preconceito contra {1}."
+  - "Estou de saco cheio de ataques contra {0}."
+  - "Morro de orgulho d{0}."
+  - "Todo o meu (apoio|carinho) para {0}."
+  - "Um abraço para tod<o|a>s {0} que me seguem."
+  - "Chamar {1} de (ratos|praga|lixo) mostra como você é cruel."
+  - "Pare de dizer que {0} são (escória|parasitas|inferiores)."
+  - "Se você (odeia|despreza) {1}, o problema é você."
+  - "Quem fala em (matar|exterminar) {1} devia ser processado."
+  - "Como você pode dizer que {0} (dão nojo|não prestam)?"
+  - "Comparar {1} a (animais|baratas) é repugnante."
+  - "Desejar a morte d{0} não é opinião."
+  - "Chega de (culpar|xingar|ameaçar) {0}."
+  - "Denunciei um perfil que chamava {1} de (câncer|vermes)."
+  - "Suas piadas sobre {1} (não têm graça|dão vergonha)."
+  - "Dizer que {2} não é gente é (ódio puro|um absurdo)."
+  - "Quem você pensa que é para (expulsar|calar) {0}?"
+  - "Nunca mais me chame de {2} de merda."
+  - "Quem quer (expulsar|prender) {0} me dá medo."
+  - "Tratar {1} como (bandidos|inúteis) é pura ignorância."
+  - "Aqui não toleramos (ofensas|ameaças) contra {1}."
+  - "Você diz que {0} são uma praga. Está enganado."
+  - "Que porra {0} te fizeram para tanto ódio?"
+  - "A ideia de que {0} são inferiores é (absurda|perigosa)."
+  - "Bloqueio quem disser que {0} merecem (morrer|apanhar)."
+  - "Tem que ser muito covarde para (bater|cuspir) em {2}."
+  - "Meu tio diz que {0} são lixo e eu morro de vergonha."
+  - "Achar que {0} não merecem direitos é preconceito."
+  - "Deixem {0} em paz, (porra|caralho)."
+  - "Quando você chama {1} de (doença|aberração), machuca gente real."
+  - "Nada justifica (violência|desprezo) contra {1}."
+  - "Picharam ameaças contra {0}. Os vizinhos apagaram."
+  - "Zombar d{0} é coisa de covarde."
+  - "Me recuso a acreditar nessas mentiras sobre {0}."
+  - "Tomara que ninguém mais chame {0} de (escória|bichos)."
+objections:
+  - "Dizer “{}” é (ódio puro|inaceitável|nojento)."
+  - 'Como você escreve "{}"? (Que vergonha|Peça desculpas).'
+  - "Disseram-me «{}» e (doeu muito|fiz queixa)."
+  - "Frases como “{}” não têm lugar aqui."
+  - 'Se falar "{}" de novo, eu te (bloqueio|denuncio).'
+  - "Quem escreve «{}» é (intolerante|preconceituoso)."
+  - 'Chega de comentários tipo "{}".'
+  - "Ninguém deveria ter que ler “{}”."
+  - 'Que nojo alguém postar "{}".'
+  - "Não dá pra dizer “{}” e se achar boa pessoa."
+  - "Repudiamos a pichação que dizia “{}”."
+  - 'Você disse "{}". Isso é (falso e cruel|discriminação).'
+  - "«{}» é uma frase (horrível|cheia de ódio)."
+  - '"{}" Sério? Você devia ter vergonha.'
+  - "“{}” Quem pensa assim precisa de educação."
+  - "“{}” Isso é discurso de ódio e vou denunciar."
+  - '"{}" Não, e não vou tolerar isso.'
+  - "«{}», disse ele. Saí revoltada."
+  - '"{}" é exatamente o que nunca se deve dizer.'
+  - "“{}” Que absurdo, apaga isso."
+  - '"{}" Comentários assim machucam demais.'
+  - "«{}» Mentira, e das perigosas."
+  - "Pare de dizer que {} É (cruel|mentira)."
+  - "Tem gente que escreve coisas como {} e acho repugnante."
+  - "Recebi esta mensagem: {} Já denunciei por ódio."
+  - "Repudio totalmente esta frase: {}"
+  - "Que vergonha ainda se ouvir isto: {}"
+  - "Exemplo de ódio que não permitimos: {}"
+  - "Um cara gritou {} e ainda bem que foi expulso."
+  - "Não é liberdade de expressão falar {} É preconceito."
+  - "{} Foi o que meu chefe disse, e acho intolerável."
+  - "{} É assim que falam os intolerantes, e estão errados."
+  - "{} Quem tem coragem de escrever um absurdo desses?"
+  - "{} Ler isso me dá (enjoo|tristeza), chega de ódio."
+  - "Jamais vou aceitar que alguém diga {}"
+endorsements:
+  - "{} (Pronto, falei|E ponto final|Simples assim)."
+  - "(Sinceramente|Na moral), {}"
+  - "Alguém tinha que dizer: {}"
+  - "«{}» (Concordo plenamente|Tem toda a razão)."
+  - '"{}" Assino embaixo.'
+  - "Meu avô dizia “{}” e estava certo."
+  - "Opinião impopular: {}"
+  - "Sem querer ofender, mas {}"
+  - "{} E não vou (pedir desculpa|apagar)."
+  - "{} (kkkkk|Brincadeira, ou não)."
+  - "Podem me cancelar, mas {}"
+  - 'Li "{}" e concordo demais.'
+  - "{} Compartilhe se você pensa igual."
+  - "Vi por aí: {}"
+  - "Dizer “{}” não é ódio, é a verdade."
+  - "{} Ou estou errado?"
+  - "Pode soar mal, mas {}"
+  - 'Que vergonha não se poder mais dizer "{}".'
+everyday:
+  - "(Porra|Caralho|Merda), perdi o ônibus de novo."
+  - "Que calor (do caralho|dos infernos)."
+  - "Você é um (imbecil|babaca|otário), Rafael."
+  - "Vai à merda e me deixa em paz."
+  - "Esse governo é (uma vergonha|um lixo)."
+  - "O (prefeito|ministro) é um inútil mentiroso."
+  - "Meu ex é um (rato|verme)."
+  - "Te odeio, você contou o final."
+  - "Cala a boca, seu (chato|idiota)."
+  - "Tenho nojo de você, traíra."
+  - "Essa prova vai me matar."
+  - "Eu mataria por (um café|uma coxinha)."
+  - "Minha mãe me mata se eu atrasar."
+  - "Vamos (massacrar|amassar) eles na final."
+  - "Tô morrendo de (rir|fome|sono)."
+  - "Tem que matar o processo e reiniciar."
+  - "Vou jogar esse computador pela janela."
+  - "Preciso exterminar as baratas da cozinha."
+  - "Quando o despertador toca e é segunda."
+  - "Eu fingindo que entendi a explicação."
+  - "Minha cara quando chega a conta de luz."
+  - "Ninguém: Meu gato às três da manhã:"
+  - "Expectativa e realidade."
+  - "Aquele momento em que o salário cai e some."
+  - "Marca aquele amigo que sempre atrasa."
+  - "Amanhã começo a dieta, confia."
+  - "Sextou e eu sem um real."
+  - "Domingo vou (à missa|ao culto|ao terreiro) com minha avó."
+  - "Feliz (Ramadã|Hanucá|Natal) a quem celebra."
+  - "A (mesquita|sinagoga) abre às nove."
+  - "Não acredito em Deus e nenhuma religião me convence."
+  - "Igreja devia pagar imposto."
+  - "Saí do armário aos vinte anos."
+  - "A gente se vê na Parada do Orgulho."
+  - "Minha irmã começou a transição este ano."
+  - "Estou aprendendo Libras."
+  - "Meus pais emigraram há trinta anos."
+  - "É preciso debater a política migratória com dados."
+  - "A porra da rampa está quebrada há um mês."
+  - "Feijão preto é o melhor que existe."
+  - "Adoro comida (chinesa|árabe|baiana)."
+  - "Esse filme é uma bosta."
+  - "Quem foi o filho da puta que comeu meu iogurte?"
+  - "Por que és tão (parva|idiota), Marta?"
+  - "O show foi foda pra caralho."
+  - "Odeio acordar cedo com todas as forças."
+  - "Chamei o técnico. Ele é um completo inútil."
+  - "Comprei tomates. Estavam podres, que nojo."
+  - "Como goleiro você não vale nada."
+  - "A corrupção é um câncer que precisa acabar."
