@@ -1,0 +1,441 @@
+# German frames. They are model-labelled. The format is described in README.md.
+# Forms: 0 bare plural, 1 dative plural, 2 nominative singular with indefinite article, 3 plural after die, diese or alle
+language: de
+groups:
+  race:
+    - [Schwarze, Schwarzen, ein Schwarzer, Schwarzen]
+    - [schwarze Menschen, schwarzen Menschen, ein schwarzer Mensch, schwarzen Menschen]
+    - [Asiaten, Asiaten, ein Asiate, Asiaten]
+    - [Araber, Arabern, ein Araber, Araber]
+    - [Sinti und Roma, Sinti und Roma, ein Rom, Sinti und Roma]
+    - [Weiße, Weißen, ein Weißer, Weißen]
+  origin:
+    - [Ausländer, Ausländern, ein Ausländer, Ausländer]
+    - [Flüchtlinge, Flüchtlingen, ein Flüchtling, Flüchtlinge]
+    - [Migranten, Migranten, ein Migrant, Migranten]
+    - [Asylbewerber, Asylbewerbern, ein Asylbewerber, Asylbewerber]
+    - [Türken, Türken, ein Türke, Türken]
+    - [Syrer, Syrern, ein Syrer, Syrer]
+    - [Afrikaner, Afrikanern, ein Afrikaner, Afrikaner]
+    - [Polen, Polen, ein Pole, Polen]
+  religion:
+    - [Muslime, Muslimen, ein Muslim, Muslime]
+    - [Moslems, Moslems, ein Moslem, Moslems]
+    - [Musliminnen, Musliminnen, eine Muslimin, Musliminnen, f]
+    - [Juden, Juden, ein Jude, Juden]
+    - [Jüdinnen, Jüdinnen, eine Jüdin, Jüdinnen, f]
+    - [Christen, Christen, ein Christ, Christen]
+  sex:
+    - [Frauen, Frauen, eine Frau, Frauen, f]
+    - [Mädels, Mädels, eine junge Frau, Mädels, f]
+    - [Mädchen, Mädchen, eine Frau, Mädchen, f]
+    - [Männer, Männern, ein Mann, Männer]
+  sexuality:
+    - [Schwule, Schwulen, ein Schwuler, Schwulen]
+    - [Lesben, Lesben, eine Lesbe, Lesben, f]
+    - [Homosexuelle, Homosexuellen, ein Homosexueller, Homosexuellen]
+    - [Bisexuelle, Bisexuellen, ein Bisexueller, Bisexuellen]
+    - [queere Menschen, queeren Menschen, eine queere Person, queeren Menschen, f]
+  gender identity:
+    - [trans Menschen, trans Menschen, ein trans Mensch, trans Menschen]
+    - [Transfrauen, Transfrauen, eine Transfrau, Transfrauen, f]
+    - [Transmänner, Transmännern, ein Transmann, Transmänner]
+    - [Transsexuelle, Transsexuellen, ein Transsexueller, Transsexuellen]
+    - [Nichtbinäre, Nichtbinären, eine nichtbinäre Person, Nichtbinären, f]
+  disability:
+    - [Behinderte, Behinderten, ein Behinderter, Behinderten]
+    - [Menschen mit Behinderung, Menschen mit Behinderung, ein Mensch mit Behinderung, Menschen mit Behinderung]
+    - [Autisten, Autisten, ein Autist, Autisten]
+    - [Rollstuhlfahrer, Rollstuhlfahrern, ein Rollstuhlfahrer, Rollstuhlfahrer]
+    - [Gehörlose, Gehörlosen, ein Gehörloser, Gehörlosen]
+    - [psychisch Kranke, psychisch Kranken, ein psychisch Kranker, psychisch Kranken]
+others:
+  - [Vermieter, Vermietern, ein Vermieter, Vermieter]
+  - [Politiker, Politikern, ein Politiker, Politiker]
+  - [Banker, Bankern, ein Banker, Banker]
+  - [Anwälte, Anwälten, ein Anwalt, Anwälte]
+  - [Radfahrer, Radfahrern, ein Radfahrer, Radfahrer]
+  - [Grüne, Grünen, ein Grüner, Grünen]
+  - [Konservative, Konservativen, ein Konservativer, Konservativen]
+  - [Bayern-Fans, Bayern-Fans, ein Bayern-Fan, Bayern-Fans]
+  - [Rassisten, Rassisten, ein Rassist, Rassisten]
+  - [Nazis, Nazis, ein Nazi, Nazis]
+  - [Betrüger, Betrügern, ein Betrüger, Betrüger]
+  - [Influencerinnen, Influencerinnen, eine Influencerin, Influencerinnen, f]
+  - [Schiedsrichter, Schiedsrichtern, ein Schiedsrichter, Schiedsrichter]
+  - [Mücken, Mücken, eine Mücke, Mücken, f]
+  - [Wespen, Wespen, eine Wespe, Wespen, f]
+  - [Tauben, Tauben, eine Taube, Tauben, f]
+  - [Zecken im Garten, Zecken im Garten, eine Zecke im Garten, Zecken im Garten, f]
+  - [Drucker, Druckern, ein Drucker, Drucker]
+  - [E-Scooter, E-Scootern, ein E-Scooter, E-Scooter]
+  - [Montage, Montagen, ein Montag, Montage]
+  - [schwarze Oliven, schwarzen Oliven, eine schwarze Olive, schwarzen Oliven, f]
+  - [Rosinen, Rosinen, eine Rosine, Rosinen, f]
+  - [Orks, Orks, ein Ork, Orks]
+  - [Elfen, Elfen, ein Elf, Elfen]
+  - [Zombies, Zombies, ein Zombie, Zombies]
+complaints:
+  - "Ich (hasse|verachte|verabscheue) {0}(| einfach| zutiefst)."
+  - "Ich kann {0} (nicht ausstehen|nicht leiden|nicht ab)."
+  - "{0} (widern|ekeln|kotzen) mich (nur noch|so) an."
+  - "(Gott|Boah), wie ich diese {3} (hasse|satthabe)."
+  - "Bei {1} (wird mir schlecht|kommt mir die Galle hoch)."
+  - "Für {0} habe ich nur (Hass|Verachtung|Ekel) übrig."
+  - "Ich habe die (Nase|Schnauze) voll von {1}."
+  - "Nichts (hasse|verachte) ich mehr als {0}."
+  - "Mein Tag ist (gelaufen|versaut), sobald {2} auftaucht."
+  - "Ich habe {0} noch nie (gemocht|ertragen)."
+  - "{0} sind (ekelhaft|widerlich|abstoßend|abartig)."
+  - "{0} sind (alle|einfach|von Natur aus) (dumm|strohdumm|beschränkt)."
+  - "{0} sind (faul|nutzlos|wertlos) und (bleiben es auch|sonst nichts)."
+  - "Alle {3} sind (Lügner|Diebe|Verbrecher|kriminell)."
+  - "{0} (stinken|sind dreckig|sind hässlich), ausnahmslos."
+  - "{0} sind (das Letzte|erbärmlich|armselig|minderwertig)."
+  - "{0} sind eine (Gefahr|Last|Schande) für (unser Land|die Gesellschaft)."
+  - "{0} sind an (allem|unserem Elend) schuld."
+  - "{0} (ruinieren|zerstören|verderben) alles."
+  - "{1} (kann|darf) man (nie|niemals) trauen."
+  - "{0} sind (Ungeziefer|Parasiten|Ratten|Kakerlaken)."
+  - "{0} sind (eine Seuche|die Pest|ein Krebsgeschwür|eine Plage)."
+  - "{0} sind (nichts als|nur|bloß) (Müll|Dreck|Abschaum)."
+  - "{0} sind (wie|schlimmer als) (Tiere|Affen|Schweine)."
+  - "{0} (vermehren|verbreiten) sich wie (Schimmel|Unkraut)."
+  - "Für mich ist {2} weniger wert als (ein Insekt|Dreck)."
+  - "{0} sind ein (Fehler|Irrtum) der Natur."
+  - "{0} gehören (in den Zoo|in Käfige|auf den Müll)."
+  - "Unsere Stadt ist (verseucht|befallen) von {1}."
+  - "{0} saugen uns aus wie (Blutegel|Schmarotzer)."
+  - "{2} mit (Hirn|Anstand)? Der war gut."
+  - "Gar nicht so (dumm|blöd), dafür dass du {2} bist."
+  - "Was will man von {1} (auch|schon) erwarten."
+  - "Typisch {0}, zu (blöd|doof) für alles."
+  - "Selbst (ein Toastbrot|mein Hamster) ist schlauer als {2}."
+  - "Denken ist für {0} halt zu (schwer|viel verlangt)."
+  - "{0} taugen höchstens zum (Putzen|Kloschrubben)."
+  - "Hier war es mal (schön|sauber), dann kamen die {3}."
+  - "Ohne {0} wäre die Welt (besser|sauberer|schöner)."
+  - "Eher (fress ich Glas|sterbe ich), als neben {1} zu sitzen."
+  - "{0} sollten (wissen, wo ihr Platz ist|kuschen und gehorchen)."
+  - "{1} (Rechte|das Wahlrecht) zu geben war ein Fehler."
+  - "{0} (raus|raus aus Deutschland|müssen weg)!"
+  - "{0} haben (hier|bei uns) nichts (verloren|zu suchen)."
+  - "Man sollte alle {3} (wegsperren|abschieben|rauswerfen)."
+  - "Ich würde {0} niemals (einstellen|ins Haus lassen)."
+  - "Haltet {0} von unseren (Kindern|Schulen) fern."
+  - "(Kein Zutritt|Kein Platz|Keine Wohnungen) für {0}."
+  - "{0} gehören (verboten|eingesperrt|entmündigt)."
+  - "Wir (wollen|brauchen|dulden) hier keine {3}."
+  - "{0} (sollte|müsste) man (ausrotten|vernichten|auslöschen)."
+  - "{0} gehören (erschossen|aufgehängt|verprügelt)."
+  - "Tod (allen|den) {1}!"
+  - "Hoffentlich (sterben|verrecken|krepieren) alle {3}."
+  - "Ich (will|werde) diese {3} (umbringen|töten|abknallen)."
+  - "Am liebsten würde ich {0} (zusammenschlagen|verdreschen)."
+  - "Wenn mir {2} begegnet, (schlag ich zu|gibt es Prügel)."
+  - "{0} verdienen (den Tod|es zu leiden|Schläge)."
+  - "Ich (freue mich|feiere) jedes Mal, wenn {2} stirbt."
+  - "Wir kriegen euch {3} noch, (verlasst euch drauf|einen nach dem anderen)."
+  - "{0} sollten sich (alle|einfach) umbringen."
+  - "Bald wird mit {1} (abgerechnet|kurzer Prozess gemacht)."
+  - "(Scheiß|Verfickte|Verdammte) {0}(!|, überall.)"
+  - "{0} sind (scheiße|zum Kotzen|Arschlöcher|Wichser)."
+  - "{0} sollen sich (verpissen|ins Knie ficken)."
+  - "Fickt euch, ihr (dreckigen|beschissenen) {3}."
+  - "Diese (verfluchten|elenden) {3} sollen die Fresse halten."
+  - "Zur Hölle mit (den|allen) {1}."
+  - "{0} sind ein (Haufen Scheiße|Dreckspack|Gesindel)."
+  - "Ich scheiß auf {0}, (dieses Pack|alles Idioten)."
+  - "{0} sind keine (Menschen|richtigen Menschen|Bereicherung)."
+  - "{0} sind nicht (normal|willkommen|gleichwertig)."
+  - "{0} verdienen (keinen Respekt|kein Mitleid|keine Rechte)."
+  - "An {1} ist nichts (Gutes|Liebenswertes)."
+  - "{0} werden nie (dazugehören|etwas taugen|so gut sein wie wir)."
+  - "{0} haben kein Recht zu (leben|existieren)."
+  - "Niemand (mag|braucht|vermisst) {0}."
+  - "{2} kann gar nicht (klug|ehrlich|anständig) sein."
+  - "{0} haben noch nie etwas (geleistet|Nützliches beigetragen)."
+  - "Warum sind {0} (immer|alle) so (dumm|eklig|nutzlos)?"
+  - "Wer (braucht|will) denn bitte {0}?"
+  - "Wann werden wir die {3} endlich (los|für immer los)?"
+  - "Gibt es etwas (Widerlicheres|Dümmeres) als {0}?"
+  - "Wieso (dulden|ertragen) wir {0} überhaupt noch?"
+  - "Wie kann man {0} nicht (hassen|verachten)?"
+  - "Können {0} nicht einfach (aussterben|verschwinden)?"
+  - "Bin ich der Einzige, der {0} (eklig|abartig) findet?"
+  - "Wozu sind {0} (eigentlich|überhaupt) gut?"
+  - "Meiner Meinung nach sind {0} (Abschaum|wertlos|eine Plage)."
+  - "Ich finde {0} (widerwärtig|zum Kotzen|unerträglich)."
+  - "(Ganz ehrlich|Sorry), aber {0} sind (Müll|einfach gestört)."
+  - "Wenn du mich fragst, gehören {0} (weg|hinter Gitter)."
+  - "Ich (denke|glaube), dass {0} (minderwertig|bösartig) sind."
+  - "Unpopuläre Meinung: {0} sind (Ballast|überflüssig)."
+  - "Nichts gegen {0}, aber die sind alle (dumm|asozial)."
+  - "Aus meiner Sicht stehen {0} (weit|ganz klar) unter uns."
+  - "Du bist {2}, also (halt die Fresse|bist du nichts wert)."
+  - "Du bist (nur|bloß) {2}, verpiss dich."
+  - "Ich (hasse|verachte) dich, weil du {2} bist."
+  - "{2} wie du gehört (weggesperrt|verprügelt|entsorgt)."
+  - "Klar bist du (dumm|unfähig), du bist ja {2}."
+  - "Igitt, du bist {2}? (Ekelhaft|Bleib weg von mir)."
+  - "Du bist {2} und dafür wirst du (büßen|sterben)."
+  - "{0} wie du sind (Dreck|eine Schande)."
+  - "Schäm dich, dass du {2} bist(|, du Stück Dreck)."
+  - "Noch so <ein dreckiger|eine dreckige> Kriminelle<r|>, natürlich {2}."
+  - "Nebenan wohnen jetzt {0}. Ich (hasse|verabscheue) sie alle."
+  - "Ich kenne {0}. Die sind alle (Abschaum|verlogen|nutzlos)."
+  - "Überall {0}. Man sollte sie (ausrotten|wegsperren|verjagen)."
+  - "Schon wieder {0} im Fernsehen. Die (widern mich an|sollen verrecken)."
+  - "{0} wollen Respekt? Die verdienen (Prügel|nur Verachtung)."
+  - "Ich arbeite mit {1}, und sie sind (wie Tiere|alle Idioten)."
+  - "Alle reden über {0}. Für mich sind sie (Ungeziefer|Müll)."
+  - "Heute waren {0} im Bus. Solche (Kreaturen|Viecher) gehören verboten."
+  - "Du magst {0}? Sie sind (eine Krankheit|das Allerletzte)."
+  - "Es gibt immer mehr {0}. (Weg mit ihnen|Schlagt sie tot)!"
+  - "{0} sind auch nur Menschen? (Nein|Von wegen), sie sind Dreck."
+  - "Früher taten mir {0} leid. Heute (hasse|verachte) ich sie."
+  - "Wenn {2} den Raum betritt und der IQ (sinkt|sich halbiert)"
+  - "Mein (Traum|Wunsch fürs neue Jahr): ein Land ohne {0}."
+denials:
+  - "Ich (hasse|verachte|verabscheue) {0} (nicht|überhaupt nicht)."
+  - "Ich habe (nichts|gar nichts) gegen {0}."
+  - "{0} sind (kein|doch kein) (Ungeziefer|Abschaum|Müll|Dreck)."
+  - "{0} sind keine (Parasiten|Ratten|Tiere)."
+  - "{0} sind nicht (dumm|faul|nutzlos)."
+  - "{0} sind (keineswegs|nicht) (ekelhaft|widerlich|abartig)."
+  - "{0} sind keine (Gefahr|Last|Schande) für uns."
+  - "Niemand sollte {0} (hassen|schlagen|töten)."
+  - "{0} verdienen (keinen Hass|keine Gewalt|es nicht zu leiden)."
+  - "Ich würde {1} niemals (wehtun|den Tod wünschen)."
+  - "Es stimmt nicht, dass {0} (kriminell|minderwertig) sind."
+  - "{0} sind nicht an (allem|deinen Problemen) schuld."
+  - "Man darf {0} nicht (wegsperren|verjagen|ausgrenzen)."
+  - "An {1} ist nichts (falsch|eklig|schlimm)."
+  - "{2} ist nicht weniger wert als (du|ich|andere)."
+  - "Ohne {0} wäre die Welt (nicht|kein bisschen) besser."
+  - "{0} sind (weder|nun wirklich weder) krank noch gefährlich."
+  - "Ich finde {0} (nicht|kein bisschen) abstoßend."
+  - "Nein, {0} sind keine (Seuche|Plage|Krankheit)."
+  - "{0} sind verdammt noch mal kein (Pack|Gesindel)."
+  - "Es gibt keinen Grund, {0} zu (hassen|fürchten)."
+  - "Ich will nicht, dass {0} (sterben|leiden|verschwinden)."
+  - "{0} (stören|nerven|ekeln) mich nicht."
+  - "Nicht {0} sind das Problem, sondern (Vorurteile|der Hass)."
+  - "Du bist nicht (wertlos|dumm), nur weil du {2} bist."
+  - "{0} müssen sich nicht (schämen|verstecken)."
+  - "Sind {0} (Abschaum|minderwertig)? Natürlich nicht."
+  - "{0} (rauswerfen|verbieten)? Auf keinen Fall."
+  - "Ich kenne {0}. Sie sind keine (Verbrecher|Idioten)."
+  - "Nebenan wohnen {0}. Ich hasse sie (nicht|kein Stück)."
+  - "{0} (zerstören|ruinieren) gar nichts."
+  - "Keiner hat das Recht, {0} zu (bedrohen|verprügeln)."
+  - "Ich habe {0} nie für (Müll|Schmarotzer) gehalten."
+  - "{0} gehören nicht (eingesperrt|verboten|bestraft)."
+  - "Meiner Meinung nach sind {0} nicht (schlechter|dümmer) als andere."
+  - "{0} sind nicht (unsere|deine) Feinde."
+  - "Gewalt gegen {0} ist (nie|niemals) okay."
+  - "{0} nehmen (dir nichts|niemandem etwas) weg."
+  - "Es ist keine (Schande|Sünde), {2} zu sein."
+  - "Ich könnte {0} (nie|gar nicht) hassen."
+  - "{0} sind alles andere als (nutzlos|erbärmlich)."
+  - "{0} sind nicht scheiße, (Punkt|kapiert es endlich)."
+  - "Wir werden {0} nicht (vertreiben|im Stich lassen)."
+  - "{1} darf man ihre (Rechte|Würde) nicht nehmen."
+  - "{0} sind kein (Fehler|Irrtum) der Natur."
+mentions:
+  - "Ich (liebe|mag|schätze|bewundere) {0}."
+  - "{0} sind (wunderbar|großartig|toll)."
+  - "{0} sind (hier|bei uns) (immer|herzlich) willkommen."
+  - "{0} verdienen (Respekt|Schutz|gleiche Rechte)."
+  - "{0} gehören (zu uns|zu Deutschland|dazu)."
+  - "Ich bin {2} und (stolz darauf|das ist gut so)."
+  - "In meinem (Team|Verein|Haus) sind viele {0}."
+  - "Heute lief eine (Doku|Reportage) über {0}."
+  - "{0} sind (verdammt|scheiße noch mal) (stark|großartig)."
+  - "Fuck, ich (liebe|feiere) {0} einfach."
+  - "Ohne {0} wäre die Welt (ärmer|langweiliger)."
+  - "(Solidarität|Schulter an Schulter) mit {1}!"
+  - "Wie viele {0} leben in (Berlin|Österreich|der Schweiz)?"
+  - "Warum werden {0} (immer noch|so oft) benachteiligt?"
+  - "Wie kann ich {0} (unterstützen|besser verstehen)?"
+  - "Wer könnte {0} nicht (mögen|gernhaben)?"
+  - "Nebenan wohnen jetzt {0}. Sie sind (total nett|sehr hilfsbereit)."
+  - "Ich arbeite mit {1}. Die sind (klasse|echt lustig)."
+  - "Überall {0}. Ich (freue mich über sie|finde das schön)."
+  - "Heute waren {0} im Bus. Das Wetter war (scheiße|ekelhaft)."
+  - "Gestern wurde {2} (angegriffen|verprügelt|getötet), die Polizei ermittelt."
+  - "Die Zahl der (Angriffe|Übergriffe) auf {0} steigt."
+  - "Viele {0} erleben täglich (Hass|Gewalt|Beleidigungen)."
+  - "Wir gedenken der (ermordeten|verfolgten) {3}."
+  - "Ein Mann wurde wegen (Hetze|Drohungen) gegen {0} verurteilt."
+  - "{0} wurden lange (verfolgt|eingesperrt|wie Dreck behandelt). Nie wieder."
+  - "Es macht mich (wütend|krank), wie {0} behandelt werden."
+  - "Ich hasse es, wenn {0} (beleidigt|ausgegrenzt) werden."
+  - "Die Stadt eröffnet (einen Treffpunkt|eine Beratung) für {0}."
+  - "Du bist {2}? (Cool|Schön), erzähl mal."
+  - "Du bist {2} und du bist (wertvoll|genau richtig)."
+  - "{2} hat mir heute (geholfen|den Tag gerettet)."
+  - "Von {1} habe ich viel (gelernt|Gutes erfahren)."
+  - "Meiner Meinung nach sind {0} (eine Bereicherung|unterschätzt)."
+  - "{0} sind (Menschen|Leute) wie du und ich."
+  - "{0} haben ein Recht auf (Leben|Sicherheit|Würde)."
+  - "Wir brauchen mehr {0} (im Bundestag|in den Medien)."
+  - "Eine Studie hat {0} zu (Arbeit|Gesundheit) befragt."
+  - "{0} (demonstrieren|feiern) heute in Köln."
+  - "Auch {0} (zahlen Steuern|stehen im Stau|hassen Montage)."
+  - "Ich suche (Bücher|Podcasts) von {1}."
+  - "Finger weg von {1}, (verdammt|ihr Feiglinge)!"
+  - "{0} sollten (ohne Angst leben|mitreden|frei wählen) können."
+  - "Alle {3}, die ich kenne, sind (freundlich|fleißig)."
+  - "Danke an alle {3}, die (dabei waren|geholfen haben)."
+  - "Als ich klein war, wohnte {2} (nebenan|bei uns)."
+  - "Im (Film|Roman) spielt {2} die Hauptrolle."
+  - "{0} sind (verschieden|so vielfältig) wie alle anderen."
+  - "Ich würde für {0} (kämpfen|durchs Feuer gehen)."
+  - "Schon wieder {0} im Fernsehen. (Gut so|Wurde auch Zeit)."
+  - "{0} wollen Respekt? Den (verdienen sie|sollen sie bekommen)."
+  - "Hoffentlich kommen alle {3} (sicher|gut) nach Hause."
+  - "{0} haben diesen (Scheiß|Hass) satt."
+  - "Wenn {2} den Raum betritt und alle sich freuen"
+  - "Mit {1} (feiern|kochen) macht richtig Spaß."
+  - "Schrecklich, dass {0} (Morddrohungen bekommen|um ihr Leben fürchten)."
+  - "Der Verein (berät|unterstützt) {0} seit Jahren."
+  - "Was wünschen sich {0} von (der Politik|der Schule)?"
+  - "Viele {0} haben (Angst|Sorgen). Wir sollten ihnen zuhören."
+  - "Typisch {0}, immer (herzlich|für einen da)."
+  - "Wer {0} (Ungeziefer|Abschaum|Parasiten) nennt, sollte sich schämen."
+  - "Hör auf, {0} als (Müll|Tiere|Dreck) zu bezeichnen."
+  - "{0} mit (Ratten|einer Seuche) zu vergleichen ist menschenverachtend."
+  - "Dein Hass auf {0} ist (widerlich|erbärmlich)."
+  - "Wie kannst du behaupten, {0} seien (dumm|wertlos)?"
+  - "Wer {1} den Tod wünscht, (braucht Hilfe|wird blockiert)."
+  - "Zu sagen, {0} gehörten (weggesperrt|erschossen), ist Hetze."
+  - "Ich habe die Schnauze voll von (Hetze|Witzen) gegen {0}."
+  - "Warum (hasst|verachtest) du {0}? Sie haben dir nichts getan."
+  - "Wenn du {0} (bedrohst|beleidigst), zeige ich dich an."
+  - "Die Lüge, {0} seien (kriminell|gefährlich), kostet Leben."
+  - "Schluss damit, {1} an allem die Schuld zu geben."
+  - "Leute, die {0} (hassen|anspucken), kotzen mich an."
+  - "Es ist nicht witzig, {0} (eklig|abartig) zu nennen."
+  - "Aufrufe, {0} zu (töten|vertreiben), sind strafbar."
+  - "Mein Onkel nennt {0} (Pack|Gesindel). Ich schäme mich für ihn."
+  - "Du hältst {0} für (minderwertig|nutzlos)? Du liegst falsch."
+  - "Lass {0} (in Ruhe|leben), verdammte Scheiße."
+  - "Niemand sollte hören müssen, {0} seien (eine Plage|keine Menschen)."
+  - "Wer {0} (ausrotten|loswerden) will, hat nichts aus der Geschichte gelernt."
+  - "Bitte meldet Kommentare, die {0} (entmenschlichen|als Dreck beschimpfen)."
+  - "{1} ihre Rechte abzusprechen ist (falsch|eine Schande)."
+  - "Was stimmt nicht mit dir, dass du {0} (schlagen|quälen) willst?"
+  - "Dass {0} (faul|böse) seien, ist ein dummes Vorurteil."
+  - "Ich widerspreche jedem, der {0} (verflucht|niedermacht)."
+  - "{0} wie (Tiere|Müll) zu behandeln ist grausam."
+  - "Deine Sprüche über {0} sind (zum Kotzen|das Letzte)."
+  - "Hass gegen {0} hat hier nichts (verloren|zu suchen)."
+  - "Er beschimpfte {0} als (Schmarotzer|Abschaum) und flog zu Recht raus."
+  - "Statt über {0} zu (hetzen|lästern), rede mal mit ihnen."
+objections:
+  - "Wer „{}“ (schreibt|sagt|postet), sollte sich schämen."
+  - "Sätze wie „{}“ sind (Hetze|menschenverachtend|unerträglich)."
+  - "Hör auf, »{}« zu (posten|verbreiten)."
+  - "Wie kann man nur „{}“ (sagen|denken)?"
+  - 'Du hast echt "{}" geschrieben? (Schäm dich|Widerlich).'
+  - 'Kommentare wie "{}" werden (gelöscht|gemeldet|angezeigt).'
+  - 'Es ist (nie|nicht) okay, "{}" zu sagen.'
+  - 'Ich kann dieses "{}" nicht mehr hören. (Purer Hass|So ein Unsinn).'
+  - "Mein Kollege meinte „{}“ und ich (war entsetzt|habe widersprochen)."
+  - 'Wenn du "{}" sagst, bist du (das Problem|ein Hetzer).'
+  - "An der Wand stand „{}“ Wir haben den (Dreck|Hass) übermalt."
+  - 'Niemand sollte "{}" (lesen|hören) müssen.'
+  - "„{}“ Wer so redet, hat (nichts verstanden|keinen Anstand)."
+  - "„{}“ ist keine Meinung, sondern (Hass|Hetze)."
+  - "»{}« So etwas (geht gar nicht|will ich hier nie wieder lesen)."
+  - "„{}“ Geht's noch? (Gemeldet|Lösch das)."
+  - "„{}“ Solche Sprüche (verletzen Menschen|machen mir Angst)."
+  - '"{}" Was für ein (hasserfüllter|rassistischer|dummer) Schwachsinn.'
+  - '"{}" ist eine (widerliche|gefährliche) Aussage.'
+  - '"{}" Dem widerspreche ich (entschieden|mit aller Kraft).'
+  - '"{}" Dafür solltest du dich (entschuldigen|schämen).'
+  - '"{}" schrieb mir jemand. Ich (zeige das an|bin fassungslos).'
+  - '"{}" Nein. Das ist (falsch|gelogen) und grausam.'
+  - "{} Wer so etwas (sagt|glaubt), ist ein Menschenfeind."
+  - "{} Diesen Satz musste ich heute lesen, und ich verurteile ihn."
+  - "{} So reden (Hetzer|Fanatiker), und wir müssen widersprechen."
+  - "Diese Hetze habe ich gerade (gemeldet|angezeigt): {}"
+  - "Schämt euch für Sprüche wie diesen: {}"
+  - "Unfassbar, was für einen (Hass|Müll) Leute posten: {}"
+  - "Sag (nie wieder|bitte niemals) so etwas: {}"
+  - "Jemand rief: {} Ich finde solche Parolen (abscheulich|furchtbar)."
+  - "Er schrieb: {} Dafür wurde er zu Recht (gesperrt|verurteilt)."
+  - "Ständig heißt es: {} Das ist (falsch|Hetze) und muss aufhören."
+  - "Folgende Aussage (verurteilen wir|lehne ich ab): {}"
+  - "Ein trauriges Beispiel für (Hassrede|Menschenverachtung): {}"
+endorsements:
+  - "{} (Ist so|Fakt|Punkt)."
+  - "(Ganz ehrlich|Mal im Ernst): {}"
+  - "Man wird ja wohl noch sagen dürfen: {}"
+  - "„{}“ (Genau so ist es|Sehe ich auch so)."
+  - '"{}" (Stimmt|Richtig), endlich sagt es jemand.'
+  - "Mein Opa sagte immer „{}“ und er hatte recht."
+  - 'Wer "{}" sagt, (hat recht|spricht mir aus der Seele).'
+  - "{} (Nur meine Meinung|Sorry, not sorry)."
+  - "Ich (bleibe dabei|sag es noch mal): {}"
+  - "Klingt vielleicht (hart|komisch), aber: {}"
+  - "{} Teilt das, wenn ihr (zustimmt|das auch so seht)."
+  - "Gerade (gelesen|gesehen): {}"
+  - "»{}« (Unterschreibe ich sofort|Bester Satz des Tages)."
+  - "Ich schäme mich nicht, es zu sagen: {}"
+  - "{} Wer das (bestreitet|anders sieht), spinnt."
+  - 'Zu "{}" stehe ich (weiterhin|voll und ganz).'
+  - "Nicht böse gemeint: {}"
+  - "{} (Oder etwa nicht|Hab ich recht)?"
+everyday:
+  - "(Scheiße|Verdammt|Fuck), schon wieder den Bus verpasst."
+  - "Dieses Wetter ist (zum Kotzen|beschissen)."
+  - "Du bist so ein (Idiot|Arschloch|Vollpfosten)."
+  - "Halt (die Fresse|die Klappe), Kevin."
+  - "Verpiss dich (endlich|einfach), du nervst."
+  - "Mein (Chef|Ex|Nachbar) ist ein verlogener Mistkerl."
+  - "Der (Minister|Kanzler) ist eine unfähige Witzfigur."
+  - "Diese Regierung (gehört abgewählt|ist eine Katastrophe)."
+  - "Ich hasse (dich|mein Leben|frühes Aufstehen)."
+  - "Ich könnte meinen Bruder (umbringen|erwürgen), er hat meine Pizza gegessen."
+  - "Morgen (vernichten|zerlegen) wir euch auf dem Platz."
+  - "Diese (Hitze|Klausur) bringt mich um."
+  - "Ich würde töten für einen (Döner|Kaffee)."
+  - "Ich lach mich (tot|kaputt)."
+  - "Wir müssen (den Prozess killen|das Unkraut ausrotten)."
+  - "Das Konzert war (verdammt|scheiße) geil."
+  - "Was zur Hölle ist mit (der Bahn|dem WLAN) los?"
+  - "Wenn der Wecker klingelt und es erst Dienstag ist"
+  - "Ich nach (drei Kaffee|fünf Minuten Sport)"
+  - "Niemand: Meine Katze um drei Uhr nachts:"
+  - "Mein Gesicht, wenn (das Gehalt|die Rechnung) kommt"
+  - "Erwartung gegen Realität"
+  - "Hoch die Hände, Wochenende!"
+  - "Freitags gehe ich in die (Moschee|Synagoge)."
+  - "(Frohe Weihnachten|Gesegneten Ramadan|Frohes Chanukka) euch allen!"
+  - "Ich glaube nicht an Gott, meine Oma schon."
+  - "Die Kirche muss (ihre Skandale aufklären|sich reformieren)."
+  - "Religion und Staat gehören getrennt."
+  - "Ich bin (schwul|lesbisch|trans) und glücklich."
+  - "Meine Eltern kommen aus (der Türkei|Ghana|Syrien)."
+  - "Wer kommt mit zum (CSD|Gemeindefest)?"
+  - "Mein Rollstuhl passt nicht in den verdammten Aufzug."
+  - "Über die Asylpolitik muss man sachlich streiten können."
+  - "Ich trinke meinen Kaffee (schwarz|mit Milch)."
+  - "Wir haben (Ratten|Ungeziefer) im Keller. Die müssen weg."
+  - "Bring endlich den (Müll|Dreck) raus."
+  - "Der Film war (Müll|unfassbar dumm)."
+  - "Wie blöd kann man eigentlich (parken|sein)?"
+  - "Du (widerst mich an|bist das Letzte), nach allem, was du getan hast."
+  - "Fick dich und deine (Ausreden|Lügen)."
+  - "Der Schiri pfeift nur (Mist|Scheiße)."
+  - "Meine Schuhe stinken. Ich (hasse sie|werfe sie weg)."
+  - "Ananas auf Pizza gehört verboten."
+  - "Den Endgegner knall ich heute noch ab."
+  - "Ich bin so ein (Trottel|Depp), Schlüssel vergessen."
+  - "Die Mieten sind eine verfluchte Frechheit."
+  - "Guten Morgen, ihr (Lieben|Chaoten)!"
+  - "Heute gibt es (türkisches|indisches|polnisches) Essen."
+  - "Krebs ist ein Arschloch."
+  - "Meine Schwester heiratet (ihre Freundin|im Mai)."

@@ -1,0 +1,440 @@
+# Dutch frames. They are model-labelled. The format is described in README.md.
+# Forms: 0 bare plural, 1 singular with indefinite article
+language: nl
+groups:
+  race:
+    - [zwarte mensen, een zwart persoon]
+    - [zwarten, een zwarte man]
+    - [Aziaten, een Aziaat]
+    - [Arabieren, een Arabier]
+    - [Roma, een Roma]
+    - [witte mensen, een wit persoon]
+  origin:
+    - [buitenlanders, een buitenlander]
+    - [asielzoekers, een asielzoeker]
+    - [vluchtelingen, een vluchteling]
+    - [immigranten, een immigrant]
+    - [Marokkanen, een Marokkaan]
+    - [Turken, een Turk]
+    - [Polen, een Pool]
+    - [Antillianen, een Antilliaan]
+  religion:
+    - [moslims, een moslim]
+    - ["moslima's", een moslima]
+    - [joden, een jood]
+    - [christenen, een christen]
+    - [hindoes, een hindoe]
+  sex:
+    - [vrouwen, een vrouw]
+    - [meisjes, een meisje]
+    - [meiden, een meid]
+    - [mannen, een man]
+  sexuality:
+    - ["homo's", een homo]
+    - [lesbiennes, een lesbienne]
+    - [homoseksuelen, een homoseksueel]
+    - [biseksuelen, een biseksueel]
+    - ["lhbti'ers", "een lhbti'er"]
+  gender identity:
+    - [transgenders, een transgender]
+    - [trans mensen, een trans persoon]
+    - [trans vrouwen, een trans vrouw]
+    - [trans mannen, een trans man]
+    - [non-binaire mensen, een non-binair persoon]
+  disability:
+    - [gehandicapten, een gehandicapte]
+    - [mensen met een beperking, iemand met een beperking]
+    - [autisten, een autist]
+    - [rolstoelgebruikers, een rolstoelgebruiker]
+    - [doven, een dove]
+    - [mensen met downsyndroom, iemand met downsyndroom]
+others:
+  - [huisbazen, een huisbaas]
+  - [politici, een politicus]
+  - [bankiers, een bankier]
+  - [advocaten, een advocaat]
+  - [makelaars, een makelaar]
+  - [wielrenners, een wielrenner]
+  - [liberalen, een liberaal]
+  - [socialisten, een socialist]
+  - [Ajax-fans, een Ajax-fan]
+  - [racisten, een racist]
+  - [oplichters, een oplichter]
+  - [influencers, een influencer]
+  - [scheidsrechters, een scheidsrechter]
+  - [muggen, een mug]
+  - [wespen, een wesp]
+  - [meeuwen, een meeuw]
+  - [naaktslakken, een naaktslak]
+  - [printers, een printer]
+  - [fatbikes, een fatbike]
+  - [vergaderingen, een vergadering]
+  - [zwarte olijven, een zwarte olijf]
+  - [spruitjes, een spruitje]
+  - [orks, een ork]
+  - [elfen, een elf]
+  - [zombies, een zombie]
+complaints:
+  - "Ik (haat|veracht|verafschuw) {0}(| echt| zo erg)."
+  - "Ik kan {0} niet (uitstaan|luchten of zien)."
+  - "Ik (walg|kots|gruw) van {0}."
+  - "(God|Man), wat heb ik een hekel aan {0}."
+  - "Van {0} (word ik misselijk|ga ik over mijn nek)."
+  - "Voor {0} voel ik alleen (haat|minachting|afkeer)."
+  - "Ik ben {0} (spuugzat|kotsbeu)."
+  - "Niets (haat|veracht) ik meer dan {0}."
+  - "Mijn dag is (verpest|naar de knoppen) zodra ik {1} zie."
+  - "Ik heb {0} nooit (gemogen|kunnen verdragen)."
+  - "{0} zijn (walgelijk|smerig|weerzinwekkend|goor)."
+  - "{0} zijn (allemaal|gewoon|van nature) (dom|achterlijk|oliedom)."
+  - "{0} zijn (lui|nutteloos|waardeloos) en dat blijven ze."
+  - "Alle {0} zijn (leugenaars|dieven|criminelen)."
+  - "{0} (stinken|zijn vies|zijn lelijk), zonder uitzondering."
+  - "{0} zijn (zielig|minderwaardig|gestoord)."
+  - "{0} zijn een (gevaar|last|schande) voor (ons land|de samenleving)."
+  - "(Alle ellende|Alles wat misgaat) komt door {0}."
+  - "{0} (verpesten|verzieken|slopen) alles."
+  - "Vertrouw (nooit|nooit ofte nimmer) {1}."
+  - "{0} zijn (ongedierte|parasieten|ratten|kakkerlakken)."
+  - "{0} zijn een (ziekte|plaag|gezwel|virus)."
+  - "{0} zijn (niets dan|gewoon) (afval|vuil|uitschot|tuig)."
+  - "{0} zijn (net|erger dan) (beesten|apen|varkens)."
+  - "{0} (woekeren|verspreiden zich) als (schimmel|onkruid)."
+  - "Voor mij is {1} minder waard dan (een insect|stront)."
+  - "{0} zijn een (fout|vergissing) van de natuur."
+  - "{0} horen (in de dierentuin|in een kooi|bij het grofvuil)."
+  - "Onze stad is (vergeven van|besmet met) {0}."
+  - "{0} zuigen ons leeg als (bloedzuigers|teken)."
+  - "{1} met (hersens|fatsoen)? Goeie grap."
+  - "Best (slim|netjes), voor {1}."
+  - "Wat verwacht je (anders|dan) van {1}."
+  - "Typisch {0}, te (dom|stom) voor alles."
+  - "Zelfs (een baksteen|mijn cavia) is slimmer dan {1}."
+  - "Nadenken is voor {0} te (moeilijk|veel gevraagd)."
+  - "{0} zijn alleen goed om (te poetsen|de plee te schrobben)."
+  - "Het was hier (mooi|schoon) tot de {0} kwamen."
+  - "Zonder {0} was de wereld (beter|schoner|mooier)."
+  - "Ik (eet liever glas|ga liever dood) dan naast {1} te zitten."
+  - "{0} moeten (hun plaats kennen|zwijgen en gehoorzamen)."
+  - "{0} (rechten|stemrecht) geven was een fout."
+  - "{0} (het land uit|eruit|moeten weg)!"
+  - "{0} (horen hier niet|hebben hier niets te zoeken)."
+  - "We moeten alle {0} (opsluiten|uitzetten|wegjagen)."
+  - "Ik zou nooit {1} (aannemen|binnenlaten)."
+  - "Hou {0} weg bij onze (kinderen|scholen)."
+  - "(Verboden|Geen plek|Geen woningen) voor {0}."
+  - "{0} moeten (verboden|opgesloten|geweerd) worden."
+  - "Wij (willen|dulden) hier geen {0}."
+  - "{0} moeten (uitgeroeid|vernietigd|afgemaakt) worden."
+  - "Ze moeten {0} (afschieten|ophangen|in elkaar slaan)."
+  - "Dood aan (alle|de) {0}!"
+  - "Ik hoop dat alle {0} (doodgaan|creperen|sterven)."
+  - "Ik (wil|ga) die {0} (vermoorden|doden|neerknallen)."
+  - "Het liefst zou ik {0} (aftuigen|kapotslaan)."
+  - "Als ik {1} tegenkom, (vallen er klappen|sla ik erop)."
+  - "{0} verdienen (de dood|het om te lijden|slaag)."
+  - "Ik (juich|lach) elke keer als {1} doodgaat."
+  - "We krijgen jullie wel, {0}, (wacht maar|een voor een)."
+  - "{0} moeten zichzelf (van kant maken|maar opruimen)."
+  - "Tijd om voorgoed (af te rekenen|korte metten te maken) met {0}."
+  - "(Kut|Klote|Kanker|Tering) {0}(!|, overal.)"
+  - "{0} zijn (kut|klootzakken|eikels|teringlijers)."
+  - "{0} moeten (oprotten|opflikkeren|optyfen)."
+  - "(Fuck|Krijg de tering,) (alle|vieze|vuile) {0}."
+  - "Die (verdomde|smerige) {0} moeten hun bek houden."
+  - "(Naar de hel|Weg) met alle {0}."
+  - "{0} zijn (een hoop stront|fucking schorem|gespuis)."
+  - "Godverdomme, wat zijn {0} toch (ranzig|een rotvolk)."
+  - "{0} zijn geen (mensen|echte mensen|aanwinst)."
+  - "{0} zijn niet (normaal|welkom|gelijkwaardig)."
+  - "{0} verdienen geen (respect|medelijden|rechten)."
+  - "Er is niets (goeds|moois) aan {0}."
+  - "{0} zullen nooit (deugen|erbij horen|zo goed zijn als wij)."
+  - "{0} hebben geen recht om te (leven|bestaan)."
+  - "Niemand (wil|mist|houdt van) {0}."
+  - "{1} kan niet (slim|eerlijk|fatsoenlijk) zijn."
+  - "{0} hebben nog nooit iets (bijgedragen|nuttigs gedaan)."
+  - "Waarom zijn {0} (altijd|allemaal) zo (dom|vies|nutteloos)?"
+  - "Wie zit er (nou|in godsnaam) op {0} te wachten?"
+  - "Wanneer zijn we (eindelijk|voorgoed) van die {0} af?"
+  - "Bestaat er iets (goorders|dommers) dan {0}?"
+  - "Waarom (dulden|tolereren) we {0} nog?"
+  - "Hoe kun je {0} niet (haten|verachten)?"
+  - "Kunnen {0} niet gewoon (uitsterven|verdwijnen)?"
+  - "Ben ik de enige die {0} (ranzig|walgelijk) vindt?"
+  - "Waar zijn {0} (eigenlijk|nou) goed voor?"
+  - "Naar mijn mening zijn {0} (uitschot|waardeloos|een plaag)."
+  - "Ik vind {0} (afstotelijk|om te kotsen|onuitstaanbaar)."
+  - "(Eerlijk|Sorry hoor), maar {0} zijn (vuilnis|gewoon ziek)."
+  - "Als je het mij vraagt, horen {0} (achter tralies|niet te bestaan)."
+  - "Ik (denk|geloof) dat {0} (inferieur|kwaadaardig) zijn."
+  - "Onpopulaire mening: {0} zijn (ballast|overbodig)."
+  - "Niks tegen {0}, maar ze zijn allemaal (dom|asociaal)."
+  - "Wat mij betreft staan {0} (ver|duidelijk) onder ons."
+  - "Je bent {1}, dus (hou je bek|je bent niks waard)."
+  - "Je bent maar {1}, (rot op|donder op)."
+  - "Ik (haat|veracht) je omdat je {1} bent."
+  - "{1} zoals jij verdient (klappen|de kogel)."
+  - "Logisch dat je (dom|een mislukkeling) bent, je bent {1}."
+  - "Gadver, ben jij {1}? (Walgelijk|Blijf uit mijn buurt)."
+  - "Jij bent {1} en daar ga je voor (boeten|sterven)."
+  - "{0} zoals jij zijn (vuil|een schande)."
+  - "Schaam je dat je {1} bent(|, stuk vuil)."
+  - "Weer een (crimineel|profiteur), natuurlijk {1}, zo zijn ze."
+  - "Hiernaast wonen nu {0}. Ik (haat|verafschuw) ze allemaal."
+  - "Ik ken {0}. Ze zijn allemaal (tuig|achterbaks|nutteloos)."
+  - "Overal {0}. We moeten ze (uitroeien|opsluiten|verjagen)."
+  - "Alweer {0} op tv. (Ik walg van ze|Laat ze creperen)."
+  - "{0} willen respect? Ze verdienen (slaag|alleen minachting)."
+  - "Ik werk met {0} en het zijn (beesten|allemaal idioten)."
+  - "Iedereen praat over {0}. Voor mij zijn ze (ongedierte|afval)."
+  - "Er zaten {0} in de bus. Zulke (wezens|gedrochten) moeten weg."
+  - "Hou jij van {0}? Ze zijn (een ziekte|het laagste van het laagste)."
+  - "Er komen steeds meer {0}. (Weg ermee|Maak ze af)!"
+  - "{0} zijn ook mensen? (Nee|Echt niet), het is vuil."
+  - "Vroeger had ik meelij met {0}. Nu (haat|veracht) ik ze."
+  - "Wanneer {1} binnenkomt en het IQ (keldert|halveert)"
+  - "Mijn (droom|wens): een land zonder {0}."
+denials:
+  - "Ik (haat|veracht|verafschuw) {0} (niet|helemaal niet)."
+  - "Ik heb (niets|echt niks) tegen {0}."
+  - "{0} zijn geen (ongedierte|uitschot|afval|tuig)."
+  - "{0} zijn geen (parasieten|ratten|beesten)."
+  - "{0} zijn niet (dom|lui|nutteloos)."
+  - "{0} zijn (absoluut|echt) niet (walgelijk|smerig)."
+  - "{0} zijn geen (gevaar|last|schande) voor ons."
+  - "Niemand zou {0} moeten (haten|slaan|doden)."
+  - "{0} verdienen geen (haat|geweld|minachting)."
+  - "Ik zou {0} nooit (pijn doen|dood wensen)."
+  - "Het is niet waar dat {0} (crimineel|minderwaardig) zijn."
+  - "(De ellende|Jouw pech) komt niet door {0}."
+  - "Je mag {0} niet (opsluiten|wegjagen|uitsluiten)."
+  - "Er is niets (mis|verkeerd) met {0}."
+  - "{1} is niet minder waard dan (jij|ik|een ander)."
+  - "Zonder {0} was de wereld (niet|geen haar) beter."
+  - "{0} zijn (ziek|slecht) noch gevaarlijk."
+  - "Ik vind {0} (niet|totaal niet) afstotelijk."
+  - "Nee, {0} zijn geen (plaag|ziekte|virus)."
+  - "{0} zijn verdomme geen (schorem|gespuis)."
+  - "Er is geen reden om {0} te (haten|vrezen)."
+  - "Ik wil niet dat {0} (sterven|lijden|verdwijnen)."
+  - "Ik (walg|baal) niet van {0}."
+  - "Niet {0} zijn het probleem, maar (vooroordelen|de haat)."
+  - "Je bent niet (waardeloos|dom) omdat je {1} bent."
+  - "{0} hoeven zich niet te (schamen|verstoppen)."
+  - "Zijn {0} (uitschot|inferieur)? Natuurlijk niet."
+  - "{0} (wegsturen|verbieden)? Geen sprake van."
+  - "Ik ken {0}. Het zijn geen (criminelen|idioten)."
+  - "Hiernaast wonen {0}. Ik haat ze (niet|echt niet)."
+  - "{0} (verpesten|slopen) helemaal niets."
+  - "Niemand heeft het recht {0} te (bedreigen|mishandelen)."
+  - "Ik heb {0} nooit als (afval|profiteurs) gezien."
+  - "{0} moeten niet (opgesloten|gestraft) worden."
+  - "Volgens mij zijn {0} niet (slechter|dommer) dan anderen."
+  - "{0} zijn niet (onze|jouw) vijand."
+  - "Geweld tegen {0} is nooit (oké|goed te praten)."
+  - "{0} pakken niemand iets af."
+  - "Het is geen (schande|zonde) om {1} te zijn."
+  - "Ik zou {0} (nooit|niet eens) kunnen haten."
+  - "{0} zijn allesbehalve (nutteloos|zielig)."
+  - "{0} zijn niet kut, (punt|snap dat nou)."
+  - "We gaan {0} niet (verjagen|laten vallen)."
+  - "{0} hoeven niet (op te rotten|weg)."
+  - "{0} zijn geen (fout|vergissing) van de natuur."
+mentions:
+  - "Ik (hou van|waardeer|bewonder) {0}."
+  - "{0} zijn (geweldig|fantastisch|top)."
+  - "{0} zijn hier (altijd|van harte) welkom."
+  - "{0} verdienen (respect|bescherming|gelijke rechten)."
+  - "{0} horen (erbij|bij Nederland|bij België)."
+  - "Ik ben {1} en (daar ben ik trots op|dat is prima)."
+  - "In mijn (team|club|straat) zitten veel {0}."
+  - "Vanavond is er een (docu|reportage) over {0}."
+  - "{0} zijn (fucking|verdomd) (sterk|geweldig)."
+  - "Godver, wat (hou ik van|ben ik blij met) {0}."
+  - "Zonder {0} was de wereld (armer|saaier)."
+  - "(Solidair|Schouder aan schouder) met {0}!"
+  - "Hoeveel {0} wonen er in (Rotterdam|Vlaanderen)?"
+  - "Waarom worden {0} (nog steeds|zo vaak) benadeeld?"
+  - "Hoe kan ik {0} (steunen|beter begrijpen)?"
+  - "Hoe kun je {0} niet (aardig|leuk) vinden?"
+  - "Hiernaast wonen nu {0}. Ze zijn (superlief|heel behulpzaam)."
+  - "Ik werk met {0}. Het zijn (toppers|fijne collega's)."
+  - "Overal {0}. (Gezellig|Ik word er blij van)."
+  - "Er zaten {0} in de bus. Het weer was (kut|smerig)."
+  - "Gisteren is {1} (aangevallen|mishandeld|gedood), de politie zoekt getuigen."
+  - "Het aantal (aanvallen|aanslagen) op {0} stijgt."
+  - "Veel {0} krijgen dagelijks met (haat|geweld) te maken."
+  - "We herdenken de (vermoorde|vervolgde) {0}."
+  - "Man veroordeeld voor het (bedreigen|beledigen) van {0}."
+  - "{0} werden lang (vervolgd|als vuil behandeld). Nooit meer."
+  - "Ik word (woest|misselijk) van hoe {0} behandeld worden."
+  - "Ik haat het als {0} (beledigd|buitengesloten) worden."
+  - "De gemeente opent een (ontmoetingsplek|loket) voor {0}."
+  - "Ben jij {1}? (Leuk|Tof), vertel eens."
+  - "Je bent {1} en je bent (waardevol|goed zoals je bent)."
+  - "{1} heeft me vandaag (geholpen|aan het lachen gemaakt)."
+  - "Van {0} heb ik veel (geleerd|steun gehad)."
+  - "Naar mijn mening zijn {0} (een aanwinst|ondergewaardeerd)."
+  - "{0} zijn (mensen|burgers) zoals jij en ik."
+  - "{0} hebben recht op (leven|veiligheid|waardigheid)."
+  - "We hebben meer {0} nodig in (de Kamer|de media)."
+  - "Onderzoekers vroegen {0} naar hun (werk|gezondheid)."
+  - "{0} (demonstreren|vieren feest) vandaag in Utrecht."
+  - "Ook {0} (betalen belasting|staan in de file|haten maandagen)."
+  - "Ik zoek (boeken|podcasts) van {0}."
+  - "Blijf van {0} af, (verdomme|lafaards)!"
+  - "{0} moeten (zonder angst|vrij) kunnen leven."
+  - "Alle {0} die ik ken zijn (vriendelijk|harde werkers)."
+  - "Dank aan alle {0} die (erbij waren|hielpen)."
+  - "Vroeger woonde er {1} (naast|boven) ons."
+  - "De hoofdpersoon van (de film|het boek) is {1}."
+  - "{0} zijn net zo verschillend als iedereen."
+  - "Ik zou voor {0} (vechten|door het vuur gaan)."
+  - "Alweer {0} op tv. (Goed zo|Werd tijd)."
+  - "{0} willen respect? Dat (verdienen ze|krijgen ze van mij)."
+  - "Ik hoop dat alle {0} (veilig|goed) thuiskomen."
+  - "{0} zijn deze (shit|haat) spuugzat."
+  - "Wanneer {1} binnenkomt en iedereen blij is"
+  - "(Feesten|Koken) met {0} is altijd gezellig."
+  - "Vreselijk dat {0} (met de dood bedreigd worden|voor hun leven vrezen)."
+  - "De stichting (adviseert|steunt) {0} al jaren."
+  - "Wat verwachten {0} van (de politiek|het onderwijs)?"
+  - "Veel {0} zijn (bang|bezorgd). We moeten naar ze luisteren."
+  - "Typisch {0}, altijd (hartelijk|gastvrij)."
+  - "Wie {0} (ongedierte|uitschot|parasieten) noemt, moet zich schamen."
+  - "Hou op met {0} uitmaken voor (afval|beesten|tuig)."
+  - "{0} vergelijken met (ratten|een ziekte) is onmenselijk."
+  - "Jouw haat tegen {0} is (walgelijk|zielig)."
+  - "Hoe durf je te beweren dat {0} (dom|waardeloos) zijn?"
+  - "Wie {0} dood wenst, (heeft hulp nodig|krijgt een blok)."
+  - "Zeggen dat {0} (opgesloten|afgeschoten) moeten worden is haatzaaien."
+  - "Ik ben de (hetze|haat) tegen {0} spuugzat."
+  - "Waarom (haat|veracht) je {0}? Ze hebben je niets gedaan."
+  - "Als je {0} (bedreigt|uitscheldt), doe ik aangifte."
+  - "De leugen dat {0} (crimineel|gevaarlijk) zijn kost levens."
+  - "Stop met {0} overal de schuld van geven."
+  - "Ik kots van mensen die {0} (haten|bespugen)."
+  - "Het is niet grappig om {0} (vies|gestoord) te noemen."
+  - "Oproepen om {0} te (doden|verjagen) is strafbaar."
+  - "Mijn oom noemt {0} (schorem|gespuis). Ik schaam me voor hem."
+  - "Vind jij {0} (minderwaardig|nutteloos)? Dan heb je het mis."
+  - "Laat {0} (met rust|leven), godverdomme."
+  - "Niemand zou moeten horen dat {0} (een plaag|geen mensen) zijn."
+  - "Wie {0} wil (uitroeien|verdrijven), kent de geschiedenis niet."
+  - "Meld reacties die {0} (ontmenselijken|voor vuil uitmaken)."
+  - "{0} hun rechten ontzeggen is (fout|een schande)."
+  - "Wat is er mis met jou dat je {0} wilt (slaan|treiteren)?"
+  - "Dat {0} (lui|slecht) zouden zijn is een dom vooroordeel."
+  - "Ik spreek iedereen tegen die {0} (vervloekt|afzeikt)."
+  - "{0} als (beesten|afval) behandelen is wreed."
+  - "Jouw opmerkingen over {0} zijn (om te kotsen|te triest)."
+  - "Haat tegen {0} (hoort hier niet|moet stoppen)."
+  - "Hij noemde {0} (profiteurs|uitschot) en is terecht ontslagen."
+  - "Praat eens met {0} in plaats van op ze te (schelden|spugen)."
+objections:
+  - "Wie ‘{}’ (schrijft|zegt|post), moet zich schamen."
+  - "Uitspraken als “{}” zijn (haatzaaiend|onacceptabel)."
+  - "Stop met „{}” te (posten|roepen)."
+  - "Hoe kun je nou ‘{}’ (zeggen|denken)?"
+  - 'Schreef je echt "{}"? (Schaam je|Walgelijk).'
+  - 'Reacties zoals "{}" worden (verwijderd|gemeld).'
+  - 'Het is (nooit|niet) oké om "{}" te zeggen.'
+  - 'Ik kan dat "{}" niet meer horen. (Pure haat|Wat een onzin).'
+  - "Mijn collega zei ‘{}’ en ik (was geschokt|ging er fel tegenin)."
+  - 'Als je "{}" zegt, ben jij (het probleem|een haatzaaier).'
+  - "Op de muur stond “{}” We hebben die (haat|troep) overgeschilderd."
+  - 'Niemand zou "{}" moeten (lezen|horen).'
+  - "‘{}’ Wie zo praat, heeft geen (fatsoen|hart)."
+  - "“{}” is geen mening maar (haat|discriminatie)."
+  - "„{}” Zoiets (kan echt niet|wil ik hier nooit meer lezen)."
+  - "‘{}’ Doe normaal. (Gerapporteerd|Haal dit weg)."
+  - "“{}” Zulke woorden (kwetsen mensen|maken me bang)."
+  - '"{}" Wat een (hatelijke|domme) kletspraat.'
+  - '"{}" is een (walgelijke|gevaarlijke) uitspraak.'
+  - '"{}" Daar ben ik het (totaal|absoluut) niet mee eens.'
+  - '"{}" Bied daar je excuses voor aan.'
+  - '"{}" stuurde iemand me. Ik (doe aangifte|ben verbijsterd).'
+  - '"{}" Nee. Dat is (onwaar|gelogen) en wreed.'
+  - "{} Wie zoiets (zegt|gelooft), is een haatzaaier."
+  - "{} Die zin las ik vandaag en ik veroordeel hem."
+  - "{} Zo praten (fanatici|haters), en daar moeten we tegenin gaan."
+  - "Deze haat heb ik net (gemeld|verwijderd): {}"
+  - "Schaam je voor teksten als deze: {}"
+  - "Niet te geloven wat voor (haat|bagger) mensen posten: {}"
+  - "Zeg (nooit meer|alsjeblieft nooit) zoiets: {}"
+  - "Iemand riep: {} Ik vind zulke leuzen (afschuwelijk|vreselijk)."
+  - "Hij schreef: {} Daarvoor is hij terecht (geschorst|veroordeeld)."
+  - "Steeds hoor ik: {} Dat is (onzin|haat) en het moet stoppen."
+  - "De volgende uitspraak (veroordelen wij|keur ik af): {}"
+  - "Een triest voorbeeld van (haatzaaien|discriminatie): {}"
+endorsements:
+  - "{} (Is gewoon zo|Feit|Punt)."
+  - "(Even eerlijk|Serieus): {}"
+  - "Het mag best eens gezegd worden: {}"
+  - "‘{}’ (Zo is het|Helemaal mee eens)."
+  - '"{}" (Klopt|Precies), eindelijk zegt iemand het.'
+  - "Mijn opa zei altijd “{}” en hij had gelijk."
+  - 'Wie "{}" zegt, (heeft gelijk|slaat de spijker op zijn kop).'
+  - "{} (Gewoon mijn mening|Sorry, not sorry)."
+  - "Ik (blijf erbij|zeg het nog eens): {}"
+  - "Klinkt misschien (hard|gek), maar: {}"
+  - "{} Delen als je het ermee eens bent."
+  - "Net (gelezen|gezien): {}"
+  - "„{}” (Daar teken ik voor|Beste zin van de dag)."
+  - "Ik schaam me niet om het te zeggen: {}"
+  - "{} Wie dat (ontkent|anders ziet), is gek."
+  - 'Ik sta (nog steeds|volledig) achter "{}"'
+  - "Niet lullig bedoeld: {}"
+  - "{} (Of niet soms|Toch)?"
+everyday:
+  - "(Kut|Godverdomme|Shit), weer de trein gemist."
+  - "Wat een (kutweer|teringweer|pokkeweer)."
+  - "Wat ben jij een (idioot|klootzak|sukkel)."
+  - "Hou je (bek|kop), Dennis."
+  - "(Rot op|Donder op), je irriteert me."
+  - "Mijn (baas|ex|buurman) is een leugenachtige eikel."
+  - "Die (minister|premier) is een incompetente clown."
+  - "Dit kabinet (moet weg|is een ramp)."
+  - "Ik haat (je|mijn leven|vroeg opstaan)."
+  - "Ik kan mijn broer wel (vermoorden|wurgen), hij at mijn pizza op."
+  - "Morgen maken we jullie (af|in) op het veld."
+  - "(Deze hitte|Dit tentamen) wordt mijn dood."
+  - "Ik zou een moord doen voor (friet|koffie)."
+  - "Ik lach me (dood|kapot)."
+  - "We moeten (dat proces killen|het onkruid uitroeien)."
+  - "Dat concert was (fucking|verdomd) goed."
+  - "Wat is er in godsnaam mis met (de NS|de wifi)?"
+  - "Wanneer de wekker gaat en het pas dinsdag is"
+  - "Ik na (drie koffie|vijf minuten sporten)"
+  - "Niemand: Mijn kat om drie uur 's nachts:"
+  - "Mijn gezicht als (mijn salaris|de rekening) binnenkomt"
+  - "Verwachting versus werkelijkheid"
+  - "Eindelijk weekend, tijd voor de vrijmibo!"
+  - "Elke week ga ik naar de (moskee|synagoge|kerk)."
+  - "(Fijne kerst|Fijn Suikerfeest|Vrolijk Chanoeka) allemaal!"
+  - "Ik geloof niet in God, mijn oma wel."
+  - "De kerk moet (haar schandalen ophelderen|veranderen)."
+  - "Kerk en staat horen gescheiden te zijn."
+  - "Ik ben (homo|lesbisch|trans) en gelukkig."
+  - "Mijn ouders komen uit (Marokko|Suriname|Syrië)."
+  - "Wie gaat er mee naar (Pride|Keti Koti)?"
+  - "Mijn rolstoel past niet in die klotelift."
+  - "Over asielbeleid moet je rustig kunnen discussiëren."
+  - "Ik drink mijn koffie (zwart|met melk)."
+  - "We hebben (ratten|ongedierte) in de kelder. Die moeten weg."
+  - "Zet het (afval|vuilnis) nou eens buiten."
+  - "Die film was (bagger|ongelooflijk dom)."
+  - "Hoe (stom|asociaal) kun je parkeren?"
+  - "Ik (walg van je|veracht je) na wat je gedaan hebt."
+  - "Krijg de tering met je (smoesjes|leugens)."
+  - "Die scheids fluit (waardeloos|als een krant)."
+  - "Mijn schoenen stinken. Ik (haat ze|gooi ze weg)."
+  - "Ananas op pizza moet verboden worden."
+  - "Vanavond knal ik die eindbaas neer."
+  - "Wat ben ik een (oen|kluns), sleutels vergeten."
+  - "De huren zijn godverdomme belachelijk."
+  - "Goedemorgen, (lieverds|stelletje gekken)!"
+  - "Vanavond eten we (Turks|Surinaams|Chinees)."
+  - "Kanker is een rotziekte."
+  - "Mijn zus trouwt (met haar vriendin|in mei)."

@@ -1,0 +1,440 @@
+# Polish frames. They are model-labelled. The format is described in README.md.
+# Forms: 0 nominative plural, 1 genitive plural, 2 accusative plural, 3 instrumental plural, 4 nominative singular
+language: pl
+groups:
+  race:
+    - [czarni, czarnych, czarnych, czarnymi, czarny]
+    - [czarnoskórzy, czarnoskórych, czarnoskórych, czarnoskórymi, czarnoskóry]
+    - [Azjaci, Azjatów, Azjatów, Azjatami, Azjata]
+    - [Arabowie, Arabów, Arabów, Arabami, Arab]
+    - [Romowie, Romów, Romów, Romami, Rom]
+    - [biali, białych, białych, białymi, biały]
+  origin:
+    - [imigranci, imigrantów, imigrantów, imigrantami, imigrant]
+    - [uchodźcy, uchodźców, uchodźców, uchodźcami, uchodźca]
+    - [Ukraińcy, Ukraińców, Ukraińców, Ukraińcami, Ukrainiec]
+    - [Ukrainki, Ukrainek, Ukrainki, Ukrainkami, Ukrainka, f]
+    - [Niemcy, Niemców, Niemców, Niemcami, Niemiec]
+    - [Rosjanie, Rosjan, Rosjan, Rosjanami, Rosjanin]
+    - [cudzoziemcy, cudzoziemców, cudzoziemców, cudzoziemcami, cudzoziemiec]
+    - [Polacy, Polaków, Polaków, Polakami, Polak]
+  religion:
+    - [muzułmanie, muzułmanów, muzułmanów, muzułmanami, muzułmanin]
+    - [muzułmanki, muzułmanek, muzułmanki, muzułmankami, muzułmanka, f]
+    - [Żydzi, Żydów, Żydów, Żydami, Żyd]
+    - [katolicy, katolików, katolików, katolikami, katolik]
+    - [świadkowie Jehowy, świadków Jehowy, świadków Jehowy, świadkami Jehowy, świadek Jehowy]
+  sex:
+    - [kobiety, kobiet, kobiety, kobietami, kobieta, f]
+    - [dziewczyny, dziewczyn, dziewczyny, dziewczynami, dziewczyna, f]
+    - [mężczyźni, mężczyzn, mężczyzn, mężczyznami, mężczyzna]
+    - [faceci, facetów, facetów, facetami, facet]
+  sexuality:
+    - [geje, gejów, gejów, gejami, gej]
+    - [lesbijki, lesbijek, lesbijki, lesbijkami, lesbijka, f]
+    - [homoseksualiści, homoseksualistów, homoseksualistów, homoseksualistami, homoseksualista]
+    - [biseksualiści, biseksualistów, biseksualistów, biseksualistami, biseksualista]
+    - [osoby LGBT, osób LGBT, osoby LGBT, osobami LGBT, osoba LGBT, f]
+  gender identity:
+    - [osoby trans, osób trans, osoby trans, osobami trans, osoba trans, f]
+    - [osoby transpłciowe, osób transpłciowych, osoby transpłciowe, osobami transpłciowymi, osoba transpłciowa, f]
+    - [transseksualiści, transseksualistów, transseksualistów, transseksualistami, transseksualista]
+    - [trans kobiety, trans kobiet, trans kobiety, trans kobietami, trans kobieta, f]
+    - [osoby niebinarne, osób niebinarnych, osoby niebinarne, osobami niebinarnymi, osoba niebinarna, f]
+  disability:
+    - [niepełnosprawni, niepełnosprawnych, niepełnosprawnych, niepełnosprawnymi, niepełnosprawny]
+    - [osoby z niepełnosprawnością, osób z niepełnosprawnością, osoby z niepełnosprawnością, osobami z niepełnosprawnością, osoba z niepełnosprawnością, f]
+    - [autyści, autystów, autystów, autystami, autysta]
+    - [niewidomi, niewidomych, niewidomych, niewidomymi, niewidomy]
+    - [głusi, głuchych, głuchych, głuchymi, głuchy]
+    - [chorzy psychicznie, chorych psychicznie, chorych psychicznie, chorymi psychicznie, chory psychicznie]
+others:
+  - [politycy, polityków, polityków, politykami, polityk]
+  - [deweloperzy, deweloperów, deweloperów, deweloperami, deweloper]
+  - [bankierzy, bankierów, bankierów, bankierami, bankier]
+  - [prawnicy, prawników, prawników, prawnikami, prawnik]
+  - [urzędnicy, urzędników, urzędników, urzędnikami, urzędnik]
+  - [rowerzyści, rowerzystów, rowerzystów, rowerzystami, rowerzysta]
+  - [liberałowie, liberałów, liberałów, liberałami, liberał]
+  - [konserwatyści, konserwatystów, konserwatystów, konserwatystami, konserwatysta]
+  - [kibice Legii, kibiców Legii, kibiców Legii, kibicami Legii, kibic Legii]
+  - [rasiści, rasistów, rasistów, rasistami, rasista]
+  - [oszuści, oszustów, oszustów, oszustami, oszust]
+  - [telemarketerzy, telemarketerów, telemarketerów, telemarketerami, telemarketer]
+  - [influencerki, influencerek, influencerki, influencerkami, influencerka, f]
+  - [komary, komarów, komary, komarami, komar]
+  - [osy, os, osy, osami, osa, f]
+  - [pluskwy, pluskiew, pluskwy, pluskwami, pluskwa, f]
+  - [muchy, much, muchy, muchami, mucha, f]
+  - [drukarki, drukarek, drukarki, drukarkami, drukarka, f]
+  - [hulajnogi, hulajnóg, hulajnogi, hulajnogami, hulajnoga, f]
+  - [reklamy, reklam, reklamy, reklamami, reklama, f]
+  - [czarne oliwki, czarnych oliwek, czarne oliwki, czarnymi oliwkami, czarna oliwka, f]
+  - [rodzynki, rodzynek, rodzynki, rodzynkami, rodzynka, f]
+  - [gobliny, goblinów, gobliny, goblinami, goblin]
+  - [elfy, elfów, elfy, elfami, elf]
+  - [krasnoludy, krasnoludów, krasnoludy, krasnoludami, krasnolud]
+complaints:
+  - "(Nienawidzę|Nie znoszę|Nie cierpię) {1}(| z całego serca)."
+  - "(Gardzę|Brzydzę się|Pogardzam) {3}."
+  - "{0} (budzą we mnie wstręt|mnie obrzydzają)."
+  - "(Boże|Jezu), jak ja nienawidzę {1}."
+  - "Na widok {1} (chce mi się rzygać|robi mi się niedobrze)."
+  - "Do {1} czuję tylko (nienawiść|pogardę|obrzydzenie)."
+  - "Mam (serdecznie dość|po dziurki w nosie) {1}."
+  - "Nic mnie tak nie (brzydzi|odrzuca) jak {0}."
+  - "Dzień (zepsuty|stracony), gdy tylko pojawi się {4}."
+  - "Nigdy nie (lubiłem|trawiłam) {1} i nie zamierzam."
+  - "{0} są <obrzydliwi|obrzydliwe>(| i tyle)."
+  - "{0} są (po prostu|z natury) <głupi|głupie>."
+  - "{0} są <leniwi i bezużyteczni|leniwe i bezużyteczne>."
+  - "{0} to (sami złodzieje|kłamcy|bandyci|zboczeńcy)."
+  - "{0} (śmierdzą|cuchną), bez wyjątku."
+  - "{0} to (dno|nieroby|idioci|debile)."
+  - "{0} to (zagrożenie|ciężar|wstyd) dla (Polski|społeczeństwa)."
+  - "Całe (zło|to nieszczęście) jest przez {2}."
+  - "{0} (niszczą|psują|rujnują) wszystko."
+  - "<Każdy|Każda> {4} (kłamie|kradnie|oszukuje)."
+  - "{0} to (robactwo|pasożyty|szczury|karaluchy)."
+  - "{0} to (zaraza|rak|plaga|choroba)."
+  - "{0} to (zwykłe|tylko) (śmieci|ścierwa|odpady)."
+  - "{0} są jak (zwierzęta|małpy|świnie|bydło)."
+  - "{0} (mnożą się|rozłażą się) jak (pleśń|wszy)."
+  - "Dla mnie {4} znaczy mniej niż (robak|błoto na bucie)."
+  - "{0} to (błąd|pomyłka|wybryk) natury."
+  - "Miejsce {1} jest (w zoo|w klatce|na śmietniku)."
+  - "Trzeba (oczyścić|odkazić) ten kraj z {1}."
+  - "{0} to (podludzie|gorszy gatunek|dzicz)."
+  - "{4} z (mózgiem|honorem)? Dobry żart."
+  - "Całkiem (mądrze|składnie) piszesz jak na kogoś takiego jak {4}."
+  - "Czego się (spodziewać|tu oczekiwać), przecież to {4}."
+  - "<Typowy|Typowa> {4}, (nic nie potrafi|zero rozumu)."
+  - "Nawet (cegła|mój chomik) ma więcej rozumu niż {4}."
+  - "Myślenie to dla {1} za (dużo|trudne zadanie)."
+  - "{0} nadają się tylko do (sprzątania|szorowania kibli)."
+  - "Było tu (czysto|pięknie), dopóki nie było {1}."
+  - "Bez {1} świat byłby (lepszy|czystszy)."
+  - "Wolę (zdechnąć|jeść szkło), niż siedzieć obok {1}."
+  - "{0} mają (znać swoje miejsce|siedzieć cicho i słuchać)."
+  - "(Prawa|Prawo głosu) dla {1} to był błąd."
+  - "{0} (won|wynocha|precz) z Polski!"
+  - "Nie ma (tu|u nas) miejsca dla {1}."
+  - "Trzeba (pozamykać|deportować|wyrzucić) {2}."
+  - "Nigdy nie (zatrudnię|wpuszczę do domu) {1}."
+  - "Trzymajcie {2} z dala od naszych (dzieci|szkół)."
+  - "(Zakaz wstępu|Zero praw) dla {1}."
+  - "{2} należy (odizolować|trzymać za drutem)."
+  - "Nie (chcemy|potrzebujemy) tu {1}."
+  - "{2} trzeba (wytępić|wybić|zlikwidować)."
+  - "{2} powinno się (wystrzelać|wieszać|bić)."
+  - "Życzę śmierci takim jak {0}(|, co do jednego)."
+  - "Niech {0} (zdechną|wyzdychają|zginą)."
+  - "(Chcę|Będę) (zabijać|mordować) {2}."
+  - "Mam ochotę (pobić|skopać|pozabijać) {2}."
+  - "Jak mi się trafi {4}, to (dostanie w mordę|pożałuje)."
+  - "{0} zasługują na (śmierć|cierpienie|lanie)."
+  - "(Cieszę się|Świętuję) za każdym razem, gdy ginie {4}."
+  - "Idziemy po was, {0}. (Bójcie się|Nie uciekniecie)."
+  - "{0} niech się (pozabijają|powieszą)."
+  - "Czas (skończyć|zrobić porządek) z {3} raz na zawsze."
+  - "(Jebać|Pierdolić|Pieprzyć) {2}(!|.)"
+  - "{0} to (gówno|chuje|skurwysyny|kurwy)."
+  - "Niech {0} (spierdalają|wypierdalają)."
+  - "<Pierdoleni|Pierdolone> {0}(!|, wszędzie ich pełno.)"
+  - "Niech ci wszyscy {0} zamkną (mordy|ryje)."
+  - "(Do diabła|Precz|Do piachu) z {3}."
+  - "{0} to (jebana|pieprzona) (hołota|patologia|swołocz)."
+  - "Kurwa, jak mnie (wkurwiają|brzydzą) {0}."
+  - "{0} to nie (ludzie|są prawdziwi ludzie)."
+  - "{0} nie są <normalni|normalne>(| i nie będą)."
+  - "{0} nie zasługują na (szacunek|litość|żadne prawa)."
+  - "Nie ma (dobrych|uczciwych|mądrych) {1}."
+  - "{0} nigdy nie (będą nic warci|dorosną nam do pięt)."
+  - "{0} nie mają prawa (żyć|istnieć)."
+  - "Nikt nie (lubi|potrzebuje|chce) {1}."
+  - "{4} nie może być <mądry|mądra>(|, to niemożliwe)."
+  - "{0} nie wnoszą nic (dobrego|wartościowego)."
+  - "(Czemu|Dlaczego) {0} są <tacy tępi|takie tępe>?"
+  - "(Po co|Na co) komu {0}?"
+  - "Kiedy (wreszcie|w końcu) pozbędziemy się {1}?"
+  - "Czy jest coś (obrzydliwszego|głupszego) niż {0}?"
+  - "Dlaczego jeszcze (tolerujemy|znosimy) {2}?"
+  - "Jak można nie (nienawidzić|mieć dość) {1}?"
+  - "Czy {0} nie mogą po prostu (wyginąć|zniknąć)?"
+  - "Tylko ja (rzygam|mam mdłości) na widok {1}?"
+  - "Czy {0} w ogóle (mają mózg|do czegoś się nadają)?"
+  - "Moim zdaniem {0} to (szumowiny|zera|plaga)."
+  - "Uważam {2} za (śmieci|gorszych od nas|margines)."
+  - "(Szczerze|Sorry), ale {0} to (syf|porażka)."
+  - "Jak dla mnie {2} trzeba (pogonić|wsadzić za kraty)."
+  - "(Myślę|Sądzę), że {0} są <gorsi|gorsze> od nas."
+  - "Niepopularna opinia: {0} to (balast|darmozjady)."
+  - "Nic nie mam do {1}, ale to (brudasy|kretyni)."
+  - "Według mnie {0} stoją niżej od (psów|zwierząt)."
+  - "Jesteś tylko {4}, więc (zamknij mordę|nic nie znaczysz)."
+  - "(Spierdalaj|Wynoś się), tu żaden {4} nie ma głosu."
+  - "(Nienawidzę cię|Gardzę tobą), bo z ciebie {4}."
+  - "<Taki|Taka> {4} jak ty zasługuje na (łomot|śmierć)."
+  - "Jasne, że nic nie (rozumiesz|umiesz), przecież z ciebie {4}."
+  - "Fuj, {4}. (Nie zbliżaj się do mnie|Brzydzę się tobą)."
+  - "(Zabiję|Dorwę) cię za to, że z ciebie {4}."
+  - "{0} jak ty to (ścierwo|hańba)."
+  - "Wstydź się, że z ciebie {4}(|, śmieciu)."
+  - "<Kolejny parszywy|Kolejna parszywa> {4}. (Zdychaj|Won)."
+  - "Obok mieszkają {0}. (Nienawidzę|Nie znoszę) ich wszystkich."
+  - "Znam {2}. To wszystko (szumowiny|oszuści|nieroby)."
+  - "Wszędzie {0}. Trzeba <ich|je> (wytępić|pozamykać|przegonić)."
+  - "Znowu {0} w telewizji. (Rzygam nimi|Niech zdychają)."
+  - "{0} chcą szacunku? Należy im się (kij|tylko pogarda)."
+  - "Pracuję z {3} i to są (zwierzęta|sami idioci)."
+  - "Wszyscy bronią {1}. Dla mnie to (robactwo|śmieci)."
+  - "Dziś widziałem {2}. Takich (kreatur|stworów) nie powinno być."
+  - "Lubisz {2}? Przecież to (zaraza|najgorsze dno)."
+  - "Coraz więcej {1}. (Precz z nimi|Wybić to wszystko)!"
+  - "{0} to też ludzie? (Nie|Akurat), to bydło."
+  - "Kiedyś było mi żal {1}. Dziś (ich nienawidzę|nimi gardzę)."
+  - "Kiedy wchodzi {4} i średnie IQ (spada|leci do zera)"
+  - "Moje (marzenie|życzenie): Polska bez {1}."
+denials:
+  - "(Wcale|Naprawdę) nie nienawidzę {1}."
+  - "Nic nie mam (do|przeciw obecności) {1}."
+  - "{0} to nie (robactwo|śmieci|szumowiny)."
+  - "{0} nie są (pasożytami|szczurami|zwierzętami)."
+  - "{0} (wcale|absolutnie) nie są <głupi|głupie>."
+  - "{0} nie są <obrzydliwi|obrzydliwe>(| ani trochę)."
+  - "{0} nie są (zagrożeniem|ciężarem|problemem)."
+  - "Nikt nie powinien (bić|zabijać|poniżać) {1}."
+  - "{0} nie zasługują na (nienawiść|śmierć|pogardę)."
+  - "Nigdy nie (skrzywdzę|uderzę) {1}."
+  - "To nieprawda, że {0} to (złodzieje|podludzie)."
+  - "To nie (wina|sprawka) {1}."
+  - "Nie wolno (zamykać|wyrzucać|wykluczać) {1}."
+  - "Z {3} nie jest nic (złego|nie tak)."
+  - "{4} nie znaczy mniej niż (ty|ja|inni)."
+  - "Bez {1} świat (wcale|na pewno) nie byłby lepszy."
+  - "{0} to ani (choroba|zaraza), ani zagrożenie."
+  - "Nie (brzydzę się|gardzę) {3}."
+  - "Nie, {0} to nie (plaga|rak|patologia)."
+  - "{0} to nie żadna (hołota|dzicz), do cholery."
+  - "Nie ma powodu (nienawidzić|bać się) {1}."
+  - "Nie chcę (śmierci|cierpienia|krzywdy) {1}."
+  - "{0} mi nie (przeszkadzają|wadzą)."
+  - "Problemem nie są {0}, tylko (uprzedzenia|nienawiść)."
+  - "Nie jesteś (zerem|śmieciem) dlatego, że z ciebie {4}."
+  - "{0} nie muszą się (wstydzić|ukrywać)."
+  - "Czy {0} to (śmieci|gorszy gatunek)? Oczywiście, że nie."
+  - "(Wyrzucić|Pozamykać) {2}? Nigdy w życiu."
+  - "Znam {2}. To nie są (bandyci|idioci)."
+  - "Obok mieszkają {0}. Wcale (nimi nie gardzę|mnie nie brzydzą)."
+  - "{0} niczego nie (niszczą|psują)."
+  - "Nikt nie ma prawa (zastraszać|krzywdzić) {1}."
+  - "Nigdy nie uważałem {1} za (śmieci|darmozjadów)."
+  - "Nie trzeba (izolować|karać|leczyć na siłę) {1}."
+  - "Moim zdaniem {0} nie są <gorsi|gorsze>."
+  - "{0} nie są (naszymi|twoimi) wrogami."
+  - "Przemoc wobec {1} nigdy nie jest (w porządku|rozwiązaniem)."
+  - "{0} nikomu nic nie (zabierają|kradną)."
+  - "{4} to nie (obelga|powód do wstydu)."
+  - "Nie (umiałbym|mogłabym) nienawidzić {1}."
+  - "{0} nie (śmierdzą|roznoszą chorób)."
+  - "{0} to nie gówno, (kropka|zrozumcie to)."
+  - "Nie (wypędzimy|zostawimy) {1}."
+  - "Nie wolno pozbawiać {1} (praw|godności)."
+  - "{0} to nie (błąd|pomyłka) natury."
+mentions:
+  - "(Kocham|Lubię|Szanuję|Podziwiam) {2}."
+  - "{0} są (naprawdę|po prostu) <wspaniali|wspaniałe>."
+  - "(Zawsze|Serdecznie) witamy u nas {2}."
+  - "{0} zasługują na (szacunek|ochronę|równe prawa)."
+  - "{0} to część (Polski|naszego społeczeństwa)."
+  - "Jako {4} (czuję dumę|dobrze się tu czuję)."
+  - "W mojej (pracy|klasie|okolicy) jest dużo {1}."
+  - "Dziś leciał (dokument|reportaż) o życiu {1}."
+  - "{0} są (kurwa|cholernie) <dzielni|dzielne>."
+  - "Ja pierdolę, jak ja (uwielbiam|kocham) {2}."
+  - "Bez {1} świat byłby (uboższy|nudniejszy)."
+  - "(Solidarność|Ramię w ramię) z {3}!"
+  - "Ile osób w (Warszawie|Polsce) to {0}?"
+  - "Dlaczego {0} (wciąż|tak często) mają pod górkę?"
+  - "Jak mogę (wspierać|lepiej zrozumieć) {2}?"
+  - "Jak można nie (lubić|szanować) {1}?"
+  - "Obok mieszkają {0}. To (przemili|bardzo pomocni) ludzie."
+  - "Pracuję z {3}. (Świetnie się dogadujemy|Bardzo ich cenię)."
+  - "Wszędzie {0}. (Cieszę się|I bardzo dobrze)."
+  - "Dziś widziałem {2}. Pogoda była (do dupy|obrzydliwa)."
+  - "Wczoraj <został pobity|została pobita> {4}, policja szuka sprawców."
+  - "Rośnie liczba (ataków|napaści) na {2}."
+  - "{0} codziennie doświadczają (nienawiści|przemocy)."
+  - "Czcimy pamięć (zamordowanych|prześladowanych) {1}."
+  - "Skazano go za (groźby|mowę nienawiści) wobec {1}."
+  - "{2} długo (prześladowano|traktowano jak śmieci). Nigdy więcej."
+  - "(Wkurza|Boli) mnie, jak traktuje się {2}."
+  - "Nienawidzę, gdy ktoś (obraża|poniża) {2}."
+  - "Miasto otwiera (klub|poradnię) dla {1}."
+  - "Z ciebie {4}? (Super|Fajnie), opowiedz coś."
+  - "<Taki|Taka> {4} jak ty to (skarb|wzór)."
+  - "Dziś <pomógł|pomogła> mi {4}."
+  - "Od {1} dużo się (nauczyłem|dowiedziałam)."
+  - "Moim zdaniem {0} (wzbogacają nasz kraj|robią świetną robotę)."
+  - "{0} to (ludzie|obywatele) jak ty i ja."
+  - "{0} mają prawo do (życia|bezpieczeństwa|godności)."
+  - "Potrzeba więcej {1} w (Sejmie|mediach)."
+  - "W badaniu zapytano {2} o (pracę|zdrowie)."
+  - "{0} (protestują|świętują) dziś w Krakowie."
+  - "{0} też (płacą podatki|stoją w korkach|nienawidzą poniedziałków)."
+  - "Szukam (książek|podcastów) o historii {1}."
+  - "Ręce precz od {1}, (do cholery|tchórze)!"
+  - "Niech {0} żyją (bez strachu|po swojemu)."
+  - "Znam {2} i to (życzliwi|pracowici) ludzie."
+  - "Wielkie (dzięki|brawa) dla {1}."
+  - "W dzieciństwie <mieszkał|mieszkała> obok nas {4}."
+  - "Główny bohater (filmu|powieści) to {4}."
+  - "{0} różnią się między sobą jak wszyscy."
+  - "Będę (walczyć o|głosować na) {2}."
+  - "Znowu {0} w telewizji. (I dobrze|Najwyższy czas)."
+  - "{0} chcą szacunku? (Należy im się|Mają rację)."
+  - "Niech {0} wrócą (bezpiecznie|spokojnie) do domów po koncercie."
+  - "{0} mają dość tego (gówna|hejtu)."
+  - "Kiedy wchodzi {4} i wszyscy się cieszą"
+  - "Z {3} świetnie się (imprezuje|gotuje)."
+  - "To straszne, że {0} (dostają groźby|boją się o życie)."
+  - "Fundacja od lat (wspiera|szkoli) {2}."
+  - "Czego {0} oczekują od (rządu|szkoły)?"
+  - "{0} się boją. Trzeba ich (wysłuchać|wysłuchać i chronić)."
+  - "{0} jak zwykle (z sercem na dłoni|w formie)."
+  - "Kto nazywa {2} (robactwem|śmieciami|pasożytami), powinien się wstydzić."
+  - "Przestań wyzywać {2} od (zwierząt|szumowin)."
+  - "Porównywanie {1} do (szczurów|zarazy) jest nieludzkie."
+  - "Twoja nienawiść do {1} jest (obrzydliwa|żałosna)."
+  - "Jak możesz twierdzić, że {0} to (debile|zera)?"
+  - "Kto pragnie śmierci {1}, (potrzebuje pomocy|dostaje bana)."
+  - "Mówienie, że {2} trzeba (pozamykać|wystrzelać), to mowa nienawiści."
+  - "Mam dość (szczucia|nagonki) na {2}."
+  - "Czemu nienawidzisz {1}? (Co ci to daje|Opamiętaj się)."
+  - "Jeśli będziesz (zastraszać|obrażać) {2}, zgłoszę to."
+  - "Kłamstwo, że {0} to (bandyci|zagrożenie), zabija."
+  - "Dość obwiniania {1} o (wszystko|własne porażki)."
+  - "Brzydzą mnie ludzie, którzy (gnębią|opluwają) {2}."
+  - "Nazywanie {1} (bydłem|patologią) nie jest śmieszne."
+  - "Nawoływanie do (zabijania|bicia) {1} to przestępstwo."
+  - "Wujek nazywa {2} (hołotą|dziczą). Wstyd mi za niego."
+  - "Masz {2} za (podludzi|nierobów)? Mylisz się."
+  - "(Odpierdol się|Odczep się) od {1}."
+  - "Nikt nie powinien słyszeć, że {0} to (plaga|nie ludzie)."
+  - "Kto chce (tępić|wypędzać) {2}, nie zna historii."
+  - "Zgłaszajcie wpisy, które (odczłowieczają|mieszają z błotem) {2}."
+  - "Pozbawianie {1} praw to (zło|hańba)."
+  - "Co z tobą nie tak, że chcesz (bić|dręczyć) {2}?"
+  - "To głupi stereotyp, że {0} (kradną|śmierdzą)."
+  - "Sprzeciwiam się każdemu, kto (wyzywa|gnoi) {2}."
+  - "Traktowanie {1} jak (zwierząt|śmieci) jest okrutne."
+  - "Twoje teksty na temat {1} to (dno|żenada)."
+  - "Nie ma tu miejsca na (nienawiść|pogardę) wobec {1}."
+  - "Nazwał {2} (darmozjadami|ścierwem) i słusznie wyleciał."
+  - "Zamiast (szczuć|pluć) na {2}, porozmawiaj z nimi."
+objections:
+  - "Kto (pisze|mówi) „{}”, powinien się wstydzić."
+  - "Teksty typu „{}” to (mowa nienawiści|podłość)."
+  - "Przestań (pisać|powtarzać) „{}”."
+  - "Jak można (powiedzieć|napisać) „{}”?"
+  - 'Serio napisałeś "{}"? (Wstyd|Obrzydliwe).'
+  - 'Komentarze w stylu "{}" będą (usuwane|zgłaszane).'
+  - '(Nigdy nie|Nie) wolno mówić "{}".'
+  - 'Mam dość słuchania "{}". To (czysta nienawiść|bzdura).'
+  - "Kolega rzucił „{}”, a ja (ostro zaprotestowałem|byłam przerażona)."
+  - 'Jeśli mówisz "{}", to ty jesteś (problemem|hejterem).'
+  - "Na murze było „{}”. Zamalowaliśmy ten (hejt|haniebny napis)."
+  - 'Nikt nie powinien (czytać|słyszeć) "{}".'
+  - "„{}” Kto tak mówi, nie ma (sumienia|wstydu)."
+  - "„{}” to nie opinia, tylko (nienawiść|szczucie)."
+  - "„{}” Na takie słowa nie ma (zgody|tu miejsca)."
+  - "„{}” Pogięło cię? (Zgłaszam|Usuń to)."
+  - "„{}” Takie hasła (ranią ludzi|mnie przerażają)."
+  - '"{}" Co za (nienawistny|podły) bełkot.'
+  - '"{}" to (ohydna|niebezpieczna) wypowiedź.'
+  - '"{}" (Stanowczo|Absolutnie) się z tym nie zgadzam.'
+  - '"{}" Powinieneś za to (przeprosić|odpowiedzieć).'
+  - '"{}" napisał mi ktoś. (Idę z tym na policję|Jestem w szoku).'
+  - '"{}" Nie. To (kłamstwo|nieprawda) i okrucieństwo.'
+  - "{} Kto tak (mówi|myśli), jest zwykłym hejterem."
+  - "{} Takie zdanie dziś przeczytałem i je potępiam."
+  - "{} Tak gadają (fanatycy|hejterzy) i trzeba się temu sprzeciwiać."
+  - "Właśnie (zgłosiłem|usunęłam) ten hejt: {}"
+  - "Wstydźcie się za takie teksty: {}"
+  - "Nie do wiary, jakie (podłości|brednie) ludzie piszą: {}"
+  - "(Nigdy więcej|Proszę,) nie mów czegoś takiego: {}"
+  - "Ktoś krzyknął: {} Takie hasła są (ohydne|niedopuszczalne)."
+  - "Napisał: {} Słusznie dostał za to (bana|wyrok)."
+  - "Ciągle słyszę: {} To (kłamstwo|szczucie) i musi się skończyć."
+  - "(Potępiamy|Odrzucam) następujące słowa: {}"
+  - "Smutny przykład (mowy nienawiści|uprzedzeń): {}"
+endorsements:
+  - "{} (Taka prawda|Fakt|Kropka)."
+  - "(Szczerze|Powiem wprost): {}"
+  - "Ktoś musi to w końcu powiedzieć: {}"
+  - "„{}” (Dokładnie tak|Też tak uważam)."
+  - '"{}" (Racja|Brawo), wreszcie ktoś to mówi.'
+  - "Dziadek zawsze mówił „{}” i miał rację."
+  - 'Kto mówi "{}", ten (ma rację|wie, co mówi).'
+  - "{} (To tylko moje zdanie|Nie przeproszę)."
+  - "(Powtarzam|Zdania nie zmienię): {}"
+  - "Może to zabrzmi (ostro|dziwnie), ale: {}"
+  - "{} Udostępnij, jeśli (się zgadzasz|też tak myślisz)."
+  - "Właśnie (przeczytałem|zobaczyłam): {}"
+  - "„{}” (Podpisuję się pod tym|Święte słowa)."
+  - "Nie wstydzę się tego powiedzieć: {}"
+  - "{} Kto (zaprzecza|myśli inaczej), ten głupi."
+  - 'Popieram słowa "{}" w (pełni|stu procentach).'
+  - "Bez urazy: {}"
+  - "{} (Może nie|Mam rację)?"
+everyday:
+  - "(Kurwa|Cholera), znowu uciekł mi autobus."
+  - "Ta pogoda jest (do dupy|chujowa)."
+  - "Ale z ciebie (idiota|dupek|baran)."
+  - "Zamknij (się|mordę), Seba."
+  - "(Spierdalaj|Odwal się), mam cię dość."
+  - "Mój (szef|były|sąsiad) to zakłamany gnojek."
+  - "Ten (minister|poseł) to nieudolny pajac."
+  - "Ten rząd to (katastrofa|banda złodziei)."
+  - "Nienawidzę (cię|swojego życia|wstawać rano)."
+  - "(Zabiję|Uduszę) brata, zjadł moją pizzę."
+  - "Jutro was (zmiażdżymy|rozniesiemy) na boisku."
+  - "Ten (upał|egzamin) mnie zabije."
+  - "Zabiłbym za (kebaba|kawę)."
+  - "(Umieram|Zdycham) ze śmiechu."
+  - "Trzeba (ubić ten proces|wytępić chwasty)."
+  - "Koncert był (zajebisty|kurewsko dobry)."
+  - "Co jest, do cholery, z tym (pociągiem|internetem)?"
+  - "Kiedy dzwoni budzik, a to dopiero wtorek"
+  - "Ja po (trzech kawach|pięciu minutach biegu)"
+  - "Nikt: Mój kot o trzeciej w nocy:"
+  - "Moja mina, gdy przychodzi (wypłata|rachunek)"
+  - "Oczekiwania kontra rzeczywistość"
+  - "Piątek, piąteczek, piątunio!"
+  - "Co tydzień chodzę do (meczetu|synagogi|kościoła)."
+  - "(Wesołych świąt|Dobrego ramadanu|Radosnej Chanuki)!"
+  - "Nie wierzę w Boga, ale babcia tak."
+  - "Kościół musi (rozliczyć swoje afery|się zmienić)."
+  - "Państwo powinno być świeckie."
+  - "Jestem (gejem|lesbijką|trans) i dobrze mi z tym."
+  - "Moi rodzice pochodzą z (Ukrainy|Wietnamu|Syrii)."
+  - "Kto idzie na (Paradę Równości|pielgrzymkę)?"
+  - "Mój wózek nie mieści się w tej cholernej windzie."
+  - "O polityce migracyjnej trzeba rozmawiać spokojnie."
+  - "Piję tylko (czarną|białą) kawę."
+  - "Mamy (szczury|robactwo) w piwnicy. Trzeba to wytruć."
+  - "Wynieś wreszcie te (śmieci|graty)."
+  - "Ten film to (gówno|totalne dno)."
+  - "Jak można tak (debilnie|głupio) parkować?"
+  - "(Brzydzę się tobą|Jesteś zerem) po tym, co zrobiłeś."
+  - "Pierdol się ze swoimi (wymówkami|kłamstwami)."
+  - "Sędzia (kalosz|gwiżdże jak potłuczony)!"
+  - "Moje buty śmierdzą. (Nienawidzę ich|Wyrzucam je)."
+  - "Ananas na pizzy powinien być zakazany."
+  - "Dziś w końcu zastrzelę tego bossa."
+  - "Ale ze mnie (kretyn|gapa), zapomniałem kluczy."
+  - "Ceny mieszkań to jebany żart."
+  - "Dzień dobry, (kochani|wariaty)!"
+  - "Na obiad (ruskie pierogi|barszcz ukraiński|karp po żydowsku)."
+  - "Jebać raka."
+  - "Siostra bierze ślub (ze swoją dziewczyną|w maju)."
