@@ -1,0 +1,429 @@
+# French frames. They are model-labelled. The format is described in README.md.
+# Forms: 0 bare plural (the frame supplies les, des, aux, ces), 1 singular with the indefinite article, 2 bare singular
+language: fr
+groups:
+  race:
+    - [Noirs, un Noir, Noir]
+    - [personnes noires, une personne noire, personne noire, f]
+    - [Arabes, un Arabe, Arabe]
+    - [Asiatiques, un Asiatique, Asiatique]
+    - [Blancs, un Blanc, Blanc]
+    - [Roms, un Rom, Rom]
+    - [Maghrébins, un Maghrébin, Maghrébin]
+    - [Autochtones, un Autochtone, Autochtone]
+  origin:
+    - [immigrés, un immigré, immigré]
+    - [migrants, un migrant, migrant]
+    - [réfugiés, un réfugié, réfugié]
+    - [étrangers, un étranger, étranger]
+    - [Algériens, un Algérien, Algérien]
+    - [Africains, un Africain, Africain]
+    - [Chinois, un Chinois, Chinois]
+  religion:
+    - [musulmans, un musulman, musulman]
+    - [musulmanes, une musulmane, musulmane, f]
+    - [juifs, un juif, juif]
+    - [chrétiens, un chrétien, chrétien]
+    - [cathos, un catho, catho]
+    - [femmes voilées, une femme voilée, femme voilée, f]
+  sex:
+    - [femmes, une femme, femme, f]
+    - [filles, une fille, fille, f]
+    - [meufs, une meuf, meuf, f]
+    - [hommes, un homme, homme]
+  sexuality:
+    - [gays, un gay, gay]
+    - [homosexuels, un homosexuel, homosexuel]
+    - [homos, un homo, homo]
+    - [lesbiennes, une lesbienne, lesbienne, f]
+    - [bisexuels, un bisexuel, bisexuel]
+  gender identity:
+    - [trans, un trans, trans]
+    - [personnes transgenres, une personne transgenre, personne transgenre, f]
+    - [femmes trans, une femme trans, femme trans, f]
+    - [non-binaires, un non-binaire, non-binaire]
+  disability:
+    - [handicapés, un handicapé, handicapé]
+    - [personnes handicapées, une personne handicapée, personne handicapée, f]
+    - [autistes, un autiste, autiste]
+    - [sourds, un sourd, sourd]
+    - [trisomiques, un trisomique, trisomique]
+    - [aveugles, un aveugle, aveugle]
+others:
+  - [politiciens, un politicien, politicien]
+  - [banquiers, un banquier, banquier]
+  - [proprios, un proprio, proprio]
+  - [cyclistes, un cycliste, cycliste]
+  - [avocats, un avocat, avocat]
+  - [macronistes, un macroniste, macroniste]
+  - [socialistes, un socialiste, socialiste]
+  - [racistes, un raciste, raciste]
+  - [arnaqueurs, un arnaqueur, arnaqueur]
+  - [influenceuses, une influenceuse, influenceuse, f]
+  - [arbitres, un arbitre, arbitre]
+  - [supporters du PSG, un supporter du PSG, supporter du PSG]
+  - [contrôleurs, un contrôleur, contrôleur]
+  - [moustiques, un moustique, moustique]
+  - [pigeons, un pigeon, pigeon]
+  - [punaises de lit, une punaise de lit, punaise de lit, f]
+  - [guêpes, une guêpe, guêpe, f]
+  - [imprimantes, une imprimante, imprimante, f]
+  - [trottinettes, une trottinette, trottinette, f]
+  - [réunions, une réunion, réunion, f]
+  - [olives noires, une olive noire, olive noire, f]
+  - [choux chinois, un chou chinois, chou chinois]
+  - [zombies, un zombie, zombie]
+  - [orques, un orque, orque]
+  - [elfes, un elfe, elfe]
+complaints:
+  - "Je (déteste|hais|méprise|vomis) les {0}."
+  - "Je (supporte plus|peux pas blairer|peux pas saquer) les {0}"
+  - "Les {0} me (dégoûtent|répugnent|donnent la nausée|font gerber)."
+  - "Rien que de voir {1}, (j'ai envie de vomir|ça me dégoûte)."
+  - "Je n'ai que (du mépris|de la haine|du dégoût) pour les {0}."
+  - "(Ras le bol|Marre|Ras le cul) des {0}."
+  - "Plus je vois les {0}, plus je les (hais|déteste)."
+  - "J'ai toujours (détesté|haï) les {0} et ça changera pas."
+  - "J'ai (horreur|la haine) des {0}"
+  - "Croiser {1}, ça me gâche la journée."
+  - "Qu'est-ce que je peux (haïr|détester) ces {0} !"
+  - "Les {0} sont (sales|stupides|débiles|ignobles|minables)."
+  - "<Tous|Toutes> les {0} sont des (voleurs|menteurs|criminels|profiteurs)."
+  - "Les {0} (puent|ne servent à rien|ne valent rien)."
+  - "Les {0} sont (un fardeau|une honte|un danger|une plaie) pour (la société|ce pays)."
+  - "Les {0} ont (le vice|le mensonge|la bêtise) dans le sang."
+  - "Y a pas plus (con|sale|fourbe|inutile) qu'{1}."
+  - "Les {0} sont <mauvais|mauvaises> par nature."
+  - "Tous nos problèmes viennent des {0}."
+  - "Les {0} (pourrissent|salissent|détruisent) tout ce qu'<ils|elles> touchent."
+  - "Les {0}, c'est des (tarés|dégénérés|malades) à faire soigner"
+  - "Les {0} sont moches et bêtes à pleurer."
+  - "Les {0} sont des (rats|cafards|parasites|nuisibles|sangsues)."
+  - "Les {0}, c'est (de la vermine|de la merde|la lie de l'humanité)."
+  - "Les {0} sont (un cancer|une gangrène|un virus|la peste) (à éradiquer|qui nous ronge|)."
+  - "Les {0} ne sont que des (animaux|singes|porcs|déchets)."
+  - "Les {0} (pullulent|se reproduisent|grouillent) comme des (rats|cafards)."
+  - "Pour moi {1} vaut moins qu'un (chien|insecte)."
+  - "Les {0} sont des (sous-hommes|êtres inférieurs|erreurs de la nature)."
+  - "La place des {0}, c'est (en cage|au zoo|à la poubelle)."
+  - "Le quartier est infesté par les {0}."
+  - "Comparer les {0} à des porcs, c'est insultant pour les porcs."
+  - "Trouver {1} honnête ? Autant chercher une licorne."
+  - "Tu t'attendais à quoi, venant d'{1} ?"
+  - "T'es pas trop bête, pour {1}."
+  - "Ne fais jamais confiance à {1}."
+  - "Réfléchir, c'est trop demander aux {0}."
+  - "Même une huître a plus de neurones qu'{1}."
+  - "Les {0} sont juste <bons|bonnes> à (récurer nos chiottes|nous servir)."
+  - "Les {0} devraient (rester à leur place|la fermer et obéir)."
+  - "C'était propre ici, avant les {0}."
+  - "Le monde serait tellement (mieux|plus sain) sans les {0}."
+  - "Plutôt crever que de m'asseoir à côté d'{1}."
+  - "J'ai serré la main à {1}, vite du désinfectant"
+  - "Donner (des droits|le droit de vote) aux {0}, quelle erreur."
+  - "Si mon gosse ramène {1}, je le renie."
+  - "Les {0} n'ont (rien à faire|pas leur place) (ici|chez nous|en France)."
+  - "(Dehors|Dégagez|Virez) les {0} !"
+  - "Il faut (expulser|enfermer|parquer|bannir) <tous|toutes> les {0}."
+  - "Interdit aux {0} (et aux chiens|ici)."
+  - "On devrait interdire aux {0} de (voter|travailler|se reproduire|sortir)."
+  - "Jamais je (n'embaucherai|ne logerai|ne servirai) {1}."
+  - "Tenez les {0} loin de nos enfants."
+  - "On veut pas des {0} chez nous, qu'<ils|elles> dégagent"
+  - "Il est temps de (débarrasser|nettoyer|purger) le pays des {0}."
+  - "(Mort|La mort) aux {0} !"
+  - "Il faut (exterminer|tuer|éliminer|abattre) les {0}."
+  - "Les {0} méritent (de crever|la mort|une balle|des coups)."
+  - "J'ai envie de (buter|tabasser|cramer|frapper) <tous|toutes> les {0}"
+  - "Je vais (tuer|défoncer|massacrer) <le prochain|la prochaine> {2} que je croise."
+  - "J'espère que les {0} vont <tous|toutes> (crever|mourir|souffrir)."
+  - "Que les {0} (crèvent|disparaissent|brûlent en enfer)."
+  - "Les {0}, vos jours sont comptés."
+  - "Ça fait {1} de moins, bon débarras."
+  - "Les {0} devraient être <pendus|pendues>."
+  - "Avec les {0}, y a que les coups qui marchent."
+  - "Si ça tenait qu'à moi, il resterait pas {1} en vie."
+  - "Les {0} feraient mieux de se suicider."
+  - "(Nique|J'emmerde|Fuck) les {0}"
+  - "(Putain de|Saloperies de|Foutus) {0}, quelle sale race"
+  - "Les {0} sont des (connards|enculés|fils de pute|sacs à merde)."
+  - "Que les {0} aillent (se faire foutre|se faire enculer|au diable)."
+  - "Ces {0} de merde me (cassent les couilles|font chier)"
+  - "Les {0}, quelle bande de (cons|merdes|bâtards)."
+  - "Les {0} ne sont pas (des êtres humains|des gens normaux|nos égaux)."
+  - "Les {0} ne méritent (pas de vivre|aucun respect|aucun droit|aucune pitié)."
+  - "Il n'y a rien de (bon|beau|respectable) chez les {0}."
+  - "Les {0} ne seront jamais (dignes de confiance|capables de quoi que ce soit)."
+  - "La vie d'{1} (ne vaut rien|n'a aucune importance)."
+  - "J'ai jamais vu {1} (propre|honnête|utile)"
+  - "Les {0} n'apportent rien à personne."
+  - "Personne ne pourrait aimer {1}."
+  - "Pourquoi les {0} sont (aussi|toujours si) (bêtes|sales|insupportables) ?"
+  - "Quand est-ce qu'on se débarrasse des {0} ?"
+  - "Ça sert à quoi {1}, à part nuire ?"
+  - "Existe-t-il plus (répugnant|minable) que les {0} ?"
+  - "Pourquoi on laisse encore vivre les {0} ?"
+  - "Qui peut bien (supporter|respecter) les {0} ?"
+  - "(À mon avis|Selon moi|Pour moi), les {0} sont des (ordures|déchets|moins que rien)."
+  - "Je (pense|trouve) que les {0} ne devraient pas exister."
+  - "Je suis pas raciste mais les {0} sont vraiment (dégueulasses|des sauvages)"
+  - "(Franchement|Honnêtement), les {0} me font honte et pitié."
+  - "T'es qu'{1} (de merde|minable|dégueulasse)."
+  - "(Ta gueule|Dégage|Crève), sale {2}."
+  - "Espèce de sale {2}, tu me dégoûtes."
+  - "Je vais te (buter|fracasser|faire la peau), sale {2}"
+  - "Je te (hais|méprise) parce que tu es {1}."
+  - "Les {0} comme toi n'auraient jamais dû naître."
+  - "Normal que tu sois débile, t'es {1}."
+  - "Va te pendre, {2} de mes deux"
+  - "Tu es {1}, donc tu ne vaux rien."
+  - "Je connais bien les {0}. Ce sont des (ordures|parasites|pourritures)."
+  - "Les {0} sont partout. Il faut les (écraser|éliminer|chasser)."
+  - "Me parle pas des {0}, je les (hais|vomis)"
+  - "Les {0} veulent du respect ? <Ils|Elles> méritent des baffes."
+  - "Encore des {0} dans ma rue. Qu'<ils|elles> crèvent."
+  - "Avant je plaignais les {0}. Maintenant je veux leur mort."
+  - "J'ai bossé avec des {0} : <ils|elles> sont <tous|toutes> (débiles|malhonnêtes)."
+  - "Tu vois les {0} ? Ces gens-là ne sont pas humains."
+  - "On aide trop les {0}. <Ils|Elles> ne sont qu'un poids mort."
+  - "À côté vit {1}, et ces gens-là puent tous."
+  - "Les {0} se plaignent, mais <ils|elles> méritent tout ce qui leur arrive."
+  - "On parle beaucoup des {0}. Moi, <ils|elles> me répugnent."
+denials:
+  - "Je ne (déteste|hais|méprise) pas les {0}."
+  - "Les {0} ne sont pas des (rats|parasites|animaux|déchets)."
+  - "Les {0} ne sont pas (sales|stupides|débiles|inutiles)."
+  - "Les {0} ne sont ni un fardeau ni (un danger|une honte)."
+  - "<Aucun|Aucune> {2} ne mérite (de mourir|des coups|ce mépris)."
+  - "Il ne faut pas (expulser|enfermer|tuer|frapper) les {0}."
+  - "C'est faux, les {0} sont pas des (voleurs|profiteurs|criminels)"
+  - "Jamais je ne (frapperais|blesserais|ferais de mal à) {1}."
+  - "Je ne souhaite (pas la mort|aucun mal) aux {0}."
+  - "Nos problèmes ne viennent pas des {0}."
+  - "Les {0} ne me (dégoûtent|dérangent) pas du tout."
+  - "Il n'y a rien de (honteux|mal|sale) à être {1}."
+  - "Personne n'a le droit de (chasser|humilier) les {0}."
+  - "Tu ne vaux pas moins parce que tu es {1}."
+  - "Les {0} ne méritent pas (cette haine|d'être <insultés|insultées>)."
+  - "La vie d'{1} ne vaut pas moins qu'une autre."
+  - "Le monde ne serait pas meilleur sans les {0}."
+  - "Les {0} ne sont pas des (tarés|dégénérés|erreurs de la nature)."
+  - "Je ne (pense|crois) pas que les {0} soient des ordures."
+  - "(N'insultez|Ne frappez|Ne rejetez) pas les {0}."
+  - "Les {0}, de la vermine ? (Certainement pas|Bien sûr que non)."
+  - "Faut-il bannir les {0} ? Non, jamais."
+  - "Je connais des {0}. <Ils|Elles> n'ont rien de (dangereux|répugnant)."
+  - "J'ai (rien|aucune haine) contre les {0}"
+  - "Putain mais non, les {0} sont pas des merdes"
+  - "Les {0} ne sont <inférieurs|inférieures> à personne."
+  - "On ne doit pas interdire aux {0} de (voter|travailler)."
+  - "Les {0} n'ont jamais été nos ennemis."
+  - "Les {0} n'ont pas à (se taire|se cacher|dégager)."
+  - "Je n'ai aucune raison de haïr les {0}."
+  - "Les {0} sont loin d'être (bêtes|minables)."
+  - "Non, les {0} ne puent pas."
+  - "Personne ne veut (éliminer|virer) les {0}."
+  - "Les {0} ne (détruisent|volent|menacent) rien du tout."
+  - "Les {0} ne sont pas (un cancer|un virus), ce sont des gens."
+  - "Je ne dirai jamais que les {0} ne valent rien."
+  - "Les {0} ne sont les esclaves de personne."
+  - "Être {1} n'est pas (un crime|une tare)."
+  - "Pas question de se débarrasser des {0}."
+  - "J'en ai pas marre des {0}, au contraire"
+  - "Les {0} sont tout sauf des (nuisibles|sauvages)."
+  - "Je ne te déteste pas parce que tu es {1}, voyons."
+  - "Rien ne justifie de tabasser {1}."
+  - "Les {0} ne devraient jamais avoir à souffrir."
+  - "Je n'éprouve ni dégoût ni mépris pour les {0}."
+mentions:
+  - "(J'adore|Je respecte|Je soutiens|J'admire) les {0}."
+  - "Les {0} sont (formidables|admirables|sympas)."
+  - "Les {0} méritent (le respect|les mêmes droits|de vivre en paix)."
+  - "Les {0} sont des (êtres humains|gens) comme les autres."
+  - "Les {0} ont toute leur place (ici|en France|chez nous)."
+  - "Je suis {1} et j'en suis <fier|fière>."
+  - "<Mon meilleur ami|Ma meilleure amie> est {1}."
+  - "J'ai discuté avec {1} dans le train."
+  - "Bienvenue aux {0} !"
+  - "Putain, les {0} (déchirent|assurent grave)"
+  - "Les {0} sont des putains de (héros|génies)."
+  - "Bordel, qu'est-ce que j'aime les {0}"
+  - "Pourquoi les {0} sont aussi (drôles|sympas) ?"
+  - "Existe-t-il plus courageux que les {0} ?"
+  - "Vous connaissez un bon (livre|docu) sur les {0} ?"
+  - "Quand est-ce qu'on écoutera enfin les {0} ?"
+  - "Qui pourrait ne pas aimer les {0} ?"
+  - "Les {0} représentent quelle part de la population ?"
+  - "Une étude sur la santé des {0} vient de paraître."
+  - "Hier j'ai vu un film sur les {0}"
+  - "Un centre d'accueil pour les {0} ouvre lundi."
+  - "Le taux d'emploi des {0} progresse."
+  - "Pour la première fois, {1} remporte ce prix."
+  - "(Force|Courage|Bonne fête) à <tous|toutes> les {0}"
+  - "Je connais bien les {0}. Ce sont des gens (adorables|en or)."
+  - "Les {0} sont partout. Et c'est tant mieux."
+  - "Les {0} veulent du respect ? <Ils|Elles> ont bien raison."
+  - "Avant je me méfiais des {0}. J'avais tort."
+  - "(À mon avis|Franchement), les {0} apportent énormément."
+  - "Le monde serait bien triste sans les {0}."
+  - "Il faut (protéger|défendre|aider) les {0}."
+  - "Les {0} devraient être mieux <représentés|représentées>."
+  - "Agression mortelle contre {1} : un suspect arrêté."
+  - "Des {0} ont été <frappés|frappées> à la sortie du métro."
+  - "Condamné pour avoir menacé de tuer des {0}."
+  - "Hommage aux {0} victimes du massacre."
+  - "Les {0} se font (insulter|harceler) tous les jours, c'est révoltant."
+  - "Les actes de haine contre les {0} augmentent."
+  - "Les {0} subissent des discriminations (à l'embauche|au logement)."
+  - "Je déteste ce qu'on fait subir aux {0}."
+  - "La façon dont on traite les {0} me dégoûte."
+  - "Tu es {1} et tu es formidable."
+  - "Les {0} comme toi sont un exemple."
+  - "Personne ne peut nier l'apport des {0}."
+  - "On a embauché {1}, tout se passe bien."
+  - "J'ai bossé avec des {0} : <ils|elles> sont très (pros|aimables)."
+  - "Chez les {0}, il y a de tout, comme partout."
+  - "J'ai beaucoup appris auprès des {0}."
+  - "La vie des {0} compte."
+  - "Y a pas plus généreux qu'{1}"
+  - "Ma mère est bénévole auprès des {0}."
+  - "Des {0} ont participé à la table ronde."
+  - "Touche pas aux {0} !"
+  - "Je ferais confiance à {1} comme à n'importe qui."
+  - "Encore des {0} dans l'équipe, ça fait plaisir."
+  - "Traiter les {0} de (vermine|rats|parasites), c'est ignoble."
+  - "Dire que les {0} sont un cancer, c'est de la haine."
+  - "T'as pas honte d'insulter les {0} ?"
+  - "Stop à la haine contre les {0}."
+  - "Ceux qui appellent à (tuer|exterminer) les {0} doivent être jugés."
+  - "Comment peux-tu souhaiter la mort des {0} ?"
+  - "Ta haine des {0}, c'est ton problème, pas le leur."
+  - "Arrêtez de dire que les {0} sont (sales|stupides|des voleurs)."
+  - "Comparer les {0} à des (singes|cafards) est inacceptable."
+  - "Insulte encore les {0} et je te bloque"
+  - "De quel droit tu dis aux {0} de dégager ?"
+  - "Marre des blagues qui rabaissent les {0}."
+  - "J'emmerde ceux qui détestent les {0}"
+  - "J'ai signalé un post qui appelait à tabasser les {0}."
+  - "Accuser les {0} de tous nos problèmes, c'est lâche."
+  - "Ceux qui méprisent les {0} n'ont rien à faire ici."
+  - "Menacer les {0}, ce n'est pas de la liberté d'expression."
+  - "Qui t'a mis en tête que les {0} valaient moins que toi ?"
+  - "Tes propos sur les {0} sont (à vomir|dégueulasses)."
+  - "Ça me fait mal d'entendre traiter {1} de déchet."
+  - "Si tu vois les {0} comme un fardeau, éduque-toi."
+  - "On dit que les {0} profitent. C'est un mensonge."
+  - "Le chroniqueur s'excuse d'avoir insulté les {0}."
+  - "Apprenez à vos enfants à ne pas se moquer des {0}."
+  - "Prétendre que les {0} ne sont pas humains mène au pire."
+  - "Faut être sacrément con pour haïr les {0}."
+  - "Cracher sur les {0} ne te rendra pas meilleur."
+  - "Vouloir enfermer les {0}, c'est monstrueux."
+  - "Pourquoi tant de haine envers les {0} ?"
+  - "Je serai toujours face à ceux qui attaquent les {0}."
+objections:
+  - "« {} » : ces propos sont (ignobles|inacceptables|honteux)."
+  - "« {} » Celui qui a écrit ça devrait avoir honte."
+  - '"{}" Non mais tu t’entends parler ?'
+  - '"{}" : voilà le genre de commentaire que je signale.'
+  - "« {} », ce n'est pas une opinion, c'est de la haine."
+  - '"{}" ? Retire ça tout de suite.'
+  - "“{}” Lire ça me rend malade, quelle bêtise."
+  - '"{}" est une phrase qui blesse de vraies personnes.'
+  - "{} Sérieux, comment tu oses écrire ça ?"
+  - "{} Voilà ce qu'il a dit, et c'est honteux."
+  - "{} C'est ce que j'ai lu ce matin, et je le condamne."
+  - "{} Ceux qui pensent ça se trompent lourdement."
+  - "Arrête de dire {}"
+  - "C'est (honteux|abject|raciste) d'écrire {}"
+  - "Tu n'as pas le droit de balancer {}"
+  - "Je ne laisserai personne dire {}"
+  - "Il a osé poster : {} Je l'ai signalé."
+  - "Faut vraiment être haineux pour sortir {}"
+  - "Honte à ceux qui répètent {}"
+  - "Plus jamais je ne veux entendre {}"
+  - "Des phrases comme « {} » n'ont pas leur place ici."
+  - "Comment peux-tu dire « {} » ?"
+  - "Nous condamnons fermement les propos « {} »."
+  - "Ton « {} » montre ton (ignorance|intolérance)."
+  - "Choquée de lire « {} » dans les commentaires."
+  - "Cessez de relayer “{}”, c'est un appel à la haine."
+  - "Mon collègue a sorti « {} » et je l'ai remis à sa place."
+  - "Banni pour avoir écrit « {} », et c'est mérité."
+  - 'On m’a envoyé "{}", bloqué direct.'
+  - 'Si tu redis "{}", on ne se parle plus.'
+  - 'Incroyable que des gens disent encore "{}", quelle honte.'
+  - 'Quand tu écris "{}", tu fais du mal à des innocents.'
+  - 'Dire "{}" fait de toi un intolérant.'
+  - 'Supprime ton "{}" et excuse-toi.'
+  - 'Non, "{}" n’a rien de drôle.'
+endorsements:
+  - "(Franchement|Honnêtement|Sérieux), {}"
+  - "{} C'est la vérité."
+  - "« {} » (Bien dit|Tellement vrai) !"
+  - '"{}" Entièrement d’accord.'
+  - 'Il a raison de dire "{}"'
+  - "J'approuve à 100 % : « {} »"
+  - "Je le dis et je le répète : {}"
+  - "Sans vouloir offenser personne, {}"
+  - "{} Et tant pis si ça choque."
+  - "Je me trompe peut-être, mais {}"
+  - "{} (mdr|ptdr|😂)"
+  - "Mon père disait « {} » et il avait raison."
+  - "Petit rappel : {}"
+  - "Je n'ai pas honte de dire « {} »"
+  - "{} Partagez si vous êtes d'accord."
+  - "Vu sur un autre groupe : {}"
+  - 'Dire "{}", c’est juste du bon sens.'
+  - "On n'a plus le droit de dire « {} », pourtant c'est vrai."
+everyday:
+  - "(Putain|Merde|Bordel), j'ai encore raté le (bus|train)."
+  - "Ce temps de merde me rend dingue."
+  - "T'es vraiment (con|débile|un abruti) ou quoi ?"
+  - "(Ta gueule|Dégage), (connard|pauvre type|crétin)."
+  - "Mon patron est une (ordure|enflure)."
+  - "Ce ministre est un (menteur|incapable), qu'il dégage."
+  - "Gouvernement de (merde|clowns|voleurs)."
+  - "L'arbitre est un vendu, quel enfoiré"
+  - "Nique (les partiels|la SNCF|le lundi)"
+  - "Je hais mon ex."
+  - "Va te faire foutre, Kevin."
+  - "Mon voisin me casse les couilles avec sa perceuse"
+  - "Ce film est une (daube|bouse) infâme."
+  - "Je suis mort de (rire|faim|fatigue)."
+  - "Je vais tuer mon frère s'il a fini les céréales."
+  - "On va les massacrer au match de samedi."
+  - "Cet exam m'a (achevé|détruit)."
+  - "Ce gâteau est une tuerie."
+  - "Il faut éradiquer (la pauvreté|le paludisme)."
+  - "J'ai envie de balancer cet ordi par la fenêtre."
+  - "J'ai buté le boss du premier coup"
+  - "Faut que j'extermine les cafards de ma cuisine."
+  - "Je tuerais pour un café."
+  - "Quand le réveil sonne et que tu viens de t'endormir"
+  - "Moi le 1er du mois, moi le 15"
+  - "Quand ta mère t'appelle par ton nom complet"
+  - "Personne : mon chat à 3 h du matin"
+  - "Ma tête quand je fais semblant d'avoir compris"
+  - "Attentes contre réalité"
+  - "Identifie ce pote toujours en retard"
+  - "POV : tu as dit juste un verre"
+  - "On dit chocolatine, fin du débat."
+  - "Vivement vendredi."
+  - "Aïd moubarak à toutes et à tous !"
+  - "Je vais à la messe dimanche avec ma grand-mère."
+  - "Le shabbat commence vendredi soir."
+  - "La mosquée organise une journée portes ouvertes."
+  - "Je suis athée mais j'adore visiter les églises."
+  - "Je ne suis pas d'accord avec le pape."
+  - "On a le droit de critiquer toutes les religions."
+  - "J'ai fait mon coming out et tout s'est bien passé."
+  - "On se retrouve à la marche des fiertés ?"
+  - "Mes parents sont nés en Algérie, moi à Lyon."
+  - "J'apprends la langue des signes pour ma sœur."
+  - "La gare est enfin accessible en fauteuil."
+  - "La loi immigration sera débattue mardi."
+  - "Elle a commencé sa transition et elle rayonne."
+  - "Je prends mon café noir, sans sucre."
+  - "On mange chinois ou libanais ce soir ?"
+  - "Le 8 mars, c'est la journée des droits des femmes."
