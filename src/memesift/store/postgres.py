@@ -1,18 +1,27 @@
 """What is particular to a database that replicas share."""
 
 import hashlib
+import logging
+import os
 import re
+import threading
 import time
 from contextlib import suppress
 from functools import partial
 from typing import Any, Self
 
-from sqlalchemy import Connection, Engine, create_engine, event, func, select
+from sqlalchemy import Connection, Engine, create_engine, event, func, select, text
 from sqlalchemy.engine import ExceptionContext
 
 from memesift.schema.errors import BadInputError, HomeError, StoreUnavailableError
 
+log = logging.getLogger(__name__)
+
 _LOOK_EVERY = 0.1  # seconds, for a lock that another holds
+_LEASE, _RENEW_EVERY = 120, 10  # seconds
+# The setting came with PostgreSQL 14. On an older server this statement does nothing.
+_START_LEASE = text("SELECT set_config(name, :lease, false) FROM pg_settings WHERE name = 'idle_session_timeout'")
+_END_LEASE = text("SELECT set_config(name, NULL, false) FROM pg_settings WHERE name = 'idle_session_timeout'")
 
 # Unless the URL says otherwise. Without them, a server that has gone is waited for for a quarter of an hour.
 _CONNECTION = {"application_name": "memesift", "connect_timeout": 5, "keepalives_idle": 5, "tcp_user_timeout": 15_000}
@@ -29,10 +38,11 @@ _SESSION = {
 }
 _ADDRESS = re.compile(r"^.*failed: |(?<=resolve host) '.*'")  # which callers are not told
 _UNREADABLE = "database_url cannot be read. Percent-encode any %, @, / or space in its parts."
+_READ_ONLY = "25006"
 _ADVICE = {
     "55P03": "Another process is writing to it. Try again.",
     "53100": "Make room on its disk.",
-    "25006": "Point database_url at the primary.",
+    _READ_ONLY: "Point database_url at the primary.",
     "25P03": "Try again.",
     "42501": "Its role must own the database.",
     "42P01": "Run: memesift doctor",
@@ -58,6 +68,9 @@ def connect(url: str, patience: float) -> Engine:
         raise BadInputError(_UNREADABLE) from None
     if re.search("://.*[@/].*@", url):  # libpq would take the rest of the password for a host, and quote it
         raise BadInputError(_UNREADABLE)
+    hosts = given.get("hostaddr") or given.get("host") or os.environ.get("PGHOST", "")
+    if "," in str(hosts):  # libpq would take the first that answers, even a standby
+        given.setdefault("target_session_attrs", os.environ.get("PGTARGETSESSIONATTRS", "read-write"))
     # A prepared statement gets one plan for all values, and a search for a rare word needs another than a common one.
     arguments = _CONNECTION | given | {"prepare_threshold": None}
     engine = create_engine(
@@ -69,26 +82,49 @@ def connect(url: str, patience: float) -> Engine:
 
 
 class Lock:
-    """Across all who use the database. It lasts as long as its own connection, so it dies with its holder."""
+    """A lock across all who use the database. It lasts as long as its own connection, so it dies with its holder.
+
+    A pooler or proxy answers TCP keepalives for a holder whose machine is lost. So the server is also told to close
+    the connection once it has been idle for the length of a lease, and a thread of the holder keeps it busy.
+    """
 
     def __init__(self, engine: Engine, name: str) -> None:
         self._engine = engine
         self._key = _key(f"lock {name}")
         self._connection: Connection | None = None
+        self._released = threading.Event()
+        self._renewer: threading.Thread | None = None
 
     def try_to_acquire(self) -> bool:
-        self._connection = self._connection or self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-        return bool(self._connection.scalar(select(func.pg_try_advisory_lock(self._key))))
+        if self._connection is None:
+            self._connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            self._connection.execute(_START_LEASE, {"lease": f"{_LEASE}s"})
+        if not self._connection.scalar(select(func.pg_try_advisory_lock(self._key))):
+            return False
+        self._renewer = threading.Thread(target=self._renew, args=[self._connection], name="lease", daemon=True)
+        self._renewer.start()
+        return True
 
     def acquire(self) -> None:
         while not self.try_to_acquire():
             time.sleep(_LOOK_EVERY)
 
     def release(self) -> None:
+        self._released.set()
+        if self._renewer:
+            self._renewer.join()
         if self._connection:
             with self._connection, suppress(StoreUnavailableError):  # then it is free already
                 if not self._connection.invalidated:
                     self._connection.execute(select(func.pg_advisory_unlock_all()))
+                    self._connection.execute(_END_LEASE)
+
+    def _renew(self, connection: Connection) -> None:
+        try:
+            while not self._released.wait(_RENEW_EVERY):
+                connection.execute(select(1))
+        except StoreUnavailableError as error:
+            log.warning("A lock was lost with its connection, so another process can take it. %s", error)
 
     def __enter__(self) -> Self:
         self.acquire()
@@ -121,7 +157,9 @@ def _explain(context: ExceptionContext) -> None:
     import psycopg
 
     error = context.original_exception
-    advice = _ADVICE.get(getattr(error, "sqlstate", ""))
+    advice = _ADVICE.get(state := getattr(error, "sqlstate", ""))
+    if state == _READ_ONLY:  # the pool's connections are dropped, so that new ones look for the primary again
+        context.is_disconnect = True
     if (advice or isinstance(error, psycopg.OperationalError)) and not context.is_pre_ping:
         cause = " ".join(_ADDRESS.sub("", str(error).partition("\n")[0]).split())
         raise StoreUnavailableError(f"The database cannot be used: {cause}. {advice or 'Check it, and database_url.'}")
