@@ -34,6 +34,8 @@ class Detector(ABC):
     width: int
     architecture: str = ""
     """Whatever decides the output besides the recipe and the weights."""
+    own_sides: tuple[int, int] = (800, 1333)
+    """The short and the long side of the pictures that it was made for, which apply unless the recipe has others."""
     HEAVY: ClassVar[tuple[str, ...]]
     """The network's parts that are built. Boxes are worked out and ranked outside them, in fp32."""
 
@@ -57,7 +59,8 @@ class Detector(ABC):
         return built
 
     def pixels(self, image: Image.Image) -> Tensor:
-        size = scaled_size(image.size, self.settings.short_side, self.settings.long_side)
+        short, long = self.own_sides
+        size = scaled_size(image.size, self.settings.short_side or short, self.settings.long_side or long)
         pixels: Tensor = pil_to_tensor(image.resize(size, Image.Resampling.BILINEAR))
         return pixels
 

@@ -14,6 +14,7 @@ from detectron2.modeling import GeneralizedRCNN, build_model
 from safetensors.torch import save_model
 from torch import Tensor, nn
 
+from memesift.models.regions import maskrcnn_benchmark
 from memesift.models.regions.detector import WEIGHTS_FILE, Detector, Proposals
 from memesift.models.weights import State, load_checked, read_state
 from memesift.schema.errors import ModelError
@@ -30,9 +31,13 @@ class Detectron2Detector(Detector):
 
     def __init__(self, settings: Detectron2Regions, config: Path) -> None:
         try:
-            network, self.architecture = (
-                _from_python(config, settings) if config.suffix == ".py" else _from_yaml(config, settings)
-            )
+            if config.suffix == ".py":
+                network, self.architecture = _from_python(config, settings)
+            else:
+                parsed = _read_yaml(config, settings)
+                # Through JSON, which drops the aliases that would make a saved config differ from the original.
+                network, self.architecture = build_model(parsed), yaml.safe_dump(json.loads(json.dumps(parsed)))
+                self.own_sides = parsed.INPUT.MIN_SIZE_TEST, parsed.INPUT.MAX_SIZE_TEST
         except Exception as error:  # detectron2 reports a bad config by assertion, KeyError and more
             raise ModelError(f"detectron2 cannot build a model from {config}: {error}") from error
         if not isinstance(network, GeneralizedRCNN) or network.proposal_generator is None:
@@ -50,6 +55,8 @@ class Detectron2Detector(Detector):
             raise ModelError(f"{path} is a pickle, which can run any code. If you trust it, pass --allow-pickle.")
         detector = cls(settings, _find_config(settings.config))
         state = _read_pickle(path, detector.network) if path.suffix == ".pkl" else read_state(path)
+        if isinstance(detector.network.proposal_generator, maskrcnn_benchmark.MaskrcnnBenchmarkRPN):
+            state = maskrcnn_benchmark.convert_state(state)
         load_checked(detector.network, state, path, unused=_is_unused)
         return detector
 
@@ -97,14 +104,18 @@ def _find_config(name: str) -> Path:
         raise ModelError(f"{name} is neither a file nor a config in detectron2's model zoo.") from None
 
 
-def _from_yaml(path: Path, settings: Detectron2Regions) -> tuple[nn.Module, str]:
+def _read_yaml(path: Path, settings: Detectron2Regions) -> CfgNode:
     config = get_cfg()
     config.set_new_allowed(True)  # research configs add keys for their training
-    config.merge_from_other_cfg(CfgNode(CfgNode.load_yaml_with_base(str(path), allow_unsafe=False)))
+    given = CfgNode(CfgNode.load_yaml_with_base(str(path), allow_unsafe=False))
+    is_foreign = "CONV_BODY" in given.get("MODEL", {}).get("BACKBONE", {})
+    config.merge_from_other_cfg(maskrcnn_benchmark.convert_config(given) if is_foreign else given)
     config.merge_from_list([part for override in settings.overrides.items() for part in override])
     config.MODEL.DEVICE = "cpu"
-    # Through JSON, which drops the aliases that would make a saved config read differently from the original.
-    return build_model(config), yaml.safe_dump(json.loads(json.dumps(config)))
+    # grid-feats-vqa's heads are the standard ones with an attribute classifier, which plays no part in a vector.
+    for head in (config.MODEL.ROI_HEADS, config.MODEL.ROI_BOX_HEAD):
+        head.NAME = head.NAME.removeprefix("Attribute")
+    return config
 
 
 def _from_python(path: Path, settings: Detectron2Regions) -> tuple[nn.Module, str]:

@@ -10,8 +10,9 @@ from memesift.schema.recipes.parts import BaseRecipe, Location, Section, Share
 class DetectedRegions(Section):
     count: PositiveInt = 100
     nms_iou: Share = 0.5
-    short_side: int = Field(800, ge=32)
-    long_side: int = Field(1333, ge=32)
+    short_side: int | None = Field(800, ge=32)
+    long_side: int | None = Field(1333, ge=32)
+    """None stands for the detector's own size."""
 
 
 class TorchvisionRegions(DetectedRegions):
@@ -27,8 +28,10 @@ class TorchvisionRegions(DetectedRegions):
 
 class Detectron2Regions(DetectedRegions):
     extractor: Literal["detectron2"]
+    short_side: int | None = Field(None, ge=32)
+    long_side: int | None = Field(None, ge=32)
     config: Location
-    """A YAML or Python config file, or the name of one in detectron2's model zoo."""
+    """A YAML or Python config file, the name of one in detectron2's model zoo, or maskrcnn-benchmark's YAML."""
     weights: Location
     overrides: dict[str, JsonValue] = Field(default_factory=dict)
     layer: Literal["fc6", "fc7"] = "fc6"
