@@ -14,6 +14,8 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends g++ \
     && rm -rf /var/lib/apt/lists/*
 ARG EXTRAS=postgres,s3
+# The same bound as in pyproject.toml. Otherwise pip would replace a newer PyTorch with PyPI's CUDA build.
+ENV TORCH="torch>=2.10,<2.15"
 
 
 FROM scratch AS source
@@ -24,7 +26,7 @@ COPY model_store/starter /src/model_store/starter
 
 FROM compiler AS build-cpu
 RUN python -m venv /opt/memesift \
-    && /opt/memesift/bin/pip install --no-cache-dir --index-url https://download.pytorch.org/whl/cpu torch torchvision
+    && /opt/memesift/bin/pip install --no-cache-dir --index-url https://download.pytorch.org/whl/cpu "$TORCH" torchvision
 COPY --from=source /src /src
 RUN pip install --no-cache-dir "/src[$EXTRAS]"
 
@@ -32,7 +34,7 @@ RUN pip install --no-cache-dir "/src[$EXTRAS]"
 FROM compiler AS build-cuda
 # PyPI's PyTorch brings its own CUDA libraries, and the container's runtime brings the driver.
 RUN python -m venv /opt/memesift \
-    && /opt/memesift/bin/pip install --no-cache-dir torch torchvision
+    && /opt/memesift/bin/pip install --no-cache-dir "$TORCH" torchvision
 COPY --from=source /src /src
 RUN pip install --no-cache-dir "/src[$EXTRAS]"
 
@@ -72,7 +74,10 @@ COPY --from=build-detectron2 /opt/memesift /opt/memesift
 
 
 FROM runtime AS cuda
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts the driver and nvidia-smi under /usr/local/nvidia, and leaves it to the image to look there.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility \
+    PATH=$PATH:/usr/local/nvidia/bin \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib:/usr/local/nvidia/lib64
 COPY --from=build-cuda /opt/memesift /opt/memesift
 
 

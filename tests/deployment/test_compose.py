@@ -84,3 +84,5 @@ def test_the_cuda_file_gives_the_cuda_image_a_gpu():
     for name in ("memesift", "retrainer"):
         [device] = services[name]["deploy"]["resources"]["reservations"]["devices"]
         assert (services[name]["image"], device["capabilities"]) == ("memesift:cuda", ["gpu"])
+        assert services[name]["environment"]["MEMESIFT_DEVICE"] == "cuda"
+        assert "MEMESIFT_DATABASE_URL" in services[name]["environment"]

@@ -36,6 +36,13 @@ def test_the_image_has_the_detectron2_that_is_tested():
     assert re.search(r'"detectron2=.*?"', (ROOT / "Makefile").read_text())[0] in DOCKERFILE
 
 
+def test_the_cuda_image_looks_for_the_driver_where_gke_mounts_it():
+    stage = DOCKERFILE.partition("FROM runtime AS cuda\n")[2].partition("FROM ")[0]
+    variables = {name: value.split(":") for name, value in re.findall(r"(\w+)=(\S+)", stage)}
+    assert variables["PATH"] == ["$PATH", "/usr/local/nvidia/bin"]
+    assert "/usr/local/nvidia/lib64" in variables["LD_LIBRARY_PATH"]
+
+
 def test_the_default_command_exists():
     assert_is_a_command(json.loads(re.search(r"^CMD (.*)", DOCKERFILE, re.M)[1]))
 
