@@ -14,7 +14,7 @@ from torchvision.ops import FrozenBatchNorm2d
 
 from memesift.models.devices import has_onednn_kernels, native_precisions
 from memesift.models.engine import Engine, Job
-from memesift.models.engine.cuda import Graphed, in_passes
+from memesift.models.engine.cuda import Graphed, Passes
 from memesift.models.engine.int8 import Int8Linear, measuring_scales
 from memesift.models.engine.lanes import Lanes
 
@@ -137,7 +137,24 @@ def test_running_out_of_memory_splits_the_batch_and_loses_nothing(count, room):
             raise torch.OutOfMemoryError
         return some
 
-    assert in_passes(compute, list(range(count))) == list(range(count))
+    assert Passes().run(compute, list(range(count))) == list(range(count))
+
+
+def test_a_gpu_remembers_the_size_that_fits_and_grows_it_again_when_there_is_room():
+    engine, room, tried = Engine(torch.device("cuda")), 16, []
+
+    def compute(some):
+        tried.append(len(some))
+        if len(some) > room:
+            raise torch.OutOfMemoryError
+        return some
+
+    for _ in range(2):
+        engine.run(Job(lambda some: compute(some), range(64)))
+    assert tried == [64, 32, *[16] * 8]
+    room = 1000
+    assert engine.run(Job(compute, range(128_000))) == [list(range(128_000))]
+    assert tried[-2] == max(tried) == 64
 
 
 def test_one_input_that_does_not_fit_is_an_error():
@@ -145,7 +162,7 @@ def test_one_input_that_does_not_fit_is_an_error():
         raise torch.OutOfMemoryError
 
     with pytest.raises(torch.OutOfMemoryError):
-        in_passes(compute, [1, 2, 3])
+        Passes().run(compute, [1, 2, 3])
 
 
 @pytest.mark.gpu

@@ -21,6 +21,7 @@ from tests.support.service import as_json, as_message, have_ended, serving, wait
 WEBHOOK_SECRET = "whsec_" + "c2VjcmV0" * 5
 FRAGILE_HANDLER = """
 import os
+import torch
 from memesift.serving.handler import handle as sound
 
 def handle(requests, context):
@@ -31,8 +32,13 @@ def handle(requests, context):
         return None
     return sound(requests, context)
 
+def lost_device(*_, **__):
+    raise RuntimeError("CUDA error: an illegal memory access was encountered")
+
 def fragile(scorer, memes):
     for meme in memes:
+        if meme.text == f"break the device of {os.getpid()}":
+            torch.ones = type(scorer).sound = lost_device
         if "deadly" in meme.text:
             os.kill(os.getpid(), 9)
         if "unreadable" in meme.text:
@@ -156,6 +162,15 @@ def test_only_the_meme_that_kills_the_worker_is_refused_and_it_gets_no_third_cha
     service.wait_for_version("2")
     assert service.http.post("/v1/classify", json=deadly).json()["code"] == "unscorable"
     assert service.metric("failed_batches_total") - deaths == 2
+
+
+def test_a_worker_whose_device_breaks_is_replaced_and_loses_no_meme(service):
+    broken = service.worker()
+    assert_all_scored(
+        classify_batch(service, [*texts(2), {"text": f"break the device of {broken.pid}", "ref": "2"}]), 3
+    )
+    assert have_ended([broken])
+    assert "illegal memory access" in (service.home.logs / "torchserve.log").read_text()
 
 
 def test_a_killed_jvm_comes_back_and_loses_no_meme_and_no_label(service):

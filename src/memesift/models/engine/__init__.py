@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 from operator import call
@@ -37,6 +37,7 @@ class Job(NamedTuple, Generic[T, R]):
 class Engine:
     device: torch.device
     precision: Precision = "fp32"
+    _gpu_passes: cuda.Passes = field(default_factory=cuda.Passes, compare=False, repr=False)
 
     @property
     def emulates(self) -> bool:
@@ -66,7 +67,7 @@ class Engine:
     def run(self, *jobs: Job[Any, R]) -> list[list[R]]:
         """Each job's outputs. Put the slowest job first, so that no core is left to finish alone."""
         if self.device.type == "cuda":
-            return [cuda.in_passes(torch.inference_mode()(job.compute), job.inputs) for job in jobs]
+            return [self._gpu_passes.run(torch.inference_mode()(job.compute), job.inputs) for job in jobs]
         passes = [partial(job.compute, some) for job in jobs for some in self._passes(job)]
         outputs = chain.from_iterable(lanes().map(torch.inference_mode()(call), passes))
         return [list(islice(outputs, len(job.inputs))) for job in jobs]

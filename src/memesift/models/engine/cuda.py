@@ -13,22 +13,36 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _A_PASS = 64
+_GROW_AFTER = 1000  # passes of the full size
 _WARM_UPS = 2
 
 
-def in_passes(compute: Callable[[Sequence[T]], Sequence[R]], inputs: Sequence[T]) -> list[R]:
-    """A pass that runs out of memory is tried again at half the size, and so are those after it."""
-    outputs: list[R] = []
-    size = _A_PASS
-    while some := inputs[len(outputs) : len(outputs) + size]:
-        try:
-            outputs += compute(some)
-        except torch.OutOfMemoryError:
-            if len(some) == 1:
-                raise
-            size = len(some) // 2
-            log.warning("The GPU is out of memory, so the batch is split into passes of %d.", size)
-    return outputs
+class Passes:
+    """Splits inputs into passes of a size that fits the GPU's memory, and remembers that size between calls.
+
+    A pass that runs out of memory is tried again at half the size. The size doubles again after many good passes,
+    because the shortage may have ended, as it does after a swap of versions or a retrain on the same GPU.
+    """
+
+    def __init__(self) -> None:
+        self._size = _A_PASS
+        self._good_passes = 0
+
+    def run(self, compute: Callable[[Sequence[T]], Sequence[R]], inputs: Sequence[T]) -> list[R]:
+        outputs: list[R] = []
+        while some := inputs[len(outputs) : len(outputs) + self._size]:
+            try:
+                outputs += compute(some)
+            except torch.OutOfMemoryError:
+                if len(some) == 1:
+                    raise
+                self._size, self._good_passes = len(some) // 2, 0
+                log.warning("The GPU is out of memory, so batches are split into passes of %d.", self._size)
+            else:
+                self._good_passes += len(some) == self._size
+                if self._good_passes == _GROW_AFTER:
+                    self._size, self._good_passes = min(2 * self._size, _A_PASS), 0
+        return outputs
 
 
 class _Graph(NamedTuple):

@@ -1,31 +1,45 @@
-"""The settings whose best value depends on the machine. The gateway has no PyTorch to ask."""
+"""The settings whose best value depends on the machine."""
 
-import os
+import logging
+import shutil
 import subprocess
-from itertools import takewhile
+import sys
+from functools import cache
+
+import joblib  # type: ignore[import-untyped]
 
 from memesift.schema import limits
 from memesift.schema.settings import Settings
 
+log = logging.getLogger(__name__)
+
+_COUNT_GPUS = """
+import torch
+if torch.cuda.device_count():
+    torch.cuda.init()
+print(torch.cuda.device_count())
+"""
+_COUNT_TIMEOUT = 120  # seconds
+
 
 def sized_for_this_machine(settings: Settings) -> Settings:
     """What the operator has set stays as it is."""
-    gpus = 0 if settings.device == "cpu" else _count_gpus()
+    gpus = count_gpus(settings.device)
     best = {"workers": gpus, "batch_size": limits.BATCH_ITEMS} if gpus else {}
     settings = settings.model_copy(update={name: best[name] for name in best.keys() - settings.model_fields_set})
-    return settings.model_copy(update={"threads": settings.threads or max(_count_cores() // settings.workers, 1)})
+    cores = joblib.cpu_count()  # it obeys the CPU affinity and a container's CPU limit
+    return settings.model_copy(update={"threads": settings.threads or max(cores // settings.workers, 1)})
 
 
-def _count_gpus() -> int:
-    try:
-        listing = subprocess.run(["nvidia-smi", "--list-gpus"], capture_output=True, text=True, check=True, timeout=30)
-    except (OSError, subprocess.SubprocessError):
+@cache
+def count_gpus(device: str) -> int:
+    """Returns how many GPUs the workers can use. A child process asks PyTorch, which the gateway never imports."""
+    if device == "cpu" or not shutil.which("nvidia-smi"):
         return 0
-    present = sum(line.startswith("GPU ") for line in listing.stdout.splitlines())
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        return present
-    return min(present, len(list(takewhile(lambda name: name.strip() not in ("", "-1"), visible.split(",")))))
-
-
-def _count_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    command = [sys.executable, "-P", "-c", _COUNT_GPUS]
+    try:
+        return int(subprocess.run(command, capture_output=True, check=True, timeout=_COUNT_TIMEOUT).stdout.split()[-1])
+    except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
+        cause = (error.stderr or b"It does not answer.").decode(errors="replace").strip().rpartition("\n")[2]
+        log.warning("PyTorch cannot use this machine's GPU. Run `memesift doctor`. %s", cause)
+        return 0
