@@ -1,39 +1,61 @@
 """Reads the words in a picture, with the models that RapidOCR's wheel holds."""
 
+import math
 import threading
 from importlib.metadata import version
 from typing import TYPE_CHECKING, NamedTuple
 
 from PIL import Image
 
-if TYPE_CHECKING:
-    from memesift.inputs.reader.networks import Networks
+from memesift.inputs.reader.layout import join_lines
+from memesift.inputs.reader.legibility import is_trusted, is_unreadable
 
-_REVISION = 0  # Readings are cached under the reader's identity, so raise this with any change to what is read.
+if TYPE_CHECKING:
+    from memesift.inputs.reader.detector import Detector
+    from memesift.inputs.reader.recogniser import Recogniser
+
+_REVISION = 1  # Readings are cached under the reader's identity, so raise this with any change to what is read.
+_MOST_PIXELS = 4_000_000
+_MOST_LENGTH = 500  # This bounds the sum of the lines' lengths, each in its own heights. It is about 300 English words.
+_MOST_LENGTH_RETRIED = 100
 
 
 class Reading(NamedTuple):
-    text: str
-    unreadable: bool
+    text: str  # in reading order, and empty if the picture has no words
+    unreadable: bool  # whether the picture has prominent writing that is missing from `text`
 
 
 class Reader:
+    """Loads its models at the first read. Several threads may read at once, and each read uses one CPU thread."""
+
     def __init__(self, gpu: bool = False) -> None:
         self.identity = f"rapidocr-{version('rapidocr')}-r{_REVISION}"
         self._gpu = gpu
-        self._networks: Networks | None = None
+        self._models: tuple[Detector, Recogniser] | None = None
         self._loading = threading.Lock()
 
     def read(self, image: Image.Image) -> Reading:
-        networks, image = self._load(), image.convert("RGB")
-        lines = [networks.recognise(image, box) for box in networks.detect(image)[:40]]
-        read = [text for text, confidence in lines if confidence >= 0.7]
-        return Reading(" ".join(read), 2 * len(read) < len(lines))
+        detector, recogniser = self._load()
+        if image.mode != "RGB":
+            image = image.convert("RGB")
+        if image.width * image.height > _MOST_PIXELS:
+            image = image.reduce(math.ceil(math.sqrt(image.width * image.height / _MOST_PIXELS)))
+        lines, length = [], 0.0
+        for box in sorted(detector.find_lines(image), key=lambda box: (-box.height, box.top_left[::-1])):
+            length += max(2.0, box.aspect)
+            if length > _MOST_LENGTH:
+                break
+            lines.append(recogniser.recognise(image, box, retry=length <= _MOST_LENGTH_RETRIED))
+        text = join_lines([line for line in lines if is_trusted(line)])
+        # Any line past the limit makes the picture unreadable, or else filler in larger letters could hide it.
+        return Reading(text, length > _MOST_LENGTH or is_unreadable(lines, text, image.width * image.height))
 
-    def _load(self) -> "Networks":
+    def _load(self) -> "tuple[Detector, Recogniser]":
         with self._loading:
-            if self._networks is None:
-                from memesift.inputs.reader.networks import Networks
+            if self._models is None:
+                # These import ONNX Runtime and OpenCV, which a process that never reads should not pay for.
+                from memesift.inputs.reader.detector import Detector
+                from memesift.inputs.reader.recogniser import Recogniser
 
-                self._networks = Networks(self._gpu)
-            return self._networks
+                self._models = Detector(self._gpu), Recogniser(self._gpu)
+            return self._models
