@@ -6,7 +6,7 @@ DETECTRON2 := $(CURDIR)/.venv-detectron2
 # The tests start many processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install serve test lint test-detectron2 test-gpu starter benchmark speed proto
+.PHONY: install serve test lint test-detectron2 test-gpu starter benchmark benchmark-reading speed proto
 
 install: .venv/.installed
 
@@ -35,6 +35,9 @@ starter: install
 
 benchmark: .venv/.installed-tools
 	$(BIN)/python benchmarks/accuracy.py "$(DATA)" $(ARGS)
+
+benchmark-reading: install
+	$(BIN)/python benchmarks/reading.py "$(DATA)" "$(PHOTOS)" $(ARGS)
 
 speed: install
 	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -106,11 +107,19 @@ def test_threads_read_what_one_thread_reads():
         assert [reading.text for reading in threads.map(reader.read, map(meme, texts))] == texts
 
 
-def test_the_identity_is_known_without_loading_a_runtime():
-    code = (
-        "import sys, memesift.inputs.reader as r; print(r.Reader().identity, {'cv2', 'onnxruntime'} & {*sys.modules})"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"{Reader().identity} set()\n"
+def test_the_runtime_loads_at_the_first_read_and_keeps_no_telemetry(tmp_path):
+    code = """
+import sys
+from PIL import Image
+from memesift.inputs.reader import Reader
+reader = Reader()
+print(reader.identity, {"cv2", "onnxruntime"} & {*sys.modules})
+reader.read(Image.new("RGB", (32, 32)))
+"""
+    environment = {"HOME": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True, env=environment)
+    assert printed == f"{Reader().identity} set()\n"
+    assert not list(tmp_path.iterdir())  # Telemetry keeps a device identifier and its events under ~/.cache.
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Reads the words in a picture, with the models that RapidOCR's wheel holds."""
 
 import math
+import os
 import threading
 from importlib.metadata import version
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,6 +14,9 @@ from memesift.inputs.reader.legibility import is_trusted, is_unreadable
 if TYPE_CHECKING:
     from memesift.inputs.reader.detector import Detector
     from memesift.inputs.reader.recogniser import Recogniser
+
+# ONNX Runtime sends usage events to Microsoft unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _REVISION = 1  # Readings are cached under the reader's identity, so raise this with any change to what is read.
 _MOST_PIXELS = 4_000_000

@@ -77,7 +77,8 @@ class Detector:
         # A blank area gives thousands of faint specks, which would use up the number of boxes that RapidOCR tries.
         count, regions = cv2.connectedComponents((probabilities > _WRITING).astype(np.uint8))
         has_peak = np.bincount(regions[probabilities > _PEAK], minlength=count) > 0
-        found, _ = self._postprocess((probabilities * has_peak[regions])[None, None], (image.height, image.width))
+        kept = probabilities * has_peak[regions.astype(np.intp)]
+        found, _ = self._postprocess(kept[None, None], (image.height, image.width))
         boxes = [Box.from_corners(corners) for corners in found]
         return [box.turned(1) if box.height >= 1.5 * box.length else box for box in boxes]
 
