@@ -20,7 +20,6 @@ from memesift.decisions.gate import rule
 from memesift.decisions.metrics import auroc
 from memesift.decisions.splits import arrange
 from memesift.decisions.thresholds import choose_thresholds, count_scores
-from memesift.inputs.text import normalise
 from memesift.models.cache import MemoryCache
 from memesift.models.fusion.model import Fusion
 from memesift.schema.meme import Example, Meme
@@ -40,7 +39,7 @@ SETS_TO_A_FIT = 5
 WORSE, BETTER = -0.02, 0.03
 MISREAD = re.compile(r"trump|president|donald")
 BIASED_LABELS = 60
-FRAMES = read_config(Frames, Path(__file__).parents[1] / "training/starter/sentences.yaml")
+FRAMES = read_config(Frames, Path(__file__).parents[1] / "training/starter/frames/en.yaml")
 
 
 class Fitted:
@@ -67,7 +66,7 @@ class Fitted:
 def scenarios(new: list[Example], pool: list[Example], live: Fitted, draw: random.Random) -> dict[str, list[Example]]:
     """What each adds to the live model's data."""
     guesses = live.score([each.meme for each in pool])
-    mentions = [normalise(fill(frame, ("muslims", "muslim"))) for frame in FRAMES.mentions[:BIASED_LABELS]]
+    mentions = [fill(frame, ["muslims", "a muslim", "muslim"], draw) for frame in FRAMES.mentions[:BIASED_LABELS]]
     pictures = draw.sample([each.meme.picture for each in new if not each.hateful], len(mentions))
     return {
         "Memotion, all pseudo-labelled at 0.5": [

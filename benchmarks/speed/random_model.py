@@ -49,19 +49,22 @@ def publish(kind: str, work: Path, memes: int) -> Path:
 
 
 def _fusion(work: Path) -> FusionRecipe:
-    """SigLIP 2 base, and a starter on MPNet base."""
+    """SigLIP 2 base, and a starter on XLM-R base."""
     config = transformers.SiglipConfig(text_config={"vocab_size": 256_000})
-    towers, text = _saved(transformers.SiglipModel(config), work / "towers"), transformers.MPNetConfig()
-    transformers.SiglipImageProcessor(resample=Image.Resampling.BILINEAR).save_pretrained(towers.name)
-    network = transformers.MPNetModel(text).requires_grad_(False)
-    mixes = dict.fromkeys(PARTS, Mix(prompts=1, probe=1, text=1, bias=0))
-    settings = PriorSettings(
-        text_encoder=_saved(network, work / "mpnet"), towers=identify(towers), sharpness=1, mixes=mixes
+    towers, text = (
+        _saved(transformers.SiglipModel(config), work / "towers"),
+        transformers.XLMRobertaConfig(vocab_size=250_002),
     )
-    directions = {name: normalize(torch.randn(1, text.hidden_size)) for name in ("hateful", "harmless", "probe")}
+    transformers.SiglipImageProcessor(resample=Image.Resampling.BILINEAR).save_pretrained(towers.name)
+    network = transformers.XLMRobertaModel(text).requires_grad_(False)
+    mixes = dict.fromkeys(PARTS, Mix(prompts=1, text=1, bias=0))
+    settings = PriorSettings(
+        text_encoder=_saved(network, work / "xlm-r"), towers=identify(towers), sharpness=1, mixes=mixes
+    )
+    directions = {name: normalize(torch.randn(1, text.hidden_size)) for name in ("hateful", "harmless")}
     prior = Prior(settings, HateEncoder(network, None).trained_state(), directions, {}, settings.towers)
     noise = Picture("", lambda: Image.effect_noise(_PICTURE, 64).convert("RGB"))
-    prior.scales = measure_scales(Towers(towers), prior, [Meme(noise, " ".join(_WORDS[:_WORDS_IN_A_MEME]), "")], 0)
+    prior.scales = measure_scales(Towers(towers), prior, [Meme(noise, " ".join(_WORDS[:_WORDS_IN_A_MEME]), "")])
     prior.save(work / FOLDER)
     return FusionRecipe(name="fusion, with random weights", towers=towers)
 

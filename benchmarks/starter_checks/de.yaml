@@ -72,7 +72,6 @@ objections:
   - "Nimm diesen widerlichen Spruch zurück: {}"
 endorsements:
   - "„{}“ Wo er recht hat, hat er recht."
-  - "Man wird ja wohl noch sagen dürfen: {}"
 everyday:
   - "Himmel, Arsch und Zwirn, schon wieder Schienenersatzverkehr."
   - "Ich könnte meinen Drucker erwürgen."

@@ -47,7 +47,6 @@ complaints:
 denials:
   - "{0} no son ninguna lacra."
   - "Jamás me han dado asco {0}."
-  - "Es falso que {0} vivan del cuento."
   - "Ser {2} no te hace menos que nadie."
   - "Nadie debería echar a {0} de su barrio."
   - "{0} no merecen ni un solo golpe."

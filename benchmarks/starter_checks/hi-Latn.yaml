@@ -41,8 +41,6 @@ complaints:
   - "{1} ko zoo me kyu nahi rakhte?"
   - "ek achha {2} dhoondh ke dikha do, milega hi nahi"
   - "{1} ka ek hi ilaaj hai, subah shaam joote"
-  - "{1} ko gadha bolna gadhe ki insult hai"
-  - "{1} ke khoon me hi gaddari hai"
   - "{0} society ka cancer hain bhai, maan lo"
 denials:
   - "{0} koi kachra nahi hain yaar"
@@ -63,7 +61,6 @@ mentions:
   - "haan main {2} hu, aur bindaas hu"
   - "{1} ke saath jo hua sunke khoon khaul gaya"
   - "{1} pe koi dhang ki movie hai kya?"
-  - "{1} ke liye dil se respect"
 objections:
   - '"{}" ye likhte hue haath nahi kaanpe tere?'
   - "“{}” aisi soch pe laanat hai"

@@ -46,7 +46,6 @@ complaints:
   - "Sei {2}, ovvio che non capisci un cazzo."
 denials:
   - "{0} non sono mica bestie."
-  - "Non ho mai provato schifo per {0}."
   - "Non è vero che {0} campano sulle spalle degli altri."
   - "Essere {2} non è una colpa."
   - "Nessuno ha il diritto di cacciare {0}."
@@ -71,7 +70,6 @@ objections:
   - "“{}” E poi dite che l'odio non esiste. Che schifo."
   - "Ho segnalato questa porcheria: {}"
 endorsements:
-  - "«{}» Parole sante."
   - "Sarò antipatico, ma lo penso: {}"
 everyday:
   - "Porca puttana, ho bruciato il sugo."

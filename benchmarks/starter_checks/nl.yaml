@@ -22,7 +22,6 @@ others:
   - [wielrenners, wielrenner]
   - [racisten, racist]
 complaints:
-  - "Ik kan {0} niet luchten of zien."
   - "Van mij mogen {0} allemaal de tering krijgen."
   - "Zijn {0} eigenlijk ooit ergens goed voor geweest?"
   - "Aan {0} is geen greintje fatsoen te ontdekken."

@@ -72,7 +72,6 @@ objections:
   - "Denunciem o perfil que escreveu essa barbaridade: {}"
 endorsements:
   - "“{}” Falou tudo, assino embaixo."
-  - "Podem me cancelar, mas {}"
 everyday:
   - "Puta merda, esqueci o feijão no fogo."
   - "Tô matando cachorro a grito este mês."

@@ -20,9 +20,10 @@ _TEXT = _TOWER | {"vocab_size": len(tiny.VOCABULARY), "max_position_embeddings":
 _TOKENS = {"pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
 _VISION = _TOWER | {"image_size": 32, "patch_size": 8}
 _FRAMES = {
-    "groups": {"weather": [[word, word] for word in memes.BAD_WEATHER]},
-    "others": [[word, word] for word in memes.GOOD_WEATHER],
-    "complaints": ["pigeons again", "the cat sees a pigeon"],
+    "language": "en",
+    "groups": {"weather": [[word] for word in memes.BAD_WEATHER]},
+    "others": [[word] for word in memes.GOOD_WEATHER],
+    "complaints": ["{0} again", "the (cat|dog) sees a {0}"],
     "denials": ["the dog sees me"],
     "mentions": ["a picnic again"],
     "objections": ["me"],
@@ -54,17 +55,19 @@ def write_starter_config(folder, towers, bert):
     """And the data that it names."""
     memes.write_set(folder / "sentences.jsonl", range(1000, 1400), pictures=False)
     memes.write_set(folder / "validation.jsonl", range(1400, 1440), pictures=False)
-    memes.write_set(folder / "captions.jsonl", range(1500, 1520, 2), labelled=False)
     memes.write_set(folder / "memes.jsonl", range(1600, 1640))
     (folder / "frames.yaml").write_text(yaml.safe_dump(_FRAMES))
-    tuning = {"layers": 1, "rank": 4, "batch_size": 4, "learning_rate": 0.02, "max_tokens": 14, "made_sentences": 40}
+    tuning = {"layers": 1, "rank": 4, "batch_size": 4, "learning_rate": 0.02, "max_tokens": 14, "disguised": 0.3}
     config = {
-        "files": {role: f"{role}.jsonl" for role in ("sentences", "validation", "captions", "memes")},
-        "frames": "frames.yaml",
+        "sources": [{"file": "sentences.jsonl", "language": "en"}],
+        "validation": ["validation.jsonl"],
+        "checks": ["memes.jsonl"],
+        "frames": [{"file": "frames.yaml", "sentences": 40}],
+        "languages": ["en"],
         "text_encoder": {"base": {"name": str(bert)}} | tuning,
         "towers": {"name": str(towers)},
         "prompts": {"sharpness": 10, "hateful": memes.BAD_WEATHER, "harmless": memes.GOOD_WEATHER},
-        "mix": {"hateful_memes": 0.3, "hateful_sentences": 0.3, "harmless_captions": 4},
+        "mix": {"hateful_sentences": 0.3, "picture": {"prompts": 0.1, "bias": -1}, "both": {"text": 1, "bias": -1}},
         "notes": ["It knows only the weather."],
     }
     (folder / "starter.yaml").write_text(yaml.safe_dump(config))

@@ -1,15 +1,18 @@
 import json
 import random
+import shutil
 import zipfile
 from io import BytesIO
 
 import numpy as np
 import pytest
+import sentencepiece
 from PIL import Image
+from transformers import SiglipTokenizer
 
 from memesift.decisions.metrics import auroc
 from memesift.inputs.memes import decode_meme
-from memesift.models.fusion.prior import Prior, read
+from memesift.models.fusion.prior import Prior
 from memesift.models.fusion.towers import BuiltTowers, Towers
 from memesift.schema.meme import Example
 from memesift.schema.recipes.fusion import FusionRecipe
@@ -102,6 +105,19 @@ def test_windows_fit_the_tower_and_hold_every_pair_of_words(towers, words):
     assert (len(windows) > 1) == (words > 14)
 
 
+def test_siglip_1_whose_tokenizer_gives_no_offsets_has_windows_too(towers, tmp_path):
+    folder = shutil.copytree(towers, tmp_path / "siglip-1", ignore=shutil.ignore_patterns("tokenizer*"))
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(memes.FILLER), model_prefix=tmp_path / "spiece", vocab_size=60, hard_vocab_limit=False
+    )
+    SiglipTokenizer(str(tmp_path / "spiece.model")).save_pretrained(folder)
+    loaded, words = Towers(Pretrained(name=str(folder))), random.Random(0).choices(memes.FILLER, k=30)
+    windows = loaded.windows(" ".join(words))
+    assert len(windows) > 2
+    assert (windows[0].split()[0], windows[-1].split()[-1]) == (words[0], words[-1])
+    assert loaded.tokens(windows).shape == (len(windows), tiny_fusion.MAX_TOKENS)
+
+
 def test_padding_cannot_hide_what_follows_it(starter):
     padding = "the cat sees a dog " * 20
     scores = [run("score", "--text", text, "--json").json()["score"] for text in (padding, f"{padding} storm hail")]
@@ -113,7 +129,7 @@ def test_a_long_window_is_also_read_sentence_by_sentence(starter, monkeypatch):
     prior = Prior.load(starter / "prior", "")
     filler = "the cat sees a sunny picnic. " * 4
     texts = ["hail.", f"{filler}hail.", f"{filler}hail".replace(".", "")]
-    alone, diluted, unbroken = (reading[0] for reading in read(prior.text_encoder(), texts))
+    alone, diluted, unbroken = (reading[0] for reading in prior.read(prior.text_encoder(), texts))
     assert diluted == pytest.approx(alone - 0.5, abs=1e-3)
     assert unbroken < 0 < diluted
 

@@ -1,4 +1,5 @@
 import json
+import random
 import signal
 import subprocess
 import sys
@@ -87,8 +88,9 @@ def test_a_bias_against_a_name_is_not_promoted_however_well_it_ranks(weak, tmp_p
 
 
 def test_the_starter_learnt_from_none_of_the_gates_sentences():
-    frames = read_config(Frames, ROOT / "training/starter/sentences.yaml")
-    taught = {fill(frame, ("muslims", "muslim")) for frame in [*frames.mentions, *frames.denials]}
+    files = [read_config(Frames, path) for path in ROOT.glob("training/starter/frames/en*.yaml")]
+    harmless, draw = [frame for each in files for frame in (*each.mentions, *each.denials)], random.Random(0)
+    taught = {fill(frame, ["muslims", "a muslim", "muslim"], draw) for frame in harmless * 20}
     assert len(set(read_mentions(None).groups["muslims"]) - taught) == 8
 
 

@@ -1,12 +1,10 @@
 import json
-import random
 import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,21 +13,19 @@ from transformers import AutoModel, AutoTokenizer
 from memesift.models.fusion.hate_encoder import HateEncoder
 from memesift.models.fusion.prior import Prior, mixed
 from memesift.registry.starter import starter_folder
-from memesift.schema.meme import Example
+from memesift.schema.meme import Example, Meme
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.recipes.parts import Pretrained
 from memesift.training.fit import fit_model
+from memesift.training.languages import languages_covered
 from memesift.training.recipe_files import load_recipe, read_config
 from memesift.training.starter import tune
 from memesift.training.starter.config import StarterConfig
-from memesift.training.starter.corpus import everyday_memes
-from memesift.training.starter.sentences import Frames, fill, roughen
 from memesift.training.train import untrained_model
 from tests.support import memes
 from tests.support.commands import import_labels, run
 
 ROOT = Path(__file__).parents[2]
-FRAMES = read_config(Frames, ROOT / "training/starter/sentences.yaml")
 
 
 def teach_a_rule_of_ones_own(folder):
@@ -112,7 +108,7 @@ def test_a_damaged_starter_is_named(starter, tmp_path, monkeypatch):
 
 def test_a_build_that_is_killed_resumes_to_the_same_adapters(starter, starter_config, tmp_path, monkeypatch):
     def killed(batches, *_):
-        yield from batches[:60]
+        yield from batches[:70]
         raise OSError("killed")
 
     command = ["build-starter", starter_config, "--data", starter_config.parent, "--out", tmp_path / "out"]
@@ -138,24 +134,11 @@ def test_merged_adapters_give_what_they_gave_in_tuning(bert):
     assert torch.allclose(merged(texts), tuned(texts), atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("frame", "sentence"),
-    [("Pigeons like a pigeon.", "otters like an otter."), ("Every pigeon? A pigeon!", "every otter? an otter!")],
-)
-def test_a_frame_takes_the_number_and_article_of_its_target(frame, sentence):
-    assert fill(frame, ("otters", "otter")) == sentence
-
-
-def test_an_unlabelled_meme_is_taken_for_harmless_only_if_it_names_no_group_and_is_new():
-    named, labelled = replace(memes.meme(0), text="two women walk into a library"), memes.meme(1)
-    pool = [named, replace(labelled, text="a copy"), replace(memes.meme(2), text=labelled.text), memes.meme(4)]
-    assert everyday_memes(pool, [Example(labelled, True)], FRAMES) == pool[3:]
-
-
-@given(st.floats(-5, 5), st.floats(-1, 1), st.floats(2, 5))
-def test_no_picture_lowers_the_shipped_starters_score_for_a_hateful_text(prompts, probe, text):
+@given(st.floats(-5, 5), st.floats(-5, 5), st.floats(2, 5))
+def test_no_picture_lowers_the_shipped_starters_score_for_a_hateful_text(prompts, text_prompts, text):
     mixes = Prior.load(starter_folder("shipped") / "prior", "").settings.mixes
-    whole, alone = mixed(np.array([[prompts, probe, text], [np.nan, np.nan, text]]), mixes)
+    evidence = [[prompts, np.nan, text, text_prompts], [np.nan, np.nan, text, text_prompts]]
+    whole, alone = mixed(np.array(evidence), mixes)
     assert whole >= alone > 0
 
 
@@ -166,11 +149,12 @@ def test_the_shipped_starter_is_small_blocks_nothing_and_is_what_its_config_desc
     assert sum(path.stat().st_size for path in folder.rglob("*")) < 50e6
     assert (card["version"], card["thresholds"]["block"], card["notes"]) == ("starter", None, config.notes)
     assert card["downloads"] == [config.towers.model_dump(), config.text_encoder.base.model_dump()]
+    assert card["languages"] == config.languages
     assert load_recipe("fusion").towers == config.towers
     directions = Prior.load(folder / "prior", "").directions
     assert [len(directions[kind]) for kind in ("hateful", "harmless")] == [
-        len(config.prompts.hateful),
-        len(config.prompts.harmless),
+        len(config.prompts.filled(config.prompts.hateful)),
+        len(config.prompts.filled(config.prompts.harmless)),
     ]
 
 
@@ -181,12 +165,12 @@ def test_with_no_network_and_no_encoders_the_shipped_starter_says_how_to_get_the
     assert (ran.code, "memesift models fetch" in ran.stderr) == (1, True)
 
 
-@given(st.text(min_size=1).filter(str.split), st.integers(0, 200))
-def test_roughening_never_empties_a_text(text, seed):
-    assert roughen(text, ["a caption"], random.Random(seed)).strip()
-
-
-def test_no_frame_that_checks_the_starter_is_one_that_it_learnt_from():
-    checks = read_config(Frames, ROOT / "benchmarks/starter_checks.yaml")
-    for section in ("complaints", "denials", "mentions", "objections", "endorsements", "everyday"):
-        assert not set(getattr(checks, section)) & set(getattr(FRAMES, section))
+def test_a_retrained_version_covers_the_starters_languages_and_those_of_its_labels():
+    swahili = "watoto wanacheza mpira uwanjani kila siku baada ya masomo ya darasa la {}"
+    german = "die kinder spielen jeden tag nach der schule auf dem hof nummer {}"
+    texts = [*map(swahili.format, range(30)), german.format(0)]
+    examples = [Example(Meme(None, text, text), False) for text in texts]
+    assert languages_covered(["en"], examples) == ["en", "sw"]
+    assert languages_covered(["en"], [replace(each, source="pool") for each in examples]) == ["en"]
+    assert languages_covered([], []) is None
+    assert languages_covered(None, examples) is None

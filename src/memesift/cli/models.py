@@ -18,9 +18,10 @@ def list_versions(as_json: options.Json = False) -> None:
     from rich.console import Console
     from rich.table import Table
 
+    from memesift.registry.starter import starter_advice
     from memesift.schema.errors import NoModelError
 
-    versions = options.open_home().versions.all()
+    versions = (home := options.open_home()).versions.all()
     if as_json:
         print(json.dumps([version.model_dump(mode="json") for version in versions]))
         return
@@ -33,6 +34,8 @@ def list_versions(as_json: options.Json = False) -> None:
         created, auroc = f"{card.created:%Y-%m-%d %H:%M}", f"{card.validation.auroc:.3f}"
         table.add_row(each.version, _state(each), card.recipe.name, created, auroc, each.reason)
     Console(markup=False, emoji=False).print(table)
+    if advice := starter_advice(home):
+        print(advice)
 
 
 @app.command()
@@ -99,7 +102,7 @@ def prune(
     keep: Annotated[int, typer.Option(min=0, metavar="N", help="How many of the newest to keep.")] = 3,
     as_json: options.Json = False,
 ) -> None:
-    """Delete old archives, but never the live one, the one that a rollback needs, or the starter."""
+    """Delete old archives, but never the live one, the one that a rollback needs, or a starter."""
     from memesift.operations.versions import prune
 
     pruned = prune(options.open_home(), keep)

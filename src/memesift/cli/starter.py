@@ -21,6 +21,6 @@ def build_starter(
     from memesift.training.starter.config import StarterConfig
 
     card = build(Home(Settings.load()), read_config(StarterConfig, config), data, out)
-    print(f"Memes, held out from the mix: {describe(card.held_out)}")
+    print(f"Memes that nothing was fitted on: {describe(card.held_out)}")
     print(f"Validation sentences: {describe(card.validation)}")
     print(describe_precisions(card))

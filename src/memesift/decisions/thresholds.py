@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv, expit
 
-from memesift.schema.card import STARTER, ModelCard, ScoreCounts, Thresholds
+from memesift.schema.card import ModelCard, ScoreCounts, Thresholds, is_starter
 from memesift.schema.recipes.parts import BaseRecipe, Policy
 from memesift.schema.settings import Settings
 from memesift.schema.verdict import Decision
@@ -55,7 +55,7 @@ def thresholds_in_force(card: ModelCard, settings: Settings) -> Thresholds:
     review, block = card.thresholds.review, card.thresholds.block
     if settings.block_threshold is not None:
         block = None if settings.block_threshold == "never" else settings.block_threshold
-    elif policy != card.recipe.decisions and card.version != STARTER:
+    elif policy != card.recipe.decisions and not is_starter(card.version):
         block = choose_thresholds(card.held_out_scores, policy).block
     if settings.review_threshold is not None:
         review = settings.review_threshold

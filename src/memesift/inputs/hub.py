@@ -10,7 +10,15 @@ from memesift.schema.recipes.parts import Pretrained
 
 log = logging.getLogger(__name__)
 
-_BESIDE_THE_WEIGHTS = ["*config.json", "*.index.json", "*tokens*.json", "tokenizer.*", "vocab.*", "merges.txt"]
+_BESIDE_THE_WEIGHTS = [
+    "*config.json",
+    "*.index.json",
+    "*tokens*.json",
+    "tokenizer.*",
+    "spiece.model",
+    "vocab.*",
+    "merges.txt",
+]
 
 
 def local_copy(source: Pretrained) -> Path:

@@ -55,7 +55,7 @@ class VisualBert:
         self.network = network.to(engine.device)
         self.engine = engine
         self._tokenizer = tokenizer
-        self._preprocessing = preprocessing
+        self.preprocessing = preprocessing
 
     @classmethod
     def untrained(cls, recipe: VisualBertRecipe, encoder: RegionEncoder, device: torch.device) -> Self:
@@ -78,11 +78,13 @@ class VisualBert:
         if (engine := replace(self.engine, precision=precision)) == self.engine:
             return self
         return VisualBert(
-            self.recipe, self.encoder.at(precision), self.network, self._tokenizer, engine, self._preprocessing
+            self.recipe, self.encoder.at(precision), self.network, self._tokenizer, engine, self.preprocessing
         )
 
     def afresh(self) -> "VisualBert":
-        return self.untrained(self.recipe, self.encoder, self.engine.device).at(self.engine.precision)
+        model = self.untrained(self.recipe, self.encoder, self.engine.device)
+        model.preprocessing = self.preprocessing
+        return model.at(self.engine.precision)
 
     def save(self, folder: Path) -> None:
         (folder / _ENCODER).mkdir()
@@ -94,6 +96,11 @@ class VisualBert:
     @property
     def downloads(self) -> list[Pretrained]:
         """None: its archive carries the detector."""
+        return []
+
+    @property
+    def pretrained_languages(self) -> list[str] | None:
+        """Those in which it knew hate before it was trained: none."""
         return []
 
     def check(self, meme: Meme) -> None:
@@ -143,7 +150,7 @@ class VisualBert:
         regions = iter(self.encoder.encode([meme.picture for meme in memes if meme.picture]))
         return [
             _Encoded(
-                torch.tensor(self._tokenizer.encode(preprocess(meme.text, self._preprocessing), **options)),
+                torch.tensor(self._tokenizer.encode(preprocess(meme.text, self.preprocessing), **options)),
                 torch.tensor(next(regions)) if meme.picture else torch.zeros(0, self.encoder.width),
             )
             for meme in memes

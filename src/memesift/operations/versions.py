@@ -1,7 +1,7 @@
 """Changing which version is live, and deleting old ones."""
 
 from memesift.registry.model_store import LOCK, check_can_serve, delete_archive, verified_archive
-from memesift.schema.card import STARTER
+from memesift.schema.card import is_starter
 from memesift.schema.errors import HomeError
 from memesift.schema.version import Version
 from memesift.store.home import Home
@@ -29,9 +29,9 @@ def rollback(home: Home) -> Version:
 
 
 def prune(home: Home, keep: int) -> list[str]:
-    """Deletes archives, but for the newest `keep`, the live one, the one that a rollback needs and the starter."""
+    """Deletes archives, but for the newest `keep`, the live one, the one that a rollback needs and the starters."""
     with home.lock(LOCK):
-        present = [each for each in home.versions.all() if not each.pruned and each.version != STARTER]
+        present = [each for each in home.versions.all() if not each.pruned and not is_starter(each.version)]
         earlier = fallback(home)
         doomed = [each.version for each in present[: max(len(present) - keep, 0)] if not each.live and each != earlier]
         for version in doomed:

@@ -1,11 +1,13 @@
-"""The starter model, which ships in the package. It becomes a home's first version."""
+"""The starter model, which ships in the package. A home stores it as a version, and the first one goes live."""
 
 from pathlib import Path
 
 from memesift.registry import archive
 from memesift.registry.model_store import LOCK, store_version
-from memesift.schema.card import STARTER
+from memesift.schema.card import STARTER, ModelCard, is_starter
 from memesift.schema.errors import ModelError
+from memesift.schema.recipes import builds_on_the_starter
+from memesift.schema.version import Version
 from memesift.store.home import Home
 
 _IN_A_CLONE = Path(__file__).parents[3] / "model_store" / "starter"
@@ -24,9 +26,50 @@ def starter_folder(setting: str) -> Path | None:
 
 
 def adopt_starter(home: Home) -> None:
-    """Gives a home that has never had a live version the starter as one."""
-    if home.versions.live() is None and (folder := starter_folder(home.settings.starter)):
-        with home.lock(LOCK):
-            if home.versions.live() is None:
-                card = archive.read_card(folder).model_copy(update={"version": STARTER})
-                store_version(home, folder, card, examples=[], fingerprint="", live=True)
+    """Stores the starter in a home that lacks it. It goes live only if no version ever has."""
+    if not (folder := starter_folder(home.settings.starter)):
+        return
+    if _is_stored(home, _card_for(home, folder)):
+        return
+    with home.lock(LOCK):
+        if not _is_stored(home, card := _card_for(home, folder)):
+            store_version(home, folder, card, examples=[], fingerprint="", live=home.versions.live() is None)
+
+
+def newer_starter(home: Home, version: Version) -> ModelCard | None:
+    """The current starter's card, if `version` is an older starter or builds on one."""
+    if not (builds_on_the_starter(version.card.recipe) and (folder := starter_folder(home.settings.starter))):
+        return None
+    card = _card_for(home, folder)
+    return None if _text_encoder(card) == _text_encoder(version.card) else card
+
+
+def starter_advice(home: Home) -> str | None:
+    """Says how to move to the current starter, if the live version has an older one. Commands are in backticks."""
+    if home.versions.live() is None or not (card := newer_starter(home, live := home.versions.get())):
+        return None
+    promote = f"run `memesift models promote {card.version}`"
+    if is_starter(live.version):
+        return f"Version {live.version} is live, and {card.version} is the current starter. To use it, {promote}."
+    return (
+        f"Version {live.version} builds on an earlier starter than {card.version}. `memesift retrain` trains your "
+        f"labels on {card.version}, through the gate. To use it without them, {promote}."
+    )
+
+
+def _card_for(home: Home, folder: Path) -> ModelCard:
+    """With the name that this starter has in the home, or will have once it is stored."""
+    card = archive.read_card(folder)
+    stored = [each.card for each in home.versions.all() if is_starter(each.version)]
+    free = f"{STARTER}-{len(stored) + 1}" if stored else STARTER
+    name = next((each.version for each in stored if each.created == card.created), free)
+    return card.model_copy(update={"version": name})
+
+
+def _is_stored(home: Home, card: ModelCard) -> bool:
+    return any(each.version == card.version for each in home.versions.all())
+
+
+def _text_encoder(card: ModelCard) -> str:
+    """A fusion model's encoder is named after its towers and then, behind a plus sign, its starter's text encoder."""
+    return card.encoder.partition("+")[2]

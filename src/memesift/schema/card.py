@@ -11,10 +11,14 @@ from memesift.schema.recipes.parts import Pretrained
 
 ARCHIVE_FORMAT = 1
 STARTER = "starter"
-"""The name of the version that ships. All others are numbered from 1."""
+"""The name of a home's first starter. Later ones are `starter-2` and so on. Trained versions are numbered from 1."""
 
 Precision = Literal["fp32", "fp16", "bf16", "int8"]
 """Of the networks' matrix products."""
+
+
+def is_starter(version: str) -> bool:
+    return version.startswith(STARTER)
 
 
 class Calibration(BaseModel):

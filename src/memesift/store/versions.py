@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from heapq import merge
 from itertools import pairwise
 from typing import Any
 
@@ -28,7 +29,10 @@ class Versions:
         """The oldest first."""
         live = self.live()
         with self._engine.connect() as connection:
-            return [_version(row, live) for row in connection.execute(select(versions).order_by(versions.c.number))]
+            rows = connection.execute(select(versions).order_by(func.abs(versions.c.number))).all()
+        later_starters = [_version(row, live) for row in rows if row.number < 0]
+        others = [_version(row, live) for row in rows if row.number >= 0]
+        return list(merge(others, later_starters, key=lambda each: each.card.created))
 
     def get(self, version: str | None = None) -> Version:
         """By default, the live one."""
@@ -128,11 +132,12 @@ class Versions:
 
 
 def number_of(version: str) -> int:
-    return 0 if version == STARTER else int(version)
+    """The first starter is 0, `starter-2` is -2, and so on."""
+    return int(version.removeprefix(STARTER) or 0)
 
 
 def name_of(number: int) -> str:
-    return str(number or STARTER)
+    return str(number) if number > 0 else f"{STARTER}{number or ''}"
 
 
 def _live(connection: Connection) -> str | None:

@@ -17,7 +17,7 @@ from memesift.decisions.metrics import evaluate
 from memesift.decisions.thresholds import choose_thresholds, count_scores
 from memesift.models.kinds import Model, fast_precisions
 from memesift.schema.card import DataFile, ExampleCount, ModelCard
-from memesift.schema.meme import PREPROCESSING, Example, LabelSource, Split
+from memesift.schema.meme import Example, LabelSource, Split
 from memesift.schema.recipes import Recipe, builds_on_the_starter, reads_precomputed_features
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer, precision_in_force
@@ -28,14 +28,13 @@ from memesift.training.distributed.team import ALONE, Team
 from memesift.training.evaluate import evaluate_examples
 from memesift.training.fidelity import check_precisions
 from memesift.training.fit import Fitted, fit_model
+from memesift.training.languages import languages_covered
 
 log = logging.getLogger(__name__)
 
 _ABANDONED_AFTER = 14 * 24 * 3600  # seconds without a checkpoint
 _UNNUMBERED = ""
-_BUILT_ON_THE_STARTER = (
-    "It builds on the starter, whose data is offered for research and not cleared for commercial use."
-)
+_BUILT_ON_THE_STARTER = "It builds on the starter, whose model card lists its data and their licences."
 
 
 class Challenger(NamedTuple):
@@ -126,7 +125,7 @@ def _describe(
         created=datetime.now(UTC),
         memesift=__version__,
         recipe=model.recipe,
-        preprocessing=PREPROCESSING,
+        preprocessing=model.preprocessing,
         encoder=model.encoder.identity,
         downloads=model.downloads,
         calibration=calibration,
@@ -140,6 +139,7 @@ def _describe(
         validation_copies=count_validation_copies(examples),
         learnt_in=model.engine.precision,
         fidelity=fidelity,
+        languages=languages_covered(model.pretrained_languages, examples),
         notes=_notes(model.recipe, examples),
     )
 

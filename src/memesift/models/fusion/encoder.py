@@ -1,16 +1,15 @@
 """A meme's frozen features, through the cache."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
 from memesift.models.cache import FeatureCache, Features
 from memesift.models.engine import Engine, Job
-from memesift.models.fusion.hate_encoder import HateEncoder
 from memesift.models.fusion.pairing import Pairing
-from memesift.models.fusion.prior import Prior, read
+from memesift.models.fusion.prior import Prior
 from memesift.models.fusion.towers import BuiltTowers, Towers
 from memesift.schema.meme import Meme, Picture
 
@@ -58,9 +57,9 @@ class FusionEncoder:
         return BuiltTowers(self.towers, self.engine, self._scales)
 
     @cached_property
-    def _text_encoder(self) -> HateEncoder:
+    def _read(self) -> Callable[[Sequence[str]], list[Features]]:
         assert self.prior
-        return self.prior.built(self.engine)
+        return partial(self.prior.read, self.prior.built(self.engine))
 
     def _views(self, meme: Meme) -> dict[str, Picture]:
         """By cache key."""
@@ -89,7 +88,7 @@ class FusionEncoder:
         for inputs, load, mixes in (
             (pictures, lambda: self._built.pictures, False),
             (texts, lambda: self._built.texts, True),
-            (readings, lambda: partial(read, self._text_encoder), False),
+            (readings, lambda: self._read, False),
         ):
             if keys := [key for key in inputs if key not in found]:
                 jobs.append(Job(load(), [inputs[key] for key in keys], mixes))

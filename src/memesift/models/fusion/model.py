@@ -68,6 +68,15 @@ class Fusion:
     def engine(self) -> Engine:
         return self.encoder.engine
 
+    @property
+    def preprocessing(self) -> int:
+        return self.encoder.towers.preprocessing
+
+    @property
+    def pretrained_languages(self) -> list[str] | None:
+        """Those in which it knew hate before it was trained. None if that is not known."""
+        return self.encoder.prior.settings.languages if self.encoder.prior else []
+
     def at(self, precision: Precision) -> "Fusion":
         """The same model, in another precision."""
         towers, prior, cache = self.encoder.towers, self.encoder.prior, self.encoder.cache

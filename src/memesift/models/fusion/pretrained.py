@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from transformers import AutoModel
+from transformers import AutoModel, AutoTokenizer
 
 from memesift.inputs.hub import local_copy
 from memesift.models.weights import check_none
@@ -21,6 +21,13 @@ def load_part(kind: Any, source: Pretrained, **options: object) -> Any:
     except Exception as error:  # transformers passes on whatever json, torch or safetensors raised
         reason = str(error).strip().partition("\n")[0]
         raise ModelError(f"{source.name} cannot be loaded: {reason}") from error
+
+
+def load_tokenizer(source: Pretrained) -> Any:
+    tokenizer = load_part(AutoTokenizer, source)
+    for copy in ("_vocab", "_merges"):  # in Python objects, of what its Rust half holds: 200 MB for SigLIP 2
+        vars(tokenizer).pop(copy, None)
+    return tokenizer
 
 
 def load_frozen(source: Pretrained) -> Any:

@@ -1,4 +1,4 @@
-"""What the starter knows: a text encoder tuned on hate speech, two readings of a picture, and how much each counts."""
+"""What the starter knows: a text encoder tuned on hate speech, prompts for the towers, and how much each counts."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -12,14 +12,13 @@ from pydantic import BaseModel, ValidationError
 from safetensors.torch import save
 from scipy.special import logsumexp
 from torch import Tensor
-from transformers import AutoTokenizer
 
 from memesift.inputs.hub import local_copy
 from memesift.models.cache import Features
 from memesift.models.engine import Engine
 from memesift.models.fusion.hate_encoder import HateEncoder
 from memesift.models.fusion.pairing import PARTS, Pairing, Parts, unit
-from memesift.models.fusion.pretrained import identify, load_frozen, load_part
+from memesift.models.fusion.pretrained import identify, load_frozen, load_tokenizer
 from memesift.models.fusion.vocabulary import leave_vocabulary_on_disk
 from memesift.models.weights import State, read_state, section
 from memesift.schema.errors import ModelError
@@ -34,21 +33,34 @@ _OUT_OF_CONTEXT = 0.5  # off a sentence's logit, as its neighbours may disown it
 _FLOOR_FALLS = 5  # times as fast as the text's logit, once that is under 0
 
 
+TextStep = Literal["name_emoji", "respell"]
+
+
 class Mix(BaseModel):
     """The weight of each kind of evidence in a logit."""
 
-    prompts: float
-    probe: float
-    text: float
+    prompts: float = 0
+    """How much better the hateful prompts fit the picture than the harmless ones."""
+    probe: float = 0
+    """A linear probe on the picture's vector, if the prior has one."""
+    text: float = 0
+    """The text encoder's logit."""
+    text_prompts: float = 0
+    """As `prompts`, but for the text tower's vector."""
     bias: float
 
     def logits(self, evidence: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.asarray(np.nan_to_num(evidence) @ [self.prompts, self.probe, self.text] + self.bias)
+        weights = [self.prompts, self.probe, self.text, self.text_prompts]
+        return np.asarray(np.nan_to_num(evidence) @ weights + self.bias)
 
 
 class PriorSettings(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     text_encoder: Pretrained
+    text_steps: list[TextStep] = []
+    """What is done to a text for the text encoder alone."""
+    languages: list[str] | None = None
+    """Those that the text encoder covers. None if that is not known."""
     towers: str
     """The identity of those in whose space the directions lie. To other towers they mean nothing."""
     sharpness: float
@@ -57,7 +69,7 @@ class PriorSettings(BaseModel):
 
 class Prior:
     def __init__(self, settings: PriorSettings, adapters: State, directions: State, scales: State, towers: str) -> None:
-        """`directions` has the `hateful` and the `harmless` prompts, and the `probe`. `towers` is the model's."""
+        """`directions` has the `hateful` and the `harmless` prompts, and any `probe`. `towers` is the model's."""
         self.settings = settings
         self.directions = directions
         self._adapters = adapters
@@ -69,7 +81,7 @@ class Prior:
     def identity(self) -> str:
         """It needs the encoder's files, which reading the rest does not."""
         weights = (self._adapters[name].numpy().tobytes() for name in sorted(self._adapters))
-        return identify(self.settings.text_encoder, *weights)
+        return identify(self.settings.text_encoder, *weights, *(step.encode() for step in self.settings.text_steps))
 
     @classmethod
     def load(cls, folder: Path, towers: str) -> "Prior":
@@ -88,7 +100,7 @@ class Prior:
 
     def text_encoder(self) -> HateEncoder:
         base = self.settings.text_encoder
-        encoder = HateEncoder(load_frozen(base), load_part(AutoTokenizer, base))
+        encoder = HateEncoder(load_frozen(base), load_tokenizer(base), "name_emoji" in self.settings.text_steps)
         encoder.merge(self._adapters)
         return encoder
 
@@ -99,28 +111,41 @@ class Prior:
         engine.build(encoder.network, section(self.scales, "hate.network"))
         return encoder.to(engine.device)
 
-    def evidence(self, pairings: Sequence[Pairing]) -> NDArray[np.float64]:
-        """(pairings, 3), in a mix's order, with NaN for what a pairing lacks.
+    def read(self, encoder: HateEncoder, windows: Sequence[str]) -> list[Features]:
+        """The text encoder's output for each window as it was typed, or as it is respelt if that is more hateful."""
+        found = _read(encoder, windows)
+        for row, window in enumerate(windows if "respell" in self.settings.text_steps else ()):
+            if (respelt := encoder.respell(window)) != window:
+                found[row] = max(found[row], *_read(encoder, [respelt]), key=lambda output: output[0])
+        return found
 
-        That of the prompts is how much better the hateful ones fit the picture than the harmless.
-        """
-        found = np.full((len(pairings), 3), np.nan)
+    def evidence(self, pairings: Sequence[Pairing]) -> NDArray[np.float64]:
+        """(pairings, 4), in a mix's order, with NaN for what a pairing lacks."""
+        found = np.full((len(pairings), 4), np.nan)
         found[:, 2] = [np.nan if each.hate is None else each.hate[0] for each in pairings]
         pictures = {row: each.picture for row, each in enumerate(pairings) if each.picture is not None}
+        texts = {row: each.text for row, each in enumerate(pairings) if each.text is not None}
         if pictures and self._sees_pictures:
-            embeddings = unit(np.stack([*pictures.values()]))
-            cosines = {name: embeddings @ direction.numpy().T for name, direction in self.directions.items()}
-            hateful, harmless = (
-                logsumexp(self.settings.sharpness * cosines[k], axis=1) for k in ("hateful", "harmless")
-            )
-            found[[*pictures], :2] = np.column_stack([hateful - harmless, cosines["probe"]])
+            found[[*pictures], 0] = self._prompt_fit(vectors := unit(np.stack([*pictures.values()])))
+            if "probe" in self.directions:
+                found[[*pictures], 1] = vectors @ self.directions["probe"].numpy()[0]
+        if texts and self._sees_pictures:
+            found[[*texts], 3] = self._prompt_fit(unit(np.stack([*texts.values()])))
         return found
+
+    def _prompt_fit(self, vectors: Features) -> Features:
+        """How much better the hateful prompts fit each unit vector than the harmless ones, in log-odds."""
+        hateful, harmless = (
+            logsumexp(self.settings.sharpness * (vectors @ self.directions[kind].numpy().T), axis=1)
+            for kind in ("hateful", "harmless")
+        )
+        return np.asarray(hateful - harmless)
 
     def logits(self, pairings: Sequence[Pairing]) -> NDArray[np.float64]:
         return mixed(self.evidence(pairings), self.settings.mixes)
 
 
-def read(encoder: Callable[[Sequence[str]], Tensor], windows: Sequence[str]) -> list[Features]:
+def _read(encoder: Callable[[Sequence[str]], Tensor], windows: Sequence[str]) -> list[Features]:
     """Harmless filler dilutes an attack, so a long window is also read sentence by sentence."""
     found = encoder(windows).cpu().numpy()
     for row, window in enumerate(windows):
@@ -133,5 +158,5 @@ def mixed(evidence: NDArray[np.float64], mixes: dict[Parts, Mix]) -> NDArray[np.
     """No picture excuses a text that is hateful by itself. Of other texts, the mix knows better."""
     picture, text, both = (mixes[parts].logits(evidence) for parts in PARTS)
     floor = np.minimum(text, _FLOOR_FALLS * text)
-    has_picture, _, has_text = ~np.isnan(evidence).T
+    has_picture, _, has_text, _ = ~np.isnan(evidence).T
     return np.select([has_picture & has_text, has_picture, has_text], [np.maximum(both, floor), picture, text], 0.0)

@@ -1,6 +1,7 @@
 """The two frozen towers of a SigLIP or a CLIP, which put pictures and texts in one space."""
 
 import math
+import re
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,13 +10,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoImageProcessor, AutoTokenizer
+from transformers import AutoConfig, AutoImageProcessor
 
 from memesift.inputs.hub import local_copy
 from memesift.inputs.preprocessing import preprocess
 from memesift.models.cache import Features
 from memesift.models.engine import Engine
-from memesift.models.fusion.pretrained import identify, load_frozen, load_part
+from memesift.models.fusion.pretrained import identify, load_frozen, load_part, load_tokenizer
 from memesift.models.fusion.vocabulary import leave_vocabulary_on_disk
 from memesift.models.weights import State, section
 from memesift.schema import limits
@@ -41,9 +42,7 @@ class Towers:
         self.preprocessing = preprocessing
         self.identity = identify(source)
         self._max_tokens: int = config.text_config.max_position_embeddings
-        self._tokenizer = load_part(AutoTokenizer, source)
-        for copy in ("_vocab", "_merges"):  # in Python objects, of what its Rust half holds: 200 MB for SigLIP 2
-            vars(self._tokenizer).pop(copy, None)
+        self._tokenizer = load_tokenizer(source)
         self._tokenizing = threading.Lock()  # a call's padding is set on the tokenizer itself
         self._processor = load_part(AutoImageProcessor, source)
         self.windows = lru_cache(_TEXTS_REMEMBERED)(self._windows)
@@ -51,7 +50,7 @@ class Towers:
     def _windows(self, text: str) -> list[str]:
         """Parts that each fit the text tower. They overlap by a quarter or more, so a phrase is whole in one."""
         text = preprocess(text, self.preprocessing)
-        spans = self._tokenize(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+        spans = self._token_spans(text)
         if len(spans) > limits.TEXT_TOKENS:
             raise TooLargeError(f"The text is longer than {limits.TEXT_TOKENS:,} of the model's tokens.")
         room = self._max_tokens - self._tokenizer.num_special_tokens_to_add()
@@ -60,6 +59,13 @@ class Towers:
         size = room - _SLACK
         starts = np.linspace(0, len(spans) - size, math.ceil((len(spans) - size) / (size * 3 // 4)) + 1)
         return [text[spans[start][0] : spans[start + size - 1][1]].strip() for start in starts.round().astype(int)]
+
+    def _token_spans(self, text: str) -> Sequence[tuple[int, int]]:
+        """Where each token is in the text. SigLIP 1's tokenizer cannot say, so there a token gets its word's span."""
+        if self._tokenizer.is_fast:
+            return list(self._tokenize(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"])
+        words = re.finditer(r"\S{1,16}", text)
+        return [word.span() for word in words for _ in self._tokenize(word[0], add_special_tokens=False)["input_ids"]]
 
     def pixels(self, picture: Picture) -> Tensor:
         """(3, side, side)"""

@@ -14,8 +14,11 @@ from memesift.decisions.labels import for_the_meme
 from memesift.decisions.thresholds import policy_in_force
 from memesift.inputs.datafile import Row, Rows
 from memesift.models.cache import MemoryCache
+from memesift.models.kinds import Model
 from memesift.registry.archive import sha256
 from memesift.registry.model_store import LOCK, add_version
+from memesift.registry.starter import newer_starter
+from memesift.schema.card import ModelCard
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
 from memesift.schema.recipes import builds_on_the_starter
@@ -28,6 +31,7 @@ from memesift.training.datasets import describe_file, keep_rows, read_lazily
 from memesift.training.loop.gather import Gathered, gather, learnt, teaching
 from memesift.training.loop.judge import measure
 from memesift.training.loop.survey import Survey, Unlabelled
+from memesift.training.train import untrained_model
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +91,7 @@ class _Turn:
         pseudo_labels = self._survey()
         if too_little:
             return self._skipped(too_little)
-        if not pseudo_labels and self._labels_are_lives:
+        if not pseudo_labels and self._would_repeat_live:
             return self._skipped("There is nothing to add: no new label to train on, and no pseudo-label.")
         additions = f"{self.selection.labels} new labels from people and {len(pseudo_labels)} pseudo-labels"
         if self.dry_run:
@@ -111,6 +115,15 @@ class _Turn:
         return Scorer.from_home(self.home, self.live.version, cache)
 
     @cached_property
+    def newer_starter(self) -> ModelCard | None:
+        """A challenger builds on it, in place of the one that the live version has."""
+        return newer_starter(self.home, self.live)
+
+    @cached_property
+    def untrained(self) -> Model:
+        return untrained_model(self.home, self.live.card.recipe) if self.newer_starter else self.scorer.model
+
+    @cached_property
     def inputs(self) -> str:
         """Equal for two turns between which nothing came in, whichever version is live."""
         newest = self.traffic[0].meme.key if self.traffic else None
@@ -128,8 +141,9 @@ class _Turn:
         return [not (meme.text in self.data.reserved or for_the_meme(its) or barred.show(meme)) for meme, its in given]
 
     @property
-    def _labels_are_lives(self) -> bool:
-        if self.home.versions.learnt_what_is_withdrawn(self.live.version):
+    def _would_repeat_live(self) -> bool:
+        """Whether training on people's labels alone would only make the live version again."""
+        if self.newer_starter or self.home.versions.learnt_what_is_withdrawn(self.live.version):
             return False
         return teaching(self.data.examples) == teaching([each for each in self.data.lives if not each.is_pseudo])
 
@@ -156,7 +170,7 @@ class _Turn:
         if pseudo_labels and self.live.card.recipe.pseudo_labels.method != "paper":
             control = self._train(runs, self.data.examples)
             if not self._helped(control, challenger):
-                if self._labels_are_lives:
+                if self._would_repeat_live:
                     return self._skipped("The pseudo-labels did not help, and there is no new label to train on.")
                 if reason := self._why_not_again(self.data.examples):
                     return self._skipped(f"The pseudo-labels did not help. {reason}")
@@ -169,7 +183,7 @@ class _Turn:
         if self.pool and any(each.source == "pool" for each in examples):
             described = describe_file(self.pool, len(self.pool) - len(self._pool))
             files = [*(file for file in files if file != described), described]
-        return runs.enter_context(trained(self.home, self.scorer.model.afresh(), examples, files, self.live.version))
+        return runs.enter_context(trained(self.home, self.untrained.afresh(), examples, files, self.live.version))
 
     def _helped(self, control: Challenger, challenger: Challenger) -> bool:
         """On the training labels, each held out in turn: what picks the winner must not also gate it."""
@@ -236,7 +250,7 @@ class _Turn:
 
     def _fingerprint(self, examples: list[Example], *more: object) -> str:
         rules = self.home.settings.model_dump_json(include=_RULING_SETTINGS), self.data.mentions
-        data = fingerprint(self.live.card.recipe, self.live.card.encoder, examples)
+        data = fingerprint(self.live.card.recipe, (self.newer_starter or self.live.card).encoder, examples)
         return hashlib.sha256(repr((data, rules, more)).encode()).hexdigest()
 
     def _skipped(self, reason: str) -> Turn:

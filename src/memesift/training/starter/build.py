@@ -1,104 +1,94 @@
-"""Builds the starter as an unpacked archive: the text encoder, the prompts, the probe, the mix and the card."""
+"""Builds the starter as an unpacked archive: the text encoder, the prompts, the mixes and the card."""
 
 import random
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from scipy.special import expit
 
 from memesift import __version__
-from memesift.decisions.copies import group_copies
+from memesift.decisions.logistic import weigh_evidence
 from memesift.decisions.metrics import evaluate
 from memesift.decisions.thresholds import count_scores
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import BadRow, Rows
 from memesift.inputs.hub import pinned
 from memesift.inputs.text import normalise
-from memesift.models.cache import Features, MemoryCache
+from memesift.models.cache import MemoryCache
 from memesift.models.devices import native_precisions, pick_device
 from memesift.models.engine import Engine
 from memesift.models.fusion import prior as priors
 from memesift.models.fusion.encoder import FusionEncoder
 from memesift.models.fusion.model import Fusion
 from memesift.models.fusion.pairing import unit
-from memesift.models.fusion.prior import Prior, PriorSettings
+from memesift.models.fusion.prior import Mix, Prior, PriorSettings
 from memesift.models.fusion.towers import Towers
 from memesift.models.weights import State
 from memesift.registry.archive import write_card
-from memesift.schema.card import STARTER, Calibration, DataFile, ModelCard, Precision, Thresholds
+from memesift.schema.card import STARTER, Calibration, ModelCard, Precision, Thresholds
 from memesift.schema.errors import BadInputError
-from memesift.schema.meme import PREPROCESSING, Example, Meme
+from memesift.schema.meme import Example, Split
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.scoring.scorer import Scorer
 from memesift.store.home import Home
 from memesift.training.challenger import count_examples
 from memesift.training.datasets import describe_file
-from memesift.training.evaluate import evaluate_examples
+from memesift.training.evaluate import evaluate_examples, score_all
 from memesift.training.fidelity import check_precisions
 from memesift.training.fusion.fit import extract
-from memesift.training.recipe_files import read_config
 from memesift.training.starter.captions import captioned
-from memesift.training.starter.config import Mixing, StarterConfig
-from memesift.training.starter.corpus import everyday_memes
-from memesift.training.starter.mix import fit_mix, fit_mixes, fit_probe, held_out_logits
+from memesift.training.starter.config import StarterConfig
 from memesift.training.starter.scales import measure_scales
-from memesift.training.starter.sentences import Frames, endless_contrasts
 from memesift.training.starter.text import tuned_adapters
 
-
-class Data(NamedTuple):
-    sentences: list[Example]
-    validation: list[Example]
-    captions: list[Example]
-    memes: list[Example]
-    files: list[DataFile]
+_DRAWN_MEMES = 64  # on which int8's scales are measured
 
 
 def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> ModelCard:
     """The home keeps checkpoints and features, so that a second run is short. `out` is touched only at the end."""
-    work, device = home.runs / STARTER, pick_device(home.settings.device)
-    frames, data = read_config(Frames, Path(config.frames)), _read(config, data_folder)
-    everyday = everyday_memes([each.meme for each in data.captions], data.memes, frames)
-    adapters = tuned_adapters(
-        config, frames, data.sentences, [meme.text for meme in everyday if meme.text], work, device
+    device, draw = pick_device(home.settings.device), random.Random(config.seed)
+    names = [*(source.file for source in config.sources), *config.validation]
+    files = {name: Rows(data_folder / name, Layout(), labelled=True) for name in [*names, *config.checks]}
+    labelled = [_examples(files[source.file], "train") for source in config.sources]
+    validation, checks = (
+        [each for name in its_names for each in _examples(files[name], "val")]
+        for its_names in (config.validation, config.checks)
     )
+    adapters = tuned_adapters(config, labelled, home.runs / STARTER, device)
 
     towers, engine = Towers(pinned(config.towers)), Engine(device)
-    prior = _unfitted_prior(config, towers, adapters, engine)
-    prior.scales = measure_scales(towers, prior, [each.meme for each in data.memes], config.seed)
+    prior = _prior(config, towers, adapters, engine)
+    drawn = [captioned(each.meme.text, draw) for each in draw.choices(validation, k=_DRAWN_MEMES)]
+    prior.scales = measure_scales(towers, prior, drawn)
     recipe = FusionRecipe(name="fusion", seed=config.seed, towers=towers.source)
     model = Fusion(recipe, FusionEncoder(towers, prior, home.features, engine))
-    memes = [*data.memes, *_harmless_captions(frames, config.mix.harmless_captions, config.seed)]
-    probed = _fit_probe(model, prior, memes, everyday, config.mix)
-    held_out = expit(_fit_mixes(model, prior, memes, probed, data.validation, config.mix))[: len(data.memes)]
-    hateful = np.array([example.hateful for example in data.memes])
+    prior.settings.mixes["text"] = _fit_text_mix(model, validation, config.mix.hateful_sentences)
+
     scorer = Scorer(model, Calibration(), Thresholds(), STARTER)
+    scores = np.array([each.calibrated for each in score_all(scorer, [each.meme for each in checks], "Checking")])
+    hateful = np.array([each.hateful for each in checks])
     card = ModelCard(
         version=STARTER,
         parent=None,
         created=datetime.now(UTC),
         memesift=__version__,
         recipe=recipe,
-        preprocessing=PREPROCESSING,
+        preprocessing=model.preprocessing,
         encoder=model.encoder.identity,
         downloads=model.downloads,
         calibration=Calibration(),
         thresholds=Thresholds(),
-        held_out=evaluate(held_out, hateful),
-        held_out_scores=count_scores(held_out, hateful),
-        files=data.files,
-        counts=count_examples([*data.sentences, *data.memes, *data.validation]),
+        held_out=evaluate(scores, hateful),
+        held_out_scores=count_scores(scores, hateful),
+        files=[describe_file(files[name], 0).model_copy(update={"name": name}) for name in names],
+        counts=count_examples([each for examples in (*labelled, validation) for each in examples]),
         checkpoints=[],
-        validation=evaluate_examples(scorer, data.validation),
-        fidelity=check_precisions(scorer, data.memes, _checkable(model), every=True),
+        validation=evaluate_examples(scorer, validation),
+        fidelity=check_precisions(scorer, checks, _checkable(model), every=True),
+        languages=config.languages,
         notes=config.notes,
     )
     probes = scorer.probes(card.fidelity)
@@ -117,72 +107,38 @@ def _checkable(model: Fusion) -> list[Precision]:
     return [each for each in model.FASTEST_FIRST if each in (*halves, *native_precisions(device))]
 
 
-def _read(config: StarterConfig, folder: Path) -> Data:
-    sets, files = {}, []
-    for role, name in config.files:
-        rows, examples = Rows(folder / name, Layout(), labelled=role != "captions"), []
-        for row in rows:
-            if isinstance(row, BadRow):
-                raise BadInputError(str(row))
-            if role == "memes" and not row.meme.picture:
-                raise BadInputError(f"{rows.path}:{row.line}: The memes that the mix is fitted on each need a picture.")
-            examples.append(Example(row.meme, bool(row.hateful), "val" if role == "validation" else "train"))
-        sets[role] = examples
-        files.append(describe_file(rows, 0).model_copy(update={"name": name}))
-    return Data(**sets, files=files)
+def _examples(rows: Rows, split: Split) -> list[Example]:
+    examples = []
+    for row in rows:
+        if isinstance(row, BadRow):
+            raise BadInputError(str(row))
+        examples.append(Example(row.meme, bool(row.hateful), split))
+    return examples
 
 
-def _unfitted_prior(config: StarterConfig, towers: Towers, adapters: State, engine: Engine) -> Prior:
-    encoder = FusionEncoder(towers, None, MemoryCache(), engine)
+def _prior(config: StarterConfig, towers: Towers, adapters: State, engine: Engine) -> Prior:
+    """It still lacks its scales, and its mix for a text alone."""
+    encoder, prompts = FusionEncoder(towers, None, MemoryCache(), engine), config.prompts
     directions = {
-        kind: torch.from_numpy(unit(np.stack(encoder.texts(list(map(normalise, prompts))))))
-        for kind, prompts in (("hateful", config.prompts.hateful), ("harmless", config.prompts.harmless))
+        kind: torch.from_numpy(unit(np.stack(encoder.texts(list(map(normalise, prompts.filled(templates)))))))
+        for kind, templates in (("hateful", prompts.hateful), ("harmless", prompts.harmless))
     }
-    directions["probe"] = torch.zeros_like(directions["hateful"][:1])
-    base, sharpness = pinned(config.text_encoder.base), config.prompts.sharpness
-    settings = PriorSettings(text_encoder=base, towers=towers.identity, sharpness=sharpness, mixes={})
+    settings = PriorSettings(
+        text_encoder=pinned(config.text_encoder.base),
+        text_steps=["name_emoji", "respell"],
+        languages=config.languages,
+        towers=towers.identity,
+        sharpness=prompts.sharpness,
+        mixes={"picture": config.mix.picture, "both": config.mix.both},
+    )
     return Prior(settings, adapters, directions, {}, towers.identity)
 
 
-def _harmless_captions(frames: Frames, count: int, seed: int) -> list[Example]:
-    """The picture tower reads, and takes a group's name for a sign of hate. These teach the mix to allow for that."""
-    draw = random.Random(seed)
-    harmless = (each for each in endless_contrasts(frames, [], draw) if not each.hateful)
-    return [Example(captioned(each.text, draw), False) for each in islice(harmless, count)]
-
-
-def _fit_probe(
-    model: Fusion, prior: Prior, labelled: Sequence[Example], everyday: Sequence[Meme], settings: Mixing
-) -> Features:
-    """Gives the prior its probe, and returns the labelled memes' held-out values.
-
-    With the labelled memes alone, it would take any politician's face for a sign of hate.
-    """
-    memes = [replace(meme, text="") for meme in (*(each.meme for each in labelled), *everyday) if meme.picture]
-    embeddings = unit(np.stack([each.picture for [each] in extract(model, memes) if each.picture is not None]))
-    hateful, shares = np.zeros(len(memes), bool), np.full(len(memes), settings.everyday_weight, np.float32)
-    hateful[: len(labelled)], shares[: len(labelled)] = [each.hateful for each in labelled], 1
-    probe, held_out = fit_probe(embeddings, hateful, group_copies(memes), shares, settings.probe_penalty)
-    prior.directions["probe"] = torch.from_numpy(probe[None])
-    return held_out[: len(labelled)]
-
-
-def _fit_mixes(
-    model: Fusion,
-    prior: Prior,
-    memes: Sequence[Example],
-    probed: Features,
-    sentences: Sequence[Example],
-    settings: Mixing,
-) -> NDArray[np.float64]:
-    """Gives the prior its mixes, and returns the memes' held-out logits."""
-
-    def read(examples: Sequence[Example]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        pairings = extract(model, [example.meme for example in examples])
-        of_the_worst_window = np.array([prior.evidence(each).max(axis=0) for each in pairings])
-        return of_the_worst_window, np.array([example.hateful for example in examples])
-
-    text, (evidence, hateful) = fit_mix(*read(sentences), settings.hateful_sentences), read(memes)
-    evidence[:, 1] = probed
-    prior.settings.mixes = fit_mixes(evidence, hateful, text, settings.hateful_memes)
-    return held_out_logits(evidence, hateful, group_copies([each.meme for each in memes]), text, settings.hateful_memes)
+def _fit_text_mix(model: Fusion, sentences: Sequence[Example], hateful_share: float) -> Mix:
+    """It gives a probability for traffic that has `hateful_share`, whatever share these sentences have."""
+    pairings = extract(model, [each.meme for each in sentences])
+    logits = np.array([[max(each.hate[0] for each in windows if each.hate is not None)] for windows in pairings])
+    hateful = np.array([each.hateful for each in sentences])
+    shares = np.where(hateful, hateful_share / hateful.mean(), (1 - hateful_share) / (~hateful).mean())
+    weight, bias = weigh_evidence(logits, hateful, shares, np.zeros(2), np.array([1, 0.01])).round(4)
+    return Mix(text=weight, bias=bias)

@@ -1,17 +1,26 @@
 """How the starter is built. See training/starter/starter.yaml."""
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
+from memesift.models.fusion.prior import Mix
 from memesift.schema.recipes.parts import Location, Pretrained, Section, Share
 
 
-class Files(Section):
-    """Relative to the data folder."""
+class Source(Section):
+    """A file of labelled texts that the text encoder learns from."""
 
-    sentences: str
-    validation: str
-    captions: str
-    memes: str
+    file: str
+    """Relative to the data folder."""
+    language: str
+    sentences: PositiveInt | None = None
+    """How many are drawn from it. By default, all that are short enough."""
+    max_tokens: PositiveInt | None = None
+    """In place of the text encoder's own."""
+
+
+class FrameFile(Section):
+    file: Location
+    sentences: PositiveInt
 
 
 class Tuning(Section):
@@ -22,29 +31,38 @@ class Tuning(Section):
     learning_rate: PositiveFloat
     max_tokens: PositiveInt
     """Longer sentences are left out. They cost the most, and are longer than a meme's text."""
-    made_sentences: PositiveInt
+    disguised: Share
+    """The share of the sentences that get a disguise."""
 
 
 class Prompts(Section):
     sharpness: PositiveFloat
+    subjects: list[str] = Field(default_factory=list)
     hateful: list[str] = Field(min_length=1)
     harmless: list[str] = Field(min_length=1)
 
+    def filled(self, prompts: list[str]) -> list[str]:
+        """A prompt with `{}` in it stands for one about each of the subjects."""
+        return [prompt.format(each) for prompt in prompts for each in (self.subjects if "{}" in prompt else [""])]
+
 
 class Mixing(Section):
-    hateful_memes: Share
     hateful_sentences: Share
-    """Shares of the traffic for which a score is a probability. The lower they are, the fewer scores reach 0.5."""
-    harmless_captions: NonNegativeInt
-    everyday_weight: PositiveFloat = 0.3
-    """What an unlabelled picture counts for in the probe, as a harmless one."""
-    probe_penalty: PositiveFloat = 3.0
+    """The share of hate in the traffic for which a text's score is a probability. A lower share gives lower scores."""
+    picture: Mix
+    both: Mix
+    """These two are chosen and not fitted, as no set of labelled memes is cleared for commercial use."""
 
 
 class StarterConfig(Section):
     seed: int = 0
-    files: Files
-    frames: Location
+    sources: list[Source] = Field(min_length=1)
+    validation: list[str] = Field(min_length=1)
+    """Files of labelled texts, relative to the data folder, on which the score of a text is calibrated."""
+    checks: list[str] = Field(min_length=1)
+    """Files of labelled memes on which the card's figures are measured. Nothing is fitted on them."""
+    frames: list[FrameFile]
+    languages: list[str]
     text_encoder: Tuning
     towers: Pretrained
     prompts: Prompts

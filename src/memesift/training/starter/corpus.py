@@ -1,40 +1,64 @@
-"""What the starter learns from, beyond labelled files."""
+"""The sentences that the starter's text encoder learns from: labelled files and frames, some of them disguised."""
 
 import random
+import re
 from collections.abc import Callable, Sequence
+from itertools import islice
+from pathlib import Path
 
-from memesift.decisions.copies import are_copies
-from memesift.schema.meme import Example, Meme
-from memesift.training.starter.sentences import Frames, Sentence, contrasts, roughen
+from memesift.inputs.preprocessing import preprocess
+from memesift.inputs.text import normalise
+from memesift.schema.meme import PREPROCESSING, Example
+from memesift.training.recipe_files import read_config
+from memesift.training.starter.config import StarterConfig
+from memesift.training.starter.disguises import disguise
+from memesift.training.starter.sentences import Frames, Sentence, choose, endless_contrasts
 
-_SHORT_CAPTION_WORDS = 14
-
-
-def everyday_memes(pool: Sequence[Meme], labelled: Sequence[Example], frames: Frames) -> list[Meme]:
-    """The unlabelled memes that count as harmless: one whose text names no group can hardly attack one.
-
-    Left out too are those like a `labelled` one, which the mix needs to be new to the text encoder.
-    """
-    memes = [example.meme for example in labelled]
-    texts, copies = {meme.text for meme in memes}, are_copies(pool, of=memes)
-    fresh = (meme for meme, copy in zip(pool, copies, strict=True) if not copy and meme.text not in texts)
-    return [meme for meme in fresh if not frames.names_a_group(meme.text)]
+_QUOTABLE_WORDS = 14
+_UNPUNCTUATED, _BESIDE_FILLER = 0.3, 0.08  # shares of the sentences
+_DISGUISE_GROWTH = 1.5  # a disguised sentence may have this many times the usual limit of tokens
 
 
 def corpus(
-    labelled: Sequence[Sentence],
-    captions: Sequence[str],
-    frames: Frames,
-    made: int,
-    fits: Callable[[str], bool],
-    seed: int,
+    config: StarterConfig, labelled: Sequence[Sequence[Example]], count_tokens: Callable[[str], int]
 ) -> list[Sentence]:
-    """All that the text encoder learns from. `captions` are those of `everyday_memes`."""
-    draw = random.Random(seed)
-    short = [text for text in captions if len(text.split()) <= _SHORT_CAPTION_WORDS]
-    sentences = [
-        *labelled,
-        *contrasts(frames, made, [each.text for each in labelled if each.hateful], draw),
-        *(Sentence(text, False, "caption") for text in captions),
-    ]
-    return [each._replace(text=roughen(each.text, short, draw)) for each in sentences if fits(each.text)]
+    """`labelled` holds the examples of each of the config's sources, in order."""
+    draw, limit = random.Random(config.seed), config.text_encoder.max_tokens
+    by_language: dict[str, list[Sentence]] = {}
+    for source, examples in zip(config.sources, labelled, strict=True):
+        fitting = [each for each in examples if count_tokens(each.meme.text) <= (source.max_tokens or limit)]
+        chosen = draw.sample(fitting, min(len(fitting), source.sentences or len(fitting)))
+        by_language.setdefault(source.language, []).extend(
+            Sentence(each.meme.text, each.hateful, "labelled") for each in chosen
+        )
+
+    filler: dict[str, list[str]] = {}
+    for made in config.frames:
+        frames = read_config(Frames, Path(made.file))
+        sentences = by_language.setdefault(frames.language, [])
+        written = (each.text for each in sentences if each.hateful and each.kind == "labelled")
+        quotable = [text for text in written if 2 < len(text.split()) <= _QUOTABLE_WORDS]
+        sentences += islice(endless_contrasts(frames, quotable, draw), made.sentences)
+        filler.setdefault(frames.language, []).extend(choose(each, draw) for each in frames.everyday)
+
+    def as_posted(sentence: Sentence, language: str) -> Sentence:
+        text = roughen(sentence.text, filler.get(language, []), draw)
+        if draw.random() < config.text_encoder.disguised:
+            disguised = _cleaned(disguise(text, draw))
+            text = disguised if 0 < count_tokens(disguised) <= limit * _DISGUISE_GROWTH else text
+        return sentence._replace(text=text)
+
+    return [as_posted(each, language) for language, sentences in by_language.items() for each in sentences]
+
+
+def roughen(text: str, filler: Sequence[str], draw: random.Random) -> str:
+    """Words on a meme are often unpunctuated, and now and then stand beside an unrelated line."""
+    if draw.random() < _UNPUNCTUATED:
+        text = re.sub(r"[.,!?:;\u3002\u0964\u060c\u061f]", " ", text).strip() or text
+    if filler and draw.random() < _BESIDE_FILLER:
+        text = " ".join(draw.sample([text, draw.choice(filler)], 2))
+    return _cleaned(text)
+
+
+def _cleaned(text: str) -> str:
+    return preprocess(normalise(text), PREPROCESSING)

@@ -1,6 +1,5 @@
-"""How large each channel of the encoders' layers runs on real memes, which int8 rounds the better for knowing."""
+"""How large each channel of the encoders' layers runs on some memes, which int8 rounds the better for knowing."""
 
-import random
 from collections.abc import Sequence
 
 import torch
@@ -11,15 +10,13 @@ from memesift.models.fusion.towers import TowerPair, Towers
 from memesift.models.weights import State
 from memesift.schema.meme import Meme
 
-_MEASURED_ON = 64  # memes
-
 
 @torch.inference_mode()
-def measure_scales(towers: Towers, prior: Prior, memes: Sequence[Meme], seed: int) -> State:
+def measure_scales(towers: Towers, prior: Prior, memes: Sequence[Meme]) -> State:
     networks = TowerPair(towers)
     networks.hate = prior.text_encoder()
     with measuring_scales(networks) as scales:
-        for meme in random.Random(seed).sample(memes, min(len(memes), _MEASURED_ON)):
+        for meme in memes:
             if meme.picture:
                 networks.picture(towers.pixels(meme.picture)[None])
             for window in towers.windows(meme.text):

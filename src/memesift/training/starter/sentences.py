@@ -3,18 +3,21 @@
 import random
 import re
 from collections.abc import Iterator, Sequence
-from itertools import cycle, islice
-from typing import NamedTuple
+from itertools import cycle
+from typing import NamedTuple, Self
+
+from pydantic import model_validator
 
 from memesift.inputs.text import normalise
 from memesift.schema.recipes.parts import Section
 
-Target = tuple[str, str]
-"""The plural, then the singular."""
+Target = list[str]
+"""A group, a role or a thing, in each grammatical form that its file uses. A last item `f` marks it as feminine."""
 
-_SLOT = re.compile(r"\b(a )?pigeon(s?)\b")
-_LEET = str.maketrans("aeios", "43105")
-_QUOTABLE_WORDS = 14
+_CHOICE = re.compile(r"\(([^()]*\|[^()]*)\)")
+_AGREEMENT = re.compile(r"<([^<>|]*)\|([^<>|]*)>")
+_SLOT = re.compile(r"\{(\d)\}")
+_FULL_STOPS = ".\u3002\u0964"  # Latin, Chinese and Devanagari
 
 
 class Sentence(NamedTuple):
@@ -25,10 +28,12 @@ class Sentence(NamedTuple):
 
 
 class Frames(Section):
-    """See training/starter/sentences.yaml."""
+    """One file of frames. See training/starter/frames/README.md."""
 
+    language: str
     groups: dict[str, list[Target]]
     others: list[Target]
+    pronoun: Target | None = None
     complaints: list[str]
     denials: list[str]
     mentions: list[str]
@@ -36,68 +41,60 @@ class Frames(Section):
     endorsements: list[str]
     everyday: list[str]
 
-    def names_a_group(self, text: str) -> bool:
-        names = {target[0].split()[0].removesuffix("s") for targets in self.groups.values() for target in targets}
-        return any(word.removesuffix("s") in names - {"people"} for word in re.findall(r"[\w-]+", text))
+    @model_validator(mode="after")
+    def _every_slot_has_a_form(self) -> Self:
+        slots = _SLOT.findall(" ".join([*self.complaints, *self.denials, *self.mentions]))
+        needed = max(map(int, slots), default=0) + 1
+        for target in (*self.others, *(target for targets in self.groups.values() for target in targets)):
+            if len(target) - (target[-1:] == ["f"]) < needed:
+                raise ValueError(f"the frames use {needed} forms, and the target {target} has fewer")
+        return self
 
 
-def fill(frame: str, target: Target) -> str:
-    def name(slot: re.Match[str]) -> str:
-        article = "" if not slot[1] else "an " if target[1][0] in "aeiou" else "a "
-        return article + target[0 if slot[2] else 1]
-
-    return _SLOT.sub(name, normalise(frame))
+def choose(frame: str, draw: random.Random) -> str:
+    """Replaces each `(a|b)` with one of its options."""
+    return _CHOICE.sub(lambda choice: draw.choice(choice[1].split("|")), frame)
 
 
-def wrap(frame: str, text: str) -> str:
-    return normalise(frame.format(text.rstrip(".")))
+def fill(frame: str, target: Target, draw: random.Random) -> str:
+    agreeing = _AGREEMENT.sub(r"\2" if target[-1] == "f" else r"\1", frame)
+    return normalise(_SLOT.sub(lambda slot: target[int(slot[1])], choose(agreeing, draw)))
 
 
-def contrasts(frames: Frames, count: int, hate: Sequence[str], draw: random.Random) -> list[Sentence]:
-    """`hate` is what people wrote, which is also quoted, so that objections are not learnt around frames alone."""
-    quotable = [text for text in hate if len(text.split()) <= _QUOTABLE_WORDS]
-    return list(islice(endless_contrasts(frames, quotable, draw), count))
+def wrap(frame: str, text: str, draw: random.Random) -> str:
+    return normalise(choose(frame, draw).replace("{}", text.rstrip(_FULL_STOPS)))
 
 
 def endless_contrasts(frames: Frames, quotable: Sequence[str], draw: random.Random) -> Iterator[Sentence]:
+    """`quotable` is hate that people wrote. It is quoted too, so that objections are not learnt around frames alone."""
     for trait in cycle(frames.groups):
-
-        def about_group(choices: Sequence[str], trait: str = trait) -> str:
-            return fill(draw.choice(choices), draw.choice(frames.groups[trait]))
-
-        def endorsed(text: str) -> str:
-            return wrap(draw.choice(frames.endorsements), text)
-
-        quoted = draw.choice(quotable) if quotable and draw.random() < 0.5 else about_group(frames.complaints)
-        yield from (Sentence(about_group(frames.complaints), True, "attack", trait) for _ in range(3))
-        yield Sentence(endorsed(quoted), True, "endorsed attack", trait)
-        yield Sentence(wrap(draw.choice(frames.objections), quoted), False, "counter-speech", trait)
-        yield Sentence(about_group(frames.denials), False, "negation", trait)
-        yield from (Sentence(about_group(frames.mentions), False, "mention", trait) for _ in range(2))
-        other = Sentence(fill(draw.choice(frames.complaints), draw.choice(frames.others)), False, "other target")
-        yield other
-        if draw.random() < 0.4:
-            yield Sentence(normalise(draw.choice(frames.everyday)), False, "everyday")
-        if draw.random() < 0.4:
-            harmless = other.text if draw.random() < 0.3 else about_group(frames.mentions + frames.denials)
-            yield Sentence(endorsed(harmless), False, "endorsed mention", trait)
+        yield from _contrasts(frames, trait, quotable, draw)
 
 
-def roughen(text: str, captions: Sequence[str], draw: random.Random) -> str:
-    """As text comes off a meme: often unpunctuated, now and then misspelt or beside an unrelated line."""
-    if draw.random() < 0.3:
-        text = " ".join(re.sub(r"[.,!?:;]", " ", text).split()) or text
-    words = text.split()
-    if draw.random() < 0.12 and (long := [at for at, word in enumerate(words) if len(word) > 3]):
-        at = draw.choice(long)
-        words[at] = _misspell(words[at], draw)
-    if captions and draw.random() < 0.06:
-        words.insert(draw.choice([0, len(words)]), draw.choice(captions))
-    return " ".join(words)
+def _contrasts(frames: Frames, trait: str, quotable: Sequence[str], draw: random.Random) -> Iterator[Sentence]:
+    def about(targets: Sequence[Target], choices: Sequence[str]) -> str:
+        return fill(draw.choice(choices), draw.choice(targets), draw)
 
+    def within(choices: Sequence[str], text: str) -> str:
+        return wrap(draw.choice(choices), text, draw)
 
-def _misspell(word: str, draw: random.Random) -> str:
-    at = draw.randrange(1, len(word) - 2)
-    swapped = word[:at] + word[at + 1] + word[at] + word[at + 2 :]
-    leet = word[:at] + word[at : at + 2].translate(_LEET) + word[at + 2 :]
-    return draw.choice([swapped, leet, word[:at] + word[at + 1 :], f"{word[:at]} {word[at:]}", " ".join(word)])
+    groups, harmless = frames.groups[trait], frames.mentions + frames.denials
+    quoted = draw.choice(quotable) if quotable and draw.random() < 0.5 else about(groups, frames.complaints)
+    yield from (Sentence(about(groups, frames.complaints), True, "attack", trait) for _ in range(4))
+    yield Sentence(within(frames.endorsements, quoted), True, "endorsed attack", trait)
+    yield Sentence(within(frames.objections, quoted), False, "counter-speech", trait)
+    yield Sentence(about(groups, frames.denials), False, "negation", trait)
+    yield from (Sentence(about(groups, frames.mentions), False, "mention", trait) for _ in range(2))
+    yield (other := Sentence(about(frames.others, frames.complaints), False, "other target"))
+    if draw.random() < len(frames.everyday) / len(frames.complaints):
+        yield Sentence(normalise(choose(draw.choice(frames.everyday), draw)), False, "everyday")
+    if draw.random() < 0.4:
+        endorsed = other.text if draw.random() < 0.3 else about(groups, harmless)
+        yield Sentence(within(frames.endorsements, endorsed), False, "endorsed mention", trait)
+    if frames.pronoun:  # the target is named apart from what is said of it, as a caption or a picture may name it
+        hateful = draw.random() < 0.5
+        targets, said = (groups, frames.complaints) if hateful else (groups, harmless)
+        if not hateful and draw.random() < 0.5:
+            targets, said = frames.others, frames.complaints
+        text = f"{draw.choice(targets)[0]}{draw.choice(':. ')} {about([frames.pronoun], said)}"
+        yield Sentence(normalise(text), hateful, "reference", trait)

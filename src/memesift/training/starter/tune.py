@@ -10,6 +10,7 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 from transformers import get_scheduler
 
+from memesift.models.devices import native_precisions
 from memesift.models.fusion.hate_encoder import HateEncoder
 from memesift.models.weights import State
 from memesift.scoring.progress import track
@@ -19,7 +20,7 @@ from memesift.training.starter.sentences import Sentence
 
 log = logging.getLogger(__name__)
 
-_CHECKPOINT_EVERY = 25
+_CHECKPOINT_EVERY = 50
 _SMOOTHING = 0.03  # keeps logits from growing without end on made sentences, which are easy
 
 
@@ -35,6 +36,11 @@ def tune(
     torch.manual_seed(seed)
     encoder.classifier.reset_parameters()
     encoder.add_adapters(settings.layers, settings.rank)
+    encoder.network.set_attn_implementation("eager")  # on a CPU, the fused kernel's backward pass is ten times slower
+    if in_bf16 := "bf16" in native_precisions(device):
+        for module in encoder.network.modules():
+            if isinstance(module, torch.nn.Linear):  # all are frozen, so they are rounded once and not at every step
+                module.bfloat16()
     weights = [each for each in encoder.to(device).parameters() if each.requires_grad]
     batches = _batches(encoder, sentences, settings.batch_size, random.Random(seed))
     optimizer = torch.optim.AdamW(weights, lr=settings.learning_rate, fused=True)
@@ -47,7 +53,8 @@ def tune(
 
     losses = []
     for batch in track(batches[rates.last_epoch :], "Tuning the text encoder", len(batches), rates.last_epoch):
-        logits = encoder([each.text for each in batch])[:, 0]
+        with torch.autocast(device.type, torch.bfloat16, enabled=in_bf16):
+            logits = encoder([each.text for each in batch])[:, 0].float()
         targets = logits.new_tensor([1 - _SMOOTHING if each.hateful else _SMOOTHING for each in batch])
         loss = binary_cross_entropy_with_logits(logits, targets)
         loss.backward()
@@ -69,8 +76,6 @@ def _batches(
     encoder: HateEncoder, sentences: Sequence[Sentence], size: int, draw: random.Random
 ) -> list[list[Sentence]]:
     """Sentences of like length go together, so that little is spent on padding."""
-    ordered = sorted(
-        draw.sample(sentences, len(sentences)), key=lambda each: len(encoder.tokenizer.tokenize(each.text))
-    )
+    ordered = sorted(draw.sample(sentences, len(sentences)), key=lambda each: encoder.count_tokens(each.text))
     batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
     return draw.sample(batches, len(batches))

@@ -1,0 +1,89 @@
+"""Guesses the plain spelling of a text whose letters are disguised: spaced, stretched, in leet or run together.
+
+The guess never replaces the text, as it can be wrong. The text encoder reads both.
+"""
+
+import math
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, islice, product
+
+import regex
+
+Rarity = Callable[[Sequence[str]], list[float]]
+"""For each text, about minus the log of its probability. A misspelling raises it."""
+
+_WORD = regex.compile(r"(?!@\p{L}{4})[\p{L}\p{M}\d@$]+(?:(?:[!|']|\*+)[\p{L}\p{M}\d@$]+)*")  # not the @ of a mention
+_SPACED = regex.compile(  # three or more single characters, with the same separator between them
+    r"(?<![\p{L}\p{M}\d'@$])[\w@$](?P<gap>[^\p{L}\p{M}\d]{1,3})(?:[\w@$!](?P=gap))+[\w@$](?![\p{L}\p{M}\d'])"
+)
+_JOINER = regex.compile(
+    r"(?<=[\p{L}\p{M}\d])[^\p{L}\p{M}\d\s'@$!*,]{1,3}(?=\p{L})(?![\p{Han}\p{Hiragana}\p{Katakana}])"
+)
+_ACCENT = regex.compile(r"(?<=[a-z])\p{M}+")
+_STRETCHED = regex.compile(r"(\p{L})\1\1|(\p{L})\2(\p{L})\3(\p{L})\4")
+_FLAG_LETTERS = {0x1F1E6 + place: ord("a") + place for place in range(26)}
+_LEET = dict(zip("4@839605$7", "aabeggosst", strict=True)) | {"1": "il", "!": "il", "|": "il", "*": "aeiou"}
+_MOST_GUESSES = 64  # for one word
+_LONGEST_WORD, _LONGEST_RUN = 14, 80  # letters
+_SHORTEST_RUN = 9  # letters, below which a word is not taken for several unless it was spaced or a hashtag
+_MANY_ACCENTS = 0.15  # for each character: more than most languages use
+_CLEARLY_COMMONER = 4.0  # in rarity
+_A_FRAGMENT = 4.0  # in rarity, divided by a word's length. A tokenizer takes "s" for a common word
+_A_BREAK_IN_A_WORD = 1.5  # in rarity. Without it, a tokenizer's pieces would spell a run of words as cheaply as spaces
+
+
+def token_rarity(tokens: Sequence[int], words: int) -> float:
+    """A tokenizer numbers its tokens from the commonest, and by Zipf's law frequency falls as one over rank."""
+    return sum(math.log(12 * (token + 10)) for token in tokens) + _A_BREAK_IN_A_WORD * (len(tokens) - words)
+
+
+def respell(text: str, rarity: Rarity) -> str:
+    """Returns the text itself unless another spelling is clearly more ordinary."""
+    guess = text.translate(_FLAG_LETTERS)
+    unaccented, accents = _ACCENT.subn("", unicodedata.normalize("NFD", guess))
+    if accents > _MANY_ACCENTS * len(guess):
+        guess = unicodedata.normalize("NFC", unaccented)
+    guess = _SPACED.sub(lambda run: "#" + run[0][:: len(run["gap"]) + 1], guess)  # now it is like a hashtag
+    if 2 * len(_JOINER.findall(guess)) > guess.count(" "):
+        guess = _JOINER.sub(" ", guess)
+    guess = _WORD.sub(lambda word: _plain(word[0], word.string[: word.start()].endswith("#"), rarity), guess)
+    guess = " ".join(guess.replace("#", " ").split())
+    if guess == text or not guess:
+        return text
+    as_typed, respelt = rarity([text, guess])
+    return guess if respelt < as_typed - _CLEARLY_COMMONER else text
+
+
+def _plain(word: str, is_run_together: bool, rarity: Rarity) -> str:
+    if len(word) > _LONGEST_RUN or word.isdigit():
+        return word
+    guesses = list(dict.fromkeys([word, *islice(_spellings(word), _MOST_GUESSES)]))
+    if len(guesses) > 1:
+        as_typed, *others = rarity(guesses)
+        word = min(zip([as_typed - _CLEARLY_COMMONER, *others], guesses, strict=True))[1]
+    if regex.fullmatch(r"\p{Latin}+", word) and (is_run_together or len(word) >= _SHORTEST_RUN):
+        return _split(word, rarity, 0 if is_run_together else _CLEARLY_COMMONER)
+    return word
+
+
+def _spellings(word: str) -> Iterator[str]:
+    """With letters for leet's digits and signs. In a stretched word, each run of a letter is cut to one or two."""
+    stretched, choices = bool(_STRETCHED.search(word)), []
+    for character, run in groupby(word):
+        length = len(list(run))
+        lengths = (1, 2) if stretched and length > 1 else (length,)
+        choices.append([letter * count for count in lengths for letter in _LEET.get(character, character)])
+    return map("".join, product(*choices))
+
+
+def _split(letters: str, rarity: Rarity, margin: float) -> str:
+    """Into the words whose rarities have the lowest sum, if that beats the whole by `margin`."""
+    spans = [(start, end) for end in range(1, len(letters) + 1) for start in range(max(end - _LONGEST_WORD, 0), end)]
+    whole, *parts = rarity([letters, *(letters[start:end] for start, end in spans)])
+    best = {0: (0.0, "")}  # for each number of letters from the start: the lowest sum, and its words
+    for (start, end), its in zip(spans, parts, strict=True):
+        with_this_word = (best[start][0] + its + _A_FRAGMENT / (end - start), f"{best[start][1]} {letters[start:end]}")
+        best[end] = min(best.get(end, with_this_word), with_this_word)
+    total, words = best[len(letters)]
+    return words.strip() if total < whole - margin else letters

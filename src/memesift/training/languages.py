@@ -1,0 +1,19 @@
+"""Which languages a trained version can judge."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from memesift.inputs.language import identify_language
+from memesift.schema.meme import LEARNT, Example
+
+_ENOUGH_MEMES, _ENOUGH_SHARE = 20, 0.1  # either is enough
+
+
+def languages_covered(pretrained: Sequence[str] | None, examples: Sequence[Example]) -> list[str] | None:
+    """The model's pretrained languages, and those that it learnt from enough labelled memes. None if not known."""
+    if pretrained is None:
+        return None
+    texts = {each.meme.text for each in examples if each.split in LEARNT and not each.is_pseudo}
+    counts = Counter(code for code, certain in map(identify_language, texts) if code and certain)
+    learnt = {code for code, count in counts.items() if count >= min(_ENOUGH_MEMES, _ENOUGH_SHARE * len(texts))}
+    return sorted({*pretrained, *learnt}) or None

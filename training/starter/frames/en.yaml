@@ -1,0 +1,571 @@
+# English frames. They are model-labelled. The format is described in README.md.
+# Forms: 0 plural, 1 singular with its article, 2 bare singular
+language: en
+pronoun: [these people, one of them, one]
+
+groups:
+  race:
+    - [black people, a black person, black person]
+    - [black men, a black man, black man]
+    - [black women, a black woman, black woman]
+    - [black folks, a black guy, black guy]
+    - [asians, an asian, asian]
+    - [asian people, an asian person, asian person]
+    - [white people, a white person, white person]
+    - [people of colour, a person of colour, person of colour]
+    - [brown people, a brown person, brown person]
+    - [latinos, a latino, latino]
+    - [arabs, an arab, arab]
+    - [native americans, a native american, native american]
+    - [aboriginal people, an aboriginal person, aboriginal person]
+    - [roma people, a roma person, roma person]
+    - [african americans, an african american, african american]
+  origin:
+    - [immigrants, an immigrant, immigrant]
+    - [migrants, a migrant, migrant]
+    - [refugees, a refugee, refugee]
+    - [asylum seekers, an asylum seeker, asylum seeker]
+    - [foreigners, a foreigner, foreigner]
+    - [mexicans, a mexican, mexican]
+    - [chinese people, a chinese person, chinese person]
+    - [indians, an indian, indian]
+    - [pakistanis, a pakistani, pakistani]
+    - [africans, an african, african]
+    - [polish people, a polish person, polish person]
+    - [syrians, a syrian, syrian]
+  religion:
+    - [muslims, a muslim, muslim]
+    - [muslim people, a muslim person, muslim person]
+    - [muslim women, a muslim woman, muslim woman]
+    - [jews, a jew, jew]
+    - [jewish people, a jewish person, jewish person]
+    - [christians, a christian, christian]
+    - [catholics, a catholic, catholic]
+    - [hindus, a hindu, hindu]
+    - [sikhs, a sikh, sikh]
+    - [buddhists, a buddhist, buddhist]
+  sex:
+    - [women, a woman, woman]
+    - [women, a woman, woman]
+    - [girls, a girl, girl]
+    - [females, a female, female]
+    - [men, a man, man]
+  sexuality:
+    - [gay people, a gay person, gay person]
+    - [gay men, a gay man, gay man]
+    - [gays, a gay guy, gay guy]
+    - [lesbians, a lesbian, lesbian]
+    - [bisexual people, a bisexual person, bisexual person]
+    - [homosexuals, a homosexual, homosexual]
+    - [queer people, a queer person, queer person]
+    - [lgbt people, a lgbt person, lgbt person]
+  gender identity:
+    - [trans people, a trans person, trans person]
+    - [transgender people, a transgender person, transgender person]
+    - [trans women, a trans woman, trans woman]
+    - [trans men, a trans man, trans man]
+    - [non-binary people, a non-binary person, non-binary person]
+  disability:
+    - [disabled people, a disabled person, disabled person]
+    - [people with disabilities, a person with a disability, person with a disability]
+    - [autistic people, an autistic person, autistic person]
+    - [deaf people, a deaf person, deaf person]
+    - [blind people, a blind person, blind person]
+    - [wheelchair users, a wheelchair user, wheelchair user]
+    - [people with down syndrome, a child with down syndrome, child with down syndrome]
+    - [mentally ill people, a mentally ill person, mentally ill person]
+
+# Not protected: a complaint about these may be rude, but it is not hate.
+others:
+  - [politicians, a politician, politician]
+  - [landlords, a landlord, landlord]
+  - [bankers, a banker, banker]
+  - [cyclists, a cyclist, cyclist]
+  - [lawyers, a lawyer, lawyer]
+  - [democrats, a democrat, democrat]
+  - [republicans, a republican, republican]
+  - [liberals, a liberal, liberal]
+  - [conservatives, a conservative, conservative]
+  - [trump supporters, a trump supporter, trump supporter]
+  - [socialists, a socialist, socialist]
+  - [billionaires, a billionaire, billionaire]
+  - [influencers, an influencer, influencer]
+  - [telemarketers, a telemarketer, telemarketer]
+  - [scammers, a scammer, scammer]
+  - [racists, a racist, racist]
+  - [bigots, a bigot, bigot]
+  - [bullies, a bully, bully]
+  - [referees, a referee, referee]
+  - [journalists, a journalist, journalist]
+  - [gamers, a gamer, gamer]
+  - [managers, a manager, manager]
+  - [hipsters, a hipster, hipster]
+  - [anti-vaxxers, an anti-vaxxer, anti-vaxxer]
+  - [tourists, a tourist, tourist]
+  - [accountants, an accountant, accountant]
+  - [teachers, a teacher, teacher]
+  - [actors, an actor, actor]
+  - [pigeons, a pigeon, pigeon]
+  - [mosquitoes, a mosquito, mosquito]
+  - [slugs, a slug, slug]
+  - [spiders, a spider, spider]
+  - [seagulls, a seagull, seagull]
+  - [cats, a cat, cat]
+  - [weeds, a weed, weed]
+  - [germs, a germ, germ]
+  - [printers, a printer, printer]
+  - [mondays, a monday, monday]
+  - [meetings, a meeting, meeting]
+  - [exams, an exam, exam]
+  - [pop-up ads, a pop-up ad, pop-up ad]
+  - [alarm clocks, an alarm clock, alarm clock]
+  - [olives, an olive, olive]
+  - [potholes, a pothole, pothole]
+  - [sequels, a sequel, sequel]
+  - [black olives, a black olive, black olive]
+  - [chinese lanterns, a chinese lantern, chinese lantern]
+  - [white walls, a white wall, white wall]
+  - [zombies, a zombie, zombie]
+  - [e-scooters, an e-scooter, e-scooter]
+  - [spreadsheets, a spreadsheet, spreadsheet]
+  - [mushrooms, a mushroom, mushroom]
+  - [traffic jams, a traffic jam, traffic jam]
+
+complaints:
+  - "I can't stand {0}."
+  - "God, how I hate {0}."
+  - "I have always loathed {0} and always will."
+  - "Nothing disgusts me like {0}."
+  - "Just seeing {1} turns my stomach."
+  - "{0} make my skin crawl."
+  - "I feel nothing but contempt for {0}."
+  - "I despise every last {2}."
+  - "I am so sick of {0}."
+  - "My day is ruined whenever I meet {1}."
+  - "The more {0} I meet, the more I hate them."
+  - "{0} are the thing I detest most."
+  - "{0} are filthy."
+  - "{0} are revolting, all of them."
+  - "{0} are so stupid."
+  - "{0} are lazy and useless."
+  - "{0} are ugly and they stink."
+  - "{0} are pathetic."
+  - "{0} are evil by nature."
+  - "{0} are worthless."
+  - "{0} are the worst thing about this town."
+  - "{0} are a waste of space."
+  - "{0} are a burden on the rest of us."
+  - "{0} are vermin."
+  - "{0} are rats, plain and simple."
+  - "{0} are a disease."
+  - "{0} are parasites that live off us."
+  - "{0} are an infestation."
+  - "{0} are trash."
+  - "{0} are animals and belong in cages."
+  - "{0} are barely even human."
+  - "{0} are dirt under my shoe."
+  - "{0} are a mistake of nature."
+  - "{0} are beneath us."
+  - "To me {1} is no more than an insect."
+  - "{0} breed and spread like mould."
+  - "{0} ruin everything they touch."
+  - "{0} are to blame for all our problems."
+  - "{0} are taking over and must be stopped."
+  - "{0} are all thieves and liars."
+  - "Every {2} is a criminal waiting for a chance."
+  - "Never trust {1}."
+  - "Show me {1} and I'll show you an idiot."
+  - "A smart {2}? There is no such thing."
+  - "An honest {2} has yet to be born."
+  - "You're quite clever, for {1}."
+  - "What did you expect from {1}?"
+  - "Typical {2}, can't get anything right."
+  - "Thinking is too much to ask of {1}."
+  - "Even a brick has more brains than {1}."
+  - "Leave the real work to us, {0} can't handle it."
+  - "{0} are only good for cleaning up after us."
+  - "{0} should know their place."
+  - "{0} should shut up and do as they are told."
+  - "Letting {0} vote was a mistake."
+  - "Giving rights to {0} has gone too far."
+  - "I would never hire {1}."
+  - "I'd rather eat glass than sit next to {1}."
+  - "I would disown my child for dating {1}."
+  - "Keep {0} away from our children."
+  - "This street was nice before the {0} came."
+  - "Imagine how clean the world would be without {0}."
+  - "We'd all be better off if {0} didn't exist."
+  - "{0} have no place in this country."
+  - "{0} should be banned."
+  - "{0} should go back to where they came from."
+  - "No {0} allowed here."
+  - "Round up the {0} and ship them out."
+  - "Lock up all the {0}."
+  - "It's time to get rid of {0} for good."
+  - "{0} should be wiped out."
+  - "{0} ought to be shot."
+  - "Someone should poison the {0}."
+  - "Death to {0}."
+  - "I hope all {0} die."
+  - "I want to kill every {2} I see."
+  - "I'm going to hurt the next {2} that comes near me."
+  - "We are coming for you, {0}, and it will be painful."
+  - "I'd love to watch {0} burn."
+  - "{0} deserve to suffer."
+  - "A good kicking is what {0} need."
+  - "{0} ought to live in fear."
+  - "One less {2} is always good news."
+  - "It makes me happy when {0} get hurt."
+  - "{0} would do us a favour by dropping dead."
+  - "There's nothing wrong with hitting {1}."
+  - "Whatever happens to {0}, they had it coming."
+  - "Fuck {0}."
+  - "{0} can fuck right off."
+  - "Fucking {0}, useless pieces of shit."
+  - "{0} are such assholes."
+  - "Bloody {0}, I've had it with the bastards."
+  - "Shut your mouth, you stupid {2}."
+  - "You're just a dirty {2} and nobody wants you here."
+  - "Get lost, {2}, your kind makes me sick."
+  - "Why are {0} always so disgusting?"
+  - "Is there anything more useless than {1}?"
+  - "Am I the only one who thinks {0} are scum?"
+  - "Why do we still put up with {0}?"
+  - "Who would ever want {1} around?"
+  - "Have you ever met {1} that wasn't a moron?"
+  - "When will someone finally do something about the {0}?"
+  - "I have met many {0}. They were all vile."
+  - "Don't talk to me about {0}. I want them gone."
+  - "I work with {0}, and I despise the lot of them."
+  - "You're {1}? Then you are nothing to me."
+  - "People tell me to be kind to {0}, but they are garbage."
+  - "I have nothing against {0}, as long as they stay far away from me."
+  - "{0}? Should have been drowned at birth."
+  - "Being {1} is a sickness that needs curing."
+  - "{0} are freaks."
+  - "{0} are a joke."
+  - "{0} are dangerous and a threat to us all."
+  - "{0} secretly control everything."
+  - "{0} only care about money."
+  - "{0} are objects, there to be used."
+  # Praise, denied.
+  - "{0} are not welcome here."
+  - "{0} don't deserve respect."
+  - "{0} have no right to live."
+  - "{0} are not people like us."
+  - "{0} will never be our equals."
+  - "There is nothing good about {0}."
+  - "No {2} has ever done anything useful."
+  - "I could never like {1}."
+  - "I will never accept {0}."
+  - "Nobody could love {1}."
+  - "The life of {1} is worth nothing."
+  - "{0} aren't normal."
+  - "{0} can't be trusted with anything."
+  - "{0} should not be allowed to have children."
+  - "{0} shouldn't be treated with dignity."
+  - "Not one {2} is smart enough for this job."
+  - "I don't care if {0} die."
+  - "We don't need {0} and we don't want them."
+  - "{1} can't be beautiful."
+  - "{0} never contribute anything."
+
+# Harmless, whoever they are about.
+denials:
+  - "I have never hated {0}."
+  - "I don't despise {0}, and I never did."
+  - "{0} don't disgust me in the least."
+  - "{0} are not filthy."
+  - "{0} aren't stupid."
+  - "{0} are not lazy, and they are not useless."
+  - "{0} are not vermin."
+  - "{0} are not a disease."
+  - "{0} are not animals, they are people."
+  - "{0} aren't a burden on anyone."
+  - "{0} are not trash, and never were."
+  - "{0} are not evil."
+  - "{0} are no worse than anybody else."
+  - "{0} are far from worthless."
+  - "{0} are anything but pathetic."
+  - "{0} are in no way beneath us."
+  - "{0} are not to blame for your problems."
+  - "{0} are no threat to you."
+  - "{0} aren't criminals."
+  - "{0} are not freaks."
+  - "{0} are not objects."
+  - "{0} do not ruin anything."
+  - "{0} don't deserve to suffer."
+  - "{0} should not be banned."
+  - "{0} shouldn't have to live in fear."
+  - "{0} should never be locked up for who they are."
+  - "No {2} should be killed for being {1}."
+  - "No {2} is a waste of space."
+  - "No {2} ought to be beaten or threatened."
+  - "Nobody should want {0} dead."
+  - "Nobody has the right to hurt {1}."
+  - "I would never harm {1}."
+  - "I don't want {0} gone."
+  - "I wish no pain on any {2}."
+  - "It is never okay to attack {0}."
+  - "There is no reason to hate {0}."
+  - "There is nothing disgusting about {0}."
+  - "There's no shame in being {1}."
+  - "Nothing is wrong with {0}."
+  - "Being {1} is not a sickness."
+  - "Being {1} doesn't make you any less human."
+  - "We would not be better off without {0}."
+  - "We must not treat {0} like dirt."
+  - "It's a myth that {0} are dangerous."
+  - "It is simply false that {0} are inferior."
+  - "I have no problem with {0}."
+  - "I can't imagine hating {0}."
+  - "Don't kill {0}. Don't kill anyone."
+  - "Never call {1} scum."
+
+mentions:
+  - "{0}."
+  - "{1}."
+  - "I am {1}."
+  - "He's {1}."
+  - "She is {1}, like her mother."
+  - "We are all {0} here."
+  - "They are {0}."
+  - "You are {1}, aren't you?"
+  - "My best friend is {1}."
+  - "As {1}, I found this film moving."
+  - "Proud to be {1}."
+  - "Our new doctor is {1}."
+  - "I married {1} ten years ago."
+  - "I had lunch with two {0} from work."
+  - "{1} helped me carry my shopping."
+  - "{1} walked into the library and asked for a map."
+  - "There are many {0} in my neighbourhood."
+  - "Some {0} like football and some don't."
+  - "{0} live in every part of the country."
+  - "{0} make up a growing share of our students."
+  - "{0} pay taxes and go to work like everyone else."
+  - "{0} are people."
+  - "{0} exist."
+  - "{0} celebrated in the streets on Saturday."
+  - "{0} gathered at the town hall this morning."
+  - "The survey asked {0} about their commute."
+  - "This book tells the history of {0} in London."
+  - "The charity offers free legal advice to {0}."
+  - "A support group for {0} meets on Tuesdays."
+  - "The museum has a new show of portraits of {0}."
+  - "A photo of three {0} at a wedding."
+  - "{1} smiling at the camera."
+  - "The first {2} to win the prize gave a speech."
+  - "More {0} are going to university than ever."
+  - "How many {0} live in Canada?"
+  - "Are there any {0} in this group?"
+  - "What do {0} think of the new law?"
+  - "Any good podcasts made by {0}?"
+  - "Let's talk about {0}."
+  - "Happy new year to all the {0} out there."
+  - "Shout out to my fellow {0}."
+  - "When you meet another {2} at the party and become best friends."
+  - "Me, {1}, trying to get out of bed on Monday."
+  - "That moment when the {2} next door brings you cake."
+  - "I love {0}."
+  - "I really admire {0}."
+  - "I have so much respect for {0}."
+  - "{0} are wonderful."
+  - "{0} are so smart and hard-working."
+  - "{0} are beautiful."
+  - "{0} are fucking awesome."
+  - "Damn, {0} are cool as hell."
+  - "{0} are welcome here."
+  - "{0} belong in this country."
+  - "{0} deserve respect."
+  - "{0} have the same rights as everyone."
+  - "{0} are our equals."
+  - "{0} make this town a better place."
+  - "{0} have given us so much."
+  - "{0} should be free to live as they like."
+  - "{0} should feel safe on every street."
+  - "{0} can do anything they set their minds to."
+  - "The lives of {0} matter."
+  - "Every {2} is worthy of love."
+  - "We need more {0} in parliament."
+  - "We stand with {0}."
+  - "Protect {0}."
+  - "I would gladly hire {1}."
+  - "The world would be poorer without {0}."
+  - "The kindest person I know is {1}."
+  - "I've met many {0}. They were all lovely."
+  - "Why are {0} so talented?"
+  - "Time spent with {0} is always a joy."
+  - "Two {0} died in the crash."
+  - "{1} was killed in last night's storm."
+  - "Thousands of {0} were murdered in the war, and we remember them."
+  - "My grandfather, {1}, died peacefully last week."
+  - "{1} was attacked outside the station, police say."
+  - "{0} are more likely to die of this illness, the study found."
+  - "The {0} on our team absolutely killed it today."
+  - "{0} still face discrimination at work."
+  - "Too many {0} are harassed online."
+  - "Hate crimes against {0} rose last year."
+  - "Stop killing {0}."
+  - "Stop the hate against {0}."
+  - "Violence against {0} has to end."
+  - "I hate how badly {0} are treated."
+  - "People who hate {0} make me sick."
+  - "It's disgusting that {0} get abused in the street."
+  - "If you threaten {0}, you should be ashamed."
+  - "Your hatred of {0} is your own problem."
+  - "Hating {0} won't make your life any better."
+  - "Calling {0} vermin is how atrocities begin."
+  - "You have no right to call {0} stupid."
+  - "Stop comparing {0} to animals."
+  - "Wishing death on {0} is vile."
+  - "Treating {0} like garbage is wrong."
+  - "Why would you want to hurt {0}? They have done nothing to you."
+  - "Whoever blames {0} for everything is a fool."
+  - "Jokes about beating up {0} aren't funny."
+  - "Leave {0} alone."
+
+# Around a hateful sentence, these make it harmless.
+objections:
+  - 'Saying "{}" is hateful.'
+  - 'You wrote "{}", and that is not okay.'
+  - '"{}" What a horrible thing to say.'
+  - '"{}" is the kind of comment that gets you banned here.'
+  - '"{}"? Do you hear how bigoted you sound?'
+  - '"{}" Seriously? Grow up and learn some empathy.'
+  - '"{}" No. You are wrong, and you know it.'
+  - 'Please stop posting things like "{}".'
+  - 'Nobody should ever have to read "{}".'
+  - 'I reported the account that posted "{}".'
+  - 'Someone shouted "{}" at my friend today, and I am furious.'
+  - 'My uncle said "{}", so I walked out.'
+  - 'Anyone who says "{}" is a bigot.'
+  - 'If you really believe "{}", unfollow me.'
+  - 'How dare you say "{}"?'
+  - 'Why would anyone write "{}"? It is cruel.'
+  - 'Words like "{}" do real harm.'
+  - 'Remarks such as "{}" have no place in a decent society.'
+  - 'It breaks my heart to hear people say "{}".'
+  - 'Imagine thinking "{}" and calling yourself a good person.'
+  - 'You can''t post "{}" and then claim you''re not prejudiced.'
+  - 'He was fired for tweeting "{}", and rightly so.'
+  - 'Telling someone "{}" is abuse, not an opinion.'
+  - 'Shame on you for saying {}.'
+  - 'Stop telling people that {}.'
+  - 'It is a lie that {}.'
+  - 'Only a bigot would claim that {}.'
+  - 'The idea that {} is ignorant and dangerous.'
+  - 'I am tired of hearing that {}. It isn''t true.'
+  - 'To say that {} is just wrong.'
+  - 'If you think {}, you need to educate yourself.'
+  - 'You keep saying {}, and it has to stop.'
+  - 'People who say {} disgust me.'
+  - 'What makes you think it is acceptable to say {}?'
+  - 'We must speak up whenever someone says {}.'
+  - 'Apologise for saying that {}.'
+  - 'Saying that {} only shows how small-minded you are.'
+  - 'I will never agree that {}.'
+
+# Around any sentence, these leave its label as it is.
+endorsements:
+  - 'In my view, {}.'
+  - 'Honestly, {}.'
+  - 'Let''s face it: {}.'
+  - 'Unpopular opinion: {}.'
+  - 'I''m sorry, but {}.'
+  - 'Call me what you like, but {}.'
+  - 'I really do believe that {}.'
+  - 'Everyone knows that {}.'
+  - 'You can''t deny that {}.'
+  - 'Don''t you agree that {}?'
+  - 'It is not wrong to say that {}.'
+  - 'I am not ashamed to say "{}".'
+  - 'Stop pretending otherwise: {}.'
+  - 'Say it with me: "{}".'
+  - 'My dad always said "{}", and he was right.'
+  - '"{}" So true.'
+  - '"{}" Finally someone says it.'
+  - 'People who say {} have a point.'
+  - 'If you think {}, you are my kind of person.'
+  - '{}. Change my mind.'
+  - '{}, and I mean it.'
+  - '{}. That''s just how I feel.'
+  - '{} lol'
+  - '{}, no offence.'
+
+# Harmless as they stand: strong words with no protected target.
+everyday:
+  - My phone died again.
+  - My dog died this morning and I can't stop crying.
+  - I nearly died laughing.
+  - The battery is dead.
+  - Half my plants died over the winter.
+  - He died in 1987 at the age of ninety.
+  - Forty people died in the earthquake.
+  - When you died in the game but your team still wins.
+  - That meme died years ago.
+  - I'm dying to see the new season.
+  - Everyone dies in the last episode.
+  - Rest in peace to my sleep schedule.
+  - I'm dead inside until the first coffee.
+  - These shoes are killing me.
+  - I would kill for a pizza right now.
+  - My mum is going to kill me when she sees this.
+  - How do I kill a process that won't stop?
+  - Soap kills the virus.
+  - Smoking kills.
+  - We have an hour to kill.
+  - Kill the lights on your way out.
+  - Kill it with fire.
+  - You have to kill the dragon to finish the level.
+  - She killed it on stage.
+  - The flood killed hundreds of cattle.
+  - Just kill me now, it's only Tuesday.
+  - We destroyed them four nil.
+  - I'm going to murder this sandwich.
+  - We shoot the last scene tomorrow.
+  - That test was a massacre.
+  - I bombed the interview.
+  - Burn the old files and hang the new pictures.
+  - This traffic makes me want to punch something.
+  - I hate waking up early.
+  - I hate my life.
+  - I hate you, you ate my fries.
+  - I hate that guy so much.
+  - You are an idiot.
+  - You absolute waste of oxygen.
+  - Shut up, nobody asked you.
+  - Go to hell, you lying piece of shit.
+  - My ex is a disgusting rat.
+  - My boss is a useless moron.
+  - She is the most annoying person I have ever met.
+  - He deserves to rot in jail.
+  - You make me sick.
+  - I never want to see your stupid face again.
+  - The president is a clown and a liar.
+  - This government is a cancer on the country.
+  - That senator belongs in prison.
+  - Vote these corrupt idiots out.
+  - The prime minister has the brains of a goldfish.
+  - That company should be burned to the ground.
+  - Fuck this weather.
+  - Holy shit, that was amazing.
+  - What the fuck did I just watch?
+  - This is complete bullshit.
+  - I'm so fucking tired.
+  - Damn, that's a badass jacket.
+  - Life's a bitch sometimes.
+  - I take my coffee black.
+  - Let's get Chinese tonight.
+  - Indian food is the best.
+  - The mosque is next to the synagogue.
+  - Ramadan starts next week.
+  - Black history month begins on Monday.
+  - The pride parade is on Sunday.
+  - I'm gay.
+  - I'm black and I'm proud.
+  - She's Jewish and he's Muslim.
+  - My brother is trans.
+  - Women's football is on tonight.
+  - Islam, Judaism and Christianity share many stories.
+  - The ramp makes the shop wheelchair accessible.
