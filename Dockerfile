@@ -36,7 +36,10 @@ FROM compiler AS build-cuda
 RUN python -m venv /opt/memesift \
     && /opt/memesift/bin/pip install --no-cache-dir "$TORCH" torchvision
 COPY --from=source /src /src
-RUN pip install --no-cache-dir "/src[$EXTRAS]"
+# ONNX Runtime's two builds share a folder, so the CPU build is removed first. The other uses PyTorch's CUDA libraries.
+RUN pip install --no-cache-dir "/src[$EXTRAS]" \
+    && pip uninstall --yes onnxruntime \
+    && pip install --no-cache-dir onnxruntime-gpu
 
 
 FROM compiler AS build-detectron2
