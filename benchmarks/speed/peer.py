@@ -131,6 +131,7 @@ def _session(runtime: str, path: Path, threads: int) -> Callable[..., Tensor]:
         compiled = openvino.Core().compile_model(path, "CPU", options)
         return lambda *inputs: torch.from_numpy(compiled([each.numpy() for each in inputs])[0])
 
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

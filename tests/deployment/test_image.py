@@ -43,6 +43,11 @@ def test_the_cuda_image_looks_for_the_driver_where_gke_mounts_it():
     assert "/usr/local/nvidia/lib64" in variables["LD_LIBRARY_PATH"]
 
 
+def test_the_image_has_the_bounded_pytorch_that_the_package_needs():
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert re.search(r'TORCH="(torch>=.*,<.*)"', DOCKERFILE)[1] in dependencies
+
+
 def test_the_default_command_exists():
     assert_is_a_command(json.loads(re.search(r"^CMD (.*)", DOCKERFILE, re.M)[1]))
 

@@ -18,7 +18,7 @@ from huggingface_hub import constants
 from memesift.inputs.hub import find_copy
 from memesift.registry.archive import read_card
 from memesift.registry.model_store import verified_archive
-from memesift.registry.starter import starter_folder
+from memesift.registry.starter import starter_advice, starter_folder
 from memesift.schema.card import ModelCard
 from memesift.schema.errors import BadInputError, HomeError, MemesiftError, ModelError
 from memesift.schema.meme import PREPROCESSING
@@ -129,6 +129,8 @@ class _Examination:
         verified_archive(home, live)
         if live.card.preprocessing > PREPROCESSING:
             raise ModelError(f"Version {live.version} needs preprocessing {live.card.preprocessing}. Upgrade memesift.")
+        if advice := starter_advice(home):
+            return "warning", advice
         return "ok", f"Version {live.version} is live, and its archive's SHA-256 is as it was written."
 
     def check_encoders(self) -> Finding:
