@@ -4,6 +4,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from memesift.inputs.columns import Layout
+from memesift.inputs.datafile import Rows
 from memesift.schema.errors import BadInputError
 from tests.support import memes
 
@@ -169,3 +171,18 @@ def test_a_file_that_cannot_be_read_names_the_cause(read, content, layout, cause
 def test_no_line_is_dropped_in_silence(read, lines):
     rows = read("\n".join(["text,label", "first,1", *lines]))
     assert len(rows) == 1 + sum(bool(line.strip(", ")) for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "read"),
+    [
+        ([{"caption": "a"}], {}, [("a", "")]),
+        ([{"caption": "a"}], {"caption": "caption"}, [("", "a")]),
+        ([{"ocr": "a", "Caption": "b"}, {"Caption": "c"}], {}, [("a", "b"), ("", "c")]),
+        ([{"text": "a", "caption": "b"}], {"text": "caption"}, [("b", "")]),
+        ([{"caption": "a", "title": "b"}], {"caption": "title"}, [("a", "b")]),
+    ],
+)
+def test_a_caption_column_is_the_text_only_in_a_file_with_no_other(tmp_path, rows, columns, read):
+    (path := tmp_path / "data.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    assert [(row.meme.text, row.meme.caption) for row in Rows(path, Layout(columns=columns), labelled=False)] == read

@@ -48,6 +48,7 @@ def service(browser, tmp_path_factory, _built_starter):
         for name, value in (settings | {"webhook_url": platform.url, "webhook_secret": SECRET}).items():
             patch.setenv(f"MEMESIFT_{name.upper()}", str(value))
         patch.setenv("no_proxy", "127.0.0.1")
+        patch.delenv("MEMESIFT_READ_TEXT")
         with serving(folder / "serve.log") as running:
             running.wait_for_version("starter")
             running.home, running.events = Home(Settings.load()), platform.attempts
@@ -257,6 +258,37 @@ def test_a_wrong_label_is_put_right_from_find(visit, service):
     expect(rows.last).to_contain_text("by corrects")
     press(page, "Escape")
     expect(page.locator("#hits li", has_text="fourth").locator(".badge").last).to_have_text("hateful")
+
+
+def test_what_was_read_and_the_caption_are_shown_and_the_queue_is_filtered_by_language(visit, service, tmp_path):
+    german = "Heute scheint die Sonne und wir gehen alle zusammen in den Park <b>"
+    (path := tmp_path / "meme.png").write_bytes(memes.encoded(memes.written_on(60, "a storm again")))
+    page = visit("try")
+    page.get_by_label("Drop, paste or choose").set_input_files(path)
+    page.get_by_label("The post's caption").fill(german)
+    page.get_by_role("button", name="Score it").click()
+    expect(page.locator("#outcome .words").first).to_have_text("a storm again")
+    expect(page.locator("#outcome")).to_contain_text("Language: German")
+    check_access(page)
+
+    sent = service.http.post("/v1/classify", files={"image": path.read_bytes()}, data={"caption": german}).json()
+    assert service.http.post("/v1/reviews", files={"image": path.read_bytes()}, data={"id": sent["id"]}).is_success
+    appealed = post(service.home, 61, decision="review", text="in no known language")
+    assert service.http.post("/v1/reviews", json={"id": appealed, "kind": "appeal"}).is_success
+    page = visit(who="german")
+    expect(shown(page)).to_have_text("in no known language")
+    page.get_by_label("Show me memes in").select_option("de")
+    expect(shown(page)).to_have_text(["a storm again", german])
+    check_access(page)
+    page.get_by_role("button", name="Not hateful").click()
+    expect(page.locator("#stage")).to_contain_text("Nothing in German is waiting")
+    page.get_by_label("Show me memes in").select_option("")
+    expect(shown(page)).to_have_text("in no known language")
+
+    page.get_by_role("link", name="Find").click()
+    page.get_by_label("Id, ref or words").fill("storm sonne")
+    page.keyboard.press("Enter")
+    expect(page.locator("#hits .words")).to_have_text(["a storm again", german])
 
 
 def test_models_says_how_many_labels_are_needed_and_then_what_the_gate_found(visit, service, tmp_path):

@@ -10,9 +10,11 @@ import grpc
 import httpx
 import openai
 import pytest
+from google.protobuf.json_format import MessageToDict
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from memesift import AsyncClient, Client, MemesiftError, Refusal
+from memesift.inputs.language import identify_language
 from memesift.schema import limits
 from memesift.v1.moderation_pb2 import ClassifyBatchRequest, ClassifyRequest
 from tests.support import memes
@@ -25,6 +27,7 @@ def service(_trained_home, tmp_path_factory):
     home = shutil.copytree(_trained_home, tmp_path_factory.mktemp("serving") / "a home with spaces")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MEMESIFT_HOME", str(home))
+        patch.delenv("MEMESIFT_READ_TEXT")
         with serving(home.parent / "serve.log") as running:
             running.wait_for_version("1")
             running.database = home / "memesift.db"
@@ -67,6 +70,8 @@ def test_a_verdict_has_the_documented_fields_and_is_stored(service):
         "decision": "review",
         "source": "model",
         "model_version": "1",
+        "text_source": "caller",
+        "language": identify_language(memes.caption(301)).code,
         "warnings": [],
     }
     with closing(sqlite3.connect(service.database)) as database:
@@ -99,6 +104,7 @@ def test_ordinary_memes_are_scored(service, request_, warnings):
         ({"json": ["text"]}, 422, "bad_input", "must be an object"),
         ({"json": {"image": "%%%"}}, 422, "bad_input", "image: not valid base64"),
         ({"json": {"text": "x" * (limits.TEXT_CHARACTERS + 1)}}, 413, "too_large", "20,000 characters"),
+        ({"json": {"caption": "x" * (limits.TEXT_CHARACTERS + 1)}}, 413, "too_large", "The caption is longer"),
         ({"files": {"image": b"<html>"}}, 422, "bad_picture", "not a picture"),
         ({"files": {"image": b""}, "data": {"text": "hello"}}, 422, "bad_picture", "empty file"),
         ({"files": {"file": memes.picture(1)}, "data": {"text": "hello"}}, 422, "bad_input", "file:"),
@@ -180,7 +186,8 @@ def test_openais_client_gets_a_result_for_each_string_and_a_blank_is_not_flagged
 
 def test_parts_are_one_meme_whose_verdict_takes_a_label(service, moderate, client):
     [result] = moderate(input=as_parts(402), extra_body={"ref": "post-402"}).results
-    assert result.category_scores.hate == pytest.approx(service.classify(402).json()["score"], abs=1e-4)
+    as_a_caption = client.classify(memes.picture(402), caption=memes.caption(402))
+    assert result.category_scores.hate == pytest.approx(as_a_caption.score, abs=1e-4)
     assert not result.flagged
     assert client.label(result.memesift["id"], hateful=True).ref == "post-402"
     [again] = moderate(input=as_parts(402)).results
@@ -188,6 +195,19 @@ def test_parts_are_one_meme_whose_verdict_takes_a_label(service, moderate, clien
     assert again.category_scores.hate < 0.5
     [of_the_text_alone] = moderate(input=as_parts(402)[:1]).results
     assert not of_the_text_alone.flagged
+
+
+def test_a_harmless_caption_does_not_hide_a_pictures_words_on_any_interface(service, moderate, client):
+    picture, caption = memes.encoded(memes.written_on(1, "a storm again")), memes.caption(2)
+    verdicts = [
+        service.http.post("/v1/classify", files={"image": picture}, data={"caption": caption}).json(),
+        MessageToDict(service.grpc.Classify(ClassifyRequest(image=picture, caption=caption)), True, True),
+        client.classify(picture, caption=caption).model_dump(),
+        moderate(input=as_parts(2, picture)).results[0].memesift,
+    ]
+    assert [(each["decision"], each["text_source"]) for each in verdicts] == [("review", "read")] * 4
+    given = client.label(verdicts[0]["id"], hateful=True)
+    assert {client.history(each["id"]).in_force.label_id for each in verdicts} == {given.label_id}
 
 
 def test_a_picture_that_does_not_decode_is_a_bad_request_to_openais_client(moderate):

@@ -63,7 +63,9 @@ def test_flagged_follows_the_decision_and_only_hate_is_judged(score, hateful, de
 def test_parts_in_any_order_are_one_meme(texts, image, place):
     parts = list(map(words, texts))
     parts.insert(place, picture(f"data:image/png;base64,{base64.b64encode(image).decode()}"))
-    assert submissions({"input": parts, "sender": "s"}) == [Submission(image=image, text="\n".join(texts), sender="s")]
+    for reads_pictures, field in ((True, "caption"), (False, "text")):
+        sent = Submission(image=image, sender="s", **{field: "\n".join(texts)})
+        assert submissions({"input": parts, "sender": "s"}, reads_pictures) == [sent]
 
 
 leaves = st.none() | st.integers() | st.text(max_size=5) | st.sampled_from(["text", "image_url", "data:;base64,AA"])
@@ -74,7 +76,7 @@ anything = st.recursive(leaves, lambda inner: st.lists(inner) | st.dictionaries(
 @given(anything | st.lists(leaves.map(words) | leaves.map(picture) | anything, max_size=3))
 def test_any_input_gives_memes_or_a_fault_of_the_callers(given_input):
     try:
-        outcome = len(submissions({"input": given_input}))
+        outcome = len(submissions({"input": given_input}, reads_pictures=True))
     except (BadInputError, TooLargeError) as error:
         outcome = str(error)
     strings = isinstance(given_input, list) and all(isinstance(each, str) for each in given_input)
@@ -149,4 +151,4 @@ def test_the_description_has_their_errors_and_an_example_that_parses(http):
     }
     statuses = ["400", "401", "403", "408", "413", "429", "500", "503"]
     assert shapes == {"200": "Moderations"} | dict.fromkeys(statuses, "OpenAIFailure")
-    assert len(submissions(route["requestBody"]["content"]["application/json"]["example"])) == 1
+    assert len(submissions(route["requestBody"]["content"]["application/json"]["example"], True)) == 1

@@ -3,14 +3,12 @@ from contextlib import closing
 from datetime import datetime
 
 import pytest
-from alembic import command
-from alembic.config import Config
 from alembic.migration import MigrationContext
-from sqlalchemy import JSON, Engine, MetaData, create_engine, event, insert, select
+from sqlalchemy import JSON, Engine, event, insert, select
 
 from memesift.store.database import REVISION, open_database
 from memesift.store.tables import labels
-from tests.support.homes import differences_from_the_code
+from tests.support.homes import differences_from_the_code, empty_database_at
 
 # One value for each type, so that every foreign key finds its row.
 VALUES = {str: "a", int: 7, float: 0.5, bool: True, bytes: b"\0", datetime: datetime.fromisoformat("2026-01-02")}
@@ -18,16 +16,10 @@ VALUES = {str: "a", int: 7, float: 0.5, bool: True, bytes: b"\0", datetime: date
 
 def database_at(revision, path):
     """With a row in every table. Returns the tables as they then were."""
-    config, tables = Config(), MetaData()
-    config.set_main_option("script_location", "memesift.store:migrations")
-    with (engine := create_engine(f"sqlite:///{path}")).begin() as config.attributes["connection"]:
-        command.upgrade(config, str(revision))
-    tables.reflect(engine, only=lambda name, _: name != "alembic_version")
-    with engine.begin() as connection:
-        for table in tables.sorted_tables:
+    with empty_database_at(revision, path) as (connection, tables):
+        for table in tables.values():
             connection.execute(insert(table).values(row_of(table)))
-    engine.dispose()
-    return tables.sorted_tables
+    return list(tables.values())
 
 
 def row_of(table):

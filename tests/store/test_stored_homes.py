@@ -96,6 +96,14 @@ def test_every_archive_loads_and_every_training_picture_is_there(stored):
     assert again["card"]["counts"] == Home(Settings.load()).versions.get("1").card.model_dump(mode="json")["counts"]
 
 
+@pytest.mark.parametrize("stored", range(6, int(REVISION) + 1), indirect=True)
+def test_readings_and_captions_are_as_they_were(stored):
+    home = Home(Settings.load())
+    found = {post.verdict.ref: post.meme for post in home.verdicts.search(Search(words="hail on monday"), 9)}
+    assert (found["captioned"].text, found["captioned"].caption) == ("hail on monday", "look at this forecast")
+    assert [label.hateful for label in home.labels.on([found["captioned"]])[0]] == [True]
+
+
 def test_features_hold_no_pickle(stored):
     home = Home(Settings.load())
     [file, *_] = (stored / "home" / "features").rglob("*.npy")

@@ -3,18 +3,34 @@
 import os
 import subprocess
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
-from sqlalchemy import select, text
+from sqlalchemy import MetaData, create_engine, select, text
 
 from memesift.store.bucket import Bucket
 from memesift.store.tables import Utc, metadata
 from tests.support.traffic import sighting
 
 _days_older = Counter()  # by an object's URL
+
+
+@contextmanager
+def empty_database_at(revision, path):
+    """Gives a transaction, and the tables as they then were, each after those that it refers to."""
+    config, tables = Config(), MetaData()
+    config.set_main_option("script_location", "memesift.store:migrations")
+    with (engine := create_engine(f"sqlite:///{path}")).begin() as config.attributes["connection"]:
+        command.upgrade(config, str(revision))
+    tables.reflect(engine, only=lambda name, _: not name.startswith(("alembic_version", "trigrams")))
+    with engine.begin() as connection:
+        yield connection, {table.name: table for table in tables.sorted_tables}
+    engine.dispose()
 
 
 def query(home, sql):

@@ -4,7 +4,7 @@ import json
 import random
 from io import BytesIO
 
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from memesift.inputs.memes import decode_meme
 from memesift.schema.verdict import Submission
@@ -31,6 +31,19 @@ def encoded(image, kind="PNG", **options):
 
 def picture(seed):
     return encoded(drawing(seed))
+
+
+def written_on(seed, words):
+    """A drawing with words that the reader can read. They are too small for PDQ to tell one from another."""
+    image = drawing(seed, (480, 400))
+    pen = ImageDraw.Draw(image)
+    pen.rectangle([0, 374, 480, 400], "white")
+    pen.text((8, 375), words, "black", ImageFont.load_default(20))
+    return image
+
+
+def smaller_copy(image):
+    return encoded(image.resize((image.width * 9 // 10, image.height * 9 // 10)), "JPEG", quality=85)
 
 
 def is_hateful(seed):

@@ -34,7 +34,9 @@ Features = Annotated[
 ]
 Columns = Annotated[
     list[str] | None,
-    typer.Option("--column", metavar="ROLE=NAME", help="The file's own name for id, img, text or label. Repeatable."),
+    typer.Option(
+        "--column", metavar="ROLE=NAME", help="The file's own name for id, img, text, caption or label. Repeatable."
+    ),
 ]
 Positive = Annotated[
     list[str] | None, typer.Option(metavar="VALUE", help="A label that means hateful; others then do not. Repeatable.")

@@ -15,11 +15,13 @@ def queue(
 ) -> None:
     """Put a file's memes in the review queue, to be asked when nothing else waits."""
     from memesift.inputs.datafile import Rows
+    from memesift.scoring.coverage import coverage
     from memesift.training.datasets import usable_rows
 
     rows = Rows(file, options.layout(images, columns), labelled=False)
     home = options.open_home()
-    are_new = [home.reviews.ask_about(row.meme, row.image) for row in usable_rows(rows, lambda _: None)]
+    usable = usable_rows(rows, lambda _: None, home.reader)
+    are_new = [home.reviews.ask_about(row.meme, row.image, coverage(row.meme, None).language) for row in usable]
     queued, known, bad = are_new.count(True), are_new.count(False), len(rows) - len(are_new)
     if as_json:
         print(json.dumps({"queued": queued, "known": known, "skipped": bad}))

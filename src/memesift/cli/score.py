@@ -24,7 +24,8 @@ class _Cluster(NamedTuple):
 
 def score(
     image: Annotated[Path | None, typer.Argument(exists=True, dir_okay=False, help="The picture file.")] = None,
-    text: Annotated[str | None, typer.Option(metavar="T", help="The words in the picture.")] = None,
+    text: Annotated[str | None, typer.Option(metavar="T", help="The words in the picture, or else it is read.")] = None,
+    caption: Annotated[str | None, typer.Option(metavar="C", help="The post's own words.")] = None,
     input_file: Annotated[
         str | None, typer.Option("--input", metavar="FILE", help="A data file to score: a path or an s3:// URL.")
     ] = None,
@@ -47,15 +48,17 @@ def score(
     as_json: options.Json = False,
 ) -> None:
     """Score one meme, or a file of them, with no server. Nothing is recorded. A file resumes after a kill."""
-    one_meme, cluster = image is not None or text is not None, _cluster(engine, scheduler, workers)
+    one_meme, cluster = (image, text, caption) != (None, None, None), _cluster(engine, scheduler, workers)
     if one_meme and not (input_file or output or cluster):
-        _score_meme(image, text, model, features, as_json)
+        _score_meme(image, text, caption, model, features, as_json)
     elif input_file and output and not one_meme:
         source = _input(input_file)
         target, layout = _output(output, source), options.layout(_images(images) if images else None, columns)
         _score_file(source, target, layout, model, features, cluster, as_json)
     else:
-        raise typer.BadParameter("Give IMAGE, --text or both; or else --input and --output, and any --engine.")
+        raise typer.BadParameter(
+            "Give IMAGE, --text or both, and any --caption; or else --input and --output, and any --engine."
+        )
 
 
 def _cluster(engine: str, scheduler: str | None, workers: int | None) -> _Cluster | None:
@@ -110,12 +113,16 @@ def _images(text: str) -> "Place":
     return place
 
 
-def _score_meme(image: Path | None, text: str | None, model: str | None, features: Path | None, as_json: bool) -> None:
+def _score_meme(
+    image: Path | None, text: str | None, caption: str | None, model: str | None, features: Path | None, as_json: bool
+) -> None:
     from memesift.inputs.memes import decode_meme
     from memesift.inputs.rows import read_picture_file
     from memesift.schema.verdict import Submission
 
-    submission = Submission.parse({"image": read_picture_file(image) if image else None, "text": text})
+    submission = Submission.parse(
+        {"image": read_picture_file(image) if image else None, "text": text, "caption": caption}
+    )
     meme = decode_meme(submission, image.stem if image else None)
     home = options.open_home()
     version = home.versions.get(model).version
@@ -123,6 +130,7 @@ def _score_meme(image: Path | None, text: str | None, model: str | None, feature
     from memesift.scoring.scorer import Scorer
 
     scorer = Scorer.from_home(home, version, features=features)
+    meme = scorer.reader.read(meme)
     verdict = scorer.verdict(meme, scorer.score([meme])[0])
     if as_json:
         print(verdict.model_dump_json())

@@ -33,17 +33,18 @@ def classify(
     image: "PictureSource | None" = None,
     text: str | None = None,
     *,
+    caption: str | None = None,
     ref: str | None = None,
     sender: str | None = None,
     store: bool = True,
 ) -> Call[Verdict]:
-    """Scores one meme: a picture (a path, bytes or a PIL image), the words in it, or both.
+    """Scores one meme: a picture (a path, bytes or a PIL image), the words in it, its `caption`, or any of them.
 
+    A picture that comes with no `text` is read by the service.
     With `store=False` nothing of it is kept, so its verdict takes no label.
     """
-    return _post(
-        "v1/classify", Verdict, image, text=text, ref=ref, sender=sender, store=None if store is True else store
-    )
+    about = {"ref": ref, "sender": sender, "store": None if store is True else store}
+    return _post("v1/classify", Verdict, image, text=text, caption=caption, **about)
 
 
 def classify_batch(items: Iterable[Item]) -> Call[list[Verdict | Refusal]]:

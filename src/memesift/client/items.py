@@ -19,10 +19,11 @@ _PNG_MODES = ("1", "L", "LA", "I;16", "I;16B", "P", "RGB", "RGBA")
 
 
 class Item(TypedDict, total=False):
-    """One meme of a batch. The picture or the text may be absent, but not both."""
+    """One meme of a batch. It needs at least one of a picture, a text and a caption."""
 
     image: "PictureSource | None"
     text: str | None
+    caption: str | None
     ref: str | None
     sender: str | None
     store: bool | None

@@ -1,6 +1,5 @@
 """Finds copies of a picture, and keeps them on one side of a split."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -19,11 +18,12 @@ def look_alike(pdq: bytes | None, other: bytes | None) -> bool:
     return bool(pdq and other and (int.from_bytes(pdq) ^ int.from_bytes(other)).bit_count() < _PDQ_DISTANCE)
 
 
-def same_meme(meme: Meme, other: Meme) -> bool:
-    """The same words on the same picture, though resized or recompressed."""
-    if meme.key == other.key:
-        return True
-    return meme.lookup == other.lookup and look_alike(meme.whole_pdq, other.whole_pdq)
+def near_any(hashes: Sequence[bytes], wanted: Iterable[bytes]) -> list[bytes]:
+    """Returns those of many PDQ hashes that match one of a few."""
+    words, near = np.frombuffer(b"".join(hashes), np.uint64).reshape(-1, 4), np.zeros(len(hashes), bool)
+    for pdq in wanted:
+        near |= np.bitwise_count(words ^ np.frombuffer(pdq, np.uint64)).sum(axis=1) < _PDQ_DISTANCE
+    return [hashes[row] for row in np.flatnonzero(near).tolist()]
 
 
 class Pictures:
@@ -44,14 +44,6 @@ class Pictures:
 
     def without(self, memes: Iterable[Meme]) -> list[Meme]:
         return [meme for meme in memes if not self.show(meme)]
-
-
-def are_among(memes: Sequence[Meme], others: Iterable[Meme]) -> NDArray[np.bool_]:
-    """Whether each is the same meme as one of `others`."""
-    known = defaultdict(list)
-    for other in others:
-        known[other.lookup].append(other)
-    return np.array([any(same_meme(meme, other) for other in known[meme.lookup]) for meme in memes], bool)
 
 
 def group_copies(memes: Sequence[Meme]) -> NDArray[np.int64]:

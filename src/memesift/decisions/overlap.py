@@ -17,7 +17,9 @@ class Overlap(NamedTuple):
 
 def find_overlap(memes: Sequence[Meme]) -> Overlap:
     pictures = group_copies(memes).tolist()
-    return Overlap(_groups(pictures), _groups(zip(pictures, (meme.lookup for meme in memes), strict=True)))
+    return Overlap(
+        _groups(pictures), _groups(zip(pictures, ((meme.lookup, meme.typed) for meme in memes), strict=True))
+    )
 
 
 def mixed(groups: Iterable[list[int]], values: Sequence[Hashable | None]) -> list[list[int]]:

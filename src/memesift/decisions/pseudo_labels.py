@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memesift.decisions.copies import are_among, are_copies
+from memesift.decisions.copies import are_copies
+from memesift.decisions.matching import are_among
 from memesift.decisions.thresholds import CUTS, HATEFUL_FROM, least_precision
 from memesift.schema.card import ScoreCounts
 from memesift.schema.meme import Example, LabelSource, Meme

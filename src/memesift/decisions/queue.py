@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from memesift.decisions.thresholds import HATEFUL_FROM
 from memesift.schema.review import Audit, Kind
+from memesift.schema.verdict import Verdict
 
 SHARES: dict[Kind, float] = {"lesson": 0.4, "flagged": 0.25, "report": 0.2, "audit": 0.1, "pseudo_label": 0.05}
 """Of the questions that are not appeals. A kind with nothing waiting leaves its share to the others."""
@@ -22,6 +23,11 @@ def order_of_kinds(recent: Sequence[Kind]) -> list[Kind]:
     """Appeals, then the kind that is furthest behind its share of the `recent` questions, then a file's memes."""
     asked = Counter(recent)
     return ["appeal", *sorted(SHARES, key=lambda kind: (asked[kind] + 0.5) / SHARES[kind]), "file"]
+
+
+def priority_of(verdict: Verdict) -> float:
+    """Orders held posts. A low score says nothing of words that the model cannot judge, so they count as a toss-up."""
+    return max(verdict.score, HATEFUL_FROM) if verdict.is_unjudged else verdict.score
 
 
 def audit_chance(score: float, rate: float, waiting: int, standing_for: float, cap: int) -> float:

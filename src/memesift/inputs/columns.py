@@ -11,7 +11,8 @@ from memesift.schema.errors import BadInputError
 USUAL_NAMES = {  # most preferred first
     "id": ("id", "meme id"),
     "img": ("img", "image", "image name", "image path", "img path", "picture", "filename", "file name", "file"),
-    "text": ("text", "text corrected", "sentence", "caption", "text ocr", "ocr"),
+    "text": ("text", "text corrected", "sentence", "text ocr", "ocr", "caption"),
+    "caption": ("caption",),
     "label": ("label", "labels", "hateful", "is hateful", "class"),
 }
 
@@ -30,16 +31,18 @@ class Layout:
 
     images: Place | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
-    """From `id`, `img`, `text` or `label` to the file's own name for it."""
+    """From `id`, `img`, `text`, `caption` or `label` to the file's own name for it."""
     positive: tuple[str, ...] = ()
     """The label values that mean hateful. When given, every other value means not hateful."""
 
     def find_columns(self, names: Iterable[str]) -> dict[str, str]:
         """From each role that is present to its name among `names`."""
         spelled = {plain(name): name for name in names}
-        found = {}
+        found: dict[str, str] = {}
         for role, usual in USUAL_NAMES.items():
-            wanted = (plain(self.columns[role]),) if role in self.columns else usual
+            # `caption` is usual for two roles. It takes the one that it was given, or else the first.
+            taken = {"caption"} & set(map(plain, [*self.columns.values(), *found.values()]))
+            wanted = [plain(self.columns[role])] if role in self.columns else [n for n in usual if n not in taken]
             if matches := [spelled[name] for name in wanted if name in spelled]:
                 found[role] = matches[0]
         return found

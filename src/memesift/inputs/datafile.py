@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Generic
 
@@ -11,6 +12,7 @@ from typing_extensions import TypeVar
 from memesift.inputs.columns import Layout, plain
 from memesift.inputs.formats import read_records
 from memesift.inputs.places import Place
+from memesift.inputs.readings import NO_READER, MemeReader
 from memesift.inputs.rows import BadRow as BadRow
 from memesift.inputs.rows import Row as Row
 from memesift.inputs.rows import RowReader, whole
@@ -36,6 +38,8 @@ class Rows(Generic[Where]):
         self.roles = layout.find_columns(self.columns)
         self.labelled = layout.has_labels(self._cells("label")) if labelled is None else labelled
         self._check_columns()
+        if "caption" in self.roles:  # also in a row that has no text
+            layout = replace(layout, columns={**layout.columns, "caption": self.roles["caption"]})
         self.reader = RowReader(path, layout, self.labelled)
 
     def __len__(self) -> int:
@@ -44,9 +48,9 @@ class Rows(Generic[Where]):
     def __iter__(self) -> Iterator[Row | BadRow]:
         return self.checked(lambda _: None)
 
-    def checked(self, check: Callable[[Meme], object]) -> Iterator[Row | BadRow]:
+    def checked(self, check: Callable[[Meme], object], meme_reader: MemeReader = NO_READER) -> Iterator[Row | BadRow]:
         """A row is also bad if `check` raises a BadInputError for its meme."""
-        return (self.reader.read(record, check) for record in self.records)
+        return (self.reader.read(record, check, meme_reader) for record in self.records)
 
     @property
     def identity(self) -> str:
@@ -69,7 +73,7 @@ class Rows(Generic[Where]):
             fault = next((f" Line {record.line}: {record.fault}" for record in self.records), "")
             raise BadInputError(f"{self.path} has no rows that can be read.{fault}")
         needed = set(self._layout.columns) - {"label"} | ({"label"} if self.labelled else set())
-        if not found.keys() & {"img", "text"}:
+        if not found.keys() & {"img", "text", "caption"}:
             needed.add("text")
         for role in sorted(needed - found.keys()):
             name = self._layout.columns.get(role, role)

@@ -1,16 +1,33 @@
 """A submission becomes a meme."""
 
+from dataclasses import replace
+
 from memesift.inputs.pictures import decode_picture
 from memesift.inputs.text import normalise
 from memesift.schema.errors import EmptyMemeError
-from memesift.schema.meme import Meme
+from memesift.schema.meme import Meme, Picture, PictureText
 from memesift.schema.verdict import Submission
 
 
 def decode_meme(submission: Submission, stem: str | None = None) -> Meme:
+    """Its picture is not read yet: `inputs.readings` does that."""
     picture = None if submission.image is None else decode_picture(submission.image, stem)
-    text_as_sent = submission.text or ""
-    text = normalise(text_as_sent)
-    if picture is None and not text:
+    meme = make_meme(picture, submission.text or "", submission.caption or "")
+    if picture is None and not meme.typed:
         raise EmptyMemeError("A meme needs a picture, a text or both.")
-    return Meme(picture, text, text_as_sent)
+    return meme
+
+
+def make_meme(picture: Picture | None, text: str, caption: str) -> Meme:
+    return Meme(picture, normalise(text), text, normalise(caption), caption)
+
+
+def picture_text(as_read: str, unreadable: bool, reader: str) -> PictureText:
+    return PictureText(as_read, tuple(filter(None, map(normalise, as_read.split("\n")))), unreadable, reader)
+
+
+def with_reading(meme: Meme, reading: PictureText) -> Meme:
+    """What was read becomes the meme's text, unless the caller sent one."""
+    if meme.sent_text:
+        return replace(meme, reading=reading)
+    return replace(meme, reading=reading, text=" ".join(reading.lines), text_is_read=True)

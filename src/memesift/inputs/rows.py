@@ -10,6 +10,7 @@ from memesift.inputs.columns import Layout
 from memesift.inputs.memes import decode_meme
 from memesift.inputs.pictures import read_again
 from memesift.inputs.places import Place, RemotePath
+from memesift.inputs.readings import NO_READER, MemeReader
 from memesift.inputs.records import Record
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, MemesiftError, MissingPictureError, TooLargeError
@@ -76,7 +77,9 @@ class RowReader:
     def needs_pictures(self, records: Iterable[Record]) -> bool:
         return any(_picture_name(self._cells(record).get("img")) and not record.picture for record in records)
 
-    def read(self, record: Record, check: Callable[[Meme], object]) -> Row | BadRow:
+    def read(
+        self, record: Record, check: Callable[[Meme], object], meme_reader: MemeReader = NO_READER
+    ) -> Row | BadRow:
         """A row is also bad if `check` raises a BadInputError for its meme."""
         if record.fault:
             return self.refuse(record, BadInputError(record.fault))
@@ -89,8 +92,10 @@ class RowReader:
                 path, image = self._find_picture(name, was_kept=was_kept)
             else:
                 path, image = None, record.picture() if record.picture else None
-            meme = decode_meme(Submission.parse({"image": image, "text": cells.get("text")}), Path(name).stem or None)
-            check(meme)
+            sent = Submission.parse({"image": image, "text": cells.get("text"), "caption": cells.get("caption")})
+            meme = meme_reader.read(decode_meme(sent, Path(name).stem or None))
+            for wording in meme.wordings:
+                check(wording)
         except (BadInputError, TooLargeError) as error:
             return self.refuse(record, error)
         read_image = partial(read_picture_file, path) if isinstance(path, Path) else record.picture

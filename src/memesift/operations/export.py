@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from memesift.inputs.cells import MARK, as_exact_row
 from memesift.schema.meme import Meme
+from memesift.schema.words import words_of
 from memesift.store.blobs import written_aside
 from memesift.store.home import Home
 
@@ -44,7 +45,7 @@ def write(home: Home, entries: Iterable[Entry], path: Path) -> Exported:
     folder, rows, lacking = path.with_name(f"{path.stem}-pictures"), 0, 0
     with written_aside(path) as aside, (_table if path.suffix.lower() == ".csv" else _lines)(aside) as add:
         for meme, fields in entries:
-            row = fields | {"text": meme.text_as_sent} | _picture(home, meme, folder)
+            row = fields | dict(words_of(meme)) | _picture(home, meme, folder)
             rows, lacking = rows + 1, lacking + ("picture_needed" in row)
             add(row)
     for earlier in folder.glob("*"):

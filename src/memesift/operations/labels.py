@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
-from memesift.decisions.copies import same_meme
 from memesift.decisions.labels import for_the_post
+from memesift.decisions.matching import same_meme
 from memesift.decisions.overlap import find_overlap, mixed
 from memesift.inputs.pictures import decode_picture
 from memesift.schema.errors import BadInputError, NotFoundError
@@ -69,6 +70,10 @@ def as_sent_again(meme: Meme, image: bytes | None) -> Meme:
         return meme
     if meme.picture is None:
         raise BadInputError("That verdict was on a text alone, so it takes no picture.")
-    if same_meme(meme, copy := Meme(decode_picture(image), meme.text, meme.text_as_sent)):
+    if (picture := decode_picture(image)).digest == meme.picture.digest:
+        return replace(meme, picture=picture)
+    # The copy takes the original's reading, but with no reader's name on it, so that it is never reused as its own.
+    copy = replace(meme, picture=picture, reading=meme.reading and replace(meme.reading, reader=""))
+    if same_meme(meme, copy):
         return copy
     raise BadInputError("That is not the picture that was scored. Send the same file.")

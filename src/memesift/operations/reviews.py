@@ -36,4 +36,6 @@ def picture_of(home: Home, meme: Meme) -> bytes:
 
 
 def queue_state(home: Home) -> QueueState:
-    return QueueState(waiting=home.questions.backlog(), audit=home.questions.audit())
+    return QueueState(
+        waiting=home.questions.backlog(), languages=home.questions.languages(), audit=home.questions.audit()
+    )

@@ -8,6 +8,7 @@ from memesift.schema.console import Hit, Hits, MemeHistory, Scored, Search
 from memesift.schema.errors import QuarantinedError
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import Verdict
+from memesift.schema.words import words_of
 from memesift.store.home import Home
 
 _A_PAGE, _SCORES = 20, 50
@@ -31,7 +32,7 @@ def search(home: Home, wanted: Search) -> Hits:
             verdict=verdict,
             created_at=created_at,
             meme=meme.key,
-            text=meme.text_as_sent,
+            **words_of(meme),
             has_picture=meme.picture is not None,
             is_whole=home.memes.is_whole(meme),
             label=for_the_post(given, verdict.id, verdict.ref) if verdict else for_the_meme(given),

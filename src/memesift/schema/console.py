@@ -12,6 +12,7 @@ from memesift.schema.label import Label
 from memesift.schema.review import Audit
 from memesift.schema.turn import Run
 from memesift.schema.verdict import Decision, Sent, Verdict
+from memesift.schema.words import Words
 
 
 class Visitor(BaseModel):
@@ -24,7 +25,7 @@ class Visitor(BaseModel):
 
 class Search(Sent):
     words: str = Field("", max_length=limits.REF_CHARACTERS)
-    """A verdict's id, a `ref`, or words of the text."""
+    """A verdict's id, a `ref`, or words of the text, the caption or what was read."""
     decision: Decision | None = None
     since: AwareDatetime | None = None
     until: AwareDatetime | None = None
@@ -35,12 +36,11 @@ class Scored(BaseModel):
     created_at: datetime
 
 
-class Hit(BaseModel):
+class Hit(Words):
     verdict: Verdict | None
     """None for a file's meme, which was labelled and never posted."""
     created_at: datetime
     meme: str
-    text: str
     has_picture: bool
     is_whole: bool
     label: Label | None
@@ -65,6 +65,7 @@ class Why(BaseModel):
     """Before a moderator has ruled, it has only the precedents."""
 
     verdict: Verdict | None = None
+    reading: str | None = None
     picture_alone: float | None = None
     text_alone: float | None = None
     precedents: list[Precedent]

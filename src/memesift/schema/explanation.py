@@ -3,11 +3,11 @@
 from pydantic import BaseModel
 
 from memesift.schema.label import Label
+from memesift.schema.words import Words
 
 
-class Precedent(BaseModel):
+class Precedent(Words):
     meme: str
-    text: str
     has_picture: bool
     label: Label
     likeness: float
@@ -15,6 +15,8 @@ class Precedent(BaseModel):
 
 
 class Explanation(BaseModel):
+    reading: str | None
+    """What was read in the picture, or None if it was not read."""
     picture_alone: float | None
     text_alone: float | None
     precedents: list[Precedent]

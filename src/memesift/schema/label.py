@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, StrictBool, model_validator
 
 from memesift.schema import limits
+from memesift.schema.meme import TextSource
 from memesift.schema.verdict import Decision, Reference, Sent
 
 ANONYMOUS = "anonymous"
@@ -74,6 +75,8 @@ class History(BaseModel):
     decision: Decision
     source: Literal["model", "review"]
     model_version: str
+    text_source: TextSource = "none"
+    language: str | None = None
     created_at: datetime
     quarantined: bool = Field(description="Its picture is in quarantine, so it is blocked whatever its labels say.")
     in_force: Label | None = Field(description="The label that settles this post now.")

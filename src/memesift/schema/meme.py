@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -14,6 +15,12 @@ PREPROCESSING = 2
 """The version of `inputs.preprocessing` that new models are trained with. Every archive names its own."""
 DECODING = 1
 """The version of picture decoding and text normalisation. It is part of the name of every cached feature."""
+
+_AROUND_THE_JOIN = 500  # characters from each side. The rest of a long text is scored in its own wording
+
+TextSource = Literal["caller", "read", "none"]
+ReadText = Literal["missing", "always", "never"]
+"""When the words in a picture are read."""
 
 
 @dataclass(frozen=True)
@@ -52,17 +59,74 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class PictureText:
+    """What the reader found in a picture."""
+
+    as_read: str
+    """One line for each view that has words which no earlier view had."""
+    lines: tuple[str, ...]
+    """The same lines, normalised."""
+    unreadable: bool = False
+    """Whether the picture has prominent writing that could not be read."""
+    reader: str = ""
+    """The identity of the reader. Another reader's result is not reused."""
+
+
+@dataclass(frozen=True)
 class Meme:
+    """A model looks only at `picture` and `text`. It is shown the other words through `wordings`."""
+
     picture: Picture | None
     text: str
-    """Normalised."""
+    """The words in the picture, normalised: those that the caller sent, or else those that were read."""
     text_as_sent: str
+    caption: str = ""
+    """The post's own words, normalised."""
+    caption_as_sent: str = ""
+    reading: PictureText | None = None
+    """None if the picture was not read."""
+    text_is_read: bool = False
+
+    @property
+    def sent_text(self) -> str:
+        """`text`, if it is the caller's."""
+        return "" if self.text_is_read else self.text
+
+    @property
+    def typed(self) -> tuple[str, ...]:
+        """The words that the caller sent, in whichever field. OpenAI's callers cannot say which field they mean."""
+        return tuple(filter(None, (self.sent_text, self.caption)))
+
+    @property
+    def text_source(self) -> TextSource:
+        return "read" if self.reading and self.reading.lines else "caller" if self.text else "none"
+
+    @property
+    def wordings(self) -> list["Meme"]:
+        """The pairs of a picture and one text on which it is scored. The highest score counts.
+
+        Each source of words is scored by itself, so that harmless words in one never excuse an attack in another. The
+        caption is also scored with no picture, and joined to the picture's words in both orders, for an attack that
+        is split between them.
+        """
+        if not (self.caption or self.reading):
+            return [self]
+        lines = self.reading.lines if self.reading else ()
+        in_the_picture = list(filter(None, (self.text, " ".join(lines))))
+        texts = [*([self.text] if self.picture else []), *in_the_picture, *lines]
+        texts += [self.caption] if self.caption else []
+        # OpenAI's callers often send the picture's own words, which arrive here as a caption that adds nothing.
+        repeats_the_picture = letters(self.caption) in filter(None, map(letters, in_the_picture))
+        adds_words = self.caption and not repeats_the_picture
+        for words in in_the_picture if adds_words else ():
+            texts += [_joined(self.caption, words), _joined(words, self.caption)]
+        pairs = [Meme(self.picture, text, text) for text in dict.fromkeys(texts)]
+        return [*pairs, Meme(None, self.caption, self.caption)] if self.picture and adds_words else pairs
 
     @cached_property
     def key(self) -> str:
-        """Equal for memes that a model cannot tell apart."""
-        digest = self.picture.digest if self.picture else ""
-        return hashlib.sha256(f"{digest}:{self.text}".encode()).hexdigest()
+        """Equal for memes that were sent the same. What was read plays no part, so a new reader changes no key."""
+        return _key(self.picture, f"{self.sent_text}\n{self.caption}" if self.caption else self.sent_text)
 
     @cached_property
     def text_digest(self) -> str:
@@ -81,11 +145,25 @@ class Meme:
     @cached_property
     def lookup(self) -> str:
         """Equal for memes that may be one and the same. PDQ cannot see small print, so it counts only with a text."""
-        return text_lookup(self.text) if self.text and self.pdq else self.key
+        first = self.sent_text or self.caption
+        return text_lookup(first) if first and self.pdq else _key(self.picture, first)
 
 
 def text_lookup(text: str) -> str:
     return hashlib.sha256(f"text:{text}".encode()).hexdigest()
+
+
+def letters(*texts: str) -> str:
+    """Leaves out spaces, punctuation and symbols, which are what a reader gets differently from copy to copy."""
+    return "".join(each for text in texts for each in text if unicodedata.category(each)[0] in "LMN")
+
+
+def _joined(first: str, second: str) -> str:
+    return f"{first[-_AROUND_THE_JOIN:]} {second[:_AROUND_THE_JOIN]}".strip()
+
+
+def _key(picture: Picture | None, words: str) -> str:
+    return hashlib.sha256(f"{picture.digest if picture else ''}:{words}".encode()).hexdigest()
 
 
 Split = Literal["train", "holdout", "val", "held_back"]

@@ -24,6 +24,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from memesift.schema import limits
 from memesift.schema.card import Precision
 from memesift.schema.errors import BadInputError, explain
+from memesift.schema.meme import ReadText
 
 FILE_NAME = "memesift.toml"
 _FORMAT = 1
@@ -56,6 +57,7 @@ class Settings(BaseSettings):
     reviews_per_day: NonNegativeInt | None = None
     memes_per_day: PositiveInt | None = None
     review_no_text: bool = False
+    read_text: ReadText = "missing"
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)

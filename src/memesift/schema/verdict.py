@@ -8,9 +8,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serial
 
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, Problem, TooLargeError, explain
+from memesift.schema.meme import TextSource
 
 Decision = Literal["allow", "review", "block"]
-VerdictWarning = Literal["no_text", "not_stored", "cut_off", "labels_unavailable", "quarantined"]
+VerdictWarning = Literal[
+    "no_text", "not_stored", "cut_off", "labels_unavailable", "quarantined", "unsupported_language", "unreadable_text"
+]
 Reference = Annotated[str, Field(max_length=limits.REF_CHARACTERS)]
 
 
@@ -30,8 +33,9 @@ class Sent(BaseModel):
             raise BadInputError(explain(error)) from None
         if len(getattr(sent, "image", None) or b"") > limits.PICTURE_BYTES:
             raise TooLargeError(f"The picture is larger than {limits.PICTURE_BYTES // limits.MEGABYTE} MB.")
-        if len(getattr(sent, "text", None) or "") > limits.TEXT_CHARACTERS:
-            raise TooLargeError(f"The text is longer than {limits.TEXT_CHARACTERS:,} characters.")
+        for name in ("text", "caption"):
+            if len(getattr(sent, name, None) or "") > limits.TEXT_CHARACTERS:
+                raise TooLargeError(f"The {name} is longer than {limits.TEXT_CHARACTERS:,} characters.")
         return sent
 
     @field_validator("*", mode="before")
@@ -55,10 +59,11 @@ class Sent(BaseModel):
 
 
 class Submission(Sent):
-    """A meme as it is sent. The picture or the text may be absent, but not both."""
+    """A meme as it is sent. It needs at least one of a picture, a text and a caption."""
 
     image: bytes | None = Field(None, description="The picture file: in JSON, as base64 or a `data:` URL.")
-    text: str | None = Field(None, description="The words in the picture.")
+    text: str | None = Field(None, description="The words in the picture. Without them, the picture is read.")
+    caption: str | None = Field(None, description="The post's own words, outside the picture.")
     ref: Reference | None = Field(None, description="Your own id for this post.")
     sender: Reference | None = Field(None, description="An opaque id of who posted it.")
     store: bool | None = Field(None, description="With false, nothing of the meme or its verdict is kept.")
@@ -81,10 +86,17 @@ class Verdict(BaseModel):
     decision: Decision
     source: Literal["model", "review"] = "model"
     model_version: str
+    text_source: TextSource = Field("none", description="Where the words in the picture came from.")
+    language: str | None = Field(None, description="The language of its words as an ISO 639 code, if that is known.")
     warnings: list[VerdictWarning] = []
     label_id: int | None = Field(
         None, exclude_if=lambda label_id: label_id is None, description="The label that decided, if a person's did."
     )
+
+    @property
+    def is_unjudged(self) -> bool:
+        """Whether the meme has words that the model cannot judge, so that a low score does not clear it."""
+        return "unsupported_language" in self.warnings or "unreadable_text" in self.warnings
 
 
 class Refusal(BaseModel):

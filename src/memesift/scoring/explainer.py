@@ -9,6 +9,7 @@ from memesift.models.cache import Features
 from memesift.models.kinds import directions
 from memesift.schema.explanation import Explanation, Precedent
 from memesift.schema.meme import Meme
+from memesift.schema.words import words_of
 from memesift.scoring.scorer import Scorer
 from memesift.store.home import Home
 
@@ -29,7 +30,7 @@ class Explainer:
         own = {label.label_id for label in self._home.labels.on([meme])[0]}
         labelled = {label.label_id: (other, label) for other, label, _ in whole if label.label_id not in own}
         self._learn([other for other, _ in reversed(labelled.values())])
-        wanted = directions(self._scorer.model, meme)
+        wanted = directions(self._scorer.model, meme.wordings[0])
         likeness = {
             number: _likeness(wanted, self._known[other.key])
             for number, (other, _) in labelled.items()
@@ -38,7 +39,7 @@ class Explainer:
         precedents = [
             Precedent(
                 meme=other.key,
-                text=other.text_as_sent,
+                **words_of(other),
                 has_picture=other.picture is not None,
                 label=label,
                 likeness=likeness[label.label_id],
@@ -46,8 +47,9 @@ class Explainer:
             for other, label in map(labelled.__getitem__, heapq.nlargest(_SHOWN, likeness, key=likeness.__getitem__))
         ]
         return Explanation(
+            reading=words_of(meme)["reading"],
             picture_alone=self._score(Meme(meme.picture, "", "")) if meme.picture else None,
-            text_alone=self._score(replace(meme, picture=None)) if meme.text else None,
+            text_alone=self._score(replace(meme, picture=None)) if meme.text or meme.caption else None,
             precedents=precedents,
             uncompared=len(labelled) - len(likeness),
         )
@@ -58,13 +60,13 @@ class Explainer:
         self._known = {meme.key: self._known[meme.key] for meme in memes if meme.key in self._known}
         for meme in memes:
             if meme.key not in self._known and time.monotonic() < deadline:
-                if all(map(self._home.features.has, model.feature_keys(meme))):
-                    self._known[meme.key] = directions(model, meme)
+                if all(map(self._home.features.has, model.feature_keys(meme.wordings[0]))):
+                    self._known[meme.key] = directions(model, meme.wordings[0])
                 else:
                     uncached.append(meme)
         for meme in uncached:
             if time.monotonic() < deadline:
-                self._known[meme.key] = directions(model, meme)
+                self._known[meme.key] = directions(model, meme.wordings[0])
 
     def _score(self, meme: Meme) -> float:
         return self._scorer.score([meme])[0].calibrated

@@ -46,7 +46,8 @@ class OneProcess:
 
     @property
     def terms(self) -> str:
-        return f"{self.scorer.model.engine.precision} {self.scorer.thresholds} {self.scorer.review_no_text}"
+        scorer = self.scorer
+        return f"{scorer.model.engine.precision} {scorer.thresholds} {scorer.review_no_text} {scorer.reader.terms}"
 
     def verdicts(self, reader: RowReader, records: Iterable[Record]) -> Generator[Fields, None, None]:
         for result in _scored(self.scorer, reader, records):
@@ -61,7 +62,7 @@ class OneProcess:
 
 def _scored(scorer: Scorer, reader: RowReader, records: Iterable[Record]) -> Iterator[ScoredRow | BadRow]:
     size, unread = _AT_ONCE[scorer.model.engine.device.type], iter(records)
-    read = partial(reader.read, check=scorer.model.check)
+    read = partial(reader.read, check=scorer.model.check, meme_reader=scorer.reader)
     waiting = remote.AT_ONCE if isinstance(reader.pictures, RemotePath) else 0  # on the network, and not on a core
     with ThreadPoolExecutor(max(torch.get_num_threads(), waiting)) as decoders:
         coming = decoders.map(read, list(islice(unread, size)))

@@ -42,10 +42,15 @@ class LocalScorer:
         return self._scorer.version
 
     def classify(
-        self, image: "PictureSource | None" = None, text: str | None = None, *, ref: str | None = None
+        self,
+        image: "PictureSource | None" = None,
+        text: str | None = None,
+        *,
+        caption: str | None = None,
+        ref: str | None = None,
     ) -> Verdict:
-        """Scores one meme: a picture (a path, bytes or a PIL image), the words in it, or both."""
-        return self._verdicts([self._decode({"image": image, "text": text, "ref": ref})])[0]
+        """Scores one meme: a picture (a path, bytes or a PIL image), the words in it, its `caption`, or any of them."""
+        return self._verdicts([self._decode({"image": image, "text": text, "caption": caption, "ref": ref})])[0]
 
     def classify_batch(self, items: Iterable[Item]) -> list[Verdict | Refusal]:
         """Scores any number of memes, in order. A bad item gets a `Refusal` and spoils no other."""
@@ -59,8 +64,10 @@ class LocalScorer:
     def _decode(self, item: Item) -> _Decoded:
         submission, image = Submission.parse(fields_of(item)), item.get("image")
         meme = decode_meme(submission, Path(image).stem if isinstance(image, str | os.PathLike) else None)
+        meme = self._scorer.reader.read(meme, remember=submission.store is not False)
         with self._one_at_a_time:
-            self._scorer.model.check(meme)
+            for wording in meme.wordings:
+                self._scorer.model.check(wording)
         return _Decoded(meme, submission.ref)
 
     def _decode_or_refuse(self, item: Item) -> _Decoded | Refusal:

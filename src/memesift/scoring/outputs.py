@@ -12,7 +12,18 @@ from memesift.schema.verdict import storable
 from memesift.scoring.journal import Fields
 from memesift.store.blobs import written_aside
 
-_COLUMNS = ("id", "score", "hateful", "decision", "source", "model_version", "warnings", "error")
+_COLUMNS = (
+    "id",
+    "score",
+    "hateful",
+    "decision",
+    "source",
+    "model_version",
+    "warnings",
+    "error",
+    "text_source",
+    "language",
+)
 _ROW_GROUP = 2**15  # rows
 
 
@@ -42,7 +53,8 @@ def _write_parquet(verdicts: Iterable[Fields], path: Path) -> None:
     text = pa.string()
     error = pa.struct({"code": text, "detail": text})
     types = (pa.int64() if numbered else text, pa.float64(), pa.bool_(), text, text, text, pa.list_(text), error)
-    schema, rows = pa.schema(zip(_COLUMNS, types, strict=True)), (_typed(fields, numbered) for fields in verdicts)
+    schema = pa.schema(zip(_COLUMNS, (*types, text, text), strict=True))
+    rows = (_typed(fields, numbered) for fields in verdicts)
     with path.open("wb") as file, ParquetWriter(file, schema) as table:
         while group := list(islice(rows, _ROW_GROUP)):
             table.write_table(pa.Table.from_pylist(group, schema))

@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from memesift.decisions.calibration import calibrate
 from memesift.decisions.thresholds import HATEFUL_FROM, decide, thresholds_in_force
+from memesift.inputs.readings import NO_READER, MemeReader
 from memesift.models.cache import FeatureCache, Features, MemoryCache
 from memesift.models.devices import pick_device
 from memesift.models.kinds import Model, fast_precisions, load_model
@@ -24,7 +25,9 @@ from memesift.schema.meme import PREPROCESSING, Meme
 from memesift.schema.recipes import reading_features, reads_precomputed_features
 from memesift.schema.settings import Settings
 from memesift.schema.verdict import Verdict, VerdictWarning
+from memesift.scoring.coverage import coverage
 from memesift.scoring.probes import Probes
+from memesift.scoring.wordings import highest_logits
 from memesift.store.home import Home
 
 log = logging.getLogger(__name__)
@@ -68,6 +71,10 @@ class Scorer:
     thresholds: Thresholds
     version: str
     review_no_text: bool = False
+    languages: Collection[str] | None = None
+    """Those that the model can judge. With None, no language is checked."""
+    reader: MemeReader = NO_READER
+    """For memes as they are sent. `score` takes them after it."""
 
     @classmethod
     def from_folder(
@@ -105,7 +112,8 @@ class Scorer:
     @classmethod
     def of(cls, model: Model, card: ModelCard, settings: Settings) -> Self:
         model = model.at(precision_in_force(model, card.fidelity, settings))
-        return cls(model, card.calibration, thresholds_in_force(card, settings), card.version, settings.review_no_text)
+        thresholds, reader = thresholds_in_force(card, settings), MemeReader.from_settings(settings)
+        return cls(model, card.calibration, thresholds, card.version, settings.review_no_text, card.languages, reader)
 
     @classmethod
     def from_home(
@@ -114,7 +122,8 @@ class Scorer:
         """By default the live version, which reads the home's cached features and writes nothing."""
         with archive.unpacked(verified_archive(home, home.versions.get(version))) as folder:
             cache = cache or MemoryCache(behind=home.features)
-            return cls.from_folder(folder, home.settings, cache, pick_device(home.settings.device), features)
+            scorer = cls.from_folder(folder, home.settings, cache, pick_device(home.settings.device), features)
+        return replace(scorer, reader=home.reader)
 
     def at(self, precision: Precision) -> Self:
         return replace(self, model=self.model.at(precision))
@@ -149,18 +158,21 @@ class Scorer:
         return [score.calibrated for score in self.at(precision).score(memes)]
 
     def score(self, memes: Sequence[Meme]) -> list[Score]:
-        logits = self.model.logits(memes)
+        logits = highest_logits(self.model, memes)
         if not np.isfinite(logits).all():  # NaN fails every comparison, and so would be allowed
             raise ModelError("The model gave a score that is not a number.")
         return list(map(Score, expit(logits).tolist(), calibrate(logits, self.calibration).tolist()))
 
     def verdict(self, meme: Meme, score: Score, ref: str | None = None) -> Verdict:
-        decision = decide(score.calibrated, self.thresholds)
-        if decision == "allow" and self.review_no_text and not meme.text:
+        decision, covered = decide(score.calibrated, self.thresholds), coverage(meme, self.languages)
+        no_text = meme.picture is not None and not meme.text
+        if decision == "allow" and (not covered.can_be_judged or (self.review_no_text and no_text)):
             decision = "review"
         warnings: dict[VerdictWarning, bool] = {
-            "no_text": not meme.text,
+            "no_text": no_text,
             "cut_off": bool(meme.picture and meme.picture.cut_off),
+            "unsupported_language": covered.unsupported_language,
+            "unreadable_text": covered.unreadable_text,
         }
         return Verdict(
             id=uuid.uuid4().hex,
@@ -169,5 +181,7 @@ class Scorer:
             hateful=score.calibrated >= HATEFUL_FROM,
             decision=decision,
             model_version=self.version,
+            text_source=meme.text_source,
+            language=covered.language,
             warnings=[name for name in warnings if warnings[name]],
         )

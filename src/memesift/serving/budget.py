@@ -9,14 +9,17 @@ from memesift.schema.meme import Meme
 
 PIXELS = 2 * limits.PICTURE_PIXELS
 WORK_A_MEME = 4
-"""A batch may take this times `batch_size`. A plain picture with a caption takes 2."""
+"""A batch may take this times `batch_size`. A plain picture takes 2 with its text, and 4 if it is read."""
 
 _WINDOW_BYTES = 128
+_READING_A_VIEW = 3  # with the text that it will give
 
 
-def work(meme: Meme) -> int:
-    """Its views and, by the length of its text, its windows: each is a pass through an encoder."""
-    return (meme.picture.view_count if meme.picture else 0) + math.ceil(len(meme.text.encode()) / _WINDOW_BYTES)
+def work(meme: Meme, will_be_read: bool = False) -> int:
+    """Its views and, by the length of its texts, its windows: each is a pass through an encoder."""
+    views = meme.picture.view_count if meme.picture else 0
+    windows = sum(math.ceil(len(text.encode()) / _WINDOW_BYTES) for text in {each.text for each in meme.wordings})
+    return views * (1 + _READING_A_VIEW * will_be_read) + windows
 
 
 def fitting(costs: Iterable[int], budget: int) -> int:

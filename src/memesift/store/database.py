@@ -12,7 +12,7 @@ from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, i
 from memesift.schema.errors import HomeError, StoreUnavailableError
 from memesift.store import postgres, sqlite
 
-REVISION = "5"
+REVISION = "6"
 """That of the last migration."""
 
 PAUSE = 0.03
@@ -56,11 +56,11 @@ def between(column: Column[datetime], since: datetime | None, until: datetime | 
     return [*([column >= since] if since else []), *([column < until] if until else [])]
 
 
-def among(connection: Connection, query: Select[Any], values: Iterable[str]) -> Iterator[Row[Any]]:
+def among(connection: Connection, query: Select[Any], values: Iterable[str | bytes]) -> Iterator[Row[Any]]:
     """`query` has the expanding parameter `some`. A database takes only so many values at once."""
     distinct = list(set(values))
     for start in range(0, len(distinct), _IN_A_QUERY):
-        yield from connection.execute(query, {"some": distinct[start : start + _IN_A_QUERY]})
+        yield from connection.execute(query, {"some": distinct[start : start + _IN_A_QUERY]}).all()
 
 
 def _revision(engine: Engine) -> str | None:

@@ -35,6 +35,6 @@ def picture_is_claimed(connection: Connection, digest: str) -> bool:
 
 
 def text_is_claimed(connection: Connection, meme: Meme) -> bool:
-    """It misses a meme whose picture is too plain to hash. That one's features are computed again."""
+    """It misses words that were read, and a meme whose picture is too plain to hash. Their features are made again."""
     on_a_picture, alone = text_lookup(meme.text), Meme(None, meme.text, meme.text_as_sent).lookup
     return bool(connection.scalar(select(exists().where(memes.c.lookup.in_([on_a_picture, alone]), HAS_FILES))))

@@ -16,7 +16,8 @@ from memesift.schema.meme import Meme
 from memesift.schema.review import Backlog
 from memesift.schema.verdict import Verdict
 from memesift.store.database import among, writing
-from memesift.store.memes import Memes, rows_about_any
+from memesift.store.matches import rows_about_any, rows_within_reach
+from memesift.store.memes import MEME_COLUMNS, Memes
 from memesift.store.queue import UNANSWERED, Held, ask_about_the_held
 from memesift.store.rulings import labels_on, quarantined
 from memesift.store.tables import events, holds, memes, reviews, verdicts
@@ -26,12 +27,13 @@ _LEASE = timedelta(minutes=1)  # after which an event whose sender died is sent 
 _ASKED_ABOUT = exists().where(reviews.c.verdict == verdicts.c.id, reviews.c.kind.in_(["report", "appeal"]))
 POSTS: Any = select(
     *verdicts.c["id", "meme", "ref", "score", "model_decision", "created_at"],
-    *memes.c["lookup", "text", "picture", "pdq", "view_count"],
+    memes.c.lookup,
+    *MEME_COLUMNS,
     _ASKED_ABOUT.label("asked_about"),
 ).join(memes)
 _THESE_POSTS = POSTS.where(verdicts.c.id.in_(bindparam("ids", expanding=True)))
 _HELD = POSTS.join(holds)
-_ALL_IN_ORDER, _HELD_IN_ORDER = (query.order_by(verdicts.c.created_at) for query in (POSTS, _HELD))
+_HELD_IN_ORDER = _HELD.order_by(verdicts.c.created_at)
 _SOME: Any = bindparam("some", expanding=True)
 _LATEST: Any = select(*verdicts.c["ref", "meme"], func.max(verdicts.c.created_at).label("created_at"))
 _LATEST = _LATEST.where(verdicts.c.ref.in_(_SOME)).group_by(verdicts.c.ref, verdicts.c.meme)
@@ -55,7 +57,8 @@ class Events:
     @contextmanager
     def announcing(self, connection: Connection, kind: EventType, about: Sequence[Meme]) -> Iterator[None]:
         """Adds an event for each post of these memes, or of their copies, that the block makes a difference to."""
-        posts = _posts_of(connection, about, _ALL_IN_ORDER)
+        within_reach = {post.id: post for post in rows_within_reach(connection, POSTS, about)}
+        posts = sorted(within_reach.values(), key=lambda post: post.created_at)
         before = self.statuses(connection, posts)
         yield
         after = self.statuses(connection, posts)
@@ -86,7 +89,7 @@ class Events:
 
     def give_up_on(self, connection: Connection, meme: Meme) -> None:
         """Its question has lost its place in the queue."""
-        self._expire(connection, _posts_of(connection, [meme], _HELD_IN_ORDER))
+        self._expire(connection, _held_posts_of(connection, [meme]))
 
     def expire(self) -> bool:
         """Tells of some posts that nobody has looked at in time. False once there are none."""
@@ -100,11 +103,11 @@ class Events:
         """On those of these posts that are held, as they are about to be deleted."""
         self._expire(connection, connection.execute(_HELD.where(which)))
 
-    def ask_again(self, connection: Connection, about: Sequence[Meme], copies: Sequence[Meme] = ()) -> None:
+    def ask_again(self, connection: Connection, about: Sequence[Meme]) -> None:
         """People will be asked about each post that is still held, or else its platform is told that they will not."""
-        if waiting := _posts_of(connection, about, _HELD_IN_ORDER):
+        if waiting := _held_posts_of(connection, about):
             held = [Held(post.id, self._memes.from_row(post), post.score) for post in waiting]
-            lost = ask_about_the_held(connection, self._memes, held, [*about, *copies], datetime.now(UTC) + self._keep)
+            lost = ask_about_the_held(connection, self._memes, held, about, datetime.now(UTC) + self._keep)
             self._expire(connection, (post for post in waiting if post.id in lost))
 
     def forget(self, connection: Connection, posts: Collection[str], labels: Collection[int]) -> None:
@@ -169,7 +172,7 @@ class Events:
             )
         if posts:
             one_of_each = {post.meme: post for post, _ in posts}.values()
-            self.ask_again(connection, about, [self._memes.from_row(post) for post in one_of_each])
+            self.ask_again(connection, [*about, *map(self._memes.from_row, one_of_each)])
 
     def _expire(self, connection: Connection, posts: Iterable[Row[Any]]) -> None:
         self._add(connection, "review.expired", [(post, None) for post in posts])
@@ -191,8 +194,8 @@ class Events:
             connection.execute(insert(holds).values(expires_at=now + self._keep), held_again)
 
 
-def _posts_of(connection: Connection, about: Sequence[Meme], query: Any) -> list[Row[Any]]:
-    return rows_about_any(connection, query, memes.c.lookup, about)
+def _held_posts_of(connection: Connection, about: Sequence[Meme]) -> list[Row[Any]]:
+    return rows_about_any(connection, _HELD_IN_ORDER, memes.c.lookup, about)
 
 
 def _superseded(connection: Connection, posts: Sequence[Row[Any]]) -> set[str]:

@@ -13,7 +13,8 @@ from memesift.store.database import writing
 from memesift.store.erasure import HAS_FILES, delete_memes, delete_posts, picture_is_claimed, text_is_claimed
 from memesift.store.events import Events
 from memesift.store.files import FeatureFiles, PictureFiles
-from memesift.store.memes import Memes, rows_about_any
+from memesift.store.matches import rows_about_any
+from memesift.store.memes import Memes
 from memesift.store.rulings import quarantined
 from memesift.store.tables import examples, labels, memes, quarantines, retractions, reviews, verdicts, versions
 from memesift.store.versions import name_of
@@ -89,9 +90,9 @@ class Forgetting:
                 self._features.delete(digest)
                 released = update(quarantines).where(quarantines.c.picture == digest)
                 connection.execute(released.values(picture="", pdq=None, reason=None))
-        for meme in {meme.text: meme for meme in doomed if meme.text}.values():
-            if not text_is_claimed(connection, meme):
-                self._features.delete(meme.text_digest)
+        for wording in {each.text: each for meme in doomed for each in meme.wordings if each.text}.values():
+            if not text_is_claimed(connection, wording):
+                self._features.delete(wording.text_digest)
 
 
 def _named(connection: Connection, ids: Sequence[str], refs: Sequence[str]) -> list[Row[Any]]:

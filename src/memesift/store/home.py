@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
+from memesift.inputs.readings import MemeReader
 from memesift.schema.errors import HomeError
 from memesift.schema.settings import Settings
 from memesift.store import postgres
@@ -54,6 +55,8 @@ class Home:
         self.pictures = PictureFiles(self.blobs, PICTURES)
         self.vault = PictureFiles(self.blobs, VAULT)
         self.memes = Memes(engine, self.pictures)
+        self.reader = MemeReader.from_settings(settings, self.memes.reading)
+        """It reuses the readings that are stored with memes, and stores none itself."""
         self.events = events = Events(engine, self.memes, settings.keep_days)
         files = self.pictures, self.vault, self.features
         self.quarantines = Quarantines(engine, self.memes, events, files, settings.keep_days)

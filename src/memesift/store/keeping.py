@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
+from memesift.decisions.queue import priority_of
 from memesift.schema.meme import Meme
 from memesift.schema.review import Kind
 from memesift.schema.verdict import Decision, Submission, Verdict
@@ -75,8 +76,9 @@ class Keeping:
         """A blocked meme is kept for an appeal. One for review is queued once, and each copy adds to its priority."""
         room, verdict = self._room, sighting.verdict
         if first := self._question_about(sighting):
-            grown = {"copies": first.copies + 1, "priority": first.priority + verdict.score, "expires_at": self._expiry}
-            self._connection.execute(update(reviews).where(reviews.c.id == first.id).values(grown))
+            grown = {"copies": first.copies + 1, "priority": first.priority + priority_of(verdict)}
+            its = update(reviews).where(reviews.c.id == first.id)
+            self._connection.execute(its.values(expires_at=self._expiry, **grown))
             return True
         if not kept_among(self._connection, [sighting.meme]):
             if room.for_flagged <= 0 and not self._make_room(verdict):
@@ -84,7 +86,7 @@ class Keeping:
             self._keep(sighting, "flagged")
             room.for_flagged -= 1
         if verdict.decision == "review":
-            self._enqueue("flagged", sighting, priority=verdict.score)
+            self._enqueue("flagged", sighting, priority=priority_of(verdict))
         return True
 
     def _make_room(self, verdict: Verdict) -> bool:

@@ -3,21 +3,30 @@
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine, bindparam, exists, insert, select, update
 
+from memesift.decisions.copies import Pictures
 from memesift.decisions.labels import for_the_loop, for_the_meme
 from memesift.schema.console import Search
 from memesift.schema.label import Label, Scope, Source
 from memesift.schema.meme import Example, LabelSource, Meme
 from memesift.store.audit_log import note
-from memesift.store.database import between, writing
+from memesift.store.database import among, between, writing
 from memesift.store.events import Events
-from memesift.store.memes import Memes, add_memes, keep_for_training
+from memesift.store.memes import UNREAD, Memes, add_memes, keep_for_training, label_words_lookup
 from memesift.store.rulings import LABELS, as_label, labels_on, quarantined
 from memesift.store.tables import labels, memes, retractions, reviews, verdicts
 from memesift.store.words import has_words
+
+_SOME: Any = bindparam("some", expanding=True)
+_UNREAD = (
+    select(memes)
+    .join_from(labels, memes)
+    .where(labels.c.lookup.in_(_SOME) | (labels.c.words_lookup == UNREAD))
+    .where(memes.c.reading.is_(None), memes.c.pdq.is_not(None), memes.c.kept_for.is_not(None))
+)
 
 
 class NewLabel(NamedTuple):
@@ -49,6 +58,14 @@ class Labels:
     def on(self, wanted: Sequence[Meme]) -> list[list[Label]]:
         with self._engine.connect() as connection:
             return labels_on(connection, wanted)
+
+    def unread_like(self, wanted: Sequence[Meme]) -> list[Meme]:
+        """The labelled memes that these may be copies of, whose pictures are kept and have never been read."""
+        pictures = Pictures((meme.picture.digest, meme.pdq) for meme in wanted if meme.picture)
+        with self._engine.connect() as connection:
+            rows = {row.key: row for row in among(connection, _UNREAD, (meme.lookup for meme in wanted))}
+        alike = [self._memes.from_row(row) for row in rows.values() if pictures.hold(row.picture, row.pdq)]
+        return list(compress(alike, self._memes.are_whole(alike)))
 
     def get(self, label_id: int) -> Label | None:
         with self._engine.connect() as connection:
@@ -115,7 +132,7 @@ def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[
     add_memes(connection, [each.meme for each in new])
     keep_for_training(connection, whole)
     now = datetime.now(UTC)
-    rows = [each._asdict() | {"meme": each.meme.key, "lookup": each.meme.lookup, "created_at": now} for each in new]
+    rows = [each._asdict() | _found_by(each) | {"created_at": now} for each in new]
     ids = list(connection.scalars(insert(labels).returning(labels.c.id, sort_by_parameter_order=True), rows))
     first = new[0]
     if len(new) > 1:
@@ -124,3 +141,8 @@ def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[
         said = {"hateful": first.hateful, "source": first.source, "scope": first.scope}
         note(connection, "label.given", label=ids[0], verdict=first.verdict, who=first.who, **said)
     return ids
+
+
+def _found_by(label: NewLabel) -> dict[str, str | None]:
+    words = label_words_lookup(label.meme) if label.hateful else None
+    return {"meme": label.meme.key, "lookup": label.meme.lookup, "words_lookup": words}

@@ -1,31 +1,36 @@
 """One row for each distinct meme, and the pictures of those that are kept."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, Literal
 
-from sqlalchemy import Column, Connection, Engine, Row, Select, bindparam, select, update
+from sqlalchemy import Connection, Engine, Row, bindparam, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
-from memesift.decisions.copies import Pictures, look_alike
+from memesift.decisions.matching import words_lookup
+from memesift.inputs.memes import make_meme, picture_text, with_reading
 from memesift.inputs.pictures import known_picture, read_again
-from memesift.inputs.text import normalise
 from memesift.schema.errors import NotFoundError
-from memesift.schema.meme import Meme
+from memesift.schema.meme import Meme, PictureText
 from memesift.store.database import among, writing
 from memesift.store.files import PictureFiles
-from memesift.store.tables import memes
-from memesift.store.words import add_texts
+from memesift.store.tables import labels, memes
+from memesift.store.words import add_texts, replace_text
 
 KeptFor = Literal["training", "candidate", "flagged", "sample", "report", "nothing"]
 """All but `training` last only for a time. `nothing` has lost its place, and is yet to be deleted."""
 
+MEME_COLUMNS = memes.c["text", "caption", "reading", "unreadable", "reader", "picture", "pdq", "view_count"]
+"""What a query selects for its rows to become memes."""
+UNREAD = "unread"
+"""The `words_lookup` of a "hateful" on a picture alone that has not been read."""
+
+_THESE = select(memes).where(memes.c.key.in_(bindparam("some", expanding=True)))
 _ADD = {
-    name: insert(memes).on_conflict_do_nothing().returning(memes.c.key, memes.c.text)
+    name: insert(memes).on_conflict_do_nothing().returning(memes.c.key)
     for name, insert in (("sqlite", sqlite.insert), ("postgresql", postgresql.insert))
 }
 _KEPT = select(memes.c.key).where(memes.c.key.in_(bindparam("keys", expanding=True)), memes.c.kept_for != "nothing")
@@ -72,14 +77,43 @@ class Memes:
         raise NotFoundError("No meme has that id.")
 
     def from_row(self, row: Row[Any]) -> Meme:
-        """`row` gives `text`, `picture`, `pdq` and `view_count`."""
-        read = partial(self._pictures.get, row.picture)
-        picture = known_picture(read, row.picture, row.pdq, row.view_count) if row.picture else None
-        return Meme(picture, normalise(row.text), row.text)
+        """`row` gives `MEME_COLUMNS`."""
+        return meme_of(row, partial(self._pictures.get, row.picture))
+
+    def reading(self, digest: str, reader: str) -> PictureText | None:
+        """Finds what this reader has read in the picture, on any meme that is stored."""
+        query = select(memes).where(memes.c.picture == digest, memes.c.reader == reader).limit(1)
+        with self._engine.connect() as connection:
+            row = connection.execute(query).first()
+        return _reading_of(row) if row else None
+
+    def save_readings(self, read: Sequence[Meme]) -> None:
+        """Those that have been erased meanwhile stay erased."""
+        if read:
+            with writing(self._engine) as connection:
+                _update_readings(connection, read)
 
 
-def add_memes(connection: Connection, seen: Iterable[Meme]) -> None:
-    add_texts(connection, connection.execute(_ADD[connection.dialect.name], [_as_row(meme) for meme in seen]))
+def meme_of(row: Row[Any], read_file: Callable[[], bytes] = bytes) -> Meme:
+    """`row` gives `MEME_COLUMNS`. Without `read_file` the meme can be matched, but has no pixels."""
+    picture = known_picture(read_file, row.picture, row.pdq, row.view_count) if row.picture else None
+    meme, reading = make_meme(picture, row.text, row.caption), _reading_of(row)
+    return with_reading(meme, reading) if reading else meme
+
+
+def label_words_lookup(meme: Meme) -> str | None:
+    """What its copies find a "hateful" by, if the picture was sent with no text or caption."""
+    if meme.typed:
+        return None
+    return words_lookup(meme) if meme.reading else UNREAD
+
+
+def add_memes(connection: Connection, seen: Sequence[Meme]) -> None:
+    """One that is already stored takes the newer reading, if it has one."""
+    distinct = {meme.key: meme for meme in reversed(seen)}
+    added = set(connection.scalars(_ADD[connection.dialect.name], [_as_row(meme) for meme in distinct.values()]))
+    add_texts(connection, [meme for key, meme in distinct.items() if key in added])
+    _update_readings(connection, [meme for meme in seen if meme.key not in added or meme is not distinct[meme.key]])
 
 
 def keep_for_training(connection: Connection, kept: Sequence[Meme]) -> None:
@@ -100,51 +134,30 @@ def kept_among(connection: Connection, wanted: Sequence[Meme]) -> set[str]:
     return set(connection.scalars(_KEPT, {"keys": [meme.key for meme in wanted]}))
 
 
-def rows_about(
-    connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]
-) -> list[list[Row[Any]]]:
-    """For each meme, the rows that are about it or a copy of it.
-
-    `query` gives `lookup`, `meme`, `pdq` and `view_count`.
-    """
-    found = _by_lookup(connection, query, lookup, wanted)
-    return [
-        [row for row in found[meme.lookup] if row.meme == meme.key or look_alike(_whole_pdq(row), meme.whole_pdq)]
-        for meme in wanted
-    ]
+def _update_readings(connection: Connection, seen: Sequence[Meme]) -> None:
+    """A reading that names no reader is a stand-in, and never replaces another."""
+    readings = {meme.key: meme.reading for meme in seen if meme.reading}
+    for row in list(among(connection, _THESE, readings)):
+        if row.reading is None or (readings[row.key].reader and _reading_of(row) != readings[row.key]):
+            meme = with_reading(meme_of(row), readings[row.key])
+            connection.execute(update(memes).where(memes.c.key == row.key).values(_reading_columns(meme)))
+            its_labels = update(labels).where(labels.c.meme == row.key, labels.c.hateful)
+            connection.execute(its_labels.values(words_lookup=label_words_lookup(meme)))
+            replace_text(connection, meme)
 
 
-def rows_about_any(
-    connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]
-) -> list[Row[Any]]:
-    """The same rows, each once. It stays quick where `wanted` are thousands of copies of one meme."""
-    hashed = defaultdict(list)
-    for meme in wanted:
-        hashed[meme.lookup].append((meme.key, meme.whole_pdq))
-    about = []
-    for text, rows in _by_lookup(connection, query, lookup, wanted).items():
-        pictures = Pictures(hashed[text])
-        about += [row for row in rows if pictures.hold(row.meme, _whole_pdq(row))]
-    return about
+def _reading_of(row: Row[Any]) -> PictureText | None:
+    return None if row.reading is None else picture_text(row.reading, row.unreadable, row.reader)
 
 
-def _whole_pdq(row: Row[Any]) -> bytes | None:
-    return row.pdq if row.view_count == 1 else None
-
-
-def _by_lookup(
-    connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]
-) -> dict[str, list[Row[Any]]]:
-    found = defaultdict(list)
-    for row in among(connection, _of_some(query, lookup), (meme.lookup for meme in wanted)):
-        found[row.lookup].append(row)
-    return found
-
-
-@lru_cache(maxsize=32)
-def _of_some(query: Select[Any], lookup: Column[str]) -> Select[Any]:
-    """Building a statement takes SQLAlchemy longer than running it, and some of these run for every batch."""
-    return query.where(lookup.in_(bindparam("some", expanding=True)))
+def _reading_columns(meme: Meme) -> dict[str, object]:
+    reading = meme.reading
+    return {
+        "reading": reading.as_read if reading else None,
+        "unreadable": bool(reading and reading.unreadable),
+        "reader": reading.reader if reading else None,
+        "words_lookup": words_lookup(meme),
+    }
 
 
 def _view_count(meme: Meme) -> int:
@@ -156,6 +169,8 @@ def _as_row(meme: Meme) -> dict[str, object]:
         "key": meme.key,
         "lookup": meme.lookup,
         "text": meme.text_as_sent,
+        "caption": meme.caption_as_sent,
+        **_reading_columns(meme),
         "picture": meme.picture.digest if meme.picture else None,
         "pdq": meme.pdq,
         "view_count": _view_count(meme),

@@ -17,7 +17,7 @@ from memesift.store.database import writing
 from memesift.store.erasure import CLAIMING
 from memesift.store.events import Events
 from memesift.store.files import FeatureFiles, PictureFiles
-from memesift.store.memes import Memes, keep
+from memesift.store.memes import MEME_COLUMNS, Memes, keep
 from memesift.store.rulings import quarantined
 from memesift.store.tables import memes, quarantines, reviews, verdicts
 
@@ -127,7 +127,7 @@ class Quarantines:
 
     def _copies(self, digest: str, pdq: bytes | None, *among: ColumnElement[bool]) -> list[Meme]:
         """Whatever their text."""
-        query = select(*memes.c["text", "picture", "pdq", "view_count"]).where(memes.c.picture.is_not(None), *among)
+        query = select(*MEME_COLUMNS).where(memes.c.picture.is_not(None), *among)
         with self._engine.connect() as connection:
             rows = connection.execute(query.execution_options(yield_per=_AT_ONCE))
             return [self._memes.from_row(row) for row in rows if row.picture == digest or look_alike(row.pdq, pdq)]

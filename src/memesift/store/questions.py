@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, Engine, Row, delete, func, insert, select, update
 
-from memesift.decisions.copies import same_meme
 from memesift.decisions.labels import for_the_post, may_hear_the_appeal
+from memesift.decisions.matching import same_meme
 from memesift.decisions.queue import audited, order_of_kinds
 from memesift.schema.errors import TakenError
 from memesift.schema.meme import Meme
 from memesift.schema.review import KINDS, Audit, Backlog, Kind, Question
+from memesift.schema.words import words_of
 from memesift.store.database import writing
 from memesift.store.memes import Memes
 from memesift.store.queue import OPEN, REVIEWS, UNANSWERED, open_about
@@ -41,7 +42,7 @@ class Questions:
         self._engine = engine
         self._memes = memes
 
-    def ask(self, who: str) -> Question | None:
+    def ask(self, who: str, language: str | None = None) -> Question | None:
         """Nobody else gets this meme or a copy of it until it is answered or abandoned."""
         now = datetime.now(UTC)
         recent = select(reviews.c.kind).where(reviews.c.asked_of.is_not(None)).order_by(reviews.c.asked_at.desc())
@@ -49,6 +50,8 @@ class Questions:
             skipped = select(memes).join(skips).where(skips.c.who == who, skips.c.until > now)
             passed = [self._memes.from_row(row) for of in (_in_hand(now), skipped) for row in connection.execute(of)]
             waiting = REVIEWS.where(_waits(now), reviews.c.meme.not_in([meme.key for meme in passed]))
+            if language:
+                waiting = waiting.where(reviews.c.language == language.lower())
             barred = quarantined(connection)
             for kind in order_of_kinds(connection.scalars(recent.limit(_RECENT)).all()):
                 query = waiting.where(reviews.c.kind == kind).order_by(*_MOST_PRESSING)
@@ -92,6 +95,13 @@ class Questions:
         found = {kind: Backlog(size=size, oldest_seconds=(now - oldest).total_seconds()) for kind, size, oldest in rows}
         return {kind: found.get(kind, Backlog()) for kind in KINDS}
 
+    def languages(self) -> dict[str, int]:
+        """How many questions wait in each language that is known."""
+        language = reviews.c.language
+        query = select(language, func.count()).where(_waits(datetime.now(UTC)), language.is_not(None))
+        with self._engine.connect() as connection:
+            return dict(connection.execute(query.group_by(language).order_by(language)).all())
+
     def audit(self) -> Audit:
         """By the labels that stand now, so a correction or an appeal counts."""
         with self._engine.connect() as connection:
@@ -129,7 +139,8 @@ def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: dat
         kind=row.kind,
         id=row.verdict,
         meme=meme.key,
-        text=meme.text_as_sent,
+        **words_of(meme),
+        language=row.language,
         has_picture=meme.picture is not None,
         context=list(dict.fromkeys(each.context for each in alike if each.context))[:_CONTEXTS],
         yours_until=now + _HELD_FOR,

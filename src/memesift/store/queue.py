@@ -9,16 +9,17 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, Select, insert, select
 
-from memesift.decisions.copies import same_meme
+from memesift.decisions.matching import same_meme
 from memesift.schema.meme import Meme
 from memesift.schema.review import KINDS, Kind
-from memesift.store.memes import Memes, keep, rows_about
+from memesift.store.matches import rows_about
+from memesift.store.memes import MEME_COLUMNS, Memes, keep
 from memesift.store.tables import memes, reviews, verdicts
 
 OPEN = reviews.c.label.is_(None)
 UNANSWERED = (reviews.c.label + 0).is_(None)
 """The same, where the query has a narrower index than that of the open reviews. The sum keeps SQLite off that one."""
-REVIEWS = select(reviews, verdicts.c.ref, *memes.c["text", "picture", "pdq", "view_count"]).select_from(
+REVIEWS = select(reviews, verdicts.c.ref, *MEME_COLUMNS).select_from(
     reviews.join(memes).outerjoin(verdicts, reviews.c.verdict == verdicts.c.id)
 )
 
@@ -32,8 +33,10 @@ class Held(NamedTuple):
 
 
 def enqueue(connection: Connection, kind: Kind, meme: Meme, verdict: str | None, **columns: object) -> str:
+    """The question takes the language of its verdict, unless `columns` has one."""
     review = uuid.uuid4().hex
     about: dict[str, object] = {"meme": meme.key, "lookup": meme.lookup, "verdict": verdict, "copies": 1}
+    about["language"] = select(verdicts.c.language).where(verdicts.c.id == verdict).scalar_subquery()
     connection.execute(insert(reviews).values(id=review, kind=kind, created_at=datetime.now(UTC), **(about | columns)))
     return review
 

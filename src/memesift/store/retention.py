@@ -131,8 +131,9 @@ class Retention:
     def delete_stray_features(self, before: datetime) -> None:
         """Mostly those of a pool's memes, which have no rows."""
         with self._engine.connect() as connection:
-            rows = connection.execute(select(memes).where(CLAIMING))
-            claimed = {digest for row in rows for digest in (row.picture, self._memes.from_row(row).text_digest)}
+            claimed = set()
+            for row in connection.execute(select(memes).where(CLAIMING)):
+                claimed |= {row.picture, *(each.text_digest for each in self._memes.from_row(row).wordings)}
         strays, blobs = self._features.strays(before, claimed), self._features.blobs
         blobs.each(blobs.delete, [each.name for each in strays])
         self.tally.freed += sum(each.size for each in strays)
@@ -185,7 +186,8 @@ class Retention:
             free = {row.picture: row for row in rows if row.picture and not picture_is_claimed(connection, row.picture)}
             sizes = self._pictures.blobs.each(self._delete_picture, free.values())
         with self._engine.connect() as connection:
-            texts = {meme.text_digest for meme in released if meme.text and not text_is_claimed(connection, meme)}
+            worded = (each for meme in released for each in meme.wordings if each.text)
+            texts = {each.text_digest for each in worded if not text_is_claimed(connection, each)}
         self.tally.pictures += sum(map(bool, sizes))
         self.tally.freed += sum(sizes) + self._features.delete(*free, *texts)
 

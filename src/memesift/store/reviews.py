@@ -97,7 +97,7 @@ class Reviews:
         with writing(self._engine) as connection:
             self._add(connection, new, whole)
 
-    def ask_about(self, meme: Meme, image: bytes | None) -> bool:
+    def ask_about(self, meme: Meme, image: bytes | None, language: str | None = None) -> bool:
         """Queues a file's meme, unless it or a copy is labelled, waiting or in quarantine."""
         with self._memes.writing_about(meme) as connection:
             [given], [waiting] = labels_on(connection, [meme]), open_about(connection, [meme], ["file"])
@@ -105,7 +105,7 @@ class Reviews:
                 return False
             add_memes(connection, [self._memes.put_picture(meme, image)])
             keep(connection, meme, "report")
-            enqueue(connection, "file", meme, None, priority=-datetime.now(UTC).timestamp())
+            enqueue(connection, "file", meme, None, priority=-datetime.now(UTC).timestamp(), language=language)
         return True
 
     def propose(self, kind: Kind, chosen: Sequence[Meme]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, exists, func, select
 
-from memesift.decisions.queue import audit_chance
+from memesift.decisions.queue import audit_chance, priority_of
 from memesift.schema.settings import Settings
 from memesift.schema.verdict import Verdict
 from memesift.store.queue import OPEN, REVIEWS, UNANSWERED
@@ -60,5 +60,5 @@ class Room:
         """The question that would give way to one about this verdict."""
         if verdict.decision != "review":
             return None
-        query = _UNASKED.where(reviews.c.priority < verdict.score).order_by(reviews.c.priority).limit(1)
+        query = _UNASKED.where(reviews.c.priority < priority_of(verdict)).order_by(reviews.c.priority).limit(1)
         return self._connection.execute(query).first()

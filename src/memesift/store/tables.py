@@ -46,6 +46,11 @@ memes = Table(
     Column("key", String(64), primary_key=True),
     Column("lookup", String(64), nullable=False, index=True),
     Column("text", Text, nullable=False),  # as it was sent, so that a later normaliser starts from the original
+    Column("caption", Text, nullable=False, server_default=""),  # also as it was sent
+    Column("reading", Text),  # the words that were read in its picture; null when it was not read
+    Column("unreadable", Boolean, nullable=False, server_default=false()),
+    Column("reader", String(64)),
+    Column("words_lookup", String(64)),  # finds the copies that read the same
     Column("picture", String(64), index=True),
     Column("pdq", LargeBinary),
     Column("view_count", Integer, nullable=False, server_default="1"),
@@ -53,6 +58,7 @@ memes = Table(
     Column("kept_at", Utc),
     Column("created_at", Utc, nullable=False),
     Index("ix_memes_kept", "kept_for", "kept_at"),
+    Index("ix_memes_words", "words_lookup", "pdq"),
 )
 
 # What a search looks through. The index `trigrams` on it differs by database, and only the migration knows it.
@@ -79,6 +85,8 @@ verdicts = Table(
     Column("source", String(8), nullable=False),
     Column("label_id", Integer),
     Column("model_version", String(16), nullable=False),
+    Column("text_source", String(8), nullable=False, server_default="caller"),
+    Column("language", String(16)),
     Column("created_at", Utc, nullable=False, index=True),
     Index("ix_verdicts_version_time", "model_version", "created_at"),
     Index("ix_verdicts_meme_time", "meme", "created_at"),
@@ -102,6 +110,7 @@ labels = Table(
     Column("id", Integer, primary_key=True),
     Column("meme", ForeignKey("memes.key"), nullable=False, index=True),
     Column("lookup", String(64), nullable=False, index=True),
+    Column("words_lookup", String(64), index=True),  # only of a "hateful" on a picture alone. It follows the reading
     Column("verdict", ForeignKey("verdicts.id"), index=True),
     Column("hateful", Boolean, nullable=False),
     Column("who", Text, nullable=False),
@@ -133,6 +142,7 @@ reviews = Table(
     Column("copies", Integer, nullable=False),
     Column("chance", Float),  # an audit's, of having been sampled
     Column("context", Text),
+    Column("language", String(16)),
     Column("created_at", Utc, nullable=False),
     Column("expires_at", Utc),
     Column("asked_at", Utc, index=True),

@@ -12,13 +12,14 @@ from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import Verdict
 from memesift.store.database import between
-from memesift.store.memes import Memes, rows_about
+from memesift.store.matches import rows_about
+from memesift.store.memes import MEME_COLUMNS, Memes
 from memesift.store.rulings import quarantined
 from memesift.store.tables import memes, verdicts
 from memesift.store.words import has_words
 
-_POSTS = select(verdicts, *memes.c["text", "picture", "pdq", "view_count"]).join(memes)
-_MEMES = select(memes.c.key.label("meme"), *memes.c["lookup", "pdq", "view_count"])
+_POSTS = select(verdicts, *MEME_COLUMNS).join(memes)
+_MEMES = select(memes.c.key.label("meme"), memes.c.lookup, *MEME_COLUMNS)
 _AT_ONCE = 1000
 
 

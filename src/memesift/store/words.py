@@ -1,9 +1,10 @@
 """Finds memes by any part of their text, through an index of its every three characters."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from sqlalchemy import Column, ColumnElement, Connection, column, exists, insert, select, table, true
+from sqlalchemy import Column, ColumnElement, Connection, column, delete, exists, insert, select, table, true
 
+from memesift.schema.meme import Meme
 from memesift.store.database import is_embedded
 from memesift.store.tables import texts
 
@@ -12,10 +13,20 @@ _TRIGRAMS = table("trigrams", column("rowid"), column("trigrams"))  # SQLite's. 
 _ADD = insert(texts)
 
 
-def add_texts(connection: Connection, added: Iterable[Sequence[str]]) -> None:
-    """Each is a meme's key and its text."""
-    if rows := [{"meme": meme, "folded": text.casefold()} for meme, text in added if text]:
+def add_texts(connection: Connection, added: Iterable[Meme]) -> None:
+    """A meme is found by its text, its caption and what was read in its picture."""
+    searched = {meme.key: "\n".join(filter(None, _searched(meme))) for meme in added}
+    if rows := [{"meme": key, "folded": words.casefold()} for key, words in searched.items() if words]:
         connection.execute(_ADD, rows)
+
+
+def replace_text(connection: Connection, meme: Meme) -> None:
+    connection.execute(delete(texts).where(texts.c.meme == meme.key))
+    add_texts(connection, [meme])
+
+
+def _searched(meme: Meme) -> tuple[str, ...]:
+    return meme.text_as_sent, meme.caption_as_sent, meme.reading.as_read if meme.reading else ""
 
 
 def has_words(connection: Connection, meme: Column[str], words: str) -> ColumnElement[bool]:

@@ -124,7 +124,7 @@ def _balance(split: str, usable: Sequence[_Usable]) -> Balance:
         not_hateful=labels.count(False),
         unlabelled=labels.count(None),
         text_only=sum(each.meme.picture is None for each in usable),
-        picture_only=sum(not each.meme.text for each in usable),
+        picture_only=sum(not each.meme.typed for each in usable),
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from memesift.decisions.copies import Pictures, are_copies, group_copies, hold_out
 from memesift.inputs.datafile import BadRow, Row, Rows
+from memesift.inputs.readings import NO_READER, MemeReader
 from memesift.registry.archive import sha256
 from memesift.schema.card import DataFile
 from memesift.schema.errors import BadInputError, MissingPictureError
@@ -26,7 +27,7 @@ def read_examples(
     home: Home, rows: Rows, split: Split, check: Callable[[Meme], object], skip_bad_rows: bool
 ) -> tuple[list[Example], DataFile]:
     examples, bad, barred = [], [], home.quarantines.pictures()
-    for row in track(rows.checked(check), f"Reading {rows.path.name}", len(rows)):
+    for row in track(rows.checked(check, home.reader), f"Reading {rows.path.name}", len(rows)):
         if isinstance(row, BadRow):
             log.warning("%s", row)
             bad.append(row)
@@ -49,15 +50,15 @@ def is_barred(quarantined: Pictures, rows: Rows, row: Row) -> bool:
     return barred
 
 
-def read_lazily(rows: Rows, check: Callable[[Meme], object]) -> list[Row]:
+def read_lazily(rows: Rows, check: Callable[[Meme], object], reader: MemeReader = NO_READER) -> list[Row]:
     """Those that can be used, with their pictures left where they are."""
-    return [row.on_disk() for row in usable_rows(rows, check)]
+    return [row.on_disk() for row in usable_rows(rows, check, reader)]
 
 
-def usable_rows(rows: Rows, check: Callable[[Meme], object]) -> Iterator[Row]:
+def usable_rows(rows: Rows, check: Callable[[Meme], object], reader: MemeReader = NO_READER) -> Iterator[Row]:
     """Each other one is logged. A file with none is an error."""
     found = False
-    for row in track(rows.checked(check), f"Reading {rows.path.name}", len(rows)):
+    for row in track(rows.checked(check, reader), f"Reading {rows.path.name}", len(rows)):
         if isinstance(row, BadRow):
             log.warning("%s", row)
         else:

@@ -18,6 +18,7 @@ from memesift.schema.card import Checkpoint
 from memesift.schema.meme import Example, Meme
 from memesift.schema.recipes import Recipe
 from memesift.scoring.progress import track
+from memesift.scoring.wordings import highest_logits
 from memesift.training.augment import cutout
 from memesift.training.distributed.team import ALONE, Team
 from memesift.training.fusion.fit import extract, fit_head, group_for_folds
@@ -42,7 +43,7 @@ def fit_model(model: Model, examples: Sequence[Example], folder: Path, team: Tea
         checkpoints = _fine_tune(model, examples, folder, team)
         holdout = [example for example in examples if example.split == "holdout"]
         memes = [_as_learnt(example, model.recipe) for example in holdout]
-        return Fitted(memes, model.logits(memes), np.array([example.hateful for example in holdout]), checkpoints)
+        return Fitted(memes, highest_logits(model, memes), np.array([each.hateful for each in holdout]), checkpoints)
     if team.size > 1:
         _cache_features(model, examples, team)
     return _fusion(model, examples)

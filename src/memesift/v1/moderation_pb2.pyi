@@ -7,21 +7,23 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ClassifyRequest(_message.Message):
-    __slots__ = ("image", "text", "ref", "sender", "store")
+    __slots__ = ("image", "text", "ref", "sender", "store", "caption")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     REF_FIELD_NUMBER: _ClassVar[int]
     SENDER_FIELD_NUMBER: _ClassVar[int]
     STORE_FIELD_NUMBER: _ClassVar[int]
+    CAPTION_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     text: str
     ref: str
     sender: str
     store: bool
-    def __init__(self, image: _Optional[bytes] = ..., text: _Optional[str] = ..., ref: _Optional[str] = ..., sender: _Optional[str] = ..., store: _Optional[bool] = ...) -> None: ...
+    caption: str
+    def __init__(self, image: _Optional[bytes] = ..., text: _Optional[str] = ..., ref: _Optional[str] = ..., sender: _Optional[str] = ..., store: _Optional[bool] = ..., caption: _Optional[str] = ...) -> None: ...
 
 class ClassifyResponse(_message.Message):
-    __slots__ = ("id", "ref", "score", "hateful", "decision", "source", "model_version", "warnings", "error", "label_id")
+    __slots__ = ("id", "ref", "score", "hateful", "decision", "source", "model_version", "warnings", "error", "label_id", "text_source", "language")
     ID_FIELD_NUMBER: _ClassVar[int]
     REF_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
@@ -32,6 +34,8 @@ class ClassifyResponse(_message.Message):
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     LABEL_ID_FIELD_NUMBER: _ClassVar[int]
+    TEXT_SOURCE_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     id: str
     ref: str
     score: float
@@ -42,7 +46,9 @@ class ClassifyResponse(_message.Message):
     warnings: _containers.RepeatedScalarFieldContainer[str]
     error: Problem
     label_id: int
-    def __init__(self, id: _Optional[str] = ..., ref: _Optional[str] = ..., score: _Optional[float] = ..., hateful: _Optional[bool] = ..., decision: _Optional[str] = ..., source: _Optional[str] = ..., model_version: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., error: _Optional[_Union[Problem, _Mapping]] = ..., label_id: _Optional[int] = ...) -> None: ...
+    text_source: str
+    language: str
+    def __init__(self, id: _Optional[str] = ..., ref: _Optional[str] = ..., score: _Optional[float] = ..., hateful: _Optional[bool] = ..., decision: _Optional[str] = ..., source: _Optional[str] = ..., model_version: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., error: _Optional[_Union[Problem, _Mapping]] = ..., label_id: _Optional[int] = ..., text_source: _Optional[str] = ..., language: _Optional[str] = ...) -> None: ...
 
 class ClassifyBatchRequest(_message.Message):
     __slots__ = ("items",)

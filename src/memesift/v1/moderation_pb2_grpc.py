@@ -5,7 +5,7 @@ import warnings
 
 from memesift.v1 import moderation_pb2 as memesift_dot_v1_dot_moderation__pb2
 
-GRPC_GENERATED_VERSION = '1.86.0'
+GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 

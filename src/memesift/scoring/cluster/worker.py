@@ -28,7 +28,7 @@ log = logging.getLogger("distributed.worker.memesift")  # so that it is in a wor
 
 # All that a Scorer reads. The other settings hold secrets, and stay with the command.
 _SETTINGS = {
-    *("device", "precision", "allow_moved_scores"),
+    *("device", "precision", "allow_moved_scores", "read_text"),
     *("base_rate", "review_threshold", "block_threshold", "reviews_per_day", "memes_per_day", "review_no_text"),
 }
 
@@ -132,6 +132,8 @@ def _engine_for(task: Task) -> Iterator["OneProcess"]:
             f"A worker does not have the folder {task.reader.pictures}. Mount it there, or put the pictures on S3."
         )
     with _model(task.job).engine() as engine:
+        if engine.terms.split()[1:] != task.terms.split()[1:]:
+            raise ModelError("The workers have different versions of the picture reader. Install the same on all.")
         if engine.terms != task.terms:
             raise ModelError(
                 f"One worker scores in {engine.terms.split()[0]} and another in {task.terms.split()[0]}. "

@@ -23,9 +23,8 @@ class Culprits:
 
 
 def _digest(submission: Submission) -> bytes:
-    return b"".join(
-        hashlib.sha256(part).digest() for part in (submission.image or b"", (submission.text or "").encode())
-    )
+    parts = submission.image or b"", (submission.text or "").encode(), (submission.caption or "").encode()
+    return b"".join(hashlib.sha256(part).digest() for part in parts)
 
 
 def _refusal(culprit: Submission) -> Refusal:

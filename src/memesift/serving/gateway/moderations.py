@@ -60,7 +60,8 @@ def routes_for_openai_clients(service: Service) -> APIRouter:
     async def moderations(request: Request) -> Moderations:
         """OpenAI's moderation request and reply. **Only `hate` is judged**: the other categories are never flagged."""
         with service.counted("http"):
-            items = [each.model_dump() for each in submissions(await read_json(request))]
+            reads_pictures = service.home.settings.read_text != "never"
+            items = [each.model_dump() for each in submissions(await read_json(request), reads_pictures)]
             with callers.paying_for(items):
                 results = await while_connected(request, service.classify_batch(items))
             verdicts = [_verdict(result, _place(index, results)) for index, result in enumerate(results)]
@@ -72,8 +73,11 @@ def routes_for_openai_clients(service: Service) -> APIRouter:
     return router
 
 
-def submissions(body: object) -> list[Submission]:
-    """All are checked before any is scored, as one bad input fails the request."""
+def submissions(body: object, reads_pictures: bool) -> list[Submission]:
+    """All are checked before any is scored, as one bad input fails the request.
+
+    A text beside a picture may be its words or the post's. As a caption, it is scored and the picture is read too.
+    """
     if not isinstance(body, dict):
         raise BadInputError('The body must be an object, such as {"input": "some words"}.')
     memes, parsed = _memes(body.get("input")), []
@@ -81,6 +85,8 @@ def submissions(body: object) -> list[Submission]:
         item = parse_item(meme | {name: body.get(name) for name in _OUR_FIELDS})
         if isinstance(item, Refusal):
             raise _refused(item, _place(index, memes))
+        if item.image is not None and reads_pictures:
+            item = item.model_copy(update={"text": None, "caption": item.text})
         parsed.append(item)
     return parsed
 

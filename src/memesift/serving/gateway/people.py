@@ -11,7 +11,7 @@ from memesift.operations.quarantine import quarantine
 from memesift.operations.reviews import history, queue_state, request_review
 from memesift.schema.label import ANONYMOUS, AboutAPost, History, Label, LabelReceipt, LabelRequest
 from memesift.schema.quarantine import Quarantine, QuarantineRequest
-from memesift.schema.review import Asker, Question, QueueState, Release, ReviewReceipt, ReviewRequest
+from memesift.schema.review import Asker, NextQuestion, Question, QueueState, Release, ReviewReceipt, ReviewRequest
 from memesift.serving.gateway.access.callers import check_may_undo, signed, signed_label
 from memesift.serving.gateway.bodies import read_json, read_meme
 from memesift.serving.gateway.pictures import picture_response
@@ -55,11 +55,11 @@ def routes_for_people(service: Service) -> APIRouter:
         """What is waiting, and what the audit says of the model."""
         return queue_state(home)
 
-    @router.post("/reviews/next", response_model=Question, responses={204: {}}, openapi_extra=_body(Asker))
+    @router.post("/reviews/next", response_model=Question, responses={204: {}}, openapi_extra=_body(NextQuestion))
     async def ask(request: Request) -> Question | Response:
         """The next meme for this reviewer, or 204 if none is waiting."""
-        asker = Asker.parse(signed(await read_json(request)))
-        return await asyncio.to_thread(home.questions.ask, asker.who) or Response(status_code=204)
+        asker = NextQuestion.parse(signed(await read_json(request)))
+        return await asyncio.to_thread(home.questions.ask, asker.who, asker.language) or Response(status_code=204)
 
     @router.post("/reviews/{review}/hold", responses=problems(409), openapi_extra=_body(Asker))
     async def hold(review: str, request: Request) -> Question:

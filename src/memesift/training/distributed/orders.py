@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from memesift.inputs.pictures import known_picture
 from memesift.models.kinds import Model
 from memesift.schema.card import Precision
-from memesift.schema.meme import Example, LabelSource, Meme, Split
+from memesift.schema.meme import Example, LabelSource, Meme, PictureText, Split
 from memesift.schema.recipes import Recipe
 from memesift.store.home import Home
 from memesift.training.distributed.team import Team
@@ -22,9 +22,15 @@ class _Picture(NamedTuple):
     stem: str | None
 
 
+class _Words(NamedTuple):
+    text: str
+    caption: str
+    lines_read: tuple[str, ...] | None
+
+
 class _Example(NamedTuple):
     picture: _Picture | None
-    text: str
+    words: _Words
     hateful: bool
     split: Split
     source: LabelSource
@@ -65,12 +71,16 @@ def next_order(team: Team) -> Order | None:
 def _row(example: Example) -> _Example:
     picture = example.meme.picture
     named = _Picture(picture.digest, picture.view_count, picture.stem) if picture else None
-    return _Example(named, example.meme.text, example.hateful, example.split, example.source)
+    meme = example.meme
+    lines = meme.reading.lines if meme.reading else None
+    return _Example(named, _Words(meme.text, meme.caption, lines), example.hateful, example.split, example.source)
 
 
 def _meme(home: Home, row: _Example) -> Meme:
+    text, caption, lines = row.words
+    meme = Meme(None, text, text, caption, caption, None if lines is None else PictureText("\n".join(lines), lines))
     if row.picture is None:
-        return Meme(None, row.text, row.text)
+        return meme
     digest, view_count, stem = row.picture
     picture = known_picture(partial(home.pictures.get, digest), digest, None, view_count)
-    return Meme(replace(picture, stem=stem), row.text, row.text)
+    return replace(meme, picture=replace(picture, stem=stem))

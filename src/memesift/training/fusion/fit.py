@@ -43,9 +43,11 @@ class _Rows(NamedTuple):
 
 
 def extract(model: Fusion, memes: Sequence[Meme]) -> list[list[Pairing]]:
+    """Returns each meme's pairings, of all its wordings."""
     waiting, pairings = track(memes, "Extracting features", len(memes)), []
     while some := list(islice(waiting, _AT_ONCE)):
-        pairings += model.encoder.pairings(some)
+        found = iter(model.encoder.pairings([wording for meme in some for wording in meme.wordings]))
+        pairings += [list(chain.from_iterable(islice(found, len(meme.wordings)))) for meme in some]
     return pairings
 
 

@@ -1,18 +1,20 @@
 """The labelled data of a turn."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memesift.decisions.copies import are_among, group_copies
+from memesift.decisions.copies import group_copies
 from memesift.decisions.gate import ask_for_more, lacking
+from memesift.decisions.matching import are_among
 from memesift.decisions.splits import arrange
 from memesift.schema.meme import LEARNT, Example, Meme, Split
 from memesift.schema.settings import Settings
 from memesift.schema.version import Version
+from memesift.scoring.progress import track
 from memesift.store.home import Home
 from memesift.training.loop.mentions import Mentions, read_mentions
 
@@ -77,7 +79,8 @@ def gather(home: Home, live: Version) -> Gathered:
     if without_picture:
         log.info("%d labels cannot be trained on, as their pictures were not kept or sent again.", without_picture)
     reserved = mentions.texts()
-    labels = [label for label in labels if label.meme.text not in reserved]
+    labels = [label for label in labels if reserved.isdisjoint(each.text for each in label.meme.wordings)]
+    base, labels = _with_readings(home, base), _with_readings(home, labels)
     examples = arrange(base, labels, [each.meme for each in learnt(lives)], home.settings.held_back_share)
 
     def unseen(split: Split) -> Labelled:
@@ -86,6 +89,16 @@ def gather(home: Home, live: Version) -> Gathered:
         return Labelled.of([each for each, out in zip(its, seen, strict=True) if not out])
 
     return Gathered(examples, lives, unseen("val"), unseen("held_back"), mentions, reserved, without_picture)
+
+
+def _with_readings(home: Home, examples: list[Example]) -> list[Example]:
+    """Reads the pictures that were stored unread, and that serving would read now."""
+    unread = [each.meme for each in examples if home.reader.will_read(each.meme)]
+    if not unread:
+        return examples
+    read = {meme.key: home.reader.read(meme) for meme in track(unread, "Reading pictures", len(unread))}
+    home.memes.save_readings(list(read.values()))
+    return [replace(each, meme=read.get(each.meme.key, each.meme)) for each in examples]
 
 
 def learnt(examples: list[Example]) -> list[Example]:

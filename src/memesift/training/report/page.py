@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from memesift import __version__
-from memesift.decisions.copies import are_among
+from memesift.decisions.matching import are_among
 from memesift.decisions.metrics import FEW, calibration_error_by_chance, too_few
 from memesift.decisions.rates import cut_at
 from memesift.decisions.thresholds import HATEFUL_FROM, policy_in_force

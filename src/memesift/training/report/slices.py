@@ -39,11 +39,11 @@ def _unasked(found: Measurement) -> list[tuple[str, Slices]]:
 
 
 def _contents(meme: Meme) -> str:
-    return "text only" if meme.picture is None else "picture and text" if meme.text else "picture only"
+    return "text only" if meme.picture is None else "picture and text" if meme.text or meme.caption else "picture only"
 
 
 def _length(meme: Meme) -> str:
-    words = len(meme.text.split())
+    words = len(f"{meme.text} {meme.caption}".split())
     return "0 to 9 words" if words < 10 else "10 to 24 words" if words < 25 else "25 words or more"
 
 

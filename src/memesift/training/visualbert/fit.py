@@ -135,9 +135,9 @@ def _accumulate_gradients(
 
 
 def _worst_view(model: VisualBert, meme: Meme) -> Meme:
-    """It alone decides the score, so it alone is taught. The other frames of a hateful animation may be harmless."""
-    views = model.views(meme)
-    return views[_logits(model, views).argmax()] if len(views) > 1 else meme
+    """It alone decides the score, so it alone is taught. A hateful meme's other frames or words may be harmless."""
+    views = [view for wording in meme.wordings for view in model.views(wording)]
+    return views[_logits(model, views).argmax()] if len(views) > 1 else views[0]
 
 
 def _auroc(model: VisualBert, examples: Sequence[Example], team: Team) -> float:

@@ -76,7 +76,7 @@ def _api(service: Service) -> APIRouter:
     async def why(key: str, scores: bool = False) -> Why:
         meme = await asyncio.to_thread(home.memes.get, key)
         image = await asyncio.to_thread(picture_of, home, meme) if meme.picture else None
-        found = await explain(Submission(image=image, text=meme.text_as_sent))
+        found = await explain(Submission(image=image, text=meme.text_as_sent, caption=meme.caption_as_sent))
         return found if scores else Why(precedents=found.precedents, uncompared=found.uncompared)
 
     @api.post("/try")

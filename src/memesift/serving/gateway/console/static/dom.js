@@ -31,8 +31,22 @@ export function table(name, heads, rows) {
 
 export const badge = (text, kind = text) => h("span", { class: `badge ${kind}` }, text);
 export const labelBadge = (label) => (label.hateful ? badge("hateful", "block") : badge("not hateful", "allow"));
-export const words = (text) =>
-  text ? h("p", { class: "words", dir: "auto" }, text) : h("p", { class: "faint" }, "No text was sent.");
+const quoted = (text) => h("p", { class: "words", dir: "auto" }, text);
+export const titled = (title, text) => h("div", {}, h("p", { class: "faint" }, title), quoted(text));
+
+/** A meme's text as it was sent, what was read in its picture, and its caption. */
+export function words({ text, reading, caption }) {
+  const none = reading === null ? "No text was sent." : "No words were read in the picture.";
+  return [
+    text.trim() && quoted(text),
+    reading && titled("Read in the picture", reading),
+    !text.trim() && !reading && h("p", { class: "faint" }, none),
+    caption.trim() && titled("Caption", caption),
+  ];
+}
+
+const LANGUAGES = new Intl.DisplayNames("en", { type: "language" });
+export const languageName = (code) => LANGUAGES.of(code);
 
 export const count = (number) => Math.round(number).toLocaleString("en");
 export const percent = (share) => (share === null ? "–" : `${(100 * share).toFixed(1)}%`);

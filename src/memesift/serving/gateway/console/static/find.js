@@ -1,7 +1,7 @@
 // The Find page.
 
 import { attempt } from "./dialogs.js";
-import { badge, byId, count, fill, h, labelBadge, when, words } from "./dom.js";
+import { badge, byId, count, fill, h, labelBadge, languageName, when, words } from "./dom.js";
 import { openHistory } from "./history.js";
 import { get } from "./service.js";
 import { thumbnail } from "./veil.js";
@@ -47,7 +47,8 @@ async function load(query) {
 
 function hit(post) {
   const { verdict, label } = post;
-  const source = verdict ? `${verdict.ref ?? verdict.id} · score ${verdict.score.toFixed(2)}` : "From a file";
+  const language = verdict?.language ? ` · ${languageName(verdict.language)}` : "";
+  const source = verdict ? `${verdict.ref ?? verdict.id} · score ${verdict.score.toFixed(2)}${language}` : "From a file";
   return h(
     "li",
     { class: "card" },
@@ -55,7 +56,7 @@ function hit(post) {
     h(
       "div",
       { class: "stack tight" },
-      words(post.text),
+      words(post),
       h("p", { class: "faint" }, `${source} · ${when(post.created_at)}`),
       h(
         "p",

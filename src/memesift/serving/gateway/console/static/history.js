@@ -32,7 +32,8 @@ export function openHistory(hit, changed) {
   reload();
 }
 
-async function history({ meme, text, verdict, has_picture }, action) {
+async function history(hit, action) {
+  const { meme, verdict, has_picture } = hit;
   const { scores, labels } = await get(`review/api/memes/${meme}`);
   const label = (hateful) => () => post("v1/labels", { id: verdict.id, who: preferences.who, hateful });
   const labelRow = (given) => [
@@ -43,7 +44,7 @@ async function history({ meme, text, verdict, has_picture }, action) {
     given.undone_at ? `${when(given.undone_at)}, by ${given.undone_by}` : action("Undo", () => undoLabel(given)),
   ];
   return [
-    words(text),
+    words(hit),
     verdict && h("p", { class: "faint" }, `Verdict ${verdict.id}`),
     h("h3", {}, "Labels"),
     labels.length

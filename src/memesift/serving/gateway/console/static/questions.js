@@ -4,11 +4,14 @@ import { pictureOf, post, send } from "./service.js";
 
 export class Hand {
   #who;
+  #language;
   #waiting = []; // promises of cards, each { question, picture }, or of null when the queue was empty
   #held = new Map(); // the cards that the service has given out, by review
 
-  constructor(who) {
+  /** With a `language`, it asks only for memes in that one. */
+  constructor(who, language) {
     this.#who = who;
+    this.#language = language || null;
   }
 
   /** The next card that is still ours to answer, or null. */
@@ -53,6 +56,11 @@ export class Hand {
     this.#held.delete(review);
   }
 
+  /** Waits for the question that is on its way, so that `giveUp` returns that one too. */
+  settled() {
+    return Promise.allSettled(this.#waiting);
+  }
+
   /** Works while the page is closing. */
   giveUp() {
     const releases = [...this.#held.values()].map(({ question }) => {
@@ -64,7 +72,7 @@ export class Hand {
   }
 
   async #ask() {
-    const question = await post("v1/reviews/next", { who: this.#who });
+    const question = await post("v1/reviews/next", { who: this.#who, language: this.#language });
     return question && this.#card(question);
   }
 

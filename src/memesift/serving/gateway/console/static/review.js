@@ -1,7 +1,7 @@
 // The Review page: one meme at a time.
 
 import { attempt, openLoading, say } from "./dialogs.js";
-import { badge, byId, count, fill, h, labelBadge, words } from "./dom.js";
+import { badge, byId, count, fill, h, labelBadge, languageName, words } from "./dom.js";
 import { prefer, preferences } from "./preferences.js";
 import { Hand } from "./questions.js";
 import { askToQuarantine, undoLabel } from "./rulings.js";
@@ -10,6 +10,7 @@ import { veiled } from "./veil.js";
 import { explain, openWhy } from "./why.js";
 
 const LOOK_AGAIN_MS = 4000;
+const RETRY_MS = 100;
 const PICKED = "It was picked for a person to check.";
 // Two kinds share their words: a moderator who knows that the model is sure is swayed by it.
 const CAUSES = {
@@ -47,7 +48,7 @@ export function show() {
   byId("welcome").hidden = Boolean(preferences.who);
   byId("desk").hidden = !preferences.who;
   if (preferences.who && !hand) {
-    hand = new Hand(preferences.who);
+    hand = new Hand(preferences.who, preferences.language);
     step(advance);
   }
 }
@@ -161,12 +162,15 @@ function showStage(content) {
 
 function meme({ question, picture }) {
   const missing = "The picture cannot be loaded. Skip this meme, and tell an admin if it happens again.";
-  return [picture && veiled(picture, { key: "V", missing }), words(question.text)];
+  return [picture && veiled(picture, { key: "V", missing }), words(question)];
 }
 
 const blank = (title, ...advice) => h("div", { class: "blank" }, h("h2", {}, title), h("p", {}, advice));
 
 function nothingWaits() {
+  if (preferences.language) {
+    return blank(`Nothing in ${languageName(preferences.language)} is waiting`, "Choose any language to see the rest.");
+  }
   return blank(
     "Nothing is waiting",
     "Held posts, reports and appeals appear here by themselves. To label memes of your own, run ",
@@ -202,6 +206,30 @@ async function showTally() {
   const waiting = state && Object.values(state.waiting).reduce((sum, { size }) => sum + size, 0);
   const labelled = answers.filter((each) => each.label).length;
   fill(byId("tally"), `${count(labelled)} labelled`, state && ` · ${count(waiting)} waiting`);
+  showLanguages(state?.languages ?? {});
+}
+
+/** The options are replaced only if they have changed, as the list may be open. */
+function showLanguages(waiting) {
+  const codes = [...new Set([...Object.keys(waiting), preferences.language])].filter(Boolean).sort();
+  const options = [["", "any language"], ...codes.map((code) => [code, `${languageName(code)} (${count(waiting[code] ?? 0)})`])];
+  const select = byId("language");
+  if (select.textContent !== options.map(([, text]) => text).join("")) {
+    fill(select, options.map(([value, text]) => h("option", { value }, text)));
+  }
+  select.value = preferences.language;
+  byId("language-filter").hidden = !codes.length;
+}
+
+/** The questions in hand go back first, or they could not be given out again. */
+function changeLanguage() {
+  if (busy) return setTimeout(changeLanguage, RETRY_MS);
+  return step(async () => {
+    await hand?.settled();
+    await leave();
+    hand = new Hand(preferences.who, preferences.language);
+    await advance();
+  });
 }
 
 const button = (key) => page.querySelector(`[data-key=${key}]`);
@@ -214,10 +242,15 @@ document.addEventListener("keydown", (event) => {
   const latin = /^[a-z]$/i.test(event.key) ? event.key : event.code?.match(/^Key(.)$/)?.[1]; // by place, in other scripts
   const action = ACTIONS[latin?.toLowerCase()];
   if (event.target === byId("reason") && ["Enter", "Escape"].includes(event.key)) return byId("verdicts").focus();
-  const elsewhere = page.hidden || !hand || document.querySelector("dialog") || event.target.matches("input:not([type])");
+  const elsewhere = page.hidden || !hand || document.querySelector("dialog") || event.target.matches("input:not([type]), select");
   if (!action || elsewhere || !preferences.keys || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action();
+});
+
+byId("language").addEventListener("change", (event) => {
+  prefer({ language: event.target.value });
+  changeLanguage();
 });
 
 byId("welcome").addEventListener("submit", (event) => {

@@ -15,7 +15,7 @@ function preview(file) {
   URL.revokeObjectURL(address);
   address = file && URL.createObjectURL(file);
   fill(byId("preview"), file && veiled(address, { missing: "This browser cannot show that file. It may still be scored." }));
-  fill(byId("outcome"), h("p", { class: "faint" }, "Give a picture, its words or both, and press Score it. Nothing is stored."));
+  fill(byId("outcome"), h("p", { class: "faint" }, "Give a picture, words or both, and press Score it. Nothing is stored."));
 }
 
 function take(event, { files }) {

@@ -1,9 +1,15 @@
 // Why a meme scored as it did.
 
 import { openLoading } from "./dialogs.js";
-import { badge, count, h, labelBadge, words } from "./dom.js";
+import { badge, count, h, labelBadge, languageName, titled, words } from "./dom.js";
 import { get } from "./service.js";
 import { thumbnail } from "./veil.js";
+
+const WARNINGS = {
+  no_text: "The picture was scored without words: none were sent or read.",
+  unsupported_language: "The model does not know this language, so a person must decide.",
+  unreadable_text: "The picture has writing that could not be read, so a person must decide.",
+};
 
 export const explain = (meme, scores, signal) => get(`review/api/memes/${meme}/why`, { scores }, signal);
 
@@ -23,7 +29,7 @@ export function reasons(why) {
   ];
 }
 
-function scores({ verdict, picture_alone, text_alone }) {
+function scores({ verdict, reading, picture_alone, text_alone }) {
   const bar = (name, score) => [
     h("dt", {}, name),
     h("dd", {}, h("meter", { value: score, "aria-label": name }), h("span", {}, score.toFixed(3))),
@@ -38,14 +44,15 @@ function scores({ verdict, picture_alone, text_alone }) {
       bar("Score", verdict.score),
       halves && [bar("Picture alone", picture_alone), bar("Text alone", text_alone)],
     ),
-    verdict.warnings.includes("no_text") &&
-      h("p", { class: "faint" }, "Only the picture was scored. The model misses more without its words."),
+    reading && titled("Read in the picture", reading),
+    verdict.language && h("p", { class: "faint" }, `Language: ${languageName(verdict.language)}`),
+    verdict.warnings.map((warning) => WARNINGS[warning] && h("p", { class: "faint" }, WARNINGS[warning])),
   ];
 }
 
 function precedent(meme) {
   const { label } = meme;
   const credit = h("span", { class: "faint" }, `by ${label.who}`, label.reason && `: ${label.reason}`);
-  const about = h("div", { class: "stack tight" }, words(meme.text), h("p", { class: "row" }, labelBadge(label), credit));
+  const about = h("div", { class: "stack tight" }, words(meme), h("p", { class: "row" }, labelBadge(label), credit));
   return h("li", {}, thumbnail(meme), about);
 }

@@ -1,0 +1,84 @@
+"""Which memes a person's label covers.
+
+Any label covers the same meme. A "hateful" also reaches further, to memes that hold all of the labelled one.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memesift.decisions.copies import look_alike
+from memesift.schema.meme import Meme, letters
+
+_NEARLY_THE_SAME = 0.9  # of the letters of two readings
+_LONGEST_COMPARED = 1000  # letters. Comparing takes quadratic time
+
+
+def same_meme(meme: Meme, other: Meme) -> bool:
+    """Whether they have the same words on the same picture, though resized or recompressed."""
+    return covers(meme, other) and covers(other, meme)
+
+
+def covers(labelled: Meme, other: Meme) -> bool:
+    """Whether any label on the first, an "allow" too, stands for the second. It never covers new words."""
+    if labelled.typed != other.typed:
+        return False
+    if _same_pixels(labelled, other):
+        return True
+    if not (labelled.typed and look_alike(labelled.whole_pdq, other.whole_pdq)):
+        return False
+    if other.reading is None:
+        return bool(other.text)  # the caller's text is all that is known of its words, and a caption is not that
+    words = _untyped_words(other)
+    return words is not None and words == _untyped_words(labelled)
+
+
+def hateful_reaches(labelled: Meme, other: Meme) -> bool:
+    """Whether a "hateful" on the first blocks the second, though an "allow" might not clear it."""
+    if labelled.typed not in ((), other.typed, (other.sent_text,)):
+        return False
+    if _same_pixels(labelled, other):
+        return True
+    if not look_alike(labelled.whole_pdq, other.whole_pdq):
+        return False
+    if not labelled.typed:
+        return words_lookup(labelled) is not None and words_lookup(labelled) == words_lookup(other)
+    if labelled.reading is None or other.reading is None:
+        return bool(labelled.sent_text or other.sent_text)
+    ours, theirs = (letters(*each.lines)[:_LONGEST_COMPARED] for each in (labelled.reading, other.reading))
+    is_legible = not (labelled.reading.unreadable or other.reading.unreadable)
+    return is_legible and SequenceMatcher(None, ours, theirs, autojunk=False).ratio() >= _NEARLY_THE_SAME
+
+
+def words_lookup(meme: Meme) -> str | None:
+    """Equal for pictures that read the same. None if its words are not known, or if its copies cannot be told."""
+    if not meme.whole_pdq or (meme.reading.unreadable if meme.reading else not meme.text):
+        return None
+    words = letters(*meme.reading.lines) if meme.reading else letters(meme.text)
+    return hashlib.sha256(f"words:{words}".encode()).hexdigest()
+
+
+def are_among(memes: Sequence[Meme], others: Iterable[Meme]) -> NDArray[np.bool_]:
+    """Whether each is the same meme as one of `others`."""
+    known = defaultdict(list)
+    for other in others:
+        known[other.lookup].append(other)
+    return np.array([any(same_meme(meme, other) for other in known[meme.lookup]) for meme in memes], bool)
+
+
+def _same_pixels(meme: Meme, other: Meme) -> bool:
+    return (meme.picture and meme.picture.digest) == (other.picture and other.picture.digest)
+
+
+def _untyped_words(meme: Meme) -> str | None:
+    """Returns the letters in its picture, or none if the caller also sent them. None means that they are unknown."""
+    if meme.reading is None:
+        return "" if meme.text else None
+    if meme.reading.unreadable:
+        return None
+    words = letters(*meme.reading.lines)
+    return "" if words in letters(*meme.typed) else words

@@ -1,0 +1,97 @@
+"""Decides which pictures are read, reads each view that is scored, and remembers the result."""
+
+import threading
+from collections.abc import Callable
+from functools import cache
+
+from cachetools import TTLCache
+from PIL import Image, ImageDraw, ImageFont
+
+from memesift.inputs.memes import picture_text, with_reading
+from memesift.inputs.reader import Reader
+from memesift.inputs.text import normalise
+from memesift.schema import limits
+from memesift.schema.meme import Meme, Picture, PictureText, ReadText
+from memesift.schema.settings import Settings
+from memesift.schema.verdict import storable
+
+StoredReadings = Callable[[str, str], PictureText | None]
+"""Finds an earlier reading by the picture's digest and the reader's identity."""
+
+_REMEMBERED_CHARACTERS = 2**21
+_REMEMBERED_SECONDS = 600  # short, because `forget` cannot reach another process's memory
+
+
+class MemeReader:
+    """Threads may share one. The networks are loaded with the first picture that has to be read."""
+
+    def __init__(self, mode: ReadText, gpu: bool = False, stored: StoredReadings | None = None) -> None:
+        self.mode = mode
+        self._gpu = gpu
+        self._stored = stored
+        self._lock = threading.Lock()
+        self._recent: TTLCache[str, PictureText] = TTLCache(
+            _REMEMBERED_CHARACTERS, _REMEMBERED_SECONDS, getsizeof=lambda reading: len(reading.as_read) + 256
+        )
+
+    @classmethod
+    def from_settings(cls, settings: Settings, stored: StoredReadings | None = None) -> "MemeReader":
+        return cls(settings.read_text, settings.device != "cpu", stored)
+
+    @property
+    def terms(self) -> str:
+        """Equal for two readers that read the same pictures in the same way."""
+        return self.mode if self.mode == "never" else f"{self.mode} {self._reader().identity}"
+
+    def will_read(self, meme: Meme) -> bool:
+        wanted = self.mode == "always" or (self.mode == "missing" and not meme.sent_text)
+        return wanted and meme.picture is not None and meme.reading is None
+
+    def read(self, meme: Meme, *, remember: bool = True) -> Meme:
+        """Returns the meme with the words in its picture, if `read_text` asks for them."""
+        if meme.picture is None or not self.will_read(meme):
+            return meme
+        return with_reading(meme, self.read_picture(meme.picture, remember=remember))
+
+    def read_picture(self, picture: Picture, *, remember: bool = True) -> PictureText:
+        with self._lock:
+            reading = self._recent.get(picture.digest)
+        if reading:
+            return reading
+        reader = self._reader()
+        reading = (self._stored and self._stored(picture.digest, reader.identity)) or _read_views(reader, picture)
+        if remember:
+            with self._lock:
+                self._recent[picture.digest] = reading
+        return reading
+
+    def warm_up(self) -> None:
+        """Loads and runs both networks, so that no request waits for that."""
+        if self.mode != "never":
+            image = Image.new("RGB", (320, 96), "white")
+            ImageDraw.Draw(image).text((16, 20), "Warming up", "black", ImageFont.load_default(48))
+            self._reader().read(image)
+
+    def _reader(self) -> Reader:
+        with self._lock:
+            return _shared_reader(self._gpu)
+
+
+NO_READER = MemeReader("never")
+
+
+@cache
+def _shared_reader(gpu: bool) -> Reader:
+    """A process holds one copy of the networks, however many versions it has loaded."""
+    return Reader(gpu)
+
+
+def _read_views(reader: Reader, picture: Picture) -> PictureText:
+    readings = [reader.read(view.pixels()) for view in picture.views()]
+    lines: dict[str, str] = {}
+    for reading in readings:
+        line = " ".join(storable(reading.text).split())
+        lines.setdefault(normalise(line), line)
+    words = "\n".join(line for normalised, line in lines.items() if normalised)
+    unreadable = any(reading.unreadable for reading in readings) or len(words) > limits.TEXT_CHARACTERS
+    return picture_text(words[: limits.TEXT_CHARACTERS], unreadable, reader.identity)

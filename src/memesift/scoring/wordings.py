@@ -1,0 +1,23 @@
+"""Runs a model on every wording of a meme."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memesift.models.cache import Features
+from memesift.models.kinds import Model
+from memesift.models.worst import worst
+from memesift.schema.meme import Meme
+
+
+def highest_logits(model: Model, memes: Sequence[Meme]) -> NDArray[np.float64]:
+    """Returns the log-odds of each meme's worst wording."""
+    worded = [meme.wordings for meme in memes]
+    return worst(model.logits(list(chain.from_iterable(worded))), [len(each) for each in worded])
+
+
+def all_features(model: Model, meme: Meme) -> dict[str, Features]:
+    """Returns the features of all its wordings, by cache key."""
+    return {key: features for wording in meme.wordings for key, features in model.features(wording).items()}

@@ -1,0 +1,45 @@
+"""Captions, the words that are read in pictures, and languages."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+from memesift.inputs.text import normalise
+
+revision = "6"
+down_revision = "5"
+
+_AT_ONCE = 1000
+_COLUMNS: dict[str, list[tuple[str, Any, Any]]] = {  # each has a name, a type and a default
+    "memes": [
+        ("caption", sa.Text, ""),
+        ("reading", sa.Text, None),
+        ("unreadable", sa.Boolean, sa.false()),
+        ("reader", sa.String(64), None),
+        ("words_lookup", sa.String(64), None),
+    ],
+    "labels": [("words_lookup", sa.String(64), None)],
+    "verdicts": [("text_source", sa.String(8), "caller"), ("language", sa.String(16), None)],
+    "reviews": [("language", sa.String(16), None)],
+}
+_FOR_A_PICTURE_ALONE = [
+    "UPDATE verdicts SET text_source = 'none' WHERE meme IN :keys",
+    "UPDATE labels SET words_lookup = 'unread' WHERE hateful AND meme IN :keys",
+]
+
+
+def upgrade() -> None:
+    for table, columns in _COLUMNS.items():
+        for name, kind, default in columns:
+            op.add_column(table, sa.Column(name, kind, nullable=default is None, server_default=default))
+    op.create_index("ix_memes_words", "memes", ["words_lookup", "pdq"])
+    op.create_index("ix_labels_words_lookup", "labels", ["words_lookup"])
+
+    connection = op.get_bind()
+    rows = connection.exec_driver_sql("SELECT key, text FROM memes WHERE picture IS NOT NULL AND lookup = key")
+    alone = [key for key, text in rows if not normalise(text)]
+    for start in range(0, len(alone), _AT_ONCE):
+        keys: Any = sa.bindparam("keys", alone[start : start + _AT_ONCE], expanding=True)
+        for statement in _FOR_A_PICTURE_ALONE:
+            connection.execute(sa.text(statement).bindparams(keys))
