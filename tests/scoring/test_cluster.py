@@ -162,3 +162,15 @@ def test_a_missing_scheduler_or_extra_is_named(data, tmp_path, monkeypatch):
     assert "need --engine dask" in run(*command, "--scheduler", address).stderr
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "the extra `dask`" in run(*command, "--engine", "dask").stderr
+
+
+@pytest.mark.usefixtures("trained")
+@pytest.mark.parametrize(("mode", "source"), [("missing", "read"), ("never", "none")])
+def test_workers_read_pictures_as_the_command_is_set_to(cluster, tmp_path, monkeypatch, mode, source):
+    monkeypatch.setenv("MEMESIFT_READ_TEXT", mode)
+    memes.written_on(1, "a storm again").save(tmp_path / "meme.png")
+    (file := tmp_path / "in.jsonl").write_text('{"img": "meme.png", "text": "", "caption": "warm"}\n')
+    on_dask = "--engine", "dask", "--scheduler", cluster.scheduler_address
+    run("score", "--input", file, "--output", tmp_path / "out.jsonl", *on_dask).ok()
+    assert lines(tmp_path / "out.jsonl") == as_one_process_scores(file, tmp_path)
+    assert lines(tmp_path / "out.jsonl")[0]["text_source"] == source
