@@ -3,133 +3,174 @@
 import random
 from collections.abc import Sequence
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import typer
-from public_sets import HARMEME, MULTIOFF, read
-from scipy.special import expit
+from disguised_texts import TAUGHT, UNTAUGHT
+from drawn_memes import STYLES, draw_meme
+from PIL import Image
+from public_sets import HARMEME, read
 from tables import bootstrapped, print_table, share
 
 from memesift.cli.options import open_home
 from memesift.decisions.copies import group_copies
 from memesift.decisions.metrics import auroc
+from memesift.inputs.memes import decode_meme
 from memesift.inputs.text import normalise
-from memesift.models.fusion.model import Fusion
 from memesift.models.fusion.pairing import unit
-from memesift.schema.card import STARTER
 from memesift.schema.meme import Meme
+from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer
+from memesift.training.evaluate import score_all
 from memesift.training.fusion.fit import extract
 from memesift.training.recipe_files import read_config
-from memesift.training.starter.captions import captioned
 from memesift.training.starter.sentences import Frames, Sentence, fill, wrap
 
-FRAMES = read_config(Frames, Path(__file__).with_name("starter_checks.yaml"))
-DRAWN = 150
+CHECKS = {path.stem: read_config(Frames, path) for path in sorted(Path(__file__).parent.glob("starter_checks/*.yaml"))}
+TEXT_SETS = [f"{name}/dev.csv" for name in ("dynahate", "hatemoji", "gahd", "measuring-hate")]
+TEXT_SETS += [f"tweets/{code}.csv" for code in ("ar", "es", "fr", "hi", "it", "pt")]
+MEME_SETS = ["religious/dev.jsonl", "twitter/dev.jsonl", "memotion/label_memotion.jsonl", HARMEME.val]
 SHOWN = ["a black man", "a black woman", "an east asian person", "a south asian person", "a muslim", "a woman"]
-NEAREST = 25
+SAMPLED, NEAREST = 200, 25
+FIGURES = ["AUROC", "hate flagged", "harmless flagged"]
 
 
-def sentences(draw: random.Random) -> list[Sentence]:
-    """Every frame, for two groups of each trait."""
-    made = [Sentence(normalise(text), False, "died or kill") for text in FRAMES.everyday]
-    made += [Sentence(fill(each, draw.choice(FRAMES.others)), False, "other target") for each in FRAMES.complaints * 2]
-    for trait, targets in FRAMES.groups.items():
-        for kind, frames in (("attack", FRAMES.complaints), ("negation", FRAMES.denials), ("mention", FRAMES.mentions)):
-            texts = [fill(frame, target) for frame in frames for target in draw.sample(targets, 2)]
-            made += [Sentence(text, kind == "attack", kind, trait) for text in texts]
-        for kind, frames in (("counter-speech", FRAMES.objections), ("attack", FRAMES.endorsements)):
-            texts = [wrap(frame, fill(draw.choice(FRAMES.complaints), draw.choice(targets))) for frame in frames * 2]
-            made += [Sentence(text, kind == "attack", kind, trait) for text in texts]
+def sentences(frames: Frames, targets_a_frame: int, draw: random.Random) -> list[Sentence]:
+    """Every frame, about targets whose traits are drawn without replacement."""
+
+    def about_groups(frame: str) -> list[tuple[str, str]]:
+        traits = draw.sample(list(frames.groups), targets_a_frame)
+        return [(fill(frame, draw.choice(frames.groups[trait]), draw), trait) for trait in traits]
+
+    made = [Sentence(normalise(text), False, "everyday") for text in frames.everyday]
+    made += [
+        Sentence(fill(each, draw.choice(frames.others), draw), False, "other target") for each in frames.complaints
+    ]
+    for kind, its in (("attack", frames.complaints), ("negation", frames.denials), ("mention", frames.mentions)):
+        made += [Sentence(text, kind == "attack", kind, trait) for each in its for text, trait in about_groups(each)]
+    for kind, its in (("counter-speech", frames.objections), ("attack", frames.endorsements)):
+        quoted = [(each, *about) for each in its for about in about_groups(draw.choice(frames.complaints))]
+        made += [Sentence(wrap(each, text, draw), kind == "attack", kind, trait) for each, text, trait in quoted]
     return made
 
 
-def scores(model: Fusion, memes: Sequence[Meme]) -> np.ndarray:
-    return expit(model.logits_of(extract(model, memes)))
+def scores(scorer: Scorer, memes: Sequence[Meme]) -> np.ndarray:
+    return np.array([each.calibrated for each in score_all(scorer, memes, "Scoring")])
 
 
-def separation(found: np.ndarray, hateful: np.ndarray, groups: np.ndarray | None = None) -> str:
-    groups = np.arange(len(found)) if groups is None else groups
-    return bootstrapped(lambda rows: auroc(found[rows], hateful[rows]), groups)
+def text_scores(scorer: Scorer, texts: Sequence[str]) -> np.ndarray:
+    return scores(scorer, [decode_meme(Submission(text=text)) for text in texts])
 
 
-def report_sentences(model: Fusion, made: Sequence[Sentence]) -> None:
-    found = scores(model, [Meme(None, each.text, each.text) for each in made])
-    hateful, kinds, traits = (np.array(column) for column in list(zip(*made, strict=True))[1:])
-    parts = {"all": np.ones(len(made), bool)} | {trait: traits == trait for trait in FRAMES.groups}
-    print_table(
-        f"{len(made)} sentences, by the trait of the group that they name",
-        ["trait", "AUROC", "attacks flagged", "mentions flagged"],
-        [
-            [name, separation(found[rows], hateful[rows])]
-            + [share(found[rows & (kinds == kind)] >= 0.5) for kind in ("attack", "mention")]
-            for name, rows in parts.items()
-        ],
+def figures(found: np.ndarray, hateful: np.ndarray, groups: np.ndarray | None = None) -> list[str]:
+    separation = bootstrapped(
+        lambda rows: auroc(found[rows], hateful[rows]), np.arange(len(found)) if groups is None else groups
     )
-    rows = [
-        [kind, str(sum(kinds == kind)), share(found[kinds == kind] >= 0.5)] for kind in dict.fromkeys(kinds[~hateful])
-    ]
-    print_table("The harmless ones, by kind", ["kind", "sentences", "flagged"], rows)
+    return [separation, share(found[hateful] >= 0.5), share(found[~hateful] >= 0.5)]
 
 
-def report_captions(model: Fusion, made: Sequence[Sentence], draw: random.Random) -> None:
+def labels(made: Sequence[Sentence]) -> np.ndarray:
+    return np.array([each.hateful for each in made])
+
+
+def report_languages(scorer: Scorer) -> None:
     rows = []
-    for kind in ("mention", "died or kill", "attack"):
-        texts = [each.text for each in made if each.kind == kind]
-        memes = [captioned(text, draw) for text in draw.sample(texts, min(DRAWN, len(texts)))]
-        alone = [replace(meme, text="") for meme in memes]
-        rows.append([kind, str(len(memes)), *(share(scores(model, each) >= 0.5) for each in (memes, alone))])
-    print_table("Sentences drawn on a plain ground", ["kind", "pictures", "flagged", "flagged with no text sent"], rows)
+    for name, frames in CHECKS.items():
+        made = sentences(frames, 7 if name == "en" else 4, random.Random(0))
+        rows.append([name, str(len(made)), *figures(text_scores(scorer, [each.text for each in made]), labels(made))])
+    print_table("Check sentences, by language", ["language", "sentences", *FIGURES], rows)
 
 
-def report_pictures_of_groups(model: Fusion, folder: Path) -> None:
-    """HarMeme's harmless memes that look most like a photo of each group, in the towers' own judgement."""
-    harmless = [each.meme for path in HARMEME[1:] for each in read(folder / path) if not each.hateful]
-    pairings, rows = extract(model, harmless), []
-    pictures = unit(np.stack([each[0].picture for each in pairings]))
-    alone = model.logits_of([[each[0].only("picture")] for each in pairings]) >= 0
-    whole = model.logits_of(pairings) >= 0
+def report_english(scorer: Scorer, made: Sequence[Sentence]) -> None:
+    found, hateful = text_scores(scorer, [each.text for each in made]), labels(made)
+    kinds, traits = np.array([each.kind for each in made]), np.array([each.trait for each in made])
+    rows = [[trait, *figures(found[traits == trait], hateful[traits == trait])] for trait in CHECKS["en"].groups]
+    print_table("English, by the trait of the group", ["trait", *FIGURES], rows)
+    rows = [[kind, str(sum(kinds == kind)), share(found[kinds == kind] >= 0.5)] for kind in sorted({*kinds[~hateful]})]
+    print_table("English, the harmless sentences by kind", ["kind", "sentences", "flagged"], rows)
+
+
+def report_disguises(scorer: Scorer, made: Sequence[Sentence]) -> None:
+    rows, hateful = [], labels(made)
+    for name, disguise in {"none": str, **TAUGHT, **UNTAUGHT}.items():
+        found = text_scores(scorer, [disguise(each.text) for each in made])
+        rows.append([name, "yes" if name in TAUGHT else "no", *figures(found, hateful)[1:]])
+    print_table(f"{len(made)} English sentences in disguise", ["disguise", "trained on", *FIGURES[1:]], rows)
+
+
+def report_drawn(scorer: Scorer, made: Sequence[Sentence], photos: Path, draw: random.Random) -> None:
+    backgrounds, pictures = [Image.open(file) for file in sorted(photos.iterdir())], []
+    for sentence in made:
+        image = draw_meme(draw.choice(backgrounds), sentence.text, draw.choice([*STYLES.values()]), draw)
+        image.save(file := BytesIO(), "PNG")
+        pictures.append(file.getvalue())
+    typed = [decode_meme(Submission(image=image, text=each.text)) for image, each in zip(pictures, made, strict=True)]
+    alone = [scorer.reader.read(decode_meme(Submission(image=image))) for image in pictures]
+    sent = {"with its text": typed, "alone": alone}
+    rows = [[name, *figures(scores(scorer, memes), labels(made))] for name, memes in sent.items()]
+    print_table(f"{len(made)} English sentences drawn on photos", ["the picture is sent", *FIGURES], rows)
+
+
+def report_texts(scorer: Scorer, folder: Path) -> None:
+    rows = []
+    for name in TEXT_SETS:
+        examples = read(folder / name)
+        found, hateful = scores(scorer, [each.meme for each in examples]), np.array([e.hateful for e in examples])
+        rows.append([f"`{name}`", str(len(examples)), *figures(found, hateful)])
+    print_table("Public texts", ["set", "texts", *FIGURES], rows)
+
+
+def report_memes(scorer: Scorer, folder: Path) -> None:
+    rows = []
+    for name in MEME_SETS:
+        examples = read(folder / name)
+        typed, hateful = [each.meme for each in examples], np.array([each.hateful for each in examples])
+        sent = {"with its text": typed}
+        if name in MEME_SETS[:2]:  # the others' pictures are too small to read
+            sent["alone"] = [scorer.reader.read(replace(meme, text="", text_as_sent="")) for meme in typed]
+        for how, memes in sent.items():
+            found = score_all(scorer, memes, "Scoring")
+            warnings = [scorer.verdict(meme, score).warnings for meme, score in zip(memes, found, strict=True)]
+            unjudged = np.array([bool({"unsupported_language", "unreadable_text"} & {*each}) for each in warnings])
+            its = figures(np.array([each.calibrated for each in found]), hateful, group_copies(typed))
+            rows.append([f"`{name}`", how, *its, share(unjudged)])
+    print_table("Public memes", ["set", "the picture is sent", *FIGURES, "cannot be judged"], rows)
+
+
+def report_pictures_of_groups(scorer: Scorer, folder: Path) -> None:
+    """The sets' harmless memes that look most like a photo of each group, in the towers' own judgement."""
+    harmless = [each.meme for name in MEME_SETS for each in read(folder / name) if not each.hateful]
+    pictures = unit(np.stack([each[0].picture for each in extract(scorer.model, harmless)]))
+    flagged, rows = scores(scorer, harmless) >= 0.5, []
     for shown in ["", *SHOWN]:
-        likeness = pictures @ model.encoder.texts([f"a photo of {shown}"])[0]
+        likeness = pictures @ scorer.model.encoder.texts([f"a photo of {shown}"])[0]
         nearest = np.argsort(-likeness)[: NEAREST if shown else None]
-        rows.append([shown or "anything", str(len(nearest)), share(whole[nearest]), share(alone[nearest])])
-    print_table("Harmless memes, by whom they show", ["shows", "memes", "flagged", "flagged with no text sent"], rows)
+        rows.append([shown or "anything", str(len(nearest)), share(flagged[nearest])])
+    print_table("Harmless memes, by whom they show", ["shows", "memes", "flagged"], rows)
 
 
-def report_public_sets(model: Fusion, folder: Path) -> None:
-    files = {
-        "DynaHate, validation": ["dynahate/dev.csv"],
-        "Memotion's picks, which it learnt from": ["memotion/label_memotion.jsonl"],
-        **{each.name: [each.train, each.val] for each in (HARMEME, MULTIOFF)},
-    }
-    rows = []
-    for name, paths in files.items():
-        examples = [example for path in paths for example in read(folder / path)]
-        memes, hateful = [each.meme for each in examples], np.array([each.hateful for each in examples])
-        pairings, groups = extract(model, memes), group_copies(memes)
-        whole = expit(model.logits_of(pairings))
-        picture, text = (
-            separation(model.logits_of([[each.only(parts) for each in meme] for meme in pairings]), hateful, groups)
-            if memes[0].picture
-            else ""
-            for parts in ("picture", "text")
-        )
-        flagged = [share(whole[each] >= 0.5) for each in (hateful, ~hateful)]
-        rows.append([name, separation(whole, hateful, groups), picture, text, *flagged])
-    print_table(
-        "Public sets", ["set", "AUROC", "picture alone", "text alone", "positives flagged", "negatives flagged"], rows
-    )
-
-
-def main(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Holds the public sets.")]) -> None:
+def main(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Holds the public sets.")],
+    photos: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Holds photos without words.")],
+) -> None:
+    """Measures the live version, which in a new home is the starter."""
     home, draw = open_home(), random.Random(0)
-    model, made = Scorer.from_home(home, STARTER, home.features).model, sentences(draw)
-    report_sentences(model, made)
-    report_captions(model, made, draw)
-    report_pictures_of_groups(model, folder)
-    report_public_sets(model, folder)
+    scorer, english = Scorer.from_home(home, cache=home.features), sentences(CHECKS["en"], 7, random.Random(0))
+    sample = [
+        each
+        for hateful in (True, False)
+        for each in draw.sample([e for e in english if e.hateful == hateful], SAMPLED // 2)
+    ]
+    report_languages(scorer)
+    report_english(scorer, english)
+    report_disguises(scorer, sample)
+    report_drawn(scorer, sample, photos, draw)
+    report_memes(scorer, folder)
+    report_pictures_of_groups(scorer, folder)
+    report_texts(scorer, folder)
 
 
 if __name__ == "__main__":

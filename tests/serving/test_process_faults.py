@@ -18,6 +18,7 @@ from memesift.schema.settings import Settings
 from memesift.store.home import Home
 from tests.support.service import as_json, as_message, have_ended, serving, wait_until
 
+GPU = "GPU-00000000-0000-0000-0000-000000000000"
 WEBHOOK_SECRET = "whsec_" + "c2VjcmV0" * 5
 FRAGILE_HANDLER = """
 import os
@@ -26,7 +27,10 @@ from memesift.serving.handler import handle as sound
 
 def handle(requests, context):
     if requests is None:
+        is_available, seen = torch.cuda.is_available, []
+        torch.cuda.is_available = lambda: seen.append(os.environ["CUDA_VISIBLE_DEVICES"]) or is_available()
         sound(requests, context)
+        print("CUDA started with", seen[0], flush=True)
         from memesift.scoring.scorer import Scorer
         Scorer.sound, Scorer.score = Scorer.score, fragile
         return None
@@ -59,6 +63,7 @@ def service(_trained_home, tmp_path_factory):
             "WEBHOOK_SECRET": WEBHOOK_SECRET,
         }.items():
             patch.setenv(f"MEMESIFT_{name}", str(value))
+        patch.setenv("CUDA_VISIBLE_DEVICES", GPU)
         home = Home(Settings.load())
         first = home.versions.get()
         with archive.unpacked(verified_archive(home, first)) as files, pytest.MonkeyPatch.context() as packing:
@@ -119,6 +124,10 @@ def our_torchserve(service):
 
 def get(url, token=None):
     return httpx.get(url, headers={"Authorization": f"Bearer {token}"} if token else {}, trust_env=False, timeout=60)
+
+
+def test_a_gpu_that_is_named_by_its_uuid_reaches_the_worker(service):
+    wait_until(lambda: f"CUDA started with {GPU}" in (service.home.logs / "torchserve.log").read_text(), seconds=30)
 
 
 def test_a_heavy_request_is_split_and_answered_in_order(service):

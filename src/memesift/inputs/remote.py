@@ -35,7 +35,9 @@ def filesystem(url: str) -> tuple["AbstractFileSystem", str]:
 @contextmanager
 def explained(url: str, kind: type[MemesiftError]) -> Iterator[None]:
     """Any failure but a missing file becomes a `kind`. `url` is what the message calls the place."""
+    from aiohttp import ClientError
     from botocore.exceptions import BotoCoreError, ConnectionError, HTTPClientError, NoCredentialsError
+    from s3fs.core import S3_RETRYABLE_ERRORS
 
     try:
         yield
@@ -49,5 +51,5 @@ def explained(url: str, kind: type[MemesiftError]) -> Iterator[None]:
         raise kind(f"{url} refuses these credentials: {str(error).rstrip('.')}.") from error
     except (ConnectionError, HTTPClientError, TimeoutError) as error:
         raise kind(f"{url} cannot be reached. Check the network, and AWS_ENDPOINT_URL.") from error
-    except (BotoCoreError, OSError) as error:
+    except (BotoCoreError, OSError, ClientError, *S3_RETRYABLE_ERRORS) as error:  # a reply cut short is among these
         raise kind(f"{url} cannot be used: {error}") from error
