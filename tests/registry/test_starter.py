@@ -5,6 +5,7 @@ import shutil
 import pytest
 from huggingface_hub import constants
 
+from memesift.operations.overview import overview
 from memesift.registry.starter import starter_advice
 from memesift.schema.settings import Settings
 from memesift.store.home import Home
@@ -29,6 +30,7 @@ def score(text, *options):
 def test_the_new_starter_is_stored_once_beside_the_live_version_and_can_be_promoted(old_home):
     assert "memesift models promote starter-2" in run("doctor").stdout
     assert "memesift models promote starter-2" in run("models", "list").ok()
+    assert "memesift models promote starter-2" in overview(old_home).starter_advice
     listed = {each["version"]: each["live"] for each in run("models", "list", "--json").json()}
     assert listed == {"starter": False, "1": True, "2": False, "starter-2": False}
 

@@ -1,5 +1,6 @@
 import gc
 import json
+import logging
 import sys
 from contextlib import nullcontext
 from typing import Annotated
@@ -35,6 +36,7 @@ def serve(
     import asyncio
 
     from memesift.operations.schedule import retraining
+    from memesift.registry.starter import starter_advice
     from memesift.schema.settings import Settings
     from memesift.serving.gateway.request_log import add_request_id
     from memesift.serving.gateway.server import serve
@@ -52,6 +54,8 @@ def serve(
     logs.use(log_format)
     logs.handler.addFilter(add_request_id)
     home = options.open_home(STORE_PATIENCE, host=host, port=port, grpc_port=grpc_port, log_format=log_format)
+    if advice := starter_advice(home):
+        logging.getLogger(__name__).warning("%s", advice)
     arguments = ["--json"] if log_format == "json" else []
     with retraining(seconds, home.settings, arguments, sys.stderr) if seconds else nullcontext():
         asyncio.run(serve(home, announce))

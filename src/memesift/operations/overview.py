@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from memesift.decisions.thresholds import CUTS, outlook, policy_in_force, thresholds_in_force
 from memesift.operations.versions import fallback
+from memesift.registry.starter import starter_advice
 from memesift.schema.card import ModelCard
 from memesift.schema.console import Cut, Dial, Overview, VersionSummary
 from memesift.schema.version import Version
@@ -18,6 +19,7 @@ def overview(home: Home) -> Overview:
     return Overview(
         versions=[_summary(version) for version in versions],
         rollback_to=earlier and earlier.version,
+        starter_advice=starter_advice(home),
         runs=home.turns.latest(_RUNS),
         audit=home.questions.audit(),
         dial=next((_dial(home, version.card) for version in versions if version.live), None),

@@ -105,6 +105,8 @@ class Dial(BaseModel):
 class Overview(BaseModel):
     versions: list[VersionSummary]
     rollback_to: str | None
+    starter_advice: str | None
+    """How to move to a newer starter than the live version has."""
     runs: list[Run]
     audit: Audit
     dial: Dial | None

@@ -50,7 +50,8 @@ def fingerprint(recipe: Recipe, encoder: str, examples: Sequence[Example]) -> st
     """Equal for two runs that would train the same model."""
     digest = hashlib.sha256(f"{recipe.model_dump_json()} {encoder}".encode())
     for example in examples:
-        digest.update(f"{example.meme.key} {example.hateful} {example.split} {example.source}".encode())
+        as_read = example.meme.reading.as_read if example.meme.reading else ""
+        digest.update(f"{example.meme.key}{as_read} {example.hateful} {example.split} {example.source}".encode())
     return digest.hexdigest()
 
 

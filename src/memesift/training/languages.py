@@ -13,7 +13,7 @@ def languages_covered(pretrained: Sequence[str] | None, examples: Sequence[Examp
     """The model's pretrained languages, and those that it learnt from enough labelled memes. None if not known."""
     if pretrained is None:
         return None
-    texts = {each.meme.text for each in examples if each.split in LEARNT and not each.is_pseudo}
+    texts = {each.meme.text or each.meme.caption for each in examples if each.split in LEARNT and not each.is_pseudo}
     counts = Counter(code for code, certain in map(identify_language, texts) if code and certain)
     learnt = {code for code, count in counts.items() if count >= min(_ENOUGH_MEMES, _ENOUGH_SHARE * len(texts))}
     return sorted({*pretrained, *learnt}) or None

@@ -24,6 +24,7 @@ from memesift.schema.meme import Example, Meme
 from memesift.schema.recipes import builds_on_the_starter
 from memesift.schema.turn import Findings, Run, Selection, Turn
 from memesift.schema.version import Version
+from memesift.scoring.coverage import coverage
 from memesift.scoring.scorer import Scorer
 from memesift.store.home import UPKEEP, Home
 from memesift.training.challenger import Challenger, fingerprint, trained
@@ -132,13 +133,18 @@ class _Turn:
 
     @cached_property
     def _pool(self) -> list[Row]:
-        rows = read_lazily(self.pool, self.scorer.model.check) if self.pool else []
+        rows = read_lazily(self.pool, self.scorer.model.check, self.home.reader) if self.pool else []
         return [row for row, free in zip(rows, self._are_free([row.meme for row in rows]), strict=True) if free]
 
     def _are_free(self, memes: list[Meme]) -> list[bool]:
-        """Of any person's label, even one that cannot train, of quarantine, and of the gate's sentences."""
+        """Whether each may get a pseudo-label: it is unlabelled, not quarantined, no gate sentence, and covered."""
         given, barred = zip(memes, self.home.labels.on(memes), strict=True), self.home.quarantines.pictures()
-        return [not (meme.text in self.data.reserved or for_the_meme(its) or barred.show(meme)) for meme, its in given]
+        return [
+            not (for_the_meme(its) or barred.show(meme))
+            and self.data.reserved.isdisjoint(each.text for each in meme.wordings)
+            and coverage(meme, self.live.card.languages).can_be_judged
+            for meme, its in given
+        ]
 
     @property
     def _would_repeat_live(self) -> bool:

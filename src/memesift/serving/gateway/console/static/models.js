@@ -16,13 +16,14 @@ const points = (share) => (100 * share).toFixed(1);
 /** The loop's reasons put commands in backticks. */
 const prose = (text) => text.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
 
-function overview({ versions, rollback_to, runs, audit, dial: cuts }) {
+function overview({ versions, rollback_to, starter_advice, runs, audit, dial: cuts }) {
   if (!versions.length) {
     return card("There is no model yet", h("p", {}, "Train one with ", command("train --train FILE --val FILE --publish"), "."));
   }
   const newestFirst = runs.toReversed();
   const back = rollback_to && changeLive(`Roll back to version ${rollback_to}`, "review/api/rollback");
   return [
+    starter_advice && card("There is a newer starter", h("p", {}, prose(starter_advice))),
     card("Retraining", runs.length ? turn(newestFirst[0]) : noTurn(), earlierTurns(newestFirst.slice(1))),
     card("Versions", versionTable(versions.toReversed()), back && h("div", {}, back)),
     h(
