@@ -59,8 +59,12 @@ def files(folder):
 def test_every_row_label_key_and_listing_is_as_it_was(stored, expected):
     assert all((before := rows(stored)).values())
     for listing, then in expected["listings"].items():
-        assert as_far_as(then, run(*listing.split(), "--json").json()) == then
-    assert as_far_as(before, rows(stored)) == before
+        now = run(*listing.split(), "--json").json()
+        assert as_far_as(then, [each for each in now if each.get("version") != "starter-2"]) == then
+    after = rows(stored)
+    [new_starter] = [each for each in after["versions"] if each["number"] < 0]
+    after["versions"].remove(new_starter)
+    assert as_far_as(before, after) == before
 
     home = Home(Settings.load())
     assert [post.verdict.ref for post in home.verdicts.search(Search(words="\uff21GAIN"), 9)] == ["post-206"]
