@@ -6,7 +6,7 @@ from memesift.decisions.thresholds import CUTS, outlook, policy_in_force, thresh
 from memesift.operations.versions import fallback
 from memesift.registry.starter import starter_advice
 from memesift.schema.card import ModelCard
-from memesift.schema.console import Cut, Dial, Overview, VersionSummary
+from memesift.schema.overview import Cut, Dial, Overview, VersionSummary
 from memesift.schema.version import Version
 from memesift.store.home import Home
 

@@ -5,12 +5,9 @@ from datetime import datetime
 from pydantic import AwareDatetime, BaseModel, Field
 
 from memesift.schema import limits
-from memesift.schema.card import Evaluation, Thresholds
 from memesift.schema.explanation import Precedent
 from memesift.schema.key import Role
 from memesift.schema.label import Label
-from memesift.schema.review import Audit
-from memesift.schema.turn import Run
 from memesift.schema.verdict import Decision, Sent, Verdict
 from memesift.schema.words import Words
 
@@ -70,43 +67,3 @@ class Why(BaseModel):
     text_alone: float | None = None
     precedents: list[Precedent]
     uncompared: int
-
-
-class VersionSummary(BaseModel):
-    version: str
-    live: bool
-    waiting: bool
-    pruned: bool
-    reason: str | None
-    created: datetime
-    recipe: str
-    validation: Evaluation
-
-
-class Cut(BaseModel):
-    """What to expect with the review threshold here."""
-
-    threshold: float
-    precision: float | None
-    recall: float
-    reviewed: float
-    """The share of traffic: what is flagged and not blocked."""
-
-
-class Dial(BaseModel):
-    cuts: list[Cut]
-    thresholds: Thresholds
-    base_rate: float
-    memes_per_day: int
-    budgeted: bool
-    """Whether `reviews_per_day` sets the threshold."""
-
-
-class Overview(BaseModel):
-    versions: list[VersionSummary]
-    rollback_to: str | None
-    starter_advice: str | None
-    """How to move to a newer starter than the live version has."""
-    runs: list[Run]
-    audit: Audit
-    dial: Dial | None

@@ -7,14 +7,13 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 
-from memesift.operations.overview import overview
 from memesift.operations.reviews import picture_of
 from memesift.operations.search import meme_history, search
-from memesift.operations.versions import promote, rollback
-from memesift.schema.console import Hits, MemeHistory, Overview, Search, Why
+from memesift.schema.console import Hits, MemeHistory, Search, Why
 from memesift.schema.errors import HomeError, NotFoundError
 from memesift.schema.verdict import Submission
 from memesift.serving.gateway.bodies import read_meme
+from memesift.serving.gateway.console.models_routes import models_routes
 from memesift.serving.gateway.pictures import picture_response
 from memesift.serving.gateway.service import Service
 
@@ -44,6 +43,7 @@ def console_routes(service: Service) -> APIRouter:
         return FileResponse(_FILES[name], headers=_FILE_HEADERS, media_type=mimetypes.guess_type(name)[0])
 
     router.include_router(_api(service))
+    router.include_router(models_routes(service))
     return router
 
 
@@ -86,17 +86,5 @@ def _api(service: Service) -> APIRouter:
     async def explain(submission: Submission) -> Why:
         verdict, explanation = await service.explain(submission)
         return Why(verdict=verdict, **dict(explanation))
-
-    @api.get("/models")
-    def models() -> Overview:
-        return overview(home)
-
-    @api.post("/models/{version}/promote", status_code=204)
-    def make_live(version: str) -> None:
-        promote(home, version)
-
-    @api.post("/rollback", status_code=204)
-    def go_back() -> None:
-        rollback(home)
 
     return api

@@ -1,0 +1,49 @@
+"""What the console's Models page is given. None of it is public."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from memesift.schema.card import Evaluation, Thresholds
+from memesift.schema.review import Audit
+from memesift.schema.turn import Run
+
+
+class VersionSummary(BaseModel):
+    version: str
+    live: bool
+    waiting: bool
+    pruned: bool
+    reason: str | None
+    created: datetime
+    recipe: str
+    validation: Evaluation
+
+
+class Cut(BaseModel):
+    """What to expect with the review threshold here."""
+
+    threshold: float
+    precision: float | None
+    recall: float
+    reviewed: float
+    """The share of traffic: what is flagged and not blocked."""
+
+
+class Dial(BaseModel):
+    cuts: list[Cut]
+    thresholds: Thresholds
+    base_rate: float
+    memes_per_day: int
+    budgeted: bool
+    """Whether `reviews_per_day` sets the threshold."""
+
+
+class Overview(BaseModel):
+    versions: list[VersionSummary]
+    rollback_to: str | None
+    starter_advice: str | None
+    """How to move to a newer starter than the live version has."""
+    runs: list[Run]
+    audit: Audit
+    dial: Dial | None
