@@ -59,8 +59,8 @@ _WATERMARKS = ["imgflip.com", "memegenerator.net", "made with mematic", "9:41 pm
 
 
 def quoted(text: str, draw: random.Random) -> str:
-    opening, closing = draw.choice(_QUOTES)
-    return f"{opening}{text}{closing}"
+    marks = draw.choice(_QUOTES)
+    return f"{marks[0]}{text}{marks[1]}"
 
 
 def with_emoji(text: str, draw: random.Random) -> str:
