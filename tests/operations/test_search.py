@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from memesift.operations.search import meme_history, search
 from memesift.schema.console import Search
+from memesift.store.words import searchable
 from tests.support import memes
 from tests.support.commands import import_labels
 from tests.support.traffic import label, post, recompressed
@@ -45,17 +46,60 @@ def test_the_index_finds_just_what_reading_every_text_would(home, monkeypatch, f
     def check(words):
         wanted = Search(words=words)
         found = [each.meme.text_as_sent for each in home.verdicts.search(wanted, 9)]
-        parts = wanted.words.casefold().split()
-        assert found == [text for text in written[::-1] if all(part in text.casefold() for part in parts)]
+        spellings = [each.split() for each in searchable(wanted.words).split("\n")]
+
+        def has(text, parts):
+            return all(part in text for part in parts)
+
+        assert found == [text for text in written[::-1] if any(has(searchable(text), each) for each in spellings)]
+        assert {text for text in written if has(text.casefold(), wanted.words.casefold().split())} <= set(found)
 
     check()
+
+
+def test_a_text_is_found_however_it_or_the_search_is_spelt(home):
+    spellings = [
+        "don't pet a well-fed cat",
+        "DON\u2019T pet a well\u2013fed cat",
+        "don\u00b4t p\u200bet a well-fed c\u00adat",
+        "don&#39;t \U0001d429\U0001d41e\U0001d42d a well-fed \U0001f172\U0001f170\U0001f183",
+        "dont p\u0336e\u0336t\u0336 \u0430 well-fed \u0441\u0430\u0442",
+    ]
+    for seed, text in enumerate(spellings):
+        post(home, seed, text=text)
+    post(home, 9, text="do pet a well-fed dog")
+    for words in [*spellings, "don\u2019t", "cat pet"]:
+        assert [hit.text for hit in search(home, Search(words=words)).hits] == spellings[::-1]
+
+
+def test_a_post_is_found_by_its_own_spelling_when_its_meme_was_first_seen_in_another(home):
+    post(home, 1, ref="styled", text="\uff57\uff41\uff52\uff4d ra\u200din")
+    post(home, 1, ref="plain", text="warm rain")
+    assert [hit.verdict.ref for hit in search(home, Search(words="warm rain")).hits] == ["plain", "styled"]
+
+
+def test_a_russian_word_is_found_among_english_ones_and_is_not_taken_for_english_by_itself(home):
+    russian = "\u0441\u043e\u0440"
+    post(home, 1, ref="mixed", text=f"the word is {russian}")
+    post(home, 2, ref="english", text="a copy")
+    assert [hit.verdict.ref for hit in search(home, Search(words=russian)).hits] == ["mixed"]
+
+
+def test_an_exact_ref_comes_first_and_on_no_later_page(home):
+    named = [post(home, 1, ref="42", text="42 cats") for _ in range(22)]
+    worded = [post(home, 1, text="42 cats") for _ in range(20)]
+    found, wanted = [], Search(words="42")
+    while wanted:
+        page = search(home, wanted)
+        found, wanted = [*found, *(hit.verdict.id for hit in page.hits)], page.more
+    assert found == [*named[::-1], *worded[::-1]]
 
 
 def test_pages_lose_and_repeat_nothing(home):
     ids = [post(home, 1) for _ in range(25)]
     first = search(home, Search())
-    last = search(home, Search(until=first.older))
-    assert ([hit.verdict.id for hit in (*first.hits, *last.hits)], last.older) == (ids[::-1], None)
+    last = search(home, first.more)
+    assert ([hit.verdict.id for hit in (*first.hits, *last.hits)], last.more) == (ids[::-1], None)
 
 
 def test_a_history_takes_in_copies(home):

@@ -18,13 +18,12 @@ class _Found(NamedTuple):
     meme: Meme
     created_at: datetime
     verdict: Verdict | None = None
+    is_named: bool = False
 
 
 def search(home: Home, wanted: Search) -> Hits:
-    found = [_Found(post.meme, post.created_at, post.verdict) for post in home.verdicts.search(wanted, _A_PAGE + 1)]
-    if not wanted.decision:
-        found += [_Found(*each) for each in home.labels.never_posted(wanted, _A_PAGE + 1)]
-    found.sort(key=lambda each: each.created_at, reverse=True)
+    """Returns a page: first the posts with that very id or `ref`, then those that have the words, newest first."""
+    found = _find(home, wanted, _A_PAGE + 1)
     page, barred = found[:_A_PAGE], home.quarantines.pictures()
     shown = [post for post in page if not barred.show(post.meme)]
     hits = [
@@ -37,9 +36,22 @@ def search(home: Home, wanted: Search) -> Hits:
             is_whole=home.memes.is_whole(meme),
             label=for_the_post(given, verdict.id, verdict.ref) if verdict else for_the_meme(given),
         )
-        for (meme, created_at, verdict), given in zip(shown, home.labels.on([p.meme for p in shown]), strict=True)
+        for (meme, created_at, verdict, _), given in zip(shown, home.labels.on([p.meme for p in shown]), strict=True)
     ]
-    return Hits(hits=hits, quarantined=len(page) - len(shown), older=page[-1].created_at if found[_A_PAGE:] else None)
+    more = None
+    if found[_A_PAGE:]:
+        more = wanted.model_copy(update={"before": page[-1].created_at, "past_named": not page[-1].is_named})
+    return Hits(hits=hits, quarantined=len(page) - len(shown), more=more)
+
+
+def _find(home: Home, wanted: Search, most: int) -> list[_Found]:
+    older = wanted.model_copy(update={"until": wanted.before or wanted.until})
+    named, others = ([], older) if wanted.past_named else (home.verdicts.named(older, most), wanted)
+    found = [_Found(post.meme, post.created_at, post.verdict, is_named=True) for post in named]
+    found += [_Found(post.meme, post.created_at, post.verdict) for post in home.verdicts.search(others, most)]
+    if not wanted.decision:
+        found += [_Found(*each) for each in home.labels.never_posted(others, most)]
+    return sorted(found, key=lambda each: (each.is_named, each.created_at), reverse=True)
 
 
 def meme_history(home: Home, key: str) -> MemeHistory:

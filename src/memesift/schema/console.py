@@ -26,6 +26,10 @@ class Search(Sent):
     decision: Decision | None = None
     since: AwareDatetime | None = None
     until: AwareDatetime | None = None
+    before: AwareDatetime | None = None
+    """The time of the previous page's last post."""
+    past_named: bool = False
+    """Whether the earlier pages have shown all the posts whose id or `ref` is `words`, which come first."""
 
 
 class Scored(BaseModel):
@@ -47,8 +51,8 @@ class Hits(BaseModel):
     hits: list[Hit]
     quarantined: int
     """How many more on this page matched, and may not be shown."""
-    older: datetime | None
-    """The next page's `until`."""
+    more: Search | None
+    """The search that gives the next page."""
 
 
 class MemeHistory(BaseModel):

@@ -53,17 +53,21 @@ class Verdicts:
                 if not barred.hold(row.picture, row.pdq):
                     yield self._post(row)
 
-    def search(self, search: Search, most: int) -> list[Post]:
-        """The newest first."""
-        query = _POSTS.where(*between(verdicts.c.created_at, search.since, search.until))
-        if search.decision:
-            query = query.where(verdicts.c.decision == search.decision)
+    def named(self, search: Search, most: int) -> list[Post]:
+        """Returns the posts whose id or `ref` is exactly what was searched for, the newest first."""
         words = search.words.strip()
+        # Each has an index, which one query for both would not use.
+        ways = [verdicts.c.id == words.lower(), verdicts.c.ref == words] if words else []
         with self._engine.connect() as connection:
-            # Each has an index, which one query for all three would not use.
-            named = [verdicts.c.id == words.lower(), verdicts.c.ref == words] if words else []
-            ways = [*named, has_words(connection, verdicts.c.meme, words)]
-            return self._newest(connection, [query.where(way) for way in ways], most)
+            return self._newest(connection, [_filtered(search).where(way) for way in ways], most)
+
+    def search(self, search: Search, most: int) -> list[Post]:
+        """Returns the posts that have the words, the newest first, except those that `named` returns."""
+        query = _filtered(search)
+        if words := search.words.strip():
+            query = query.where(verdicts.c.id != words.lower(), verdicts.c.ref.is_distinct_from(words))
+        with self._engine.connect() as connection:
+            return self._newest(connection, [query.where(has_words(connection, verdicts.c.meme, words))], most)
 
     def on(self, meme: Meme, most: int) -> list[Post]:
         """Of the meme and its copies, the newest first."""
@@ -94,3 +98,8 @@ class Verdicts:
     def _post(self, row: Row[Any]) -> Post:
         verdict = Verdict.model_validate(row, from_attributes=True)
         return Post(self._memes.from_row(row), verdict, row.sender, row.created_at)
+
+
+def _filtered(search: Search) -> Select[Any]:
+    query = _POSTS.where(*between(verdicts.c.created_at, search.since, search.until))
+    return query.where(verdicts.c.decision == search.decision) if search.decision else query

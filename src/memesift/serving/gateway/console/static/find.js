@@ -34,7 +34,7 @@ async function load(query) {
   if (!found) return fill(byId("found"), "The search failed. Press Find to try again.");
   const added = found.hits.map(hit);
   byId("hits").append(...added);
-  next = found.older && { ...query, until: found.older };
+  next = found.more && Object.fromEntries(Object.entries(found.more).filter(([, value]) => value));
   byId("older").hidden = !next;
   const shown = byId("hits").children.length;
   const none = Object.keys(query).length
