@@ -5,44 +5,27 @@ from datetime import timedelta
 
 import pytest
 
-from memesift.operations.labels import give_label, undo_label
-from memesift.operations.reviews import queue_state, request_review
+from memesift.operations.labels import undo_label
+from memesift.operations.reviews import queue_state
 from memesift.schema.errors import SameModeratorError, TakenError
-from memesift.schema.label import LabelRequest
-from memesift.schema.review import ReviewRequest
 from memesift.schema.settings import Settings
 from memesift.store.home import Home
 from tests.support import memes
 from tests.support.commands import run
-from tests.support.traffic import label, post, recompressed, sighting
+from tests.support.traffic import answer, asked, label, post, recompressed, request, sighting
 
 pytestmark = pytest.mark.usefixtures("either_store")
 
 
-def request(home, verdict, **more):
-    return request_review(home, ReviewRequest(id=verdict, **more))
-
-
-def asked(home, who="a"):
-    return list(iter(lambda: home.questions.ask(who), None))
-
-
-def answer(home, question, hateful, **more):
-    return give_label(home, LabelRequest(review=question.review, hateful=hateful, **more))
-
-
-def test_a_report_needs_the_picture_and_its_copies_are_asked_once_with_all_their_context(home):
+def test_a_report_needs_the_picture_and_its_copies_are_asked_once_with_each_posts_own_context(home):
     first, copy = post(home, 1), post(home, 1, image=recompressed(1))
     assert request(home, first).status == "picture_needed"
     queued = request(home, first, image=memes.picture(1), context="aimed at me")
     assert request(home, first, context="aimed at me") == queued
     request(home, copy, image=recompressed(1), context="<b>again</b>")
     [question] = asked(home)
-    assert (question.review, question.text, question.context) == (
-        queued.review,
-        "Hello",
-        ["aimed at me", "<b>again</b>"],
-    )
+    assert (question.review, question.text, question.context) == (queued.review, "Hello", ["aimed at me"])
+    assert [(each.id, each.context) for each in question.other_reports] == [(copy, "<b>again</b>")]
     given = answer(home, question, True)
     assert queue_state(home).waiting["report"].size == 0
     late = request(home, post(home, 1))
@@ -168,17 +151,6 @@ def test_undoing_a_label_reopens_a_question_that_would_have_expired(home):
     given = label(home, post(Home(Settings.load(keep_days=1e-12)), 1, decision="review"), True)
     undo_label(home, given.label_id, "a")
     assert len(asked(home)) == 1
-
-
-def test_appeals_on_copies_are_asked_once_and_a_second_goes_to_a_third_moderator(home):
-    posts = [post(home, 1, decision="block") for _ in range(3)]
-    label(home, posts[0], True, who="a")
-    for verdict in posts:
-        request(home, verdict, kind="appeal")
-    answer(home, home.questions.ask("b"), False, who="b")
-    assert asked(home, "c") == []
-    request(home, posts[0], kind="appeal")
-    assert [len(asked(home, who)) for who in "abc"] == [0, 0, 1]
 
 
 def test_an_answer_given_without_seeing_the_appeal_does_not_decide_it(home):

@@ -186,7 +186,7 @@ def test_what_cannot_be_judged_waits_for_a_person_and_teaches_nothing(either_sto
         ("review", None, ["no_text", "unreadable_text"]),
     ]
     assert (reply.new_candidates, home.questions.backlog()["flagged"].size) == ([], 2)
-    assert (home.questions.languages(), home.questions.ask("first", "fr")) == ({"de": 1}, None)
+    assert (home.questions.waiting().languages, home.questions.ask("first", "fr")) == ({"de": 1}, None)
     assert home.questions.ask("first", "de").caption == GERMAN
 
     label(home, reply.results[0].id, False)

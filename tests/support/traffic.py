@@ -6,8 +6,10 @@ import numpy as np
 
 from memesift.inputs.memes import decode_meme
 from memesift.operations.labels import give_label
+from memesift.operations.reviews import history, request_review
 from memesift.schema.event import Event
-from memesift.schema.label import LabelRequest
+from memesift.schema.label import AboutAPost, LabelRequest
+from memesift.schema.review import ReviewRequest
 from memesift.schema.verdict import Submission, Verdict
 from memesift.store.keeping import Sighting
 from tests.support import memes
@@ -30,6 +32,25 @@ def post(home, seed, **more):
 
 def label(home, verdict, hateful, **more):
     return give_label(home, LabelRequest(id=verdict, hateful=hateful, **more))
+
+
+def answer(home, question, hateful, **more):
+    return give_label(home, LabelRequest(review=question.review, hateful=hateful, **more))
+
+
+def request(home, verdict, **more):
+    """Reports a post, or appeals it."""
+    return request_review(home, ReviewRequest(id=verdict, **more))
+
+
+def asked(home, who="a"):
+    return list(iter(lambda: home.questions.ask(who), None))
+
+
+def standing(home, verdict):
+    """Returns whether the label that stands for a post says hateful, or None if there is no label."""
+    found = history(home, AboutAPost(id=verdict)).in_force
+    return found and found.hateful
 
 
 def recompressed(seed):

@@ -2,8 +2,10 @@
 
 import base64
 import json
+import uuid
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Any, Generic, Literal, TypeVar
 
@@ -12,6 +14,7 @@ from pydantic import BaseModel
 from memesift.client.items import Item, PictureSource, fields_of, picture_file, refusal_of
 from memesift.schema.errors import BadInputError, MemesiftError
 from memesift.schema.label import History, Label, LabelReceipt, Scope
+from memesift.schema.preview import Preview
 from memesift.schema.review import ReviewReceipt
 from memesift.schema.verdict import Refusal, Verdict
 
@@ -64,15 +67,37 @@ def label(
     *,
     hateful: bool,
     ref: str | None = None,
+    meme: str | None = None,
     who: str | None = None,
     reason: str | None = None,
     scope: Scope = "meme",
+    clear_meme: bool = False,
     source: Literal["moderator", "appeal", "admin"] = "moderator",
     image: "PictureSource | None" = None,
+    idempotency_key: str | None = None,
+    seen_until: datetime | None = None,
 ) -> Call[LabelReceipt]:
-    """Gives a person's word on a verdict, named by its `id` or your `ref`. It needs `image` again to train."""
+    """Labels a verdict, named by its `id` or your `ref`, or a `meme` by its own id. It needs `image` again to train.
+
+    A label that answers an appeal settles that post alone, unless `clear_meme` is true.
+    A second call with the same `idempotency_key` returns the first label, and stores nothing.
+    Reports and appeals that came after `seen_until` stay open.
+    """
     word = {"hateful": hateful, "who": who, "reason": reason, "scope": scope, "source": source}
-    return _post("v1/labels", LabelReceipt, image, id=id, ref=ref, **word)
+    terms = {
+        "clear_meme": clear_meme or None,
+        "idempotency_key": uuid.uuid4().hex if idempotency_key is None else idempotency_key,
+        "seen_until": seen_until.isoformat() if isinstance(seen_until, datetime) else seen_until,
+    }
+    return _post("v1/labels", LabelReceipt, image, id=id, ref=ref, meme=meme, **word, **terms)
+
+
+def preview(
+    id: str | None = None, *, ref: str | None = None, meme: str | None = None, who: str | None = None
+) -> Call[Preview]:
+    """Returns what stands for a post or a `meme`, and how many posts each possible label would change."""
+    named = _given({"id": id, "ref": ref, "meme": meme, "who": who})
+    return Call("GET", "v1/labels/preview", partial(_read, Preview), query=named)
 
 
 def undo(label_id: int, *, who: str | None = None) -> Call[Label]:

@@ -26,6 +26,14 @@ def near_any(hashes: Sequence[bytes], wanted: Iterable[bytes]) -> list[bytes]:
     return [hashes[row] for row in np.flatnonzero(near).tolist()]
 
 
+def near_positions(hashes: bytes | bytearray, pdq: bytes) -> list[int]:
+    """Returns the positions of the PDQ hashes, laid end to end, that match another."""
+    words = np.frombuffer(hashes, np.uint64).reshape(-1, 4)
+    distances = np.bitwise_count(words ^ np.frombuffer(pdq, np.uint64)).sum(axis=1)
+    positions: list[int] = np.flatnonzero(distances < _PDQ_DISTANCE).tolist()
+    return positions
+
+
 class Pictures:
     """Some pictures, each by its digest and PDQ hash, with all their copies."""
 

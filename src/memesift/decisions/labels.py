@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from memesift.schema.label import ANONYMOUS, Label
+from memesift.schema.label import ANONYMOUS, Label, LabelStatus
 from memesift.schema.verdict import Decision, Verdict
 
 
@@ -24,6 +24,23 @@ def may_hear_the_appeal(who: str, labels: Sequence[Label], verdict: str | None, 
     """Not if they have labelled the post, or their label is the one that stands for it."""
     own = [label for label in labels if is_on_the_post(label, verdict, ref) and not label.undone_at]
     return who == ANONYMOUS or all(label.who != who for label in (*own, for_the_post(labels, verdict, ref)) if label)
+
+
+def is_past_appeal(label: Label | None, was_appealed: bool, verdict: str, ref: str | None) -> bool:
+    """Whether the label that stands for a post has ended its appeal. A post gets one appeal."""
+    if label is None or not is_final(label):
+        return False
+    return was_appealed or (label.source == "appeal" and is_on_the_post(label, verdict, ref))
+
+
+def status_of(label: Label, labels: Sequence[Label]) -> LabelStatus:
+    """Says whether one of a meme's labels stands: for its own post if it has that scope, and else for the meme."""
+    if label.undone_at:
+        return "undone"
+    winner = for_the_post(labels, label.id, label.ref) if label.scope == "post" else for_the_meme(labels)
+    if winner is None or winner.label_id == label.label_id:
+        return "stands"
+    return "outranked" if winner.label_id < label.label_id else "replaced"
 
 
 def for_the_post(labels: Sequence[Label], verdict: str | None, ref: str | None) -> Label | None:

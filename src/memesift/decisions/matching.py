@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memesift.decisions.copies import look_alike
+from memesift.decisions.hash_index import HashIndex
 from memesift.schema.meme import Meme, letters
 
 _NEARLY_THE_SAME = 0.9  # of the letters of two readings
@@ -68,6 +69,18 @@ def are_among(memes: Sequence[Meme], others: Iterable[Meme]) -> NDArray[np.bool_
     for other in others:
         known[other.lookup].append(other)
     return np.array([any(same_meme(meme, other) for other in known[meme.lookup]) for meme in memes], bool)
+
+
+def first_copies(memes: Sequence[Meme]) -> list[int]:
+    """Returns, for each meme, the position of the first one that is the same meme."""
+    firsts: dict[str, HashIndex[int]] = defaultdict(HashIndex)
+    found = []
+    for position, meme in enumerate(memes):
+        earlier = (each for each in firsts[meme.lookup].near(meme.pdq) if same_meme(memes[each], meme))
+        found.append(first := next(earlier, position))
+        if first == position:
+            firsts[meme.lookup].add(meme.pdq, position)
+    return found
 
 
 def _same_pixels(meme: Meme, other: Meme) -> bool:

@@ -1,5 +1,6 @@
 """Giving labels, and taking them back."""
 
+import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,11 +10,12 @@ from memesift.decisions.matching import same_meme
 from memesift.decisions.overlap import find_overlap, mixed
 from memesift.inputs.pictures import decode_picture
 from memesift.schema.errors import BadInputError, NotFoundError
-from memesift.schema.label import AboutAQuestion, Label, LabelReceipt, LabelRequest, Source
+from memesift.schema.label import AboutAMeme, Label, LabelReceipt, LabelRequest, Source
 from memesift.schema.meme import Example, Meme
 from memesift.store.home import Home
 from memesift.store.labels import NewLabel
-from memesift.store.reviews import Subject
+from memesift.store.previews import posts_freed_by
+from memesift.store.queue import Subject
 
 log = logging.getLogger(__name__)
 
@@ -21,18 +23,25 @@ log = logging.getLogger(__name__)
 def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
     subject = subject_of(home, request)
     if request.scope == "post" and subject.verdict is None:
-        raise BadInputError("This meme came from a file, so there is no post to settle. Label the meme.")
+        raise BadInputError("This names a meme and no post, so there is no post to settle. Label the meme.")
+    subject = subject._replace(seen_until=request.seen_until or subject.seen_until)
     meme = as_sent_again(subject.meme, request.image) if request.scope == "meme" else subject.meme
-    new = NewLabel(meme, request.hateful, request.who, request.source, request.scope, request.reason, subject.verdict)
-    label_id, meme = home.reviews.answer(new, subject, request.image)
+    key = request.idempotency_key and hashlib.sha256(f"{request.who}\0{request.idempotency_key}".encode()).hexdigest()
+    said = request.hateful, request.who, request.source, request.scope, request.reason
+    new = NewLabel(meme, *said, subject.verdict, key)
+    label_id, meme, has_unseen_reports = home.reviews.answer(new, subject, request.image, request.clear_meme)
 
     [given] = home.labels.on([meme])
-    [label] = [each for each in given if each.label_id == label_id]
+    if (label := next((each for each in given if each.label_id == label_id), None)) is None:
+        raise NotFoundError("That meme has just been erased, and the label with it.")
     faults = {
-        "picture_needed": request.scope == "meme" and not home.memes.is_whole(meme),
-        "outranked": for_the_post(given, subject.verdict, subject.ref) != label,
+        "picture_needed": label.scope == "meme" and not home.memes.is_whole(meme),
+        "outranked": not label.undone_at and for_the_post(given, subject.verdict, subject.ref) != label,
+        "unseen_reports": has_unseen_reports,
     }
-    return LabelReceipt.model_validate(label.model_dump() | {"warnings": [name for name in faults if faults[name]]})
+    freed = posts_freed_by(home.engine, meme, label) if request.clear_meme else None
+    warnings = [name for name in faults if faults[name]]
+    return LabelReceipt.model_validate(label.model_dump() | {"warnings": warnings, "posts_freed": freed})
 
 
 def import_labels(home: Home, examples: Sequence[Example], who: str, source: Source) -> None:
@@ -57,9 +66,11 @@ def undo_label(home: Home, label_id: int, who: str) -> Label:
     return undone
 
 
-def subject_of(home: Home, about: AboutAQuestion) -> Subject:
+def subject_of(home: Home, about: AboutAMeme) -> Subject:
     if about.review is not None:
         return home.reviews.subject(about.review)
+    if about.meme is not None:
+        return Subject(home.memes.get(about.meme), None, None)
     post = home.verdicts.find(about.id, about.ref)
     return Subject(post.meme, post.verdict.id, post.verdict.ref)
 

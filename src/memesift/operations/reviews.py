@@ -3,7 +3,7 @@
 from memesift.decisions.labels import for_the_post, is_on_the_post
 from memesift.operations.labels import as_sent_again
 from memesift.schema.errors import NotFoundError, QuarantinedError
-from memesift.schema.label import AboutAPost, History
+from memesift.schema.label import ANONYMOUS, AboutAPost, History
 from memesift.schema.meme import Meme
 from memesift.schema.review import QueueState, ReviewReceipt, ReviewRequest
 from memesift.store.home import Home
@@ -35,7 +35,5 @@ def picture_of(home: Home, meme: Meme) -> bytes:
     return image
 
 
-def queue_state(home: Home) -> QueueState:
-    return QueueState(
-        waiting=home.questions.backlog(), languages=home.questions.languages(), audit=home.questions.audit()
-    )
+def queue_state(home: Home, who: str = ANONYMOUS, language: str | None = None) -> QueueState:
+    return QueueState(**dict(home.questions.waiting(who, language)), audit=home.questions.audit())

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, StrictBool, model_validator
+from pydantic import AwareDatetime, BaseModel, Field, StrictBool, model_validator
 
 from memesift.schema import limits
 from memesift.schema.meme import TextSource
@@ -13,6 +13,7 @@ ANONYMOUS = "anonymous"
 
 Source = Literal["moderator", "appeal", "admin", "import", "trusted"]
 Scope = Literal["meme", "post"]
+LabelStatus = Literal["stands", "outranked", "replaced", "undone"]
 Note = Annotated[str, Field(max_length=limits.NOTE_CHARACTERS)]
 PictureAgain = Annotated[bytes | None, Field(description="The post's picture again, as most are not kept.")]
 
@@ -23,25 +24,47 @@ class AboutAPost(Sent):
 
     @model_validator(mode="after")
     def _names_one(self) -> Self:
-        names = [name for name in ("id", "ref", "review") if name in type(self).model_fields]
+        names = [name for name in ("id", "ref", "review", "meme") if name in type(self).model_fields]
         if sum(getattr(self, name) is not None for name in names) != 1:
             raise ValueError(f"Give exactly one of: {', '.join(names)}.")
         return self
 
 
-class AboutAQuestion(AboutAPost):
+class AboutAMeme(AboutAPost):
     review: Reference | None = Field(None, description="Or the id of the question from the queue that this answers.")
+    meme: Reference | None = Field(None, description="Or a meme's own id, as in an export. It names no post.")
     who: Reference = Field(ANONYMOUS, min_length=1, description="The reviewer.")
-    reason: Note | None = None
 
 
-class LabelRequest(AboutAQuestion):
+class LabelRequest(AboutAMeme):
     hateful: StrictBool
+    reason: Note | None = None
     image: PictureAgain = None
-    scope: Scope = Field("meme", description="`post` settles this post only: the label neither spreads nor trains.")
+    scope: Scope = Field(
+        "meme",
+        description="`post` settles this post only: the label neither spreads nor trains. "
+        "A label that answers an appeal always has that scope, unless it has `clear_meme`.",
+    )
+    clear_meme: StrictBool = Field(
+        False, description="With an answer to an appeal, also allows the meme's other posts and its new uploads."
+    )
     source: Literal["moderator", "appeal", "admin"] = Field(
         "moderator", description="A moderator's label never outranks an appeal's or an admin's."
     )
+    idempotency_key: Reference | None = Field(
+        None, min_length=1, description="A retry with the same key gets the first label again, and stores nothing."
+    )
+    seen_until: AwareDatetime | None = Field(
+        None,
+        description="The `as_of` of the question or preview that the reviewer saw. Later reports and appeals stay "
+        "open. By default it is when `review` was last handed out, or else now.",
+    )
+
+    @model_validator(mode="after")
+    def _clears_only_when_not_hateful(self) -> Self:
+        if self.clear_meme and (self.hateful or self.scope == "post"):
+            raise ValueError("`clear_meme` allows the whole meme, so it needs `hateful: false` and the scope `meme`.")
+        return self
 
 
 class Label(BaseModel):
@@ -51,7 +74,7 @@ class Label(BaseModel):
     source: Source
     scope: Scope
     reason: str | None
-    id: str | None = Field(description="The verdict on which it was given. An imported label has none.")
+    id: str | None = Field(description="The verdict on which it was given. None if it was given on a meme.")
     ref: str | None
     created_at: datetime
     undone_at: datetime | None = None
@@ -59,10 +82,12 @@ class Label(BaseModel):
 
 
 class LabelReceipt(Label):
-    warnings: list[Literal["picture_needed", "outranked"]] = Field(
+    warnings: list[Literal["picture_needed", "outranked", "unseen_reports"]] = Field(
         description="`picture_needed`: it acts, but cannot train until the picture is sent. "
-        "`outranked`: it is kept, but an appeal's or an admin's label stands."
+        "`outranked`: it is kept, but another label stands over it. "
+        "`unseen_reports`: a report or an appeal came after `seen_until`, and still waits."
     )
+    posts_freed: int | None = Field(None, description="With `clear_meme`, how many posts have become allowed.")
 
 
 class History(BaseModel):

@@ -4,11 +4,11 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from memesift.schema.label import AboutAQuestion
+from memesift.schema.label import AboutAMeme, Note
 
 
-class QuarantineRequest(AboutAQuestion):
-    pass
+class QuarantineRequest(AboutAMeme):
+    reason: Note | None = None
 
 
 class Quarantine(BaseModel):

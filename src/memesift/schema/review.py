@@ -20,9 +20,9 @@ class ReviewRequest(AboutAPost):
 
 
 class ReviewReceipt(BaseModel):
-    status: Literal["queued", "picture_needed", "already_labelled", "quarantined"]
+    status: Literal["queued", "picture_needed", "already_labelled", "quarantined", "not_removed"]
     review: str | None = Field(None, description="Its id in the queue.")
-    label: Label | None = Field(None, description="What a person has already said of a reported meme.")
+    label: Label | None = Field(None, description="The label that has settled the report or the appeal.")
 
 
 class Asker(Sent):
@@ -37,16 +37,36 @@ class Release(Asker):
     skip: StrictBool = Field(False, description="This reviewer is not to be asked it again for twelve hours.")
 
 
-class Question(Words):
+class Report(BaseModel):
+    """A report or an appeal that waits for an answer."""
+
+    review: str
+    kind: Literal["report", "appeal"]
+    id: str = Field(description="The verdict that it is about.")
+    ref: str | None
+    context: str | None
+    created_at: datetime
+
+
+class Reports(BaseModel):
+    reports: list[Report] = Field([], description="The first twenty on this post.")
+    other_reports: list[Report] = Field(
+        [], description="The first twenty on the meme's other posts. A label on the whole meme closes these too."
+    )
+    as_of: datetime = Field(description="Send it back with the label, as `seen_until`.")
+
+
+class Question(Words, Reports):
     """A meme to be labelled. It carries no score, which would sway the answer."""
 
     review: str = Field(description="Send it back with the label.")
     kind: Kind
-    id: str | None = Field(description="A verdict on this meme. One from a file has none.")
+    id: str | None = Field(description="The verdict of the post that is being settled. A file's meme has none.")
+    ref: str | None
     meme: str = Field(description="The meme's own id, as in an export.")
     language: str | None = None
     has_picture: bool
-    context: list[str] = Field(description="From the first twenty reports and appeals on it.")
+    context: list[str] = Field(description="The words of `reports`.")
     yours_until: datetime
 
 
@@ -64,7 +84,18 @@ class Audit(BaseModel):
     recall: float | None
 
 
-class QueueState(BaseModel):
+class Waiting(BaseModel):
+    """Counts questions, so the copies of a meme count once. The last five counts add up to `total`."""
+
     waiting: dict[Kind, Backlog]
     languages: dict[str, int] = Field({}, description="How many questions wait in each language that is known.")
+    total: int = 0
+    for_you: int = Field(0, description="Those that `who` can be asked in `language`, or holds now.")
+    with_others: int = Field(0, description="Those that another reviewer holds now.")
+    skipped: int = Field(0, description="Those that `who` has skipped.")
+    for_another_moderator: int = Field(0, description="The appeals that `who` may not decide.")
+    in_other_languages: int = 0
+
+
+class QueueState(Waiting):
     audit: Audit

@@ -56,7 +56,7 @@ def between(column: Column[datetime], since: datetime | None, until: datetime | 
     return [*([column >= since] if since else []), *([column < until] if until else [])]
 
 
-def among(connection: Connection, query: Select[Any], values: Iterable[str | bytes]) -> Iterator[Row[Any]]:
+def among(connection: Connection, query: Select[Any], values: Iterable[str | bytes | int]) -> Iterator[Row[Any]]:
     """`query` has the expanding parameter `some`. A database takes only so many values at once."""
     distinct = list(set(values))
     for start in range(0, len(distinct), _IN_A_QUERY):

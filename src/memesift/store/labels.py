@@ -37,6 +37,8 @@ class NewLabel(NamedTuple):
     scope: Scope = "meme"
     reason: str | None = None
     verdict: str | None = None
+    idempotency_key: str | None = None
+    """As it is stored: a hash of the reviewer and the key that they sent."""
 
 
 class Standing(NamedTuple):

@@ -15,9 +15,10 @@ from memesift.decisions.copies import Pictures, look_alike, near_any
 from memesift.decisions.matching import same_meme, words_lookup
 from memesift.schema.meme import Meme
 from memesift.store.database import among
-from memesift.store.memes import meme_of
+from memesift.store.memes import MEME_COLUMNS, meme_of
 from memesift.store.tables import memes
 
+MEMES = select(memes.c.key.label("meme"), memes.c.lookup, *MEME_COLUMNS)
 _HASHES = select(memes.c.words_lookup, memes.c.pdq)
 
 

@@ -6,18 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Engine, Row, delete, func, insert, select, update
+from sqlalchemy import Connection, Engine, Row, delete, insert, select, update
 
 from memesift.decisions.labels import for_the_post, may_hear_the_appeal
 from memesift.decisions.matching import same_meme
 from memesift.decisions.queue import audited, order_of_kinds
 from memesift.schema.errors import TakenError
+from memesift.schema.label import ANONYMOUS
 from memesift.schema.meme import Meme
-from memesift.schema.review import KINDS, Audit, Backlog, Kind, Question
+from memesift.schema.review import Audit, Backlog, Kind, Question, Waiting
 from memesift.schema.words import words_of
+from memesift.store.backlog import count_waiting
 from memesift.store.database import writing
 from memesift.store.memes import Memes
-from memesift.store.queue import OPEN, REVIEWS, UNANSWERED, open_about
+from memesift.store.queue import COMPLAINTS, OPEN, REVIEWS, UNANSWERED, Subject, open_about, reports_shown, waits
 from memesift.store.rulings import labels_on, quarantined
 from memesift.store.tables import memes, reviews, skips, verdicts
 
@@ -26,7 +28,6 @@ _SKIPPED_FOR = timedelta(hours=12)
 _AUDIT_WINDOW = timedelta(days=30)
 _RECENT = 200  # questions, over which the kinds' shares are kept
 _LOOKED_AT = 10, 1000  # of a kind, for one question. The first few nearly always do
-_CONTEXTS = 20
 _MOST_PRESSING = reviews.c.priority.desc(), reviews.c.created_at.desc()
 
 
@@ -49,7 +50,7 @@ class Questions:
         with writing(self._engine) as connection:
             skipped = select(memes).join(skips).where(skips.c.who == who, skips.c.until > now)
             passed = [self._memes.from_row(row) for of in (_in_hand(now), skipped) for row in connection.execute(of)]
-            waiting = REVIEWS.where(_waits(now), reviews.c.meme.not_in([meme.key for meme in passed]))
+            waiting = REVIEWS.where(waits(now), reviews.c.meme.not_in([meme.key for meme in passed]))
             if language:
                 waiting = waiting.where(reviews.c.language == language.lower())
             barred = quarantined(connection)
@@ -87,20 +88,12 @@ class Questions:
                 connection.execute(delete(skips).where(same | (skips.c.until < now)))
                 connection.execute(insert(skips).values(who=who, meme=meme, until=now + _SKIPPED_FOR))
 
-    def backlog(self) -> dict[Kind, Backlog]:
-        now = datetime.now(UTC)
-        query = select(reviews.c.kind, func.count(), func.min(reviews.c.created_at)).where(_waits(now))
+    def waiting(self, who: str = ANONYMOUS, language: str | None = None) -> Waiting:
         with self._engine.connect() as connection:
-            rows = connection.execute(query.group_by(reviews.c.kind)).all()
-        found = {kind: Backlog(size=size, oldest_seconds=(now - oldest).total_seconds()) for kind, size, oldest in rows}
-        return {kind: found.get(kind, Backlog()) for kind in KINDS}
+            return count_waiting(connection, who, language and language.lower())
 
-    def languages(self) -> dict[str, int]:
-        """How many questions wait in each language that is known."""
-        language = reviews.c.language
-        query = select(language, func.count()).where(_waits(datetime.now(UTC)), language.is_not(None))
-        with self._engine.connect() as connection:
-            return dict(connection.execute(query.group_by(language).order_by(language)).all())
+    def backlog(self) -> dict[Kind, Backlog]:
+        return self.waiting().waiting
 
     def audit(self) -> Audit:
         """By the labels that stand now, so a correction or an appeal counts."""
@@ -128,31 +121,29 @@ def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: dat
     if row.kind == "appeal":
         if not may_hear_the_appeal(who, given, row.verdict, row.ref):
             return None
-    elif label := for_the_post(given, row.verdict, row.ref):
+    elif row.kind != "report" and (label := for_the_post(given, row.verdict, row.ref)):
         connection.execute(asked.values(label=label.label_id))
         return None
     connection.execute(asked.values(asked_of=who, held_until=now + _HELD_FOR))
-    [alike] = open_about(connection, [meme], ["appeal", "report"])
-    alike.sort(key=lambda each: (each.id != row.id, each.created_at))
+    [alike] = open_about(connection, [meme], COMPLAINTS)
+    shown = reports_shown(alike, Subject(meme, row.verdict, row.ref, row.kind), now)
     return Question(
         review=row.id,
         kind=row.kind,
         id=row.verdict,
+        ref=row.ref,
+        **dict(shown),
         meme=meme.key,
         **words_of(meme),
         language=row.language,
         has_picture=meme.picture is not None,
-        context=list(dict.fromkeys(each.context for each in alike if each.context))[:_CONTEXTS],
+        context=list(dict.fromkeys(each.context for each in shown.reports if each.context)),
         yours_until=now + _HELD_FOR,
     )
 
 
 def _in_hand(now: datetime) -> Any:
     return REVIEWS.where(reviews.c.asked_at >= now - _HELD_FOR, reviews.c.held_until > now, UNANSWERED)
-
-
-def _waits(now: datetime) -> ColumnElement[bool]:
-    return OPEN & ~reviews.c.withheld & (reviews.c.expires_at.is_(None) | (reviews.c.expires_at > now))
 
 
 def _audits() -> Any:

@@ -7,15 +7,16 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, insert, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, insert, select
 
 from memesift.decisions.matching import same_meme
 from memesift.schema.meme import Meme
-from memesift.schema.review import KINDS, Kind
+from memesift.schema.review import KINDS, Kind, Report, Reports
 from memesift.store.matches import rows_about
 from memesift.store.memes import MEME_COLUMNS, Memes, keep
 from memesift.store.tables import memes, reviews, verdicts
 
+COMPLAINTS: tuple[Kind, ...] = ("report", "appeal")
 OPEN = reviews.c.label.is_(None)
 UNANSWERED = (reviews.c.label + 0).is_(None)
 """The same, where the query has a narrower index than that of the open reviews. The sum keeps SQLite off that one."""
@@ -24,12 +25,44 @@ REVIEWS = select(reviews, verdicts.c.ref, *MEME_COLUMNS).select_from(
 )
 
 
+_REPORTS_SHOWN = 20
+
+
+class Subject(NamedTuple):
+    """What a label or a question is about."""
+
+    meme: Meme
+    verdict: str | None
+    ref: str | None
+    kind: Kind | None = None
+    """The kind of the question, if it is one."""
+    seen_until: datetime | None = None
+    """The reviewer has not seen the reports and appeals that came later. None means that they have seen all."""
+
+    def is_post_of(self, row: Row[Any]) -> bool:
+        return bool((self.verdict and row.verdict == self.verdict) or (self.ref and row.ref == self.ref))
+
+    def has_seen(self, row: Row[Any]) -> bool:
+        """A reviewer who is asked another kind of question is not shown the appeals."""
+        if row.kind == "appeal" and self.kind not in (None, "appeal"):
+            return False
+        return not self.came_before(row)
+
+    def came_before(self, row: Row[Any]) -> bool:
+        """Whether the row is a report or an appeal that arrived after the reviewer looked."""
+        return row.kind in COMPLAINTS and self.seen_until is not None and row.created_at > self.seen_until
+
+
 class Held(NamedTuple):
     """A post that waits for a person."""
 
     verdict: str
     meme: Meme
     score: float
+
+
+def waits(now: datetime) -> ColumnElement[bool]:
+    return OPEN & ~reviews.c.withheld & (reviews.c.expires_at.is_(None) | (reviews.c.expires_at > now))
 
 
 def enqueue(connection: Connection, kind: Kind, meme: Meme, verdict: str | None, **columns: object) -> str:
@@ -44,6 +77,22 @@ def enqueue(connection: Connection, kind: Kind, meme: Meme, verdict: str | None,
 def open_about(connection: Connection, wanted: Sequence[Meme], kinds: Sequence[Kind] = KINDS) -> list[list[Row[Any]]]:
     """For each meme, the unanswered questions on it or a copy of it."""
     return rows_about(connection, _unanswered(*kinds), reviews.c.lookup, wanted)
+
+
+def reports_shown(waiting: Iterable[Row[Any]], subject: Subject, now: datetime) -> Reports:
+    """Divides a meme's open reports into those on the subject's post and those on others. An appeal comes first."""
+    own, others = list[Row[Any]](), list[Row[Any]]()
+    for row in sorted(waiting, key=lambda row: (row.kind, row.created_at)):
+        if row.kind in COMPLAINTS and subject.has_seen(row):
+            (own if subject.is_post_of(row) else others).append(row)
+    reports, other_reports = ([as_report(row) for row in rows[:_REPORTS_SHOWN]] for rows in (own, others))
+    return Reports(reports=reports, other_reports=other_reports, as_of=now)
+
+
+def as_report(row: Row[Any]) -> Report:
+    return Report(
+        review=row.id, kind=row.kind, id=row.verdict, ref=row.ref, context=row.context, created_at=row.created_at
+    )
 
 
 @cache

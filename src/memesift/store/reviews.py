@@ -3,38 +3,28 @@
 import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import compress
-from typing import Any, NamedTuple
+from itertools import chain, compress
 
-from sqlalchemy import Connection, Engine, Row, bindparam, delete, select, update
+from sqlalchemy import Connection, Engine, bindparam, delete, exists, select, update
 
-from memesift.decisions.labels import for_the_meme, for_the_post, is_final, is_on_the_post, may_hear_the_appeal
-from memesift.schema.errors import NotFoundError, QuarantinedError, SameModeratorError
-from memesift.schema.label import Label
+from memesift.decisions.labels import for_the_meme, for_the_post, is_past_appeal
+from memesift.schema.errors import NotFoundError, QuarantinedError
 from memesift.schema.meme import Meme
 from memesift.schema.review import Kind, ReviewReceipt, ReviewRequest
+from memesift.store.answers import Answered, close_questions, label_with_the_key, repeated_label, with_appeal_rules
 from memesift.store.database import PAUSE, writing
 from memesift.store.events import Events
 from memesift.store.labels import NewLabel, add_labels
-from memesift.store.memes import Memes, add_memes, keep
-from memesift.store.queue import OPEN, REVIEWS, enqueue, open_about
+from memesift.store.memes import Memes, add_memes, keep, keep_for_training
+from memesift.store.queue import OPEN, REVIEWS, Subject, enqueue, open_about
 from memesift.store.rulings import labels_on, quarantined
 from memesift.store.tables import reviews, verdicts
 from memesift.store.verdicts import Post
 
 _AT_ONCE = 200  # rows in a transaction, as verdicts wait for it to end
 _NEW_PRIORITY = bindparam("score", type_=reviews.c.priority.type) * reviews.c.copies
+_MODEL_DECISION = select(verdicts.c.model_decision).where(verdicts.c.id == bindparam("id"))
 _RESCORE = update(reviews).where(reviews.c.id == bindparam("review")).values(priority=_NEW_PRIORITY)
-
-
-class Subject(NamedTuple):
-    """What a label or a question is about."""
-
-    meme: Meme
-    verdict: str | None
-    ref: str | None
-    kind: Kind | None = None
-    """Of the question, if it was one."""
 
 
 class Reviews:
@@ -49,7 +39,7 @@ class Reviews:
             row = connection.execute(REVIEWS.where(reviews.c.id == review)).first()
         if row is None:
             raise NotFoundError("No review has that id. It may have expired.")
-        return Subject(self._memes.from_row(row), row.verdict, row.ref, row.kind)
+        return Subject(self._memes.from_row(row), row.verdict, row.ref, row.kind, row.asked_at)
 
     def request(self, request: ReviewRequest, post: Post, shown: Meme) -> ReviewReceipt:
         """`shown` is the post's meme, or the copy of it whose picture came with the request."""
@@ -60,6 +50,11 @@ class Reviews:
             label = for_the_post(labels_on(connection, [post.meme])[0], post.verdict.id, post.verdict.ref)
             if label and request.kind == "report":
                 return ReviewReceipt(status="already_labelled", label=label)
+            if request.kind == "appeal":
+                if is_past_appeal(label, _was_appealed(connection, post), post.verdict.id, post.verdict.ref):
+                    return ReviewReceipt(status="already_labelled", label=label)
+                if label is None and connection.scalar(_MODEL_DECISION, {"id": post.verdict.id}) == "allow":
+                    return ReviewReceipt(status="not_removed")
             if not self._memes.is_whole(self._memes.put_picture(shown, request.image)):
                 return ReviewReceipt(status="picture_needed")
             add_memes(connection, [shown])
@@ -70,32 +65,39 @@ class Reviews:
             review = review or enqueue(connection, request.kind, shown, post.verdict.id, **columns)
         return ReviewReceipt(status="queued", review=review)
 
-    def answer(self, new: NewLabel, subject: Subject, image: bytes | None) -> tuple[int, Meme]:
-        """Adds a label, and closes what it settles. Returns its id, and the meme or the kept copy that bears it."""
+    def answer(self, new: NewLabel, subject: Subject, image: bytes | None, clear_meme: bool = False) -> Answered:
+        """Adds a label, unless it is stored already, and closes the questions that it settles."""
         with self._memes.writing_about(new.meme) as connection:
+            if first := label_with_the_key(connection, new):
+                return Answered(first.id, self._memes.get(first.meme))
             _check_still_here(connection, new.verdict)
             if quarantined(connection).show(new.meme):
                 raise QuarantinedError
             [waiting], [given] = open_about(connection, [new.meme]), labels_on(connection, [new.meme])
-            appealed = any(row.kind == "appeal" and _same_post(row, subject) for row in waiting)
-            # An answer to another question was given without seeing the appeal.
-            if appealed and new.source != "admin" and subject.kind in (None, "appeal"):
-                if not may_hear_the_appeal(new.who, given, subject.verdict, subject.ref):
-                    raise SameModeratorError("This post is under appeal, which a different moderator must decide.")
-                new = new._replace(source="appeal")
-            whole = None
+            new, kept = with_appeal_rules(new, subject, waiting, given, clear_meme), []
             if new.scope == "meme":
-                copies = [self._memes.put_picture(new.meme, image), *map(self._memes.from_row, waiting)]
-                whole = next(filter(self._memes.is_whole, copies), None)
-                new = new._replace(meme=whole or new.meme)
-            [label_id] = self._add(connection, [new], [whole is not None])
-        return label_id, new.meme
+                asked_about = map(self._memes.from_row, {row.meme: row for row in waiting}.values())
+                copies = chain([self._memes.put_picture(new.meme, image)], asked_about)
+                if whole := next(filter(self._memes.is_whole, copies), None):
+                    new, kept = new._replace(meme=whole), [whole]
+            with self._events.announcing(connection, "review.labelled", [new.meme]):
+                if label_id := repeated_label(connection, new, given):
+                    keep_for_training(connection, kept)
+                else:
+                    [label_id] = add_labels(connection, [new], kept)
+                close_questions(connection, label_id, new.meme, list(filter(subject.has_seen, waiting)))
+        unseen = (row for row in waiting if subject.came_before(row))
+        return Answered(label_id, new.meme, any(new.scope == "meme" or subject.is_post_of(row) for row in unseen))
 
     def answer_many(self, new: Sequence[NewLabel]) -> None:
-        """All or none."""
-        whole = self._memes.are_whole(each.meme for each in new)  # before the lock, as a bucket takes its time
-        with writing(self._engine) as connection:
-            self._add(connection, new, whole)
+        """Adds all of the labels or none."""
+        labelled = [each.meme for each in new]
+        kept = list(compress(labelled, self._memes.are_whole(labelled)))  # before the lock, as a bucket takes its time
+        with writing(self._engine) as connection, self._events.announcing(connection, "review.labelled", labelled):
+            ids = add_labels(connection, new, kept)
+            for label_id, meme, waiting in zip(ids, labelled, open_about(connection, labelled), strict=True):
+                if waiting:
+                    close_questions(connection, label_id, meme, waiting)
 
     def ask_about(self, meme: Meme, image: bytes | None, language: str | None = None) -> bool:
         """Queues a file's meme, unless it or a copy is labelled, waiting or in quarantine."""
@@ -127,39 +129,16 @@ class Reviews:
                 connection.execute(_RESCORE, rows[start : start + _AT_ONCE])
             time.sleep(PAUSE)
 
-    def _add(self, connection: Connection, new: Sequence[NewLabel], whole: Sequence[bool]) -> list[int]:
-        kept = [each.meme for each in compress(new, whole) if each.scope == "meme"]
-        labelled = [each.meme for each in new]
-        with self._events.announcing(connection, "review.labelled", labelled):
-            ids = add_labels(connection, new, kept)
-            for label_id, meme, waiting in zip(ids, labelled, open_about(connection, labelled), strict=True):
-                if waiting:
-                    _close(connection, label_id, meme, waiting)
-        return ids
-
 
 def _check_still_here(connection: Connection, verdict: str | None) -> None:
     if verdict and not connection.scalar(select(verdicts.c.id).where(verdicts.c.id == verdict)):
         raise NotFoundError("That verdict has just been erased.")
 
 
-def _close(connection: Connection, label_id: int, meme: Meme, waiting: Sequence[Row[Any]]) -> None:
-    [given] = labels_on(connection, [meme])
-    [label] = [each for each in given if each.label_id == label_id]
-    earlier = [each for each in given if each is not label]
-    for row in (row for row in waiting if _settles(label, earlier, row)):
-        connection.execute(update(reviews).where(reviews.c.id == row.id).values(label=label_id))
-
-
-def _settles(label: Label, earlier: Sequence[Label], row: Row[Any]) -> bool:
-    if row.kind == "audit" and row.asked_at is None:
-        return False  # it counts only if the audit draws it: what people happen to label is no random sample
-    own_post = is_on_the_post(label, row.verdict, row.ref)
-    if row.kind != "appeal":
-        return own_post or label.scope == "meme"
-    spreads = label.scope == "meme" and may_hear_the_appeal(label.who, earlier, row.verdict, row.ref)
-    return is_final(label) and (own_post or spreads)
-
-
-def _same_post(row: Row[Any], subject: Subject) -> bool:
-    return bool(row.verdict == subject.verdict or (subject.ref and row.ref == subject.ref))
+def _was_appealed(connection: Connection, post: Post) -> bool:
+    """Whether an appeal on this meme under this `ref` has been answered."""
+    which = verdicts.c.ref == post.verdict.ref if post.verdict.ref else verdicts.c.id == post.verdict.id
+    its = select(verdicts.c.id).where(which, verdicts.c.meme == post.meme.key)
+    return bool(
+        connection.scalar(select(exists().where(reviews.c.verdict.in_(its), reviews.c.kind == "appeal", ~OPEN)))
+    )

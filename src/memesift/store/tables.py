@@ -118,6 +118,7 @@ labels = Table(
     Column("scope", String(8), nullable=False),
     Column("reason", Text),
     Column("created_at", Utc, nullable=False),
+    Column("idempotency_key", String(64), index=True, unique=True),  # a hash of the reviewer and the key that was sent
     sqlite_autoincrement=True,  # or an erased label's id would go to the next
 )
 

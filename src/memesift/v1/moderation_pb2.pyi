@@ -63,7 +63,7 @@ class ClassifyBatchResponse(_message.Message):
     def __init__(self, results: _Optional[_Iterable[_Union[ClassifyResponse, _Mapping]]] = ...) -> None: ...
 
 class LabelRequest(_message.Message):
-    __slots__ = ("id", "hateful", "ref", "review", "who", "reason", "scope", "source", "image")
+    __slots__ = ("id", "hateful", "ref", "review", "who", "reason", "scope", "source", "image", "meme", "clear_meme", "idempotency_key", "seen_until")
     ID_FIELD_NUMBER: _ClassVar[int]
     HATEFUL_FIELD_NUMBER: _ClassVar[int]
     REF_FIELD_NUMBER: _ClassVar[int]
@@ -73,6 +73,10 @@ class LabelRequest(_message.Message):
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     IMAGE_FIELD_NUMBER: _ClassVar[int]
+    MEME_FIELD_NUMBER: _ClassVar[int]
+    CLEAR_MEME_FIELD_NUMBER: _ClassVar[int]
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _ClassVar[int]
+    SEEN_UNTIL_FIELD_NUMBER: _ClassVar[int]
     id: str
     hateful: bool
     ref: str
@@ -82,10 +86,14 @@ class LabelRequest(_message.Message):
     scope: str
     source: str
     image: bytes
-    def __init__(self, id: _Optional[str] = ..., hateful: _Optional[bool] = ..., ref: _Optional[str] = ..., review: _Optional[str] = ..., who: _Optional[str] = ..., reason: _Optional[str] = ..., scope: _Optional[str] = ..., source: _Optional[str] = ..., image: _Optional[bytes] = ...) -> None: ...
+    meme: str
+    clear_meme: bool
+    idempotency_key: str
+    seen_until: str
+    def __init__(self, id: _Optional[str] = ..., hateful: _Optional[bool] = ..., ref: _Optional[str] = ..., review: _Optional[str] = ..., who: _Optional[str] = ..., reason: _Optional[str] = ..., scope: _Optional[str] = ..., source: _Optional[str] = ..., image: _Optional[bytes] = ..., meme: _Optional[str] = ..., clear_meme: _Optional[bool] = ..., idempotency_key: _Optional[str] = ..., seen_until: _Optional[str] = ...) -> None: ...
 
 class LabelResponse(_message.Message):
-    __slots__ = ("label_id", "hateful", "who", "source", "scope", "reason", "id", "ref", "created_at", "warnings")
+    __slots__ = ("label_id", "hateful", "who", "source", "scope", "reason", "id", "ref", "created_at", "warnings", "posts_freed")
     LABEL_ID_FIELD_NUMBER: _ClassVar[int]
     HATEFUL_FIELD_NUMBER: _ClassVar[int]
     WHO_FIELD_NUMBER: _ClassVar[int]
@@ -96,6 +104,7 @@ class LabelResponse(_message.Message):
     REF_FIELD_NUMBER: _ClassVar[int]
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    POSTS_FREED_FIELD_NUMBER: _ClassVar[int]
     label_id: int
     hateful: bool
     who: str
@@ -106,7 +115,8 @@ class LabelResponse(_message.Message):
     ref: str
     created_at: str
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, label_id: _Optional[int] = ..., hateful: _Optional[bool] = ..., who: _Optional[str] = ..., source: _Optional[str] = ..., scope: _Optional[str] = ..., reason: _Optional[str] = ..., id: _Optional[str] = ..., ref: _Optional[str] = ..., created_at: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    posts_freed: int
+    def __init__(self, label_id: _Optional[int] = ..., hateful: _Optional[bool] = ..., who: _Optional[str] = ..., source: _Optional[str] = ..., scope: _Optional[str] = ..., reason: _Optional[str] = ..., id: _Optional[str] = ..., ref: _Optional[str] = ..., created_at: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., posts_freed: _Optional[int] = ...) -> None: ...
 
 class Problem(_message.Message):
     __slots__ = ("type", "title", "status", "code", "detail")

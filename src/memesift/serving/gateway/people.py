@@ -7,9 +7,11 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 
 from memesift.operations.labels import undo_label
+from memesift.operations.preview import preview
 from memesift.operations.quarantine import quarantine
 from memesift.operations.reviews import history, queue_state, request_review
 from memesift.schema.label import ANONYMOUS, AboutAPost, History, Label, LabelReceipt, LabelRequest
+from memesift.schema.preview import Preview, PreviewRequest
 from memesift.schema.quarantine import Quarantine, QuarantineRequest
 from memesift.schema.review import Asker, NextQuestion, Question, QueueState, Release, ReviewReceipt, ReviewRequest
 from memesift.serving.gateway.access.callers import check_may_undo, signed, signed_label
@@ -32,6 +34,18 @@ def routes_for_people(service: Service) -> APIRouter:
         with service.counted("http"):
             return await service.label(signed_label(await _read_label(request)))
 
+    @router.get("/labels/preview")
+    def preview_labels(
+        verdict: Annotated[str | None, Query(alias="id")] = None,
+        ref: str | None = None,
+        review: str | None = None,
+        meme: str | None = None,
+        who: str = ANONYMOUS,
+    ) -> Preview:
+        """What stands for a post or a meme, and how many posts each possible label would change."""
+        named = {"id": verdict, "ref": ref, "review": review, "meme": meme, "who": who}
+        return preview(home, PreviewRequest.parse(signed(named)))
+
     @router.delete("/labels/{label_id}")
     def undo(label_id: int, who: str = ANONYMOUS) -> Label:
         """Undoes a label. It stays in the history, and the one before it stands again."""
@@ -51,9 +65,10 @@ def routes_for_people(service: Service) -> APIRouter:
             return await asyncio.to_thread(request_review, home, ReviewRequest.parse(await _read_form_or_json(request)))
 
     @router.get("/reviews")
-    def state() -> QueueState:
+    def state(who: str = ANONYMOUS, language: str | None = None) -> QueueState:
         """What is waiting, and what the audit says of the model."""
-        return queue_state(home)
+        asker = NextQuestion.parse(signed({"who": who, "language": language}))
+        return queue_state(home, asker.who, asker.language)
 
     @router.post("/reviews/next", response_model=Question, responses={204: {}}, openapi_extra=_body(NextQuestion))
     async def ask(request: Request) -> Question | Response:
@@ -96,8 +111,9 @@ async def _read_form_or_json(request: Request) -> object:
 
 async def _read_label(request: Request) -> object:
     fields = await _read_form_or_json(request)
-    if isinstance(fields, dict) and fields.get("hateful") in ("true", "false"):  # a form has only text
-        fields["hateful"] = fields["hateful"] == "true"
+    for name in ("hateful", "clear_meme"):
+        if isinstance(fields, dict) and fields.get(name) in ("true", "false"):  # a form has only text
+            fields[name] = fields[name] == "true"
     return fields
 
 

@@ -30,6 +30,7 @@ _ROUTES: dict[Need, tuple[str, ...]] = {
     ),
     "review": (
         "POST /v1/labels",
+        "GET /v1/labels/preview",
         "DELETE /v1/labels/{label_id}",
         "POST /v1/quarantines",
         "GET /v1/reviews",

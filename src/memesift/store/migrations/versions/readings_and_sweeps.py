@@ -19,7 +19,7 @@ _COLUMNS: dict[str, list[tuple[str, Any, Any]]] = {  # each has a name, a type a
         ("reader", sa.String(64), None),
         ("words_lookup", sa.String(64), None),
     ],
-    "labels": [("words_lookup", sa.String(64), None)],
+    "labels": [("words_lookup", sa.String(64), None), ("idempotency_key", sa.String(64), None)],
     "verdicts": [("text_source", sa.String(8), "caller"), ("language", sa.String(16), None)],
     "reviews": [("language", sa.String(16), None)],
 }
@@ -35,6 +35,7 @@ def upgrade() -> None:
             op.add_column(table, sa.Column(name, kind, nullable=default is None, server_default=default))
     op.create_index("ix_memes_words", "memes", ["words_lookup", "pdq"])
     op.create_index("ix_labels_words_lookup", "labels", ["words_lookup"])
+    op.create_index("ix_labels_idempotency_key", "labels", ["idempotency_key"], unique=True)
 
     connection = op.get_bind()
     rows = connection.exec_driver_sql("SELECT key, text FROM memes WHERE picture IS NOT NULL AND lookup = key")

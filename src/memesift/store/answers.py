@@ -1,0 +1,94 @@
+"""Stores a reviewer's label and closes the questions that it answers, inside another module's transaction."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, bindparam, select, update
+
+from memesift.decisions.labels import for_the_post, is_final, is_on_the_post, may_hear_the_appeal
+from memesift.schema.errors import BadInputError, SameModeratorError
+from memesift.schema.label import Label
+from memesift.schema.meme import Meme
+from memesift.store.labels import NewLabel
+from memesift.store.queue import Subject
+from memesift.store.rulings import labels_on
+from memesift.store.tables import labels, reviews
+
+_CLOSE = update(reviews).where(reviews.c.id == bindparam("review"))
+
+
+class Answered(NamedTuple):
+    label_id: int
+    meme: Meme
+    """The meme that bears the label, which may be a kept copy of the one that was named."""
+    has_unseen_reports: bool = False
+
+
+def appeal_on(subject: Subject, waiting: Sequence[Row[Any]]) -> Row[Any] | None:
+    """Returns the waiting appeal that a label on this subject decides."""
+    seen = (row for row in waiting if row.kind == "appeal" and subject.is_post_of(row) and subject.has_seen(row))
+    return min(seen, key=lambda row: row.created_at, default=None)
+
+
+def with_appeal_rules(
+    new: NewLabel, subject: Subject, waiting: Sequence[Row[Any]], given: Sequence[Label], clear_meme: bool
+) -> NewLabel:
+    """A label that answers an appeal outranks a moderator's, and settles that post alone unless it clears the meme."""
+    appeal, source = appeal_on(subject, waiting), new.source
+    if appeal and source != "admin":
+        if not may_hear_the_appeal(new.who, given, subject.verdict, subject.ref):
+            raise SameModeratorError("This post is under appeal, which a different moderator must decide.")
+        source = "appeal"
+    # The appeal may have just been decided, by another reviewer or by this one's first try.
+    standing = for_the_post(given, subject.verdict, subject.ref)
+    if standing and not (appeal or clear_meme) and _repeats_an_appeals_answer(new, standing):
+        source = "appeal"
+    if subject.verdict and not clear_meme and (appeal or "appeal" in (source, subject.kind)):
+        return new._replace(meme=subject.meme, source=source, scope="post")
+    return new._replace(source=source)
+
+
+def label_with_the_key(connection: Connection, new: NewLabel) -> Row[Any] | None:
+    """Returns the label that an earlier try of the same request has stored."""
+    if new.idempotency_key is None:
+        return None
+    first = connection.execute(select(labels).where(labels.c.idempotency_key == new.idempotency_key)).first()
+    if first and (first.hateful, first.verdict, first.lookup) != (new.hateful, new.verdict, new.meme.lookup):
+        raise BadInputError("That `idempotency_key` was sent with another label. Use a new key for each label.")
+    return first
+
+
+def repeated_label(connection: Connection, new: NewLabel, given: Sequence[Label]) -> int | None:
+    """Returns the id of the meme's latest label if the new one is the same in every way, as after a double click."""
+    latest = given[-1] if given else None
+    if latest is None or latest.undone_at:
+        return None
+    said = latest.hateful, latest.who, latest.source, latest.scope, latest.reason, latest.id
+    if said != (new.hateful, new.who, new.source, new.scope, new.reason, new.verdict):
+        return None
+    return connection.scalar(select(labels.c.id).where(labels.c.id == latest.label_id, labels.c.meme == new.meme.key))
+
+
+def close_questions(connection: Connection, label_id: int, meme: Meme, waiting: Sequence[Row[Any]]) -> None:
+    """Closes those of the meme's waiting questions that the label settles."""
+    [given] = labels_on(connection, [meme])
+    [label] = [each for each in given if each.label_id == label_id]
+    earlier = [each for each in given if each is not label]
+    if settled := [row for row in waiting if _settles(label, earlier, row)]:
+        connection.execute(_CLOSE.values(label=label_id), [{"review": row.id} for row in settled])
+
+
+def _settles(label: Label, earlier: Sequence[Label], row: Row[Any]) -> bool:
+    if row.kind == "audit" and row.asked_at is None:
+        return False  # it counts only if the audit draws it: what people happen to label is no random sample
+    own_post = is_on_the_post(label, row.verdict, row.ref)
+    if row.kind != "appeal":
+        return own_post or label.scope == "meme"
+    if not is_final(label):
+        return False
+    return own_post or (label.scope == "meme" and may_hear_the_appeal(label.who, earlier, row.verdict, row.ref))
+
+
+def _repeats_an_appeals_answer(new: NewLabel, label: Label) -> bool:
+    said = label.id, label.who, label.hateful, label.reason, label.source, label.scope
+    return new.source == "moderator" and said == (new.verdict, new.who, new.hateful, new.reason, "appeal", "post")
