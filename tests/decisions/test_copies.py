@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from memesift.decisions.copies import group_copies, hold_out
+from memesift.decisions import copies
+from memesift.decisions.copies import candidate_copies, group_copies, hold_out, look_alike
 from memesift.inputs.memes import decode_meme
 from memesift.schema.meme import Meme, Picture
 from memesift.schema.verdict import Submission
@@ -54,7 +56,27 @@ def test_the_index_finds_every_pair_under_the_distance_and_no_other(seed, distan
     bits[2] = bits[0]
     spread = np.arange(256).reshape(16, 16)[:, draw.permutation(16)].T.ravel()  # over the pieces evenly: the worst case
     bits[2, spread[:distance]] ^= 1
-    groups = group_copies(
-        [Meme(Picture(str(at), None, np.packbits(each).tobytes()), "", "") for at, each in enumerate(bits)]
-    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(copies, "_WORTH_AN_INDEX", 1)
+        groups = group_copies(
+            [Meme(Picture(str(at), None, np.packbits(each).tobytes()), "", "") for at, each in enumerate(bits)]
+        )
     assert (groups[0] == groups[1], groups[0] == groups[2]) == (False, distance < 32)
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [(0, 5), (3, 700), (700, 3), (700, 600)])
+def test_candidate_copies_are_those_that_comparing_every_pair_finds(ours, theirs):
+    draw = np.random.default_rng(0)
+    originals = draw.integers(2, size=(200, 256), dtype=np.uint8)
+
+    def meme(number):
+        bits = originals[draw.integers(200)] ^ (draw.random(256) < 0.06)
+        pictures = [None, Picture("plain", None), *[Picture(str(number), None, np.packbits(bits).tobytes())] * 40]
+        return Meme(pictures[number % 42], "rare" if number % 50 == 0 else "usual", "")
+
+    def are_alike(one, other):
+        return one.lookup == other.lookup and (one.picture == other.picture or look_alike(one.pdq, other.pdq))
+
+    memes, others = [*map(meme, range(ours))], [*map(meme, range(2100, 2100 + theirs))]
+    expected = [[at for at, other in enumerate(others) if are_alike(each, other)] for each in memes]
+    assert candidate_copies(memes, others) == expected

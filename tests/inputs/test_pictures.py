@@ -206,7 +206,7 @@ def test_a_large_picture_is_not_held_decoded():
 PAST_A_LIMIT = {
     "50 megapixels": lambda: png_header(8000, 7000) + png_chunk(b"IDAT"),
     "than 50 megapixels": lambda: png_header(60_000, 60_000) + png_chunk(b"IDAT"),
-    "1,000,000 pixels long": lambda: png_header(1, 50_000_000) + png_chunk(b"IDAT"),
+    "65,535 pixels long": lambda: png_header(1_000_000, 50) + png_chunk(b"IDAT"),
     "1,000 frames": lambda: gif(10_000),
     "200 megapixels": lambda: gif(9, side=5000),
     "too many blocks": lambda: gif(0)[:-1] + b"\1" * 600_000,

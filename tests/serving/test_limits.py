@@ -144,6 +144,14 @@ def test_headers_that_do_not_end_are_refused(patient):
         assert until_closed(caller).endswith(b"larger than 64 KB.")
 
 
+@pytest.mark.parametrize(("kilobytes", "status"), [(60, b"200"), (70, b"400")])
+def test_headers_that_arrive_all_at_once_are_measured_too(patient, kilobytes, status):
+    start = b"GET /docs HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
+    with sending(patient, start + (b"X: " + b"x" * 1019 + b"\r\n") * kilobytes + b"\r\n") as caller:
+        reply = until_closed(caller)
+    assert (reply.split()[1], reply.endswith(b"larger than 64 KB.")) == (status, status == b"400")
+
+
 def test_slow_senders_are_cut_off_at_every_stage(hasty, unsent):
     starts = [b"", HEAD, HEAD + b"Content-Length: 9\r\n\r\n{", HEAD + b"Content-Length: 99999999\r\n\r\n"]
     with ExitStack() as held:

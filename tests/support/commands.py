@@ -2,8 +2,11 @@
 
 import gc
 import json
+import os
+import signal
 from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
+from itertools import count
 from typing import NamedTuple
 
 from memesift.cli.app import main
@@ -25,6 +28,25 @@ class Ran(NamedTuple):
 
 def import_labels(path, seeds, *flags, **more):
     return run("data", "import", memes.write_set(path, seeds, **more), *flags, "--json").json()
+
+
+def killed_at(owner, name, *arguments, call=1):
+    """Runs a command in a forked process, which is killed at the given call of a function of a module or class."""
+    gc.collect()  # a child must not inherit an open SQLite connection
+    if (child := os.fork()) == 0:
+        function, calls = getattr(owner, name), count(1)
+
+        def fatal(*values, **named):
+            if next(calls) == call:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return function(*values, **named)
+
+        try:
+            setattr(owner, name, fatal)
+            run(*arguments)
+        finally:
+            os._exit(0)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
 
 
 def run(*arguments):

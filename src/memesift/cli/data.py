@@ -34,11 +34,12 @@ def import_labels(
     from memesift.inputs.datafile import Rows
     from memesift.operations.labels import import_labels
     from memesift.schema.verdict import storable
-    from memesift.training.datasets import read_examples
+    from memesift.training.datasets import read_labelled, store_pictures
 
     rows = Rows(file, options.layout(images, columns, positive), labelled=True)
     home = options.open_home()
-    examples, described = read_examples(home, rows, "train", lambda _: None, skip_bad_rows)
+    usable, described = read_labelled(home, rows, lambda _: None, skip_bad_rows)
+    examples = store_pictures(home, usable, "train")  # their memes are added with the labels, in one transaction
     import_labels(home, examples, storable(who or getpass.getuser()), "trusted" if trusted else "import")
     hateful = sum(example.hateful for example in examples)
     if as_json:

@@ -16,13 +16,16 @@ def queue(
     """Put a file's memes in the review queue, to be asked when nothing else waits."""
     from memesift.inputs.datafile import Rows
     from memesift.scoring.coverage import coverage
-    from memesift.training.datasets import usable_rows
+    from memesift.store.file_queue import FileMeme
+    from memesift.training.datasets import read_lazily
 
     rows = Rows(file, options.layout(images, columns), labelled=False)
     home = options.open_home()
-    usable = usable_rows(rows, lambda _: None, home.reader)
-    are_new = [home.reviews.ask_about(row.meme, row.image, coverage(row.meme, None).language) for row in usable]
-    queued, known, bad = are_new.count(True), are_new.count(False), len(rows) - len(are_new)
+    usable = read_lazily(rows, lambda _: None, home.reader)
+    queued = home.file_queue.add(
+        [FileMeme(row.meme, row.read_image, coverage(row.meme, None).language) for row in usable]
+    )
+    known, bad = len(usable) - queued, len(rows) - len(usable)
     if as_json:
         print(json.dumps({"queued": queued, "known": known, "skipped": bad}))
         return

@@ -1,6 +1,8 @@
 """Finds copies of a picture, and keeps them on one side of a split."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Protocol, TypeVar
 
 import numpy as np
 import scipy  # its parts load when they are first used, and the gateway would start later for them
@@ -12,6 +14,22 @@ _PDQ_DISTANCE = 32  # of 256 bits; PDQ's authors take anything under this for a 
 _PIECES = 16  # of 16 bits each
 _ONE_BIT_OR_NONE = np.array([0, *(1 << np.arange(16))])
 _AT_ONCE = 512
+_WORTH_AN_INDEX = 512  # hashes on each side. With fewer, comparing all the pairs is quicker
+
+
+class HasPicture(Protocol):
+    """A stored row about a meme."""
+
+    @property
+    def picture(self) -> str | None: ...
+
+    @property
+    def pdq(self) -> bytes | None: ...
+
+
+Stored = TypeVar("Stored", bound=HasPicture)
+Key = TypeVar("Key", bound=Hashable)
+_Fingerprint = tuple[str | None, bytes | None]  # a picture's digest and its PDQ hash
 
 
 def look_alike(pdq: bytes | None, other: bytes | None) -> bool:
@@ -19,11 +37,56 @@ def look_alike(pdq: bytes | None, other: bytes | None) -> bool:
 
 
 def near_any(hashes: Sequence[bytes], wanted: Iterable[bytes]) -> list[bytes]:
-    """Returns those of many PDQ hashes that match one of a few."""
-    words, near = np.frombuffer(b"".join(hashes), np.uint64).reshape(-1, 4), np.zeros(len(hashes), bool)
-    for pdq in wanted:
-        near |= np.bitwise_count(words ^ np.frombuffer(pdq, np.uint64)).sum(axis=1) < _PDQ_DISTANCE
-    return [hashes[row] for row in np.flatnonzero(near).tolist()]
+    """Returns the PDQ hashes that match one of `wanted`."""
+    return [hashes[at] for at in sorted({at for _, at in _near_pairs(list(wanted), hashes)})]
+
+
+def on_its_picture(
+    found: Mapping[Key, Sequence[Stored]], keys: Sequence[Key], wanted: Sequence[Meme]
+) -> list[list[Stored]]:
+    """For each meme, the rows under its key in `found` that have its picture or a copy of it, in their order.
+
+    Thousands of memes may share a key, so the pictures are compared through an index.
+    """
+    narrowed: list[list[Stored]] = [[] for _ in wanted]
+    for key, places in _positions(keys).items():
+        if rows := found.get(key):
+            stored = [(row.picture, row.pdq) for row in rows]
+            for at, alike in zip(places, _alike([_fingerprint(wanted[at]) for at in places], stored), strict=True):
+                narrowed[at] = [rows[row] for row in alike]
+    return narrowed
+
+
+def candidate_copies(memes: Sequence[Meme], others: Sequence[Meme]) -> list[list[int]]:
+    """For each meme, the positions of the `others` that may be the same meme: they have its lookup and its picture."""
+    candidates: list[list[int]] = [[] for _ in memes]
+    theirs = _positions(other.lookup for other in others)
+    for lookup, places in _positions(meme.lookup for meme in memes).items():
+        ours, stored = [_fingerprint(memes[at]) for at in places], [_fingerprint(others[at]) for at in theirs[lookup]]
+        for at, alike in zip(places, _alike(ours, stored), strict=True):
+            candidates[at] = [theirs[lookup][each] for each in alike]
+    return candidates
+
+
+def _fingerprint(meme: Meme) -> _Fingerprint:
+    return meme.picture.digest if meme.picture else None, meme.pdq
+
+
+def _positions(values: Iterable[Key]) -> dict[Key, list[int]]:
+    positions = defaultdict(list)
+    for at, value in enumerate(values):
+        positions[value].append(at)
+    return positions
+
+
+def _alike(wanted: Sequence[_Fingerprint], stored: Sequence[_Fingerprint]) -> list[list[int]]:
+    """For each of `wanted`, the positions in `stored` with the same digest or a matching PDQ hash."""
+    by_digest, by_pdq = _positions(digest for digest, _ in stored), _positions(pdq for _, pdq in stored)
+    ours, theirs = list({pdq for _, pdq in wanted if pdq}), [pdq for pdq in by_pdq if pdq]
+    near: dict[bytes | None, list[int]] = defaultdict(list)
+    for one, other in _near_pairs(ours, theirs):
+        near[ours[one]] += by_pdq[theirs[other]]
+    return [sorted({*by_digest[digest], *near[pdq]}) for digest, pdq in wanted]
 
 
 def near_positions(hashes: bytes | bytearray, pdq: bytes) -> list[int]:
@@ -62,21 +125,35 @@ def group_copies(memes: Sequence[Meme]) -> NDArray[np.int64]:
         name = (meme.picture.pdq or meme.picture.digest) if meme.picture else meme.key
         groups.merge(index, first_with.setdefault(name, index))
     hashes = [name for name in first_with if isinstance(name, bytes)]
-    for one, other in _near_pairs(hashes):
-        groups.merge(first_with[hashes[one]], first_with[hashes[other]])
+    for one, other in _near_pairs(hashes, hashes):
+        if other < one:
+            groups.merge(first_with[hashes[one]], first_with[hashes[other]])
     return np.array([groups[index] for index in range(len(memes))], dtype=np.int64)
 
 
-def _near_pairs(hashes: Sequence[bytes]) -> Iterator[tuple[int, int]]:
-    """Two hashes that match differ by at most one bit in one of their pieces, so only such pairs are compared."""
-    words = np.frombuffer(b"".join(hashes), np.uint64).reshape(-1, 4)
-    pieces = words.view(np.uint16) + (np.arange(_PIECES) << 16)
-    index = _marked(pieces).T.tocsr()
-    for start in range(0, len(words), _AT_ONCE):
-        ones, others = (_marked(pieces[start : start + _AT_ONCE, :, None] ^ _ONE_BIT_OR_NONE) @ index).nonzero()
-        ones = ones + start
-        near = (others < ones) & (np.bitwise_count(words[ones] ^ words[others]).sum(axis=1) < _PDQ_DISTANCE)
-        yield from zip(ones[near].tolist(), others[near].tolist(), strict=True)
+def _near_pairs(hashes: Sequence[bytes], other_hashes: Sequence[bytes]) -> Iterator[tuple[int, int]]:
+    """Yields the positions of each pair that matches.
+
+    Two hashes that match differ by at most one bit in one of their pieces, so of many only such pairs are compared.
+    """
+    words, other_words = (np.frombuffer(b"".join(each), np.uint64).reshape(-1, 4) for each in (hashes, other_hashes))
+    if len(words) > len(other_words):
+        yield from ((one, other) for other, one in _near_pairs(other_hashes, hashes))
+    elif len(words) < _WORTH_AN_INDEX:
+        for one, its_words in enumerate(words):
+            distances = np.bitwise_count(other_words ^ its_words).sum(axis=1)
+            yield from ((one, other) for other in np.flatnonzero(distances < _PDQ_DISTANCE).tolist())
+    else:
+        pieces, index = _pieces(words), _marked(_pieces(other_words)).T.tocsr()
+        for start in range(0, len(words), _AT_ONCE):
+            ones, others = (_marked(pieces[start : start + _AT_ONCE, :, None] ^ _ONE_BIT_OR_NONE) @ index).nonzero()
+            ones = ones + start
+            near = np.bitwise_count(words[ones] ^ other_words[others]).sum(axis=1) < _PDQ_DISTANCE
+            yield from zip(ones[near].tolist(), others[near].tolist(), strict=True)
+
+
+def _pieces(words: NDArray[np.uint64]) -> NDArray[np.int64]:
+    return words.view(np.uint16) + (np.arange(_PIECES) << 16)
 
 
 def _marked(columns: NDArray[np.int64]) -> "scipy.sparse.csr_array":

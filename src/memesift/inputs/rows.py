@@ -1,5 +1,6 @@
 """A record becomes a `Row`, or a `BadRow` that says why not."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -38,10 +39,11 @@ class Row:
 
     def on_disk(self) -> "Row":
         """With its picture out of memory, to be read again when it is needed."""
-        if self.read_image is None or self.meme.picture is None:
+        if self.read_image is None or self.image is None or self.meme.picture is None:
             return self
-        picture = read_again(self.meme.picture, self.read_image)
-        return replace(self, meme=replace(self.meme, picture=picture), image=None)
+        read = partial(_read_unchanged, self.read_image, hashlib.sha256(self.image).digest(), self.picture_file)
+        meme = replace(self.meme, picture=read_again(self.meme.picture, read))
+        return replace(self, meme=meme, image=None, read_image=read)
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,12 @@ def read_picture_file(path: Path) -> bytes:
             return file.read(limits.PICTURE_BYTES + 1)
     except OSError as error:
         raise BadInputError(f"The picture {path} cannot be read: {error.strerror}.") from None
+
+
+def _read_unchanged(read: Callable[[], bytes], sha256: bytes, path: Place | None) -> bytes:
+    if hashlib.sha256(image := read()).digest() != sha256:
+        raise BadInputError(f"The picture {path} has changed since it was read. Run the command again.")
+    return image
 
 
 def _absolute(place: Place) -> Place:

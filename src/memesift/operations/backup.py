@@ -5,10 +5,9 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel, ValidationError
 
@@ -16,11 +15,12 @@ from memesift import __version__
 from memesift.registry.model_store import LOCK, verified_archive
 from memesift.schema.errors import BadInputError, HomeError, ModelError
 from memesift.schema.settings import FILE_NAME, Settings
-from memesift.store.blobs import written_aside
+from memesift.store.blobs import make_private
 from memesift.store.database import REVISION
-from memesift.store.files import digest_of
+from memesift.store.files import ARCHIVES, PICTURES, VAULT, digest_of
 from memesift.store.home import UPKEEP, Home
-from memesift.store.sqlite import DATABASE
+from memesift.store.scratch import scratch_folder
+from memesift.store.sqlite import DATABASE, copy_read_only
 
 log = logging.getLogger(__name__)
 
@@ -50,20 +50,47 @@ class Backup(Formats):
 
 def back_up(home: Home, path: Path) -> Backup:
     """The database as it is at one moment, and the files that it names. Scoring and labelling go on meanwhile."""
-    if path.resolve().is_relative_to(home.settings.home):
-        raise BadInputError("A backup would be lost with the home that it is in. Put it somewhere else.")
-    with (
-        home.lock(UPKEEP),
-        written_aside(path) as aside,
-        TemporaryDirectory(prefix=".memesift-", dir=path.parent) as folder,
-        open(aside, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file,
-    ):
-        with zipfile.ZipFile(file, "w", strict_timestamps=False) as target:
-            backup = _write(home, Path(folder), target)
-        file.flush()
-        os.fsync(file)
+    _check_is_outside(path, home.settings)
+    with home.lock(UPKEEP), scratch_folder(path.parent, home.settings.home) as folder:
+        (written := folder / "backup.zip").touch(0o600)
+        with written.open("wb") as file:
+            with zipfile.ZipFile(file, "w", strict_timestamps=False) as target:
+                backup = _write(home, folder, target)
+            file.flush()
+            os.fsync(file)
+        written.replace(path)
     home.audit_log.add("home.backed_up", file=path.name)
     return backup
+
+
+def is_read_only(settings: Settings) -> bool:
+    places = (settings.home, settings.home / DATABASE)
+    return any(each.exists() and not os.access(each, os.W_OK, effective_ids=True) for each in places)
+
+
+def back_up_read_only(settings: Settings, path: Path) -> Backup:
+    """Writes nothing in the home, so its audit log does not record this."""
+    _check_is_outside(path, settings)
+    with _stand_in(settings, path.parent) as home:
+        return back_up(home, path)
+
+
+@contextmanager
+def _stand_in(settings: Settings, parent: Path) -> Iterator[Home]:
+    """A home that can be written to, with a copy of this one's database and links to its files."""
+    with scratch_folder(parent, settings.home) as folder:
+        if not settings.database_url:
+            copy_read_only(settings.home / DATABASE, folder / DATABASE)
+        for name in (*_OPERATORS_FILES, *(() if settings.storage_url else (PICTURES, VAULT, ARCHIVES))):
+            if (original := settings.home / name).exists():
+                (folder / name).symlink_to(original.absolute())
+        with closing(Home(settings.model_copy(update={"home": folder}))) as home:
+            yield home
+
+
+def _check_is_outside(path: Path, settings: Settings) -> None:
+    if path.resolve().is_relative_to(settings.home):
+        raise BadInputError("A backup would be lost with the home that it is in. Put it somewhere else.")
 
 
 def restore(settings: Settings, path: Path) -> Backup:
@@ -75,11 +102,11 @@ def restore(settings: Settings, path: Path) -> Backup:
         with zipfile.ZipFile(path) as source:
             backup = _read_manifest(source, path)
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with TemporaryDirectory(prefix=".restoring-", dir=folder) as staged:
+            with scratch_folder(folder, folder) as staged:
                 source.extractall(staged, [name for name in source.namelist() if name != _MANIFEST])
-                with closing(Home(settings.embedded_in(Path(staged)))) as home:
+                with closing(Home(settings.embedded_in(staged))) as home:
                     home.audit_log.add("home.restored", file=path.name, created=backup.created.isoformat())
-                _move_in(Path(staged), folder)
+                _move_in(staged, folder)
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
         raise BadInputError(f"{path} is damaged, or is no backup, so nothing was restored: {error}") from None
     return backup
@@ -162,6 +189,8 @@ def _move_in(staged: Path, folder: Path) -> None:
         name = file.relative_to(staged)
         if len(name.parts) > 1 or (str(name) in _OPERATORS_FILES and not (folder / name).exists()):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            if name.parts[0] != ARCHIVES:
+                make_private(file)
             file.replace(folder / name)
     for left in (f"{DATABASE}-wal", f"{DATABASE}-shm"):  # by a database that is gone. SQLite would apply them to ours
         (folder / left).unlink(missing_ok=True)

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from memesift.inputs.cells import MARK, as_exact_row
 from memesift.schema.meme import Meme
 from memesift.schema.words import words_of
-from memesift.store.blobs import written_aside
+from memesift.store.blobs import make_private
 from memesift.store.home import Home
+from memesift.store.scratch import scratch_folder
 
 Fields = dict[str, Any]
 Entry = tuple[Meme, Fields]
@@ -41,13 +42,20 @@ def verdicts(home: Home, version: str | None, since: datetime | None, until: dat
 
 
 def write(home: Home, entries: Iterable[Entry], path: Path) -> Exported:
-    """As CSV or JSON Lines, by the file's suffix. Takes back any picture that was put in quarantine since."""
+    """As CSV or JSON Lines, by the file's suffix, which only its owner can read.
+
+    Takes back any picture that was put in quarantine since an earlier export.
+    """
     folder, rows, lacking = path.with_name(f"{path.stem}-pictures"), 0, 0
-    with written_aside(path) as aside, (_table if path.suffix.lower() == ".csv" else _lines)(aside) as add:
-        for meme, fields in entries:
-            row = fields | dict(words_of(meme)) | _picture(home, meme, folder)
-            rows, lacking = rows + 1, lacking + ("picture_needed" in row)
-            add(row)
+    make_private(folder)
+    with scratch_folder(path.parent, home.settings.home) as scratch:
+        (written := scratch / path.name).touch(0o600)
+        with (_table if path.suffix.lower() == ".csv" else _lines)(written) as add:
+            for meme, fields in entries:
+                row = fields | dict(words_of(meme)) | _picture(home, meme, folder)
+                rows, lacking = rows + 1, lacking + ("picture_needed" in row)
+                add(row)
+        written.replace(path)
     for earlier in folder.glob("*"):
         if home.quarantines.has_file(earlier.name):
             earlier.unlink()
@@ -61,8 +69,9 @@ def _picture(home: Home, meme: Meme, folder: Path) -> Fields:
     named: Fields = {"img": f"{folder.name}/{meme.picture.digest}"}
     if (image := home.memes.image(meme)) is None:
         return named | {"picture_needed": True}
-    folder.mkdir(exist_ok=True)
-    (folder / meme.picture.digest).write_bytes(image)
+    folder.mkdir(0o700, exist_ok=True)
+    (file := folder / meme.picture.digest).touch(0o600)
+    file.write_bytes(image)
     return named
 
 

@@ -23,6 +23,13 @@ def written_aside(path: Path) -> Iterator[Path]:
         aside.unlink(missing_ok=True)
 
 
+def make_private(path: Path) -> None:
+    """Takes away the access of all but its owner. One that is missing, read-only or another user's is left as it is."""
+    with suppress(OSError):
+        if not path.is_symlink() and (mode := path.stat().st_mode) & 0o077:
+            path.chmod(mode & ~0o077)
+
+
 class Stored(NamedTuple):
     name: str
     size: int
@@ -78,6 +85,7 @@ class Folder:
 
     def write(self, name: str, content: bytes) -> None:
         with written_aside(self._root / name) as aside:
+            aside.touch(0o600)
             aside.write_bytes(content)
 
     def renew(self, name: str) -> bool:

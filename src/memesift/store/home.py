@@ -1,6 +1,7 @@
 """A home: all of a deployment's state. It is one folder, unless the settings name a database and a bucket."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -9,10 +10,11 @@ from memesift.schema.errors import HomeError
 from memesift.schema.settings import Settings
 from memesift.store import postgres
 from memesift.store.audit_log import AuditLog
-from memesift.store.blobs import Blobs, Folder
+from memesift.store.blobs import Blobs, Folder, make_private
 from memesift.store.bucket import Bucket
 from memesift.store.database import open_database
 from memesift.store.events import Events
+from memesift.store.file_queue import FileQueue
 from memesift.store.files import ARCHIVES, FEATURES, PICTURES, VAULT, FeatureFiles, PictureFiles
 from memesift.store.forgetting import Forgetting
 from memesift.store.keys import Keys
@@ -23,6 +25,7 @@ from memesift.store.quarantines import Quarantines
 from memesift.store.questions import Questions
 from memesift.store.retention import Retention
 from memesift.store.reviews import Reviews
+from memesift.store.scratch import remove_abandoned
 from memesift.store.space import FileSpace, ServerSpace
 from memesift.store.sqlite import DATABASE
 from memesift.store.traffic import Traffic
@@ -33,6 +36,9 @@ from memesift.store.versions import Versions
 
 UPKEEP = "upkeep"
 """The lock of whoever deletes memes, or counts on their staying: upkeep, forgetting, a turn and a backup."""
+
+_PRIVATE = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", PICTURES, VAULT, FEATURES, "runs", "logs", "journals")
+"""What only the owner may read. The mode of the home itself is left alone, as the folder may have other uses."""
 
 
 class Home:
@@ -51,6 +57,8 @@ class Home:
             self.model_store.mkdir(exist_ok=True)  # only now, as a newer release's home must be left as it is
         except OSError as error:
             raise HomeError(f"The home {settings.home} cannot be used: {error.strerror}. Set MEMESIFT_HOME.") from None
+        for name in _PRIVATE:
+            make_private(settings.home / name)
         self.features = FeatureFiles(self.blobs, FEATURES)
         self.pictures = PictureFiles(self.blobs, PICTURES)
         self.vault = PictureFiles(self.blobs, VAULT)
@@ -64,6 +72,7 @@ class Home:
         self.labels = Labels(engine, self.memes, events, settings.keep_days)
         self.verdicts = Verdicts(engine, self.memes)
         self.reviews = Reviews(engine, self.memes, events, settings.keep_days)
+        self.file_queue = FileQueue(engine, self.memes)
         self.questions = Questions(engine, self.memes)
         self.versions = Versions(engine, self.memes)
         self.turns = Turns(engine)
@@ -77,11 +86,15 @@ class Home:
     def close(self) -> None:
         self.engine.dispose()
 
-    def lock(self, name: str, *, busy: str | None = None) -> AbstractContextManager[None]:
+    @contextmanager
+    def lock(self, name: str, *, busy: str | None = None) -> Iterator[None]:
         """Across processes and replicas. It waits, or with `busy` fails with that message."""
-        if self.settings.database_url:
-            return holding(postgres.Lock(self.engine, name), busy)
-        return holding(LocalLock(self.settings.home / "locks" / name), busy)
+        folder = self.settings.home
+        lock = postgres.Lock(self.engine, name) if self.settings.database_url else LocalLock(folder / "locks" / name)
+        with holding(lock, busy):
+            if name == UPKEEP:  # whoever deletes memes must not miss the copies that a killed command has left
+                remove_abandoned(folder)
+            yield
 
     def _has_no_archive(self) -> bool:
         return not any(each.name.endswith(".mar") for each in self.blobs.under(ARCHIVES))

@@ -1,6 +1,8 @@
 """What is particular to the embedded database."""
 
+import shutil
 import sqlite3
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -35,6 +37,24 @@ def connect(path: Path, patience: float) -> Engine:
     event.listen(engine, "checkout", partial(_check_same_file, path))
     event.listen(engine, "handle_error", _explain)
     return engine
+
+
+def copy_read_only(path: Path, to: Path) -> None:
+    """Copies a database as it is at one moment, and writes nothing beside it."""
+    if Path(f"{path}-shm").exists():  # a service may have it open, and SQLite can take its read lock there
+        uri = f"{path.absolute().as_uri()}?mode=ro"
+        try:
+            with closing(sqlite3.connect(uri, uri=True)) as source, closing(sqlite3.connect(to)) as target:
+                source.backup(target)
+        except sqlite3.Error as error:
+            raise StoreUnavailableError(f"The database {path} cannot be read: {error}.") from None
+        return
+    changed = path.stat().st_mtime_ns
+    shutil.copyfile(path, to)
+    if Path(f"{path}-wal").exists():
+        shutil.copyfile(f"{path}-wal", f"{to}-wal")
+    if path.stat().st_mtime_ns != changed:
+        raise StoreUnavailableError("The database changed while it was copied. Try again.")
 
 
 def _explain(context: ExceptionContext) -> None:

@@ -1,7 +1,7 @@
 """Labelled data files become examples that the home keeps."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,22 +26,43 @@ _MISSING_PICTURES_BORNE = 0.01
 def read_examples(
     home: Home, rows: Rows, split: Split, check: Callable[[Meme], object], skip_bad_rows: bool
 ) -> tuple[list[Example], DataFile]:
-    examples, bad, barred = [], [], home.quarantines.pictures()
+    """Reads a labelled file, and keeps its memes for a version to learn from."""
+    usable, described = read_labelled(home, rows, check, skip_bad_rows)
+    examples = store_pictures(home, usable, split)
+    home.memes.keep_for_training(example.meme for example in examples)
+    return examples, described
+
+
+def read_labelled(
+    home: Home, rows: Rows, check: Callable[[Meme], object], skip_bad_rows: bool
+) -> tuple[list[Row], DataFile]:
+    """Returns the rows that can be used. Nothing is stored, so a file that is refused leaves no trace."""
+    read, bad = [], []
     for row in track(rows.checked(check, home.reader), f"Reading {rows.path.name}", len(rows)):
         if isinstance(row, BadRow):
             log.warning("%s", row)
             bad.append(row)
-        elif not is_barred(barred, rows, row):
-            examples.append(Example(home.memes.put_picture(row.meme, row.image), bool(row.hateful), split))
-    home.memes.keep_for_training(example.meme for example in examples)
+        else:
+            read.append(row.on_disk())
     only_pictures = all(isinstance(row.error, MissingPictureError) for row in bad)
     if not (skip_bad_rows or (only_pictures and len(bad) <= _MISSING_PICTURES_BORNE * len(rows))):
         raise BadInputError(
             f"{len(bad)} of the {len(rows)} rows of {rows.path} cannot be used. Mend them, or pass --skip-bad-rows."
         )
-    hateful, left_out = sum(each.hateful for each in examples), len(rows) - len(examples)
-    log.info("%s: %d memes, %d hateful, %d left out", rows.path, len(examples), hateful, left_out)
-    return examples, describe_file(rows, left_out)
+    barred = home.quarantines.pictures()
+    usable = [row for row in read if not is_barred(barred, rows, row)]
+    hateful, left_out = sum(bool(row.hateful) for row in usable), len(rows) - len(usable)
+    log.info("%s: %d memes, %d hateful, %d left out", rows.path, len(usable), hateful, left_out)
+    return usable, describe_file(rows, left_out)
+
+
+def store_pictures(home: Home, rows: Sequence[Row], split: Split) -> list[Example]:
+    """Upkeep deletes a picture after `keep_days`, unless a label or a version has claimed it by then."""
+    return [Example(_put_picture(home, row), bool(row.hateful), split) for row in rows]
+
+
+def _put_picture(home: Home, row: Row) -> Meme:
+    return home.memes.put_picture(row.meme, row.read_image() if row.read_image else None)
 
 
 def is_barred(quarantined: Pictures, rows: Rows, row: Row) -> bool:
@@ -51,26 +72,21 @@ def is_barred(quarantined: Pictures, rows: Rows, row: Row) -> bool:
 
 
 def read_lazily(rows: Rows, check: Callable[[Meme], object], reader: MemeReader = NO_READER) -> list[Row]:
-    """Those that can be used, with their pictures left where they are."""
-    return [row.on_disk() for row in usable_rows(rows, check, reader)]
-
-
-def usable_rows(rows: Rows, check: Callable[[Meme], object], reader: MemeReader = NO_READER) -> Iterator[Row]:
-    """Each other one is logged. A file with none is an error."""
-    found = False
+    """Returns the rows that can be used, with their pictures left where they are, and logs the others."""
+    usable = []
     for row in track(rows.checked(check, reader), f"Reading {rows.path.name}", len(rows)):
         if isinstance(row, BadRow):
             log.warning("%s", row)
         else:
-            found = True
-            yield row
-    if not found:
+            usable.append(row.on_disk())
+    if not usable:
         raise BadInputError(f"No row of {rows.path} can be used.")
+    return usable
 
 
 def keep_rows(home: Home, rows: Sequence[Row]) -> None:
     for row in rows:
-        home.memes.put_picture(row.meme, row.read_image() if row.read_image else None)
+        _put_picture(home, row)
     home.memes.keep_for_training(row.meme for row in rows)
 
 

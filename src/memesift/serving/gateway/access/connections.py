@@ -6,13 +6,16 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from memesift.schema import limits
 
+_TOO_LARGE = f"The headers are larger than {limits.HEADER_BYTES // 1024} KB."
+
 
 def bounded_connection(seconds: float) -> type[asyncio.Protocol]:
-    """A connection is cut if it goes `seconds` with no request in hand, or if its headers do not end."""
+    """A connection is cut if it goes `seconds` with no request in hand, or if its headers are too large."""
 
     class Connection(HttpToolsProtocol):
         _deadline: asyncio.TimerHandle
         _heading = 0  # bytes since the last of a body, or the end of any headers
+        _is_too_large = False
 
         def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
             super().connection_made(transport)
@@ -26,9 +29,17 @@ def bounded_connection(seconds: float) -> type[asyncio.Protocol]:
             self._heading += len(data)
             super().data_received(data)
             if self._heading > limits.HEADER_BYTES and not self.transport.is_closing():
-                self.send_400_response(f"The headers are larger than {limits.HEADER_BYTES // 1024} KB.")
+                self.send_400_response(_TOO_LARGE)
+
+        def send_400_response(self, msg: str) -> None:
+            super().send_400_response(_TOO_LARGE if self._is_too_large else msg)
 
         def on_headers_complete(self) -> None:
+            """Headers that end within one read are measured here, as the read may hold some of the body too."""
+            size = len(self.url) + sum(len(name) + len(value) + len(": \r\n") for name, value in self.headers)
+            if size > limits.HEADER_BYTES:
+                self._is_too_large = True
+                raise ValueError(_TOO_LARGE)  # this stops the parser, and uvicorn then answers 400
             self._heading = 0
             self._deadline.cancel()
             super().on_headers_complete()

@@ -1,0 +1,51 @@
+"""A command that is refused or killed does not keep a file's memes."""
+
+import pytest
+
+from memesift.inputs import rows
+from memesift.store.reviews import Reviews
+from tests.support import memes
+from tests.support.commands import killed_at, run
+from tests.support.homes import blobs, let_days_pass, query
+
+
+def stored(home):
+    return len(query(home, "SELECT key FROM memes")), len(blobs(home))
+
+
+@pytest.fixture
+def file(tmp_path):
+    return memes.write_set(tmp_path / "labels.jsonl", range(4))
+
+
+def test_a_refused_import_stores_nothing(home, file):
+    file.write_text(file.read_text() + "not JSON\n")
+    assert run("data", "import", file).code == 1
+    assert stored(home) == (0, 0)
+
+
+@pytest.mark.parametrize("command", ["import", "queue"])
+def test_a_command_that_is_killed_while_it_reads_stores_nothing(home, file, command):
+    home.close()
+    killed_at(rows, "decode_meme", "data", command, file, call=4)
+    assert stored(home) == (0, 0)
+
+
+def test_the_pictures_of_an_import_that_is_killed_at_its_end_go_in_time(home, file):
+    home.close()
+    killed_at(Reviews, "answer_many", "data", "import", file)
+    let_days_pass(home, 8)
+    run("data", "tidy").ok()
+    assert stored(home) == (0, 0)
+
+
+def test_a_picture_that_is_replaced_during_an_import_is_not_stored_as_the_one_that_was_read(home, file, monkeypatch):
+    decode = rows.decode_meme
+
+    def decode_and_replace(*sent):
+        (file.parent / "img" / "00000.png").write_bytes(memes.picture(99))
+        return decode(*sent)
+
+    monkeypatch.setattr(rows, "decode_meme", decode_and_replace)
+    assert "00000.png has changed since it was read" in run("data", "import", file).stderr
+    assert stored(home) == (0, 0)
