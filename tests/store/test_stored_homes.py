@@ -64,10 +64,12 @@ def test_every_row_label_key_and_listing_is_as_it_was(stored, expected):
     after = rows(stored)
     [new_starter] = [each for each in after["versions"] if each["number"] < 0]
     after["versions"].remove(new_starter)
+    before = {name: each for name, each in before.items() if not name.startswith(("texts", "trigrams"))}  # an index
     assert as_far_as(before, after) == before
 
     home = Home(Settings.load())
-    assert [post.verdict.ref for post in home.verdicts.search(Search(words="\uff21GAIN"), 9)] == ["post-206"]
+    for words in ("\uff21GAIN \u2602", "again \u2602"):
+        assert [post.verdict.ref for post in home.verdicts.search(Search(words=words), 9)] == ["post-206"]
     labels = [each.label.model_dump(mode="json") for each in home.labels.standing()]
     assert as_far_as(expected["labels"], labels) == expected["labels"]
     assert home.keys.credentials().keys[digest(expected["key"])].role == "review"

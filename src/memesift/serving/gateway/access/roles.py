@@ -17,7 +17,7 @@ _ROUTES: dict[Need, tuple[str, ...]] = {
         "GET /v1/verdicts",
         "GET /metrics",
     ),
-    # Probes, and files that are the same in every deployment.
+    # Probes, files that are the same in every deployment, and signing out, which must never be refused.
     "nothing": (
         "GET /healthz",
         "GET /readyz",
@@ -27,6 +27,7 @@ _ROUTES: dict[Need, tuple[str, ...]] = {
         "GET /review",
         "GET /review/",
         "GET /review/static/{name}",
+        "DELETE /review/api/session",
     ),
     "review": (
         "POST /v1/labels",
@@ -40,7 +41,7 @@ _ROUTES: dict[Need, tuple[str, ...]] = {
         "GET /v1/reviews/{review}/picture",
         "GET /review/api/session",
         "POST /review/api/session",
-        "DELETE /review/api/session",
+        "POST /review/api/quarantined",
         "GET /review/api/policy",
         "GET /review/api/posts",
         "GET /review/api/memes/{key}",

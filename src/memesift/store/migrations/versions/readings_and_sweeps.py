@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from memesift.inputs.text import normalise
+from memesift.store.words import searchable
 
 revision = "6"
 down_revision = "5"
@@ -38,9 +39,24 @@ def upgrade() -> None:
     op.create_index("ix_labels_idempotency_key", "labels", ["idempotency_key"], unique=True)
 
     connection = op.get_bind()
+    _index_plain_spellings(connection)
     rows = connection.exec_driver_sql("SELECT key, text FROM memes WHERE picture IS NOT NULL AND lookup = key")
     alone = [key for key, text in rows if not normalise(text)]
     for start in range(0, len(alone), _AT_ONCE):
         keys: Any = sa.bindparam("keys", alone[start : start + _AT_ONCE], expanding=True)
         for statement in _FOR_A_PICTURE_ALONE:
             connection.execute(sa.text(statement).bindparams(keys))
+
+
+def _index_plain_spellings(connection: sa.Connection) -> None:
+    """Rows are deleted and inserted, because SQLite's index of trigrams does not follow an update."""
+    texts = sa.table("texts", sa.column("meme"), sa.column("folded"))
+    after = sa.text("SELECT key, text FROM memes WHERE key > :key ORDER BY key LIMIT :most")
+    last = ""
+    while rows := connection.execute(after, {"key": last, "most": _AT_ONCE}).all():
+        last = rows[-1].key
+        if changed := {
+            key: both for key, text in rows if (both := searchable(text)).split() != text.casefold().split()
+        }:
+            connection.execute(texts.delete().where(texts.c.meme.in_(changed)))
+            connection.execute(texts.insert(), [{"meme": key, "folded": both} for key, both in changed.items()])
