@@ -107,7 +107,7 @@ def test_a_history_takes_in_copies(home):
     label(home, copy, True)
     [hit] = search(home, Search(words=first)).hits
     history = meme_history(home, hit.meme)
-    assert ([each.verdict.id for each in history.scores], history.labels) == ([copy, first], [hit.label])
+    assert ([each.verdict.id for each in history.scores], hit.label.id) == ([copy, first], copy)
 
 
 def test_a_files_labelled_memes_are_found_among_the_posts(home, tmp_path):

@@ -1,29 +1,22 @@
 """The console in a real Chromium, on a real service. The tests share a home, and run in order."""
 
 import base64
-import os
 import re
-import shutil
-from pathlib import Path
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from memesift.schema.settings import Settings
 from memesift.store.home import Home
 from tests.support import memes
+from tests.support.browser import PHONE, check_access, chromium, press, shown, sign_in, visiting
 from tests.support.commands import import_labels, run
 from tests.support.gateway import bearer
 from tests.support.receiver import SECRET, receiving
 from tests.support.service import serving, wait_until
-from tests.support.traffic import post
+from tests.support.traffic import label, post
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b> & warm"
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
-
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(autouse=True)
@@ -33,11 +26,8 @@ def _never_the_real_home():
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as playwright:
-        path = shutil.which("chromium") or playwright.chromium.executable_path
-        if not (Path(path).exists() or os.environ.get("CI")):
-            pytest.skip("needs Chromium: put `chromium` on PATH, or run `playwright install chromium`")
-        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+    with chromium() as running:
+        yield running
 
 
 @pytest.fixture(scope="module")
@@ -57,45 +47,8 @@ def service(browser, tmp_path_factory, _built_starter):
 
 @pytest.fixture
 def visit(browser, service):
-    pages, faults, address = [], [], str(service.http.base_url)
-
-    def note_outside(request):
-        if not request.url.removeprefix("blob:").startswith(address):
-            faults.append(request.url)
-
-    def visit(name="review", who=None, **device):
-        pages.append(page := browser.new_page(**device))
-        page.on("pageerror", faults.append)
-        page.on("request", note_outside)
-        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-        page.goto(f"{address}/review#{name}")
-        if who:
-            page.get_by_label("Your name").fill(who)
-            press(page, "Enter")
-        return page
-
-    yield visit
-    for page in pages:
-        page.goto("about:blank")
-        page.close()
-    assert faults == []
-
-
-def press(page, key):
-    page.keyboard.press(key)
-    expect(page.locator("[aria-busy=true]")).to_have_count(0)
-
-
-def shown(page):
-    return page.locator("#stage .words")
-
-
-def check_access(page):
-    for scheme in ("dark", "light"):
-        page.emulate_media(color_scheme=scheme)
-        found = Axe().run(page)
-        assert found.violations_count == 0, found.generate_report()
-    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+    with visiting(browser, service.http.base_url) as visit:
+        yield visit
 
 
 def test_empty_and_failed_states_say_what_to_do(visit):
@@ -186,10 +139,8 @@ def test_two_moderators_never_share_a_meme_and_a_closed_page_gives_its_back(visi
     phone.get_by_label("Blur pictures").uncheck()
     phone.reload()
     expect(phone.locator("#stage img")).to_have_css("filter", "grayscale(1)")
-    phone.route("**/v1/labels", lambda route: route.abort(), times=1)
-    for then in ("cannot be reached", "Nothing is waiting"):
-        phone.get_by_role("button", name="Not hateful").tap()
-        expect(phone.locator("main")).to_contain_text(then)
+    phone.get_by_role("button", name="Not hateful").tap()
+    expect(phone.locator("main")).to_contain_text("Nothing is waiting")
     assert service.http.get("/v1/verdicts", params={"ref": "post-1"}).json()["in_force"]["who"] == "phone"
 
 
@@ -200,12 +151,12 @@ def test_a_key_pressed_while_an_answer_is_on_its_way_never_falls_on_the_next_mem
     expect(shown(page)).to_have_text("sooner")
     page.route("**/v1/labels", lambda route: on_its_way.append(route), times=1)
     with page.expect_request("**/v1/labels"):
-        page.keyboard.press("n")
+        page.get_by_role("button", name="Not hateful").click()
     page.keyboard.press("q")
     expect(page.get_by_role("dialog")).to_have_count(0)
     on_its_way[0].continue_()
     expect(shown(page)).to_have_text("later")
-    expect(page.locator("[aria-busy=true]")).to_have_count(0)
+    expect(page.locator("[aria-busy=true], [aria-disabled=true]")).to_have_count(0)
     page.evaluate("document.body.dispatchEvent(new KeyboardEvent('keydown', {key: 'т', code: 'KeyN', bubbles: true}))")
     expect(page.locator("#stage")).to_contain_text("Nothing is waiting")
 
@@ -233,6 +184,35 @@ def test_a_dropped_or_pasted_picture_is_scored_and_not_stored(visit, service, ge
     )
 
 
+def test_try_again_scores_what_is_now_in_the_form_and_shows_its_warnings_on_a_phones_screen(visit, service):
+    page = visit("try", **PHONE)
+    page.get_by_role("button", name="Score it").tap()
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+    whole = memes.encoded(memes.drawing(52).resize((640, 480)), "JPEG")
+    cut = {"name": "cut.jpg", "mimeType": "image/jpeg", "buffer": whole[: len(whole) * 9 // 10]}
+    page.get_by_label("Drop, paste or choose").set_input_files(cut)
+    page.get_by_label("The words in the picture").fill("the old words")
+    page.route("**/api/try", lambda route: route.abort(), times=1)
+    page.get_by_role("button", name="Score it").tap()
+    page.get_by_label("The words in the picture").fill("the new words")
+    with page.expect_response("**/api/try") as scored:
+        page.get_by_role("button", name="Try again").tap()
+    alone = service.http.post("/v1/classify", json={"text": "the new words", "store": False}).json()["score"]
+    assert scored.value.json()["text_alone"] == pytest.approx(alone, abs=1e-4)
+    expect(page.get_by_text("file ends early")).to_be_in_viewport()
+    expect(page.locator("#outcome .badge").first).to_be_in_viewport()
+
+
+def test_why_agrees_with_a_label_for_one_post(visit, service):
+    quoting, other = (post(service.home, 55, decision="review", text="quoted", ref=ref) for ref in ("quoting", "other"))
+    label(service.home, other, True, who="ann")
+    label(service.home, quoting, False, who="bob", scope="post")
+    page = visit("find")
+    page.locator("#hits li", has_text="quoting").get_by_role("button", name="Why").click()
+    expect(page.get_by_role("dialog").locator(".badge").first).to_have_text("not hateful")
+    expect(page.get_by_role("dialog")).to_contain_text("by bob, for this post only.The meme's other posts: hateful")
+
+
 def test_find_shows_a_memes_history_and_no_quarantined_post(visit):
     page = visit("find", **PHONE)
     expect(page.locator("#found")).to_contain_text("2 in quarantine")
@@ -251,7 +231,7 @@ def test_a_wrong_label_is_put_right_from_find(visit, service):
     page.get_by_role("link", name="Find").click()
     page.locator("#hits li", has_text="fourth").get_by_role("button", name="History").click()
     rows = page.get_by_role("region", name="Labels").locator("tbody tr")
-    page.get_by_role("button", name="Label it hateful").click()
+    page.get_by_role("button", name=re.compile("^Hateful")).click()
     expect(rows).to_contain_text(["corrects", "keys"])
     check_access(page)
     rows.last.get_by_role("button", name="Undo").click()
@@ -328,24 +308,20 @@ def test_once_a_key_exists_a_moderator_signs_in_and_labels_in_its_name(visit, se
     verdict = post(service.home, 77, decision="review", text="Behind a key")
     wait_until(lambda: service.http.get("/v1/reviews").status_code == 401)
 
-    def sign_in(key):
-        page.get_by_label("API key").fill(key)
-        page.keyboard.press("Enter")
-
     page = visit()
     for key, advice in (("wrong\u2019", "wrong, or has been revoked"), (program, "can only classify")):
-        sign_in(key)
+        sign_in(page, key)
         expect(page.get_by_role("alert")).to_contain_text(advice)
     check_access(page)
-    sign_in(moderator["key"])
+    sign_in(page, moderator["key"])
     page.get_by_role("link", name="Find").click()
     page.get_by_label("Id, ref or words").fill(verdict)
     page.keyboard.press("Enter")
     expect(page.locator("#hits li")).to_have_count(1)
     wait_until(lambda: page.locator("#hits img").evaluate("image => image.naturalWidth"))
     page.get_by_role("button", name="History").click()
-    page.get_by_role("button", name="Label it hateful").click()
-    expect(page.get_by_role("dialog")).to_contain_text(f"{MARKUP} (moderator)")
+    page.get_by_role("button", name=re.compile("^Hateful")).click()
+    expect(page.get_by_role("dialog")).to_contain_text(f"by {MARKUP}")
     page.keyboard.press("Escape")
     assert "memesift_" not in page.evaluate("document.cookie + JSON.stringify([localStorage, sessionStorage])")
 
@@ -353,7 +329,7 @@ def test_once_a_key_exists_a_moderator_signs_in_and_labels_in_its_name(visit, se
     expect(page.get_by_role("region", name="Versions")).to_be_visible()
     expect(page.get_by_role("button", name="Promote")).to_have_count(0)
     page.get_by_role("button", name="Sign out").click()
-    sign_in(moderator["key"])
+    sign_in(page, moderator["key"])
     expect(page.get_by_role("region", name="Versions")).to_be_visible()
     run("keys", "revoke", moderator["id"]).ok()
     wait_until(lambda: service.http.get("/v1/reviews", headers=bearer(moderator["key"])).status_code == 401)

@@ -1,4 +1,4 @@
-"""Finding posts, and all that has been said of a meme."""
+"""Finding posts, and the scores that a meme has had."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -58,4 +58,4 @@ def meme_history(home: Home, key: str) -> MemeHistory:
     if home.quarantines.pictures().show(meme := home.memes.get(key)):
         raise QuarantinedError
     scores = [Scored(verdict=post.verdict, created_at=post.created_at) for post in home.verdicts.on(meme, _SCORES)]
-    return MemeHistory(scores=scores, labels=home.labels.on([meme])[0][::-1])
+    return MemeHistory(scores=scores)

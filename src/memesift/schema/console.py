@@ -1,6 +1,7 @@
 """What the console's pages ask for and are given. None of it is public."""
 
 from datetime import datetime
+from typing import Annotated
 
 from pydantic import AwareDatetime, BaseModel, Field
 
@@ -59,7 +60,12 @@ class MemeHistory(BaseModel):
     """Of a meme and its copies, the newest first."""
 
     scores: list[Scored]
-    labels: list[Label]
+
+
+class ShownMemes(Sent):
+    """The memes whose pictures a page is showing."""
+
+    memes: list[Annotated[str, Field(pattern="^[0-9a-f]{64}$")]] = Field(max_length=10_000)
 
 
 class Why(BaseModel):

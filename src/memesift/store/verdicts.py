@@ -5,13 +5,13 @@ from datetime import datetime
 from heapq import nlargest
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Engine, Row, Select, func, select
+from sqlalchemy import Connection, Engine, Row, Select, bindparam, func, select
 
 from memesift.schema.console import Search
 from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import Verdict
-from memesift.store.database import between
+from memesift.store.database import among, between
 from memesift.store.matches import rows_about
 from memesift.store.memes import MEME_COLUMNS, Memes
 from memesift.store.rulings import quarantined
@@ -20,6 +20,7 @@ from memesift.store.words import has_words
 
 _POSTS = select(verdicts, *MEME_COLUMNS).join(memes)
 _MEMES = select(memes.c.key.label("meme"), memes.c.lookup, *MEME_COLUMNS)
+_PICTURES = select(memes.c["key", "picture", "pdq"]).where(memes.c.key.in_(bindparam("some", expanding=True)))
 _AT_ONCE = 1000
 
 
@@ -76,6 +77,12 @@ class Verdicts:
             keys = [row.meme for row in copies]
             parts = (keys[start : start + _AT_ONCE] for start in range(0, len(keys), _AT_ONCE))
             return self._newest(connection, [_POSTS.where(verdicts.c.meme.in_(part)) for part in parts], most)
+
+    def viewable(self, keys: Sequence[str]) -> set[str]:
+        """Returns those of these memes that are still stored and are not in quarantine."""
+        with self._engine.connect() as connection:
+            barred = quarantined(connection)
+            return {row.key for row in among(connection, _PICTURES, keys) if not barred.hold(row.picture, row.pdq)}
 
     def count(self, since: datetime) -> int:
         with self._engine.connect() as connection:

@@ -9,10 +9,10 @@ from fastapi.responses import FileResponse, JSONResponse
 
 from memesift.operations.reviews import picture_of
 from memesift.operations.search import meme_history, search
-from memesift.schema.console import Hits, MemeHistory, Search, Why
+from memesift.schema.console import Hits, MemeHistory, Search, ShownMemes, Why
 from memesift.schema.errors import HomeError, NotFoundError
 from memesift.schema.verdict import Submission
-from memesift.serving.gateway.bodies import read_meme
+from memesift.serving.gateway.bodies import read_json, read_meme
 from memesift.serving.gateway.console.models_routes import models_routes
 from memesift.serving.gateway.pictures import picture_response
 from memesift.serving.gateway.service import Service
@@ -63,6 +63,12 @@ def _api(service: Service) -> APIRouter:
     @api.get("/posts")
     def posts(request: Request) -> Hits:
         return search(home, Search.parse(dict(request.query_params)))
+
+    @api.post("/quarantined")
+    async def withdrawn(request: Request) -> list[str]:
+        """Tells an open page which of its pictures have been quarantined or erased since it loaded them."""
+        shown = ShownMemes.parse(await read_json(request)).memes
+        return sorted(set(shown) - await asyncio.to_thread(home.verdicts.viewable, shown))
 
     @api.get("/memes/{key}")
     def history(key: str) -> MemeHistory:

@@ -1,15 +1,18 @@
 """Signing in to the console. A key is traded for a cookie, so that the page's scripts keep no secret."""
 
 import asyncio
+import logging
 
 from fastapi import APIRouter, Request, Response
 
 from memesift.schema.console import Visitor
-from memesift.schema.errors import ForbiddenError
+from memesift.schema.errors import ForbiddenError, MemesiftError, UnauthenticatedError
 from memesift.serving.gateway.access import callers
-from memesift.serving.gateway.access.browsers import cookie_name, csrf_token
+from memesift.serving.gateway.access.browsers import check_origin, cookie_name, csrf_token
 from memesift.serving.gateway.access.keyring import Keyring
 from memesift.store.keys import SESSION_LIFE, Keys
+
+log = logging.getLogger(__name__)
 
 
 def session_routes(keys: Keys, keyring: Keyring) -> APIRouter:
@@ -36,9 +39,16 @@ def session_routes(keys: Keys, keyring: Keyring) -> APIRouter:
 
     @router.delete("/review/api/session", status_code=204)
     async def sign_out(request: Request, response: Response) -> None:
-        if (caller := callers.current()) and caller.session:
-            await asyncio.to_thread(keys.sign_out, caller.session)
-            await keyring.catch_up()
+        """Takes no role, rate or token, and drops the cookie even if the database is down, so it always works."""
+        check_origin(request)
+        try:
+            if (caller := await keyring.identify(None, request.cookies.get(cookie_name(request)))) and caller.session:
+                await asyncio.to_thread(keys.sign_out, caller.session)
+                await keyring.catch_up()
+        except UnauthenticatedError:
+            pass  # it has ended already
+        except MemesiftError as error:
+            log.warning("A browser has signed out, but its session stays stored until it expires. %s", error)
         response.delete_cookie(cookie_name(request))
 
     return router

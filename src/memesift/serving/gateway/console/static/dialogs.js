@@ -1,11 +1,12 @@
 // What opens over a page, and the line that says when something has failed.
 
-import { byId, fill, h } from "./dom.js";
+import { fill, h } from "./dom.js";
 
 let opened = 0;
 
+/** Shows it on the page and in any dialog, so that neither opening nor closing one can hide it. */
 export function say(trouble) {
-  fill(byId("trouble"), trouble);
+  for (const place of document.querySelectorAll(".trouble")) fill(place, trouble);
 }
 
 /** Runs `work`, and shows its failure, if any, at the top of the page. */
@@ -15,7 +16,6 @@ export async function attempt(work, { keepTrouble = false } = {}) {
     return await work();
   } catch (failure) {
     say(failure.message);
-    byId("trouble").scrollIntoView({ block: "nearest" });
   }
 }
 
@@ -33,10 +33,12 @@ export async function loadInto(place, load) {
 export function open(title, ...content) {
   const id = `dialog-${++opened}`;
   const close = h("button", { class: "quiet", onclick: () => dialog.close() }, "Close ", h("kbd", {}, "Esc"));
-  const top = h("div", { class: "row spread" }, h("h2", { id }, title), close);
-  const dialog = h("dialog", { "aria-labelledby": id, onclose: () => dialog.remove() }, top, content);
+  const top = h("div", { class: "row spread" }, h("h2", { id, tabindex: -1 }, title), close);
+  const trouble = h("p", { class: "notice trouble", role: "alert" });
+  const dialog = h("dialog", { "aria-labelledby": id, onclose: () => dialog.remove() }, top, trouble, content);
   document.body.append(dialog);
   dialog.showModal();
+  close.focus();
   return dialog;
 }
 

@@ -25,7 +25,9 @@ function build(element, attributes, children) {
 
 export function table(name, heads, rows) {
   const head = h("thead", {}, h("tr", {}, heads.map((text) => h("th", { scope: "col" }, text))));
-  const body = h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell)))));
+  // On a phone a row becomes a list, in which each cell shows its own heading.
+  const cell = (content, column) => h("td", { "data-head": heads[column] }, h("div", {}, content));
+  const body = h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map(cell))));
   return h("div", { class: "scrolls", tabindex: 0, role: "region", "aria-label": name }, h("table", {}, head, body));
 }
 
@@ -49,5 +51,6 @@ const LANGUAGES = new Intl.DisplayNames("en", { type: "language" });
 export const languageName = (code) => LANGUAGES.of(code);
 
 export const count = (number) => Math.round(number).toLocaleString("en");
+export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const percent = (share) => (share === null ? "–" : `${(100 * share).toFixed(1)}%`);
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });

@@ -4,18 +4,25 @@ import { attempt } from "./dialogs.js";
 import { badge, byId, count, fill, h, labelBadge, languageName, when, words } from "./dom.js";
 import { openHistory } from "./history.js";
 import { get } from "./service.js";
+import { postName, subjectOf } from "./standing.js";
 import { thumbnail } from "./veil.js";
 import { openWhy } from "./why.js";
 
 const form = byId("search");
-let next = null; // the query for the page after those that are shown
+let pages = []; // the query of each page that is shown
+let next = null; // the query for the page after those
 let searches = 0;
+const states = new Map(); // where each post's decision and label are shown, by the verdict's id or else the meme's
+
+const idOf = ({ verdict, meme }) => verdict?.id ?? meme;
+const fetchPage = (query) => get("review/api/posts", Object.entries(query).filter(([, value]) => value));
 
 export function show() {
   const { words, decision, since, until } = Object.fromEntries(new FormData(form));
-  const query = { words, decision, since: since && midnight(since, 0), until: until && midnight(until, 1) };
   fill(byId("hits"));
-  return load(Object.fromEntries(Object.entries(query).filter(([, value]) => value)));
+  states.clear();
+  pages = [];
+  return load({ words, decision, since: since && midnight(since, 0), until: until && midnight(until, 1) });
 }
 
 /** In the moderator's own time zone. */
@@ -29,26 +36,45 @@ async function load(query) {
   const search = ++searches;
   fill(byId("found"), "Searching…");
   byId("older").hidden = true;
-  const found = await attempt(() => get("review/api/posts", query));
+  const found = await attempt(() => fetchPage(query));
   if (search !== searches) return;
   if (!found) return fill(byId("found"), "The search failed. Press Find to try again.");
   const added = found.hits.map(hit);
   byId("hits").append(...added);
-  next = found.more && Object.fromEntries(Object.entries(found.more).filter(([, value]) => value));
+  // Later posts are left out, so that asking again gives the same page.
+  const newest = Math.max(0, ...found.hits.map((post) => Date.parse(post.created_at)));
+  pages.push(query.before ? query : { ...query, until: new Date(newest + 1).toISOString() });
+  next = found.more;
   byId("older").hidden = !next;
   const shown = byId("hits").children.length;
-  const none = Object.keys(query).length
+  const none = Object.values(query).some(Boolean)
     ? "No post matches. Try fewer words or a wider range of dates."
     : "Nothing has been scored yet. Posts appear here once they are sent to /v1/classify.";
   const withheld = found.quarantined > 0 && ` ${count(found.quarantined)} in quarantine cannot be shown.`;
-  fill(byId("found"), shown || withheld ? `${count(shown)} shown, the newest first.` : none, withheld);
+  fill(byId("found"), shown || withheld ? `${count(shown)} shown: an exact id or ref first, then the newest.` : none, withheld);
   return added[0];
 }
 
+/** Brings the posts that are shown up to date where they are, so that the page keeps its place. */
+async function refresh() {
+  const search = searches;
+  const found = await attempt(() => Promise.all(pages.map(fetchPage)), { keepTrouble: true });
+  if (!found || search !== searches) return;
+  for (const post of found.flatMap((page) => page.hits)) {
+    if (states.has(idOf(post))) fill(states.get(idOf(post)), state(post));
+  }
+}
+
+function state({ verdict, label }) {
+  const scope = label?.scope === "post" && "for this post only";
+  return [verdict && [label && "first", badge(verdict.decision)], label && ["labelled", labelBadge(label), scope]];
+}
+
 function hit(post) {
-  const { verdict, label } = post;
+  const { verdict, meme } = post;
   const language = verdict?.language ? ` · ${languageName(verdict.language)}` : "";
-  const source = verdict ? `${verdict.ref ?? verdict.id} · score ${verdict.score.toFixed(2)}${language}` : "From a file";
+  const source = verdict ? [postName(verdict), ` · score ${verdict.score.toFixed(2)}${language}`] : "From a file";
+  states.set(idOf(post), h("span", { class: "row" }, state(post)));
   return h(
     "li",
     { class: "card" },
@@ -57,18 +83,23 @@ function hit(post) {
       "div",
       { class: "stack tight" },
       words(post),
-      h("p", { class: "faint" }, `${source} · ${when(post.created_at)}`),
+      h("p", { class: "faint" }, source, ` · ${when(post.created_at)}`),
       h(
         "p",
         { class: "row" },
-        verdict && badge(verdict.decision),
-        label && ["labelled", labelBadge(label)],
-        h("button", { onclick: () => openHistory(post, show) }, "History"),
-        post.is_whole && h("button", { onclick: () => openWhy(post.meme, true) }, "Why"),
+        states.get(idOf(post)),
+        h("button", { onclick: () => openHistory(post, refresh) }, "History"),
+        post.is_whole && h("button", { onclick: () => openWhy(meme, subjectOf(verdict?.id, meme)) }, "Why"),
       ),
     ),
   );
 }
+
+addEventListener("withdrawn", ({ detail: memes }) => {
+  for (const picture of byId("hits").querySelectorAll("[data-meme]")) {
+    if (memes.includes(picture.dataset.meme)) fill(picture.closest("li"), h("p", { class: "faint gone" }, "This post is now in quarantine, or erased."));
+  }
+});
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();

@@ -1,75 +1,92 @@
 // A meme's scores and labels, and the means to put a wrong label right.
 
-import { loadInto, open } from "./dialogs.js";
-import { badge, h, labelBadge, table, when, words } from "./dom.js";
+import { attempt, loadInto, open } from "./dialogs.js";
+import { badge, fill, h, labelBadge, table, when, words } from "./dom.js";
+import { LabelControl, remarksOn } from "./labelling.js";
 import { preferences } from "./preferences.js";
 import { askToQuarantine, undoLabel } from "./rulings.js";
-import { get, post } from "./service.js";
+import { get } from "./service.js";
+import { credit, postName, previewOf, subjectOf } from "./standing.js";
+import { thumbnail } from "./veil.js";
 
-/** `changed` is called on closing, if anything was. */
+const STATES = { stands: "allow", outranked: "review", replaced: "plain", undone: "plain" };
+
+/** `changed` is called after every change, even one that ends after the dialog has closed. */
 export function openHistory(hit, changed) {
+  const subject = subjectOf(hit.verdict?.id, hit.meme);
   const place = h("div", { class: "stack" });
-  const trouble = h("p", { class: "notice", role: "alert" });
-  const dialog = open("History", trouble, place);
-  const reload = () => loadInto(place, () => history(hit, action));
+  const outcome = h("p", { role: "status" });
+  const dialog = open("History", h("div", { class: "stack history" }, thumbnail(hit), words(hit), outcome, place));
+  let busy = false;
 
-  function action(text, change, { ends = false } = {}) {
-    async function onclick() {
-      try {
-        if (!(await change())) return;
-      } catch (failure) {
-        return trouble.replaceChildren(failure.message);
-      }
-      trouble.replaceChildren();
-      dialog.addEventListener("close", changed);
-      if (ends) return dialog.close();
-      dialog.querySelector("button").focus();
-      reload();
+  /** `work` gives a sentence about what it did, or nothing if it did nothing. */
+  async function change(work) {
+    if (busy) return;
+    dialog.setAttribute("aria-busy", (busy = true));
+    const done = await attempt(work);
+    if (done) changed();
+    if (done && dialog.open) {
+      fill(outcome, done);
+      dialog.querySelector("h2").focus({ preventScroll: true });
+      await reload();
+      outcome.scrollIntoView({ block: "nearest" });
     }
-    return preferences.who && h("button", { onclick }, text);
+    dialog.setAttribute("aria-busy", (busy = false));
   }
 
+  const label = (store) => change(async () => `Your label is stored. ${remarksOn(await store())}`);
+  const undo = (given) => change(() => undoLabel(given).then(() => "The label is undone."));
+  const quarantine = () =>
+    change(async () => {
+      const given = await askToQuarantine(subject);
+      return given && `The picture is in quarantine ${given.quarantine_id}. Give an admin that number.`;
+    });
+
+  async function content() {
+    const preview = await previewOf(subject);
+    const control = new LabelControl(subject, preview, { onanswer: label, wantsPicture: !hit.is_whole });
+    if (preview.quarantined) return control.facts;
+    const { scores } = await get(`review/api/memes/${hit.meme}`);
+    const actions = [
+      control.choices,
+      control.buttons,
+      hit.has_picture && h("div", {}, h("button", { onclick: quarantine }, "Quarantine")),
+    ];
+    control.pause();
+    return [
+      control.facts,
+      preferences.who ? actions : h("p", { class: "faint" }, "To change its labels, give your name in Review first."),
+      preview.labels.length > 0 && [
+        h("h3", {}, "Labels"),
+        table("Labels", ["State", "Label", "Given", "Reason"], preview.labels.map((each) => labelRow(each, undo))),
+      ],
+      scores.length > 0 && [
+        h("h3", {}, "Latest scores, of its copies too"),
+        table("Scores", ["Decision", "Score", "Post", "Version", "When"], scores.map(scoreRow)),
+      ],
+    ];
+  }
+
+  const reload = () => loadInto(place, content);
   reload();
 }
 
-async function history(hit, action) {
-  const { meme, verdict, has_picture } = hit;
-  const { scores, labels } = await get(`review/api/memes/${meme}`);
-  const label = (hateful) => () => post("v1/labels", { id: verdict.id, who: preferences.who, hateful });
-  const labelRow = (given) => [
-    when(given.created_at),
-    `${given.who} (${given.source})`,
-    [labelBadge(given), given.scope === "post" && ` for ${given.ref ?? given.id} only`],
-    given.reason,
-    given.undone_at ? `${when(given.undone_at)}, by ${given.undone_by}` : action("Undo", () => undoLabel(given)),
-  ];
+function labelRow(label, undo) {
+  const ending = label.undone_at
+    ? h("p", { class: "faint" }, "by ", h("bdi", {}, label.undone_by), `, ${when(label.undone_at)}`)
+    : preferences.who && [" ", h("button", { onclick: () => undo(label) }, "Undo")];
   return [
-    words(hit),
-    verdict && h("p", { class: "faint" }, `Verdict ${verdict.id}`),
-    h("h3", {}, "Labels"),
-    labels.length
-      ? table("Labels", ["When", "Who", "Label", "Reason", "Undone"], labels.map(labelRow))
-      : h("p", { class: "faint" }, "Nobody has labelled it."),
-    !preferences.who && h("p", { class: "faint" }, "To change its labels, give your name in Review first."),
-    verdict &&
-      h(
-        "p",
-        { class: "row" },
-        action("Label it hateful", label(true)),
-        action("Label it not hateful", label(false)),
-        has_picture && action("Quarantine", () => askToQuarantine({ id: verdict.id }), { ends: true }),
-      ),
-    scores.length > 0 && [
-      h("h3", {}, "Latest scores, of its copies too"),
-      table("Scores", ["When", "Post", "Version", "Score", "Decision"], scores.map(scoreRow)),
-    ],
+    [badge(label.status, STATES[label.status]), ending],
+    [labelBadge(label), label.scope === "post" ? [" for ", postName(label), " only"] : " for the meme"],
+    [credit(label), h("p", { class: "faint" }, when(label.created_at))],
+    label.reason,
   ];
 }
 
 const scoreRow = ({ verdict, created_at }) => [
-  when(created_at),
-  verdict.ref ?? verdict.id,
-  verdict.model_version,
-  verdict.score.toFixed(3),
   [badge(verdict.decision), verdict.source === "review" && " by a person"],
+  verdict.score.toFixed(3),
+  postName(verdict),
+  verdict.model_version,
+  when(created_at),
 ];

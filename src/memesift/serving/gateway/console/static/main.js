@@ -28,8 +28,16 @@ function route() {
 
 prefer();
 byId("preferences").addEventListener("click", () => openPreferences(!visitor.name && review.changeReviewer));
-byId("sign-out").addEventListener("click", () => attempt(() => Promise.resolve(review.leave()).then(signOut)));
+byId("sign-out").addEventListener("click", () => attempt(() => signOut(review.leave())));
 addEventListener("shutout", askForKey);
+
+// A held Enter or a double click presses a button once, on every page.
+const ignore = (event) => {
+  event.preventDefault();
+  event.stopPropagation();
+};
+addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && !event.target.matches("textarea") && ignore(event), true);
+addEventListener("click", (event) => event.detail > 1 && event.target.closest("button") && ignore(event), true);
 
 if (await enter()) {
   route();

@@ -1,6 +1,7 @@
 // One moderator's hand: the question before them, and the next, with its picture already here.
 
 import { pictureOf, post, send } from "./service.js";
+import { previewOf } from "./standing.js";
 
 export class Hand {
   #who;
@@ -14,18 +15,29 @@ export class Hand {
     this.#language = language || null;
   }
 
-  /** The next card that is still ours to answer, or null. */
+  /** The next card that is still ours to answer, with its `preview` as of now, or null. */
   async draw() {
     for (;;) {
       const early = this.#waiting.length > 0;
       const card = await (this.#waiting.shift() ?? this.#ask());
       if (!card && !early) return null;
-      // One that was fetched early may since have been settled or quarantined through a copy.
-      if (card && (await this.hold(card.question))) {
+      if (card && (await this.#refresh(card))) {
         if (!this.#waiting.length) this.#waiting.push(this.#ask().catch(() => null));
         return card;
       }
     }
+  }
+
+  /** One that was fetched early may since have been reported, or settled or quarantined through a copy. */
+  async #refresh(card) {
+    try {
+      if (!(await this.hold(card.question))) return false;
+      card.preview = await previewOf({ review: card.question.review });
+    } catch (failure) {
+      this.#waiting.unshift(card); // it is still held, so nobody else would get it
+      throw failure;
+    }
+    return true;
   }
 
   /** False if it has gone to someone else, as it does after ten idle minutes. */

@@ -1,20 +1,24 @@
 // The Review page: one meme at a time.
 
 import { attempt, openLoading, say } from "./dialogs.js";
-import { badge, byId, count, fill, h, labelBadge, languageName, words } from "./dom.js";
+import { badge, byId, fill, h, labelBadge, languageName, words } from "./dom.js";
+import { LabelControl, remarksOn } from "./labelling.js";
 import { prefer, preferences } from "./preferences.js";
 import { Hand } from "./questions.js";
 import { askToQuarantine, undoLabel } from "./rulings.js";
-import { get, post } from "./service.js";
+import { get } from "./service.js";
+import { subjectOf } from "./standing.js";
+import { showTally } from "./tally.js";
 import { veiled } from "./veil.js";
 import { explain, openWhy } from "./why.js";
 
 const LOOK_AGAIN_MS = 4000;
 const RETRY_MS = 100;
+const NARROW = matchMedia("(max-width: 50rem)");
 const PICKED = "It was picked for a person to check.";
 // Two kinds share their words: a moderator who knows that the model is sure is swayed by it.
 const CAUSES = {
-  appeal: ["Appeal", "Its author contests the decision on it."],
+  appeal: ["Appeal", "Its author contests the decision."],
   report: ["Report", "A user reported it."],
   flagged: ["Held", "The post is held until a person has seen it."],
   lesson: ["Lesson", "Its label would teach the model something new."],
@@ -22,23 +26,22 @@ const CAUSES = {
   audit: ["Spot check", PICKED],
   file: ["From a file", "It was queued to be labelled."],
 };
+const BLIND = ["lesson", "pseudo_label", "audit"];
 const ACTIONS = {
-  h: () => label(true),
-  n: () => label(false),
-  s: skip,
   u: undo,
   q: quarantine,
-  v: () => byId("stage").querySelector(".veil")?.click(),
-  r: () => byId("reason").focus(),
-  o: () => byId("post-only").click(),
-  w: () => card && openWhy(card.question.meme, false),
-  l: () => answers.at(-1)?.label && openWhy(answers.at(-1).question.meme, true),
+  w: () => card && openWhy(card.question.meme),
+  l: () => {
+    const { question, label } = answers.at(-1);
+    openWhy(question.meme, subjectOf(label.id, question.meme));
+  },
   p: () => openLoading("Policy", async () => h("p", { class: "words", tabindex: 0 }, await get("review/api/policy"))),
 };
 
 const page = document.querySelector("[data-page=review]");
 let hand = null;
 let card = null;
+let control = null;
 let busy = false;
 let unreadable = false; // the queue, when it was last asked
 let scoring = null; // aborts the call for the last answer's score
@@ -47,6 +50,7 @@ let answers = []; // each { question, label }, with no label for a skip
 export function show() {
   byId("welcome").hidden = Boolean(preferences.who);
   byId("desk").hidden = !preferences.who;
+  control?.pause();
   if (preferences.who && !hand) {
     hand = new Hand(preferences.who, preferences.language);
     step(advance);
@@ -65,10 +69,11 @@ export function changeReviewer() {
 export function leave() {
   const givenUp = hand?.giveUp();
   hand = card = null;
+  showStage();
   return givenUp;
 }
 
-/** One at a time, so that a double press cannot answer a meme that nobody has seen. */
+/** Runs one action at a time, and ignores those that are asked for meanwhile. */
 async function step(work, options) {
   if (busy) return;
   busy = true;
@@ -77,8 +82,10 @@ async function step(work, options) {
   page.setAttribute("aria-busy", (busy = false));
 }
 
-async function advance() {
+/** `draft` holds the reason and the scope of a label that was undone. */
+async function advance(draft) {
   card = null;
+  if (!hand) return;
   try {
     card = await hand.draw();
     unreadable = false;
@@ -87,8 +94,8 @@ async function advance() {
     showStage(blank("The queue cannot be read", "Nothing that you answered is lost. This page keeps trying."));
     throw failure;
   }
-  showStage(card ? meme(card) : nothingWaits());
-  showTally();
+  showStage(card ? meme(card) : nothingWaits(), draft);
+  showTally(answers.filter((each) => each.label).length, !card);
 }
 
 /** Runs `act` on the question that is shown, if it is still ours, and moves on. */
@@ -98,17 +105,14 @@ function answer(act) {
     const { question } = card;
     if (await hand.hold(question)) await act(question);
     else say("That meme already had an answer, or had gone to another moderator, so this answer was not stored.");
-    hand.discard(question);
+    hand?.discard(question);
     await advance();
   });
 }
 
-function label(hateful) {
-  const scope = byId("post-only").checked ? "post" : "meme";
-  const reason = byId("reason").value.trim() || null;
+function label(store) {
   return answer(async (question) => {
-    const given = await post("v1/labels", { review: question.review, who: preferences.who, hateful, reason, scope });
-    answers.push({ question, label: given });
+    answers.push({ question, label: await store() });
     showLast();
   });
 }
@@ -126,53 +130,66 @@ function quarantine() {
   return step(async () => {
     const given = card?.picture && (await askToQuarantine({ review: card.question.review }));
     if (!given) return;
-    hand.discard(card.question);
-    answers = [];
-    showLast(`The picture is in quarantine ${given.quarantine_id}. Give an admin that number.`);
-    await advance();
+    const earlier = answers.length ? " Undo takes back the answer before it." : "";
+    showLast(`The picture is in quarantine ${given.quarantine_id}. Give an admin that number.${earlier}`);
+    await drop();
   });
+}
+
+/** Takes the meme off the page before the next is asked for, which may be slow. */
+function drop() {
+  hand.discard(card.question);
+  card = null;
+  showStage(blank("One moment…"));
+  return advance();
 }
 
 function undo() {
   return step(async () => {
-    if (!answers.length) return;
+    page.querySelector("h1").focus({ preventScroll: true }); // or Space would undo another
     const { question, label } = answers.at(-1);
     if (label) await undoLabel(label);
     answers.pop();
     showLast("Undone.");
-    if (await hand.putBack(question, card)) await advance();
+    if (await hand.putBack(question, card)) await advance(label);
     else say("It is undone, but the meme is no longer yours to answer. You can look it up in Find.");
   });
 }
 
-function showStage(content) {
+function showStage(content, draft) {
   const hadFocus = byId("desk").contains(document.activeElement);
+  const { question, preview, picture } = card ?? {};
+  const options = { onanswer: label, onskip: skip, draft, blind: BLIND.includes(question?.kind), keys: true };
+  control = card && new LabelControl({ review: question.review }, preview, options);
+  const [name, cause] = CAUSES[question?.kind] ?? [];
   fill(byId("stage"), content);
-  byId("about").hidden = byId("verdicts").hidden = !card;
-  if (hadFocus && !byId("desk").contains(document.activeElement)) page.querySelector("h1").focus();
-  if (!card) return;
-  const { kind, context, id } = card.question;
-  const [name, cause] = CAUSES[kind];
-  const quotes = context.map((text) => h("blockquote", { class: "words", dir: "auto" }, text));
-  fill(byId("cause"), h("h2", {}, "Why it is here"), h("p", {}, badge(name, "plain"), " ", cause), quotes);
-  byId("reason").value = "";
-  Object.assign(byId("post-only"), { checked: false, disabled: !id });
-  button("q").disabled = !card.picture;
+  fill(byId("cause"), card && [h("h2", { class: "unseen" }, "Why it is here"), h("p", {}, badge(name, "plain"), " ", cause), control.facts]);
+  fill(byId("choices"), control?.choices);
+  fill(byId("verdicts"), control?.buttons);
+  byId("cause").hidden = byId("about").hidden = byId("verdicts").hidden = !card;
+  button("q").disabled = !picture;
+  if (hadFocus && !byId("desk").contains(document.activeElement)) {
+    (control?.buttons ?? page.querySelector("h1")).focus({ preventScroll: true });
+  }
+  if (!card || page.hidden) return;
+  byId("cause").scrollTop = 0;
+  // On a phone, the last answer takes the header's room.
+  scrollTo(0, NARROW.matches && !byId("latest").matches(".unused") ? document.querySelector("main").offsetTop : 0);
 }
 
 function meme({ question, picture }) {
   const missing = "The picture cannot be loaded. Skip this meme, and tell an admin if it happens again.";
-  return [picture && veiled(picture, { key: "V", missing }), words(question)];
+  return [picture && veiled(picture, { meme: question.meme, key: "V", missing }), words(question)];
 }
 
 const blank = (title, ...advice) => h("div", { class: "blank" }, h("h2", {}, title), h("p", {}, advice));
 
 function nothingWaits() {
   if (preferences.language) {
-    return blank(`Nothing in ${languageName(preferences.language)} is waiting`, "Choose any language to see the rest.");
+    return blank(`Nothing in ${languageName(preferences.language)} is waiting for you`, "Choose any language to see the rest.");
   }
   return blank(
-    "Nothing is waiting",
+    "Nothing is waiting for you",
     "Held posts, reports and appeals appear here by themselves. To label memes of your own, run ",
     h("code", {}, "memesift data queue FILE"),
     ". To learn from the labels so far, run ",
@@ -185,12 +202,13 @@ function showLast(instead) {
   const last = answers.at(-1);
   scoring?.abort(); // a browser has six connections, and slow scores must not take them from labels
   scoring = new AbortController();
+  byId("latest").classList.remove("unused");
   button("u").disabled = !last;
   button("l").disabled = !last?.label;
   if (instead || !last?.label) return fill(byId("last"), instead ?? (last ? "Skipped." : "None yet."));
   const score = h("span");
-  const outranked = last.label.warnings.includes("outranked") && " An appeal's or an admin's label stands over it.";
-  fill(byId("last"), labelBadge(last.label), " ", score, outranked);
+  const scope = last.label.scope === "post" && "for that post only. ";
+  fill(byId("last"), labelBadge(last.label), " ", scope, score, " ", remarksOn(last.label));
   scoreOf(last.question, scoring).then(
     (value) => fill(score, "The model scored it ", h("strong", {}, value.toFixed(2)), "."),
     () => fill(score, "It is stored. The model's score cannot be had just now."),
@@ -199,26 +217,6 @@ function showLast(instead) {
 
 async function scoreOf({ id, meme }, { signal }) {
   return (id ? await get("v1/verdicts", { id }, signal) : (await explain(meme, true, signal)).verdict).score;
-}
-
-async function showTally() {
-  const state = await get("v1/reviews").catch(() => null);
-  const waiting = state && Object.values(state.waiting).reduce((sum, { size }) => sum + size, 0);
-  const labelled = answers.filter((each) => each.label).length;
-  fill(byId("tally"), `${count(labelled)} labelled`, state && ` · ${count(waiting)} waiting`);
-  showLanguages(state?.languages ?? {});
-}
-
-/** The options are replaced only if they have changed, as the list may be open. */
-function showLanguages(waiting) {
-  const codes = [...new Set([...Object.keys(waiting), preferences.language])].filter(Boolean).sort();
-  const options = [["", "any language"], ...codes.map((code) => [code, `${languageName(code)} (${count(waiting[code] ?? 0)})`])];
-  const select = byId("language");
-  if (select.textContent !== options.map(([, text]) => text).join("")) {
-    fill(select, options.map(([value, text]) => h("option", { value }, text)));
-  }
-  select.value = preferences.language;
-  byId("language-filter").hidden = !codes.length;
 }
 
 /** The questions in hand go back first, or they could not be given out again. */
@@ -234,18 +232,27 @@ function changeLanguage() {
 
 const button = (key) => page.querySelector(`[data-key=${key}]`);
 
-for (const each of page.querySelectorAll("[data-key]")) {
-  each.addEventListener("click", (event) => event.detail < 2 && ACTIONS[each.dataset.key]());
-}
+for (const [key, action] of Object.entries(ACTIONS)) button(key).addEventListener("click", action);
 
+// A key presses the control that has it, so it can do nothing that a click could not.
 document.addEventListener("keydown", (event) => {
+  if (page.hidden || document.querySelector("dialog")) return;
+  if (event.target === button("r") && ["Enter", "Escape"].includes(event.key)) return control.buttons.focus();
   const latin = /^[a-z]$/i.test(event.key) ? event.key : event.code?.match(/^Key(.)$/)?.[1]; // by place, in other scripts
-  const action = ACTIONS[latin?.toLowerCase()];
-  if (event.target === byId("reason") && ["Enter", "Escape"].includes(event.key)) return byId("verdicts").focus();
-  const elsewhere = page.hidden || !hand || document.querySelector("dialog") || event.target.matches("input:not([type]), select");
-  if (!action || elsewhere || !preferences.keys || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  const target = hand && latin && button(latin.toLowerCase());
+  const typing = event.target.matches("input:not([type]), select");
+  if (!target || typing || !preferences.keys || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
-  action();
+  if (target === button("r")) target.focus();
+  else target.click();
+});
+
+addEventListener("withdrawn", ({ detail: memes }) => {
+  if (!memes.includes(card?.question.meme)) return;
+  step(() => {
+    if (!page.hidden) say("The meme that you had was put in quarantine or erased, so it needs no answer.");
+    return drop();
+  }, { keepTrouble: true });
 });
 
 byId("language").addEventListener("change", (event) => {

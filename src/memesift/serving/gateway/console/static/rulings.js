@@ -4,12 +4,18 @@ import { confirm } from "./dialogs.js";
 import { h } from "./dom.js";
 import { preferences } from "./preferences.js";
 import { post, send } from "./service.js";
+import { checkPictures } from "./veil.js";
 
-export function undoLabel({ label_id }) {
-  return send(`v1/labels/${label_id}?${new URLSearchParams({ who: preferences.who })}`, { method: "DELETE" });
+/** A label that has been erased meanwhile counts as undone. */
+export async function undoLabel({ label_id }) {
+  try {
+    await send(`v1/labels/${label_id}?${new URLSearchParams({ who: preferences.who })}`, { method: "DELETE" });
+  } catch (failure) {
+    if (failure.code !== "not_found") throw new Error(`The undo is not confirmed. ${failure.message}`);
+  }
 }
 
-/** `subject` has a verdict's `id` or a `review`. Gives the quarantine, or null if the person did not go on. */
+/** `subject` has a verdict's `id`, a `review` or a `meme`. Gives the quarantine, or null if the person did not go on. */
 export async function askToQuarantine(subject) {
   const reason = h("input", { maxlength: 2000, autocomplete: "off" });
   const meaning =
@@ -17,5 +23,7 @@ export async function askToQuarantine(subject) {
     "blocked whatever its text. Only an admin can undo this.";
   const note = h("label", {}, "A note for the admin", reason);
   if (!(await confirm("Quarantine this picture?", "Quarantine", h("p", {}, meaning), note))) return null;
-  return post("v1/quarantines", { ...subject, who: preferences.who, reason: reason.value || null });
+  const given = await post("v1/quarantines", { ...subject, who: preferences.who, reason: reason.value || null });
+  await checkPictures();
+  return given;
 }

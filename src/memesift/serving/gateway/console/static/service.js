@@ -1,10 +1,15 @@
 // Calls to the gateway. Paths are relative, so the console works under a proxy's prefix.
 
+/** `passing` says that the same request may succeed later, and that its outcome may not be known. */
 export class Failure extends Error {
-  constructor(message, code) {
-    super(message);
-    this.code = code;
+  constructor(reason, code, passing) {
+    super(passing ? `${reason} Try again in a moment.` : reason);
+    Object.assign(this, { reason, code, passing });
   }
+}
+
+function unreachable() {
+  throw new Failure("The service cannot be reached. Check your connection and that it is running.", undefined, true);
 }
 
 /** Who is signed in. While no key exists nobody is, and there is no token. */
@@ -12,27 +17,25 @@ export const visitor = { name: null, role: null, csrf_token: null };
 
 export async function send(path, options = {}) {
   const headers = { ...(visitor.csrf_token && { "X-CSRF-Token": visitor.csrf_token }), ...options.headers };
-  const response = await fetch(path, { ...options, headers }).catch(() => {
-    throw new Failure("The service cannot be reached. Check your connection and that it is running, then try again.");
-  });
+  const response = await fetch(path, { ...options, headers }).catch(unreachable);
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
   if (response.status === 401 && visitor.role) {
     visitor.role = null;
     dispatchEvent(new Event("shutout"));
   }
-  const advice = response.headers.has("Retry-After") || !problem.code ? " Try again in a moment." : "";
-  throw new Failure(response.status === 401 ? "Sign in to go on." : problem.detail + advice, problem.code);
+  const passing = response.headers.has("Retry-After") || !problem.code;
+  throw new Failure(response.status === 401 ? "Sign in to go on." : problem.detail, problem.code, passing);
 }
 
 export async function get(path, query = {}, signal = null) {
-  return (await send(`${path}?${new URLSearchParams(query)}`, { signal })).json();
+  return (await send(`${path}?${new URLSearchParams(query)}`, { signal })).json().catch(unreachable);
 }
 
-export async function post(path, fields = {}) {
+export async function post(path, fields = {}, signal = null) {
   const body = fields instanceof FormData ? fields : JSON.stringify(fields);
-  const response = await send(path, { method: "POST", body });
-  return response.status === 204 ? null : response.json();
+  const response = await send(path, { method: "POST", body, signal });
+  return response.status === 204 ? null : response.json().catch(unreachable);
 }
 
 export const pictureOf = (meme) => `review/api/memes/${meme}/picture`;

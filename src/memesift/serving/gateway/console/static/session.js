@@ -6,6 +6,7 @@ import { prefer } from "./preferences.js";
 import { get, send, visitor } from "./service.js";
 
 const SESSION = "review/api/session";
+const LEAVE_MS = 2000;
 
 /** Whether the console may open. If not, the page asks for a key, or says what is wrong. */
 export async function enter() {
@@ -29,7 +30,9 @@ export function askForKey() {
   byId("key").focus();
 }
 
-export async function signOut() {
+/** `leaving` gives the questions in hand back, which needs the session. It is waited for only briefly. */
+export async function signOut(leaving) {
+  await Promise.race([leaving, new Promise((resolve) => setTimeout(resolve, LEAVE_MS))]);
   await send(SESSION, { method: "DELETE" });
   location.reload();
 }

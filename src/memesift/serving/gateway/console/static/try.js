@@ -4,7 +4,7 @@ import { loadInto } from "./dialogs.js";
 import { byId, fill, h } from "./dom.js";
 import { post } from "./service.js";
 import { veiled } from "./veil.js";
-import { reasons } from "./why.js";
+import { decided, reasons } from "./why.js";
 
 const form = byId("trial");
 const page = form.closest("section");
@@ -28,10 +28,18 @@ function take(event, { files }) {
   form.elements.text.focus();
 }
 
+/** Reads the form each time, as it may have changed before "Try again". */
+async function verdict() {
+  const why = await post("review/api/try", new FormData(form)).finally(showOutcome);
+  return [h("h2", {}, "Verdict"), decided(why.verdict), reasons(why)];
+}
+
+/** On a phone it lies below the form. It is scrolled to once it has been filled. */
+const showOutcome = () => requestAnimationFrame(() => byId("outcome").scrollIntoView({ block: "nearest" }));
+
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  const fields = new FormData(form);
-  loadInto(byId("outcome"), async () => [h("h2", {}, "Verdict"), reasons(await post("review/api/try", fields))]);
+  loadInto(byId("outcome"), verdict);
 });
 form.addEventListener("reset", () => preview());
 picker.addEventListener("change", () => preview(picker.files[0]));

@@ -1,19 +1,45 @@
 // A picture that stays blurred and grey until it is asked for.
 
-import { h } from "./dom.js";
-import { pictureOf } from "./service.js";
+import { fill, h } from "./dom.js";
+import { pictureOf, post, visitor } from "./service.js";
 
-export function veiled(source, { key, missing = "The picture was not kept." } = {}) {
+const CHECK_MS = 2000;
+let checking = false;
+
+/** A stored picture names its `meme`, and is taken off the page if that is quarantined or erased. */
+export function veiled(source, { meme, key, missing = "The picture was not kept." } = {}) {
   // A tall strip cannot be read when it is made to fit.
   const onload = () => veil.classList.toggle("long", image.naturalHeight > 2 * image.naturalWidth);
   const image = h("img", { src: source, alt: "", onload, onerror: () => veil.replaceWith(placeholder(missing)) });
   const hint = h("span", { class: "hint" }, "Show", h("span", { class: "unseen" }, " picture"), key && h("kbd", {}, key));
   const toggle = () => veil.setAttribute("aria-pressed", veil.getAttribute("aria-pressed") === "false");
   const veil = h("button", { type: "button", class: "veil", "aria-pressed": "false", onclick: toggle }, image, hint);
-  return veil;
+  if (key) veil.dataset.key = key.toLowerCase();
+  return meme ? h("div", { "data-meme": meme }, veil) : veil;
 }
 
 export const thumbnail = ({ meme, has_picture }) =>
-  h("div", { class: "thumbnail" }, has_picture ? veiled(pictureOf(meme), { missing: "Not kept" }) : placeholder("Text only"));
+  h("div", { class: "thumbnail" }, has_picture ? veiled(pictureOf(meme), { meme, missing: "Not kept" }) : placeholder("Text only"));
 
 const placeholder = (text) => h("p", { class: "placeholder" }, text);
+
+/** Removes the pictures that may no longer be seen, and names their memes in the event `withdrawn`. */
+export async function checkPictures() {
+  const places = () => [...document.querySelectorAll("[data-meme]")];
+  const shown = [...new Set(places().map((place) => place.dataset.meme))];
+  if (!shown.length) return;
+  const memes = await post("review/api/quarantined", { memes: shown }, AbortSignal.timeout(5 * CHECK_MS)).catch(() => []);
+  if (!memes.length) return;
+  for (const place of places()) if (memes.includes(place.dataset.meme)) fill(place, placeholder("Withdrawn"));
+  dispatchEvent(new CustomEvent("withdrawn", { detail: memes }));
+}
+
+async function checkIfSeen() {
+  if (checking || document.hidden || !visitor.role) return;
+  checking = true;
+  await checkPictures();
+  checking = false;
+}
+
+setInterval(checkIfSeen, CHECK_MS);
+document.addEventListener("visibilitychange", checkIfSeen);

@@ -3,18 +3,32 @@
 import { openLoading } from "./dialogs.js";
 import { badge, count, h, labelBadge, languageName, titled, words } from "./dom.js";
 import { get } from "./service.js";
+import { previewOf, standing } from "./standing.js";
 import { thumbnail } from "./veil.js";
 
 const WARNINGS = {
   no_text: "The picture was scored without words: none were sent or read.",
   unsupported_language: "The model does not know this language, so a person must decide.",
   unreadable_text: "The picture has writing that could not be read, so a person must decide.",
+  cut_off: "The picture's file ends early, so only part of it was scored.",
+  labels_unavailable: "People's labels could not be read, so it is not allowed.",
+  quarantined: "The picture is in quarantine, so it is blocked whatever its score.",
 };
 
 export const explain = (meme, scores, signal) => get(`review/api/memes/${meme}/why`, { scores }, signal);
 
-export function openWhy(meme, scores) {
-  openLoading(scores ? "Why that score" : "Similar memes", async () => reasons(await explain(meme, scores)));
+/** With the `subject` of a post or a meme, it shows the scores too, under what stands for that subject. */
+export function openWhy(meme, subject) {
+  openLoading(subject ? "Why that score" : "Similar memes", async () => {
+    const [why, preview] = await Promise.all([explain(meme, Boolean(subject)), subject && previewOf(subject)]);
+    return [preview && standing(preview), reasons(why)];
+  });
+}
+
+/** Who decided a verdict that belongs to no post. */
+export function decided({ decision, warnings, source }) {
+  const cause = warnings.includes("quarantined") ? "a quarantine" : source === "review" ? "a person's label" : "the model";
+  return h("p", { class: "row" }, badge(decision), `by ${cause}`);
 }
 
 export function reasons(why) {
@@ -35,9 +49,9 @@ function scores({ verdict, reading, picture_alone, text_alone }) {
     h("dd", {}, h("meter", { value: score, "aria-label": name }), h("span", {}, score.toFixed(3))),
   ];
   const halves = picture_alone !== null && text_alone !== null;
-  const cause = verdict.warnings.includes("quarantined") ? "a quarantine" : verdict.source === "review" && "a person's label";
   return [
-    h("p", { class: "row" }, badge(verdict.decision), cause ? `by ${cause}` : `by version ${verdict.model_version}`),
+    verdict.warnings.map((warning) => h("p", { class: "notice" }, WARNINGS[warning] ?? warning)),
+    h("h3", {}, `As version ${verdict.model_version} scores it now`),
     h(
       "dl",
       { class: "scores" },
@@ -46,7 +60,6 @@ function scores({ verdict, reading, picture_alone, text_alone }) {
     ),
     reading && titled("Read in the picture", reading),
     verdict.language && h("p", { class: "faint" }, `Language: ${languageName(verdict.language)}`),
-    verdict.warnings.map((warning) => WARNINGS[warning] && h("p", { class: "faint" }, WARNINGS[warning])),
   ];
 }
 

@@ -1,0 +1,168 @@
+// The one control with which labels are given, in Review and in History.
+
+import { say } from "./dialogs.js";
+import { fill, h, plural } from "./dom.js";
+import { preferences } from "./preferences.js";
+import { post } from "./service.js";
+import { otherReports, ownReports, postName, standing } from "./standing.js";
+
+const SEEN_MS = 500; // nobody has looked at a meme in less
+const RETRY_MS = [0, 1000, 3000];
+const REPLY_MS = 30_000;
+const WARNINGS = {
+  outranked: "It is stored, but an earlier label stands over it.",
+  picture_needed: "It acts, but cannot train a model without the picture.",
+  unseen_reports: "A report or an appeal came while you were looking, and is still in the queue.",
+};
+
+/** Gives sentences about what a stored label did, beyond the usual. */
+export function remarksOn({ warnings, posts_freed }) {
+  const freed = typeof posts_freed === "number" ? [`It freed ${plural(posts_freed, "post")}.`] : [];
+  return [...freed, ...warnings.map((warning) => WARNINGS[warning] ?? warning)].join(" ");
+}
+
+/**
+ * The page puts `facts`, `choices` and `buttons` where it wants them. A press of a button calls `onanswer` with a
+ * function that stores the label and gives its receipt. `draft` holds the choices to start with.
+ */
+export class LabelControl {
+  #subject;
+  #preview;
+  #blind;
+  #id = crypto.getRandomValues(new Uint32Array(4)).join("-"); // randomUUID needs HTTPS
+  #reason;
+  #scope;
+  #picture;
+  #answers;
+  #timer = null;
+
+  constructor(subject, preview, { onanswer, onskip, draft = {}, blind = false, keys = false, wantsPicture = false }) {
+    this.#subject = subject;
+    this.#preview = preview;
+    this.#blind = blind;
+    const hint = (key) => keys && [" ", h("kbd", {}, key.toUpperCase())];
+    const button = (key, text, kind, act, ...more) =>
+      h("button", { "data-key": key, class: kind, onclick: () => this.#press(act) }, h("span", {}, text, hint(key)), more);
+
+    this.#reason = h("input", { "data-key": "r", maxlength: 2000, autocomplete: "off", value: draft.reason ?? "" });
+    const key = this.#decidesAppeal ? "c" : "o";
+    const scope = draft.scope ?? (preview.in_force?.scope === "post" ? "post" : this.#usualScope);
+    const checked = scope !== this.#usualScope;
+    this.#scope = h("input", { "data-key": key, type: "checkbox", checked, onchange: () => this.#showEffects() });
+    this.#picture = h("input", { type: "file", accept: "image/*" });
+    this.#answers = [true, false].map((hateful) => {
+      const act = () => onanswer(this.#answer(hateful));
+      const [key, text, kind] = hateful ? ["h", "Hateful", "hateful"] : ["n", "Not hateful", "harmless"];
+      return { hateful, element: button(key, text, kind, act, " ", h("small")) };
+    });
+
+    const scopes = new Set(preview.options.map((option) => option.scope));
+    const scopeText = this.#decidesAppeal ? "Clear the whole meme, not only this post" : "Settle this post only";
+    this.facts = [
+      preview.id && h("p", { class: "faint" }, "Post ", postName(preview)),
+      ownReports(preview),
+      standing(preview, { blind }),
+      preview.same_moderator && h("p", { class: "notice" }, "It contests your label, so another moderator must decide it."),
+      otherReports(preview),
+    ];
+    this.choices = scopes.size > 0 && [
+      h("label", {}, h("span", {}, "Reason, if any", hint("r")), this.#reason),
+      scopes.size > 1 && h("label", { class: "check" }, this.#scope, h("span", {}, scopeText, hint(key))),
+      wantsPicture && h("label", {}, "The picture, if you have it, so that the label can train", this.#picture),
+    ];
+    const group = { class: "verdicts", tabindex: -1, role: "group", "aria-label": "Your verdict" };
+    const skip = onskip && button("s", "Skip", "skip", onskip);
+    this.buttons = h("div", group, scopes.size > 0 && this.#answers.map(({ element }) => element), skip);
+    this.#showEffects();
+    this.pause();
+  }
+
+  /** Ignores answers for a moment, as when the meme has only just come into view. */
+  pause() {
+    const mark = (paused) => [...this.buttons.children].forEach((each) => each.setAttribute("aria-disabled", paused));
+    mark(true);
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => {
+      this.#timer = null;
+      mark(false);
+    }, SEEN_MS);
+  }
+
+  /** Every press starts the pause again, so a burst of presses gives one answer at most. */
+  #press(act) {
+    const early = this.#timer !== null;
+    this.pause();
+    this.buttons.focus({ preventScroll: true }); // or Space would press the same button again
+    if (!early) act();
+  }
+
+  get #decidesAppeal() {
+    return this.#preview.options.some((option) => option.answers_appeal);
+  }
+
+  get #usualScope() {
+    return this.#decidesAppeal ? "post" : "meme";
+  }
+
+  #option(hateful) {
+    const wanted = (option) => option.hateful === hateful && (option.scope !== this.#usualScope) === this.#scope.checked;
+    return this.#preview.options.find(wanted);
+  }
+
+  #showEffects() {
+    for (const { hateful, element } of this.#answers) {
+      const option = this.#option(hateful);
+      element.disabled = !option;
+      fill(element.lastChild, option ? this.#effectOf(option) : "cannot clear a meme");
+    }
+  }
+
+  #effectOf({ scope, outranked, blocks, frees }) {
+    if (outranked) return "would be outranked here";
+    const reach = scope === "post" ? "this post only" : "the whole meme";
+    // How many posts would change gives away what the model decided.
+    if (this.#blind || !this.#preview.posts) return scope === "post" ? reach : `${reach}: ${plural(this.#preview.posts, "post")}`;
+    const changes = [blocks > 0 && `blocks ${plural(blocks, "post")}`, frees > 0 && `frees ${plural(frees, "post")}`];
+    return `${reach}: ${changes.filter(Boolean).join(", ") || "changes no post"}`;
+  }
+
+  /** The choices are read now, as they were when the button was pressed. */
+  #answer(hateful) {
+    const { scope, clear_meme } = this.#option(hateful);
+    const [file] = this.#picture.files;
+    const fields = {
+      ...this.#subject,
+      who: preferences.who,
+      hateful,
+      scope,
+      clear_meme,
+      reason: this.#reason.value.trim() || null,
+      seen_until: this.#preview.as_of,
+      idempotency_key: `${this.#id}-${hateful}-${scope}`,
+    };
+    return async () => store({ ...fields, ...(file && { image: await dataUrl(file) }) });
+  }
+}
+
+/** Sends a label until the service says whether it is stored. Its key makes that safe. */
+async function store(fields) {
+  const name = `Your label "${fields.hateful ? "hateful" : "not hateful"}"`;
+  for (let tries = 0; ; tries++) {
+    try {
+      const receipt = await post("v1/labels", fields, AbortSignal.timeout(REPLY_MS));
+      if (tries) say();
+      return receipt;
+    } catch (failure) {
+      if (!failure.passing) throw new Error(`${name} was not stored. ${failure.message}`);
+      if (tries) say(`${name} is not confirmed yet. This page keeps sending it, and it is stored only once. ${failure.reason}`);
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS[tries] ?? RETRY_MS.at(-1)));
+    }
+  }
+}
+
+function dataUrl(file) {
+  return new Promise((resolve, reject) => {
+    const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result), onerror: () => reject(reader.error) });
+    reader.readAsDataURL(file);
+  });
+}
