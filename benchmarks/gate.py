@@ -25,7 +25,6 @@ from memesift.models.fusion.model import Fusion
 from memesift.schema.meme import Example, Meme
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.scoring.scorer import Score, Scorer
-from memesift.store.questions import Sample
 from memesift.training.fit import fit_model
 from memesift.training.loop.gather import Gathered, Labelled
 from memesift.training.loop.judge import measure
@@ -115,7 +114,7 @@ def main(
                     [memes[at] for at in rest[part]] for part in split_off(hateful[rest], groups[rest], [FIXED], draw)
                 )
                 data = Gathered(examples, its_base, Labelled.of(fixed), held_back, mentions, set(), 0)
-                ruling = rule(measure(old, challenger, data, True, Sample([], np.ones(0))), True, 0.01)
+                ruling = rule(measure(old, challenger, data, True), True, 0.01)
                 gain = challenger.auroc(untouched) - old.auroc(untouched)
                 found[name].append((gain, ruling.outcome == "pass", "harmless sentences" in ruling.reason))
 

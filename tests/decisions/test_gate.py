@@ -43,7 +43,7 @@ def test_labels_that_look_inverted_wait_for_a_person_unless_a_fixed_set_decides(
     [
         ("ece", 0.08, 0.12, 0.14, "calibration"),
         ("blocked", 0, 0.015, 0.03, "block 3.0%"),
-        ("blocked", 0.1, 0.14, 0.16, "block 16.0%"),
+        ("blocked", 0.1, 0.1, 0.11, "block 11.0%"),
         ("mentions", 0, 0.9, 1.1, "name: otters"),
         ("mentions", 0.8, 1.15, 1.25, "name: otters"),
         ("mentions", 1.3, 1.45, 1.55, "name: otters"),
@@ -62,6 +62,15 @@ def test_a_better_ranking_does_not_excuse_worse_behaviour(check, live, borne, no
         "fail",
         True,
     )
+
+
+@given(st.floats(0, 0.2), st.lists(st.floats(1, 1.5), min_size=5))
+def test_the_limit_on_blocked_traffic_does_not_compound(first, rises):
+    live = first
+    for rise in rises:
+        findings = Findings(fixed=gain(5, 1), blocked=Pair(live=live, challenger=live * rise))
+        live *= rise if rule(findings, True, 0.01).outcome == "pass" else 1
+    assert live <= max(first, 0.02)
 
 
 def test_too_little_data_is_counted_in_distinct_pictures_of_each_class():

@@ -9,6 +9,7 @@ from memesift.decisions.thresholds import (
     count_scores,
     decide,
     outlook,
+    review_at_load,
     review_within,
     thresholds_in_force,
 )
@@ -62,6 +63,28 @@ def test_a_budget_is_kept_and_no_lower_threshold_would_keep_it(positives, negati
     review = review_within(budget, counted(positives, negatives), None, base_rate)
     assert review == 1 or share(review) <= budget + 1e-9
     assert all(share(cut) > budget - 1e-9 for cut in CUTS if cut < review)
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 99), st.integers(1, 10)), min_size=1), st.floats(0.01, 1), st.integers(50, 100)
+)
+def test_no_other_threshold_comes_closer_to_the_load(posts, load, block):
+    scores, weights = np.array(posts).T / [[100], [sum(weight for _, weight in posts)]]
+    start = Thresholds(review=0.3, block=block / 100)
+
+    def miss(review):
+        decisions = np.array([decide(score, start.model_copy(update={"review": review})) for score in scores])
+        return abs(weights[decisions == "review"].sum() - load)
+
+    review = review_at_load(load, scores, weights, start, counted([0.001], [0.5]))
+    assert miss(review) <= min(map(miss, [*scores, 1])) + 1e-9
+
+
+@pytest.mark.parametrize(("load", "sent"), [(0.2, 20), (0, 1), (0.9, 60)])
+def test_a_kept_load_is_at_least_a_hundredth_and_at_most_what_catches_every_hateful_meme(load, sent):
+    scores = np.linspace(0.005, 0.995, 100)
+    review = review_at_load(load, scores, np.full(100, 0.01), Thresholds(), counted([0.41, 0.9], [0.1]))
+    assert (scores >= review).sum() == sent
 
 
 @pytest.fixture

@@ -29,13 +29,14 @@ def describe_decisions(card: "ModelCard", settings: "Settings") -> str:
     from memesift.decisions.thresholds import outlook, policy_in_force, thresholds_in_force
 
     base_rate, thresholds = policy_in_force(card.recipe, settings).base_rate, thresholds_in_force(card, settings)
-    lines = [f"Decisions, if {100 * base_rate:g}% of traffic is hateful and it is like the held-out memes:"]
+    like = "the sample taken when it was trained" if card.traffic_shares else "the held-out memes"
+    lines = [f"Decisions, if {100 * base_rate:g}% of traffic is hateful and it is like {like}:"]
     for decision, threshold in thresholds:
         if threshold is None:
             lines.append(f"  {decision:<9}never")
             continue
-        precision, recall, share = outlook(card.held_out_scores, threshold, base_rate)
-        figures = "no held-out meme scores so high"
+        precision, recall, share = outlook(card.held_out_scores, threshold, base_rate, card.traffic_shares)
+        figures = "no meme scores so high"
         if precision is not None:
             figures = f"precision {precision:.1%}, recall {recall:.1%}, {share:.2%} of traffic"
         lines.append(f"  {decision:<9}from {threshold:.3f}: {figures}")

@@ -12,7 +12,7 @@ from memesift.schema.turn import Comparison, Findings
 _LOSS_BORNE = 0.01  # of AUROC, at the one-sided 95% bound
 _ECE_BORNE, _ECE_RISE = 0.1, 0.05
 _SURE = 0.99
-_BLOCK_RISE = 1.5  # times the live model's share
+_BLOCKED_BORNE = 2  # times the base rate. Past that, the share may not rise at all, or small steps would add up
 _BIAS_BORNE, _BIAS_RISE = 1.0, 0.4  # log-odds
 _BIAS_CEILING = 1.5  # past which it may not rise at all, or small steps would add up
 
@@ -40,7 +40,8 @@ def ask_for_more(fixed: tuple[int, int], held_back: tuple[int, int], share: floa
 def rule(findings: Findings, fixed_decides: bool, base_rate: float) -> Ruling:
     """Where the fixed set is too small to decide, the held-back labels must be enough to."""
     sets = {"the fixed set": findings.fixed, "held-back labels": findings.held_back}
-    figures = " ".join(f"On {name}, {found}." for name, found in sets.items() if found)
+    rankings = [f"On {name}, {found}." for name, found in sets.items() if found]
+    figures = " ".join([*rankings, *_describe_load(findings)])
     faults = [*_ranks_worse(findings, fixed_decides), *_behaves_worse(findings, base_rate)]
     if not fixed_decides and findings.new_labels and findings.new_labels.high < 0:
         doubt = (
@@ -54,6 +55,16 @@ def rule(findings: Findings, fixed_decides: bool, base_rate: float) -> Ruling:
 def repeats(changes: Collection[object], rolled_back: Collection[object]) -> bool:
     """Whether most of what a challenger changes in the live version's data is what a rolled-back version changed."""
     return 2 * sum(each in rolled_back for each in changes) > len(changes)
+
+
+def _describe_load(findings: Findings) -> Iterator[str]:
+    if (reviewed := findings.reviewed) and (recall := findings.recall):
+        yield (
+            f"It would send {reviewed.challenger:.1%} of traffic to review (before: {reviewed.live:.1%}), and at that "
+            f"load catch {recall.challenger:.1%} of the hateful memes (before: {recall.live:.1%})."
+        )
+        if not findings.sampled:
+            yield "Too little traffic was sampled, so that load is estimated from the labels."
 
 
 def _ranks_worse(findings: Findings, fixed_decides: bool) -> Iterator[str]:
@@ -74,8 +85,11 @@ def _is_a_loss(comparison: Comparison | None) -> bool:
 def _behaves_worse(findings: Findings, base_rate: float) -> Iterator[str]:
     if (ece := findings.ece) and ece.challenger > max(_ECE_BORNE, ece.live + _ECE_RISE):
         yield f"Its calibration error is {ece.challenger:.2f}, up from {ece.live:.2f}."
-    if (blocked := findings.blocked) and blocked.challenger > max(2 * base_rate, _BLOCK_RISE * blocked.live):
-        yield f"It would block {blocked.challenger:.1%} of traffic, up from {blocked.live:.1%}."
+    if (blocked := findings.blocked) and blocked.challenger > max(_BLOCKED_BORNE * base_rate, blocked.live):
+        yield (
+            f"It would block {blocked.challenger:.1%} of traffic, up from {blocked.live:.1%}, "
+            f"though `base_rate` says that {base_rate:.1%} is hateful."
+        )
     biased = [
         group
         for group, effect in findings.mentions.items()

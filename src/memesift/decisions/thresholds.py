@@ -1,5 +1,6 @@
 """From scores to `allow`, `review` and `block`."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +16,14 @@ HATEFUL_FROM = 0.5
 CUTS: NDArray[np.float64] = np.concatenate([[0.0], expit(np.arange(-100, 101) / 10)])
 """Where a threshold may be put. They are part of the archive format."""
 _CONFIDENCE = 0.95
+_LEAST_LOAD = 0.01  # of traffic. Were a load of nothing kept, no later version could ever flag what it has learnt
 
 
 class Outlook(NamedTuple):
-    """What to expect of the memes at or above a threshold, in traffic that is like the held-out memes."""
+    """What to expect of the memes at or above a threshold."""
 
     precision: float | None
-    """None when no held-out meme scores so high."""
+    """None when no meme scores so high."""
     recall: float
     share: float
     """Of all traffic."""
@@ -42,11 +44,38 @@ def count_scores(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> Sco
 
 
 def choose_thresholds(counts: ScoreCounts, policy: Policy) -> Thresholds:
-    recall, _ = _rates(counts)
-    # A meme that is called hateful is never allowed unseen, however well the classes part.
-    review = min(float(CUTS[recall >= policy.review_recall][-1]), HATEFUL_FROM)
+    review = _review_for_recall(counts, policy.review_recall)
     supported = CUTS[(CUTS >= HATEFUL_FROM) & (least_precision(counts, policy.base_rate) >= policy.block_precision)]
     return Thresholds(review=review, block=float(supported[0]) if len(supported) else None)
+
+
+def _review_for_recall(counts: ScoreCounts, wanted: float) -> float:
+    """It is never above 0.5, however well the classes part."""
+    recall, _ = _rates(counts)
+    return min(float(CUTS[recall >= wanted][-1]), HATEFUL_FROM)
+
+
+def review_at_load(
+    load: float, scores: NDArray[np.float64], weights: NDArray[np.float64], start: Thresholds, counts: ScoreCounts
+) -> float:
+    """Returns the threshold that comes closest to sending `load`, a share of all traffic, to review.
+
+    Each score stands for its weight of traffic. Of thresholds that come equally close, the one nearest to `start` wins.
+    The result is no lower than it takes to catch every hateful meme of `counts`, as more reviews would find nothing.
+    """
+    distinct = np.unique(scores)
+    choices = np.concatenate([[start.review], CUTS, (distinct[1:] + distinct[:-1]) / 2])
+    choices = choices[choices >= _review_for_recall(counts, 1)]
+    unblocked = weights if start.block is None else weights * (scores < start.block)
+    misses = np.abs(shares_from(choices, scores, unblocked) - max(load, _LEAST_LOAD)).round(12)
+    return float(choices[np.lexsort((np.abs(choices - start.review), misses))[0]])
+
+
+def shares_from(
+    thresholds: NDArray[np.float64], scores: NDArray[np.float64], weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Returns the weight of the scores at or above each threshold."""
+    return np.asarray((scores >= thresholds[:, None]) @ weights)
 
 
 def thresholds_in_force(card: ModelCard, settings: Settings) -> Thresholds:
@@ -61,7 +90,7 @@ def thresholds_in_force(card: ModelCard, settings: Settings) -> Thresholds:
         review = settings.review_threshold
     elif settings.reviews_per_day is not None and settings.memes_per_day:
         budget = settings.reviews_per_day / settings.memes_per_day
-        review = review_within(budget, card.held_out_scores, block, policy.base_rate)
+        review = review_within(budget, card.held_out_scores, block, policy.base_rate, card.traffic_shares)
     return Thresholds(review=review if block is None else min(review, block), block=block)
 
 
@@ -69,18 +98,25 @@ def policy_in_force(recipe: BaseRecipe, settings: Settings) -> Policy:
     return recipe.decisions.model_copy(update={"base_rate": settings.base_rate or recipe.decisions.base_rate})
 
 
-def review_within(budget: float, counts: ScoreCounts, block: float | None, base_rate: float) -> float:
+def review_within(
+    budget: float, counts: ScoreCounts, block: float | None, base_rate: float, traffic: Sequence[float] | None = None
+) -> float:
     """The lowest threshold that sends no more than `budget`, a share of all traffic, to people."""
-    recall, false_rate = _rates(counts)
-    blocked = 0.0 if block is None else outlook(counts, block, base_rate).share
-    affordable = CUTS[base_rate * recall + (1 - base_rate) * false_rate - blocked <= budget]
+    blocked = 0.0 if block is None else outlook(counts, block, base_rate, traffic).share
+    affordable = CUTS[_shares(counts, base_rate, traffic) - blocked <= budget]
     return float(affordable[0]) if len(affordable) else 1.0
 
 
-def outlook(counts: ScoreCounts, threshold: float, base_rate: float) -> Outlook:
-    recall, false_rate = (float(np.interp(threshold, CUTS, rates)) for rates in _rates(counts))
-    share = base_rate * recall + (1 - base_rate) * false_rate
-    return Outlook(base_rate * recall / share if share else None, recall, share)
+def outlook(counts: ScoreCounts, threshold: float, base_rate: float, traffic: Sequence[float] | None = None) -> Outlook:
+    curves = _rates(counts)[0], _shares(counts, base_rate, traffic)
+    recall, share = (float(np.interp(threshold, CUTS, curve)) for curve in curves)
+    return Outlook(min(base_rate * recall / share, 1) if share else None, recall, share)
+
+
+def _shares(counts: ScoreCounts, base_rate: float, traffic: Sequence[float] | None) -> NDArray[np.float64]:
+    """The share of traffic at each cut: as it was measured, or else as the held-out memes suggest at the base rate."""
+    recall, false_rate = _rates(counts)
+    return np.array(traffic) if traffic else base_rate * recall + (1 - base_rate) * false_rate
 
 
 def _rates(counts: ScoreCounts) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -34,15 +34,22 @@ def _summary(version: Version) -> VersionSummary:
 def _dial(home: Home, card: ModelCard) -> Dial:
     settings, counts = home.settings, card.held_out_scores
     thresholds, base_rate = thresholds_in_force(card, settings), policy_in_force(card.recipe, settings).base_rate
-    blocked = 0 if thresholds.block is None else outlook(counts, thresholds.block, base_rate).share
+    blocked = 0 if thresholds.block is None else outlook(counts, thresholds.block, base_rate, card.traffic_shares).share
     highest = 1 if thresholds.block is None else thresholds.block
     cuts = []
     for threshold in sorted({thresholds.review, *(cut for cut in CUTS.tolist() if 0.001 < cut <= min(highest, 0.999))}):
-        precision, recall, share = outlook(counts, threshold, base_rate)
+        precision, recall, share = outlook(counts, threshold, base_rate, card.traffic_shares)
         cuts.append(Cut(threshold=threshold, precision=precision, recall=recall, reviewed=share - blocked))
     traffic = settings.memes_per_day or _daily_traffic(home)
     budgeted = settings.reviews_per_day is not None
-    return Dial(cuts=cuts, thresholds=thresholds, base_rate=base_rate, memes_per_day=traffic, budgeted=budgeted)
+    return Dial(
+        cuts=cuts,
+        thresholds=thresholds,
+        base_rate=base_rate,
+        memes_per_day=traffic,
+        budgeted=budgeted,
+        sampled=bool(card.traffic_shares),
+    )
 
 
 def _daily_traffic(home: Home) -> int:

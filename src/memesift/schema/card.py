@@ -114,6 +114,8 @@ class ModelCard(BaseModel):
     held_out: Evaluation
     """On training memes, each scored by a model that had not learnt from it."""
     held_out_scores: ScoreCounts
+    traffic_shares: list[float] | None = None
+    """The share of real traffic that scored at or above each of the cuts, if `retrain` had a sample to measure."""
     files: list[DataFile]
     counts: list[ExampleCount]
     checkpoints: list[Checkpoint]

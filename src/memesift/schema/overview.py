@@ -37,6 +37,8 @@ class Dial(BaseModel):
     memes_per_day: int
     budgeted: bool
     """Whether `reviews_per_day` sets the threshold."""
+    sampled: bool
+    """Whether the shares of traffic were measured on a sample of it, and not supposed from the held-out memes."""
 
 
 class Overview(BaseModel):

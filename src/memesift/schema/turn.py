@@ -42,8 +42,14 @@ class Findings(BaseModel):
     held_back: Comparison | None = None
     ece: Pair | None = None
     """Beyond what chance would give on so few memes."""
+    reviewed: Pair | None = None
+    """The share of traffic that is sent to review for its score."""
     blocked: Pair | None = None
     """The share of traffic."""
+    sampled: int | None = None
+    """How many sampled posts those shares were measured on. With 0, labelled memes stood in for traffic."""
+    recall: Pair | None = None
+    """The share of the deciding set's hateful memes that is sent to review or blocked."""
     mentions: dict[str, Pair] = {}
     """By group: how much its name adds to the log-odds of a harmless sentence."""
     new_labels: Comparison | None = None

@@ -1,6 +1,7 @@
 """Measures a challenger against the live model, for the gate to rule on."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,47 +14,46 @@ from memesift.decisions.thresholds import decide
 from memesift.schema.meme import Meme, Picture
 from memesift.schema.turn import Findings, Pair
 from memesift.scoring.scorer import Scorer
-from memesift.store.questions import Sample
 from memesift.training.evaluate import score_all
 from memesift.training.loop.gather import Gathered, Labelled
 from memesift.training.loop.mentions import Mentions, as_memes
 
 _PICTURES_AT = (0.2, 0.35, 0.5, 0.65, 0.8)
-_LEAST_TRAFFIC = 50  # sampled memes, to say anything of a share
 
 
-def measure(live: Scorer, challenger: Scorer, data: Gathered, fixed_decides: bool, traffic: Sample) -> Findings:
+def measure(live: Scorer, challenger: Scorer, data: Gathered, fixed_decides: bool) -> Findings:
     def of_both(figure: Callable[[Scorer], float]) -> Pair:
         return Pair(live=figure(live), challenger=figure(challenger))
 
-    def blocked(scorer: Scorer) -> float:
-        blocks = [decide(score, scorer.thresholds) == "block" for score in _scores(scorer, traffic.memes)]
-        return float(np.average(blocks, weights=1 / traffic.chances))
-
     findings = Findings()
     findings.fixed, findings.held_back = (
-        compare(_scores(live, each.memes), _scores(challenger, each.memes), each.hateful, each.groups)
+        compare(scores_of(live, each.memes), scores_of(challenger, each.memes), each.hateful, each.groups)
         for each in (data.fixed, data.held_back)
     )
     deciding = data.fixed if fixed_decides else data.held_back
     findings.ece = of_both(lambda scorer: _calibration_error(scorer, deciding))
-    findings.blocked = of_both(blocked) if len(traffic.memes) >= _LEAST_TRAFFIC else None
+    findings.recall = of_both(lambda scorer: _recall(scorer, deciding))
     harmless = [meme for meme, hateful in zip(deciding.memes, deciding.hateful, strict=True) if not hateful]
     pictures = _usual_pictures(live, harmless)
     before, after = (_name_effects(scorer, data.mentions, pictures) for scorer in (live, challenger))
     findings.mentions = {group: Pair(live=before[group], challenger=after[group]) for group in before}
     if not fixed_decides:
         new = Labelled.of(data.new)
-        findings.new_labels = compare(np.zeros(len(new.memes)), _scores(live, new.memes), new.hateful, new.groups)
+        findings.new_labels = compare(np.zeros(len(new.memes)), scores_of(live, new.memes), new.hateful, new.groups)
     return findings
 
 
-def _scores(scorer: Scorer, memes: Sequence[Meme]) -> NDArray[np.float64]:
+def scores_of(scorer: Scorer, memes: Sequence[Meme]) -> NDArray[np.float64]:
     return np.array([score.calibrated for score in score_all(scorer, memes, "Judging")])
 
 
 def _logits(scorer: Scorer, memes: Sequence[Meme]) -> NDArray[np.float64]:
-    return np.asarray(logit(_scores(scorer, memes).clip(1e-9, 1 - 1e-9)))
+    return np.asarray(logit(scores_of(scorer, memes).clip(1e-9, 1 - 1e-9)))
+
+
+def _recall(scorer: Scorer, labelled: Labelled) -> float:
+    scores = scores_of(scorer, list(compress(labelled.memes, labelled.hateful)))
+    return float(np.mean([decide(score, scorer.thresholds) != "allow" for score in scores]))
 
 
 def _calibration_error(scorer: Scorer, labelled: Labelled) -> float:
@@ -64,7 +64,7 @@ def _calibration_error(scorer: Scorer, labelled: Labelled) -> float:
 
 def _usual_pictures(scorer: Scorer, harmless: Sequence[Meme]) -> list[Picture]:
     """Of middling score: one that settles the score alone would hide what the words do."""
-    ranked = [picture for row in np.argsort(_scores(scorer, harmless)) if (picture := harmless[row].picture)]
+    ranked = [picture for row in np.argsort(scores_of(scorer, harmless)) if (picture := harmless[row].picture)]
     return [ranked[int(share * len(ranked))] for share in _PICTURES_AT] if ranked else []
 
 

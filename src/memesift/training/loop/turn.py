@@ -27,10 +27,12 @@ from memesift.schema.version import Version
 from memesift.scoring.coverage import coverage
 from memesift.scoring.scorer import Scorer
 from memesift.store.home import UPKEEP, Home
+from memesift.store.traffic_sample import sample_traffic
 from memesift.training.challenger import Challenger, fingerprint, trained
 from memesift.training.datasets import describe_file, keep_rows, read_lazily
 from memesift.training.loop.gather import Gathered, gather, learnt, teaching
 from memesift.training.loop.judge import measure
+from memesift.training.loop.review_load import Load, keep_review_load
 from memesift.training.loop.survey import Survey, Unlabelled
 from memesift.training.train import untrained_model
 
@@ -182,7 +184,10 @@ class _Turn:
                     return self._skipped(f"The pseudo-labels did not help. {reason}")
                 challenger = control
         self.selection.pseudo_labels_kept = any(each.is_pseudo for each in challenger.examples)
-        return self._publish(challenger, *self._judge(challenger))
+        sample = sample_traffic(self.home, _TRAFFIC_SCORED)
+        load = keep_review_load(self.scorer, challenger, self.data, sample, self.home.settings)
+        challenger = challenger._replace(card=load.card)
+        return self._publish(challenger, *self._judge(challenger, load))
 
     def _train(self, runs: ExitStack, examples: list[Example]) -> Challenger:
         files = self.live.card.files if self.data.lives else []  # the starter's data is not here to be trained on
@@ -198,12 +203,15 @@ class _Turn:
         self.selection.control = found
         return found is not None and found.low > 0
 
-    def _judge(self, challenger: Challenger) -> tuple[Ruling, Findings]:
+    def _judge(self, challenger: Challenger, load: Load) -> tuple[Ruling, Findings]:
         settings = self.home.settings
         fixed_decides = not any(self.data.fixed.lacking(settings.gate_least))
         scorer = Scorer.of(challenger.model, challenger.card, settings)
-        findings = measure(self.scorer, scorer, self.data, fixed_decides, self.home.questions.sample(_TRAFFIC_SCORED))
+        findings = measure(self.scorer, scorer, self.data, fixed_decides)
+        findings.reviewed, findings.blocked, findings.sampled = load.reviewed, load.blocked, load.sampled
         ruling = rule(findings, fixed_decides, policy_in_force(self.live.card.recipe, settings).base_rate)
+        if settings.review_threshold is not None:
+            ruling = ruling._replace(reason=f"{ruling.reason} The load follows `review_threshold`, which is set.")
         if ruling.outcome == "pass" and (earlier := self._rolled_back_like(challenger)):
             ruling = Ruling("wait", f"It mostly repeats version {earlier}, which was rolled back. {ruling.reason}")
         elif ruling.outcome == "pass" and settings.require_approval:

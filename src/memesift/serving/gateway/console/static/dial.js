@@ -2,7 +2,7 @@
 
 import { count, fill, h, percent } from "./dom.js";
 
-export function dial({ cuts, thresholds, base_rate, memes_per_day, budgeted }) {
+export function dial({ cuts, thresholds, base_rate, memes_per_day, budgeted, sampled }) {
   const inForce = cuts.findIndex((cut) => cut.threshold === thresholds.review);
   const slider = h("input", { type: "range", max: cuts.length - 1, value: inForce, oninput: update });
   const traffic = h("input", { type: "number", min: 0, value: memes_per_day, oninput: update });
@@ -26,7 +26,8 @@ export function dial({ cuts, thresholds, base_rate, memes_per_day, budgeted }) {
   }
 
   update();
-  const premise = `If ${percent(base_rate)} of your traffic is hateful, and it is like the live version's held-out memes.`;
+  const like = sampled ? "the sample taken when the live version was trained" : "the live version's held-out memes";
+  const premise = `If ${percent(base_rate)} of your traffic is hateful, and it is like ${like}. Recall is on held-out memes.`;
   return [
     h("p", { class: "faint" }, premise),
     h("label", {}, "Review threshold", slider),

@@ -58,7 +58,7 @@ function earlierTurns(runs) {
   return runs.length > 0 && h("details", {}, h("summary", {}, "Earlier turns"), h("ol", { class: "turns" }, items));
 }
 
-function findings({ fixed, held_back, ece, blocked, mentions }) {
+function findings({ fixed, held_back, ece, reviewed, recall, blocked, mentions }) {
   const compared = (name, set) => set && [`AUROC on ${count(set.n)} ${name}`, points(set.before), points(set.after)];
   const pair = (name, both, format) => both && [name, format(both.live), format(both.challenger)];
   const [group, bias] = Object.entries(mentions).sort((one, other) => other[1].challenger - one[1].challenger)[0] ?? [];
@@ -66,6 +66,8 @@ function findings({ fixed, held_back, ece, blocked, mentions }) {
     compared("memes of the fixed set", fixed),
     compared("held-back labels", held_back),
     pair("Calibration error, beyond chance", ece, (value) => value.toFixed(3)),
+    pair("Traffic sent to review", reviewed, percent),
+    pair("Recall at that load", recall, percent),
     pair("Traffic blocked", blocked, percent),
     pair(`Most log-odds that a name adds (${group})`, bias, (value) => value.toFixed(2)),
   ];
