@@ -165,6 +165,7 @@ class Scorer:
 
     def verdict(self, meme: Meme, score: Score, ref: str | None = None) -> Verdict:
         decision, covered = decide(score.calibrated, self.thresholds), coverage(meme, self.languages)
+        hateful = score.calibrated >= HATEFUL_FROM and decision != "allow"
         no_text = meme.picture is not None and not meme.text
         if decision == "allow" and (not covered.can_be_judged or (self.review_no_text and no_text)):
             decision = "review"
@@ -178,7 +179,7 @@ class Scorer:
             id=uuid.uuid4().hex,
             ref=ref,
             score=score.calibrated,
-            hateful=score.calibrated >= HATEFUL_FROM,
+            hateful=hateful,
             decision=decision,
             model_version=self.version,
             text_source=meme.text_source,
