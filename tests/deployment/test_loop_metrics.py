@@ -1,6 +1,7 @@
 """What the alerts on retraining read."""
 
 import asyncio
+from contextlib import nullcontext
 from datetime import UTC, datetime
 
 import pytest
@@ -16,17 +17,19 @@ from memesift.serving.gateway.loop_metrics import LoopMetrics
         ("", 0),
         ("failed skipped", 0),
         ("failed rejected failed failed", 2),
-        ("promoted failed unfinished", 1),
-        ("promoted unfinished unfinished unfinished", 2),
+        ("promoted failed running", 1),
+        ("promoted failed killed", 2),
+        ("promoted killed killed running", 2),
     ],
 )
 def test_failed_and_killed_turns_count_until_one_ends_well_but_a_running_one_does_not(home, history, failures):
     for ending in history.split():
         run = Run(started_at=datetime.now(UTC), live="1", seed=0, settings={})
         number = home.turns.start(run)
-        if ending != "unfinished":
+        if ending not in ("killed", "running"):
             run.turn = None if ending == "failed" else Turn(outcome=ending, reason="")
             home.turns.finish(number, run, None)
     registry = CollectorRegistry()
-    asyncio.run(LoopMetrics(home, registry).refresh())
+    with home.lock("turn") if history.endswith("running") else nullcontext():
+        asyncio.run(LoopMetrics(home, registry).refresh())
     assert registry.get_sample_value("memesift_retrain_failures_in_a_row") == failures

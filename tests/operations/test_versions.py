@@ -1,6 +1,12 @@
+from datetime import UTC, datetime
+
 import pytest
 
+from memesift.operations import replicas
+from memesift.operations.replicas import report_replica
 from memesift.registry.model_store import add_version, archive_path
+from memesift.schema.turn import Run
+from memesift.schema.version import Replica
 from tests.support.commands import run
 
 pytestmark = pytest.mark.usefixtures("either_store")
@@ -54,3 +60,37 @@ def test_people_can_read_the_list_and_the_card():
     assert run("models", "list").ok().splitlines()[1].split()[:3] == ["1", "live", "tiny"]
     assert "train.jsonl, val.jsonl" in run("models", "show").ok()
     assert "There is no version 9. This home has: 1." in run("models", "show", "9").stderr
+
+
+def states():
+    return [each["state"] for each in models("list")]
+
+
+def test_a_rollback_that_names_its_version_goes_nowhere_else(five_versions):
+    for version in "23":
+        models("promote", version)
+    assert "would make version 2 live" in run("models", "rollback", "1").stderr
+    assert models("rollback", "2")["version"] == "2"
+    assert (run("models", "rollback", "2").code, five_versions.versions.live()) == (1, "2")
+    assert states() == ["stored", "live", "rolled back", "stored", "stored"]
+
+
+def test_the_list_shows_what_replicas_answer_with_until_they_fall_silent(five_versions, monkeypatch):
+    models("promote", "2")
+    report_replica(five_versions, "a", Replica(host="first", answering="2"))
+    report_replica(five_versions, "b", Replica(host="second", answering=None))
+    assert states()[:2] == ["stored", "loading"]
+    report_replica(five_versions, "b", Replica(host="second", answering="1", failed=["2"]))
+    assert states()[:2] == ["answering", "failed to load"]
+    assert "failed to load on second, where version 1 answers" in run("models", "list").ok()
+    assert "Version 2 (failed to load)" in run("models", "show").ok()
+    monkeypatch.setattr(replicas, "_SILENT_AFTER", -1)
+    assert states()[:2] == ["stored", "live"]
+
+
+def test_a_turn_is_running_only_while_its_process_holds_the_lock(five_versions):
+    with five_versions.lock("turn"):
+        five_versions.turns.start(Run(started_at=datetime.now(UTC), live="1", seed=0, settings={}))
+        assert run("models", "runs").ok().strip().endswith("running")
+    assert "failed: It was killed" in run("models", "runs").ok()
+    assert five_versions.turns.outcomes() == {"failed": 1}

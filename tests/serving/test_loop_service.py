@@ -7,6 +7,8 @@ import grpc
 import pytest
 
 from memesift.inputs.pictures import for_a_viewer
+from memesift.operations.replicas import running_replicas
+from memesift.registry.model_store import LOCK, add_version, archive_path
 from memesift.v1.moderation_pb2 import LabelRequest
 from tests.support import memes
 from tests.support.service import as_json, as_message, serving, wait_until
@@ -31,6 +33,23 @@ def test_labels_act_at_once_and_the_schedule_learns_from_them(weak, tmp_path, mo
         wait_until(lambda: service.metric("retrains_total", outcome="promoted"))
         assert service.metric("retrain_last_success_timestamp_seconds") > 0
         assert math.isnan(service.metric("audited_precision"))
+        a_version_that_fails_to_load_is_not_shown_as_live(service, weak, tmp_path)
+    assert running_replicas(weak) == []
+
+
+def a_version_that_fails_to_load_is_not_shown_as_live(service, home, tmp_path):
+    def states():
+        return {each["version"]: each["state"] for each in service.http.get("/review/api/models").json()["versions"]}
+
+    wait_until(lambda: "live" in states().values() and running_replicas(home))
+    (empty := tmp_path / "no weights").mkdir()
+    with home.lock(LOCK):
+        good = home.versions.get()
+        broken = add_version(home, empty, good.card, [], "broken", live=False).version
+        archive_path(home, broken).unlink()
+        home.versions.make_live(broken)
+    wait_until(lambda: states()[broken] == "failed to load")
+    assert states()[good.version] == "answering"
 
 
 def a_label_acts_on_copies_until_it_is_undone(service):

@@ -9,6 +9,7 @@ import psutil
 import pytest
 import yaml
 
+from memesift.operations.turns import latest_turns
 from memesift.operations.versions import promote
 from memesift.registry.model_store import add_version
 from memesift.schema.turn import Comparison
@@ -61,6 +62,7 @@ def test_wrong_labels_cannot_vouch_for_themselves_and_leave_no_trace_once_revoke
     turn = retrain()
     assert (turn["outcome"], weak.versions.live(), turn["gate"]["held_back"]["low"] > 0) == ("rejected", "2", True)
     assert weak.versions.get("3").reason == turn["reason"]
+    assert run("models", "show", "3", "--json").json()["state"] == "rejected"
     run("models", "promote", "3").ok()
     run("data", "revoke", "--who", "vandal").ok()
     assert (retrain()["outcome"], weak.versions.examples("4")) == ("promoted", weak.versions.examples("2"))
@@ -168,6 +170,17 @@ def test_it_does_not_override_a_promotion_made_while_it_trained(weak, tmp_path, 
     assert (retrain()["outcome"], weak.versions.live()) == ("rejected", "2")
 
 
+def test_a_turn_shows_as_running_and_then_as_stopped_by_ctrl_c(weak, monkeypatch):
+    def take(_):
+        assert latest_turns(weak, 1)[0].error is None
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(turns._Turn, "take", take)
+    with pytest.raises(KeyboardInterrupt):
+        turns.retrain(weak)
+    assert "failed: It was killed or stopped" in run("models", "runs").ok()
+
+
 def test_only_one_runs_at_a_time(weak):
     with weak.lock("retrain"):
         assert "Another retrain is running" in run("retrain").stderr
@@ -182,6 +195,7 @@ def test_a_kill_just_before_publishing_leaves_all_whole_and_the_next_turn_succee
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -signal.SIGKILL
     assert run("score", "--text", "hail", "--json").json()["model_version"] == "1"
     assert [each.version for each in weak.versions.all()] == ["starter", "1"]
+    assert "failed: It was killed" in run("models", "runs").ok()
     assert (retrain()["version"], weak.turns.outcomes()) == ("2", {"failed": 1, "promoted": 1})
 
 

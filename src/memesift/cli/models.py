@@ -18,12 +18,14 @@ def list_versions(as_json: options.Json = False) -> None:
     from rich.console import Console
     from rich.table import Table
 
+    from memesift.operations.version_states import version_states
     from memesift.registry.starter import starter_advice
     from memesift.schema.errors import NoModelError
 
     versions = (home := options.open_home()).versions.all()
+    states, notices = version_states(home, versions)
     if as_json:
-        print(json.dumps([version.model_dump(mode="json") for version in versions]))
+        print(json.dumps([each.model_dump(mode="json") | {"state": states[each.version]} for each in versions]))
         return
     if not versions:
         print(NoModelError())
@@ -32,8 +34,10 @@ def list_versions(as_json: options.Json = False) -> None:
     for each in versions:
         card = each.card
         created, auroc = f"{card.created:%Y-%m-%d %H:%M}", f"{card.validation.auroc:.3f}"
-        table.add_row(each.version, _state(each), card.recipe.name, created, auroc, each.reason)
+        table.add_row(each.version, states[each.version], card.recipe.name, created, auroc, each.reason)
     Console(markup=False, emoji=False).print(table)
+    for notice in notices:
+        print(notice)
     if advice := starter_advice(home):
         print(advice)
 
@@ -44,14 +48,17 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Show a version's model card."""
+    from memesift.operations.version_states import version_states
+
     home = options.open_home()
     shown = home.versions.get(version)
+    state = version_states(home, home.versions.all()).by_version[shown.version]
     if as_json:
-        print(shown.model_dump_json())
+        print(json.dumps(shown.model_dump(mode="json") | {"state": state}))
         return
     card = shown.card
     origin = f"from version {card.parent}" if card.parent else "from files"
-    print(f"Version {shown.version} ({_state(shown)}), trained {origin} on {card.created:%Y-%m-%d at %H:%M} UTC")
+    print(f"Version {shown.version} ({state}), trained {origin} on {card.created:%Y-%m-%d at %H:%M} UTC")
     if shown.reason:
         print(f"Gate: {shown.reason}")
     print(f"Recipe: {card.recipe.name}, seed {card.recipe.seed}, encoder {card.encoder}")
@@ -90,11 +97,14 @@ def promote(version: str, as_json: options.Json = False) -> None:
 
 
 @app.command()
-def rollback(as_json: options.Json = False) -> None:
+def rollback(
+    version: Annotated[str | None, typer.Argument(help="Refuse unless it leads to this version.")] = None,
+    as_json: options.Json = False,
+) -> None:
     """Go back to the version that was live before this one."""
     from memesift.operations.versions import rollback
 
-    _announce(rollback(options.open_home()), as_json)
+    _announce(rollback(options.open_home(), to=version), as_json)
 
 
 @app.command()
@@ -115,14 +125,16 @@ def runs(
     as_json: options.Json = False,
 ) -> None:
     """List the loop's turns, the oldest first."""
-    found = options.open_home().turns.latest(last)
+    from memesift.operations.turns import latest_turns
+
+    found = latest_turns(options.open_home(), last)
     if as_json:
         print(json.dumps([run.model_dump(mode="json") for run in found]))
         return
     for run in found:
         outcome, reason = (run.turn.outcome, run.turn.reason) if run.turn else ("failed", run.error)
         version = f" version {run.turn.version}" if run.turn and run.turn.version else ""
-        ending = f"{outcome}{version}: {reason}" if reason else "running, or killed"
+        ending = "running" if run.is_running else f"{outcome}{version}: {reason}"
         print(f"{run.started_at:%Y-%m-%d %H:%M} UTC, from version {run.live}, {ending}")
     if not found:
         print("There has been no turn yet. See: memesift retrain")
@@ -141,9 +153,6 @@ def repeat(version: str, as_json: options.Json = False) -> None:
     print(again.model_dump_json() if as_json else summary)
 
 
-def _state(version: "Version") -> str:
-    return "live" if version.live else "pruned" if version.pruned else "waiting" if version.waiting else "stored"
-
-
 def _announce(version: "Version", as_json: bool) -> None:
-    print(version.model_dump_json() if as_json else f"Version {version.version} is live.")
+    said = f"Version {version.version} is live. A running service swaps to it once it has loaded."
+    print(version.model_dump_json() if as_json else said)

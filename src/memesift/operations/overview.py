@@ -3,11 +3,13 @@
 from datetime import UTC, datetime, timedelta
 
 from memesift.decisions.thresholds import CUTS, outlook, policy_in_force, thresholds_in_force
+from memesift.operations.turns import latest_turns
+from memesift.operations.version_states import version_states
 from memesift.operations.versions import fallback
 from memesift.registry.starter import starter_advice
 from memesift.schema.card import ModelCard
 from memesift.schema.overview import Cut, Dial, Overview, VersionSummary
-from memesift.schema.version import Version
+from memesift.schema.version import State, Version
 from memesift.store.home import Home
 
 _RUNS = 10
@@ -16,19 +18,21 @@ _REAL_TRAFFIC, _SUPPOSED_TRAFFIC = 100, 10_000  # memes a day
 
 def overview(home: Home) -> Overview:
     versions, earlier = home.versions.all(), fallback(home)
+    states = version_states(home, versions)
     return Overview(
-        versions=[_summary(version) for version in versions],
+        versions=[_summary(version, states.by_version[version.version]) for version in versions],
+        notices=states.notices,
         rollback_to=earlier and earlier.version,
         starter_advice=starter_advice(home),
-        runs=home.turns.latest(_RUNS),
+        runs=latest_turns(home, _RUNS),
         audit=home.questions.audit(),
         dial=next((_dial(home, version.card) for version in versions if version.live), None),
     )
 
 
-def _summary(version: Version) -> VersionSummary:
-    state, card = version.model_dump(exclude={"card", "sha256"}), version.card
-    return VersionSummary(**state, created=card.created, recipe=card.recipe.name, validation=card.validation)
+def _summary(version: Version, state: State) -> VersionSummary:
+    row, card = version.model_dump(include={"version", "live", "pruned", "reason"}), version.card
+    return VersionSummary(**row, state=state, created=card.created, recipe=card.recipe.name, validation=card.validation)
 
 
 def _dial(home: Home, card: ModelCard) -> Dial:

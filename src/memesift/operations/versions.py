@@ -3,12 +3,14 @@
 from memesift.registry.model_store import LOCK, check_can_serve, delete_archive, verified_archive
 from memesift.schema.card import is_starter
 from memesift.schema.errors import HomeError
-from memesift.schema.version import Version
+from memesift.schema.version import Version, VersionChangedError
 from memesift.store.home import Home
 
 
-def promote(home: Home, version: str) -> Version:
+def promote(home: Home, version: str, *, live: str | None = None) -> Version:
+    """With `live`, it refuses unless that version is still the live one."""
     with home.lock(LOCK):
+        _check_still_live(home, live)
         chosen = home.versions.get(version)
         check_can_serve(chosen.card.recipe)
         verified_archive(home, chosen)
@@ -17,15 +19,29 @@ def promote(home: Home, version: str) -> Version:
         return home.versions.get()
 
 
-def rollback(home: Home) -> Version:
-    """Undoes the last promotion. Called again, it undoes the one before."""
+def rollback(home: Home, *, to: str | None = None, live: str | None = None) -> Version:
+    """Undoes the last promotion. Called again, it undoes the one before.
+
+    With `to` or `live`, it refuses unless it would lead to that version, or that version is still the live one.
+    """
     with home.lock(LOCK):
-        live = home.versions.get()
+        _check_still_live(home, live)
+        current = home.versions.get().version
         if (earlier := fallback(home)) is None:
-            raise HomeError(f"No version that still has its archive was live before version {live.version}.")
+            raise HomeError(f"No version that still has its archive was live before version {current}.")
+        if to not in (None, earlier.version):
+            raise VersionChangedError(
+                f"A rollback from version {current} would make version {earlier.version} live, not {to}, "
+                "so nothing was changed."
+            )
         verified_archive(home, earlier)
         home.versions.make_live(earlier.version, rollback=True)
         return home.versions.get()
+
+
+def _check_still_live(home: Home, expected: str | None) -> None:
+    if expected is not None and (live := home.versions.live()) and live != expected:
+        raise VersionChangedError(f"Version {live} is live now. That is not what you were shown, so nothing was done.")
 
 
 def prune(home: Home, keep: int) -> list[str]:

@@ -7,13 +7,14 @@ from pydantic import BaseModel
 from memesift.schema.card import Evaluation, Thresholds
 from memesift.schema.review import Audit
 from memesift.schema.turn import Run
+from memesift.schema.version import State
 
 
 class VersionSummary(BaseModel):
     version: str
     live: bool
-    waiting: bool
     pruned: bool
+    state: State
     reason: str | None
     created: datetime
     recipe: str
@@ -43,6 +44,8 @@ class Dial(BaseModel):
 
 class Overview(BaseModel):
     versions: list[VersionSummary]
+    notices: list[str]
+    """A sentence for each replica that does not answer with the live version."""
     rollback_to: str | None
     starter_advice: str | None
     """How to move to a newer starter than the live version has."""

@@ -97,3 +97,7 @@ class Run(BaseModel):
     settings: dict[str, JsonValue]
     turn: Turn | None = None
     error: str | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self.turn is None and self.error is None

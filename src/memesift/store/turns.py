@@ -2,14 +2,17 @@
 
 from collections import Counter
 from datetime import UTC, datetime
+from typing import Any
 
-from sqlalchemy import Engine, func, insert, select, update
+from sqlalchemy import Engine, Row, func, insert, select, update
 
 from memesift.schema.turn import Run
 from memesift.store.database import writing
 from memesift.store.tables import runs
 
 FAILED = "failed"
+_KILLED = "It was killed or stopped before it ended."
+_FAIL_UNFINISHED = update(runs).where(runs.c.outcome.is_(None)).values(outcome=FAILED)
 
 
 class Turns:
@@ -19,9 +22,14 @@ class Turns:
     def start(self, run: Run) -> int:
         """The caller holds the lock, so any turn that has not finished was killed."""
         with writing(self._engine) as connection:
-            connection.execute(update(runs).where(runs.c.outcome.is_(None)).values(outcome=FAILED))
+            connection.execute(_FAIL_UNFINISHED)
             added = insert(runs).values(record=run.model_dump(mode="json")).returning(runs.c.id)
             return int(connection.execute(added).scalar_one())
+
+    def fail_unfinished(self) -> None:
+        """The caller holds the lock, as for `start`."""
+        with writing(self._engine) as connection:
+            connection.execute(_FAIL_UNFINISHED)
 
     def finish(self, number: int, run: Run, inputs: str | None) -> None:
         """`inputs` is a fingerprint of all that the turn went by."""
@@ -42,8 +50,13 @@ class Turns:
     def latest(self, count: int) -> list[Run]:
         """The oldest first."""
         with self._engine.connect() as connection:
-            records = connection.scalars(select(runs.c.record).order_by(runs.c.id.desc()).limit(count)).all()
-        return [Run.model_validate(record) for record in reversed(records)]
+            rows = connection.execute(select(runs).order_by(runs.c.id.desc()).limit(count)).all()
+        return [_run(row) for row in reversed(rows)]
+
+    def rejected_versions(self) -> set[str]:
+        query = select(runs.c.record["turn", "version"].as_string()).where(runs.c.outcome == "rejected")
+        with self._engine.connect() as connection:
+            return set(connection.scalars(query))
 
     def outcomes(self) -> Counter[str]:
         query = select(runs.c.outcome, func.count()).where(runs.c.outcome.is_not(None)).group_by(runs.c.outcome)
@@ -56,3 +69,8 @@ class Turns:
                 select(func.max(runs.c.finished_at)).where(runs.c.outcome != FAILED)
             )
         return last
+
+
+def _run(row: Row[Any]) -> Run:
+    run = Run.model_validate(row.record)
+    return run.model_copy(update={"error": _KILLED}) if row.outcome == FAILED and not run.error else run

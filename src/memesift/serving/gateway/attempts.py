@@ -18,6 +18,10 @@ class Attempts:
     def loaded(self, version: str) -> None:
         del self._failures[version]
 
+    def failing(self) -> list[str]:
+        """Returns the versions whose last attempt failed."""
+        return sorted(self._failures)
+
     def all_failed(self, lineage: Sequence[str]) -> bool:
         return all(self._failures[version] for version in lineage)
 

@@ -13,6 +13,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from memesift.decisions.metrics import drift
+from memesift.operations.turns import latest_turns
 from memesift.schema.errors import HomeError
 from memesift.schema.turn import Outcome, Run
 from memesift.store.home import Home
@@ -43,6 +44,7 @@ class LoopMetrics(Collector):
 
     def _read(self) -> Iterator[Metric]:
         turns, waiting, audit = self._home.turns, self._home.questions.backlog(), self._home.questions.audit()
+        latest = latest_turns(self._home, _LOOKED_BACK)  # first, as it counts a killed turn as failed
         outcomes, counted = CounterMetricFamily("memesift_retrains", "Turns.", labels=["outcome"]), turns.outcomes()
         for outcome in (*get_args(Outcome), FAILED):
             outcomes.add_metric([outcome], counted[outcome])
@@ -52,7 +54,7 @@ class LoopMetrics(Collector):
             "retrain_last_success_timestamp_seconds", "When a turn last ended well.", last.timestamp() if last else None
         )
         meaning = f"Of the last {_LOOKED_BACK} turns, those that failed since one ended well."
-        yield _gauge("retrain_failures_in_a_row", meaning, _failures_in_a_row(turns.latest(_LOOKED_BACK)))
+        yield _gauge("retrain_failures_in_a_row", meaning, _failures_in_a_row(latest))
 
         sizes = GaugeMetricFamily("memesift_review_queue_size", "Questions waiting for people.", labels=["kind"])
         ages = GaugeMetricFamily("memesift_review_queue_age_seconds", "Of the oldest of them.", labels=["kind"])
@@ -75,8 +77,8 @@ class LoopMetrics(Collector):
 
 
 def _failures_in_a_row(runs: Sequence[Run]) -> int:
-    """`runs` has the oldest first. An unfinished one was killed, unless it is the newest, which may yet end well."""
-    over = runs[:-1] if runs and not runs[-1].finished_at else runs
+    """`runs` has the oldest first."""
+    over = [run for run in runs if not run.is_running]
     return len(list(takewhile(lambda run: run.turn is None, reversed(over))))
 
 

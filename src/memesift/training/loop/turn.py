@@ -15,6 +15,7 @@ from memesift.decisions.thresholds import policy_in_force
 from memesift.inputs.datafile import Row, Rows
 from memesift.models.cache import MemoryCache
 from memesift.models.kinds import Model
+from memesift.operations.turns import TURN_LOCK
 from memesift.registry.archive import sha256
 from memesift.registry.model_store import LOCK, add_version
 from memesift.registry.starter import newer_starter
@@ -54,15 +55,16 @@ def retrain(home: Home, pool: Rows | None = None, *, dry_run: bool = False) -> T
             return _Turn(home, live, pool, dry_run).take()
         settings = home.settings.model_dump(mode="json", include=_RULING_SETTINGS)
         run = Run(started_at=datetime.now(UTC), live=live.version, seed=live.card.recipe.seed, settings=settings)
-        number, turn = home.turns.start(run), _Turn(home, live, pool, dry_run)
-        try:
-            home.upkeep.run()
-            run.turn = turn.take()
-        except Exception as error:
-            run.error = str(error)
-            raise
-        finally:
-            home.turns.finish(number, run, turn.inputs if run.turn else None)
+        with home.lock(TURN_LOCK):
+            number, turn = home.turns.start(run), _Turn(home, live, pool, dry_run)
+            try:
+                home.upkeep.run()
+                run.turn = turn.take()
+            except Exception as error:
+                run.error = str(error) or type(error).__name__
+                raise
+            finally:
+                home.turns.finish(number, run, turn.inputs if run.turn else None)
         return run.turn
 
 

@@ -16,11 +16,12 @@ def models_routes(service: Service) -> APIRouter:
         return overview(home)
 
     @api.post("/models/{version}/promote", status_code=204)
-    def make_live(version: str) -> None:
-        promote(home, version)
+    def make_live(version: str, live: str) -> None:
+        """`live` is the version that the page showed as live, or is empty if it showed none."""
+        promote(home, version, live=live)
 
     @api.post("/rollback", status_code=204)
-    def go_back() -> None:
-        rollback(home)
+    def go_back(to: str, live: str) -> None:
+        rollback(home, to=to, live=live)
 
     return api

@@ -22,12 +22,15 @@ export function dial({ cuts, thresholds, base_rate, memes_per_day, budgeted, sam
     slider.setAttribute("aria-valuetext", Object.entries(shown).flat().join(" "));
     const instead = budgeted && [", in place of ", h("code", {}, "reviews_per_day"), ","];
     const change = ["To use it, put ", h("code", {}, `review_threshold = ${threshold}`), " in memesift.toml", instead, " and restart."];
+    const reviews = `reviews_per_day = ${Math.round(cut.reviewed * traffic.value)}`;
+    const budget = [h("code", {}, reviews), " with ", h("code", {}, `memes_per_day = ${Math.round(traffic.value)}`)];
+    change.push(" A score means another load to each version, so if you retrain, set ", budget, " instead.");
     fill(advice, cut === cuts[inForce] ? "This is the threshold in force. The slider changes nothing by itself." : change);
   }
 
   update();
   const like = sampled ? "the sample taken when the live version was trained" : "the live version's held-out memes";
-  const premise = `If ${percent(base_rate)} of your traffic is hateful, and it is like ${like}. Recall is on held-out memes.`;
+  const premise = `If ${percent(base_rate)} of your traffic is hateful, and it is like ${like}.`;
   return [
     h("p", { class: "faint" }, premise),
     h("label", {}, "Review threshold", slider),

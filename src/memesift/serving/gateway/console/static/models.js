@@ -7,8 +7,29 @@ import { qualityChart } from "./quality.js";
 import { get, post, visitor } from "./service.js";
 
 const OUTCOMES = { promoted: "allow", rejected: "block", skipped: "plain" };
+const STATES = { live: "allow", loading: "review", waiting: "review", answering: "review", "failed to load": "block" };
+const LOOK_EVERY = 2000; // milliseconds
 
-export const show = () => loadInto(byId("overview"), async () => overview(await get("review/api/models")));
+let looking;
+
+export const show = () => loadInto(byId("overview"), async () => overview(follow(await get("review/api/models"))));
+
+/** While a version loads or a turn runs, looks again now and then, and redraws the page when that has changed. */
+function follow(shown) {
+  const progress = ({ notices, runs }) => JSON.stringify([notices, runs.at(-1)]);
+  async function look() {
+    const mine = looking;
+    const isOnScreen = () => looking === mine && byId("overview").offsetParent;
+    const now = isOnScreen() && (await get("review/api/models").catch(() => shown));
+    if (!isOnScreen()) return;
+    if (progress(now) === progress(shown) || document.querySelector("dialog[open]")) follow(shown);
+    else fill(byId("overview"), overview(follow(now)));
+  }
+  const last = shown.runs.at(-1);
+  clearTimeout(looking);
+  looking = (shown.notices.length > 0 || (last && !last.turn && !last.error)) && setTimeout(look, LOOK_EVERY);
+  return shown;
+}
 
 const card = (title, ...content) => h("div", { class: "card stack" }, h("h2", {}, title), content);
 const command = (text) => h("code", {}, `memesift ${text}`);
@@ -16,16 +37,19 @@ const points = (share) => (100 * share).toFixed(1);
 /** The loop's reasons put commands in backticks. */
 const prose = (text) => text.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
 
-function overview({ versions, rollback_to, starter_advice, runs, audit, dial: cuts }) {
+function overview({ versions, notices, rollback_to, starter_advice, runs, audit, dial: cuts }) {
   if (!versions.length) {
     return card("There is no model yet", h("p", {}, "Train one with ", command("train --train FILE --val FILE --publish"), "."));
   }
   const newestFirst = runs.toReversed();
-  const back = rollback_to && changeLive(`Roll back to version ${rollback_to}`, "review/api/rollback");
+  // Each button sends what this page shows, so that it does nothing if the versions have changed since.
+  const live = versions.find((each) => each.live)?.version ?? "";
+  const back = rollback_to && changeLive(`Roll back to version ${rollback_to}`, "review/api/rollback", { live, to: rollback_to });
   return [
+    notices.map((notice) => h("p", { class: "notice" }, notice)),
     starter_advice && card("There is a newer starter", h("p", {}, prose(starter_advice))),
     card("Retraining", runs.length ? turn(newestFirst[0]) : noTurn(), earlierTurns(newestFirst.slice(1))),
-    card("Versions", versionTable(versions.toReversed()), back && h("div", {}, back)),
+    card("Versions", versionTable(versions.toReversed(), live), back && h("div", {}, back)),
     h(
       "div",
       { class: "columns even" },
@@ -42,8 +66,8 @@ function noTurn() {
 function turn({ started_at, turn, error }) {
   const time = h("span", { class: "faint" }, when(started_at));
   if (!turn) {
-    const cause = error ?? "It is running, or was killed. Reload to see whether it has ended.";
-    return [h("p", { class: "row" }, error ? badge("failed", "block") : badge("unfinished", "plain"), time), h("p", {}, cause)];
+    const cause = error ?? "The live version goes on answering meanwhile.";
+    return [h("p", { class: "row" }, error ? badge("failed", "block") : badge("running", "plain"), time), h("p", {}, cause)];
   }
   const outcome = turn.waiting ? badge("waiting", "review") : badge(turn.outcome, OUTCOMES[turn.outcome]);
   return [
@@ -74,10 +98,11 @@ function findings({ fixed, held_back, ece, reviewed, recall, blocked, mentions }
   return table("The gate's figures", ["Measure", "Live then", "Challenger"], rows.filter(Boolean));
 }
 
-function versionTable(versions) {
-  const row = ({ version, live, waiting, pruned, created, recipe, validation, reason }) => [
+function versionTable(versions, live) {
+  const promote = (version) => changeLive(`Promote version ${version}`, `review/api/models/${version}/promote`, { live }, "Promote");
+  const row = ({ version, state, pruned, created, recipe, validation, reason }) => [
     h("strong", {}, version),
-    live ? badge("live", "allow") : pruned ? "pruned" : [waiting && badge("waiting", "review"), " ", promote(version)],
+    h("div", { class: "state" }, badge(state, STATES[state] ?? "plain"), version !== live && !pruned && promote(version)),
     h("span", { class: "whole" }, when(created)),
     recipe,
     h("span", { class: "whole" }, validation.auroc === null ? "–" : interval(validation)),
@@ -87,13 +112,12 @@ function versionTable(versions) {
 }
 
 const interval = ({ auroc, intervals }) => `${points(auroc)} (${intervals.auroc.map(points).join(" to ")})`;
-const promote = (version) => changeLive(`Promote version ${version}`, `review/api/models/${version}/promote`, "Promote");
 
-function changeLive(title, path, text = title) {
+function changeLive(title, path, shown, text = title) {
   async function onclick() {
     const meaning = h("p", {}, "It starts to score all traffic as soon as it has loaded. No request is lost.");
     if (!(await confirm(`${title}?`, title, meaning))) return;
-    await attempt(() => post(path));
+    await attempt(() => post(`${path}?${new URLSearchParams(shown)}`));
     await show();
     document.querySelector("[data-page=models] h1").focus({ preventScroll: true });
   }

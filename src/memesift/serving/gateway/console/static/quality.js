@@ -17,12 +17,12 @@ export function qualityChart(all, width) {
     svg("line", { class: "grid", x1: EDGE.left, x2: width - EDGE.right, y1: y(level), y2: y(level) }),
     text(EDGE.left - 8, y(level) + 4, "end", Math.round(100 * level)),
   ]);
-  const marks = versions.map(({ version, live, created, validation }, place) => {
+  const marks = versions.map(({ version, state, created, validation }, place) => {
     const x = EDGE.left + (room * (place + 0.5)) / versions.length;
     const [low, high] = validation.intervals.auroc;
     return svg(
       "g",
-      { class: live ? "mark live" : "mark" },
+      { class: state === "live" ? "mark live" : "mark" },
       svg("line", { x1: x, x2: x, y1: y(low), y2: y(high) }),
       svg("circle", { cx: x, cy: y(validation.auroc), r: 5 }),
       text(x, HEIGHT - 22, "middle", version),
