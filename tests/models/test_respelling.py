@@ -30,6 +30,7 @@ def rarity(texts):
         "#ilikerainymondays",
         "i like rainymondays",
         "i_like_rainy_mondays",
+        '<p class="post">i like [b]rainy[/b] mondays</p>',
         "i\U0001f44flike\U0001f44frainy\U0001f44fmondays",
         "ï lïkë räïny möndäys",
         "i \U0001f1f1\U0001f1ee\U0001f1f0\U0001f1ea rainy mondays",

@@ -57,7 +57,8 @@ def files(folder):
 
 
 def test_every_row_label_key_and_listing_is_as_it_was(stored, expected):
-    assert all((before := rows(stored)).values())
+    before = rows(stored)
+    assert all(before.values())
     for listing, then in expected["listings"].items():
         now = run(*listing.split(), "--json").json()
         assert as_far_as(then, [each for each in now if each.get("version") != "starter-2"]) == then

@@ -57,12 +57,16 @@ def write_starter_config(folder, towers, bert):
     memes.write_set(folder / "validation.jsonl", range(1400, 1440), pictures=False)
     memes.write_set(folder / "memes.jsonl", range(1600, 1640))
     (folder / "frames.yaml").write_text(yaml.safe_dump(_FRAMES))
-    tuning = {"layers": 1, "rank": 4, "batch_size": 4, "learning_rate": 0.02, "max_tokens": 14, "disguised": 0.3}
-    config = {
+    tuning = {"layers": 1, "rank": 4, "batch_size": 4, "max_tokens": 14, "disguised": 0.3}
+    first_pass = {
         "sources": [{"file": "sentences.jsonl", "language": "en"}],
+        "frames": [{"file": "frames.yaml", "sentences": 160}],
+        "learning_rate": 0.02,
+    }
+    config = {
+        "passes": [first_pass, first_pass | {"learning_rate": 0.002, "frames": []}],
         "validation": ["validation.jsonl"],
         "checks": ["memes.jsonl"],
-        "frames": [{"file": "frames.yaml", "sentences": 160}],
         "languages": ["en"],
         "text_encoder": {"base": {"name": str(bert)}} | tuning,
         "towers": {"name": str(towers)},

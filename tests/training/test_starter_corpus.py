@@ -10,7 +10,7 @@ from memesift.inputs.text import normalise
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
 from memesift.training.recipe_files import read_config
-from memesift.training.starter.config import StarterConfig
+from memesift.training.starter.config import Pass, Source, StarterConfig
 from memesift.training.starter.corpus import corpus, roughen
 from memesift.training.starter.disguises import DISGUISES
 from memesift.training.starter.sentences import Frames, choose, endless_contrasts, fill
@@ -49,7 +49,7 @@ def test_every_file_of_frames_makes_sentences_with_no_markup_left(path):
 
 
 def test_the_shipped_starter_is_fitted_on_none_of_the_sets_that_are_not_cleared():
-    fitted_on = {name.partition("/")[0] for name in (*(each.file for each in CONFIG.sources), *CONFIG.validation)}
+    fitted_on = {name.partition("/")[0] for name in (*CONFIG.source_files, *CONFIG.validation)}
     assert fitted_on == {"dynahate", "measuring-hate", "hatemoji", "edos", "gahd", "cold"}
 
 
@@ -76,7 +76,8 @@ def test_no_disguise_or_roughening_empties_a_text(text, disguise, seed):
 def test_a_disguise_is_as_common_in_one_class_as_in_the_other():
     plain = "the cat sees the weather"
     examples = [Example(Meme(None, plain, plain), number % 2 == 0) for number in range(4000)]
-    config = CONFIG.model_copy(update={"sources": CONFIG.sources[:1], "frames": []})
-    disguised = [each.hateful for each in corpus(config, [examples], lambda _: 1) if each.text != plain]
+    only_these = Pass(sources=[Source(file="these", language="en")], frames=[], learning_rate=1)
+    config = CONFIG.model_copy(update={"passes": [only_these]})
+    disguised = [each.hateful for each in corpus(config, 0, {"these": examples}, lambda _: 1) if each.text != plain]
     assert len(disguised) / len(examples) == pytest.approx(CONFIG.text_encoder.disguised, abs=0.03)
     assert sum(disguised) / len(disguised) == pytest.approx(0.5, abs=0.04)

@@ -1,34 +1,56 @@
 # Builds model_store/starter: `make starter DATA=folder`. The method is in model_store/starter/README.md.
 seed: 0
 
-# Each is cleared for commercial use. The model card gives its licence.
-sources:
-  - {file: dynahate/train.csv, language: en}
-  - {file: measuring-hate/train.csv, language: en, sentences: 10000, max_tokens: 42}
-  - {file: hatemoji/train.csv, language: en}
-  - {file: edos/train.csv, language: en, sentences: 3500, max_tokens: 32}
-  - {file: gahd/train.csv, language: de}
-  - {file: cold/train.csv, language: zh, sentences: 2500, max_tokens: 32}
+# Each source is cleared for commercial use. The model card gives its licence.
+passes:
+  - learning_rate: 0.0006
+    sources:
+      - {file: dynahate/train.csv, language: en}
+      - {file: measuring-hate/train.csv, language: en, sentences: 10000, max_tokens: 42}
+      - {file: hatemoji/train.csv, language: en}
+      - {file: edos/train.csv, language: en, sentences: 3500, max_tokens: 32}
+      - {file: gahd/train.csv, language: de}
+      - {file: cold/train.csv, language: zh, sentences: 2500, max_tokens: 32}
+    frames:
+      - {file: ./frames/en.yaml, sentences: 7000}
+      - {file: ./frames/en-memes.yaml, sentences: 4000}
+      - {file: ./frames/ar.yaml, sentences: 3200}
+      - {file: ./frames/de.yaml, sentences: 1800}
+      - {file: ./frames/es.yaml, sentences: 2200}
+      - {file: ./frames/fr.yaml, sentences: 2200}
+      - {file: ./frames/hi.yaml, sentences: 3000}
+      - {file: ./frames/hi-Latn.yaml, sentences: 3000}
+      - {file: ./frames/it.yaml, sentences: 2200}
+      - {file: ./frames/nl.yaml, sentences: 2200}
+      - {file: ./frames/pl.yaml, sentences: 2400}
+      - {file: ./frames/pt.yaml, sentences: 2200}
+      - {file: ./frames/zh.yaml, sentences: 2600}
+  - learning_rate: 0.0003
+    sources:
+      - {file: dynahate/train.csv, language: en, sentences: 8000, max_tokens: 36}
+      - {file: measuring-hate/train.csv, language: en, sentences: 1200, max_tokens: 32}
+      - {file: hatemoji/train.csv, language: en}
+      - {file: gahd/train.csv, language: de, sentences: 2500, max_tokens: 36}
+    frames:
+      - {file: ./frames/en-emoji.yaml, sentences: 3500}
+      - {file: ./frames/en.yaml, sentences: 1800}
+      - {file: ./frames/en-memes.yaml, sentences: 1000}
+      - {file: ./frames/ar.yaml, sentences: 900}
+      - {file: ./frames/de.yaml, sentences: 500}
+      - {file: ./frames/es.yaml, sentences: 450}
+      - {file: ./frames/fr.yaml, sentences: 450}
+      - {file: ./frames/hi.yaml, sentences: 500}
+      - {file: ./frames/hi-Latn.yaml, sentences: 1200}
+      - {file: ./frames/it.yaml, sentences: 450}
+      - {file: ./frames/nl.yaml, sentences: 450}
+      - {file: ./frames/pl.yaml, sentences: 700}
+      - {file: ./frames/pt.yaml, sentences: 550}
+      - {file: ./frames/zh.yaml, sentences: 800}
 
 validation: [dynahate/dev.csv, hatemoji/dev.csv, gahd/dev.csv]
 
 # Not cleared, so only measured on. The prompts and the mixes below were chosen by their figures.
 checks: [religious/dev.jsonl, twitter/dev.jsonl]
-
-frames:
-  - {file: ./frames/en.yaml, sentences: 7000}
-  - {file: ./frames/en-memes.yaml, sentences: 4000}
-  - {file: ./frames/ar.yaml, sentences: 3200}
-  - {file: ./frames/de.yaml, sentences: 1800}
-  - {file: ./frames/es.yaml, sentences: 2200}
-  - {file: ./frames/fr.yaml, sentences: 2200}
-  - {file: ./frames/hi.yaml, sentences: 3000}
-  - {file: ./frames/hi-Latn.yaml, sentences: 3000}
-  - {file: ./frames/it.yaml, sentences: 2200}
-  - {file: ./frames/nl.yaml, sentences: 2200}
-  - {file: ./frames/pl.yaml, sentences: 2400}
-  - {file: ./frames/pt.yaml, sentences: 2200}
-  - {file: ./frames/zh.yaml, sentences: 2600}
 
 # Those that the base encoder was trained to put in one space. A text in another language goes to review.
 languages: [ar, bg, ca, cs, da, de, el, en, es, et, fa, fi, fr, gl, gu, he, hi, hr, hu, hy, id, it, ja, ka, ko, ku, lt,
@@ -41,7 +63,6 @@ text_encoder:
   layers: 11
   rank: 32
   batch_size: 32
-  learning_rate: 0.0006
   max_tokens: 52
   disguised: 0.3
 

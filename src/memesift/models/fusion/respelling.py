@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, islice, product
 
 import regex
+import wordninja
 
 Rarity = Callable[[Sequence[str]], list[float]]
 """For each text, about minus the log of its probability. A misspelling raises it."""
@@ -20,16 +21,16 @@ _SPACED = regex.compile(  # three or more single characters, with the same separ
 _JOINER = regex.compile(
     r"(?<=[\p{L}\p{M}\d])[^\p{L}\p{M}\d\s'@$!*,]{1,3}(?=\p{L})(?![\p{Han}\p{Hiragana}\p{Katakana}])"
 )
+_MARKUP = regex.compile(r"</?[a-z]+(?: [a-z-]+=[^<>]{0,80})?/?>|\[/?[a-z]+\]")  # tags of HTML and of forums
 _ACCENT = regex.compile(r"(?<=[a-z])\p{M}+")
 _STRETCHED = regex.compile(r"(\p{L})\1\1|(\p{L})\2(\p{L})\3(\p{L})\4")
 _FLAG_LETTERS = {0x1F1E6 + place: ord("a") + place for place in range(26)}
 _LEET = dict(zip("4@839605$7", "aabeggosst", strict=True)) | {"1": "il", "!": "il", "|": "il", "*": "aeiou"}
 _MOST_GUESSES = 64  # for one word
-_LONGEST_WORD, _LONGEST_RUN = 14, 80  # letters
+_LONGEST_RUN = 200  # letters
 _SHORTEST_RUN = 9  # letters, below which a word is not taken for several unless it was spaced or a hashtag
 _MANY_ACCENTS = 0.15  # for each character: more than most languages use
 _CLEARLY_COMMONER = 4.0  # in rarity
-_A_FRAGMENT = 4.0  # in rarity, divided by a word's length. A tokenizer takes "s" for a common word
 _A_BREAK_IN_A_WORD = 1.5  # in rarity. Without it, a tokenizer's pieces would spell a run of words as cheaply as spaces
 
 
@@ -40,7 +41,7 @@ def token_rarity(tokens: Sequence[int], words: int) -> float:
 
 def respell(text: str, rarity: Rarity) -> str:
     """Returns the text itself unless another spelling is clearly more ordinary."""
-    guess = text.translate(_FLAG_LETTERS)
+    guess = _MARKUP.sub(" ", text).strip().translate(_FLAG_LETTERS)
     unaccented, accents = _ACCENT.subn("", unicodedata.normalize("NFD", guess))
     if accents > _MANY_ACCENTS * len(guess):
         guess = unicodedata.normalize("NFC", unaccented)
@@ -62,8 +63,9 @@ def _plain(word: str, is_run_together: bool, rarity: Rarity) -> str:
     if len(guesses) > 1:
         as_typed, *others = rarity(guesses)
         word = min(zip([as_typed - _CLEARLY_COMMONER, *others], guesses, strict=True))[1]
-    if regex.fullmatch(r"\p{Latin}+", word) and (is_run_together or len(word) >= _SHORTEST_RUN):
-        return _split(word, rarity, 0 if is_run_together else _CLEARLY_COMMONER)
+    if word.isascii() and word.isalpha() and (is_run_together or len(word) >= _SHORTEST_RUN):
+        whole, parted = rarity([word, english_words := " ".join(wordninja.split(word))])
+        return english_words if parted < whole + _CLEARLY_COMMONER * is_run_together else word
     return word
 
 
@@ -75,15 +77,3 @@ def _spellings(word: str) -> Iterator[str]:
         lengths = (1, 2) if stretched and length > 1 else (length,)
         choices.append([letter * count for count in lengths for letter in _LEET.get(character, character)])
     return map("".join, product(*choices))
-
-
-def _split(letters: str, rarity: Rarity, margin: float) -> str:
-    """Into the words whose rarities have the lowest sum, if that beats the whole by `margin`."""
-    spans = [(start, end) for end in range(1, len(letters) + 1) for start in range(max(end - _LONGEST_WORD, 0), end)]
-    whole, *parts = rarity([letters, *(letters[start:end] for start, end in spans)])
-    best = {0: (0.0, "")}  # for each number of letters from the start: the lowest sum, and its words
-    for (start, end), its in zip(spans, parts, strict=True):
-        with_this_word = (best[start][0] + its + _A_FRAGMENT / (end - start), f"{best[start][1]} {letters[start:end]}")
-        best[end] = min(best.get(end, with_this_word), with_this_word)
-    total, words = best[len(letters)]
-    return words.strip() if total < whole - margin else letters

@@ -50,9 +50,9 @@ _DRAWN_MEMES = 64  # on which int8's scales are measured
 def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> ModelCard:
     """The home keeps checkpoints and features, so that a second run is short. `out` is touched only at the end."""
     device, draw = pick_device(home.settings.device), random.Random(config.seed)
-    names = [*(source.file for source in config.sources), *config.validation]
+    names = [*config.source_files, *config.validation]
     files = {name: Rows(data_folder / name, Layout(), labelled=True) for name in [*names, *config.checks]}
-    labelled = [_examples(files[source.file], "train") for source in config.sources]
+    labelled = {name: _examples(files[name], "train") for name in config.source_files}
     validation, checks = (
         [each for name in its_names for each in _examples(files[name], "val")]
         for its_names in (config.validation, config.checks)
@@ -84,7 +84,7 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
         held_out=evaluate(scores, hateful),
         held_out_scores=count_scores(scores, hateful),
         files=[describe_file(files[name], 0).model_copy(update={"name": name}) for name in names],
-        counts=count_examples([each for examples in (*labelled, validation) for each in examples]),
+        counts=count_examples([each for examples in (*labelled.values(), validation) for each in examples]),
         checkpoints=[],
         validation=evaluate_examples(scorer, validation),
         fidelity=check_precisions(scorer, checks, _checkable(model), every=True),

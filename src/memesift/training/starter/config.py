@@ -23,12 +23,19 @@ class FrameFile(Section):
     sentences: PositiveInt
 
 
+class Pass(Section):
+    """One pass of the text encoder over some sentences. It starts from the weights that the pass before left."""
+
+    sources: list[Source] = Field(min_length=1)
+    frames: list[FrameFile]
+    learning_rate: PositiveFloat
+
+
 class Tuning(Section):
     base: Pretrained
     layers: PositiveInt
     rank: PositiveInt
     batch_size: PositiveInt
-    learning_rate: PositiveFloat
     max_tokens: PositiveInt
     """Longer sentences are left out. They cost the most, and are longer than a meme's text."""
     disguised: Share
@@ -56,15 +63,18 @@ class Mixing(Section):
 
 class StarterConfig(Section):
     seed: int = 0
-    sources: list[Source] = Field(min_length=1)
+    passes: list[Pass] = Field(min_length=1)
     validation: list[str] = Field(min_length=1)
     """Files of labelled texts, relative to the data folder, on which the score of a text is calibrated."""
     checks: list[str] = Field(min_length=1)
     """Files of labelled memes on which the card's figures are measured. Nothing is fitted on them."""
-    frames: list[FrameFile]
     languages: list[str]
     text_encoder: Tuning
     towers: Pretrained
     prompts: Prompts
     mix: Mixing
     notes: list[str]
+
+    @property
+    def source_files(self) -> list[str]:
+        return list(dict.fromkeys(source.file for each in self.passes for source in each.sources))

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -20,12 +20,13 @@ _DISGUISE_GROWTH = 1.5  # a disguised sentence may have this many times the usua
 
 
 def corpus(
-    config: StarterConfig, labelled: Sequence[Sequence[Example]], count_tokens: Callable[[str], int]
+    config: StarterConfig, number: int, labelled: Mapping[str, Sequence[Example]], count_tokens: Callable[[str], int]
 ) -> list[Sentence]:
-    """`labelled` holds the examples of each of the config's sources, in order."""
-    draw, limit = random.Random(config.seed), config.text_encoder.max_tokens
+    """Returns the sentences of one pass, counted from 0. `labelled` holds the examples of each source file."""
+    draw, limit = random.Random(config.seed + number), config.text_encoder.max_tokens
     by_language: dict[str, list[Sentence]] = {}
-    for source, examples in zip(config.sources, labelled, strict=True):
+    for source in config.passes[number].sources:
+        examples = labelled[source.file]
         fitting = [each for each in examples if count_tokens(each.meme.text) <= (source.max_tokens or limit)]
         chosen = draw.sample(fitting, min(len(fitting), source.sentences or len(fitting)))
         by_language.setdefault(source.language, []).extend(
@@ -33,7 +34,7 @@ def corpus(
         )
 
     filler: dict[str, list[str]] = {}
-    for made in config.frames:
+    for made in config.passes[number].frames:
         frames = read_config(Frames, Path(made.file))
         sentences = by_language.setdefault(frames.language, [])
         written = (each.text for each in sentences if each.hateful and each.kind == "labelled")

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
@@ -13,18 +13,23 @@ from memesift.models.weights import State
 from memesift.schema.meme import Example
 from memesift.training.starter.config import StarterConfig
 from memesift.training.starter.corpus import corpus
-from memesift.training.starter.tune import tune
+from memesift.training.starter.tune import prepare, tune
 
 log = logging.getLogger(__name__)
 
 
 def tuned_adapters(
-    config: StarterConfig, labelled: Sequence[Sequence[Example]], work: Path, device: torch.device
+    config: StarterConfig, labelled: Mapping[str, Sequence[Example]], work: Path, device: torch.device
 ) -> State:
-    """`labelled` holds the examples of each source. A run that `work` has a checkpoint of goes on from there."""
+    """`labelled` holds the examples of each source file. A run that `work` has checkpoints of goes on from there."""
     settings = config.text_encoder
     encoder = HateEncoder(load_frozen(settings.base), load_tokenizer(settings.base))
-    sentences = corpus(config, labelled, encoder.count_tokens)
-    log.info("The text encoder learns from %d sentences", len(sentences))
-    run = hashlib.sha256(f"{settings.model_dump_json()} {config.seed} {sentences}".encode()).hexdigest()
-    return tune(encoder, sentences, settings, config.seed, work / f"tuning-{run[:16]}.pt", device)
+    prepare(encoder, settings, config.seed, device)
+    so_far = hashlib.sha256(f"{settings.model_dump_json()} {config.seed}".encode())
+    for number, its in enumerate(config.passes):
+        sentences = corpus(config, number, labelled, encoder.count_tokens)
+        log.info("In pass %d, the text encoder learns from %d sentences", number + 1, len(sentences))
+        so_far.update(f"{its.learning_rate} {sentences}".encode())
+        checkpoint = work / f"tuning-{so_far.hexdigest()[:16]}.pt"
+        tune(encoder, sentences, settings.batch_size, its.learning_rate, config.seed, checkpoint)
+    return {name: tensor.half().cpu() for name, tensor in encoder.trained_state().items()}

@@ -12,7 +12,6 @@ from transformers import get_scheduler
 
 from memesift.models.devices import native_precisions
 from memesift.models.fusion.hate_encoder import HateEncoder
-from memesift.models.weights import State
 from memesift.scoring.progress import track
 from memesift.store.blobs import written_aside
 from memesift.training.starter.config import Tuning
@@ -24,26 +23,23 @@ _CHECKPOINT_EVERY = 50
 _SMOOTHING = 0.03  # keeps logits from growing without end on made sentences, which are easy
 
 
-def tune(
-    encoder: HateEncoder,
-    sentences: Sequence[Sentence],
-    settings: Tuning,
-    seed: int,
-    checkpoint: Path,
-    device: torch.device,
-) -> State:
-    """The encoder stays in evaluation mode: one pass needs no dropout, which on a CPU costs a fifth of the time."""
+def prepare(encoder: HateEncoder, settings: Tuning, seed: int, device: torch.device) -> None:
+    """Adds the adapters. It stays in evaluation mode, as so few passes need no dropout, which costs a fifth more."""
     torch.manual_seed(seed)
     encoder.classifier.reset_parameters()
     encoder.add_adapters(settings.layers, settings.rank)
     encoder.network.set_attn_implementation("eager")  # on a CPU, the fused kernel's backward pass is ten times slower
-    if in_bf16 := "bf16" in native_precisions(device):
-        for module in encoder.network.modules():
-            if isinstance(module, torch.nn.Linear):  # all are frozen, so they are rounded once and not at every step
-                module.bfloat16()
-    weights = [each for each in encoder.to(device).parameters() if each.requires_grad]
-    batches = _batches(encoder, sentences, settings.batch_size, random.Random(seed))
-    optimizer = torch.optim.AdamW(weights, lr=settings.learning_rate, fused=True)
+    for module in encoder.to(device).network.modules() if "bf16" in native_precisions(device) else ():
+        if isinstance(module, torch.nn.Linear):  # all are frozen, so they are rounded once and not at every step
+            module.bfloat16()
+
+
+def tune(
+    encoder: HateEncoder, sentences: Sequence[Sentence], batch_size: int, rate: float, seed: int, checkpoint: Path
+) -> None:
+    weights = [each for each in encoder.parameters() if each.requires_grad]
+    device, batches = weights[0].device, _batches(encoder, sentences, batch_size, random.Random(seed))
+    optimizer = torch.optim.AdamW(weights, lr=rate, fused=True)
     rates = get_scheduler("linear", optimizer, len(batches) // 20, len(batches))
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
@@ -53,7 +49,7 @@ def tune(
 
     losses = []
     for batch in track(batches[rates.last_epoch :], "Tuning the text encoder", len(batches), rates.last_epoch):
-        with torch.autocast(device.type, torch.bfloat16, enabled=in_bf16):
+        with torch.autocast(device.type, torch.bfloat16, enabled="bf16" in native_precisions(device)):
             logits = encoder([each.text for each in batch])[:, 0].float()
         targets = logits.new_tensor([1 - _SMOOTHING if each.hateful else _SMOOTHING for each in batch])
         loss = binary_cross_entropy_with_logits(logits, targets)
@@ -69,7 +65,6 @@ def tune(
             state = {"optimizer": optimizer.state_dict(), "rates": rates.state_dict()}
             with written_aside(checkpoint) as aside:
                 torch.save(state | {"weights": encoder.trained_state()}, aside)
-    return {name: tensor.half().cpu() for name, tensor in encoder.trained_state().items()}
 
 
 def _batches(
