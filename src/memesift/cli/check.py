@@ -16,7 +16,8 @@ _LABELS = {True: " hateful", False: " not hateful", None: ""}
 
 def check(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", exists=True, dir_okay=False, help="Memes, labelled or not.")
+        list[Path],
+        typer.Argument(metavar="FILE...", exists=True, help="Data files or folders of pictures, labelled or not."),
     ],
     split: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Names each row's split.  [default: each file is one]")
@@ -44,7 +45,7 @@ def _describe(checked: "Checked") -> Iterator[str]:
     if checked.repeated_rows:
         yield f"  Rows that repeat an earlier meme: {checked.repeated_rows}"
     for title, faults in (("Missing pictures", checked.missing_pictures), ("Other bad rows", checked.bad_rows)):
-        yield from _section(title, [f"{each.file}:{each.line}: {each.detail}" for each in faults])
+        yield from _section(title, [f"{each.where}: {each.detail}" for each in faults])
     yield from _section("Memes with conflicting labels", [_group(each, True) for each in checked.conflicting_labels])
     if len(checked.splits) < 2:
         yield "Copies across splits: not looked for. Give several files, or --split COLUMN."
@@ -73,9 +74,7 @@ def _section(title: str, lines: list[str]) -> Iterator[str]:
 
 def _group(places: list["Place"], with_labels: bool) -> str:
     shown = [
-        f"{each.file}:{each.line}"
-        + f" ({each.split})" * (each.split != each.file)
-        + _LABELS[each.hateful] * with_labels
+        each.where + f" ({each.split})" * (each.split != each.file) + _LABELS[each.hateful] * with_labels
         for each in places[:_PLACES_SHOWN]
     ]
     return ", ".join(shown) + f" and {len(places) - len(shown)} more" * (len(places) > len(shown))

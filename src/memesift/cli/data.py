@@ -19,7 +19,7 @@ for command in (keeping.forget, keeping.tidy, keeping.backup, keeping.restore, k
 
 @app.command("import")
 def import_labels(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="Labelled memes.")],
+    file: Annotated[Path, typer.Argument(exists=True, help="A labelled data file, or a folder of class folders.")],
     who: Annotated[str | None, typer.Option(metavar="NAME", help="Who labelled them.  [default: your login]")] = None,
     trusted: Annotated[
         bool, typer.Option("--trusted", help="They are checked, so they judge challengers and are not trained on.")

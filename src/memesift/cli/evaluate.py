@@ -19,7 +19,7 @@ _OUTCOMES = {
 
 
 def evaluate(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="Labelled memes.")],
+    file: Annotated[Path, typer.Argument(exists=True, help="A labelled data file, or a folder of class folders.")],
     model: options.Model = None,
     against: Annotated[
         str | None, typer.Option(metavar="VERSION", help="Compare with this version, on the same memes.")

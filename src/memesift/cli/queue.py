@@ -8,7 +8,7 @@ from memesift.cli import options
 
 
 def queue(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="Memes. Any labels in it are ignored.")],
+    file: Annotated[Path, typer.Argument(exists=True, help="A data file or a folder of pictures. Labels are ignored.")],
     images: options.Images = None,
     columns: options.Columns = None,
     as_json: options.Json = False,

@@ -27,7 +27,7 @@ def score(
     text: Annotated[str | None, typer.Option(metavar="T", help="The words in the picture, or else it is read.")] = None,
     caption: Annotated[str | None, typer.Option(metavar="C", help="The post's own words.")] = None,
     input_file: Annotated[
-        str | None, typer.Option("--input", metavar="FILE", help="A data file to score: a path or an s3:// URL.")
+        str | None, typer.Option("--input", metavar="FILE", help="A data file or a folder of pictures, also on S3.")
     ] = None,
     output: Annotated[
         str | None, typer.Option(metavar="FILE", help="Where its verdicts go: .jsonl, .csv or .parquet, also on S3.")
@@ -85,10 +85,8 @@ def _place(text: str, flag: str) -> "Place":
 
 
 def _input(text: str) -> "Place":
-    if isinstance(place := _place(text, "--input"), Path) and (place.is_dir() or not place.exists()):
-        raise typer.BadParameter(
-            f"{place} {'is a folder' if place.is_dir() else 'does not exist'}.", param_hint="--input"
-        )
+    if isinstance(place := _place(text, "--input"), Path) and not place.exists():
+        raise typer.BadParameter(f"{place} does not exist.", param_hint="--input")
     return place
 
 

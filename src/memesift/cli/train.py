@@ -33,11 +33,11 @@ class TrainCommand(TyperCommand):
 def train(
     train_files: Annotated[
         list[Path],
-        typer.Option("--train", metavar="FILE...", exists=True, dir_okay=False, help="Labelled memes to learn from."),
+        typer.Option("--train", metavar="FILE...", exists=True, help="Labelled data files or folders to learn from."),
     ],
     val: Annotated[
         Path,
-        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Labelled memes that only report and gate."),
+        typer.Option(metavar="FILE", exists=True, help="Labelled memes that only report and gate."),
     ],
     recipe: Annotated[
         str, typer.Option(metavar="NAME|FILE", help="fusion, fusion-large, visualbert, visualbert-detr or a YAML file.")

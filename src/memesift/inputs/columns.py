@@ -1,7 +1,9 @@
 """Which column is which, and which spelling of a label means hateful."""
 
+import ast
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -15,6 +17,8 @@ USUAL_NAMES = {  # most preferred first
     "caption": ("caption",),
     "label": ("label", "labels", "hateful", "is hateful", "class"),
 }
+RESPONSES = ".responses"
+"""Ends the name of a column that holds people's answers to one question of a labelling tool."""
 
 _NO_LABEL = {"", "nan", "na", "n/a", "null", "<na>"}
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|[a-z/0]+[!?])")
@@ -23,6 +27,8 @@ _HATEFUL = {"1", "true", "yes", "somewhat harmful", "very harmful", *_BAD}
 _NOT_HATEFUL = {"0", "false", "no", "harmless", "benign"} | {
     f"{negation}{word}" for negation in ("not ", "non ", "not", "non") for word in _BAD
 }
+_KNOWN = _HATEFUL | _NOT_HATEFUL
+_GRADES_OF_HARM = {"not harmful", "somewhat harmful", "very harmful"}
 
 
 @dataclass(frozen=True)
@@ -48,29 +54,66 @@ class Layout:
         return found
 
     def is_hateful(self, label: object) -> bool:
-        spelling = _spelling(label)
-        if spelling in _NO_LABEL:
+        """A list holds several people's votes, and the majority decides."""
+        votes = [self._is_for_hateful(choices) for choices in _votes(label)]
+        if not votes:
             raise BadInputError("The row has no label.")
-        if self.positive:
-            return spelling in map(plain, self.positive)
-        if spelling in _HATEFUL | _NOT_HATEFUL:
-            return spelling in _HATEFUL
-        raise BadInputError(f"The label {label!r} is not known. Say which value means hateful with --positive VALUE.")
+        if 2 * (hateful := sum(votes)) == len(votes):
+            raise BadInputError(f"The votes are tied, {hateful} to {hateful}. Add a vote, or give the row one label.")
+        return 2 * hateful > len(votes)
 
     def has_labels(self, labels: Iterable[object]) -> bool:
-        return "label" in self.columns or not _NO_LABEL.issuperset(map(_spelling, labels))
+        return "label" in self.columns or any(map(_votes, labels))
+
+    def knows_any(self, labels: Iterable[object]) -> bool:
+        return not _spellings(labels).isdisjoint(map(plain, self.positive) if self.positive else _KNOWN)
+
+    def names_a_class(self, word: str) -> bool:
+        """Whether it is one of `positive`, or a known label that is not a number."""
+        return plain(word) in {*map(plain, self.positive), *(_KNOWN - {"0", "1"})}
 
     def would_erase_hate(self, labels: Iterable[object]) -> bool:
         """Whether `positive` was meant for another file, and would make every hateful meme of this one harmless."""
-        spellings = set(map(_spelling, labels))
-        return bool(self.positive and spellings & _HATEFUL) and spellings.isdisjoint(map(plain, self.positive))
+        if not self.positive:
+            return False
+        spellings = _spellings(labels)
+        return bool(spellings & _HATEFUL) and spellings.isdisjoint(map(plain, self.positive))
+
+    def _is_for_hateful(self, choices: list[str]) -> bool:
+        """One person may have ticked several boxes, such as "hateful" and its target."""
+        spellings = set(map(plain, choices))
+        if self.positive:
+            return not spellings.isdisjoint(map(plain, self.positive))
+        if spellings.isdisjoint(_KNOWN):
+            raise BadInputError(
+                f"The label {choices[0]!r} is not known. Say which value means hateful with --positive VALUE."
+            )
+        if spellings & _HATEFUL and spellings & _NOT_HATEFUL:
+            raise BadInputError(f"The vote {choices!r} is both hateful and not hateful.")
+        return bool(spellings & _HATEFUL)
 
 
-def _spelling(label: object) -> str:
-    if isinstance(label, list):  # HarMeme: the grade of harm, then its target
-        label = label[0] if label else None
-    spelling = "" if label is None else plain(str(label))
-    return "" if _SPREADSHEET_ERROR.fullmatch(spelling) else spelling
+def _votes(label: object) -> list[list[str]]:
+    """Returns each person's choices, and leaves out those who made none."""
+    if isinstance(label, str) and label.startswith("["):  # a list, as pandas writes it in a table
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            label = ast.literal_eval(label.replace("null", "None").replace("true", "True").replace("false", "False"))
+    votes = list(filter(None, map(_choices, label if isinstance(label, list) else [label])))
+    match votes:
+        case [[grade], [target]] if plain(grade) in _GRADES_OF_HARM and plain(target) not in _KNOWN:
+            return [[grade]]  # HarMeme
+    return votes
+
+
+def _choices(vote: object) -> list[str]:
+    if isinstance(vote, dict):
+        vote = vote.get("label", vote.get("value", vote))
+    given = (str(each) for each in (vote if isinstance(vote, list) else [vote]) if each is not None)
+    return [each for each in given if plain(each) not in _NO_LABEL and not _SPREADSHEET_ERROR.fullmatch(plain(each))]
+
+
+def _spellings(labels: Iterable[object]) -> set[str]:
+    return {plain(choice) for label in labels for choices in _votes(label) for choice in choices}
 
 
 @lru_cache(maxsize=1024)  # every row asks for its columns' names

@@ -1,7 +1,8 @@
-"""A data file's rows as memes. Every row comes out, as a `Row` or as a `BadRow` that says why not."""
+"""A data file's rows, or a folder's pictures, as memes. Each is a `Row`, or a `BadRow` that says why not."""
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,10 +10,13 @@ from typing import Generic
 
 from typing_extensions import TypeVar
 
-from memesift.inputs.columns import Layout, plain
+from memesift.inputs.columns import RESPONSES, USUAL_NAMES, Layout, plain
 from memesift.inputs.formats import read_records
+from memesift.inputs.formats.annotations import name_before_upload
+from memesift.inputs.formats.folder import folder_records
 from memesift.inputs.places import Place
 from memesift.inputs.readings import NO_READER, MemeReader
+from memesift.inputs.records import Records
 from memesift.inputs.rows import BadRow as BadRow
 from memesift.inputs.rows import Row as Row
 from memesift.inputs.rows import RowReader, whole
@@ -27,20 +31,24 @@ _ROUNDED_NUMBER = re.compile(r"\d[.,]\d+e\+\d\d", re.IGNORECASE)
 
 
 class Rows(Generic[Where]):
-    """The rows of one file. Pictures are decoded as the rows are iterated, so only one is in memory."""
+    """The rows of one file or folder. Pictures are decoded as the rows are iterated, so only one is in memory."""
 
     def __init__(self, path: Where, layout: Layout, *, labelled: bool | None) -> None:
         """With `labelled` None, labels are read if the file has any."""
-        self.path = path
-        self._layout = layout
-        self.records = read_records(path, layout)
+        self.path, self.is_folder = path, path.is_dir()
+        if self.is_folder:  # the other flags are about the data files that a command may read with it
+            layout = Layout(positive=layout.positive)
+        self.records = Records(folder_records(path, layout)) if self.is_folder else read_records(path, layout)
         self.columns = list(dict.fromkeys(name for record in self.records for name in record.cells))
+        if labelled is not False and (answers := self._column_of_answers(layout)):
+            layout = replace(layout, columns={**layout.columns, "label": answers})
+        self._layout = layout
         self.roles = layout.find_columns(self.columns)
         self.labelled = layout.has_labels(self._cells("label")) if labelled is None else labelled
         self._check_columns()
         if "caption" in self.roles:  # also in a row that has no text
             layout = replace(layout, columns={**layout.columns, "caption": self.roles["caption"]})
-        self.reader = RowReader(path, layout, self.labelled)
+        self.reader = RowReader(path, layout, self.labelled, self.is_folder, self._uploaded_twice())
 
     def __len__(self) -> int:
         return len(self.records)
@@ -67,7 +75,35 @@ class Rows(Generic[Where]):
     def _cells(self, role: str) -> Iterator[object]:
         return (record.cells.get(self.roles[role]) for record in (self.records if role in self.roles else ()))
 
+    def _column_of_answers(self, layout: Layout) -> str | None:
+        """In a labelling tool's export, finds the question whose answers are the labels."""
+        questions = {name.removesuffix(RESPONSES): name for name in self.columns if name.endswith(RESPONSES)}
+        if "label" in layout.columns:
+            return next(
+                (name for each, name in questions.items() if plain(each) == plain(layout.columns["label"])), None
+            )
+        if len(questions) < 2:
+            return next(iter(questions.values()), None)
+        known = [each for each, name in questions.items() if layout.knows_any(r.cells.get(name) for r in self.records)]
+        likely = [each for each in known if plain(each) in USUAL_NAMES["label"]] or known
+        if len(likely) != 1:
+            raise BadInputError(
+                f"{self.path} has answers to several questions: {', '.join(map(repr, questions))}. "
+                "Name the one about hate with --column label=NAME."
+            )
+        return questions[likely[0]]
+
+    def _uploaded_twice(self) -> frozenset[str]:
+        uploads = {name for name in map(str, self._cells("img")) if name_before_upload(name)}
+        counts = Counter(map(name_before_upload, uploads))
+        return frozenset(name for name, count in counts.items() if name and count > 1)
+
     def _check_columns(self) -> None:
+        if self.is_folder and self.labelled and "label" not in self.roles:
+            raise BadInputError(
+                f"{self.path} has no class folders, so its pictures have no labels. Put them in hateful/ and "
+                "not_hateful/ under it, or name the folder of the hateful ones with --positive NAME."
+            )
         names, found, listing = self.columns, self.roles, self.list_columns()
         if not names:
             fault = next((f" Line {record.line}: {record.fault}" for record in self.records), "")

@@ -61,6 +61,12 @@ class RemotePath:
         except FileNotFoundError:
             return False
 
+    def names_under(self) -> list[str]:
+        """Returns the keys of the objects under this prefix, relative to it."""
+        files, path = remote.filesystem(str(self))
+        with remote.explained(str(self), RemoteError):
+            return [name.removeprefix(f"{path}/") for name in files.find(path) if not name.endswith("/")]
+
     def check_bucket(self) -> None:
         if not RemotePath(self.bucket).is_dir():
             raise RemoteError(f"{self} cannot be used: its bucket does not exist. Create it, or check its name.")
@@ -89,8 +95,6 @@ class RemotePath:
         with TemporaryDirectory(prefix="memesift-") as folder:
             try:
                 with remote.explained(str(self), RemoteError):
-                    if files.info(path)["type"] != "file":
-                        raise BadInputError(f"{self} is a folder. Name one file.")
                     files.get_file(path, f"{folder}/copy")
             except FileNotFoundError:
                 self.check_bucket()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from memesift.inputs.columns import Layout
+from memesift.inputs.formats.annotations import label_studio_paths, name_before_upload
 from memesift.inputs.memes import decode_meme
 from memesift.inputs.pictures import read_again
 from memesift.inputs.places import Place, RemotePath
@@ -48,13 +49,13 @@ class Row:
 
 @dataclass(frozen=True)
 class BadRow:
-    path: Place
+    where: str
     line: int
     id: str | int | None
     error: MemesiftError
 
     def __str__(self) -> str:
-        return f"{self.path}:{self.line}: {self.error}"
+        return f"{self.where}: {self.error}"
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,18 @@ class RowReader:
     path: Place
     layout: Layout
     labelled: bool
+    is_folder: bool = False
+    """Whether `path` is a folder of pictures, and not a data file."""
+    uploaded_twice: frozenset[str] = frozenset()
+    """The names that several of Label Studio's uploads once had, so that a file of that name may be any of them."""
 
     @property
     def pictures(self) -> Place:
-        return self.layout.images or self.path.parent
+        return self.path if self.is_folder else self.layout.images or self.path.parent
+
+    def where(self, line: int, row_id: str | int | None) -> str:
+        """Says where a person finds the row."""
+        return f"{self.path}/{row_id}" if self.is_folder else f"{self.path}:{line}"
 
     def from_anywhere(self) -> Self:
         """For a process with another working directory."""
@@ -86,11 +95,16 @@ class RowReader:
         if record.fault:
             return self.refuse(record, BadInputError(record.fault))
         cells = self._cells(record)
+        path: Place | None
         image: bytes | None
         try:
+            if self.is_folder and self.labelled and cells.get("label") is None:
+                raise BadInputError("The picture is in no class folder, so it has no label.")
             hateful = self.layout.is_hateful(cells.get("label")) if self.labelled else None
             name, was_kept = _picture_name(cells.get("img")), not record.cells.get("picture_needed")
-            if name and not record.picture:
+            if self.is_folder:
+                path, image = self._picture_in_folder(str(cells["img"]))
+            elif name and not record.picture:
                 path, image = self._find_picture(name, was_kept=was_kept)
             else:
                 path, image = None, record.picture() if record.picture else None
@@ -105,18 +119,25 @@ class RowReader:
 
     def refuse(self, record: Record, error: MemesiftError) -> BadRow:
         cells = self._cells(record)
-        return BadRow(
-            self.path, record.line, None if record.fault and not cells else _row_id(cells, record.line), error
-        )
+        row_id = None if record.fault and not cells else _row_id(cells, record.line)
+        return BadRow(self.where(record.line, row_id), record.line, row_id, error)
 
     def _cells(self, record: Record) -> dict[str, object]:
         return {role: whole(record.cells[name]) for role, name in self.layout.find_columns(record.cells).items()}
+
+    def _picture_in_folder(self, name: str) -> tuple[Place, bytes]:
+        if (image := _read_if_there(path := self.path / name, name)) is None:
+            raise MissingPictureError("The picture has gone, or is a link to nothing.")
+        return path, image
 
     def _find_picture(self, name: str, *, was_kept: bool) -> tuple[Place, bytes]:
         root = self.pictures
         if isinstance(root, RemotePath):
             name = name.removeprefix(f"{root}/")
-        places = [root / folder / name for folder in _PICTURE_FOLDERS]
+        names, original = [name, *label_studio_paths(name)], name_before_upload(name)
+        if original and original not in self.uploaded_twice:
+            names.append(original)
+        places = [root / folder / each for each in names for folder in _PICTURE_FOLDERS]
         if self.layout.images:  # --images may name the very folder that the paths start with
             places.append(root / Path(name).name)
         for path in dict.fromkeys(places):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memesift.decisions.overlap import Overlap, count_shared, find_overlap, mixed
 from memesift.inputs.datafile import BadRow, Rows
@@ -23,6 +23,7 @@ class Fault(BaseModel):
     id: str | int | None
     code: str
     detail: str
+    where: str = Field(exclude=True)
 
 
 class Place(BaseModel):
@@ -31,6 +32,7 @@ class Place(BaseModel):
     id: str | int
     split: str
     hateful: bool | None
+    where: str = Field(exclude=True)
 
 
 class Balance(BaseModel):
@@ -83,12 +85,13 @@ def check_files(files: Sequence[Rows], split_column: str | None) -> Checked:
     for rows in files:
         file, column = storable(str(rows.path)), rows.column(split_column) if split_column else None
         for row in track(rows, f"Reading {rows.path.name}", len(rows)):
+            where = storable(rows.reader.where(row.line, row.id))
             if isinstance(row, BadRow):
                 code, detail = row.error.code, storable(str(row.error))
-                faults.append(Fault(file=file, line=row.line, id=row.id, code=code, detail=detail))
+                faults.append(Fault(file=file, line=row.line, id=row.id, code=code, detail=detail, where=where))
             else:
                 split = _split(None if column is None else row.cells.get(column)) or file
-                place = Place(file=file, line=row.line, id=row.id, split=split, hateful=row.hateful)
+                place = Place(file=file, line=row.line, id=row.id, split=split, hateful=row.hateful, where=where)
                 usable.append(_Usable(place, row.on_disk().meme))
 
     places = [each.place for each in usable]

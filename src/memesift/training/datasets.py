@@ -1,7 +1,10 @@
 """Labelled data files become examples that the home keeps."""
 
+import hashlib
 import logging
+import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -67,7 +70,7 @@ def _put_picture(home: Home, row: Row) -> Meme:
 
 def is_barred(quarantined: Pictures, rows: Rows, row: Row) -> bool:
     if barred := quarantined.show(row.meme):
-        log.warning("%s:%d: The picture is in quarantine, so the row is left out.", rows.path, row.line)
+        log.warning("%s: The picture is in quarantine, so the row is left out.", rows.reader.where(row.line, row.id))
     return barred
 
 
@@ -91,7 +94,20 @@ def keep_rows(home: Home, rows: Sequence[Row]) -> None:
 
 
 def describe_file(rows: Rows, skipped: int) -> DataFile:
-    return DataFile(name=rows.path.name, sha256=sha256(rows.path), rows=len(rows), skipped=skipped)
+    name, digest = (
+        (rows.path.resolve().name, _sha256_of_folder(rows)) if rows.is_folder else (rows.path.name, sha256(rows.path))
+    )
+    return DataFile(name=name, sha256=digest, rows=len(rows), skipped=skipped)
+
+
+def _sha256_of_folder(rows: Rows) -> str:
+    """Covers the path and the content of each picture that can be read."""
+    digest = hashlib.sha256()
+    for name in (str(record.cells["img"]) for record in rows.records):
+        with suppress(OSError):
+            if (rows.path / name).is_file():
+                digest.update(os.fsencode(f"{sha256(rows.path / name)}  {name}\n"))
+    return digest.hexdigest()
 
 
 def count_validation_copies(examples: Sequence[Example]) -> int:

@@ -43,7 +43,7 @@ def _text_records(path: Place, text: IO[str], layout: Layout) -> Iterator[Record
     if not start:
         raise BadInputError(f"{path} is empty.")
     if _ARRAY_OF_OBJECTS.match(start) or (suffix == ".json" and not _OBJECT.match(start)):
-        return json_array_records(path, text.read())
+        return json_array_records(path, text.read(), layout)
     if _OBJECT.match(start) or suffix in (".jsonl", ".ndjson"):
         return json_lines_records(path, lines(text), layout)
     return separated_records(path, lines(text), layout)

@@ -1,15 +1,19 @@
 """JSON objects, one a line or all in an array."""
 
+import base64
 import json
+import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, starmap
+from itertools import chain, islice
 
 from memesift.inputs.columns import Layout
+from memesift.inputs.formats.annotations import flattened
 from memesift.inputs.places import Place
 from memesift.inputs.records import Record
 from memesift.schema.errors import BadInputError
 
 _ADVICE = "Save an object for each meme, one a line or all in an array."
+_DATA_URL = re.compile(r"data:[^,]*;base64,")
 
 
 def json_lines_records(path: Place, lines: Iterable[str], layout: Layout) -> Iterator[Record]:
@@ -17,12 +21,12 @@ def json_lines_records(path: Place, lines: Iterable[str], layout: Layout) -> Ite
     first_two = list(islice(filled, 2))
     if first_two[0][1].strip() == "{":
         raise BadInputError(f"{path} spreads an object over several lines. {_ADVICE}")
-    if len(first_two) == 1 and _is_a_whole_table(_line_record(*first_two[0]), layout):
+    if len(first_two) == 1 and _is_a_whole_table(_line_record(*first_two[0], layout), layout):
         raise BadInputError(f"{path} is one object that holds all its memes. {_ADVICE}")
-    return starmap(_line_record, chain(first_two, filled))
+    return (_line_record(number, line, layout) for number, line in chain(first_two, filled))
 
 
-def json_array_records(path: Place, text: str) -> Iterator[Record]:
+def json_array_records(path: Place, text: str, layout: Layout) -> Iterator[Record]:
     """After a fault in an array, nothing says where its next item starts. So the whole file is refused."""
     try:
         items = json.loads(text, strict=False)
@@ -32,22 +36,33 @@ def json_array_records(path: Place, text: str) -> Iterator[Record]:
         raise BadInputError(f"{path} is not valid JSON: {error}.") from None
     if not isinstance(items, list):
         raise BadInputError(f"{path} holds no JSON object. {_ADVICE}")
-    return (_record(number, item) for number, item in enumerate(items, 1))
+    return (_record(number, item, layout) for number, item in enumerate(items, 1))
 
 
-def _line_record(number: int, line: str) -> Record:
+def _line_record(number: int, line: str, layout: Layout) -> Record:
     try:
         # Files that were joined have the start of each, byte-order mark and all.
-        return _record(number, json.loads(line.lstrip("\ufeff"), strict=False))
+        return _record(number, json.loads(line.lstrip("\ufeff"), strict=False), layout)
     except (ValueError, RecursionError) as error:
         return Record(number, fault=f"The line is not valid JSON: {getattr(error, 'msg', error)}.")
 
 
-def _record(number: int, item: object) -> Record:
+def _record(number: int, item: object, layout: Layout) -> Record:
     if not isinstance(item, dict):
         return Record(number, fault="The row is not a JSON object.")
     # pandas writes a missing value as NaN, the one value unequal to itself.
-    return Record(number, {name: None if cell != cell else cell for name, cell in item.items()})
+    cells = {name: None if cell != cell else cell for name, cell in flattened(item, layout).items()}
+    column = layout.find_columns(cells).get("img", "")
+    if not (column and isinstance(url := cells[column], str) and (start := _DATA_URL.match(url))):
+        return Record(number, cells)
+    cells[column] = None
+    try:
+        picture = base64.b64decode(url[start.end() :])
+    except ValueError:
+        picture = b""
+    if not picture:
+        return Record(number, cells, "The picture's data URL is empty, or is not valid base64.")
+    return Record(number, cells, picture=lambda: picture)
 
 
 def _is_a_whole_table(record: Record, layout: Layout) -> bool:

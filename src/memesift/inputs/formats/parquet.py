@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
 from memesift.inputs.columns import Layout
+from memesift.inputs.formats.annotations import flattened
 from memesift.inputs.formats.header import check_distinct
 from memesift.inputs.places import Place
 from memesift.inputs.records import Record
@@ -19,7 +20,7 @@ _BUFFER = 1 << 20  # bytes; with none, a column is read a whole row group at a t
 
 
 def parquet_records(path: Place, file: IO[bytes], layout: Layout) -> Iterator[Record]:
-    rows = enumerate(_rows(path, file, layout), 1)
+    rows = enumerate((flattened(cells, layout) for cells in _rows(path, file, layout)), 1)
     return (_record(number, cells, layout.find_columns(cells)) for number, cells in rows)
 
 
@@ -39,19 +40,28 @@ def _class_names(metadata: Mapping[bytes, bytes]) -> dict[str, dict[int, str]]:
     """A class's number is only its place in a list. If that is in alphabetical order, `hateful` is 0."""
     match json.loads(metadata.get(b"huggingface", b"{}")):
         case {"info": {"features": dict(features)}}:
-            return {
-                name: dict(enumerate(feature["names"]))
-                for name, feature in features.items()
-                if isinstance(feature, dict) and feature.get("_type") == "ClassLabel" and "names" in feature
-            }
+            return {name: classes for name, feature in features.items() if (classes := _classes_of(feature))}
     return {}
+
+
+def _classes_of(feature: object) -> dict[int, str] | None:
+    match feature:
+        case {"_type": "ClassLabel", "names": list(names)}:
+            return dict(enumerate(names))
+        case {"feature": inner} | [inner]:  # a list of votes
+            return _classes_of(inner)
+    return None
+
+
+def _class_of(value: Any, classes: Mapping[int, str]) -> object:
+    return [_class_of(each, classes) for each in value] if isinstance(value, list) else classes.get(value)
 
 
 def _values(column: pa.Array, classes: Mapping[int, str] | None) -> list[Any]:
     if pa.types.is_temporal(column.type):  # Python's times have no nanoseconds
         column = column.cast(pa.string())
     values: list[Any] = column.to_pylist()
-    return [classes.get(value) for value in values] if classes else values
+    return [_class_of(value, classes) for value in values] if classes else values
 
 
 def _record(number: int, cells: dict[str, Any], roles: Mapping[str, str]) -> Record:

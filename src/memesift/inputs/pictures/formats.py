@@ -2,6 +2,7 @@
 
 import re
 from io import BytesIO
+from pathlib import Path
 from typing import cast
 
 from PIL import Image, ImageFile, TiffImagePlugin, UnidentifiedImageError
@@ -92,6 +93,16 @@ def _open_heic(data: bytes) -> ImageFile.ImageFile:
     except ImportError:
         raise BadPictureError("The picture is HEIC, which needs an extra: pip install 'memesift[heic]'") from None
     return cast(ImageFile.ImageFile, HeifImageFile(BytesIO(data)))  # type: ignore[no-untyped-call]
+
+
+def starts_as_a_picture(path: Path) -> bool:
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return _first_match(_PICTURES, file.read(_HEAD)) is not None
+    except OSError:
+        return False
 
 
 def _not_a_picture(head: bytes) -> str:
