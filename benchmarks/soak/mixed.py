@@ -13,6 +13,7 @@ import psutil
 from benchmarks.soak.books import Entry, Fault, Stored, imbalances
 from benchmarks.soak.callers import Caller
 from benchmarks.soak.service import BROKEN, SOUND, Service, wait_until
+from benchmarks.soak.viral import ViralMeme
 from benchmarks.tables import print_table, spread
 from memesift.operations.versions import promote, rollback
 
@@ -23,10 +24,14 @@ _WORKER, _JVM = "model_service_worker", "org.pytorch.serve.ModelServer"
 
 def soak(service: Service, seconds: int, seed: int) -> list[str]:
     callers = [Caller(service, f"{seed}-{number}") for number in range(_CALLERS)]
-    faults, over, end = [], threading.Event(), time.monotonic() + seconds
+    faults, over, viral = [], threading.Event(), ViralMeme(service, seed)
     with ThreadPoolExecutor(_CALLERS) as threads:
         sending = [threads.submit(caller.run, over) for caller in callers]
         try:
+            began = time.monotonic()
+            viral.strike()
+            faults.append(Fault("a viral meme", began, time.monotonic()))
+            end = time.monotonic() + seconds
             for name, cause in cycle(FAULTS.items()):
                 time.sleep(_CALM)
                 if (began := time.monotonic()) > end:
@@ -39,9 +44,11 @@ def soak(service: Service, seconds: int, seed: int) -> list[str]:
         each.result()
     entries = [entry for caller in callers for entry in caller.entries]
     _report(entries, faults)
+    found = list(viral.faults())
     with closing(_database(service)) as database:
         queries = "SELECT id, ref, score FROM verdicts", "SELECT id, reason, hateful FROM labels"
-        return imbalances(entries, faults, Stored(*(database.execute(query).fetchall() for query in queries)))
+        stored = Stored(*(database.execute(query).fetchall() for query in queries))
+    return found + imbalances(entries, faults, stored)
 
 
 def _swap(service: Service) -> None:

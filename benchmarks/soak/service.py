@@ -1,6 +1,8 @@
 """`memesift serve` on loopback, in a new home that has two sound versions and one that cannot load."""
 
+import base64
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -12,6 +14,7 @@ from typing import Self
 import httpx
 import psutil
 
+from benchmarks.soak.receiver import Platform
 from benchmarks.speed.bench import command
 from memesift.cli.options import open_home
 from memesift.registry.archive import unpacked
@@ -43,6 +46,10 @@ class Service:
         (work / "no weights").mkdir()
         add_version(self.home, work / "no weights", live.card, [], BROKEN, live=False)
         self.http, self.grpc = "http://127.0.0.1:0", "127.0.0.1:0"
+        self._platform = Platform()
+        self.told = self._platform.told
+        secret = f"whsec_{base64.b64encode(os.urandom(32)).decode()}"
+        self._webhook = {"MEMESIFT_WEBHOOK_URL": self._platform.url, "MEMESIFT_WEBHOOK_SECRET": secret, "no_proxy": "*"}
         self._client = httpx.Client(trust_env=False, timeout=PATIENCE)
 
     def __enter__(self) -> Self:
@@ -57,6 +64,7 @@ class Service:
         self._client.close()
         self.process.terminate()
         self.process.communicate()
+        self._platform.shutdown()
 
     def start(self) -> None:
         """On the ports that it had before."""
@@ -64,7 +72,7 @@ class Service:
         flags = "--host", "127.0.0.1", "--port", port, "--grpc-port", grpc_port, "--json"
         with self.log.open("a") as log:
             serve = command(self.home.settings.home, "serve", *flags)
-            self.process = subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=log)
+            self.process = subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=log, env=os.environ | self._webhook)
         if not (announced := self.process.stdout.readline()):
             raise RuntimeError(self.log.read_text())
         self.http, self.grpc = (json.loads(announced)[name] for name in ("http", "grpc"))

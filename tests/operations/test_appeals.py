@@ -62,6 +62,7 @@ def test_a_post_gets_one_appeal_unless_its_answer_is_undone(home, posts, source)
     assert home.questions.ask("third").id == posts[0]
 
 
-def test_a_post_that_was_never_removed_has_nothing_to_appeal(home):
-    assert request(home, post(home, 1), kind="appeal", image=memes.picture(1)).status == "not_removed"
-    assert asked(home) == []
+def test_an_appeal_on_a_post_that_was_never_removed_waits_as_a_report(home):
+    held = post(home, 2, decision="review")
+    request(home, allowed := post(home, 1), kind="appeal", image=memes.picture(1))
+    assert [(each.id, each.kind) for each in asked(home)] == [(held, "flagged"), (allowed, "report")]

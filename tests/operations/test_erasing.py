@@ -1,6 +1,8 @@
 import json
 import sqlite3
+import sys
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -16,12 +18,13 @@ from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.review import ReviewRequest
 from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer
+from memesift.store import labels
 from memesift.store.labels import NewLabel
 from memesift.training.augment import cutout
 from tests.support import memes
 from tests.support.commands import import_labels, run
 from tests.support.homes import blobs, post_with_features, query, refs, traces
-from tests.support.traffic import label, post, recompressed, told
+from tests.support.traffic import asked, label, post, recompressed, sighting, standing, told
 
 pytestmark = pytest.mark.usefixtures("either_store")
 
@@ -46,18 +49,20 @@ def test_no_byte_of_a_forgotten_meme_stays_in_a_home_that_is_open(home):
     barred = quarantine(home, QuarantineRequest(id=seen.verdict.id, reason=WORDS))
     home.quarantines.release(barred.quarantine_id, "a")
     marks = WORDS, WORDS.lower(), "post-17", seen.meme.picture.digest, seen.meme.text_digest, seen.meme.key
+    told(home)
+    label(home, home.verdicts.find(None, "other").verdict.id, False)
     assert str(home.settings.home / "memesift.db-wal") in traces(home, *marks)
     assert query(home, "SELECT id FROM trigrams_data WHERE instr(block, CAST('jam' AS BLOB))")
 
     before, would = blobs(home), forget("--ref", "post-17", "--dry-run")
     assert (blobs(home), refs(home)) == (before, {"post-17", "other"})
-    found = {"memes": 3, "posts": 2, "labels": 2, "versions": [], "picture_stays_for": []}
+    found = {"memes": 3, "posts": 2, "labels": 2, "versions": [], "picture_stays_for": [], "stays": [], "held": 0}
     assert would == found | {"scrubbed": False, "dry_run": True}
     assert forget("--ref", "post-17") == found | {"scrubbed": True, "dry_run": False}
     assert traces(home, *marks) == []
     assert query(home, "SELECT id FROM trigrams_data WHERE instr(block, CAST('jam' AS BLOB))") == []
     assert blobs(home) == others
-    assert told(home) == [("other", "labelled", "block")]
+    assert told(home) == [("other", "labelled", "allow")]
     assert query(home, "PRAGMA foreign_key_check") == []
 
 
@@ -83,14 +88,68 @@ def test_files_that_other_memes_share_stay_until_those_are_forgotten(home):
     assert blobs(home) == set()
 
 
-def test_other_posts_of_the_meme_are_still_told_what_they_are_owed(home):
+def test_with_copies_every_post_goes_and_each_held_one_is_still_told_what_it_is_owed(home):
     for seed in (1, 2):
-        post(home, seed, decision="review", ref=f"mine {seed}")
-        post(home, seed, decision="review", ref=f"theirs {seed}")
+        post(home, seed, decision="review" if seed == 2 else "allow", ref=f"mine {seed}")
+        post(home, seed, decision="review", ref=f"theirs {seed}", image=recompressed(seed))
     label(home, home.verdicts.find(None, "mine 1").verdict.id, True, reason=WORDS)
-    forget("--ref", "mine 1", "--ref", "mine 2")
-    assert traces(home, WORDS, "mine 1", "mine 2") == []
-    assert told(home) == [("theirs 1", "labelled", "block"), ("theirs 2", "expired", None)]
+    assert forget("--ref", "mine 1", "--ref", "mine 2", "--copies")["held"] == 2
+    assert (traces(home, WORDS, "mine 1"), refs(home), blobs(home)) == ([], set(), set())
+    assert told(home) == [("mine 2", "expired", None), ("theirs 1", "labelled", "block"), ("theirs 2", "expired", None)]
+
+
+@pytest.mark.parametrize(("text", "reason"), [("", "posts"), (WORDS, "label")])
+def test_forgetting_one_post_leaves_the_others_blocked_and_the_last_takes_the_meme(home, text, reason):
+    mine, theirs = post(home, 1, text="", ref="mine"), post(home, 1, text=text, ref="theirs")
+    label(home, mine, True, reason="rule 4", image=memes.picture(1))
+    key = home.verdicts.find(mine, None).meme.key
+    assert f"The meme {key} stays" in run("data", "forget", "--ref", "mine", "--dry-run").ok()
+    found = forget("--ref", "mine")
+    assert (found["posts"], found["memes"], found["labels"]) == (1, 0, 0)
+    assert found["stays"] == [{"meme": key, "reason": reason}]
+    assert (standing(home, theirs), refs(home), traces(home, "mine")) == (True, {"theirs"}, [])
+    [event] = home.events.claim(10)
+    assert json.loads(event.body)["data"]["label"]["reason"] == "rule 4"
+    assert forget("--ref", "theirs")["memes"] == 1
+    assert bool(blobs(home)) == (reason == "label")
+
+
+def test_a_forgotten_post_that_was_held_gets_an_event_and_its_copy_is_still_asked_about(home):
+    post(home, 1, decision="review", ref="mine")
+    copy = post(home, 1, decision="review", ref="theirs", image=recompressed(1))
+    assert [each["reason"] for each in forget("--ref", "mine")["stays"]] == ["question"]
+    assert (told(home), [each.id for each in asked(home)]) == ([("mine", "expired", None)], [copy])
+
+
+def test_forgetting_a_sender_takes_their_posts_and_lifts_no_imported_block(home, tmp_path):
+    import_labels(tmp_path / "in.jsonl", [1])
+    for seed, sender in [(1, "me"), (2, "me"), (3, "me"), (3, "you")]:
+        seen = sighting(seed, text=memes.caption(seed), ref=f"{sender} {seed}")
+        home.traffic.record([replace(seen, submission=seen.submission.model_copy(update={"sender": sender}))])
+    found = forget("--sender", "me")
+    assert (found["posts"], found["memes"], refs(home), len(home.labels.standing())) == (3, 1, {"you 3"}, 1)
+    assert sorted(each["reason"] for each in found["stays"]) == ["imported", "posts"]
+
+
+@pytest.mark.embedded
+@pytest.mark.parametrize("step", ["store.forgetting.delete_memes", "operations.erasing._scrub"])
+def test_a_killed_forget_is_finished_by_running_it_again(home, monkeypatch, step):
+    label(home, post(home, 1, text=WORDS, ref="post-17"), True, image=memes.picture(1))
+    with monkeypatch.context() as killed:
+        killed.setattr(f"memesift.{step}", lambda *_, **__: sys.exit(137))
+        assert run("data", "forget", "--ref", "post-17").code == 137
+    assert traces(home, WORDS)
+    found = forget("--ref", "post-17")
+    assert (found["posts"], found["scrubbed"], traces(home, WORDS, "post-17"), blobs(home)) == (1, True, [], set())
+    assert run("data", "forget", "--ref", "post-17").code == 1
+
+
+def test_an_undo_that_races_a_forget_is_not_found(home, monkeypatch):
+    verdict = post(home, 1)
+    given, writing = label(home, verdict, True), labels.writing
+    monkeypatch.setattr(labels, "writing", lambda engine: forget(verdict) and writing(engine))
+    with pytest.raises(NotFoundError):
+        undo_label(home, given.label_id, "a")
 
 
 def test_the_versions_that_trained_on_it_are_listed_and_the_next_turn_makes_one_without_it(weak):

@@ -6,11 +6,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from memesift.decisions.events import Status, is_news
 from memesift.operations.labels import give_label, undo_label
 from memesift.operations.reviews import request_review
 from memesift.schema.errors import QuarantinedError
-from memesift.schema.label import Label, LabelRequest
+from memesift.schema.label import LabelRequest
 from memesift.schema.review import ReviewRequest
 from memesift.schema.settings import Settings
 from memesift.store.home import Home
@@ -74,15 +73,12 @@ def test_a_posts_events_go_in_order_and_hold_up_no_other(home):
     assert told(home) == [("0", "labelled", "block"), ("0", "labelled", "allow")]
 
 
-labels = st.none() | st.builds(Label.model_construct, label_id=st.integers(1, 3), hateful=st.booleans())
-
-
-@pytest.mark.embedded
-@given(st.sampled_from(["allow", "review", "block"]), labels, labels, st.booleans(), st.booleans(), st.booleans())
-def test_a_changed_decision_is_always_news_and_no_change_never(model, old, new, was_barred, is_barred, asked_about):
-    before, after = Status(model, old, was_barred), Status(model, new, is_barred)
-    assert before.decision == after.decision or is_news(before, after, asked_about)
-    assert not is_news(before, before, asked_about)
+def test_a_label_that_agrees_with_the_one_before_sends_nothing(home):
+    first, second = (post(home, 1, decision="review", ref=ref) for ref in "ab")
+    label(home, first, True, who="a")
+    assert len(told(home)) == 2
+    undo_label(home, label(home, second, True, who="b").label_id, "b")
+    assert told(home) == []
 
 
 @pytest.mark.parametrize("decision", ["allow", "review"])

@@ -1,4 +1,5 @@
 import pytest
+from PIL import Image
 
 from memesift.operations.quarantine import quarantine
 from memesift.operations.reviews import picture_of, queue_state, request_review
@@ -14,6 +15,7 @@ from memesift.store.database import writing
 from memesift.training.loop.gather import gather
 from tests.support import memes
 from tests.support.commands import import_labels, run
+from tests.support.homes import query
 from tests.support.traffic import label, post, recompressed, told
 
 pytestmark = pytest.mark.usefixtures("either_store")
@@ -115,3 +117,36 @@ def test_it_is_not_evaluated_and_a_retrain_unlearns_it(weak, tmp_path):
     assert (figures["n"], figures["skipped"]) == (3, 1)
     without = run("retrain", "--json").json()["version"]
     assert [weak.versions.learnt_what_is_withdrawn(each) for each in ("1", without)] == [True, False]
+
+
+PLAIN = {
+    "dark": lambda seed: memes.drawing(seed).point(lambda level: level // 20),
+    "flat": lambda seed: Image.new("RGB", (160, 120), (60 * seed, 90, 30)),
+    "a gradient": lambda seed: Image.linear_gradient("L").rotate(90 * seed).point(lambda level: level // 4),
+}
+
+
+def plain(kind, seed, quality=None):
+    picture = PLAIN[kind](seed).convert("RGB")
+    return memes.encoded(picture.resize((120, 100)), "JPEG", quality=quality) if quality else memes.encoded(picture)
+
+
+@pytest.mark.parametrize("kind", PLAIN)
+def test_a_plain_pictures_recompressed_copies_are_in_quarantine_too(home, kind):
+    first = post(home, 1, image=plain(kind, 1), ref="a")
+    assert home.verdicts.find(first, None).meme.pdq is None
+    post(home, 1, image=plain(kind, 1, quality=70), ref="earlier copy")
+    quarantine(home, QuarantineRequest(id=first))
+    post(home, 1, image=plain(kind, 1, quality=85), ref="later copy")
+    post(home, 2, image=plain(kind, 2), ref="another picture")
+    assert [ref for ref, _, _ in told(home)] == ["a", "earlier copy", "later copy"]
+
+
+def test_a_plain_picture_that_an_earlier_release_put_in_quarantine_gets_its_fingerprint(home):
+    quarantine(home, QuarantineRequest(id=post(home, 1, image=plain("dark", 1), decision="block", ref="a")))
+    for table in ("quarantines", "memes"):
+        query(home, f"UPDATE {table} SET pdq = NULL")
+    post(home, 1, image=plain("dark", 1, quality=80), decision="block", ref="copy")
+    query(home, "UPDATE memes SET pdq = NULL")
+    run("data", "tidy").ok()
+    assert ([ref for ref, _, _ in told(home)], stored(home, "pictures")) == (["a", "copy"], set())

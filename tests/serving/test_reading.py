@@ -17,6 +17,7 @@ from memesift.operations.labels import undo_label
 from memesift.operations.quarantine import quarantine
 from memesift.operations.search import search
 from memesift.schema.console import Search
+from memesift.schema.erasure import ErasureRequest
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.settings import Settings
 from memesift.schema.verdict import Submission
@@ -157,7 +158,7 @@ def test_readings_and_captions_are_found_and_obey_store_false_forget_and_quarant
     assert found(trained, "storm again public") == ["post"]
     question = trained.questions.ask("first")
     assert (question.text, question.reading, question.caption) == ("", "a storm again", "My public words")
-    forget(trained, [], ["post"])
+    forget(trained, ErasureRequest(refs=["post"]))
     assert (b"a storm again" in on_disk(), b"public" in on_disk()) == (False, False)
     quarantine(trained, QuarantineRequest(id=send(GOOD, ref="barred").id))
     assert found(trained, "a sunny picnic") == []
@@ -169,7 +170,7 @@ def test_the_features_of_every_wording_are_kept_and_erased_with_the_meme(weak):
     meme = weak.verdicts.find(None, "post").meme
     kept = {each.name.rpartition("/")[2][:64] for each in set(weak.features.all()) - before}
     assert kept == {meme.picture.digest, *(each.text_digest for each in meme.wordings)}
-    forget(weak, [], ["post"])
+    forget(weak, ErasureRequest(refs=["post"]))
     assert set(weak.features.all()) == before
 
 

@@ -1,25 +1,34 @@
 import asyncio
+import json
 from datetime import timedelta
 
-import httpx
 import pytest
 
 from memesift.schema.errors import BadInputError
 from memesift.schema.settings import Settings
 from memesift.serving.gateway import webhook
 from memesift.store.home import Home
+from tests.support.homes import query
 from tests.support.receiver import SECRET, receiving
-from tests.support.traffic import label, post
+from tests.support.traffic import label, post, sighting
 
 
-def send(url):
-    """As a gateway that has just started would."""
+def deliver(url, until):
+    """Runs a courier, as a gateway that has just started would, until the condition holds."""
 
-    async def once():
-        async with httpx.AsyncClient(trust_env=False) as client:
-            return await webhook.Courier(Home(Settings.load()).events, url, SECRET).send_what_is_due(client)
+    async def run():
+        courier = asyncio.create_task(webhook.Courier(Home(Settings.load()).events, url, SECRET).run())
+        async with asyncio.timeout(60):
+            while not until():
+                await asyncio.sleep(0.02)
+        courier.cancel()
 
-    return asyncio.run(once())
+    asyncio.run(run())
+
+
+@pytest.fixture(autouse=True)
+def _no_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
 def test_an_event_is_sent_from_the_store_under_one_id_until_it_is_taken(home, monkeypatch):
@@ -27,11 +36,27 @@ def test_an_event_is_sent_from_the_store_under_one_id_until_it_is_taken(home, mo
     label(home, post(home, 1, decision="review", ref="pöst 😀"), True)
     with receiving() as gone:
         pass
-    assert not send(gone.url)
+    deliver(gone.url, lambda: query(home, "SELECT id FROM events WHERE failures > 0"))
     with receiving(500, 307) as platform:
-        assert [send(platform.url) for _ in range(4)] == [False, False, True, False]
+        deliver(platform.url, lambda: not home.events.backlog().size)
     assert platform.attempts == [platform.attempts[0]] * 3
-    assert (platform.attempts[0]["data"]["ref"], home.events.backlog().size) == ("pöst 😀", 0)
+    assert platform.attempts[0]["data"]["ref"] == "pöst 😀"
+
+
+def test_the_slow_replies_to_one_memes_events_hold_up_no_other(home, monkeypatch):
+    started = []
+
+    async def send(_, client, event):
+        started.append(json.loads(event.body)["data"]["ref"])
+        if len(started) == webhook._BULK_AT_ONCE:
+            label(home, post(home, 2, decision="review", ref="unrelated"), True)
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(webhook.Courier, "_send", send)
+    home.traffic.record(seen := [sighting(1, decision="review", ref=str(number)) for number in range(40)])
+    label(home, seen[0].verdict.id, True)
+    deliver("http://127.0.0.1/unused", lambda: "unrelated" in started)
+    assert len(started) == webhook._BULK_AT_ONCE + 1
 
 
 def test_the_wait_grows_to_an_hour():

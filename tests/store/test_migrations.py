@@ -11,7 +11,7 @@ from memesift.store.tables import labels
 from tests.support.homes import differences_from_the_code, empty_database_at
 
 # One value for each type, so that every foreign key finds its row.
-VALUES = {str: "a", int: 7, float: 0.5, bool: True, bytes: b"\0", datetime: datetime.fromisoformat("2026-01-02")}
+VALUES = {str: "a", int: 7, float: 0.5, bool: True, bytes: bytes(32), datetime: datetime.fromisoformat("2026-01-02")}
 
 
 def database_at(revision, path):

@@ -1,5 +1,6 @@
 import json
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,41 +10,70 @@ from memesift.cli import options
 
 if TYPE_CHECKING:
     from memesift.operations.backup import Backup
+    from memesift.schema.erasure import Forgotten
 
 log = logging.getLogger(__name__)
 
+_WHY_IT_STAYS = {
+    "posts": "other posts have it",
+    "label": "its label settles other posts",
+    "question": "a reviewer must see it to settle other posts, or a file has queued it",
+    "imported": "its label was imported from a file",
+}
+
 
 def forget(
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="A verdict's id, or a meme's.")] = None,
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="A verdict's id, or a meme's for all its posts.")
+    ] = None,
     more_ids: Annotated[list[str] | None, typer.Option("--id", metavar="ID", help="The same. Repeatable.")] = None,
     refs: Annotated[
         list[str] | None, typer.Option("--ref", metavar="REF", help="Your own id for a post. Repeatable.")
     ] = None,
+    senders: Annotated[
+        list[str] | None, typer.Option("--sender", metavar="SENDER", help="Every post of this sender. Repeatable.")
+    ] = None,
+    copies: Annotated[
+        bool, typer.Option("--copies", help="Also every other post of the same meme, and its labels.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go, and erase nothing.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Erase a meme's picture, text, features, verdicts and labels, and list the versions that trained on it."""
-    if not (ids or more_ids or refs):
-        raise typer.BadParameter("Say which meme, by an id or with --ref.")
+    """Erase a post, with its picture, text and labels if no other post needs them."""
+    if not (ids or more_ids or refs or senders):
+        raise typer.BadParameter("Say which posts, by an id, with --ref or with --sender.")
 
     from memesift.operations.erasing import forget
+    from memesift.schema.erasure import ErasureRequest
     from memesift.schema.verdict import storable
 
+    def names(*given: list[str] | None) -> list[str]:
+        return sorted({storable(name) for some in given for name in some or ()})
+
     home = options.open_home()
-    named = [storable(each) for each in (*(ids or ()), *(more_ids or ()))], [storable(each) for each in refs or ()]
-    found, scrubbed = (home.forgetting.preview(*named), False) if dry_run else forget(home, *named)
+    request = ErasureRequest(ids=names(ids, more_ids), refs=names(refs), senders=names(senders), copies=copies)
+    found, scrubbed = (home.forgetting.preview(request), False) if dry_run else forget(home, request)
     if as_json:
         print(json.dumps(found.model_dump() | {"scrubbed": scrubbed, "dry_run": dry_run}))
-        return
-    verb = "Would erase" if dry_run else "Erased"
-    print(f"{verb} {found.memes} memes, with {found.posts} posts and {found.labels} labels.")
-    if found.versions:
-        print(f"Versions that trained on it: {', '.join(found.versions)}. For one that has not: memesift retrain")
     else:
-        print("No version trained on it.")
+        print(*_account(found, "Would erase" if dry_run else "Erased"), sep="\n")
+
+
+def _account(found: "Forgotten", verb: str) -> Iterator[str]:
+    yield f"{verb} {found.posts} posts, {found.memes} memes and {found.labels} labels."
+    for stay in found.stays:
+        yield f"The meme {stay.meme} stays, with its picture, text and labels: {_WHY_IT_STAYS[stay.reason]}."
+    if found.stays:
+        yield "To erase a meme with all its posts and labels, which lifts its block: memesift data forget MEME"
+    if found.held:
+        yield f"{found.held} were held for review. The event that ends each hold has its ref until it is sent."
+    if found.versions:
+        yield f"Versions that trained on it: {', '.join(found.versions)}. For one that has not: memesift retrain"
+    elif found.memes:
+        yield "No version trained on it."
     if found.picture_stays_for:
-        print("The picture stays, as other memes have it. To erase those too:")
-        print(f"  memesift data forget {' '.join(found.picture_stays_for)}")
+        yield "The picture stays, as other memes have it. To erase those too:"
+        yield f"  memesift data forget {' '.join(found.picture_stays_for)}"
 
 
 def tidy(

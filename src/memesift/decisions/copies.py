@@ -8,12 +8,13 @@ import numpy as np
 import scipy  # its parts load when they are first used, and the gateway would start later for them
 from numpy.typing import NDArray
 
-from memesift.schema.meme import Meme
+from memesift.schema.meme import PDQ_BYTES, Meme
 
 _PDQ_DISTANCE = 32  # of 256 bits; PDQ's authors take anything under this for a match
 _PIECES = 16  # of 16 bits each
 _ONE_BIT_OR_NONE = np.array([0, *(1 << np.arange(16))])
 _AT_ONCE = 512
+_USUAL_ERROR, _LARGEST_ERROR = 0.8, 4  # grey levels, that JPEG leaves in the thumbnail of a flat picture
 _WORTH_AN_INDEX = 512  # hashes on each side. With fewer, comparing all the pairs is quicker
 
 
@@ -32,8 +33,22 @@ Key = TypeVar("Key", bound=Hashable)
 _Fingerprint = tuple[str | None, bytes | None]  # a picture's digest and its PDQ hash
 
 
-def look_alike(pdq: bytes | None, other: bytes | None) -> bool:
-    return bool(pdq and other and (int.from_bytes(pdq) ^ int.from_bytes(other)).bit_count() < _PDQ_DISTANCE)
+def look_alike(one: bytes | None, other: bytes | None) -> bool:
+    """Compares two PDQ hashes, or two of `Picture.fingerprint`. Two plain pictures are compared by their thumbnails."""
+    if not (one and other):
+        return False
+    if len(one) > PDQ_BYTES and len(other) > PDQ_BYTES:
+        return _same_thumbnail(one[PDQ_BYTES:], other[PDQ_BYTES:])
+    return (int.from_bytes(one[:PDQ_BYTES]) ^ int.from_bytes(other[:PDQ_BYTES])).bit_count() < _PDQ_DISTANCE
+
+
+def _same_thumbnail(one: bytes, other: bytes) -> bool:
+    """Recompressing moves every grey level a little, and moves it further where the picture has more contrast."""
+    ours, theirs = (np.frombuffer(each, np.uint8).astype(np.float32) for each in (one, other))
+    difference, contrast = ours - theirs, min(ours.std(), theirs.std())
+    return bool(
+        np.abs(difference).max() <= _LARGEST_ERROR + contrast and difference.std() <= _USUAL_ERROR + contrast / 5
+    )
 
 
 def near_any(hashes: Sequence[bytes], wanted: Iterable[bytes]) -> list[bytes]:
@@ -98,20 +113,24 @@ def near_positions(hashes: bytes | bytearray, pdq: bytes) -> list[int]:
 
 
 class Pictures:
-    """Some pictures, each by its digest and PDQ hash, with all their copies."""
+    """Some pictures, each by its digest and its fingerprint, with all their copies."""
 
     def __init__(self, pictures: Iterable[tuple[str, bytes | None]]) -> None:
-        self._pdqs = dict(pictures)
-        self._words = np.frombuffer(b"".join(filter(None, self._pdqs.values())), np.uint64).reshape(-1, 4)
+        self._digests = dict(pictures)
+        fingerprints = list(filter(None, self._digests.values()))
+        self._hashes = b"".join(each for each in fingerprints if len(each) == PDQ_BYTES)
+        self._plain = [each for each in fingerprints if len(each) > PDQ_BYTES]
 
-    def hold(self, digest: str, pdq: bytes | None) -> bool:
-        if digest in self._pdqs or not (pdq and len(self._words)):
-            return digest in self._pdqs
-        return bool(np.bitwise_count(self._words ^ np.frombuffer(pdq, np.uint64)).sum(axis=1).min() < _PDQ_DISTANCE)
+    def hold(self, digest: str, fingerprint: bytes | None) -> bool:
+        if digest in self._digests or not fingerprint:
+            return digest in self._digests
+        if self._hashes and near_positions(self._hashes, fingerprint[:PDQ_BYTES]):
+            return True
+        return any(look_alike(fingerprint, each) for each in self._plain)
 
     def show(self, meme: Meme) -> bool:
         """Whether the meme is on one of them, whatever its text."""
-        return meme.picture is not None and self.hold(meme.picture.digest, meme.picture.pdq)
+        return meme.picture is not None and self.hold(meme.picture.digest, meme.picture.fingerprint)
 
     def without(self, memes: Iterable[Meme]) -> list[Meme]:
         return [meme for meme in memes if not self.show(meme)]

@@ -7,6 +7,10 @@ from memesift.schema.event import EventType
 from memesift.schema.label import Label
 from memesift.schema.verdict import Decision
 
+QUARANTINED = "quarantined"
+UNKNOWN = "unknown"
+"""Recorded as a post's announcement so that it gets an event whatever its decision, as when a report is answered."""
+
 
 class Status(NamedTuple):
     """Of one post."""
@@ -20,15 +24,11 @@ class Status(NamedTuple):
         return "block" if self.quarantined else decided_by(self.label) if self.label else self.model
 
     @property
-    def cause(self) -> EventType:
-        """Of a change to this status."""
-        return "review.quarantined" if self.quarantined else "review.labelled" if self.label else "review.undone"
+    def announcement(self) -> str:
+        """What its platform must know. There is an event when this differs from what it was last told."""
+        return QUARANTINED if self.quarantined else self.decision
 
-
-def is_news(before: Status, after: Status, asked_about: bool) -> bool:
-    """A label that only agrees with the model is none, unless the post was held, reported or appealed."""
-    if before.quarantined or after.quarantined:
-        return before.quarantined != after.quarantined
-    if before.label == after.label:
-        return False
-    return asked_about or before.model == "review" or before.decision != after.decision
+    def event_type(self, is_undo: bool) -> EventType:
+        if self.quarantined:
+            return "review.quarantined"
+        return "review.labelled" if self.label and not is_undo else "review.undone"

@@ -1,10 +1,9 @@
 """Erasing memes so that no byte of them stays in the home."""
 
 import logging
-from collections.abc import Sequence
 
+from memesift.schema.erasure import ErasureRequest, Forgotten
 from memesift.schema.errors import StoreUnavailableError
-from memesift.store.forgetting import Forgotten
 from memesift.store.home import UPKEEP, Home
 from memesift.store.upkeep import Round
 
@@ -18,31 +17,38 @@ _REWRITTEN_UP_TO = 200 * 10**6  # bytes. A larger database would be locked for l
 _FINISH = "To be rid of the last bytes, run at a quiet time: memesift data tidy --rewrite"
 
 
-def forget(home: Home, ids: Sequence[str], refs: Sequence[str]) -> tuple[Forgotten, bool]:
-    """Also says whether the database's files are sure to hold nothing of them."""
+def forget(home: Home, request: ErasureRequest) -> tuple[Forgotten, bool]:
+    """Also says whether the database's files are sure to hold nothing of what was erased."""
     with home.lock(UPKEEP):
-        forgotten = home.forgetting.forget(ids, refs)
-        if home.settings.database_url:
-            log.warning("PostgreSQL's files, log and backups hold erased rows until they are overwritten or expire.")
-            return forgotten, False
-        if not (small := home.space.in_use() <= _REWRITTEN_UP_TO):
-            log.warning("The database is too large to rewrite without holding up the service. %s", _FINISH)
-        try:
-            _scrub(home, rewrite=small)
-        except StoreUnavailableError as error:
-            log.warning("%s %s", error, _FINISH)
-            return forgotten, False
-    return forgotten, small
+        forgotten = home.forgetting.forget(request)
+        is_scrubbed = _scrub_if_quick(home)
+        home.forgetting.end(request)
+    return forgotten, is_scrubbed
 
 
 def tidy(home: Home, *, rewrite: bool) -> Round:
     with home.lock(UPKEEP):
+        home.quarantines.add_missing_fingerprints()
         done = home.upkeep.run()
         if rewrite:
             _scrub(home, rewrite=True)
     if done.over_cap:
         log.warning(OVER_CAP, done.used_gb)
     return done
+
+
+def _scrub_if_quick(home: Home) -> bool:
+    if home.settings.database_url:
+        log.warning("PostgreSQL's files, log and backups hold erased rows until they are overwritten or expire.")
+        return False
+    if not (small := home.space.in_use() <= _REWRITTEN_UP_TO):
+        log.warning("The database is too large to rewrite without holding up the service. %s", _FINISH)
+    try:
+        _scrub(home, rewrite=small)
+    except StoreUnavailableError as error:
+        log.warning("%s %s", error, _FINISH)
+        return False
+    return small
 
 
 def _scrub(home: Home, *, rewrite: bool) -> None:

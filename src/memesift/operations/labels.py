@@ -58,12 +58,11 @@ def import_labels(home: Home, examples: Sequence[Example], who: str, source: Sou
 
 def undo_label(home: Home, label_id: int, who: str) -> Label:
     """The label before it stands again."""
-    if not 0 < label_id < 2**31 or home.labels.get(label_id) is None:
-        raise NotFoundError("No label has that id.")
-    home.labels.undo([label_id], who)
-    undone = home.labels.get(label_id)
-    assert undone
-    return undone
+    if 0 < label_id < 2**31:
+        home.labels.undo([label_id], who)
+        if undone := home.labels.get(label_id):
+            return undone
+    raise NotFoundError("No label has that id.")
 
 
 def subject_of(home: Home, about: AboutAMeme) -> Subject:

@@ -16,6 +16,8 @@ PREPROCESSING = 2
 DECODING = 1
 """The version of picture decoding and text normalisation. It is part of the name of every cached feature."""
 
+PDQ_BYTES = 32
+
 _AROUND_THE_JOIN = 500  # characters from each side. The rest of a long text is scored in its own wording
 
 TextSource = Literal["caller", "read", "none"]
@@ -40,6 +42,13 @@ class Picture:
     cut_off: bool = False
     further_pixels: Callable[[], Sequence["Image"]] = field(default=tuple, compare=False)
     """The views after the first. They come together, as an animation can only be read from its start."""
+    plain_fingerprint: bytes | None = None
+    """Only if it has no `pdq`: the PDQ hash that was not usable, followed by a grey thumbnail."""
+
+    @property
+    def fingerprint(self) -> bytes | None:
+        """What a quarantine knows its copies by. A label needs more certainty, and goes by `pdq` alone."""
+        return self.pdq or self.plain_fingerprint
 
     def views(self) -> list["Picture"]:
         """Each as a picture of its own, whose digest begins with this one's."""

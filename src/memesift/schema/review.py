@@ -20,7 +20,7 @@ class ReviewRequest(AboutAPost):
 
 
 class ReviewReceipt(BaseModel):
-    status: Literal["queued", "picture_needed", "already_labelled", "quarantined", "not_removed"]
+    status: Literal["queued", "picture_needed", "already_labelled", "quarantined"]
     review: str | None = Field(None, description="Its id in the queue.")
     label: Label | None = Field(None, description="The label that has settled the report or the appeal.")
 

@@ -10,7 +10,7 @@ from memesift.schema.errors import BadInputError, SameModeratorError
 from memesift.schema.label import Label
 from memesift.schema.meme import Meme
 from memesift.store.labels import NewLabel
-from memesift.store.queue import Subject
+from memesift.store.queue import Subject, owe_events_for
 from memesift.store.rulings import labels_on
 from memesift.store.tables import labels, reviews
 
@@ -76,6 +76,7 @@ def close_questions(connection: Connection, label_id: int, meme: Meme, waiting: 
     earlier = [each for each in given if each is not label]
     if settled := [row for row in waiting if _settles(label, earlier, row)]:
         connection.execute(_CLOSE.values(label=label_id), [{"review": row.id} for row in settled])
+        owe_events_for(connection, label_id)
 
 
 def _settles(label: Label, earlier: Sequence[Label], row: Row[Any]) -> bool:

@@ -1,10 +1,10 @@
 """Opens a home's database, and brings it up to this release's schema."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock
 from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, inspect
@@ -19,6 +19,8 @@ PAUSE = 0.03
 """Seconds between a long job's transactions. A writer that waits for SQLite's lock tries for it about this often."""
 
 _IN_A_QUERY = 500
+
+T = TypeVar("T")
 
 
 def open_database(where: Path | str, patience: float, may_be_new: Callable[[], bool] = lambda: True) -> Engine:
@@ -58,9 +60,12 @@ def between(column: Column[datetime], since: datetime | None, until: datetime | 
 
 def among(connection: Connection, query: Select[Any], values: Iterable[str | bytes | int]) -> Iterator[Row[Any]]:
     """`query` has the expanding parameter `some`. A database takes only so many values at once."""
-    distinct = list(set(values))
-    for start in range(0, len(distinct), _IN_A_QUERY):
-        yield from connection.execute(query, {"some": distinct[start : start + _IN_A_QUERY]}).all()
+    for some in in_chunks(list(set(values)), _IN_A_QUERY):
+        yield from connection.execute(query, {"some": some}).all()
+
+
+def in_chunks(values: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (values[start : start + size] for start in range(0, len(values), size))
 
 
 def _revision(engine: Engine) -> str | None:

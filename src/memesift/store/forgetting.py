@@ -1,36 +1,42 @@
-"""Erases memes on request, whatever they were kept for."""
+"""Erases posts and memes on request, whatever they were kept for, in steps that each hold the write lock briefly."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+import hashlib
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
 
-from pydantic import BaseModel
-from sqlalchemy import Connection, Engine, Row, Select, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Engine, delete, exists, insert, select, update
 
-from memesift.schema.errors import HomeError, NotFoundError
+from memesift.schema.erasure import ErasureRequest, Forgotten
 from memesift.schema.meme import LEARNT, Meme
 from memesift.store.audit_log import note
-from memesift.store.database import writing
-from memesift.store.erasure import HAS_FILES, delete_memes, delete_posts, picture_is_claimed, text_is_claimed
+from memesift.store.database import PAUSE, in_chunks, writing
+from memesift.store.erasure import delete_memes, delete_posts, picture_is_claimed, text_is_claimed
+from memesift.store.erasure_plans import Plan, plan_erasure, refuse_if_quarantined
 from memesift.store.events import Events
 from memesift.store.files import FeatureFiles, PictureFiles
-from memesift.store.matches import rows_about_any
-from memesift.store.memes import Memes
-from memesift.store.rulings import quarantined
-from memesift.store.tables import examples, labels, memes, quarantines, retractions, reviews, verdicts, versions
-from memesift.store.versions import name_of
+from memesift.store.matches import Reach
+from memesift.store.memes import Memes, meme_of
+from memesift.store.outbox import drop_events_on, events_quoting, quote_labels_again
+from memesift.store.rulings import LABELS
+from memesift.store.statuses import posts_by_id
+from memesift.store.sweeps import Sweeps, schedule_sweep
+from memesift.store.tables import (
+    erasures,
+    examples,
+    labels,
+    memes,
+    quarantines,
+    retractions,
+    reviews,
+    verdicts,
+    versions,
+)
 
-_MEMES = select(memes, memes.c.key.label("meme"))
+T = TypeVar("T")
 
-
-class Forgotten(BaseModel):
-    memes: int
-    """With their copies."""
-    posts: int
-    labels: int
-    versions: list[str]
-    """Those that trained on them."""
-    picture_stays_for: list[str]
-    """The ids of other memes that are kept, and have other words on the very same picture."""
+_ROWS_AT_ONCE, _MEMES_AT_ONCE = 200, 50  # a meme has files too
 
 
 class Forgetting:
@@ -43,45 +49,85 @@ class Forgetting:
         self._pictures = pictures
         self._features = features
 
-    def preview(self, ids: Sequence[str], refs: Sequence[str]) -> Forgotten:
-        with self._engine.connect() as connection:
-            return _describe(connection, self._with_copies(connection, _named(connection, ids, refs)))
+    def preview(self, request: ErasureRequest) -> Forgotten:
+        return self._plans(request)[0].report
 
-    def forget(self, ids: Sequence[str], refs: Sequence[str]) -> Forgotten:
-        """All or none. An id is a verdict's or a meme's. The caller holds the lock `UPKEEP`."""
+    def forget(self, request: ErasureRequest) -> Forgotten:
+        """Erases nothing unless every name is known. The caller holds the lock `UPKEEP`, and calls `end` afterwards.
+
+        Until then the request is remembered, so that making it again finishes it.
+        """
+        first, *since = self._plans(request)
+        if not since:
+            with writing(self._engine) as connection:
+                connection.execute(insert(erasures).values(request=_name(request), plan=first.model_dump()))
+                counts = first.report.model_dump(include={"memes", "posts", "versions"})
+                note(
+                    connection, "meme.forgotten", verdicts=[*first.named_posts], labels=[*first.erased_labels], **counts
+                )
+        for plan in (first, *since):
+            self._carry_out(plan)
         with writing(self._engine) as connection:
-            named = _named(connection, ids, refs)
-            doomed, posts = self._with_copies(connection, named), sorted({row.id for row in named} - {None})
-            found = _describe(connection, doomed)
-            erased_labels = self._delete_rows(connection, [meme.key for meme in doomed], posts)
-            counts = found.model_dump(include={"memes", "posts", "versions"})
-            note(connection, "meme.forgotten", verdicts=[*posts], labels=[*erased_labels], **counts)
-            self._delete_files(connection, doomed)  # before the commit, so that after a kill the same ids finish it
-        return found
+            its = update(erasures).where(erasures.c.request == _name(request))
+            connection.execute(its.values(plan=Plan(report=first.report).model_dump()))
+        return first.report
 
-    def _with_copies(self, connection: Connection, named: Sequence[Row[Any]]) -> list[Meme]:
-        """A label or a report may be on a recompressed copy, which has the text too."""
-        rows = rows_about_any(connection, _MEMES, memes.c.lookup, [self._memes.from_row(row) for row in named])
-        doomed = [self._memes.from_row(row) for row in rows]
-        if any(map(quarantined(connection).show, doomed)):
-            raise HomeError(
-                "The picture is in quarantine, and you may be bound to keep it, so nothing was erased. "
-                "If you are not, release it first. See: memesift quarantine list"
-            )
-        return doomed
+    def end(self, request: ErasureRequest) -> None:
+        with writing(self._engine) as connection:
+            connection.execute(delete(erasures).where(erasures.c.request == _name(request)))
 
-    def _delete_rows(self, connection: Connection, keys: Collection[str], named_posts: Collection[str]) -> list[int]:
-        """Returns the labels' ids."""
-        erased = sorted(connection.scalars(_labels_of(keys)))
-        self._events.give_up(connection, verdicts.c.meme.in_(keys))
-        self._events.forget(connection, named_posts, erased)
-        connection.execute(update(versions).where(versions.c.number.in_(_pupils_of(keys))).values(learnt_erased=True))
-        connection.execute(delete(examples).where(examples.c.meme.in_(keys)))
-        for column in (reviews.c.label, retractions.c.label, labels.c.id):
-            connection.execute(delete(column.table).where(column.in_(erased)))
-        delete_posts(connection, _posts_of(keys))
-        delete_memes(connection, keys)
-        return erased
+    def _plans(self, request: ErasureRequest) -> list[Plan]:
+        """Returns the plan of an earlier try, if that did not end, and then the plan for what is here now."""
+        with self._engine.connect() as connection:
+            earlier = connection.scalars(select(erasures.c.plan).where(erasures.c.request == _name(request))).all()
+            return [*map(Plan.model_validate, earlier), plan_erasure(connection, request, must_exist=not earlier)]
+
+    def _carry_out(self, plan: Plan) -> None:
+        """The posts go before their memes, so that a label stands for as long as any post of its meme is here."""
+        quoted = {*plan.erased_labels, *plan.detached_labels}
+        self._in_steps(partial(self._erase_posts, quoted, are_named=True), plan.named_posts, _ROWS_AT_ONCE)
+        self._in_steps(partial(self._erase_posts, quoted, are_named=False), plan.other_posts, _ROWS_AT_ONCE)
+        self._in_steps(partial(self._erase_memes, quoted, is_whole=True), plan.whole_memes, _MEMES_AT_ONCE)
+        self._in_steps(partial(self._erase_memes, quoted, is_whole=False), plan.unneeded_memes, _MEMES_AT_ONCE)
+        Sweeps(self._engine, self._events).finish()
+        with self._engine.connect() as connection:
+            quoting = events_quoting(connection, quoted)
+        self._in_steps(quote_labels_again, quoting, _ROWS_AT_ONCE)
+
+    def _in_steps(self, step: Callable[[Connection, Sequence[T]], None], values: Sequence[T], size: int) -> None:
+        for some in in_chunks(values, size):
+            with writing(self._engine) as connection:
+                step(connection, some)
+            time.sleep(PAUSE)
+
+    def _erase_posts(self, quoted: set[int], connection: Connection, ids: Sequence[str], *, are_named: bool) -> None:
+        """A label on the whole meme outlasts the post. `quoted` collects the labels that events must quote again."""
+        posts, on_them = posts_by_id(connection, ids), labels.c.verdict.in_(ids)
+        refuse_if_quarantined(connection, map(meme_of, {post.meme: post for post in posts}.values()))
+        if are_named:  # the platform has deleted these, and waits for an event only if it held them
+            drop_events_on(connection, [post for post in posts if post.model_decision != "review"])
+        self._events.before_deleting(connection, posts)
+        quoted.update(connection.scalars(select(labels.c.id).where(on_them)))
+        _erase_labels(connection, on_them & (labels.c.scope == "post"))
+        connection.execute(update(labels).where(on_them).values(verdict=None))
+        delete_posts(connection, ids)
+
+    def _erase_memes(self, quoted: set[int], connection: Connection, keys: Sequence[str], *, is_whole: bool) -> None:
+        """The files go before the commit, so that no kill leaves one that no row names."""
+        query = select(memes).where(memes.c.key.in_(keys))
+        if is_whole:
+            if late := connection.scalars(select(verdicts.c.id).where(verdicts.c.meme.in_(keys))).all():
+                self._erase_posts(quoted, connection, late, are_named=False)
+        else:
+            query = query.where(~exists().where(verdicts.c.meme == memes.c.key))
+        doomed = {row.key: self._memes.from_row(row) for row in connection.execute(query)}
+        refuse_if_quarantined(connection, doomed.values())
+        pupils = select(examples.c.version).where(examples.c.meme.in_(doomed), examples.c.split.in_(LEARNT))
+        connection.execute(update(versions).where(versions.c.number.in_(pupils)).values(learnt_erased=True))
+        connection.execute(delete(examples).where(examples.c.meme.in_(doomed)))
+        quoted.update(_erase_labels(connection, labels.c.meme.in_(doomed)))
+        delete_memes(connection, list(doomed))
+        self._delete_files(connection, list(doomed.values()))
 
     def _delete_files(self, connection: Connection, doomed: Sequence[Meme]) -> None:
         for digest in {meme.picture.digest for meme in doomed if meme.picture}:
@@ -95,42 +141,15 @@ class Forgetting:
                 self._features.delete(wording.text_digest)
 
 
-def _named(connection: Connection, ids: Sequence[str], refs: Sequence[str]) -> list[Row[Any]]:
-    """Memes, each with the id of the post by which it was named."""
-    posts = select(memes, verdicts.c.id).outerjoin_from(memes, verdicts)
-    wanted = [
-        *((f"verdict or meme has the id {each!r}", verdicts.c.id == each.lower(), each.lower()) for each in ids),
-        *((f"verdict has the ref {each!r}", verdicts.c.ref == each, None) for each in refs),
-    ]
-    named: list[Row[Any]] = []
-    for words, post, key in wanted:
-        rows = connection.execute(posts.where(post)).all()
-        if not (rows := rows or connection.execute(posts.where(memes.c.key == key)).all()):
-            raise NotFoundError(f"No {words}, so nothing was erased. It may have expired or been forgotten already.")
-        named += rows
-    return named
+def _erase_labels(connection: Connection, which: ColumnElement[bool]) -> list[int]:
+    """Returns their ids. A sweep tells any post that stays, and that one of them has settled."""
+    rows = connection.execute(LABELS.where(which)).all()
+    if ids := [row.label_id for row in rows]:
+        for column in (reviews.c.label, retractions.c.label, labels.c.id):
+            connection.execute(delete(column.table).where(column.in_(ids)))
+        schedule_sweep(connection, (Reach.of(meme_of(row)) for row in rows), is_undo=True)
+    return ids
 
 
-def _describe(connection: Connection, doomed: Sequence[Meme]) -> Forgotten:
-    keys, digests = [meme.key for meme in doomed], {meme.picture.digest for meme in doomed if meme.picture}
-    others = select(memes.c.key).where(memes.c.picture.in_(digests), memes.c.key.not_in(keys), HAS_FILES)
-    return Forgotten(
-        memes=len(keys),
-        posts=len(connection.execute(_posts_of(keys)).all()),
-        labels=len(connection.execute(_labels_of(keys)).all()),
-        versions=[name_of(number) for number in sorted(connection.scalars(_pupils_of(keys)))],
-        picture_stays_for=sorted(connection.scalars(others)),
-    )
-
-
-def _posts_of(keys: Collection[str]) -> Select[Any]:
-    return select(verdicts.c.id).where(verdicts.c.meme.in_(keys))
-
-
-def _labels_of(keys: Collection[str]) -> Select[Any]:
-    return select(labels.c.id).where(labels.c.meme.in_(keys) | labels.c.verdict.in_(_posts_of(keys)))
-
-
-def _pupils_of(keys: Collection[str]) -> Select[Any]:
-    """The versions that trained on them."""
-    return select(examples.c.version).where(examples.c.meme.in_(keys), examples.c.split.in_(LEARNT)).distinct()
+def _name(request: ErasureRequest) -> str:
+    return hashlib.sha256(request.model_dump_json().encode()).hexdigest()

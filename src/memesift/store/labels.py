@@ -1,31 +1,36 @@
 """People's labels. A row is never changed: a later one outranks it, or a retraction undoes it."""
 
+import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import compress
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Engine, bindparam, exists, insert, select, update
+from sqlalchemy import Connection, Engine, bindparam, exists, func, insert, select, update
 
 from memesift.decisions.copies import Pictures
 from memesift.decisions.labels import for_the_loop, for_the_meme
 from memesift.schema.console import Search
 from memesift.schema.label import Label, Scope, Source
-from memesift.schema.meme import Example, LabelSource, Meme
+from memesift.schema.meme import PDQ_BYTES, Example, LabelSource, Meme
 from memesift.store.audit_log import note
-from memesift.store.database import among, between, writing
+from memesift.store.database import PAUSE, among, between, in_chunks, writing
 from memesift.store.events import Events
-from memesift.store.memes import UNREAD, Memes, add_memes, keep_for_training, label_words_lookup
+from memesift.store.matches import Reach
+from memesift.store.memes import UNREAD, Memes, add_memes, keep_for_training, label_words_lookup, meme_of
+from memesift.store.queue import owe_events_for
 from memesift.store.rulings import LABELS, as_label, labels_on, quarantined
+from memesift.store.sweeps import Sweeps, schedule_sweep
 from memesift.store.tables import labels, memes, retractions, reviews, verdicts
 from memesift.store.words import has_words
 
+_AT_ONCE = 50  # labels that are undone in one transaction
 _SOME: Any = bindparam("some", expanding=True)
 _UNREAD = (
     select(memes)
     .join_from(labels, memes)
     .where(labels.c.lookup.in_(_SOME) | (labels.c.words_lookup == UNREAD))
-    .where(memes.c.reading.is_(None), memes.c.pdq.is_not(None), memes.c.kept_for.is_not(None))
+    .where(memes.c.reading.is_(None), func.length(memes.c.pdq) == PDQ_BYTES, memes.c.kept_for.is_not(None))
 )
 
 
@@ -54,7 +59,7 @@ class Labels:
     def __init__(self, engine: Engine, memes: Memes, events: Events, keep_days: float) -> None:
         self._engine = engine
         self._memes = memes
-        self._events = events
+        self._sweeps = Sweeps(engine, events)
         self._keep = timedelta(days=keep_days)
 
     def on(self, wanted: Sequence[Meme]) -> list[list[Label]]:
@@ -113,20 +118,24 @@ class Labels:
             return [as_label(row) for row in connection.execute(query.where(labels.c.who == who) if who else query)]
 
     def undo(self, label_ids: Sequence[int], who: str) -> None:
-        """What they answered goes back into the queue, for as long as if it were new."""
-        now = datetime.now(UTC)
-        about = select(memes).join_from(labels, memes).where(labels.c.id == bindparam("label"))
-        with self._engine.connect() as connection:
-            labelled = [self._memes.from_row(connection.execute(about, {"label": each}).one()) for each in label_ids]
-        with writing(self._engine) as connection, self._events.announcing(connection, "review.undone", labelled):
-            for label_id in label_ids:
-                if not connection.scalar(select(retractions.c.label).where(retractions.c.label == label_id)):
-                    connection.execute(insert(retractions).values(label=label_id, who=who, created_at=now))
-                    note(connection, "label.undone", label=label_id, who=who)
-                    answered = update(reviews).where(reviews.c.label == label_id)
-                    renewed = answered.where(reviews.c.expires_at.is_not(None)).values(expires_at=now + self._keep)
-                    connection.execute(renewed)
-                    connection.execute(answered.values(label=None, held_until=None))
+        """Undoes the labels a few at a time. Those that are undone already, or have been erased, are passed over."""
+        for number, some in enumerate(in_chunks(label_ids, _AT_ONCE)):
+            time.sleep(PAUSE if number else 0)
+            with writing(self._engine) as connection:
+                rows = connection.execute(LABELS.where(labels.c.id.in_(some), retractions.c.label.is_(None))).all()
+                for row in rows:
+                    self._retract(connection, row.label_id, who)
+                sweep = schedule_sweep(connection, (Reach.of(meme_of(row)) for row in rows), is_undo=True)
+            self._sweeps.begin(sweep)
+
+    def _retract(self, connection: Connection, label_id: int, who: str) -> None:
+        """What it answered goes back into the queue, for as long as if it were new."""
+        now, answered = datetime.now(UTC), update(reviews).where(reviews.c.label == label_id)
+        connection.execute(insert(retractions).values(label=label_id, who=who, created_at=now))
+        note(connection, "label.undone", label=label_id, who=who)
+        owe_events_for(connection, label_id)
+        connection.execute(answered.where(reviews.c.expires_at.is_not(None)).values(expires_at=now + self._keep))
+        connection.execute(answered.values(label=None, held_until=None))
 
 
 def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[Meme]) -> list[int]:

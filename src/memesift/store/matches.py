@@ -6,8 +6,9 @@ Every query here gives `lookup` and `MEME_COLUMNS`.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from operator import attrgetter
-from typing import Any
+from itertools import chain
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple, Self, TypeVar
 
 from sqlalchemy import Column, Connection, Row, Select, bindparam, select
 
@@ -22,6 +23,26 @@ MEMES = select(memes.c.key.label("meme"), memes.c.lookup, *MEME_COLUMNS)
 _HASHES = select(memes.c.words_lookup, memes.c.pdq)
 
 
+T = TypeVar("T")
+
+
+class Reach(NamedTuple):
+    """Says where to find the memes that a ruling may affect. It holds only hashes."""
+
+    picture: str | None
+    pdq: bytes | None = None
+    lookup: str | None = None
+    words_lookup: str | None = None
+    any_words: bool = True
+    """Whether it takes in every meme on the very same picture."""
+
+    @classmethod
+    def of(cls, meme: Meme) -> Self:
+        """Returns the reach of a label on this meme."""
+        digest, is_alone = meme.picture.digest if meme.picture else None, not meme.typed
+        return cls(digest, meme.whole_pdq, meme.lookup, words_lookup(meme) if is_alone else None, is_alone)
+
+
 def rows_about(
     connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]
 ) -> list[list[Row[Any]]]:
@@ -34,37 +55,37 @@ def rows_about_any(
     connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]
 ) -> list[Row[Any]]:
     """The same rows, each once. It stays quick where `wanted` are thousands of copies of one meme."""
-    copies = _by(lambda meme: meme.lookup, wanted)
-    rows = _with_their_pictures(rows_by(connection, query, lookup, copies), copies)
+    copies, reaches = _by(lambda meme: meme.lookup, wanted), _by(lambda each: each.lookup, map(Reach.of, wanted))
+    rows = _with_their_pictures(rows_by(connection, query, lookup, copies), reaches)
     return [row for row in rows if _is_one_of(meme_of(row), copies[row.lookup])]
 
 
-def rows_within_reach(connection: Connection, query: Select[Any], labelled: Sequence[Meme]) -> list[Row[Any]]:
-    """The rows of every meme that a label on one of these may cover or reach, and perhaps of a few more.
-
-    A row may be there more than once.
-    """
-    alone = [meme for meme in labelled if not meme.typed]
-    rows = rows_that_read_the_same(connection, query, _HASHES, memes.c.words_lookup, alone)
-    for column, copies in (
-        (memes.c.lookup, _by(lambda meme: meme.lookup, labelled)),
-        (memes.c.picture, _by(lambda meme: meme.picture.digest if meme.picture else None, alone)),
-    ):
-        rows += _with_their_pictures(rows_by(connection, query, column, copies), copies)
-    return rows
+def rows_within_reach(connection: Connection, query: Select[Any], reaches: Sequence[Reach]) -> list[Row[Any]]:
+    """The rows of every meme that a ruling may affect, and perhaps of a few more. A row may be there more than once."""
+    rows = rows_that_read_the_same(
+        connection, query, _HASHES, memes.c.words_lookup, ((each.words_lookup, each.pdq) for each in reaches)
+    )
+    by_lookup = _by(lambda each: each.lookup, reaches)
+    rows += _with_their_pictures(rows_by(connection, query, memes.c.lookup, by_lookup), by_lookup)
+    whole_pictures = (each.picture for each in reaches if each.any_words)
+    return [*rows, *chain.from_iterable(rows_by(connection, query, memes.c.picture, whole_pictures).values())]
 
 
 def rows_that_read_the_same(
-    connection: Connection, query: Select[Any], hashes: Select[Any], column: Column[str], wanted: Sequence[Meme]
+    connection: Connection,
+    query: Select[Any],
+    hashes: Select[Any],
+    column: Column[str],
+    wanted: Iterable[tuple[str | None, bytes | None]],
 ) -> list[Row[Any]]:
-    """The rows of the memes whose pictures are copies of these and read the same.
+    """The rows of the memes that have one of these `words_lookup`s, on a picture that matches the PDQ hash beside it.
 
     All pictures without words read the same, so only their hashes are fetched at first. `hashes` selects those that
     are worth comparing, and `column` holds their `words_lookup`.
     """
-    copies, rows = _by(words_lookup, wanted), list[Row[Any]]()
+    copies, rows = _by(itemgetter(0), wanted), list[Row[Any]]()
     for words, stored in rows_by(connection, hashes, column, copies).items():
-        near = near_any([row.pdq for row in stored], {meme.pdq for meme in copies[words] if meme.pdq})
+        near = near_any([row.pdq for row in stored], {pdq for _, pdq in copies[words] if pdq})
         its = query.where(memes.c.words_lookup == words, memes.c.pdq.in_(bindparam("some", expanding=True)))
         rows += among(connection, its, near)
     return rows
@@ -87,19 +108,19 @@ def matches(rule: Callable[[Meme, Meme], bool], row: Row[Any], meme: Meme) -> bo
     return (row.picture == digest or look_alike(row.pdq, meme.pdq)) and rule(meme_of(row), meme)
 
 
-def _by(value: Callable[[Meme], str | None], wanted: Iterable[Meme]) -> dict[str | None, list[Meme]]:
+def _by(value: Callable[[T], str | None], wanted: Iterable[T]) -> dict[str | None, list[T]]:
     grouped = defaultdict(list)
-    for meme in wanted:
-        grouped[value(meme)].append(meme)
+    for each in wanted:
+        grouped[value(each)].append(each)
     return grouped
 
 
 def _with_their_pictures(
-    found: dict[str | None, list[Row[Any]]], copies: dict[str | None, list[Meme]]
+    found: dict[str | None, list[Row[Any]]], reaches: dict[str | None, list[Reach]]
 ) -> list[Row[Any]]:
     kept = []
     for value, rows in found.items():
-        pictures = Pictures((meme.picture.digest, meme.whole_pdq) for meme in copies[value] if meme.picture)
+        pictures = Pictures((each.picture, each.pdq) for each in reaches[value] if each.picture)
         kept += [row for row in rows if row.picture is None or pictures.hold(row.picture, row.pdq)]
     return kept
 

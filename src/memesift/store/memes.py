@@ -34,6 +34,7 @@ _ADD = {
     for name, insert in (("sqlite", sqlite.insert), ("postgresql", postgresql.insert))
 }
 _KEPT = select(memes.c.key).where(memes.c.key.in_(bindparam("keys", expanding=True)), memes.c.kept_for != "nothing")
+_WITHOUT_A_FINGERPRINT = update(memes).where(memes.c.picture == bindparam("digest"), memes.c.pdq.is_(None))
 _FOR_TRAINING = update(memes).where(memes.c.key == bindparam("meme")).values(kept_for="training")
 
 
@@ -113,6 +114,9 @@ def add_memes(connection: Connection, seen: Sequence[Meme]) -> None:
     distinct = {meme.key: meme for meme in reversed(seen)}
     added = set(connection.scalars(_ADD[connection.dialect.name], [_as_row(meme) for meme in distinct.values()]))
     add_texts(connection, [meme for key, meme in distinct.items() if key in added])
+    stored = (meme.picture for key, meme in distinct.items() if key not in added and meme.picture)
+    if plain := [{"digest": each.digest, "pdq": each.plain_fingerprint} for each in stored if each.plain_fingerprint]:
+        connection.execute(_WITHOUT_A_FINGERPRINT, plain)
     _update_readings(connection, [meme for meme in seen if meme.key not in added or meme is not distinct[meme.key]])
 
 
@@ -172,7 +176,7 @@ def _as_row(meme: Meme) -> dict[str, object]:
         "caption": meme.caption_as_sent,
         **_reading_columns(meme),
         "picture": meme.picture.digest if meme.picture else None,
-        "pdq": meme.pdq,
+        "pdq": meme.picture.fingerprint if meme.picture else None,
         "view_count": _view_count(meme),
         "created_at": datetime.now(UTC),
     }

@@ -22,7 +22,7 @@ from memesift.schema.meme import Meme
 from memesift.schema.preview import LabelEntry, LabelOption, Preview
 from memesift.store.answers import appeal_on
 from memesift.store.database import among
-from memesift.store.matches import MEMES, rows_within_reach
+from memesift.store.matches import MEMES, Reach, rows_within_reach
 from memesift.store.memes import meme_of
 from memesift.store.queue import COMPLAINTS, Subject, as_report, open_about, reports_shown
 from memesift.store.rulings import labels_on, quarantined
@@ -135,7 +135,7 @@ def _changes(label: Label, given: list[Label], groups: Sequence[_Group]) -> tupl
 
 
 def _posts_within_reach(connection: Connection, labelled: Meme) -> list[_Group]:
-    near = {row.meme: meme_of(row) for row in rows_within_reach(connection, MEMES, [labelled])}
+    near = {row.meme: meme_of(row) for row in rows_within_reach(connection, MEMES, [Reach.of(labelled)])}
     reached = [meme for meme in near.values() if covers(labelled, meme) or hateful_reaches(labelled, meme)]
     groups: dict[object, _Group] = {}
     group_of = {}

@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, insert, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, insert, select, update
 
+from memesift.decisions.events import UNKNOWN
 from memesift.decisions.matching import same_meme
 from memesift.schema.meme import Meme
 from memesift.schema.review import KINDS, Kind, Report, Reports
@@ -17,6 +18,8 @@ from memesift.store.memes import MEME_COLUMNS, Memes, keep
 from memesift.store.tables import memes, reviews, verdicts
 
 COMPLAINTS: tuple[Kind, ...] = ("report", "appeal")
+OWED: tuple[Kind, ...] = ("flagged", "report", "appeal", "file")
+"""The questions whose answer somebody waits for."""
 OPEN = reviews.c.label.is_(None)
 UNANSWERED = (reviews.c.label + 0).is_(None)
 """The same, where the query has a narrower index than that of the open reviews. The sum keeps SQLite off that one."""
@@ -74,6 +77,12 @@ def enqueue(connection: Connection, kind: Kind, meme: Meme, verdict: str | None,
     return review
 
 
+def owe_events_for(connection: Connection, label_id: int) -> None:
+    """Makes each post get an event whose report or appeal this label answers, even if its decision is the same."""
+    posts = select(reviews.c.verdict).where(reviews.c.label == label_id, reviews.c.kind.in_(COMPLAINTS))
+    connection.execute(update(verdicts).where(verdicts.c.id.in_(posts)).values(announced=UNKNOWN))
+
+
 def open_about(connection: Connection, wanted: Sequence[Meme], kinds: Sequence[Kind] = KINDS) -> list[list[Row[Any]]]:
     """For each meme, the unanswered questions on it or a copy of it."""
     return rows_about(connection, _unanswered(*kinds), reviews.c.lookup, wanted)
@@ -100,22 +109,19 @@ def _unanswered(*kinds: Kind) -> Select[Any]:
     return REVIEWS.where(UNANSWERED, reviews.c.kind.in_(kinds))
 
 
-def ask_about_the_held(
-    connection: Connection, store: Memes, held: Sequence[Held], copies: Iterable[Meme], until: datetime
-) -> set[str]:
-    """Sees that a question covers each post. Returns the verdicts of those with no picture here, even in `copies`."""
-    known = defaultdict(list)
-    for meme in copies:
-        known[meme.lookup].append(meme)
+def ask_about_the_held(connection: Connection, store: Memes, held: Sequence[Held], until: datetime) -> set[str]:
+    """Sees that a question covers each post. Returns the verdicts of those with no picture here, not even a copy's."""
     questions = open_about(connection, [post.meme for post in held], ["flagged"])
     now, unasked, lost = datetime.now(UTC), defaultdict(list), set[str]()
     for post, its in zip(held, questions, strict=True):
         if not any(question.expires_at > now for question in its):
             unasked[post.meme.lookup].append(post)
     for lookup, posts in unasked.items():
+        kept = connection.execute(select(memes).where(memes.c.lookup == lookup, memes.c.kept_for.is_not(None)))
+        copies = [*{post.meme.key: post.meme for post in posts}.values(), *map(store.from_row, kept)]
         while posts:
             first = posts[0]
-            shown = next((meme for meme in known[lookup] if same_meme(meme, first.meme) and store.is_whole(meme)), None)
+            shown = next((meme for meme in copies if same_meme(meme, first.meme) and store.is_whole(meme)), None)
             alike = {post.verdict: post.score for post in posts if same_meme(post.meme, shown or first.meme)}
             if shown:
                 keep(connection, shown, "flagged")

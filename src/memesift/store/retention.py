@@ -13,11 +13,13 @@ from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, d
 
 from memesift.store.database import writing
 from memesift.store.erasure import CLAIMING, delete_memes, delete_posts, picture_is_claimed, text_is_claimed
-from memesift.store.events import POSTS, Events
+from memesift.store.events import Events
 from memesift.store.files import FeatureFiles, PictureFiles, digest_of
 from memesift.store.memes import KeptFor, Memes
-from memesift.store.queue import OPEN, UNANSWERED
+from memesift.store.queue import OPEN, OWED, UNANSWERED
 from memesift.store.rulings import quarantined
+from memesift.store.statuses import POSTS, with_statuses
+from memesift.store.sweeps import Sweeps
 from memesift.store.tables import candidates, examples, labels, memes, reviews, verdicts
 
 Steps = Iterator[None]
@@ -26,7 +28,6 @@ _AT_ONCE = 100  # rows in a transaction, as verdicts wait for it to end
 _SETTLED = timedelta(hours=1)  # a picture that was put more lately may be on its way to a row
 _PUT_WITHIN = timedelta(seconds=10)  # of its meme's being kept
 
-_OWED = ("flagged", "report", "appeal", "file")  # the questions whose answer somebody waits for
 _LEARNT_FROM = exists().where(examples.c.meme == memes.c.key)
 _UNNEEDED = (
     ~exists().where(verdicts.c.meme == memes.c.key)
@@ -67,7 +68,8 @@ class Retention:
         self.tally = Tally()
 
     def expire_questions(self) -> Steps:
-        while self._events.expire():
+        sweeps = Sweeps(self._engine, self._events)
+        while sweeps.advance() or self._events.expire():
             yield
         yield from self._delete_where(reviews.c.id, OPEN & (reviews.c.expires_at < self._now) & ~self._in_hand)
 
@@ -87,7 +89,7 @@ class Retention:
 
     def evict(self, reason: KeptFor, until_freed: int) -> Steps:
         """The oldest first, with the questions that only the loop or the audit would ask."""
-        owed = exists().where(reviews.c.meme == memes.c.key, UNANSWERED, reviews.c.kind.in_(_OWED) | self._in_hand)
+        owed = exists().where(reviews.c.meme == memes.c.key, UNANSWERED, reviews.c.kind.in_(OWED) | self._in_hand)
         return self._release(reason, ~owed, until_freed)
 
     def expire_posts(self, before: datetime, blocked_before: datetime) -> Steps:
@@ -103,7 +105,7 @@ class Retention:
         def due(connection: Connection, posts: Sequence[Row[Any]]) -> list[Row[Any]]:
             return [
                 post
-                for post, status in zip(posts, self._events.statuses(connection, posts), strict=True)
+                for post, status in with_statuses(connection, posts)
                 if post.created_at < (blocked_before if "block" in (post.decision, status.decision) else before)
                 and not status.quarantined
             ]
@@ -168,14 +170,11 @@ class Retention:
     def _delete_posts(self, connection: Connection, posts: Sequence[Row[Any]]) -> list[Row[Any]]:
         """Returns the memes that went with them."""
         ids = [post.id for post in posts]
-        asked = select(memes, UNANSWERED.label("is_open")).join_from(reviews, memes).where(reviews.c.verdict.in_(ids))
-        questions = connection.execute(asked).all()
-        self._events.give_up(connection, verdicts.c.id.in_(ids))
+        asked_about = connection.scalars(select(reviews.c.meme).where(reviews.c.verdict.in_(ids))).all()
+        self._events.before_deleting(connection, posts)
         delete_posts(connection, ids)
-        # A question names the first post of its meme, and later ones may be waiting on it.
-        self._events.ask_again(connection, [self._memes.from_row(row) for row in questions if row.is_open])
         self.tally.posts += len(ids)
-        return _delete_unneeded(connection, {*(post.meme for post in posts), *(row.key for row in questions)})
+        return _delete_unneeded(connection, {*(post.meme for post in posts), *asked_about})
 
     def _discard_files(self, rows: Sequence[Row[Any]]) -> None:
         """After the commit, so that no row names a picture that is not there. The lock keeps off new claims."""

@@ -12,12 +12,14 @@ from memesift.schema.errors import NotFoundError, QuarantinedError
 from memesift.schema.meme import Meme
 from memesift.schema.review import Kind, ReviewReceipt, ReviewRequest
 from memesift.store.answers import Answered, close_questions, label_with_the_key, repeated_label, with_appeal_rules
-from memesift.store.database import PAUSE, writing
+from memesift.store.database import PAUSE, in_chunks, writing
 from memesift.store.events import Events
 from memesift.store.labels import NewLabel, add_labels
+from memesift.store.matches import Reach
 from memesift.store.memes import Memes, add_memes, keep, keep_for_training
 from memesift.store.queue import OPEN, REVIEWS, Subject, enqueue, open_about
 from memesift.store.rulings import labels_on, quarantined
+from memesift.store.sweeps import Sweeps, schedule_sweep
 from memesift.store.tables import reviews, verdicts
 from memesift.store.verdicts import Post
 
@@ -31,7 +33,7 @@ class Reviews:
     def __init__(self, engine: Engine, memes: Memes, events: Events, keep_days: float) -> None:
         self._engine = engine
         self._memes = memes
-        self._events = events
+        self._sweeps = Sweeps(engine, events)
         self._keep = timedelta(days=keep_days)
 
     def subject(self, review: str) -> Subject:
@@ -50,19 +52,20 @@ class Reviews:
             label = for_the_post(labels_on(connection, [post.meme])[0], post.verdict.id, post.verdict.ref)
             if label and request.kind == "report":
                 return ReviewReceipt(status="already_labelled", label=label)
-            if request.kind == "appeal":
+            kind = request.kind
+            if kind == "appeal":
                 if is_past_appeal(label, _was_appealed(connection, post), post.verdict.id, post.verdict.ref):
                     return ReviewReceipt(status="already_labelled", label=label)
                 if label is None and connection.scalar(_MODEL_DECISION, {"id": post.verdict.id}) == "allow":
-                    return ReviewReceipt(status="not_removed")
+                    kind = "report"  # there is no removal and no label to contest, so it does not go to the front
             if not self._memes.is_whole(self._memes.put_picture(shown, request.image)):
                 return ReviewReceipt(status="picture_needed")
             add_memes(connection, [shown])
             keep(connection, shown, "report")
-            same = OPEN & (reviews.c.verdict == post.verdict.id) & (reviews.c.kind == request.kind)
+            same = OPEN & (reviews.c.verdict == post.verdict.id) & (reviews.c.kind == kind)
             review = connection.scalar(select(reviews.c.id).where(same, reviews.c.context == request.context))
             columns = {"priority": -datetime.now(UTC).timestamp(), "context": request.context}
-            review = review or enqueue(connection, request.kind, shown, post.verdict.id, **columns)
+            review = review or enqueue(connection, kind, shown, post.verdict.id, **columns)
         return ReviewReceipt(status="queued", review=review)
 
     def answer(self, new: NewLabel, subject: Subject, image: bytes | None, clear_meme: bool = False) -> Answered:
@@ -80,24 +83,28 @@ class Reviews:
                 copies = chain([self._memes.put_picture(new.meme, image)], asked_about)
                 if whole := next(filter(self._memes.is_whole, copies), None):
                     new, kept = new._replace(meme=whole), [whole]
-            with self._events.announcing(connection, "review.labelled", [new.meme]):
-                if label_id := repeated_label(connection, new, given):
-                    keep_for_training(connection, kept)
-                else:
-                    [label_id] = add_labels(connection, [new], kept)
-                close_questions(connection, label_id, new.meme, list(filter(subject.has_seen, waiting)))
+            if label_id := repeated_label(connection, new, given):
+                keep_for_training(connection, kept)
+            else:
+                [label_id] = add_labels(connection, [new], kept)
+            close_questions(connection, label_id, new.meme, list(filter(subject.has_seen, waiting)))
+            sweep = schedule_sweep(connection, [Reach.of(new.meme)], is_undo=False)
+        self._sweeps.begin(sweep)
         unseen = (row for row in waiting if subject.came_before(row))
         return Answered(label_id, new.meme, any(new.scope == "meme" or subject.is_post_of(row) for row in unseen))
 
     def answer_many(self, new: Sequence[NewLabel]) -> None:
         """Adds all of the labels or none."""
         labelled = [each.meme for each in new]
+        reaches = [Reach.of(meme) for meme in labelled]
         kept = list(compress(labelled, self._memes.are_whole(labelled)))  # before the lock, as a bucket takes its time
-        with writing(self._engine) as connection, self._events.announcing(connection, "review.labelled", labelled):
+        with writing(self._engine) as connection:
             ids = add_labels(connection, new, kept)
             for label_id, meme, waiting in zip(ids, labelled, open_about(connection, labelled), strict=True):
                 if waiting:
                     close_questions(connection, label_id, meme, waiting)
+            sweep = schedule_sweep(connection, reaches, is_undo=False)
+        self._sweeps.begin(sweep)
 
     def ask_about(self, meme: Meme, image: bytes | None, language: str | None = None) -> bool:
         """Queues a file's meme, unless it or a copy is labelled, waiting or in quarantine."""
@@ -124,9 +131,9 @@ class Reviews:
         with self._engine.connect() as connection:
             waiting = connection.execute(select(*reviews.c["id", "meme"]).where(OPEN, reviews.c.kind == "flagged"))
             rows = [{"review": review, "score": scores[meme]} for review, meme in waiting if meme in scores]
-        for start in range(0, len(rows), _AT_ONCE):
+        for some in in_chunks(rows, _AT_ONCE):
             with writing(self._engine) as connection:
-                connection.execute(_RESCORE, rows[start : start + _AT_ONCE])
+                connection.execute(_RESCORE, some)
             time.sleep(PAUSE)
 
 

@@ -41,12 +41,12 @@ def labels_on(connection: Connection, wanted: Sequence[Meme]) -> list[list[Label
     """
     lookups = [{meme.lookup, _lookup_of_its_picture(meme)} for meme in wanted]
     by_lookup = rows_by(connection, LABELS, labels.c.lookup, chain.from_iterable(lookups))
-    by_words = defaultdict(list)
-    for row in rows_that_read_the_same(connection, LABELS, _HATEFUL_HASHES, labels.c.words_lookup, wanted):
+    by_words, readings = defaultdict(list), [(words_lookup(meme), meme.pdq) for meme in wanted]
+    for row in rows_that_read_the_same(connection, LABELS, _HATEFUL_HASHES, labels.c.words_lookup, readings):
         by_words[row.words_lookup].append(row)
     return [
-        _labels_among(chain(by_words[words_lookup(meme)], *(by_lookup[lookup] for lookup in its_lookups)), meme)
-        for meme, its_lookups in zip(wanted, lookups, strict=True)
+        _labels_among(chain(by_words[words], *(by_lookup[lookup] for lookup in its_lookups)), meme)
+        for meme, its_lookups, (words, _) in zip(wanted, lookups, readings, strict=True)
     ]
 
 

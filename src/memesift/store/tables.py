@@ -52,7 +52,7 @@ memes = Table(
     Column("reader", String(64)),
     Column("words_lookup", String(64)),  # finds the copies that read the same
     Column("picture", String(64), index=True),
-    Column("pdq", LargeBinary),
+    Column("pdq", LargeBinary),  # `Picture.fingerprint`, which is more than a PDQ hash if the picture is plain
     Column("view_count", Integer, nullable=False, server_default="1"),
     Column("kept_for", String(16)),  # why its picture is stored; null when it is not
     Column("kept_at", Utc),
@@ -82,6 +82,7 @@ verdicts = Table(
     Column("hateful", Boolean, nullable=False),
     Column("decision", String(8), nullable=False),
     Column("model_decision", String(8), nullable=False),  # which stands again if a label is undone
+    Column("announced", String(16)),  # what its platform was last told; null while that is `decision`
     Column("source", String(8), nullable=False),
     Column("label_id", Integer),
     Column("model_version", String(16), nullable=False),
@@ -194,6 +195,31 @@ events = Table(
     Column("failures", Integer, nullable=False),
     Column("created_at", Utc, nullable=False),
     Column("due_at", Utc, nullable=False, index=True),
+    Column("label", Integer, index=True),  # the label that its body quotes
+    Column("place", Integer, nullable=False, server_default="0"),  # how many events of the same cause came before it
+    Index("ix_events_order", "place", "id"),
+)
+
+# The memes whose posts may be owed an event. A row names no meme by its key, as that may have been erased.
+sweeps = Table(
+    "sweeps",
+    metadata,
+    Column("id", _COUNTLESS, primary_key=True),
+    Column("sweep", String(32), nullable=False, index=True),  # shared by the rows of one cause
+    Column("is_undo", Boolean, nullable=False),
+    Column("lookup", String(64)),
+    Column("words_lookup", String(64)),
+    Column("picture", String(64)),
+    Column("pdq", LargeBinary),
+    Column("any_words", Boolean, nullable=False),
+)
+
+# The erasures that have begun and not ended.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("request", String(64), primary_key=True),  # a hash of what was asked for
+    Column("plan", JSON, nullable=False),
 )
 
 runs = Table(

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Engine, insert, select
 
+from memesift.decisions.events import QUARANTINED
 from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
 from memesift.store.database import writing
@@ -70,7 +71,8 @@ class Traffic:
                     keeping.consider(sighting, lots[sighting.verdict.id])
             self._put(each for each in keeping.newly_kept if each.meme.key not in ahead)
         if overtaken := [each.meme for each in ahead.values() if each.verdict.id in ruled_on]:
-            self._quarantines.put_away(list(filter(self._quarantines.pictures().show, overtaken)))
+            barred = filter(self._quarantines.pictures().show, overtaken)
+            self._quarantines.put_away(meme.picture.digest for meme in barred if meme.picture)
         return keeping.new_candidates
 
     def kept(self) -> list[Kept]:
@@ -104,6 +106,7 @@ def _verdict_row(sighting: Sighting, now: datetime) -> dict[str, object]:
     return sighting.verdict.model_dump(exclude={"warnings"}) | {
         "label_id": sighting.verdict.label_id,
         "model_decision": sighting.model_decision or sighting.verdict.decision,
+        "announced": QUARANTINED if "quarantined" in sighting.verdict.warnings else None,
         "meme": sighting.meme.key,
         "sender": sighting.submission.sender,
         "raw_probability": sighting.raw_probability,

@@ -12,7 +12,7 @@ from memesift.inputs.pictures.frames import Frames
 from memesift.inputs.pictures.sheet import sheet_of
 from memesift.inputs.pictures.survey import Survey, survey
 from memesift.inputs.pictures.views import WHITE, laid_on, render
-from memesift.schema.meme import Picture
+from memesift.schema.meme import PDQ_BYTES, Picture
 
 _PIXELS_HELD = 4_000_000  # a batch of larger ones would take gigabytes
 
@@ -23,7 +23,7 @@ _surveys_lock = threading.Lock()
 def decode_picture(data: bytes, stem: str | None = None) -> Picture:
     """A file that came lately is not decoded until its pixels are needed, which with cached features is never."""
     found, first = _surveyed(data)
-    picture = known_picture(lambda: data, found.digest, found.pdq, len(found.views))
+    picture = known_picture(lambda: data, found.digest, found.fingerprint, len(found.views))
     picture = replace(picture, stem=stem, cut_off=found.cut_off)
     if first and first.width * first.height <= _PIXELS_HELD:
         return replace(picture, pixels=lambda: laid_on(first, WHITE))
@@ -32,18 +32,26 @@ def decode_picture(data: bytes, stem: str | None = None) -> Picture:
 
 def read_again(picture: Picture, read: Callable[[], bytes]) -> Picture:
     """The same picture, holding neither its pixels nor its file."""
-    known = known_picture(read, picture.digest, picture.pdq, picture.view_count)
+    known = known_picture(read, picture.digest, picture.fingerprint, picture.view_count)
     return replace(known, stem=picture.stem, cut_off=picture.cut_off)
 
 
-def known_picture(read: Callable[[], bytes], digest: str, pdq: bytes | None, view_count: int) -> Picture:
+def known_picture(read: Callable[[], bytes], digest: str, fingerprint: bytes | None, view_count: int) -> Picture:
     """One that was decoded before. Its file is read only if its pixels are needed."""
 
     def further_pixels() -> list[Image.Image]:
         data = read()
         return render(data, _surveyed(data)[0].views[1:])
 
-    return Picture(digest, lambda: decode_pixels(read()), pdq, view_count=view_count, further_pixels=further_pixels)
+    pdq, plain = (fingerprint, None) if len(fingerprint or b"") == PDQ_BYTES else (None, fingerprint)
+    return Picture(
+        digest,
+        lambda: decode_pixels(read()),
+        pdq,
+        view_count=view_count,
+        further_pixels=further_pixels,
+        plain_fingerprint=plain,
+    )
 
 
 def decode_pixels(data: bytes) -> Image.Image:

@@ -21,7 +21,7 @@ _SKETCH_SIDE = 32
 
 class Survey(NamedTuple):
     digest: str
-    pdq: bytes | None
+    fingerprint: bytes
     views: tuple[View, ...]
     cut_off: bool
 
@@ -45,7 +45,7 @@ def survey(data: bytes) -> tuple[Survey, Image.Image]:
         chosen = choose_frames(np.stack([_sketch(first), *sketches]), [*shown.values()])
         # Timing can change which frames are scored, and features are kept under the digest.
         digest = hashlib.sha256(f"frames:{[each for each, _ in groupby(sequence)]}:{chosen}".encode()).hexdigest()
-    return Survey(digest, _pdq(first), plan([distinct[row] for row in chosen]), frames.cut_off), first
+    return Survey(digest, _fingerprint(first), plan([distinct[row] for row in chosen]), frames.cut_off), first
 
 
 def _digest(frame: Image.Image) -> str:
@@ -61,7 +61,11 @@ def _sketch(frame: Image.Image) -> NDArray[np.uint8]:
     return np.frombuffer(small.tobytes(), np.uint8)
 
 
-def _pdq(frame: Image.Image) -> bytes | None:
+def _fingerprint(frame: Image.Image) -> bytes:
+    """Returns the PDQ hash. A picture too plain or dark for that to be reliable has a grey thumbnail after it."""
     small = laid_on(frame.resize((_PDQ_SIDE, _PDQ_SIDE), Image.Resampling.BOX), _PDQ_BACKGROUND)
     bits, quality = pdqhash.compute(np.asarray(small))
-    return np.packbits(bits.astype(np.uint8)).tobytes() if quality >= _PDQ_MIN_QUALITY else None
+    pdq = np.packbits(bits.astype(np.uint8)).tobytes()
+    if quality >= _PDQ_MIN_QUALITY:
+        return pdq
+    return pdq + small.convert("L").resize((_SKETCH_SIDE, _SKETCH_SIDE), Image.Resampling.BOX).tobytes()

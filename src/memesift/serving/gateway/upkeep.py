@@ -21,6 +21,7 @@ async def keep_up(home: Home) -> None:
 
     def one_round() -> Round:
         with home.lock(UPKEEP, busy="A retrain, a backup or an erasure is running."):
+            home.quarantines.add_missing_fingerprints(stopping)
             return home.upkeep.run(stopping)
 
     try:

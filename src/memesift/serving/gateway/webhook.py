@@ -10,46 +10,56 @@ from standardwebhooks import Webhook
 
 from memesift import __version__
 from memesift.schema.errors import MemesiftError
-from memesift.store.events import Events, Unsent
+from memesift.store.database import PAUSE
+from memesift.store.outbox import Outbox, Unsent
 
 log = logging.getLogger(__name__)
 
-_AT_ONCE = 16
+_AT_ONCE, _BULK_AT_ONCE = 32, 16  # so that the slow replies of one cause leave room for the events of others
 _LOOK_EVERY, _TIMEOUT = 0.5, 20  # seconds
 _FIRST_WAIT, _LONGEST_WAIT = timedelta(seconds=2), timedelta(hours=1)
 
 
 class Courier:
-    def __init__(self, events: Events, url: str, secret: str) -> None:
+    def __init__(self, events: Outbox, url: str, secret: str) -> None:
         self._events = events
         self._url = url
         self._signer = Webhook(secret)
+        self._sending: dict[asyncio.Task[str | None], Unsent] = {}
 
     async def run(self) -> None:
-        """Until cancelled. An event that was on its way then is sent again later."""
-        async with httpx.AsyncClient(headers={"User-Agent": f"memesift/{__version__}"}, timeout=None) as client:
-            while True:
-                try:
-                    busy = await self.send_what_is_due(client)
-                except Exception as error:  # whatever went wrong, the events are still in the store
-                    log.error("The webhook is held up. %s", error, exc_info=not isinstance(error, MemesiftError))
-                    await asyncio.sleep(10 * _LOOK_EVERY)
-                else:
-                    await asyncio.sleep(0 if busy else _LOOK_EVERY)
+        """Runs until it is cancelled. An event that was on its way then is sent again later."""
+        headers = {"User-Agent": f"memesift/{__version__}"}
+        async with httpx.AsyncClient(headers=headers, timeout=None) as client:
+            try:
+                while True:
+                    try:
+                        await self._take_a_turn(client)
+                    except Exception as error:  # whatever went wrong, the events are still in the store
+                        log.error("The webhook is held up. %s", error, exc_info=not isinstance(error, MemesiftError))
+                        await asyncio.sleep(10 * _LOOK_EVERY)
+            finally:
+                for task in self._sending:
+                    task.cancel()
 
-    async def send_what_is_due(self, client: httpx.AsyncClient) -> bool:
-        """Whether any arrived."""
-        await asyncio.to_thread(self._events.expire)
-        due = await asyncio.to_thread(self._events.claim, _AT_ONCE)
-        faults = await asyncio.gather(*(self._send(client, event) for event in due))
-        for event, fault in zip(due, faults, strict=True):
-            if fault:
+    async def _take_a_turn(self, client: httpx.AsyncClient) -> None:
+        """Starts the events that there is room for, and records the replies that have come. It waits for no other."""
+        busy = len(self._sending)
+        for event in await asyncio.to_thread(self._events.claim, _AT_ONCE - busy, _BULK_AT_ONCE - busy):
+            self._sending[asyncio.create_task(self._send(client, event))] = event
+        if not self._sending:
+            await asyncio.sleep(_LOOK_EVERY)
+            return
+        await asyncio.wait(self._sending, timeout=_LOOK_EVERY, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.sleep(PAUSE)  # more replies come meanwhile, and other writers get their turn
+        replies = [(self._sending.pop(task), task.result()) for task in list(self._sending) if task.done()]
+        if delivered := [event for event, fault in replies if not fault]:
+            await asyncio.to_thread(self._events.sent, *delivered)
+        if failed := [(event, fault) for event, fault in replies if fault]:
+            log.warning("The webhook did not take %d events, which will be sent again: %s", len(failed), failed[0][1])
+            for event, _ in failed:
                 await asyncio.to_thread(self._events.failed, event, wait_after(event.failures))
-            else:
-                await asyncio.to_thread(self._events.sent, event)
-        if failed := [fault for fault in faults if fault]:
-            log.warning("The webhook did not take %d events, which will be sent again: %s", len(failed), failed[0])
-        return len(failed) < len(due)
+            await asyncio.sleep(0 if delivered else _LOOK_EVERY)
 
     async def _send(self, client: httpx.AsyncClient, event: Unsent) -> str | None:
         """Returns the fault, which never holds the URL, as that may hold a token."""

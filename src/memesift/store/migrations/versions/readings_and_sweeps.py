@@ -1,10 +1,12 @@
-"""Captions, the words that are read in pictures, and languages."""
+"""Captions, the words that are read in pictures, languages, and long jobs that are done in steps."""
 
+import re
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
 
+from memesift.decisions.copies import Pictures
 from memesift.inputs.text import normalise
 from memesift.store.words import searchable
 
@@ -21,7 +23,12 @@ _COLUMNS: dict[str, list[tuple[str, Any, Any]]] = {  # each has a name, a type a
         ("words_lookup", sa.String(64), None),
     ],
     "labels": [("words_lookup", sa.String(64), None), ("idempotency_key", sa.String(64), None)],
-    "verdicts": [("text_source", sa.String(8), "caller"), ("language", sa.String(16), None)],
+    "verdicts": [
+        ("text_source", sa.String(8), "caller"),
+        ("language", sa.String(16), None),
+        ("announced", sa.String(16), None),
+    ],
+    "events": [("label", sa.Integer, None), ("place", sa.Integer, "0")],
     "reviews": [("language", sa.String(16), None)],
 }
 _FOR_A_PICTURE_ALONE = [
@@ -37,15 +44,58 @@ def upgrade() -> None:
     op.create_index("ix_memes_words", "memes", ["words_lookup", "pdq"])
     op.create_index("ix_labels_words_lookup", "labels", ["words_lookup"])
     op.create_index("ix_labels_idempotency_key", "labels", ["idempotency_key"], unique=True)
+    op.create_index("ix_events_label", "events", ["label"])
+    op.create_index("ix_events_order", "events", ["place", "id"])
+    op.create_table(
+        "sweeps",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("sweep", sa.String(32), nullable=False, index=True),
+        sa.Column("is_undo", sa.Boolean, nullable=False),
+        sa.Column("lookup", sa.String(64)),
+        sa.Column("words_lookup", sa.String(64)),
+        sa.Column("picture", sa.String(64)),
+        sa.Column("pdq", sa.LargeBinary),
+        sa.Column("any_words", sa.Boolean, nullable=False),
+    )
+    op.create_table(
+        "erasures", sa.Column("request", sa.String(64), primary_key=True), sa.Column("plan", sa.JSON, nullable=False)
+    )
 
     connection = op.get_bind()
+    _note_the_labels_that_events_quote(connection)
+    _mark_what_platforms_were_told(connection)
     _index_plain_spellings(connection)
     rows = connection.exec_driver_sql("SELECT key, text FROM memes WHERE picture IS NOT NULL AND lookup = key")
     alone = [key for key, text in rows if not normalise(text)]
-    for start in range(0, len(alone), _AT_ONCE):
-        keys: Any = sa.bindparam("keys", alone[start : start + _AT_ONCE], expanding=True)
-        for statement in _FOR_A_PICTURE_ALONE:
-            connection.execute(sa.text(statement).bindparams(keys))
+    for statement in _FOR_A_PICTURE_ALONE:
+        _run_for_memes(connection, statement, alone)
+
+
+def _note_the_labels_that_events_quote(connection: sa.Connection) -> None:
+    bodies = connection.exec_driver_sql("SELECT id, body FROM events").all()
+    quoted = ((event, re.search(r'"label":{"label_id":(\d+)', body)) for event, body in bodies)
+    if rows := [{"event": event, "label": int(found[1])} for event, found in quoted if found]:
+        connection.execute(sa.text("UPDATE events SET label = :label WHERE id = :event"), rows)
+
+
+def _mark_what_platforms_were_told(connection: sa.Connection) -> None:
+    """Revision 5 did not record it. A post that people may have ruled on gets an event at the next label, if any."""
+    ever = connection.exec_driver_sql("SELECT picture, pdq, released_at FROM quarantines").all()
+    connection.exec_driver_sql(
+        "UPDATE verdicts SET announced = 'unknown' WHERE meme IN "
+        "(SELECT key FROM memes WHERE lookup IN (SELECT lookup FROM labels))"
+    )
+    for announced, is_released in (("unknown", True), ("quarantined", False)):
+        if listed := [(digest, pdq) for digest, pdq, end in ever if bool(end) == is_released]:
+            barred, rows = Pictures(listed), connection.exec_driver_sql("SELECT key, picture, pdq FROM memes")
+            keys = [key for key, digest, pdq in rows if barred.hold(digest, pdq)]
+            _run_for_memes(connection, f"UPDATE verdicts SET announced = '{announced}' WHERE meme IN :keys", keys)
+
+
+def _run_for_memes(connection: sa.Connection, statement: str, keys: list[str]) -> None:
+    for start in range(0, len(keys), _AT_ONCE):
+        some: Any = sa.bindparam("keys", keys[start : start + _AT_ONCE], expanding=True)
+        connection.execute(sa.text(statement).bindparams(some))
 
 
 def _index_plain_spellings(connection: sa.Connection) -> None:
