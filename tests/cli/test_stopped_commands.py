@@ -3,7 +3,10 @@
 import pytest
 
 from memesift.inputs import rows
+from memesift.inputs.columns import Layout
+from memesift.inputs.datafile import Rows
 from memesift.store.reviews import Reviews
+from memesift.training.datasets import read_examples
 from tests.support import memes
 from tests.support.commands import killed_at, run
 from tests.support.homes import blobs, let_days_pass, query
@@ -37,6 +40,16 @@ def test_the_pictures_of_an_import_that_is_killed_at_its_end_go_in_time(home, fi
     let_days_pass(home, 8)
     run("data", "tidy").ok()
     assert stored(home) == (0, 0)
+
+
+@pytest.mark.usefixtures("either_store")
+def test_the_memes_of_a_training_that_never_ended_go_in_time_unless_a_label_needs_them(home, file, tmp_path):
+    run("data", "import", memes.write_set(tmp_path / "one.jsonl", [1])).ok()
+    read_examples(home, Rows(file, Layout(), labelled=True), "train", lambda _: None, False)
+    for days, left in ((6, (4, 4)), (2, (1, 1))):
+        let_days_pass(home, days)
+        run("data", "tidy").ok()
+        assert stored(home) == left
 
 
 def test_a_picture_that_is_replaced_during_an_import_is_not_stored_as_the_one_that_was_read(home, file, monkeypatch):

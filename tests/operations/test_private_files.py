@@ -124,10 +124,9 @@ def test_a_read_only_home_is_backed_up_whole(home, tmp_path, left_out):
     with tempfile.TemporaryDirectory() as name:
         (outer := Path(name)).chmod(0o777)
         copy = shutil.copytree(home.settings.home, outer / "home", ignore=shutil.ignore_patterns(*left_out))
-        settings, before = Settings.load(home=copy), sorted(copy.rglob("*"))
+        before = sorted(copy.rglob("*"))
         with read_only(copy):
-            assert backup.is_read_only(settings)
-            backup.back_up_read_only(settings, outer / "home.zip")
+            run("--home", copy, "data", "backup", outer / "home.zip").ok()
         assert (sorted(copy.rglob("*")), sorted(outer.iterdir())) == (before, [copy, outer / "home.zip"])
         run("--home", tmp_path / "restored", "data", "restore", outer / "home.zip").ok()
     again = Home(Settings.load(home=tmp_path / "restored"))

@@ -18,6 +18,7 @@ from memesift.schema.review import ReviewRequest
 from memesift.schema.settings import Settings
 from memesift.store.bucket import Bucket
 from memesift.store.database import open_database, writing
+from memesift.store.file_queue import FileMeme
 from memesift.store.home import Home
 from tests.support import servers
 from tests.support.commands import run
@@ -131,7 +132,7 @@ def test_a_bucket_that_is_away_is_found_out_before_the_write_lock_is_taken(home,
     for write in (
         lambda: label(home, verdict, True),
         lambda: request_review(home, ReviewRequest(id=verdict)),
-        lambda: home.reviews.ask_about(sighting(3).meme, None),
+        lambda: home.file_queue.add([FileMeme(sighting(3).meme, bytes)]),
     ):
         with pytest.raises(StoreUnavailableError, match="The bucket timed out"):
             write()

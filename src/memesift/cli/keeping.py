@@ -94,7 +94,7 @@ def backup(
     file: Annotated[Path, typer.Argument(dir_okay=False, help="The ZIP file to write.")], as_json: options.Json = False
 ) -> None:
     """Copy the home into one file. The service may be running."""
-    from memesift.operations.backup import back_up
+    from memesift.operations.backup import back_up, back_up_read_only, is_read_only
     from memesift.schema.errors import HomeError
     from memesift.schema.settings import Settings
     from memesift.store.sqlite import DATABASE
@@ -102,7 +102,7 @@ def backup(
     settings = Settings.load()
     if not (settings.database_url or (settings.home / DATABASE).exists()):  # or a typo would replace a good backup
         raise HomeError(f"{settings.home} has no database to back up. Check MEMESIFT_HOME.")
-    made = back_up(options.open_home(), file)
+    made = back_up_read_only(settings, file) if is_read_only(settings) else back_up(options.open_home(), file)
     if made.quarantined:
         log.warning("The backup holds %d pictures that are in quarantine.", made.quarantined)
     print(made.model_dump_json() if as_json else f"Wrote {file}: {_contents(made)}.")

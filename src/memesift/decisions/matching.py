@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 import numpy as np
 from numpy.typing import NDArray
 
-from memesift.decisions.copies import look_alike
+from memesift.decisions.copies import candidate_copies, look_alike
 from memesift.decisions.hash_index import HashIndex
 from memesift.schema.meme import Meme, letters
 
@@ -65,10 +65,9 @@ def words_lookup(meme: Meme) -> str | None:
 
 def are_among(memes: Sequence[Meme], others: Iterable[Meme]) -> NDArray[np.bool_]:
     """Whether each is the same meme as one of `others`."""
-    known = defaultdict(list)
-    for other in others:
-        known[other.lookup].append(other)
-    return np.array([any(same_meme(meme, other) for other in known[meme.lookup]) for meme in memes], bool)
+    known = list(others)
+    found = zip(memes, candidate_copies(memes, known), strict=True)
+    return np.array([any(same_meme(meme, known[at]) for at in copies) for meme, copies in found], bool)
 
 
 def first_copies(memes: Sequence[Meme]) -> list[int]:

@@ -11,7 +11,6 @@ from memesift.schema.label import Label
 from memesift.schema.meme import Meme
 from memesift.store.labels import NewLabel
 from memesift.store.queue import Subject, owe_events_for
-from memesift.store.rulings import labels_on
 from memesift.store.tables import labels, reviews
 
 _CLOSE = update(reviews).where(reviews.c.id == bindparam("review"))
@@ -69,9 +68,8 @@ def repeated_label(connection: Connection, new: NewLabel, given: Sequence[Label]
     return connection.scalar(select(labels.c.id).where(labels.c.id == latest.label_id, labels.c.meme == new.meme.key))
 
 
-def close_questions(connection: Connection, label_id: int, meme: Meme, waiting: Sequence[Row[Any]]) -> None:
-    """Closes those of the meme's waiting questions that the label settles."""
-    [given] = labels_on(connection, [meme])
+def close_questions(connection: Connection, label_id: int, given: Sequence[Label], waiting: Sequence[Row[Any]]) -> None:
+    """Closes those of the meme's waiting questions that the label settles. It is one of the meme's `given`."""
     [label] = [each for each in given if each.label_id == label_id]
     earlier = [each for each in given if each is not label]
     if settled := [row for row in waiting if _settles(label, earlier, row)]:

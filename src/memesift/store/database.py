@@ -34,7 +34,7 @@ def open_database(where: Path | str, patience: float, may_be_new: Callable[[], b
     engine = sqlite.connect(where, patience)
     with FileLock(where.with_suffix(".lock")):
         if not where.exists() and may_be_new():
-            where.touch()
+            where.touch(0o600)
         _bring_up(engine, f"The database {where}", _revision(engine) if where.exists() else None, may_be_new)
     return engine
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from sqlalchemy import Column, Connection, Row, Select, bindparam, select
 
-from memesift.decisions.copies import Pictures, look_alike, near_any
+from memesift.decisions.copies import Pictures, look_alike, near_any, on_its_picture
 from memesift.decisions.matching import same_meme, words_lookup
 from memesift.schema.meme import Meme
 from memesift.store.database import among
@@ -47,8 +47,9 @@ def rows_about(
     connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]
 ) -> list[list[Row[Any]]]:
     """For each meme, the rows that are about the same meme."""
-    found = rows_by(connection, query, lookup, (meme.lookup for meme in wanted))
-    return [[row for row in found[meme.lookup] if matches(same_meme, row, meme)] for meme in wanted]
+    lookups = [meme.lookup for meme in wanted]
+    found = on_its_picture(rows_by(connection, query, lookup, lookups), lookups, wanted)
+    return [[row for row in rows if matches(same_meme, row, meme)] for meme, rows in zip(wanted, found, strict=True)]
 
 
 def rows_about_any(

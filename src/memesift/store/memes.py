@@ -21,7 +21,7 @@ from memesift.store.tables import labels, memes
 from memesift.store.words import add_texts, replace_text
 
 KeptFor = Literal["training", "candidate", "flagged", "sample", "report", "nothing"]
-"""All but `training` last only for a time. `nothing` has lost its place, and is yet to be deleted."""
+"""`training` lasts while a label or a version needs it, and the others for a time. `nothing` is yet to be deleted."""
 
 MEME_COLUMNS = memes.c["text", "caption", "reading", "unreadable", "reader", "picture", "pdq", "view_count"]
 """What a query selects for its rows to become memes."""
@@ -123,7 +123,8 @@ def add_memes(connection: Connection, seen: Sequence[Meme]) -> None:
 def keep_for_training(connection: Connection, kept: Sequence[Meme]) -> None:
     if kept:
         add_memes(connection, kept)
-        connection.execute(_FOR_TRAINING, [{"meme": meme.key, "view_count": _view_count(meme)} for meme in kept])
+        rows = [{"meme": meme.key, "view_count": _view_count(meme)} for meme in kept]
+        connection.execute(_FOR_TRAINING.values(kept_at=datetime.now(UTC)), rows)
 
 
 def keep(connection: Connection, meme: Meme, reason: KeptFor) -> bool:

@@ -86,6 +86,9 @@ class Retention:
         yield from self._release("nothing", idle)
         for reason in ("candidate", "sample", "flagged", "report"):
             yield from self._release(reason, idle & due)
+        # A training that failed or was killed has left these, which no label and no version needs.
+        unused = ~_LEARNT_FROM & ~exists().where(labels.c.meme == memes.c.key)
+        yield from self._release("training", idle & due & unused)
 
     def evict(self, reason: KeptFor, until_freed: int) -> Steps:
         """The oldest first, with the questions that only the loop or the audit would ask."""

@@ -7,7 +7,7 @@ from itertools import chain, compress
 
 from sqlalchemy import Connection, Engine, bindparam, delete, exists, select, update
 
-from memesift.decisions.labels import for_the_meme, for_the_post, is_past_appeal
+from memesift.decisions.labels import for_the_post, is_past_appeal
 from memesift.schema.errors import NotFoundError, QuarantinedError
 from memesift.schema.meme import Meme
 from memesift.schema.review import Kind, ReviewReceipt, ReviewRequest
@@ -87,7 +87,8 @@ class Reviews:
                 keep_for_training(connection, kept)
             else:
                 [label_id] = add_labels(connection, [new], kept)
-            close_questions(connection, label_id, new.meme, list(filter(subject.has_seen, waiting)))
+            [given] = labels_on(connection, [new.meme])
+            close_questions(connection, label_id, given, list(filter(subject.has_seen, waiting)))
             sweep = schedule_sweep(connection, [Reach.of(new.meme)], is_undo=False)
         self._sweeps.begin(sweep)
         unseen = (row for row in waiting if subject.came_before(row))
@@ -100,22 +101,12 @@ class Reviews:
         kept = list(compress(labelled, self._memes.are_whole(labelled)))  # before the lock, as a bucket takes its time
         with writing(self._engine) as connection:
             ids = add_labels(connection, new, kept)
-            for label_id, meme, waiting in zip(ids, labelled, open_about(connection, labelled), strict=True):
+            found = zip(ids, labels_on(connection, labelled), open_about(connection, labelled), strict=True)
+            for label_id, given, waiting in found:
                 if waiting:
-                    close_questions(connection, label_id, meme, waiting)
+                    close_questions(connection, label_id, given, waiting)
             sweep = schedule_sweep(connection, reaches, is_undo=False)
         self._sweeps.begin(sweep)
-
-    def ask_about(self, meme: Meme, image: bytes | None, language: str | None = None) -> bool:
-        """Queues a file's meme, unless it or a copy is labelled, waiting or in quarantine."""
-        with self._memes.writing_about(meme) as connection:
-            [given], [waiting] = labels_on(connection, [meme]), open_about(connection, [meme], ["file"])
-            if for_the_meme(given) or waiting or quarantined(connection).show(meme):
-                return False
-            add_memes(connection, [self._memes.put_picture(meme, image)])
-            keep(connection, meme, "report")
-            enqueue(connection, "file", meme, None, priority=-datetime.now(UTC).timestamp(), language=language)
-        return True
 
     def propose(self, kind: Kind, chosen: Sequence[Meme]) -> None:
         """Replaces the questions of this kind that nobody has been asked. The first is the most pressing."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from memesift.decisions.copies import Pictures
+from memesift.decisions.copies import Pictures, on_its_picture
 from memesift.decisions.labels import for_the_meme
 from memesift.decisions.matching import covers, hateful_reaches, words_lookup
 from memesift.schema.label import Label
@@ -39,15 +39,14 @@ def labels_on(connection: Connection, wanted: Sequence[Meme]) -> list[list[Label
 
     The oldest comes first.
     """
-    lookups = [{meme.lookup, _lookup_of_its_picture(meme)} for meme in wanted]
-    by_lookup = rows_by(connection, LABELS, labels.c.lookup, chain.from_iterable(lookups))
+    lookups, of_pictures = [meme.lookup for meme in wanted], list(map(_lookup_of_its_picture, wanted))
+    by_lookup = rows_by(connection, LABELS, labels.c.lookup, [*lookups, *of_pictures])
     by_words, readings = defaultdict(list), [(words_lookup(meme), meme.pdq) for meme in wanted]
     for row in rows_that_read_the_same(connection, LABELS, _HATEFUL_HASHES, labels.c.words_lookup, readings):
         by_words[row.words_lookup].append(row)
-    return [
-        _labels_among(chain(by_words[words], *(by_lookup[lookup] for lookup in its_lookups)), meme)
-        for meme, its_lookups, (words, _) in zip(wanted, lookups, readings, strict=True)
-    ]
+    searches = (by_words, [words for words, _ in readings]), (by_lookup, lookups), (by_lookup, of_pictures)
+    found = [on_its_picture(rows, keys, wanted) for rows, keys in searches]
+    return [_labels_among(chain(*rows), meme) for meme, *rows in zip(wanted, *found, strict=True)]
 
 
 def _lookup_of_its_picture(meme: Meme) -> str | None:

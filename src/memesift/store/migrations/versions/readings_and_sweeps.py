@@ -61,6 +61,7 @@ def upgrade() -> None:
         "erasures", sa.Column("request", sa.String(64), primary_key=True), sa.Column("plan", sa.JSON, nullable=False)
     )
 
+    op.execute("UPDATE memes SET kept_at = created_at WHERE kept_for = 'training' AND kept_at IS NULL")
     connection = op.get_bind()
     _note_the_labels_that_events_quote(connection)
     _mark_what_platforms_were_told(connection)
