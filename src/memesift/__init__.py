@@ -14,6 +14,7 @@ __all__ = [
     "LabelReceipt",
     "LocalScorer",
     "MemesiftError",
+    "Preview",
     "Refusal",
     "ReviewReceipt",
     "Verdict",
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from memesift.client.items import Item
     from memesift.schema.errors import MemesiftError
     from memesift.schema.label import History, Label, LabelReceipt
+    from memesift.schema.preview import Preview
     from memesift.schema.review import ReviewReceipt
     from memesift.schema.verdict import Refusal, Verdict
     from memesift.scoring.local import LocalScorer
@@ -36,6 +38,7 @@ else:
         "Item": "client.items",
         "Label": "schema.label",
         "LabelReceipt": "schema.label",
+        "Preview": "schema.preview",
         "LocalScorer": "scoring.local",
         "MemesiftError": "schema.errors",
         "Refusal": "schema.verdict",

@@ -255,6 +255,12 @@ def test_our_client_reports_labels_appeals_undoes_and_reads_the_history(client):
     assert client.report(verdict.id).status == "already_labelled"
     assert client.appeal(verdict.id, image=picture).status == "queued"
     assert client.history(ref="post-406").in_force.label_id == label.label_id
+    seen = client.preview(ref="post-406", who="bo")
+    assert (seen.appeal.ref, [each.frees for each in seen.options]) == ("post-406", [0, 1, 1])
+    cleared = {"hateful": False, "who": "bo", "clear_meme": True, "idempotency_key": "k", "seen_until": seen.as_of}
+    first, retried = (client.label(verdict.id, **cleared) for _ in range(2))
+    assert (first.source, first.scope, first.posts_freed, retried) == ("appeal", "meme", 1, first)
+    client.undo(first.label_id)
     assert client.undo(label.label_id, who="bo").undone_by == "bo"
     assert client.history(verdict.id).in_force is None
     with pytest.raises(MemesiftError) as failure:

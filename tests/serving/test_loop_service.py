@@ -98,6 +98,12 @@ def a_report_is_queued_asked_and_answered(service):
     service.http.post("/v1/reviews", json={"ref": "post-2", "kind": "appeal"}).raise_for_status()
     refused = service.http.post("/v1/labels", data={"ref": "post-2", "hateful": "false", "who": "a"})
     assert (refused.status_code, refused.json()["code"]) == (409, "same_moderator")
+    seen = service.http.get("/v1/labels/preview", params={"ref": "post-2", "who": "b"}).json()
+    answer = {"ref": "post-2", "hateful": False, "who": "b", "seen_until": seen["as_of"]}
+    for more, scope in (({}, "post"), ({"clear_meme": True, "idempotency_key": "k"}, "meme")):
+        given = service.grpc.Label(LabelRequest(**answer, **more))
+        assert (given.source, given.scope) == ("appeal", scope)
+        service.http.delete(f"/v1/labels/{given.label_id}").raise_for_status()
 
 
 def mistakes_are_named(service):

@@ -97,7 +97,8 @@ def _positions(values: Iterable[Key]) -> dict[Key, list[int]]:
 def _alike(wanted: Sequence[_Fingerprint], stored: Sequence[_Fingerprint]) -> list[list[int]]:
     """For each of `wanted`, the positions in `stored` with the same digest or a matching PDQ hash."""
     by_digest, by_pdq = _positions(digest for digest, _ in stored), _positions(pdq for _, pdq in stored)
-    ours, theirs = list({pdq for _, pdq in wanted if pdq}), [pdq for pdq in by_pdq if pdq]
+    ours = list({pdq for _, pdq in wanted if pdq})
+    theirs = [pdq for pdq in by_pdq if pdq and len(pdq) == PDQ_BYTES]  # a plain picture matches only by its digest
     near: dict[bytes | None, list[int]] = defaultdict(list)
     for one, other in _near_pairs(ours, theirs):
         near[ours[one]] += by_pdq[theirs[other]]
