@@ -8,18 +8,27 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from alembic import command
+from alembic.config import Config
 from huggingface_hub import constants
+from sqlalchemy import MetaData, create_engine, insert, select, text
 
+from memesift.operations.labels import undo_label
+from memesift.operations.reviews import history
 from memesift.schema.console import Search
+from memesift.schema.label import AboutAPost
 from memesift.schema.settings import Settings
 from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.serving.pipeline import Pipeline
+from memesift.store import postgres
 from memesift.store.database import REVISION
 from memesift.store.home import Home
 from memesift.store.keys import digest
 from memesift.store.sqlite import DATABASE
 from tests.support.commands import run
+from tests.support.homes import query
+from tests.support.traffic import told
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -66,6 +75,8 @@ def test_every_row_label_key_and_listing_is_as_it_was(stored, expected):
     [new_starter] = [each for each in after["versions"] if each["number"] < 0]
     after["versions"].remove(new_starter)
     before = {name: each for name, each in before.items() if not name.startswith(("texts", "trigrams"))}  # an index
+    for meme in (each for each in before["memes"] if each["kept_for"] == "training"):
+        meme["kept_at"] = meme["kept_at"] or meme["created_at"]  # revision 6 dates what is kept for training
     assert as_far_as(before, after) == before
 
     home = Home(Settings.load())
@@ -135,3 +146,30 @@ def test_a_newer_releases_home_is_refused_and_left_as_it_is(stored, newer, comma
     ran = run(*command.split())
     assert (ran.code, "newer memesift" in ran.stderr) == (1, True), ran.stderr
     assert files(stored / "home").items() >= before.items()
+
+
+@pytest.mark.parametrize("stored", [5], indirect=True)
+def test_a_postgresql_database_of_revision_5_is_migrated_and_its_labels_still_reach_their_posts(stored, database_url):
+    config, tables, engine = Config(), MetaData(), postgres.connect(database_url, patience=60)
+    config.set_main_option("script_location", "memesift.store:migrations")
+    old = create_engine(f"sqlite:///{stored / 'home' / DATABASE}")
+    with engine.begin() as config.attributes["connection"], old.connect() as source:
+        command.upgrade(config, "5")
+        tables.reflect(source, only=lambda name, _: not name.startswith(("alembic_version", "trigrams")))
+        for table in tables.sorted_tables:
+            its_rows = [dict(row) for row in source.execute(select(table)).mappings()]
+            config.attributes["connection"].execute(insert(table), its_rows)
+        for name in ("texts", "events", "audit_log"):
+            config.attributes["connection"].execute(text(f"SELECT setval('{name}_id_seq', 1000)"))
+    before = rows(stored)
+    engine.dispose()
+
+    home = Home(Settings.load(home=stored / "shared", database_url=database_url))
+    assert {name: len(query(home, f"SELECT * FROM {name}")) for name in tables.tables} == {
+        name: len(before[name]) for name in tables.tables
+    }
+    assert query(home, "SELECT id FROM events WHERE label IS NOT NULL")
+    told(home)
+    undo_label(home, history(home, AboutAPost(ref="post-200")).in_force.label_id, "admin")
+    assert [event[:2] for event in told(home)] == [("post-200", "undone")]
+    home.close()

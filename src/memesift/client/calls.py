@@ -2,7 +2,6 @@
 
 import base64
 import json
-import uuid
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -86,7 +85,7 @@ def label(
     word = {"hateful": hateful, "who": who, "reason": reason, "scope": scope, "source": source}
     terms = {
         "clear_meme": clear_meme or None,
-        "idempotency_key": uuid.uuid4().hex if idempotency_key is None else idempotency_key,
+        "idempotency_key": idempotency_key,
         "seen_until": seen_until.isoformat() if isinstance(seen_until, datetime) else seen_until,
     }
     return _post("v1/labels", LabelReceipt, image, id=id, ref=ref, meme=meme, **word, **terms)

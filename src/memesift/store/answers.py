@@ -65,7 +65,8 @@ def repeated_label(connection: Connection, new: NewLabel, given: Sequence[Label]
     said = latest.hateful, latest.who, latest.source, latest.scope, latest.reason, latest.id
     if said != (new.hateful, new.who, new.source, new.scope, new.reason, new.verdict):
         return None
-    return connection.scalar(select(labels.c.id).where(labels.c.id == latest.label_id, labels.c.meme == new.meme.key))
+    bearer = connection.scalar(select(labels.c.meme).where(labels.c.id == latest.label_id))
+    return latest.label_id if bearer == new.meme.key else None
 
 
 def close_questions(connection: Connection, label_id: int, given: Sequence[Label], waiting: Sequence[Row[Any]]) -> None:

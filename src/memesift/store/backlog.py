@@ -40,7 +40,7 @@ def count_waiting(connection: Connection, who: str, language: str | None) -> Wai
         lookups.where(is_labelled | (reviews.c.held_until > now) | reviews.c.meme.in_(skipped)),
     )
     is_compared = reviews.c.lookup.in_(needs_comparing)
-    alone = select(*reviews.c["kind", "language"], func.count(), func.min(reviews.c.created_at))
+    alone: Any = select(*reviews.c["kind", "language"], func.count(), func.min(reviews.c.created_at))
     alone = alone.where(waits(now), ~is_compared).group_by(*reviews.c["kind", "language"])
     found = [_Questions(*row) for row in connection.execute(alone)]
     rows = connection.execute(REVIEWS.where(waits(now), is_compared)).all()

@@ -89,7 +89,7 @@ def _named(connection: Connection, request: ErasureRequest, must_exist: bool) ->
     """Returns the meme's key for each post that is named, and the keys of the memes that are named."""
     ids = [each.lower() for each in request.ids]
     named_memes = {row.key for row in _where(connection, select(memes.c.key), memes.c.key, ids)}
-    posts = {}
+    posts: dict[str, str] = {}
     for words, column, values in (
         ("verdict or meme has the id", verdicts.c.id, [each for each in ids if each not in named_memes]),
         ("verdict has the ref", verdicts.c.ref, request.refs),

@@ -3,6 +3,7 @@
 The event and the record of the announcement are one transaction, so a post can be checked any number of times.
 """
 
+import uuid
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -82,7 +83,9 @@ class Events(Outbox):
         ids = {post.id for post in posts}
         for question in list(among(connection, _WAITED_ON, ids)):
             if heir := _newest_held_post(connection, meme_of(question)):
-                connection.execute(update(reviews).where(reviews.c.id == question.id).values(verdict=heir))
+                # It gets a new id, so that an answer about the deleted post cannot settle the other.
+                passed_on = {"id": uuid.uuid4().hex, "verdict": heir, "held_until": None}
+                connection.execute(update(reviews).where(reviews.c.id == question.id).values(passed_on))
 
     def _end_holds(self, connection: Connection, posts: Sequence[Row[Any]]) -> None:
         """A post that has been ruled on, and that a sweep has not reached yet, is told the ruling. Others expire."""

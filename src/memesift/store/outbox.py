@@ -101,7 +101,7 @@ def add_events(connection: Connection, new: Sequence[NewEvent], first_place: int
 
 
 def place_at_the_back(connection: Connection) -> int:
-    return connection.execute(select(func.coalesce(func.max(events.c.place) + 1, 0))).scalar_one()
+    return int(connection.execute(select(func.coalesce(func.max(events.c.place) + 1, 0))).scalar_one())
 
 
 def drop_events_on(connection: Connection, posts: Collection[Row[Any]]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Engine, Row, bindparam, select
+from sqlalchemy import Connection, Engine, bindparam, select
 
 from memesift.decisions.events import Status
 from memesift.decisions.labels import (
@@ -40,7 +40,8 @@ class _Group(NamedTuple):
     is_covered: bool
     """If not, only a "hateful" reaches them."""
     labels: list[Label]
-    posts: list[Row[Any]]
+    posts: list[Any]
+    """Rows of `_POSTS`."""
 
 
 def preview(engine: Engine, subject: Subject, who: str) -> Preview:

@@ -20,7 +20,7 @@ from memesift.store.memes import Memes, add_memes, keep, keep_for_training
 from memesift.store.queue import OPEN, REVIEWS, Subject, enqueue, open_about
 from memesift.store.rulings import labels_on, quarantined
 from memesift.store.sweeps import Sweeps, schedule_sweep
-from memesift.store.tables import reviews, verdicts
+from memesift.store.tables import memes, reviews, verdicts
 from memesift.store.verdicts import Post
 
 _AT_ONCE = 200  # rows in a transaction, as verdicts wait for it to end
@@ -46,7 +46,7 @@ class Reviews:
     def request(self, request: ReviewRequest, post: Post, shown: Meme) -> ReviewReceipt:
         """`shown` is the post's meme, or the copy of it whose picture came with the request."""
         with self._memes.writing_about(shown) as connection:
-            _check_still_here(connection, post.verdict.id)
+            _check_still_here(connection, post.meme, post.verdict.id)
             if quarantined(connection).show(post.meme):
                 return ReviewReceipt(status="quarantined")
             label = for_the_post(labels_on(connection, [post.meme])[0], post.verdict.id, post.verdict.ref)
@@ -73,7 +73,7 @@ class Reviews:
         with self._memes.writing_about(new.meme) as connection:
             if first := label_with_the_key(connection, new):
                 return Answered(first.id, self._memes.get(first.meme))
-            _check_still_here(connection, new.verdict)
+            _check_still_here(connection, subject.meme, new.verdict)
             if quarantined(connection).show(new.meme):
                 raise QuarantinedError
             [waiting], [given] = open_about(connection, [new.meme]), labels_on(connection, [new.meme])
@@ -128,9 +128,9 @@ class Reviews:
             time.sleep(PAUSE)
 
 
-def _check_still_here(connection: Connection, verdict: str | None) -> None:
-    if verdict and not connection.scalar(select(verdicts.c.id).where(verdicts.c.id == verdict)):
-        raise NotFoundError("That verdict has just been erased.")
+def _check_still_here(connection: Connection, meme: Meme, verdict: str | None) -> None:
+    if not connection.scalar(select(exists().where(verdicts.c.id == verdict if verdict else memes.c.key == meme.key))):
+        raise NotFoundError(f"That {'verdict' if verdict else 'meme'} has just been erased.")
 
 
 def _was_appealed(connection: Connection, post: Post) -> bool:

@@ -16,7 +16,7 @@ from memesift.store.matches import matches, rows_by, rows_that_read_the_same
 from memesift.store.memes import MEME_COLUMNS
 from memesift.store.tables import labels, memes, quarantines, retractions, verdicts
 
-LABELS = (
+LABELS: Any = (
     select(
         *labels.c["meme", "lookup", "hateful", "who", "source", "scope", "reason", "created_at"],
         labels.c.id.label("label_id"),
