@@ -6,14 +6,20 @@ import pytest
 from playwright.sync_api import expect
 
 from memesift.operations.replicas import report_replica
-from memesift.operations.versions import promote
+from memesift.operations.versions import promote, rollback
 from memesift.registry.model_store import add_version
 from memesift.schema.turn import Run, Turn
 from memesift.schema.version import Replica
-from tests.serving.test_console import browser, check_access  # noqa: F401
+from tests.support.browser import PHONE, check_access, chromium, visiting
 from tests.support.gateway import gateway
 
 REASON = "It may be more than 1 point worse. On the fixed set, AUROC went from 81.0 to 80.2 on 500 memes."
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
 
 
 @pytest.fixture
@@ -31,20 +37,14 @@ def service(trained, tmp_path):
 
 
 @pytest.fixture
-def visit(browser, service):  # noqa: F811
-    pages, faults = [], []
-
+def visit(browser, service):
     def visit(**device):
-        pages.append(page := browser.new_page(**device))
-        page.on("pageerror", faults.append)
-        page.goto(f"{service.http.base_url}/review#models")
+        page = open_page("models", **device)
         expect(states(page)).to_have_count(3)
         return page
 
-    yield visit
-    for page in pages:
-        page.close()
-    assert faults == []
+    with visiting(browser, service.http.base_url) as open_page:
+        yield visit
 
 
 def states(page):
@@ -83,3 +83,12 @@ def test_a_version_is_live_only_once_every_replica_answers_with_it(visit, servic
     check_access(page)
     report("second", "2")
     expect(states(page)).to_have_text(["rejected", "live", "stored"])
+
+
+def test_on_a_phone_no_column_is_off_screen(visit, service):
+    rollback(service.home)
+    page = visit(**PHONE)
+    edges = page.locator("td").evaluate_all("cells => cells.map((cell) => cell.getBoundingClientRect().right)")
+    assert max(edges) <= PHONE["viewport"]["width"]
+    expect(states(page)).to_have_text(["rejected", "rolled back", "live"])
+    check_access(page)
