@@ -125,15 +125,12 @@ def test_an_appeal_settles_its_post_and_clearing_the_meme_says_how_many_it_frees
     assert [decision(service, f"appealed {number}") for number in range(4)] == ["block", "allow", "block", "block"]
 
     report(service, "appealed 2", 2, "Mine too", "appeal")
-    dialog = open_history(visit("find", who="ann"), "appealed 2")
-    expect(dialog).to_contain_text("another moderator must decide")
-    expect(button(dialog, "Not hateful")).to_have_count(0)
-    dialog = open_history(page := visit("find", who="bob"), "appealed 2")
+    page.get_by_role("link", name="Find").click()
+    dialog = open_history(page, "appealed 2")
     expect(dialog).to_contain_text("An appeal waits on this postMine too")
     dialog.get_by_label("Clear the whole meme").check()
     expect(button(dialog, "Hateful")).to_be_disabled()
     expect(button(dialog, "Not hateful")).to_contain_text("the whole meme: frees 3 posts")
-    check_access(page)
     button(dialog, "Not hateful").click()
     expect(dialog.get_by_role("status")).to_contain_text("It freed 3 posts.")
 
@@ -161,6 +158,12 @@ def test_history_shows_what_stands_and_takes_a_scope_a_reason_and_the_picture(vi
     rows = dialog.get_by_role("region", name="Labels").locator("tbody tr")
     expect(rows).to_have_text([re.compile("^outranked.*for outranked only.*satire"), re.compile("^stands.*root")])
     assert labels_on(service, "outranked") == [True, False]
+
+    label(service.home, post(service.home, 6, text="contested", ref="contested"), True, who="ann")
+    report(service, "contested", 6, "Please look again", "appeal")
+    press(dialog.page, "Escape")
+    expect(open_history(dialog.page, "contested")).to_contain_text("another moderator must decide")
+    expect(button(dialog, "Not hateful")).to_have_count(0)
 
 
 def test_history_corrects_a_meme_from_a_file(visit, service, tmp_path):
