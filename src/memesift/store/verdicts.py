@@ -20,7 +20,7 @@ from memesift.store.words import has_words
 
 _POSTS = select(verdicts, *MEME_COLUMNS).join(memes)
 _MEMES = select(memes.c.key.label("meme"), memes.c.lookup, *MEME_COLUMNS)
-_PICTURES = select(memes.c["key", "picture", "pdq"]).where(memes.c.key.in_(bindparam("some", expanding=True)))
+_PICTURES = select(*memes.c["key", "picture", "pdq"]).where(memes.c.key.in_(bindparam("some", expanding=True)))
 _AT_ONCE = 1000
 
 
