@@ -150,8 +150,8 @@ prompts:
 
 mix:
   hateful_sentences: 0.3
-  picture: {prompts: 3.5, bias: -3}
-  both: {prompts: 3, text: 0.25, text_prompts: 1, bias: -2}
+  picture: {prompts: 3.5, bias: -4}
+  both: {prompts: 3, text: 0.4, text_prompts: 1, bias: -3.5}
 
 notes:
   - It learnt only from texts whose licences allow commercial use. Its model card lists them.
