@@ -6,7 +6,7 @@ from memesift.inputs import rows
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Rows
 from memesift.store.reviews import Reviews
-from memesift.training.datasets import read_examples
+from memesift.training.datasets import keep_rows, read_lazily
 from tests.support import memes
 from tests.support.commands import killed_at, run
 from tests.support.homes import blobs, let_days_pass, query
@@ -45,7 +45,7 @@ def test_the_pictures_of_an_import_that_is_killed_at_its_end_go_in_time(home, fi
 @pytest.mark.usefixtures("either_store")
 def test_the_memes_of_a_training_that_never_ended_go_in_time_unless_a_label_needs_them(home, file, tmp_path):
     run("data", "import", memes.write_set(tmp_path / "one.jsonl", [1])).ok()
-    read_examples(home, Rows(file, Layout(), labelled=True), "train", lambda _: None, False)
+    keep_rows(home, read_lazily(Rows(file, Layout(), labelled=True), lambda _: None))
     for days, left in ((6, (4, 4)), (2, (1, 1))):
         let_days_pass(home, days)
         run("data", "tidy").ok()

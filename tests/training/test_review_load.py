@@ -69,6 +69,9 @@ def test_a_promotion_keeps_the_review_load_and_states_the_recall_at_it(busy, mon
     [shown] = [cut.reviewed for cut in dial.cuts if cut.threshold == dial.thresholds.review]
     assert shown == pytest.approx(0.08, abs=0.03)
 
+    again = run("models", "repeat", turn["version"], "--json").json()
+    assert again["card"]["thresholds"] == dial.thresholds.model_dump()
+
     monkeypatch.setenv("MEMESIFT_REVIEWS_PER_DAY", "240")
     monkeypatch.setenv("MEMESIFT_MEMES_PER_DAY", "1000")
     assert 0.2 < reviewed() <= 0.3  # a budget is met on the same sample

@@ -39,7 +39,7 @@ def import_labels(
     rows = Rows(file, options.layout(images, columns, positive), labelled=True)
     home = options.open_home()
     usable, described = read_labelled(home, rows, lambda _: None, skip_bad_rows)
-    examples = store_pictures(home, usable, "train")  # their memes are added with the labels, in one transaction
+    examples = store_pictures(home, usable)  # their memes are added with the labels, in one transaction
     import_labels(home, examples, storable(who or getpass.getuser()), "trusted" if trusted else "import")
     hateful = sum(example.hateful for example in examples)
     if as_json:

@@ -4,7 +4,7 @@ import base64
 import binascii
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, field_validator, model_validator
 
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, Problem, TooLargeError, explain
@@ -82,7 +82,7 @@ class Verdict(BaseModel):
     id: str
     ref: str | None = None
     score: float = Field(ge=0, le=1, description="The calibrated probability that the meme is hateful.")
-    hateful: bool = Field(description="A person's label, or else whether `score` is 0.5 or more.")
+    hateful: bool = Field(description="A person's label, or else whether `score` is 0.5 or more and not allowed.")
     decision: Decision
     source: Literal["model", "review"] = "model"
     model_version: str
@@ -92,6 +92,12 @@ class Verdict(BaseModel):
     label_id: int | None = Field(
         None, exclude_if=lambda label_id: label_id is None, description="The label that decided, if a person's did."
     )
+
+    @model_validator(mode="after")
+    def _allowed_is_not_hateful(self) -> Self:
+        """Corrects verdicts that were stored as both, under a review threshold above 0.5."""
+        self.hateful = self.hateful and self.decision != "allow"
+        return self
 
     @property
     def is_unjudged(self) -> bool:

@@ -1,11 +1,10 @@
 """Hands out the queue's questions, and says how the queue and the audit stand."""
 
 from datetime import UTC, datetime, timedelta
-from itertools import chain, compress
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Connection, Engine, Row, delete, insert, select, update
 
 from memesift.decisions.labels import for_the_post, may_hear_the_appeal
@@ -29,13 +28,6 @@ _AUDIT_WINDOW = timedelta(days=30)
 _RECENT = 200  # questions, over which the kinds' shares are kept
 _LOOKED_AT = 10, 1000  # of a kind, for one question. The first few nearly always do
 _MOST_PRESSING = reviews.c.priority.desc(), reviews.c.created_at.desc()
-
-
-class Sample(NamedTuple):
-    """Of traffic. Each meme stands for 1 / its chance."""
-
-    memes: list[Meme]
-    chances: NDArray[np.float64]
 
 
 class Questions:
@@ -107,13 +99,6 @@ class Questions:
         ]
         chances, flagged, hateful = np.array(answers).reshape(-1, 3).T
         return audited(chances, flagged.astype(bool), hateful.astype(bool))
-
-    def sample(self, most: int) -> Sample:
-        with self._engine.connect() as connection:
-            rows = connection.execute(_audits().order_by(reviews.c.created_at.desc()).limit(most)).all()
-        sampled = [(self._memes.from_row(row), row.chance) for row in rows]
-        whole = list(compress(sampled, self._memes.are_whole(meme for meme, _ in sampled)))
-        return Sample([meme for meme, _ in whole], np.array([chance for _, chance in whole]))
 
 
 def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: datetime) -> Question | None:

@@ -15,7 +15,7 @@ from memesift.inputs.readings import NO_READER, MemeReader
 from memesift.registry.archive import sha256
 from memesift.schema.card import DataFile
 from memesift.schema.errors import BadInputError, MissingPictureError
-from memesift.schema.meme import LEARNT, Example, Meme, Split
+from memesift.schema.meme import LEARNT, Example, Meme
 from memesift.schema.recipes import Recipe
 from memesift.scoring.progress import track
 from memesift.store.home import Home
@@ -26,14 +26,13 @@ log = logging.getLogger(__name__)
 _MISSING_PICTURES_BORNE = 0.01
 
 
-def read_examples(
-    home: Home, rows: Rows, split: Split, check: Callable[[Meme], object], skip_bad_rows: bool
-) -> tuple[list[Example], DataFile]:
-    """Reads a labelled file, and keeps its memes for a version to learn from."""
-    usable, described = read_labelled(home, rows, check, skip_bad_rows)
-    examples = store_pictures(home, usable, split)
-    home.memes.keep_for_training(example.meme for example in examples)
-    return examples, described
+def keep_training_data(home: Home, train: Sequence[Row], val: Sequence[Row], recipe: Recipe) -> list[Example]:
+    """Splits the rows, and only then stores them, so that data that is refused leaves no trace."""
+    train_examples = [Example(row.meme, bool(row.hateful)) for row in train]
+    examples = split_examples(train_examples, [Example(row.meme, bool(row.hateful), "val") for row in val], recipe)
+    kept = [replace(each, meme=_put_picture(home, row)) for each, row in zip(examples, [*train, *val], strict=True)]
+    home.memes.keep_for_training(example.meme for example in kept)
+    return kept
 
 
 def read_labelled(
@@ -59,9 +58,9 @@ def read_labelled(
     return usable, describe_file(rows, left_out)
 
 
-def store_pictures(home: Home, rows: Sequence[Row], split: Split) -> list[Example]:
+def store_pictures(home: Home, rows: Sequence[Row]) -> list[Example]:
     """Upkeep deletes a picture after `keep_days`, unless a label or a version has claimed it by then."""
-    return [Example(_put_picture(home, row), bool(row.hateful), split) for row in rows]
+    return [Example(_put_picture(home, row), bool(row.hateful)) for row in rows]
 
 
 def _put_picture(home: Home, row: Row) -> Meme:

@@ -17,7 +17,7 @@ from memesift.schema.version import Version
 from memesift.scoring.scorer import Scorer
 from memesift.store.home import Home
 from memesift.training.challenger import trained
-from memesift.training.datasets import read_examples, split_examples
+from memesift.training.datasets import keep_training_data, read_labelled
 from memesift.training.distributed.launcher import refuse_launcher
 from memesift.training.distributed.orders import dismiss
 from memesift.training.distributed.team import ALONE, Team
@@ -37,9 +37,9 @@ def train(
     if publish:
         check_can_serve(recipe)
     model = untrained_model(home, recipe)
-    read = [read_examples(home, rows, "train", model.check, skip_bad_rows) for rows in train_files]
-    val, val_description = read_examples(home, val_file, "val", model.check, skip_bad_rows)
-    examples = split_examples([example for examples, _ in read for example in examples], val, recipe)
+    read = [read_labelled(home, rows, model.check, skip_bad_rows) for rows in train_files]
+    val, val_description = read_labelled(home, val_file, model.check, skip_bad_rows)
+    examples = keep_training_data(home, [row for rows, _ in read for row in rows], val, recipe)
     files = [description for _, description in read] + [val_description]
     with trained(home, model, examples, files, team=team) as challenger, home.lock(LOCK):
         dismiss(team)
@@ -58,7 +58,9 @@ def repeat(home: Home, version: Version) -> Version:
     if card.learnt_in in ("fp32", *fast_precisions(model, "auto")):
         model = model.at(card.learnt_in)
     with trained(home, model, examples, card.files, card.parent) as again, home.lock(LOCK):
-        return add_version(home, again.model_files, again.card, examples, again.fingerprint, live=False)
+        # `retrain` may have set the review threshold on traffic, which is not among the examples.
+        kept = again.card.model_copy(update={"thresholds": card.thresholds, "traffic_shares": card.traffic_shares})
+        return add_version(home, again.model_files, kept, examples, again.fingerprint, live=False)
 
 
 def untrained_model(home: Home, recipe: Recipe) -> Model:
