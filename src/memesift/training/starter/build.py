@@ -1,5 +1,6 @@
 """Builds the starter as an unpacked archive: the text encoder, the prompts, the mixes and the card."""
 
+import logging
 import random
 import shutil
 from collections.abc import Sequence
@@ -28,8 +29,7 @@ from memesift.models.fusion.prior import Mix, Prior, PriorSettings
 from memesift.models.fusion.towers import Towers
 from memesift.models.weights import State
 from memesift.registry.archive import write_card
-from memesift.schema.card import STARTER, Calibration, ModelCard, Precision, Thresholds
-from memesift.schema.errors import BadInputError
+from memesift.schema.card import STARTER, Calibration, DataFile, ModelCard, Precision, Thresholds
 from memesift.schema.meme import Example, Split
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.scoring.scorer import Scorer
@@ -44,6 +44,8 @@ from memesift.training.starter.config import StarterConfig
 from memesift.training.starter.scales import measure_scales
 from memesift.training.starter.text import tuned_adapters
 
+log = logging.getLogger(__name__)
+
 _DRAWN_MEMES = 64  # on which int8's scales are measured
 
 
@@ -53,10 +55,9 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
     names = [*config.source_files, *config.validation]
     files = {name: Rows(data_folder / name, Layout(), labelled=True) for name in [*names, *config.checks]}
     labelled = {name: _examples(files[name], "train") for name in config.source_files}
-    validation, checks = (
-        [each for name in its_names for each in _examples(files[name], "val")]
-        for its_names in (config.validation, config.checks)
-    )
+    measured = {name: _examples(files[name], "val") for name in [*config.validation, *config.checks]}
+    validation = [each for name in config.validation for each in measured[name]]
+    checks = [each for name in config.checks for each in measured[name]]
     adapters = tuned_adapters(config, labelled, home.runs / STARTER, device)
 
     towers, engine = Towers(pinned(config.towers)), Engine(device)
@@ -83,7 +84,7 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
         thresholds=Thresholds(),
         held_out=evaluate(scores, hateful),
         held_out_scores=count_scores(scores, hateful),
-        files=[describe_file(files[name], 0).model_copy(update={"name": name}) for name in names],
+        files=[_describe(name, files[name], len((labelled | measured)[name])) for name in names],
         counts=count_examples([each for examples in (*labelled.values(), validation) for each in examples]),
         checkpoints=[],
         validation=evaluate_examples(scorer, validation),
@@ -108,12 +109,18 @@ def _checkable(model: Fusion) -> list[Precision]:
 
 
 def _examples(rows: Rows, split: Split) -> list[Example]:
+    """Leaves out bad rows, as the public files have a few."""
     examples = []
     for row in rows:
         if isinstance(row, BadRow):
-            raise BadInputError(str(row))
-        examples.append(Example(row.meme, bool(row.hateful), split))
+            log.warning("%s It is left out.", row)
+        else:
+            examples.append(Example(row.meme, bool(row.hateful), split))
     return examples
+
+
+def _describe(name: str, rows: Rows, used: int) -> DataFile:
+    return describe_file(rows, len(rows) - used).model_copy(update={"name": name})
 
 
 def _prior(config: StarterConfig, towers: Towers, adapters: State, engine: Engine) -> Prior:
