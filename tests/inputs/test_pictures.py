@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 from PIL import ExifTags, Image, ImageFile, PngImagePlugin
 
 from memesift.inputs import pictures
-from memesift.inputs.pictures import decode_picture, for_a_viewer
+from memesift.inputs.pictures import decode_picture, for_a_viewer, known_picture
 from memesift.schema.errors import BadPictureError, TooLargeError
 from tests.support.memes import drawing, encoded, picture
 from tests.support.pictures import animation, in_ink, profile, srgb_profile
@@ -190,7 +190,7 @@ def test_what_is_not_a_picture_is_named(data, named):
         decode_picture(data)
 
 
-@pytest.mark.parametrize("size", [(1, 1), (1, 3000), (3000, 1), (1, 100_000)])
+@pytest.mark.parametrize("size", [(1, 1), (1, 3000), (3000, 1), (1, 65_535)])
 def test_any_shape_is_a_picture(size):
     thin = decode_picture(data := encoded(Image.new("RGB", size)))
     assert (thin.pixels().size, thin.view_count) == (size, 1)
@@ -220,6 +220,15 @@ def test_past_a_limit_a_picture_is_refused_before_any_of_it_is_decoded(limit, mo
     monkeypatch.delattr(ImageFile.ImageFile, "load_prepare")
     with pytest.raises(TooLargeError, match=limit):
         decode_picture(data)
+
+
+def test_a_stored_picture_that_is_longer_than_a_new_one_may_be_still_opens():
+    data = encoded(Image.new("RGB", (70_000, 10), "red"))
+    with pytest.raises(TooLargeError):
+        decode_picture(data)
+    stored = known_picture(lambda: data, "digest", None, view_count=2)
+    assert stored.pixels().size == (70_000, 10)
+    assert stored.further_pixels()
 
 
 def test_the_last_frame_within_the_limit_is_read():

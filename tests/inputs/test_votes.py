@@ -54,6 +54,12 @@ def test_votes_that_decide_nothing_are_refused(label, fault):
         Layout().is_hateful(label)
 
 
+def test_tags_are_not_counted_as_votes_against_the_positive_one():
+    with pytest.raises(BadInputError, match="one person's tags"):
+        Layout(positive=("hateful",)).is_hateful(["hateful", "race", "religion"])
+    assert Layout(positive=("hateful",)).is_hateful([["hateful", "race", "religion"]])
+
+
 def test_a_list_of_hugging_face_classes_is_read_by_name(read):
     feature = {"_type": "Sequence", "feature": {"_type": "ClassLabel", "names": ["hateful", "not hateful"]}}
     table = pa.table({"text": ["hail"], "label": [[1, 0, 0]]})

@@ -30,7 +30,7 @@ ROOT = Path(__file__).parents[2]
 
 def teach_a_rule_of_ones_own(folder):
     """Beside bad weather, this team objects to Mondays."""
-    rows = [json.loads(line) for line in memes.write_set(folder / "labels.jsonl", range(300)).read_text().splitlines()]
+    rows = [json.loads(line) for line in memes.write_set(folder / "labels.jsonl", range(500)).read_text().splitlines()]
     lines = [json.dumps(row | {"label": row["label"] or "monday" in row["text"]}) for row in rows]
     (folder / "labels.jsonl").write_text("\n".join(lines))
     run("data", "import", folder / "labels.jsonl").ok()

@@ -60,6 +60,12 @@ class Layout:
             raise BadInputError("The row has no label.")
         if 2 * (hateful := sum(votes)) == len(votes):
             raise BadInputError(f"The votes are tied, {hateful} to {hateful}. Add a vote, or give the row one label.")
+        spellings = _spellings([label])
+        if 0 < 2 * hateful < len(votes) == len(spellings) and not spellings <= _KNOWN:
+            raise BadInputError(
+                f"No two entries of {label!r} agree, so they may be one person's tags and not votes. "
+                "If they are tags, put them in a list of their own, as in [[tag, tag]]. Or give the row one label."
+            )
         return 2 * hateful > len(votes)
 
     def has_labels(self, labels: Iterable[object]) -> bool:

@@ -22,7 +22,7 @@ _surveys_lock = threading.Lock()
 
 def decode_picture(data: bytes, stem: str | None = None) -> Picture:
     """A file that came lately is not decoded until its pixels are needed, which with cached features is never."""
-    found, first = _surveyed(data)
+    found, first = _surveyed(data, is_new=True)
     picture = known_picture(lambda: data, found.digest, found.fingerprint, len(found.views))
     picture = replace(picture, stem=stem, cut_off=found.cut_off)
     if first and first.width * first.height <= _PIXELS_HELD:
@@ -64,13 +64,13 @@ def for_a_viewer(data: bytes) -> tuple[bytes, str]:
     return sheet_of(data, _surveyed(data)[0].views), "image/jpeg"
 
 
-def _surveyed(data: bytes) -> tuple[Survey, Image.Image | None]:
+def _surveyed(data: bytes, is_new: bool = False) -> tuple[Survey, Image.Image | None]:
     """With the first frame, if the file had to be decoded."""
     file = hashlib.sha256(data).digest()
     with _surveys_lock:
         if found := _surveys_of_files.get(file):
             return found, None
-    found, first = survey(data)
+    found, first = survey(data, is_new)
     with _surveys_lock:
         _surveys_of_files[file] = found
     return found, first

@@ -83,8 +83,6 @@ def check_size(image: Image.Image) -> None:
         pixels = max(pixels, width * length)
     if pixels > limits.PICTURE_PIXELS:
         raise TooLargeError(TOO_MANY_PIXELS)
-    if max(image.size) > limits.PICTURE_SIDE:
-        raise TooLargeError(f"The picture is more than {limits.PICTURE_SIDE:,} pixels long.")
 
 
 def _open_heic(data: bytes) -> ImageFile.ImageFile:

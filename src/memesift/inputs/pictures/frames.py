@@ -38,7 +38,9 @@ class Frame(NamedTuple):
 
 
 class Frames:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, is_new: bool = False) -> None:
+        """Only a new picture is held to the limit on a side, as a home may have stored longer ones before."""
+        self._is_new = is_new
         padded = cut_off.padded_webp(data)
         self._data = padded or data
         self.cut_off = padded is not None
@@ -76,6 +78,8 @@ class Frames:
                 self.cut_off |= source.ran_out or frames is not None
                 return
             check_size(image)  # a GIF's canvas may grow, and each page of a TIFF has its own
+            if self._is_new and max(image.size) > limits.PICTURE_SIDE:
+                raise TooLargeError(f"The picture is more than {limits.PICTURE_SIDE:,} pixels long.")
             _check_animation(number + 1, pixels := pixels + image.width * image.height)
             try:
                 image.load()

@@ -26,9 +26,9 @@ class Survey(NamedTuple):
     cut_off: bool
 
 
-def survey(data: bytes) -> tuple[Survey, Image.Image]:
+def survey(data: bytes, is_new: bool) -> tuple[Survey, Image.Image]:
     """Also gives the first frame. No other is kept."""
-    frames, sequence, sketches = Frames(data), [], []
+    frames, sequence, sketches = Frames(data, is_new), [], []
     shapes: dict[str, Shape] = {}  # of each distinct frame, by its digest
     shown: dict[str, float] = defaultdict(float)
     for number, pixels, milliseconds in frames.read():

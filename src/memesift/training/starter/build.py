@@ -27,6 +27,7 @@ from memesift.models.fusion.model import Fusion
 from memesift.models.fusion.pairing import unit
 from memesift.models.fusion.prior import Mix, Prior, PriorSettings
 from memesift.models.fusion.towers import Towers
+from memesift.models.kinds import fast_precisions
 from memesift.models.weights import State
 from memesift.registry.archive import write_card
 from memesift.schema.card import STARTER, Calibration, DataFile, ModelCard, Precision, Thresholds
@@ -47,6 +48,7 @@ from memesift.training.starter.text import tuned_adapters
 log = logging.getLogger(__name__)
 
 _DRAWN_MEMES = 64  # on which int8's scales are measured
+_COMPARED_MEMES = 250  # in every precision
 
 
 def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> ModelCard:
@@ -66,6 +68,7 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
     prior.scales = measure_scales(towers, prior, drawn)
     recipe = FusionRecipe(name="fusion", seed=config.seed, towers=towers.source)
     model = Fusion(recipe, FusionEncoder(towers, prior, home.features, engine))
+    model = model.at([*fast_precisions(model, home.settings.precision), "fp32"][0])  # as it will serve
     prior.settings.mixes["text"] = _fit_text_mix(model, validation, config.mix.hateful_sentences)
 
     scorer = Scorer(model, Calibration(), Thresholds(), STARTER)
@@ -88,7 +91,10 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
         counts=count_examples([each for examples in (*labelled.values(), validation) for each in examples]),
         checkpoints=[],
         validation=evaluate_examples(scorer, validation),
-        fidelity=check_precisions(scorer, checks, _checkable(model), every=True),
+        fidelity=check_precisions(
+            scorer, draw.sample(checks, min(len(checks), _COMPARED_MEMES)), _checkable(model), every=True
+        ),
+        learnt_in=model.engine.precision,
         languages=config.languages,
         notes=config.notes,
     )
