@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import random
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from memesift.training.starter.tune import prepare, tune
 
 log = logging.getLogger(__name__)
 
+_MEASURED_SENTENCES = 64  # on which int8's scales are measured
+
 
 def tuned_adapters(
     config: StarterConfig, labelled: Mapping[str, Sequence[Example]], work: Path, device: torch.device
@@ -24,11 +27,12 @@ def tuned_adapters(
     """`labelled` holds the examples of each source file. A run that `work` has checkpoints of goes on from there."""
     settings = config.text_encoder
     encoder = HateEncoder(load_frozen(settings.base), load_tokenizer(settings.base))
-    prepare(encoder, settings, config.seed, device)
+    corpora = [corpus(config, number, labelled, encoder.count_tokens) for number in range(len(config.passes))]
+    sample = random.Random(config.seed).choices(corpora[0], k=_MEASURED_SENTENCES)
+    prepare(encoder, settings, config.seed, device, [each.text for each in sample])
     so_far = hashlib.sha256(f"{settings.model_dump_json()} {config.seed}".encode())
-    for number, its in enumerate(config.passes):
-        sentences = corpus(config, number, labelled, encoder.count_tokens)
-        log.info("In pass %d, the text encoder learns from %d sentences", number + 1, len(sentences))
+    for number, (its, sentences) in enumerate(zip(config.passes, corpora, strict=True), 1):
+        log.info("In pass %d, the text encoder learns from %d sentences", number, len(sentences))
         so_far.update(f"{its.learning_rate} {sentences}".encode())
         checkpoint = work / f"tuning-{so_far.hexdigest()[:16]}.pt"
         tune(encoder, sentences, settings.batch_size, its.learning_rate, config.seed, checkpoint)

@@ -7,14 +7,17 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
+from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 from transformers import get_scheduler
 
 from memesift.models.devices import native_precisions
+from memesift.models.engine.int8 import measuring_scales
 from memesift.models.fusion.hate_encoder import HateEncoder
 from memesift.scoring.progress import track
 from memesift.store.blobs import written_aside
 from memesift.training.starter.config import Tuning
+from memesift.training.starter.frozen import FrozenInt8Linear
 from memesift.training.starter.sentences import Sentence
 
 log = logging.getLogger(__name__)
@@ -23,15 +26,27 @@ _CHECKPOINT_EVERY = 50
 _SMOOTHING = 0.03  # keeps logits from growing without end on made sentences, which are easy
 
 
-def prepare(encoder: HateEncoder, settings: Tuning, seed: int, device: torch.device) -> None:
-    """Adds the adapters. It stays in evaluation mode, as so few passes need no dropout, which costs a fifth more."""
+def prepare(encoder: HateEncoder, settings: Tuning, seed: int, device: torch.device, sample: Sequence[str]) -> None:
+    """Adds the adapters, and runs the frozen layers in the fastest precision that this CPU has.
+
+    `sample` holds some texts on which to measure int8's scales. The encoder stays in evaluation mode, as so few passes
+    need no dropout, which costs a fifth more.
+    """
     torch.manual_seed(seed)
     encoder.classifier.reset_parameters()
     encoder.add_adapters(settings.layers, settings.rank)
     encoder.network.set_attn_implementation("eager")  # on a CPU, the fused kernel's backward pass is ten times slower
-    for module in encoder.to(device).network.modules() if "bf16" in native_precisions(device) else ():
-        if isinstance(module, torch.nn.Linear):  # all are frozen, so they are rounded once and not at every step
-            module.bfloat16()
+    network = encoder.to(device).network
+    if "bf16" in native_precisions(device):
+        for module in network.modules():
+            if isinstance(module, nn.Linear):  # all are frozen, so they are rounded once and not at every step
+                module.bfloat16()
+    elif "int8" in native_precisions(device):
+        with torch.no_grad(), measuring_scales(network) as scales:
+            for text in sample:
+                encoder([text])
+        for name, its in scales.items():
+            network.set_submodule(name, FrozenInt8Linear(network.get_submodule(name), its))
 
 
 def tune(
