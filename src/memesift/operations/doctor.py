@@ -129,7 +129,7 @@ class _Examination:
         verified_archive(home, live)
         if live.card.preprocessing > PREPROCESSING:
             raise ModelError(f"Version {live.version} needs preprocessing {live.card.preprocessing}. Upgrade memesift.")
-        if advice := starter_advice(home):
+        if self._settings_are_valid and (advice := starter_advice(home)):  # a setting says which starter is current
             return "warning", advice
         return "ok", f"Version {live.version} is live, and its archive's SHA-256 is as it was written."
 
