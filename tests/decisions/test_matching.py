@@ -19,6 +19,7 @@ def meme(picture="original", text="", caption="", read=None, unreadable=False):
 words = st.sampled_from(["", "hail", "warm", "hail again"])
 memes = st.builds(meme, st.sampled_from([*HASHES, None]), words, words, st.none() | words, st.booleans())
 ALONE, WITH_TEXT, CAPTIONED = meme(read="Hail, again"), meme(text="hail"), meme(read="hail", caption="look")
+UNREADABLE = meme(text="look", read="", unreadable=True)
 
 
 @pytest.mark.parametrize(
@@ -51,6 +52,11 @@ ALONE, WITH_TEXT, CAPTIONED = meme(read="Hail, again"), meme(text="hail"), meme(
             meme("copy", read="hall on a monday", caption="look"),
             "hateful",
         ),
+        (meme(read="no hail", caption="no hail"), meme("copy", read="hail", caption="no hail"), "none"),
+        (meme(read="", caption="they say hail"), meme("copy", read="hail", caption="they say hail"), "none"),
+        (meme(text="no hail"), meme("copy", read="hail", caption="no hail"), "hateful"),
+        (UNREADABLE, meme("copy", caption="look", read="", unreadable=True), "hateful"),
+        (UNREADABLE, meme("copy", caption="look", read=""), "none"),
         (meme(None, "hail"), meme(None, caption="hail"), "any label"),
         (meme(None, "hail"), meme(None, "hail", "look"), "hateful"),
         (meme(None, "hail"), WITH_TEXT, "none"),
@@ -67,9 +73,9 @@ def test_an_allow_never_covers_new_words(labelled, other):
     if covers(labelled, other):
         assert (labelled.typed, labelled.lookup) == (other.typed, other.lookup)
         if other.reading and other.picture != labelled.picture:
-            seen = " ".join([*labelled.typed, *(labelled.reading.lines if labelled.reading else ())])
+            seen = " ".join(labelled.reading.lines) if labelled.reading else ""
             assert not other.reading.unreadable
-            assert set(" ".join(other.reading.lines).split()) <= set(seen.split())
+            assert " ".join(other.reading.lines) in (labelled.sent_text, seen)
 
 
 @given(memes, memes)

@@ -80,10 +80,10 @@ def test_no_other_threshold_comes_closer_to_the_load(posts, load, block):
     assert miss(review) <= min(map(miss, [*scores, 1])) + 1e-9
 
 
-@pytest.mark.parametrize(("load", "sent"), [(0.2, 20), (0, 1), (0.9, 60)])
-def test_a_kept_load_is_at_least_a_hundredth_and_at_most_what_catches_every_hateful_meme(load, sent):
-    scores = np.linspace(0.005, 0.995, 100)
-    review = review_at_load(load, scores, np.full(100, 0.01), Thresholds(), counted([0.41, 0.9], [0.1]))
+@pytest.mark.parametrize(("load", "sent"), [(0.2, 200), (0.001, 1), (0, 10), (0.9, 599)])
+def test_a_kept_load_is_never_nothing_and_at_most_what_catches_every_hateful_meme(load, sent):
+    scores = np.linspace(0.0005, 0.9995, 1000)
+    review = review_at_load(load, scores, np.full(1000, 0.001), Thresholds(), counted([0.41, 0.9], [0.1]))
     assert (scores >= review).sum() == sent
 
 

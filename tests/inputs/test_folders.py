@@ -59,6 +59,8 @@ def test_what_is_named_as_a_picture_or_a_video_and_cannot_be_scored_is_a_bad_row
         ("hateful/a.png", "not_hateful/a.png", {}),
         ("Hateful/2024/00/a.png", "Non-Hateful/2024/01/a.png", {}),
         ("0/hate/a.png", "1/benign/a.png", {}),
+        ("hate/hateful/a.png", "hate/not_hateful/a.png", {}),
+        ("no/hateful/a.png", "en/other/a.png", {"positive": ("hateful",)}),
         ("train/1/a.png", "train/0/a.png", {}),
         ("train/remove/a.png", "train/keep/a.png", {"positive": ("remove",)}),
         ("hateful/a.png", "not_hateful/a.png", {"columns": {"text": "words", "label": "verdict"}}),
@@ -66,6 +68,11 @@ def test_what_is_named_as_a_picture_or_a_video_and_cannot_be_scored_is_a_bad_row
 )
 def test_class_folders_give_labels(folder_of, hateful, harmless, layout):
     assert dict(folder_of(hateful, harmless, **layout)) == {hateful: True, harmless: False}
+
+
+def test_one_class_inside_the_other_is_refused(folder_of):
+    with pytest.raises(BadInputError, match="inside a folder that is named for the other"):
+        folder_of("hate/not_hateful/a.png")
 
 
 def test_a_picture_outside_the_class_folders_is_a_bad_row(folder_of):

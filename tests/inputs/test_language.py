@@ -64,6 +64,7 @@ def test_an_ordinary_sentence_is_certain(text, code):
         "whaat aa niicee daay wee haavee toodaay",
         "whàt á nícé dày wé hävé tödáy",
         "#whatanicedaywehavetoday",
+        "status quo et cetera ad hominem",
     ],
 )
 def test_slang_names_and_disguised_english_are_english(text):

@@ -57,6 +57,9 @@ def test_votes_that_decide_nothing_are_refused(label, fault):
 def test_tags_are_not_counted_as_votes_against_the_positive_one():
     with pytest.raises(BadInputError, match="one person's tags"):
         Layout(positive=("hateful",)).is_hateful(["hateful", "race", "religion"])
+    for layout in (Layout(), Layout(positive=("hateful",))):
+        with pytest.raises(BadInputError, match="one person's tags"):
+            layout.is_hateful(["hateful", "race"])
     assert Layout(positive=("hateful",)).is_hateful([["hateful", "race", "religion"]])
 
 
@@ -117,8 +120,13 @@ def test_the_question_about_hate_is_found_or_asked_for(read):
 
     assert read(saved(target="nobody", verdict=YES), "a.json")[0][3] is True
     assert read(saved(is_meme="yes", label=NO), "a.json")[0][3] is False
-    with pytest.raises(BadInputError, match="several questions: 'is_meme', 'verdict'"):
-        read(unclear := saved(is_meme="yes", verdict=NO), "a.json")
+    assert read(saved(is_meme="yes", verdict=NO), "a.json")[0][3] is False
+    assert read(saved(has_text="no", hate_speech="yes"), "a.json")[0][3] is True
+    flat = {"text": "hail", "label": 0, "ocr_correct.responses": ["yes"]}
+    assert read(json.dumps([flat]), "a.json")[0][3] is False
+    for unclear in (saved(is_safe="yes"), saved(not_hateful="yes"), saved(is_meme="yes", verdict="no")):
+        with pytest.raises(BadInputError, match="not clear which question"):
+            read(unclear, "a.json")
     assert read(unclear, "a.json", columns={"label": "verdict"})[0][3] is False
     assert read(unclear, "a.json", labelled=False)[0][3] is None
 

@@ -1,8 +1,9 @@
 import pytest
 
-from memesift.operations.labels import undo_label
+from memesift.operations.labels import subject_of, undo_label
 from memesift.schema.errors import BadInputError
-from memesift.schema.label import LabelRequest
+from memesift.schema.label import AboutAMeme, LabelRequest
+from memesift.store.previews import preview
 from tests.support import memes
 from tests.support.traffic import answer, asked, label, post, recompressed, request, standing, told
 
@@ -34,6 +35,17 @@ def test_an_answer_to_an_appeal_settles_that_post_alone(home, posts, way):
     assert given.scope == "post"
     assert [standing(home, each) for each in (*posts, post(home, 1, decision="block"))] == [False, True, True, True]
     assert (told(home), asked(home, "fourth")) == ([("a", "labelled", "allow")], [])
+
+
+@pytest.mark.parametrize(("first_answer", "who"), [(False, "third"), (True, "second")])
+def test_a_later_answer_to_an_appeal_frees_no_other_post_unless_it_clears_the_meme(home, posts, first_answer, who):
+    request(home, posts[0], kind="appeal")
+    label(home, posts[0], first_answer, who="second")
+    assert label(home, posts[0], False, who=who).scope == "post"
+    assert [standing(home, each) for each in posts] == [first_answer, True, True]
+    options = preview(home.engine, subject_of(home, AboutAMeme(id=posts[0])), who).options
+    assert [(each.hateful, each.scope, each.frees) for each in options if each.clear_meme] == [(False, "meme", 2)]
+    assert label(home, posts[0], False, who=who, clear_meme=True).posts_freed == 2
 
 
 def test_clearing_the_meme_frees_its_posts_says_how_many_and_decides_their_appeals(home, posts):

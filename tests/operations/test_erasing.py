@@ -56,7 +56,8 @@ def test_no_byte_of_a_forgotten_meme_stays_in_a_home_that_is_open(home):
 
     before, would = blobs(home), forget("--ref", "post-17", "--dry-run")
     assert (blobs(home), refs(home)) == (before, {"post-17", "other"})
-    found = {"memes": 3, "posts": 2, "labels": 2, "versions": [], "picture_stays_for": [], "stays": [], "held": 0}
+    found = {"memes": 3, "posts": 2, "labels": 2, "versions": [], "picture_stays_for": [], "stays": []}
+    found |= {"blocks_lifted": 1, "events_owed": 0}
     assert would == found | {"scrubbed": False, "dry_run": True}
     assert forget("--ref", "post-17") == found | {"scrubbed": True, "dry_run": False}
     assert traces(home, *marks) == []
@@ -93,7 +94,7 @@ def test_with_copies_every_post_goes_and_each_held_one_is_still_told_what_it_is_
         post(home, seed, decision="review" if seed == 2 else "allow", ref=f"mine {seed}")
         post(home, seed, decision="review", ref=f"theirs {seed}", image=recompressed(seed))
     label(home, home.verdicts.find(None, "mine 1").verdict.id, True, reason=WORDS)
-    assert forget("--ref", "mine 1", "--ref", "mine 2", "--copies")["held"] == 2
+    assert forget("--ref", "mine 1", "--ref", "mine 2", "--copies")["events_owed"] == 3
     assert (traces(home, WORDS, "mine 1"), refs(home), blobs(home)) == ([], set(), set())
     assert told(home) == [("mine 2", "expired", None), ("theirs 1", "labelled", "block"), ("theirs 2", "expired", None)]
 
@@ -110,7 +111,8 @@ def test_forgetting_one_post_leaves_the_others_blocked_and_the_last_takes_the_me
     assert (standing(home, theirs), refs(home), traces(home, "mine")) == (True, {"theirs"}, [])
     [event] = home.events.claim(10)
     assert json.loads(event.body)["data"]["label"]["reason"] == "rule 4"
-    assert forget("--ref", "theirs")["memes"] == 1
+    last = forget("--ref", "theirs")
+    assert (last["memes"], last["blocks_lifted"]) == (1, reason == "posts")
     assert bool(blobs(home)) == (reason == "label")
 
 

@@ -76,6 +76,13 @@ def test_forget_deletes_what_a_killed_backup_or_export_has_left(home, tmp_path):
     assert not any(each.is_symlink() for each in home.settings.home.iterdir())
 
 
+def test_forget_owns_up_to_a_copy_that_it_cannot_reach(home, tmp_path, caplog):
+    post(home, 1, ref="erased")
+    (home.settings.home / "memesift-unfinished-a").symlink_to(tmp_path / "unmounted" / "memesift-unfinished-a")
+    assert not run("data", "forget", "--ref", "erased", "--json").json()["scrubbed"]
+    assert "unmounted/memesift-unfinished-a" in caplog.text
+
+
 @pytest.mark.parametrize("name", [None, ".restoring-abc"], ids=["this release", "an earlier one"])
 def test_a_restore_that_is_run_again_deletes_what_the_killed_one_left(home, tmp_path, name):
     post(home, 1, decision="block")
@@ -90,7 +97,7 @@ def test_a_restore_that_is_run_again_deletes_what_the_killed_one_left(home, tmp_
 
 def test_work_in_progress_and_other_peoples_folders_are_left_alone(tmp_path):
     (home := tmp_path / "home").mkdir()
-    (theirs := tmp_path / "theirs").mkdir()
+    (theirs := tmp_path / "out" / ".restoring-photos").mkdir(parents=True)
     (home / "memesift-unfinished-link").symlink_to(theirs)
     with scratch_folder(tmp_path / "out", home) as folder:
         remove_abandoned(home)

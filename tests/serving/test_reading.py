@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+from PIL import ImageDraw, ImageFont
 from scipy.special import expit
 from sqlalchemy import insert
 
@@ -113,6 +114,60 @@ def test_a_hateful_reaches_the_copies_that_read_the_same_and_an_allow_covers_no_
     assert send(copy, caption="Hail").label_id == allowed.label_id
     others = send(BAD, caption="hail"), send(GOOD, caption="hail again"), send(GOOD)
     assert [each.source for each in others] == ["model"] * 3
+
+
+@pytest.mark.parametrize("kind", ["plain", "tall", "transparent"])
+def test_a_hateful_reaches_the_copies_of_a_picture_that_pdq_alone_cannot_vouch_for(trained, kind):
+    def written(words):
+        image = memes.drawing(1, (400, 1300 if kind == "tall" else 400)).convert("RGBA")
+        pen = ImageDraw.Draw(image)
+        if kind != "tall":
+            pen.rectangle([0, 0, 400, 400] if kind == "plain" else [0, 0, 20, 20], "white" if kind == "plain" else 0)
+        pen.rectangle([0, 100, 400, 130], "white")
+        pen.text((10, 105), words, "black", ImageFont.load_default(16))
+        return image
+
+    def copy(image):
+        return memes.encoded(image.resize((image.width * 9 // 10, image.height * 9 // 10)))
+
+    send, image = worker(trained), written("a sunny picnic")
+    first = send(memes.encoded(image), ref="first").id
+    assert trained.verdicts.find(first, None).meme.whole_pdq is None
+    send(copy(image), ref="earlier")
+    given = label(trained, first, True)
+    assert ("earlier", "labelled", "block") in told(trained)
+    assert send(copy(image), caption="warm").label_id == given.label_id
+    assert send(copy(written("a sunny garden"))).source == "model"
+
+
+def test_a_label_trains_on_its_own_meme_and_not_on_one_that_it_reaches(trained):
+    send = worker(trained)
+    label(trained, send(GOOD, caption="warm").id, False, image=GOOD)
+    label(trained, send(GOOD).id, True, source="admin", image=GOOD)
+    assert [(each.meme.caption, each.hateful) for each in trained.labels.examples()[0]] == [("", True)]
+
+
+def test_forgetting_the_copies_of_a_picture_alone_takes_those_that_read_the_same(trained):
+    send = worker(trained)
+    for ref, image, caption in [
+        ("a", BAD, ""),
+        ("b", memes.smaller_copy(STORMY), ""),
+        ("c", BAD, "me"),
+        ("d", GOOD, ""),
+    ]:
+        send(image, caption=caption, ref=ref)
+    forget(trained, ErasureRequest(refs=["a"], copies=True))
+    assert (found(trained, "storm"), found(trained, "picnic")) == ([], ["d"])
+
+
+def test_a_retrain_reads_the_traffic_that_was_stored_unread(weak, monkeypatch):
+    monkeypatch.setenv("MEMESIFT_READ_TEXT", "never")
+    monkeypatch.setenv("MEMESIFT_SAMPLE_RATE", "1")
+    worker(Home(Settings.load()))(BAD, ref="old")
+    monkeypatch.delenv("MEMESIFT_READ_TEXT")
+    assert found(weak, "storm again") == []
+    run("retrain").ok()
+    assert found(weak, "storm again") == ["old"]
 
 
 def test_a_hateful_that_is_corrected_frees_the_copies(trained):

@@ -1,14 +1,19 @@
+import hashlib
 import sqlite3
 from contextlib import closing
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pytest
 from alembic.migration import MigrationContext
 from sqlalchemy import JSON, Engine, event, insert, select
 
+from memesift.schema.settings import Settings
 from memesift.store.database import REVISION, open_database
+from memesift.store.home import Home
+from memesift.store.sweeps import Sweeps
 from memesift.store.tables import labels
 from tests.support.homes import differences_from_the_code, empty_database_at
+from tests.support.traffic import label, told
 
 # One value for each type, so that every foreign key finds its row.
 VALUES = {str: "a", int: 7, float: 0.5, bool: True, bytes: bytes(32), datetime: datetime.fromisoformat("2026-01-02")}
@@ -44,6 +49,33 @@ def test_a_database_of_any_earlier_revision_is_migrated_with_every_row(tmp_path,
             (1, 0) if revision < 4 else (7, 1)
         ]
         assert connection.exec_driver_sql("SELECT meme, folded FROM texts").all() == [("a", "a")]
+
+
+def test_after_revision_5_only_the_posts_whose_decision_changes_get_an_event(tmp_path):
+    def post(ref, picture, text, decision, hateful=None, scope="meme"):
+        key, now = hashlib.sha256(f"{picture}:{text}".encode()).hexdigest(), datetime.now(UTC)
+        meme = {"key": key, "lookup": key, "text": text, "picture": picture, "created_at": now}
+        connection.execute(insert(tables["memes"]).values(meme).prefix_with("OR IGNORE"))
+        verdict = {"id": ref, "ref": ref, "meme": key, "decision": decision, "model_decision": decision}
+        verdict |= {"source": "model"}
+        connection.execute(insert(tables["verdicts"]).values(row_of(tables["verdicts"]) | verdict))
+        if hateful is not None:
+            said = {"hateful": hateful, "who": "first", "source": "moderator", "scope": scope, "created_at": now}
+            connection.execute(insert(tables["labels"]).values(meme=key, lookup=key, verdict=ref, **said))
+
+    with empty_database_at(5, tmp_path / "memesift.db") as (connection, tables):
+        post("labelled", "one", "words", "review", hateful=True)
+        post("its copy", "one", "words", "allow")
+        post("on its own", "two", "words", "allow", hateful=True, scope="post")
+        post("beside it", "two", "words", "allow")
+        post("alone", "three", "", "allow", hateful=True)
+        post("now reached", "three", "words", "allow")
+    home = Home(Settings.load(home=tmp_path))
+    Sweeps(home.engine, home.events).finish()
+    assert told(home) == [("now reached", "labelled", "block")]
+    label(home, "its copy", True, who="second")
+    label(home, "beside it", False, who="second")
+    assert told(home) == []
 
 
 def test_the_id_of_a_label_from_before_erasure_existed_is_not_given_again(tmp_path):

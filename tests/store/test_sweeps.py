@@ -62,7 +62,7 @@ def test_a_hold_that_ends_before_the_sweep_reaches_it_gets_the_ruling(home, vira
 def test_an_unrelated_event_is_among_the_next_and_bulk_leaves_it_room(home, viral):
     label(home, viral, True)
     finish(home)
-    assert len(home.events.claim(100, most_in_bulk=0)) == 2 * FIRST_FEW  # of the label's step, and of the rest
+    assert len(home.events.claim(100, most_in_bulk=0)) == 1 + 2 * FIRST_FEW  # its post, its step, the rest
     label(home, post(home, 2, decision="review", ref="unrelated"), True)
     assert json.loads(home.events.claim(1)[0].body)["data"]["ref"] == "unrelated"
 
@@ -73,3 +73,19 @@ def test_forgetting_every_copy_lets_other_writers_in_between_its_steps(home, vir
     monkeypatch.setattr("memesift.store.forgetting.time", pause)
     run("data", "forget", viral, "--copies").ok()
     assert (left, told(home)) == ({29, 19, 9, 0}, [(ref, "expired", None) for ref in REFS])
+
+
+@pytest.mark.parametrize("by_meme", [False, True])
+def test_posts_that_are_up_hear_of_a_label_before_their_meme_is_forgotten(home, viral, by_meme):
+    home.traffic.record(seen := [sighting(2, ref=f"up {ref}") for ref in REFS])
+    label(home, first := seen[0].verdict.id, True)
+    run("data", "forget", *([seen[0].meme.key] if by_meme else [first, "--copies"])).ok()
+    assert told(home) == [(f"up {ref}", "labelled", "block") for ref in REFS[0 if by_meme else 1 :]]
+
+
+@pytest.mark.parametrize("scope", ["meme", "post"])
+def test_the_labelled_post_hears_before_the_reply_and_a_label_on_it_alone_sweeps_nothing(home, viral, scope):
+    home.traffic.record(seen := [sighting(2, ref=f"up {ref}") for ref in REFS])
+    label(home, seen[-1].verdict.id, True, scope=scope)
+    assert ("up 29", "labelled", "block") in told(home)
+    assert bool(query(home, "SELECT id FROM sweeps")) == (scope == "meme")

@@ -77,6 +77,15 @@ def test_a_promotion_keeps_the_review_load_and_states_the_recall_at_it(busy, mon
     assert 0.2 < reviewed() <= 0.3  # a budget is met on the same sample
 
 
+def test_a_meme_that_is_posted_a_hundred_times_is_one_review(busy):
+    home, harmless = Home(Settings.load(sample_rate=1, max_sampled=100_000)), POSTED[::2]
+    scorer = Scorer.from_home(home)
+    scores = [each.calibrated for each in scorer.score(list(map(memes.meme, harmless)))]
+    assert max(scores) >= scorer.thresholds.review
+    Pipeline(scorer, home.settings, home).run([memes.submission(harmless[np.argmax(scores)])] * 100)
+    assert (retrain()["outcome"], reviewed()) == ("promoted", pytest.approx(0.1, abs=0.01))
+
+
 def test_the_operators_threshold_stands_and_the_turn_says_what_it_does(busy, monkeypatch):
     monkeypatch.setenv("MEMESIFT_REVIEW_THRESHOLD", "0.5")
     turn = retrain()

@@ -65,8 +65,10 @@ def _account(found: "Forgotten", verb: str) -> Iterator[str]:
         yield f"The meme {stay.meme} stays, with its picture, text and labels: {_WHY_IT_STAYS[stay.reason]}."
     if found.stays:
         yield "To erase a meme with all its posts and labels, which lifts its block: memesift data forget MEME"
-    if found.held:
-        yield f"{found.held} were held for review. The event that ends each hold has its ref until it is sent."
+    if found.blocks_lifted:
+        yield f"{found.blocks_lifted} of the labels blocked a meme. Its next upload is left to the model."
+    if found.events_owed:
+        yield f"{found.events_owed} of the posts are owed an event, which has the post's ref until it is sent."
     if found.versions:
         yield f"Versions that trained on it: {', '.join(found.versions)}. For one that has not: memesift retrain"
     elif found.memes:

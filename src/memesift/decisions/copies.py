@@ -52,8 +52,9 @@ def _same_thumbnail(one: bytes, other: bytes) -> bool:
 
 
 def near_any(hashes: Sequence[bytes], wanted: Iterable[bytes]) -> list[bytes]:
-    """Returns the PDQ hashes that match one of `wanted`."""
-    return [hashes[at] for at in sorted({at for _, at in _near_pairs(list(wanted), hashes)})]
+    """Returns the stored fingerprints whose PDQ hashes match one of `wanted`."""
+    pairs = _near_pairs(list(wanted), [each[:PDQ_BYTES] for each in hashes])
+    return [hashes[at] for at in sorted({at for _, at in pairs})]
 
 
 def on_its_picture(
@@ -84,7 +85,7 @@ def candidate_copies(memes: Sequence[Meme], others: Sequence[Meme]) -> list[list
 
 
 def _fingerprint(meme: Meme) -> _Fingerprint:
-    return meme.picture.digest if meme.picture else None, meme.pdq
+    return meme.picture.digest if meme.picture else None, meme.pdq or meme.reading_pdq
 
 
 def _positions(values: Iterable[Key]) -> dict[Key, list[int]]:
@@ -96,9 +97,9 @@ def _positions(values: Iterable[Key]) -> dict[Key, list[int]]:
 
 def _alike(wanted: Sequence[_Fingerprint], stored: Sequence[_Fingerprint]) -> list[list[int]]:
     """For each of `wanted`, the positions in `stored` with the same digest or a matching PDQ hash."""
-    by_digest, by_pdq = _positions(digest for digest, _ in stored), _positions(pdq for _, pdq in stored)
-    ours = list({pdq for _, pdq in wanted if pdq})
-    theirs = [pdq for pdq in by_pdq if pdq and len(pdq) == PDQ_BYTES]  # a plain picture matches only by its digest
+    by_digest = _positions(digest for digest, _ in stored)
+    by_pdq = _positions(pdq and pdq[:PDQ_BYTES] for _, pdq in stored)
+    ours, theirs = list({pdq for _, pdq in wanted if pdq}), list(filter(None, by_pdq))
     near: dict[bytes | None, list[int]] = defaultdict(list)
     for one, other in _near_pairs(ours, theirs):
         near[ours[one]] += by_pdq[theirs[other]]

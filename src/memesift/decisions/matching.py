@@ -34,8 +34,7 @@ def covers(labelled: Meme, other: Meme) -> bool:
         return False
     if other.reading is None:
         return bool(other.text)  # the caller's text is all that is known of its words, and a caption is not that
-    words = _untyped_words(other)
-    return words is not None and words == _untyped_words(labelled)
+    return not other.reading.unreadable and letters(*other.reading.lines) in _words_seen(labelled)
 
 
 def hateful_reaches(labelled: Meme, other: Meme) -> bool:
@@ -44,20 +43,28 @@ def hateful_reaches(labelled: Meme, other: Meme) -> bool:
         return False
     if _same_pixels(labelled, other):
         return True
+    if not labelled.typed:
+        # With fewer views, it may lack the frame that was hateful.
+        return reads_the_same(labelled, other) and _view_count(other) >= _view_count(labelled)
     if not look_alike(labelled.whole_pdq, other.whole_pdq):
         return False
-    if not labelled.typed:
-        return words_lookup(labelled) is not None and words_lookup(labelled) == words_lookup(other)
     if labelled.reading is None or other.reading is None:
         return bool(labelled.sent_text or other.sent_text)
+    if labelled.reading.unreadable or other.reading.unreadable:
+        return labelled.reading.unreadable and other.reading.unreadable
     ours, theirs = (letters(*each.lines)[:_LONGEST_COMPARED] for each in (labelled.reading, other.reading))
-    is_legible = not (labelled.reading.unreadable or other.reading.unreadable)
-    return is_legible and SequenceMatcher(None, ours, theirs, autojunk=False).ratio() >= _NEARLY_THE_SAME
+    return SequenceMatcher(None, ours, theirs, autojunk=False).ratio() >= _NEARLY_THE_SAME
+
+
+def reads_the_same(meme: Meme, other: Meme) -> bool:
+    """Whether they are copies of one picture with the same words in it, whatever their captions."""
+    words = words_lookup(meme)
+    return words is not None and words == words_lookup(other) and look_alike(meme.reading_pdq, other.reading_pdq)
 
 
 def words_lookup(meme: Meme) -> str | None:
     """Equal for pictures that read the same. None if its words are not known, or if its copies cannot be told."""
-    if not meme.whole_pdq or (meme.reading.unreadable if meme.reading else not meme.text):
+    if not meme.reading_pdq or (meme.reading.unreadable if meme.reading else not meme.text):
         return None
     words = letters(*meme.reading.lines) if meme.reading else letters(meme.text)
     return hashlib.sha256(f"words:{words}".encode()).hexdigest()
@@ -86,11 +93,13 @@ def _same_pixels(meme: Meme, other: Meme) -> bool:
     return (meme.picture and meme.picture.digest) == (other.picture and other.picture.digest)
 
 
-def _untyped_words(meme: Meme) -> str | None:
-    """Returns the letters in its picture, or none if the caller also sent them. None means that they are unknown."""
-    if meme.reading is None:
-        return "" if meme.text else None
-    if meme.reading.unreadable:
-        return None
-    words = letters(*meme.reading.lines)
-    return "" if words in letters(*meme.typed) else words
+def _view_count(meme: Meme) -> int:
+    return meme.picture.view_count if meme.picture else 0
+
+
+def _words_seen(labelled: Meme) -> set[str]:
+    """Returns the letters that a copy of its picture may read as without holding new words."""
+    sent = {letters(labelled.sent_text)} if labelled.sent_text else set()
+    if labelled.reading is None:
+        return sent | {""} if sent else sent
+    return sent if labelled.reading.unreadable else sent | {letters(*labelled.reading.lines)}

@@ -16,7 +16,7 @@ HATEFUL_FROM = 0.5
 CUTS: NDArray[np.float64] = np.concatenate([[0.0], expit(np.arange(-100, 101) / 10)])
 """Where a threshold may be put. They are part of the archive format."""
 _CONFIDENCE = 0.95
-_LEAST_LOAD = 0.01  # of traffic. Were a load of nothing kept, no later version could ever flag what it has learnt
+_LOAD_AFTER_NONE = 0.01  # of traffic. If a load of nothing were kept, no later version could flag anything
 
 
 class Outlook(NamedTuple):
@@ -67,7 +67,7 @@ def review_at_load(
     choices = np.concatenate([[start.review], CUTS, (distinct[1:] + distinct[:-1]) / 2])
     choices = choices[choices >= _review_for_recall(counts, 1)]
     unblocked = weights if start.block is None else weights * (scores < start.block)
-    misses = np.abs(shares_from(choices, scores, unblocked) - max(load, _LEAST_LOAD)).round(12)
+    misses = np.abs(shares_from(choices, scores, unblocked) - (load or _LOAD_AFTER_NONE)).round(12)
     return float(choices[np.lexsort((np.abs(choices - start.review), misses))[0]])
 
 

@@ -23,8 +23,9 @@ RESPONSES = ".responses"
 _NO_LABEL = {"", "nan", "na", "n/a", "null", "<na>"}
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|[a-z/0]+[!?])")
 _BAD = ("hate", "hateful", "harmful", "offensive", "offensiv")
-_HATEFUL = {"1", "true", "yes", "somewhat harmful", "very harmful", *_BAD}
-_NOT_HATEFUL = {"0", "false", "no", "harmless", "benign"} | {
+_YES, _NO = {"1", "true", "yes"}, {"0", "false", "no"}
+_HATEFUL = {*_YES, "somewhat harmful", "very harmful", *_BAD}
+_NOT_HATEFUL = {*_NO, "harmless", "benign"} | {
     f"{negation}{word}" for negation in ("not ", "non ", "not", "non") for word in _BAD
 }
 _KNOWN = _HATEFUL | _NOT_HATEFUL
@@ -55,18 +56,25 @@ class Layout:
 
     def is_hateful(self, label: object) -> bool:
         """A list holds several people's votes, and the majority decides."""
+        if self._may_be_tags(label):
+            raise BadInputError(
+                f"No two entries of {label!r} agree, so they may be one person's tags and not votes. "
+                "If they are tags, put them in a list of their own, as in [[tag, tag]]. Or give the row one label."
+            )
         votes = [self._is_for_hateful(choices) for choices in _votes(label)]
         if not votes:
             raise BadInputError("The row has no label.")
         if 2 * (hateful := sum(votes)) == len(votes):
             raise BadInputError(f"The votes are tied, {hateful} to {hateful}. Add a vote, or give the row one label.")
-        spellings = _spellings([label])
-        if 0 < 2 * hateful < len(votes) == len(spellings) and not spellings <= _KNOWN:
-            raise BadInputError(
-                f"No two entries of {label!r} agree, so they may be one person's tags and not votes. "
-                "If they are tags, put them in a list of their own, as in [[tag, tag]]. Or give the row one label."
-            )
         return 2 * hateful > len(votes)
+
+    def asks_about_hate(self, question: str, answers: Iterable[object]) -> bool:
+        """A yes or a no could answer any question, so for those the question's name must say what it asks."""
+        if self.positive:
+            return self.knows_any(answers)
+        words = set(plain(question).split())
+        is_named_so = plain(question) in USUAL_NAMES["label"] or (words & {*_BAD} and not words & {"no", "non", "not"})
+        return not _spellings(answers).isdisjoint(_KNOWN if is_named_so else _KNOWN - _YES - _NO)
 
     def has_labels(self, labels: Iterable[object]) -> bool:
         return "label" in self.columns or any(map(_votes, labels))
@@ -74,9 +82,12 @@ class Layout:
     def knows_any(self, labels: Iterable[object]) -> bool:
         return not _spellings(labels).isdisjoint(map(plain, self.positive) if self.positive else _KNOWN)
 
-    def names_a_class(self, word: str) -> bool:
-        """Whether it is one of `positive`, or a known label that is not a number."""
-        return plain(word) in {*map(plain, self.positive), *(_KNOWN - {"0", "1"})}
+    def classes_named(self, names: Iterable[str]) -> set[bool]:
+        """Returns the classes for which these sibling folders are named. True is hateful, and numbers do not count."""
+        spellings, positive = set(map(plain, names)), set(map(plain, self.positive))
+        if spellings & positive:
+            return {each in positive for each in spellings}
+        return {each in _HATEFUL for each in spellings & (_KNOWN - {"0", "1"})}
 
     def would_erase_hate(self, labels: Iterable[object]) -> bool:
         """Whether `positive` was meant for another file, and would make every hateful meme of this one harmless."""
@@ -84,6 +95,13 @@ class Layout:
             return False
         spellings = _spellings(labels)
         return bool(spellings & _HATEFUL) and spellings.isdisjoint(map(plain, self.positive))
+
+    def _may_be_tags(self, label: object) -> bool:
+        """Whether one entry is hateful and the others differ and are not all labels, as in `["hateful", "race"]`."""
+        votes, spellings, hateful = _votes(label), _spellings([label]), set(map(plain, self.positive)) or _HATEFUL
+        is_a_tie = len(votes) == 2 and not hateful & _KNOWN  # such as `["remove", "keep"]`
+        is_mixed = len(spellings & hateful) == 1 and bool(spellings - hateful - _KNOWN)
+        return len(votes) == len(spellings) == sum(map(len, votes)) and is_mixed and not is_a_tie
 
     def _is_for_hateful(self, choices: list[str]) -> bool:
         """One person may have ticked several boxes, such as "hateful" and its target."""

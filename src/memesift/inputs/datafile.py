@@ -82,14 +82,17 @@ class Rows(Generic[Where]):
             return next(
                 (name for each, name in questions.items() if plain(each) == plain(layout.columns["label"])), None
             )
-        if len(questions) < 2:
-            return next(iter(questions.values()), None)
-        known = [each for each, name in questions.items() if layout.knows_any(r.cells.get(name) for r in self.records)]
-        likely = [each for each in known if plain(each) in USUAL_NAMES["label"]] or known
+        answers = {each: [record.cells.get(name) for record in self.records] for each, name in questions.items()}
+        about_hate = [each for each in questions if layout.asks_about_hate(each, answers[each])]
+        likely = [each for each in about_hate if plain(each) in USUAL_NAMES["label"]] or about_hate
+        if not likely and (not questions or "label" in layout.find_columns(self.columns)):
+            return None
+        if len(questions) == 1 and not layout.knows_any(*answers.values()):
+            likely = list(questions)  # each row then names its unknown answer
         if len(likely) != 1:
             raise BadInputError(
-                f"{self.path} has answers to several questions: {', '.join(map(repr, questions))}. "
-                "Name the one about hate with --column label=NAME."
+                f"It is not clear which question of {self.path} is about hate: {', '.join(map(repr, questions))}. "
+                "Name it with --column label=NAME."
             )
         return questions[likely[0]]
 

@@ -19,10 +19,10 @@ _CODES = {
     **{"ltg": "lv", "nn": "nb", "no": "nb", "pcm": "en", "sdh": "ku", "uzs": "uz", "wuu": "zh", "yue": "zh"},
 }
 _NOT_A_LANGUAGE = "zxx"
+_LATIN_LANGUAGE = "la"  # In posts it is names and stock phrases.
 # The model confuses the languages of each group, so certainty is about the group.
 _SIBLINGS = [{"zu", "xh"}, {"id", "ms"}, {"hr", "sr"}, {"st", "nso"}]
 # The model takes all languages to be about equally likely. These weights favour those that are common in posts.
-_COMMON = ["ar", "de", "es", "fr", "id", "it", "ja", "nl", "pl", "pt", "ru", "tr", "zh"]
 _PRIOR = {
     "en": 20.0,
     **dict.fromkeys(["ar", "de", "es", "fr", "id", "it", "ja", "nl", "pl", "pt", "ru", "tr", "zh"], 5.0),
@@ -87,7 +87,7 @@ def _identify_latin(words: list[str]) -> Language:
     disguised = code != "en" and plain_code == "en" and (code not in _PRIOR or plain_probability > probability)
     # A word or two, or a guess at a rare language, needs more evidence.
     needed = _CERTAIN if len(set(words)) < 3 and text.isascii() else 0.0 if code in _PRIOR else _PLAUSIBLE
-    if disguised or code == _NOT_A_LANGUAGE or probability < needed:
+    if disguised or code in (_NOT_A_LANGUAGE, _LATIN_LANGUAGE) or probability < needed:
         return Language("en", False)
     return Language(code, long_enough and probability >= _CERTAIN)
 

@@ -5,6 +5,7 @@ import logging
 from memesift.schema.erasure import ErasureRequest, Forgotten
 from memesift.schema.errors import StoreUnavailableError
 from memesift.store.home import UPKEEP, Home
+from memesift.store.scratch import remove_abandoned
 from memesift.store.upkeep import Round
 
 log = logging.getLogger(__name__)
@@ -18,12 +19,15 @@ _FINISH = "To be rid of the last bytes, run at a quiet time: memesift data tidy 
 
 
 def forget(home: Home, request: ErasureRequest) -> tuple[Forgotten, bool]:
-    """Also says whether the database's files are sure to hold nothing of what was erased."""
+    """Also says whether the home's files, and its unfinished copies, are sure to hold nothing of what was erased."""
     with home.lock(UPKEEP):
         forgotten = home.forgetting.forget(request)
         is_scrubbed = _scrub_if_quick(home)
         home.forgetting.end(request)
-    return forgotten, is_scrubbed
+        left = remove_abandoned(home.settings.home)
+    for folder, cause in left.items():
+        log.warning("A killed command left copies of memes in %s, which cannot be deleted: %s.", folder, cause)
+    return forgotten, is_scrubbed and not left
 
 
 def tidy(home: Home, *, rewrite: bool) -> Round:

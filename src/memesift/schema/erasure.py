@@ -34,5 +34,7 @@ class Forgotten(BaseModel):
     picture_stays_for: list[str]
     """The ids of other memes that are kept, and have other words on the very same picture."""
     stays: list[Stay]
-    held: int
-    """How many of the posts were held for review. Each is owed an event, which has its `ref`."""
+    blocks_lifted: int
+    """How many of the labels blocked a meme. Its next upload is left to the model."""
+    events_owed: int
+    """How many of the posts were held, or have an event that is not yet delivered. The event has the post's `ref`."""

@@ -151,6 +151,16 @@ class Meme:
         """Only if it stands for all that a viewer sees. An animation is no copy of the still that it starts with."""
         return self.picture.pdq if self.picture and self.picture.view_count == 1 else None
 
+    @property
+    def reading_pdq(self) -> bytes | None:
+        """The hash by which it is compared with a picture that reads the same.
+
+        Equal words in every view make up for what PDQ lacks on a plain picture, or on one with several views.
+        """
+        if self.picture and self.picture.fingerprint and self.reading and letters(*self.reading.lines):
+            return self.picture.fingerprint[:PDQ_BYTES]
+        return self.whole_pdq
+
     @cached_property
     def lookup(self) -> str:
         """Equal for memes that may be one and the same. PDQ cannot see small print, so it counts only with a text."""

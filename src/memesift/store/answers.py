@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, select, update
+from sqlalchemy import Connection, Row, bindparam, exists, select, update
 
-from memesift.decisions.labels import for_the_post, is_final, is_on_the_post, may_hear_the_appeal
+from memesift.decisions.labels import for_the_post, is_final, is_on_the_post, is_past_appeal, may_hear_the_appeal
 from memesift.schema.errors import BadInputError, SameModeratorError
 from memesift.schema.label import Label
 from memesift.schema.meme import Meme
 from memesift.store.labels import NewLabel
-from memesift.store.queue import Subject, owe_events_for
-from memesift.store.tables import labels, reviews
+from memesift.store.queue import OPEN, Subject, owe_events_for
+from memesift.store.tables import labels, reviews, verdicts
 
 _CLOSE = update(reviews).where(reviews.c.id == bindparam("review"))
 
@@ -29,8 +29,24 @@ def appeal_on(subject: Subject, waiting: Sequence[Row[Any]]) -> Row[Any] | None:
     return min(seen, key=lambda row: row.created_at, default=None)
 
 
+def has_had_its_appeal(connection: Connection, subject: Subject, given: Sequence[Label]) -> bool:
+    """Whether an appeal on this meme under this `ref` has been decided, by a label that still stands."""
+    if subject.verdict is None:
+        return False
+    which = verdicts.c.ref == subject.ref if subject.ref else verdicts.c.id == subject.verdict
+    its = select(verdicts.c.id).where(which, verdicts.c.meme == subject.meme.key)
+    answered = exists().where(reviews.c.verdict.in_(its), reviews.c.kind == "appeal", ~OPEN)
+    label = for_the_post(given, subject.verdict, subject.ref)
+    return is_past_appeal(label, bool(connection.scalar(select(answered))), subject.verdict, subject.ref)
+
+
 def with_appeal_rules(
-    new: NewLabel, subject: Subject, waiting: Sequence[Row[Any]], given: Sequence[Label], clear_meme: bool
+    connection: Connection,
+    new: NewLabel,
+    subject: Subject,
+    waiting: Sequence[Row[Any]],
+    given: Sequence[Label],
+    clear_meme: bool,
 ) -> NewLabel:
     """A label that answers an appeal outranks a moderator's, and settles that post alone unless it clears the meme."""
     appeal, source = appeal_on(subject, waiting), new.source
@@ -42,7 +58,8 @@ def with_appeal_rules(
     standing = for_the_post(given, subject.verdict, subject.ref)
     if standing and not (appeal or clear_meme) and _repeats_an_appeals_answer(new, standing):
         source = "appeal"
-    if subject.verdict and not clear_meme and (appeal or "appeal" in (source, subject.kind)):
+    frees_it_again = not (new.hateful or subject.kind) and has_had_its_appeal(connection, subject, given)
+    if subject.verdict and not clear_meme and (appeal or frees_it_again or "appeal" in (source, subject.kind)):
         return new._replace(meme=subject.meme, source=source, scope="post")
     return new._replace(source=source)
 
@@ -69,13 +86,16 @@ def repeated_label(connection: Connection, new: NewLabel, given: Sequence[Label]
     return latest.label_id if bearer == new.meme.key else None
 
 
-def close_questions(connection: Connection, label_id: int, given: Sequence[Label], waiting: Sequence[Row[Any]]) -> None:
-    """Closes those of the meme's waiting questions that the label settles. It is one of the meme's `given`."""
+def close_questions(
+    connection: Connection, label_id: int, given: Sequence[Label], waiting: Sequence[Row[Any]]
+) -> list[Row[Any]]:
+    """Closes the meme's waiting questions that the label settles, and returns them. It is one of the meme's `given`."""
     [label] = [each for each in given if each.label_id == label_id]
     earlier = [each for each in given if each is not label]
     if settled := [row for row in waiting if _settles(label, earlier, row)]:
         connection.execute(_CLOSE.values(label=label_id), [{"review": row.id} for row in settled])
         owe_events_for(connection, label_id)
+    return settled
 
 
 def _settles(label: Label, earlier: Sequence[Label], row: Row[Any]) -> bool:

@@ -14,11 +14,13 @@ from memesift.schema.errors import HomeError, NotFoundError
 from memesift.schema.meme import LEARNT, Meme
 from memesift.store.database import among
 from memesift.store.erasure import HAS_FILES
-from memesift.store.matches import MEMES, Reach, matches, rows_about_any, rows_within_reach
+from memesift.store.matches import MEMES, Reach, matches, rows_about_any, rows_of_copies_alone, rows_within_reach
 from memesift.store.memes import meme_of
+from memesift.store.outbox import event_subject
 from memesift.store.queue import OWED, UNANSWERED
-from memesift.store.rulings import LABELS, as_label, quarantined
-from memesift.store.tables import examples, holds, labels, memes, reviews, verdicts
+from memesift.store.rulings import LABELS, as_label, labels_on, quarantined
+from memesift.store.statuses import posts_by_id
+from memesift.store.tables import events, examples, holds, labels, memes, reviews, verdicts
 from memesift.store.versions import name_of
 
 _POSTS = select(*verdicts.c["id", "meme"])
@@ -42,7 +44,9 @@ class Plan(BaseModel):
 def plan_erasure(connection: Connection, request: ErasureRequest, *, must_exist: bool = True) -> Plan:
     named, named_memes = _named(connection, request, must_exist)
     their_memes = _memes(connection, named.values())
-    whole = _with_copies(connection, _memes(connection, named_memes) + (their_memes if request.copies else []))
+    entire = _memes(connection, named_memes) + (their_memes if request.copies else [])
+    whole = _with_copies(connection, entire)
+    whole |= {row.meme: meme_of(row) for row in rows_of_copies_alone(connection, MEMES, map(Reach.of, entire))}
     refuse_if_quarantined(connection, [*their_memes, *whole.values()])
     posts = named | {row.id: row.meme for row in _where(connection, _POSTS, verdicts.c.meme, whole)}
 
@@ -63,13 +67,13 @@ def plan_erasure(connection: Connection, request: ErasureRequest, *, must_exist:
         versions=[name_of(number) for number in sorted({row.version for row in pupils})],
         picture_stays_for=sorted({row.key for row in sharing} - doomed.keys()),
         stays=stays,
-        held=len(_where(connection, select(holds.c.verdict), holds.c.verdict, posts)),
+        blocks_lifted=_count_blocks(connection, erased),
+        events_owed=_count_events_owed(connection, posts, named.keys()),
     )
-    by_meme = {post for post, meme in posts.items() if meme in named_memes}
     return Plan(
         report=report,
-        named_posts=sorted(named.keys() | by_meme),
-        other_posts=sorted(posts.keys() - named.keys() - by_meme),
+        named_posts=sorted(named),
+        other_posts=sorted(posts.keys() - named.keys()),
         whole_memes=list(whole),
         unneeded_memes=list(unneeded),
         erased_labels=sorted(erased),
@@ -83,6 +87,21 @@ def refuse_if_quarantined(connection: Connection, doomed: Iterable[Meme]) -> Non
             "The picture is in quarantine, and you may be bound to keep it, so it was not erased. "
             "If you are not, release it first. See: memesift quarantine list"
         )
+
+
+def _count_blocks(connection: Connection, label_ids: Collection[int]) -> int:
+    """Counts the labels that now block a meme and its new uploads."""
+    labelled = {row.meme: meme_of(row) for row in _where(connection, LABELS, labels.c.id, label_ids)}
+    standing = filter(None, map(for_the_meme, labels_on(connection, list(labelled.values()))))
+    return len({label.label_id for label in standing if label.hateful and label.label_id in label_ids})
+
+
+def _count_events_owed(connection: Connection, ids: Iterable[str], named: Collection[str]) -> int:
+    """Counts the posts that are held, or that have an undelivered event which their platform still needs."""
+    posts = posts_by_id(connection, ids)
+    waiting = {row.post for row in _where(connection, select(events.c.post), events.c.post, map(event_subject, posts))}
+    needed = (post for post in posts if post.id not in named or post.model_decision == "review")
+    return sum(bool(post.held_until) or event_subject(post) in waiting for post in needed)
 
 
 def _named(connection: Connection, request: ErasureRequest, must_exist: bool) -> tuple[dict[str, str], set[str]]:
@@ -163,5 +182,5 @@ def _with_copies(connection: Connection, wanted: Sequence[Meme]) -> dict[str, Me
     return {row.meme: meme_of(row) for row in rows_about_any(connection, MEMES, memes.c.lookup, wanted)}
 
 
-def _where(connection: Connection, query: Select[Any], column: Column[str], values: Iterable[str]) -> list[Row[Any]]:
+def _where(connection: Connection, query: Select[Any], column: Column[Any], values: Iterable[Any]) -> list[Row[Any]]:
     return list(among(connection, query.where(column.in_(bindparam("some", expanding=True))), values))

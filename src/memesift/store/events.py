@@ -77,9 +77,12 @@ class Events(Outbox):
             self._end_holds(connection, posts_by_id(connection, connection.scalars(due).all()))
         return True
 
-    def before_deleting(self, connection: Connection, posts: Sequence[Row[Any]]) -> None:
-        """Gives each held post its last event, and passes any question that names one on to another held post."""
-        self._end_holds(connection, [post for post in posts if post.held_until])
+    def before_deleting(self, connection: Connection, posts: Sequence[Row[Any]], are_up: bool = False) -> None:
+        """Gives each held post its last event, and passes any question that names one on to another held post.
+
+        If the posts `are_up` on their platform, the others are also told of any ruling that they have not heard yet.
+        """
+        self._end_holds(connection, [post for post in posts if post.held_until or are_up])
         ids = {post.id for post in posts}
         for question in list(among(connection, _WAITED_ON, ids)):
             if heir := _newest_held_post(connection, meme_of(question)):
@@ -93,7 +96,7 @@ class Events(Outbox):
             place = place_at_the_back(connection) if len(posts) > FIRST_FEW else 0
             ruled = [each for each in with_statuses(connection, posts) if each[1].decision != "review"]
             told = self._add_changes(connection, ruled, first_place=place)
-            self._add_expiries(connection, [post for post in posts if post.id not in told], place)
+            self._add_expiries(connection, [post for post in posts if post.held_until and post.id not in told], place)
 
     def _add_changes(
         self, connection: Connection, standing: Sequence[Standing], is_undo: bool = False, first_place: int = 0

@@ -106,7 +106,7 @@ class Forgetting:
         refuse_if_quarantined(connection, map(meme_of, {post.meme: post for post in posts}.values()))
         if are_named:  # the platform has deleted these, and waits for an event only if it held them
             drop_events_on(connection, [post for post in posts if post.model_decision != "review"])
-        self._events.before_deleting(connection, posts)
+        self._events.before_deleting(connection, posts, are_up=not are_named)
         quoted.update(connection.scalars(select(labels.c.id).where(on_them)))
         _erase_labels(connection, on_them & (labels.c.scope == "post"))
         connection.execute(update(labels).where(on_them).values(verdict=None))

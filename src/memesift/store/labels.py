@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 from itertools import compress
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Engine, bindparam, exists, func, insert, select, update
+from sqlalchemy import Connection, Engine, bindparam, exists, insert, select, update
 
 from memesift.decisions.copies import Pictures
 from memesift.decisions.labels import for_the_loop, for_the_meme
 from memesift.schema.console import Search
 from memesift.schema.label import Label, Scope, Source
-from memesift.schema.meme import PDQ_BYTES, Example, LabelSource, Meme
+from memesift.schema.meme import Example, LabelSource, Meme
 from memesift.store.audit_log import note
 from memesift.store.database import PAUSE, among, between, in_chunks, writing
 from memesift.store.events import Events
@@ -30,7 +30,7 @@ _UNREAD = (
     select(memes)
     .join_from(labels, memes)
     .where(labels.c.lookup.in_(_SOME) | (labels.c.words_lookup == UNREAD))
-    .where(memes.c.reading.is_(None), func.length(memes.c.pdq) == PDQ_BYTES, memes.c.kept_for.is_not(None))
+    .where(memes.c.reading.is_(None), memes.c.pdq.is_not(None), memes.c.kept_for.is_not(None))
 )
 
 
@@ -68,7 +68,7 @@ class Labels:
 
     def unread_like(self, wanted: Sequence[Meme]) -> list[Meme]:
         """The labelled memes that these may be copies of, whose pictures are kept and have never been read."""
-        pictures = Pictures((meme.picture.digest, meme.pdq) for meme in wanted if meme.picture)
+        pictures = Pictures((meme.picture.digest, meme.pdq or meme.reading_pdq) for meme in wanted if meme.picture)
         with self._engine.connect() as connection:
             rows = {row.key: row for row in among(connection, _UNREAD, (meme.lookup for meme in wanted))}
         alike = [self._memes.from_row(row) for row in rows.values() if pictures.hold(row.picture, row.pdq)]
@@ -93,10 +93,15 @@ class Labels:
             return [Standing(meme, label, meme.key not in bare) for meme, label in pairs if label]
 
     def examples(self) -> tuple[list[Example], int]:
-        """One for each label that counts, however many copies it covers, and how many lack a picture to train on."""
+        """Returns one for each label that counts, and how many labels lack a picture to train on.
+
+        A label trains on the meme that it was given on, or on a copy if only that has its picture.
+        """
         standing, whole = self.standing(for_the_loop), {}
+        with self._engine.connect() as connection:
+            given_on = {row.id: row.meme for row in connection.execute(select(*labels.c["id", "meme"]))}
         for meme, label, _ in compress(standing, self._memes.are_whole(each.meme for each in standing)):
-            if label.label_id not in whole:
+            if label.label_id not in whole or given_on.get(label.label_id) == meme.key:
                 source: LabelSource = "trusted" if label.source == "trusted" else "person"
                 whole[label.label_id] = Example(meme, label.hateful, source=source)
         return list(whole.values()), len({each.label.label_id for each in standing}) - len(whole)

@@ -40,7 +40,7 @@ class Reach(NamedTuple):
     def of(cls, meme: Meme) -> Self:
         """Returns the reach of a label on this meme."""
         digest, is_alone = meme.picture.digest if meme.picture else None, not meme.typed
-        return cls(digest, meme.whole_pdq, meme.lookup, words_lookup(meme) if is_alone else None, is_alone)
+        return cls(digest, meme.reading_pdq, meme.lookup, words_lookup(meme) if is_alone else None, is_alone)
 
 
 def rows_about(
@@ -63,13 +63,17 @@ def rows_about_any(
 
 def rows_within_reach(connection: Connection, query: Select[Any], reaches: Sequence[Reach]) -> list[Row[Any]]:
     """The rows of every meme that a ruling may affect, and perhaps of a few more. A row may be there more than once."""
-    rows = rows_that_read_the_same(
-        connection, query, _HASHES, memes.c.words_lookup, ((each.words_lookup, each.pdq) for each in reaches)
-    )
+    rows = rows_of_copies_alone(connection, query, reaches)
     by_lookup = _by(lambda each: each.lookup, reaches)
     rows += _with_their_pictures(rows_by(connection, query, memes.c.lookup, by_lookup), by_lookup)
     whole_pictures = (each.picture for each in reaches if each.any_words)
     return [*rows, *chain.from_iterable(rows_by(connection, query, memes.c.picture, whole_pictures).values())]
+
+
+def rows_of_copies_alone(connection: Connection, query: Select[Any], reaches: Iterable[Reach]) -> list[Row[Any]]:
+    """The rows of the copies that read the same as those of the memes that are a picture alone."""
+    wanted = ((each.words_lookup, each.pdq) for each in reaches)
+    return rows_that_read_the_same(connection, query, _HASHES, memes.c.words_lookup, wanted)
 
 
 def rows_that_read_the_same(
@@ -106,7 +110,7 @@ def rows_by(
 def matches(rule: Callable[[Meme, Meme], bool], row: Row[Any], meme: Meme) -> bool:
     """Applies a rule to the row's meme and another. Pictures are compared first, which is quicker than texts."""
     digest = meme.picture.digest if meme.picture else None
-    return (row.picture == digest or look_alike(row.pdq, meme.pdq)) and rule(meme_of(row), meme)
+    return (row.picture == digest or look_alike(row.pdq, meme.pdq or meme.reading_pdq)) and rule(meme_of(row), meme)
 
 
 def _by(value: Callable[[T], str | None], wanted: Iterable[T]) -> dict[str | None, list[T]]:

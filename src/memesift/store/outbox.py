@@ -104,8 +104,13 @@ def place_at_the_back(connection: Connection) -> int:
     return int(connection.execute(select(func.coalesce(func.max(events.c.place) + 1, 0))).scalar_one())
 
 
+def event_subject(post: Row[Any]) -> str:
+    """Returns the name under which a post's events are kept in order."""
+    return str(post.ref or post.id)
+
+
 def drop_events_on(connection: Connection, posts: Collection[Row[Any]]) -> None:
-    ids, names = {post.id for post in posts}, (post.ref or post.id for post in posts)
+    ids, names = {post.id for post in posts}, map(event_subject, posts)
     rows = among(connection, _BODIES.where(events.c.post.in_(_SOME)), names)
     if doomed := [{"event": row.id} for row in rows if Event.model_validate_json(row.body).data.id in ids]:
         connection.execute(delete(events).where(events.c.id == bindparam("event")), doomed)
@@ -150,7 +155,7 @@ def _row(new: NewEvent, superseded: bool, now: datetime) -> dict[str, object]:
     news = News(id=post.id, ref=post.ref, superseded=superseded, score=post.score, decision=decision, label=label)
     return {
         "message_id": f"msg_{uuid.uuid4().hex}",
-        "post": post.ref or post.id,
+        "post": event_subject(post),
         "body": Event(type=new.type, timestamp=now, data=news).model_dump_json(),
         "label": label.label_id if label else None,
         "failures": 0,

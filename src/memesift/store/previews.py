@@ -20,7 +20,7 @@ from memesift.decisions.matching import covers, hateful_reaches
 from memesift.schema.label import Label, Scope
 from memesift.schema.meme import Meme
 from memesift.schema.preview import LabelEntry, LabelOption, Preview
-from memesift.store.answers import appeal_on
+from memesift.store.answers import appeal_on, has_had_its_appeal
 from memesift.store.database import among
 from memesift.store.matches import MEMES, Reach, rows_within_reach
 from memesift.store.memes import meme_of
@@ -49,12 +49,12 @@ def preview(engine: Engine, subject: Subject, who: str) -> Preview:
     with engine.connect() as connection:
         [given], [waiting] = labels_on(connection, [subject.meme]), open_about(connection, [subject.meme], COMPLAINTS)
         is_barred, groups = quarantined(connection).show(subject.meme), _posts_within_reach(connection, subject.meme)
-        entries = _entries(connection, given, subject)
+        entries, was_appealed = _entries(connection, given, subject), has_had_its_appeal(connection, subject, given)
     in_force, appeal = for_the_post(given, subject.verdict, subject.ref), appeal_on(subject, waiting)
     same_moderator = bool(appeal) and not may_hear_the_appeal(who, given, subject.verdict, subject.ref)
     covered = [post for group in groups if group.is_covered for post in group.posts]
     model = next((post.model_decision for post in covered if post.id == subject.verdict), None)
-    options = _options(subject, who, bool(appeal) or subject.kind == "appeal", given, groups)
+    options = _options(subject, who, bool(appeal) or subject.kind == "appeal", was_appealed, given, groups)
     return Preview(
         id=subject.verdict,
         ref=subject.ref,
@@ -88,12 +88,11 @@ def posts_freed_by(engine: Engine, meme: Meme, label: Label) -> int:
 
 
 def _options(
-    subject: Subject, who: str, is_appeal: bool, given: list[Label], groups: Sequence[_Group]
+    subject: Subject, who: str, is_appeal: bool, was_appealed: bool, given: list[Label], groups: Sequence[_Group]
 ) -> Iterator[LabelOption]:
     scopes: list[Scope] = ["meme"] if subject.verdict is None else ["post", "meme"] if is_appeal else ["meme", "post"]
     for scope in scopes:
-        clear_meme = is_appeal and scope == "meme"
-        for hateful in (False,) if clear_meme else (True, False):
+        for hateful in (False,) if is_appeal and scope == "meme" else (True, False):
             label = Label(
                 label_id=_NEXT_ID,
                 hateful=hateful,
@@ -109,7 +108,7 @@ def _options(
             yield LabelOption(
                 hateful=hateful,
                 scope=scope,
-                clear_meme=clear_meme,
+                clear_meme=(is_appeal or was_appealed) and scope == "meme" and not hateful,
                 answers_appeal=is_appeal,
                 outranked=for_the_post([*given, label], subject.verdict, subject.ref) != label,
                 blocks=blocks,

@@ -7,11 +7,18 @@ from itertools import chain, compress
 
 from sqlalchemy import Connection, Engine, bindparam, delete, exists, select, update
 
-from memesift.decisions.labels import for_the_post, is_past_appeal
+from memesift.decisions.labels import for_the_post
 from memesift.schema.errors import NotFoundError, QuarantinedError
 from memesift.schema.meme import Meme
 from memesift.schema.review import Kind, ReviewReceipt, ReviewRequest
-from memesift.store.answers import Answered, close_questions, label_with_the_key, repeated_label, with_appeal_rules
+from memesift.store.answers import (
+    Answered,
+    close_questions,
+    has_had_its_appeal,
+    label_with_the_key,
+    repeated_label,
+    with_appeal_rules,
+)
 from memesift.store.database import PAUSE, in_chunks, writing
 from memesift.store.events import Events
 from memesift.store.labels import NewLabel, add_labels
@@ -33,6 +40,7 @@ class Reviews:
     def __init__(self, engine: Engine, memes: Memes, events: Events, keep_days: float) -> None:
         self._engine = engine
         self._memes = memes
+        self._events = events
         self._sweeps = Sweeps(engine, events)
         self._keep = timedelta(days=keep_days)
 
@@ -49,12 +57,13 @@ class Reviews:
             _check_still_here(connection, post.meme, post.verdict.id)
             if quarantined(connection).show(post.meme):
                 return ReviewReceipt(status="quarantined")
-            label = for_the_post(labels_on(connection, [post.meme])[0], post.verdict.id, post.verdict.ref)
+            [given] = labels_on(connection, [post.meme])
+            label = for_the_post(given, post.verdict.id, post.verdict.ref)
             if label and request.kind == "report":
                 return ReviewReceipt(status="already_labelled", label=label)
             kind = request.kind
             if kind == "appeal":
-                if is_past_appeal(label, _was_appealed(connection, post), post.verdict.id, post.verdict.ref):
+                if has_had_its_appeal(connection, Subject(post.meme, post.verdict.id, post.verdict.ref), given):
                     return ReviewReceipt(status="already_labelled", label=label)
                 if label is None and connection.scalar(_MODEL_DECISION, {"id": post.verdict.id}) == "allow":
                     kind = "report"  # there is no removal and no label to contest, so it does not go to the front
@@ -77,7 +86,7 @@ class Reviews:
             if quarantined(connection).show(new.meme):
                 raise QuarantinedError
             [waiting], [given] = open_about(connection, [new.meme]), labels_on(connection, [new.meme])
-            new, kept = with_appeal_rules(new, subject, waiting, given, clear_meme), []
+            new, kept = with_appeal_rules(connection, new, subject, waiting, given, clear_meme), []
             if new.scope == "meme":
                 asked_about = map(self._memes.from_row, {row.meme: row for row in waiting}.values())
                 copies = chain([self._memes.put_picture(new.meme, image)], asked_about)
@@ -88,8 +97,11 @@ class Reviews:
             else:
                 [label_id] = add_labels(connection, [new], kept)
             [given] = labels_on(connection, [new.meme])
-            close_questions(connection, label_id, given, list(filter(subject.has_seen, waiting)))
-            sweep = schedule_sweep(connection, [Reach.of(new.meme)], is_undo=False)
+            closed = close_questions(connection, label_id, given, list(filter(subject.has_seen, waiting)))
+            self._events.announce(connection, _verdicts_of(connection, subject), is_undo=False, first_place=0)
+            # If the meme's question was closed for one post, its other held posts need a new one.
+            affects_others = new.scope == "meme" or any(row.kind == "flagged" for row in closed)
+            sweep = schedule_sweep(connection, [Reach.of(new.meme)] if affects_others else [], is_undo=False)
         self._sweeps.begin(sweep)
         unseen = (row for row in waiting if subject.came_before(row))
         return Answered(label_id, new.meme, any(new.scope == "meme" or subject.is_post_of(row) for row in unseen))
@@ -133,10 +145,7 @@ def _check_still_here(connection: Connection, meme: Meme, verdict: str | None) -
         raise NotFoundError(f"That {'verdict' if verdict else 'meme'} has just been erased.")
 
 
-def _was_appealed(connection: Connection, post: Post) -> bool:
-    """Whether an appeal on this meme under this `ref` has been answered."""
-    which = verdicts.c.ref == post.verdict.ref if post.verdict.ref else verdicts.c.id == post.verdict.id
-    its = select(verdicts.c.id).where(which, verdicts.c.meme == post.meme.key)
-    return bool(
-        connection.scalar(select(exists().where(reviews.c.verdict.in_(its), reviews.c.kind == "appeal", ~OPEN)))
-    )
+def _verdicts_of(connection: Connection, subject: Subject) -> Sequence[str]:
+    """Returns the ids of the subject's verdict and of any others with its `ref`."""
+    which = verdicts.c.ref == subject.ref if subject.ref else verdicts.c.id == subject.verdict
+    return connection.scalars(select(verdicts.c.id).where(which)).all()

@@ -41,7 +41,7 @@ def labels_on(connection: Connection, wanted: Sequence[Meme]) -> list[list[Label
     """
     lookups, of_pictures = [meme.lookup for meme in wanted], list(map(_lookup_of_its_picture, wanted))
     by_lookup = rows_by(connection, LABELS, labels.c.lookup, [*lookups, *of_pictures])
-    by_words, readings = defaultdict(list), [(words_lookup(meme), meme.pdq) for meme in wanted]
+    by_words, readings = defaultdict(list), [(words_lookup(meme), meme.reading_pdq) for meme in wanted]
     for row in rows_that_read_the_same(connection, LABELS, _HATEFUL_HASHES, labels.c.words_lookup, readings):
         by_words[row.words_lookup].append(row)
     searches = (by_words, [words for words, _ in readings]), (by_lookup, lookups), (by_lookup, of_pictures)

@@ -16,14 +16,14 @@ from tempfile import mkdtemp
 log = logging.getLogger(__name__)
 
 _PREFIX = "memesift-unfinished"
-_PATTERNS = (f"{_PREFIX}-*", ".restoring-*")  # homes may still hold the second, which earlier releases left
+_IN_OLDER_HOMES = ".restoring-*"  # what an earlier release's restore left
 
 
 @contextmanager
 def scratch_folder(parent: Path, home: Path) -> Iterator[Path]:
     """Yields a private, empty folder in `parent`, which is deleted when the block ends."""
     parent.mkdir(parents=True, exist_ok=True)
-    remove_abandoned(parent)
+    remove_abandoned(parent, is_a_home=parent == home)
     new = Path(mkdtemp(prefix="-", dir=parent.resolve()))
     with _locked(new):
         folder = new.rename(new.with_name(_PREFIX + new.name))  # only now, so that it is never seen unlocked
@@ -36,11 +36,18 @@ def scratch_folder(parent: Path, home: Path) -> Iterator[Path]:
             _remove(folder, link)
 
 
-def remove_abandoned(parent: Path) -> None:
-    """Deletes the scratch folders in `parent`, and those that it has links to, unless their process is running."""
-    for entry in [entry for pattern in _PATTERNS for entry in parent.glob(pattern)]:
+def remove_abandoned(parent: Path, is_a_home: bool = True) -> dict[Path, str]:
+    """Deletes the scratch folders in `parent`, and those that it has links to, unless their process is running.
+
+    Returns those that it could not delete, each with the cause.
+    """
+    left = {}
+    for entry in [*parent.glob(f"{_PREFIX}-*"), *(parent.glob(_IN_OLDER_HOMES) if is_a_home else ())]:
         folder = entry.resolve()
-        if folder.name != entry.name or not folder.parent.is_dir():  # it is not ours, or its disk is not mounted
+        if folder.name != entry.name:  # it is not ours
+            continue
+        if not folder.parent.is_dir():
+            left[folder] = f"Its disk may not be mounted here. If it is gone, delete the link {entry}"
             continue
         try:
             with _locked(folder):
@@ -51,7 +58,8 @@ def remove_abandoned(parent: Path) -> None:
         except FileNotFoundError:
             _remove_link(entry)
         except OSError as error:
-            log.warning("%s holds copies of memes, and cannot be deleted: %s. Delete it.", folder, error.strerror)
+            left[folder] = f"{error.strerror}. Delete it"
+    return left
 
 
 @contextmanager

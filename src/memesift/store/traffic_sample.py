@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
+from memesift.decisions.matching import first_copies
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import Decision
 from memesift.store.home import Home
@@ -22,7 +23,10 @@ class SampledPost(NamedTuple):
 
 
 def sample_traffic(home: Home, most: int) -> list[SampledPost]:
-    """Returns the newest posts first, from the last `keep_days`. Of older ones, only the labelled are left."""
+    """Returns the newest post of each meme, from the last `keep_days`. Of older ones, only the labelled are left.
+
+    A meme counts once however often it was posted, as people are asked about it once.
+    """
     since = datetime.now(UTC) - timedelta(days=home.settings.keep_days)
     query = (
         select(reviews.c.meme, reviews.c.chance, verdicts.c.model_decision, *MEME_COLUMNS)
@@ -30,6 +34,8 @@ def sample_traffic(home: Home, most: int) -> list[SampledPost]:
         .where(reviews.c.kind == "audit", reviews.c.created_at > since)
     )
     with home.engine.connect() as connection:
-        rows = connection.execute(query.order_by(reviews.c.created_at.desc()).limit(most)).all()
+        rows = connection.execute(query.order_by(reviews.c.created_at.desc())).all()
     posts = [SampledPost(home.memes.from_row(row), 1 / row.chance, row.model_decision) for row in rows]
+    firsts = set(first_copies([post.meme for post in posts]))
+    posts = [post for place, post in enumerate(posts) if place in firsts][:most]
     return list(compress(posts, home.memes.are_whole(post.meme for post in posts)))

@@ -34,7 +34,7 @@ def folder_records(folder: Place, layout: Layout) -> Iterator[Record]:
         raise BadInputError(f"There is no picture in the folder {folder}. To read a data file, name the file.")
     if others:
         log.info("%s: passing over %d files that are not pictures, such as %r.", folder, len(others), others[0])
-    depth = _depth_of_classes(names, layout)
+    depth = _depth_of_classes(folder, names, layout)
     for number, name in enumerate(names, 1):
         parents = name.split("/")[:-1]
         label = {} if depth is None else {"label": parents[depth] if depth < len(parents) else None}
@@ -59,8 +59,8 @@ def _is_a_picture(folder: Place, name: str) -> bool:
     return not suffix if isinstance(folder, RemotePath) else starts_as_a_picture(folder / name)
 
 
-def _depth_of_classes(names: Sequence[str], layout: Layout) -> int | None:
-    """Finds the first level at which a folder is named for a class, as in `train/hateful/may/a.png`.
+def _depth_of_classes(folder: Place, names: Sequence[str], layout: Layout) -> int | None:
+    """Finds the level of the class folders, as in `train/hateful/may/a.png`: the first that has both classes, or one.
 
     Numbers also name months and shards, so they count only where no word does, and only as `0` and `1` together.
     """
@@ -68,6 +68,13 @@ def _depth_of_classes(names: Sequence[str], layout: Layout) -> int | None:
     for name in names:
         for depth, parent in enumerate(name.split("/")[:-1]):
             levels[depth].add(parent)
-    worded = (depth for depth, parents in levels.items() if any(map(layout.names_a_class, parents)))
-    numbered = (depth for depth, parents in levels.items() if parents == _NUMBERED_CLASSES)
-    return next(worded, next(numbered, None))
+    positive = [depth for depth, parents in levels.items() if layout.positive and layout.knows_any(parents)]
+    worded = {depth: classes for depth in positive or levels if (classes := layout.classes_named(levels[depth]))}
+    both = [depth for depth, classes in worded.items() if len(classes) == 2]
+    if not both and len(set().union(*worded.values())) == 2:
+        raise BadInputError(
+            f"In {folder}, a folder that is named for one class is inside a folder that is named for the other. "
+            "Name the folder that holds the class folders."
+        )
+    numbered = [depth for depth, parents in levels.items() if parents == _NUMBERED_CLASSES]
+    return next(iter([*both, *worded, *numbered]), None)

@@ -91,14 +91,18 @@ def gather(home: Home, live: Version) -> Gathered:
     return Gathered(examples, lives, unseen("val"), unseen("held_back"), mentions, reserved, without_picture)
 
 
-def _with_readings(home: Home, examples: list[Example]) -> list[Example]:
+def read_stored(home: Home, memes: list[Meme]) -> list[Meme]:
     """Reads the pictures that were stored unread, and that serving would read now."""
-    unread = [each.meme for each in examples if home.reader.will_read(each.meme)]
-    if not unread:
-        return examples
+    if not (unread := list(filter(home.reader.will_read, memes))):
+        return memes
     read = {meme.key: home.reader.read(meme) for meme in track(unread, "Reading pictures", len(unread))}
     home.memes.save_readings(list(read.values()))
-    return [replace(each, meme=read.get(each.meme.key, each.meme)) for each in examples]
+    return [read.get(meme.key, meme) for meme in memes]
+
+
+def _with_readings(home: Home, examples: list[Example]) -> list[Example]:
+    read = read_stored(home, [each.meme for each in examples])
+    return [replace(each, meme=meme) for each, meme in zip(examples, read, strict=True)]
 
 
 def learnt(examples: list[Example]) -> list[Example]:

@@ -31,7 +31,7 @@ from memesift.store.home import UPKEEP, Home
 from memesift.store.traffic_sample import sample_traffic
 from memesift.training.challenger import Challenger, fingerprint, trained
 from memesift.training.datasets import describe_file, keep_rows, read_lazily
-from memesift.training.loop.gather import Gathered, gather, learnt, teaching
+from memesift.training.loop.gather import Gathered, gather, learnt, read_stored, teaching
 from memesift.training.loop.judge import measure
 from memesift.training.loop.review_load import Load, keep_review_load
 from memesift.training.loop.survey import Survey, Unlabelled
@@ -111,7 +111,9 @@ class _Turn:
 
     @cached_property
     def traffic(self) -> list[Unlabelled]:
-        kept = [Unlabelled(meme, "candidate", sender) for meme, sender in self.home.traffic.kept()]
+        stored = list(self.home.traffic.kept())
+        read = read_stored(self.home, [meme for meme, _ in stored])
+        kept = [Unlabelled(meme, "candidate", sender) for meme, (_, sender) in zip(read, stored, strict=True)]
         return [each for each, free in zip(kept, self._are_free([each.meme for each in kept]), strict=True) if free]
 
     @cached_property
@@ -187,6 +189,8 @@ class _Turn:
                 challenger = control
         self.selection.pseudo_labels_kept = any(each.is_pseudo for each in challenger.examples)
         sample = sample_traffic(self.home, _TRAFFIC_SCORED)
+        read = read_stored(self.home, [post.meme for post in sample])
+        sample = [post._replace(meme=meme) for post, meme in zip(sample, read, strict=True)]
         load = keep_review_load(self.scorer, challenger, self.data, sample, self.home.settings)
         challenger = challenger._replace(card=load.card)
         return self._publish(challenger, *self._judge(challenger, load))

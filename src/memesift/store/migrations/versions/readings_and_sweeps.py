@@ -1,12 +1,16 @@
 """Captions, the words that are read in pictures, languages, and long jobs that are done in steps."""
 
 import re
+from collections import defaultdict
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
 
-from memesift.decisions.copies import Pictures
+from memesift.decisions.copies import Pictures, look_alike
+from memesift.decisions.labels import decided_by, for_each_post
 from memesift.inputs.text import normalise
 from memesift.store.words import searchable
 
@@ -34,7 +38,18 @@ _COLUMNS: dict[str, list[tuple[str, Any, Any]]] = {  # each has a name, a type a
 _FOR_A_PICTURE_ALONE = [
     "UPDATE verdicts SET text_source = 'none' WHERE meme IN :keys",
     "UPDATE labels SET words_lookup = 'unread' WHERE hateful AND meme IN :keys",
+    # Such a label now blocks that picture with any text, and those posts are owed an event.
+    "INSERT INTO sweeps (sweep, is_undo, picture, any_words) SELECT 'revision 6', FALSE, picture, TRUE FROM memes "
+    "WHERE key IN :keys AND key IN (SELECT meme FROM labels WHERE hateful)",
 ]
+_STANDING_LABELS = """
+    SELECT labels.id AS label_id, verdict AS id, ref, labels.hateful, labels.source, scope, NULL AS undone_at,
+        memes.lookup, picture, pdq, view_count
+    FROM labels JOIN memes ON labels.meme = key LEFT JOIN verdicts ON verdict = verdicts.id
+    WHERE labels.id NOT IN (SELECT label FROM retractions)"""
+_POSTS_OF_LABELLED_MEMES = """
+    SELECT id, ref, key, lookup, picture, pdq, view_count FROM verdicts JOIN memes ON meme = key
+    WHERE lookup IN (SELECT lookup FROM labels) ORDER BY key"""
 
 
 def upgrade() -> None:
@@ -80,17 +95,29 @@ def _note_the_labels_that_events_quote(connection: sa.Connection) -> None:
 
 
 def _mark_what_platforms_were_told(connection: sa.Connection) -> None:
-    """Revision 5 did not record it. A post that people may have ruled on gets an event at the next label, if any."""
-    ever = connection.exec_driver_sql("SELECT picture, pdq, released_at FROM quarantines").all()
-    connection.exec_driver_sql(
-        "UPDATE verdicts SET announced = 'unknown' WHERE meme IN "
-        "(SELECT key FROM memes WHERE lookup IN (SELECT lookup FROM labels))"
-    )
-    for announced, is_released in (("unknown", True), ("quarantined", False)):
-        if listed := [(digest, pdq) for digest, pdq, end in ever if bool(end) == is_released]:
-            barred, rows = Pictures(listed), connection.exec_driver_sql("SELECT key, picture, pdq FROM memes")
-            keys = [key for key, digest, pdq in rows if barred.hold(digest, pdq)]
-            _run_for_memes(connection, f"UPDATE verdicts SET announced = '{announced}' WHERE meme IN :keys", keys)
+    """Revision 5 did not record it, but told each post its decision in the transaction that changed it."""
+    connection.exec_driver_sql("UPDATE verdicts SET announced = model_decision WHERE decision != model_decision")
+    given: dict[str, list[Any]] = defaultdict(list)
+    for label in connection.exec_driver_sql(_STANDING_LABELS):
+        given[label.lookup].append(label)
+    told = []
+    for _, group in groupby(connection.exec_driver_sql(_POSTS_OF_LABELLED_MEMES).all(), attrgetter("key")):
+        posts = list(group)
+        standing = for_each_post([label for label in given[posts[0].lookup] if _was_the_same_meme(label, posts[0])])
+        ruled = ((post.id, standing(post.id, post.ref)) for post in posts)
+        told += [{"post": post, "announced": decided_by(label)} for post, label in ruled if label]
+    if told:
+        connection.execute(sa.text("UPDATE verdicts SET announced = :announced WHERE id = :post"), told)
+    if listed := connection.exec_driver_sql("SELECT picture, pdq FROM quarantines WHERE released_at IS NULL").all():
+        barred, rows = Pictures(map(tuple, listed)), connection.exec_driver_sql("SELECT key, picture, pdq FROM memes")
+        keys = [key for key, digest, pdq in rows if barred.hold(digest, pdq)]
+        _run_for_memes(connection, "UPDATE verdicts SET announced = 'quarantined' WHERE meme IN :keys", keys)
+
+
+def _was_the_same_meme(one: Any, other: Any) -> bool:
+    """Revision 5's rule for two rows that have the same lookup."""
+    are_stills = one.view_count == other.view_count == 1
+    return bool(one.picture == other.picture or (are_stills and look_alike(one.pdq, other.pdq)))
 
 
 def _run_for_memes(connection: sa.Connection, statement: str, keys: list[str]) -> None:

@@ -113,12 +113,12 @@ export class LabelControl {
     for (const { hateful, element } of this.#answers) {
       const option = this.#option(hateful);
       element.disabled = !option;
-      fill(element.lastChild, option ? this.#effectOf(option) : "cannot clear a meme");
+      const warning = option?.outranked ? "; would be outranked here" : "";
+      fill(element.lastChild, option ? this.#effectOf(option) + warning : "cannot clear a meme");
     }
   }
 
-  #effectOf({ scope, outranked, blocks, frees }) {
-    if (outranked) return "would be outranked here";
+  #effectOf({ scope, blocks, frees }) {
     const reach = scope === "post" ? "this post only" : "the whole meme";
     // How many posts would change gives away what the model decided.
     if (this.#blind || !this.#preview.posts) return scope === "post" ? reach : `${reach}: ${plural(this.#preview.posts, "post")}`;
