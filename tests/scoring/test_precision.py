@@ -8,7 +8,7 @@ import torch
 from memesift.decisions import fidelity
 from memesift.models.cache import MemoryCache
 from memesift.models.devices import has_onednn_kernels, native_precisions
-from memesift.models.engine.int8 import Int8Linear
+from memesift.models.engine import Engine
 from memesift.models.fusion.towers import BuiltTowers
 from memesift.models.fusion.vocabulary import FileEmbedding
 from memesift.schema.errors import ModelError
@@ -71,8 +71,7 @@ def test_a_model_whose_precision_fails_learns_again_in_one_that_passes(starter, 
     monkeypatch.setenv("MEMESIFT_PRECISION", "fp32")
     exact = train(data, towers, tmp_path)
     monkeypatch.delenv("MEMESIFT_PRECISION")
-    forward = Int8Linear.forward
-    monkeypatch.setattr(Int8Linear, "forward", lambda layer, inputs: -30 * forward(layer, inputs))
+    monkeypatch.setattr(Engine, "finite", lambda engine, found: -found if engine.precision == "int8" else found)
     monkeypatch.setattr("memesift.models.engine.int8.METHOD", "broken")
     card = train(data, towers, tmp_path)
     assert not card["fidelity"]["int8"]["passed"]
@@ -140,7 +139,7 @@ def test_a_new_text_on_a_known_picture_skips_the_picture_tower(weak, monkeypatch
 def test_a_vocabulary_read_from_its_file_is_the_one_that_would_be_loaded(weak, monkeypatch):
     from_file = scorer(precision="fp32")
     found = scores(from_file)
-    networks = from_file.model.encoder._built._text, from_file.model.encoder._text_encoder
+    networks = from_file.model.encoder._built._text, from_file.model.encoder._read.args[0]
     assert [sum(isinstance(each, FileEmbedding) for each in network.modules()) for network in networks] == [1, 1]
     for module in ("towers", "prior"):
         monkeypatch.setattr(f"memesift.models.fusion.{module}.leave_vocabulary_on_disk", lambda *_: None)

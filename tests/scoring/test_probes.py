@@ -5,7 +5,7 @@ import torch
 
 from memesift.models.cache import MemoryCache
 from memesift.models.devices import has_onednn_kernels
-from memesift.models.engine.int8 import Int8Linear
+from memesift.models.engine import Engine
 from memesift.models.fusion.towers import Towers
 from memesift.models.visualbert import VisualBert
 from memesift.registry.starter import starter_folder
@@ -51,8 +51,7 @@ def test_a_change_in_how_texts_are_cleaned_is_seen(starter, monkeypatch):
 @pytest.mark.skipif(not has_onednn_kernels(), reason="needs an x86 CPU with AVX2")
 def test_a_machine_whose_fast_precision_is_far_off_scores_in_fp32(starter, monkeypatch):
     assert loaded(starter).model.engine.precision == "int8"
-    forward = Int8Linear.forward
-    monkeypatch.setattr(Int8Linear, "forward", lambda layer, inputs: -30 * forward(layer, inputs))
+    monkeypatch.setattr(Engine, "finite", lambda engine, found: -found if engine.precision == "int8" else found)
     assert [loaded(starter, precision=each).model.engine.precision for each in ("auto", "int8")] == ["fp32", "int8"]
 
 

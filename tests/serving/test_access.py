@@ -33,7 +33,7 @@ from tests.support.traffic import post
 
 MEME, MESSAGE = {"text": "hello"}, ClassifyRequest(text="hello")
 SESSION = "/review/api/session"
-OPEN = {"/healthz", "/readyz", "/docs", "/openapi.json", "/review", "/review/static/x"}
+OPEN = {"/healthz", "/readyz", "/docs", "/openapi.json", "/review", "/review/static/x", f"DELETE {SESSION}"}
 TO_CLASSIFY = {"/v1/classify", "/v1/classify/batch", "/v1/moderations", "/v1/verdicts", "/metrics", "POST /v1/reviews"}
 FOR_ADMINS = {"/review/api/models/x/promote", "/review/api/rollback", "/docs/oauth2-redirect", "/added-later"}
 
@@ -79,7 +79,7 @@ def test_each_route_takes_its_role_and_those_above_and_a_new_one_is_an_admins(lo
         sent = [{}, bearer("wrong"), *(bearer(locked.key[role]) for role in ROLES)]
         statuses = [locked.http.request(method, path, headers=headers).status_code for headers in sent]
         locked.http.cookies.clear()
-        expected = [] if path in OPEN else [401, 401] + [403] * ROLES.index(least)
+        expected = [] if {path, f"{method} {path}"} & OPEN else [401, 401] + [403] * ROLES.index(least)
         assert (method, path, statuses[: len(expected)]) == (method, path, expected)
         assert not {401, 403} & set(statuses[len(expected) :]), (method, path)
 

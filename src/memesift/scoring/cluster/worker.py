@@ -132,11 +132,12 @@ def _engine_for(task: Task) -> Iterator["OneProcess"]:
             f"A worker does not have the folder {task.reader.pictures}. Mount it there, or put the pictures on S3."
         )
     with _model(task.job).engine() as engine:
-        if engine.terms.split()[1:] != task.terms.split()[1:]:
+        (precision, *others), (first_precision, *first_others) = engine.terms.split(), task.terms.split()
+        if others != first_others:
             raise ModelError("The workers have different versions of the picture reader. Install the same on all.")
-        if engine.terms != task.terms:
+        if precision != first_precision:
             raise ModelError(
-                f"One worker scores in {engine.terms.split()[0]} and another in {task.terms.split()[0]}. "
+                f"One worker scores in {precision} and another in {first_precision}. "
                 "Set MEMESIFT_PRECISION to one that all have, such as fp32."
             )
         yield engine
