@@ -128,7 +128,8 @@ def test_a_bucket_that_is_away_is_found_out_before_the_write_lock_is_taken(home,
         post(impatient, 2, ref="meanwhile")
         raise StoreUnavailableError("The bucket timed out.")
 
-    monkeypatch.setattr(Bucket, "find", hang)
+    for call in ("find", "write"):
+        monkeypatch.setattr(Bucket, call, hang)
     for write in (
         lambda: label(home, verdict, True),
         lambda: request_review(home, ReviewRequest(id=verdict)),

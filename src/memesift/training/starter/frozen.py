@@ -18,7 +18,7 @@ class FrozenInt8Linear(nn.Module):
         self._forwards, self._backwards = Int8Linear(linear, scales), Int8Linear(transposed, None)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return _Product.apply(inputs, self._forwards, self._backwards)  # type: ignore[no-any-return, no-untyped-call]
+        return _Product.apply(inputs, self._forwards, self._backwards)  # type: ignore[no-any-return]
 
 
 class _Product(torch.autograd.Function):
