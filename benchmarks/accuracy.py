@@ -16,14 +16,14 @@ from sklearn.preprocessing import normalize
 from tables import bootstrapped, print_table
 
 from memesift.cli.options import open_home
-from memesift.decisions.calibration import calibrate, fit_calibration
-from memesift.decisions.copies import group_copies
-from memesift.decisions.metrics import auroc, calibration_error
+from memesift.home import Home
+from memesift.matching.near_duplicates import group_copies
 from memesift.models.fusion.model import Fusion
 from memesift.models.fusion.pairing import Pairing
 from memesift.schema.meme import Meme
 from memesift.scoring.scorer import Scorer
-from memesift.store.home import Home
+from memesift.stats.calibration import calibrate, fit_calibration
+from memesift.stats.metrics import auroc, calibration_error
 from memesift.training.fusion.fit import extract, fit_head
 from memesift.training.recipe_files import load_recipe
 from memesift.training.train import untrained_model

@@ -14,22 +14,22 @@ from public_sets import HARMEME, read, split_off
 from tables import print_table, share
 
 from memesift.cli.options import open_home
-from memesift.decisions.calibration import calibrate, fit_calibration
-from memesift.decisions.copies import group_copies
-from memesift.decisions.gate import rule
-from memesift.decisions.metrics import auroc
-from memesift.decisions.splits import arrange
-from memesift.decisions.thresholds import choose_thresholds, count_scores
+from memesift.matching.near_duplicates import group_copies
 from memesift.models.cache import MemoryCache
 from memesift.models.fusion.model import Fusion
 from memesift.schema.meme import Example, Meme
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.scoring.scorer import Score, Scorer
+from memesift.stats.calibration import calibrate, fit_calibration
+from memesift.stats.gate import rule
+from memesift.stats.metrics import auroc
+from memesift.stats.splits import arrange
+from memesift.stats.thresholds import choose_thresholds, count_scores
 from memesift.training.fit import fit_model
-from memesift.training.loop.gather import Gathered, Labelled
-from memesift.training.loop.judge import measure
-from memesift.training.loop.mentions import read_mentions
 from memesift.training.recipe_files import read_config
+from memesift.training.retrain.comparison import measure
+from memesift.training.retrain.identity_bias import read_mentions
+from memesift.training.retrain.labelled_data import Gathered, Labelled
 from memesift.training.starter.sentences import Frames, fill
 from memesift.training.train import untrained_model
 

@@ -8,9 +8,9 @@ import numpy as np
 import typer
 from public_sets import HARMEME
 
-from memesift.decisions.copies import group_copies, hold_out
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Rows
+from memesift.matching.near_duplicates import group_copies, hold_out
 from memesift.training.datasets import read_lazily
 
 TEST_SHARE, MORE_DEV = 0.15, 100

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from memesift.cli.options import open_home
-from memesift.decisions.copies import hold_out
+from memesift.home import Home
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Row, Rows
+from memesift.matching.near_duplicates import hold_out
 from memesift.schema.meme import Example
-from memesift.store.home import Home
 
 
 class PublicSet(NamedTuple):

@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 from public_sets import HARMEME, as_file, read_rows, split_off, temporary_home
 from tables import mean_with_interval, print_table
 
-from memesift.decisions.copies import group_copies
-from memesift.decisions.metrics import auroc
+from memesift.home import Home
 from memesift.inputs.datafile import Row
+from memesift.matching.near_duplicates import group_copies
 from memesift.models.fusion import towers
 from memesift.operations.labels import give_label
 from memesift.operations.versions import promote
@@ -25,10 +25,10 @@ from memesift.schema.label import LabelRequest
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer
-from memesift.serving.pipeline import Pipeline
-from memesift.store.home import Home
+from memesift.serving.worker.pipeline import Pipeline
+from memesift.stats.metrics import auroc
 from memesift.training.evaluate import score_all
-from memesift.training.loop.turn import retrain
+from memesift.training.retrain.run import retrain
 from memesift.training.train import train
 
 RATES = {"as it is": None, "2% positive": 0.02}

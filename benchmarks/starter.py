@@ -16,14 +16,14 @@ from public_sets import HARMEME, read
 from tables import bootstrapped, print_table, share
 
 from memesift.cli.options import open_home
-from memesift.decisions.copies import group_copies
-from memesift.decisions.metrics import auroc
 from memesift.inputs.memes import decode_meme
 from memesift.inputs.text import normalise
+from memesift.matching.near_duplicates import group_copies
 from memesift.models.fusion.pairing import unit
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer
+from memesift.stats.metrics import auroc
 from memesift.training.evaluate import score_all
 from memesift.training.fusion.fit import extract
 from memesift.training.recipe_files import read_config

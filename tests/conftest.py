@@ -11,9 +11,9 @@ from hypothesis import settings
 os.environ["HF_HUB_OFFLINE"] = "1"  # before huggingface_hub is imported: no test may need the network
 os.environ["HF_HUB_CACHE"] = f"{tempfile.gettempdir()}/memesift-empty-hub"  # or a cached model
 
+from memesift.home import Home
 from memesift.operations import schedule
 from memesift.schema.settings import Settings
-from memesift.store.home import Home
 from tests.support import homes, memes, servers, tiny, tiny_fusion
 from tests.support.commands import run
 

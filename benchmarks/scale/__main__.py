@@ -18,14 +18,15 @@ from pydantic import SecretStr
 
 from benchmarks.scale.traffic import MadeUp
 from benchmarks.tables import print_table
+from memesift.home import Home
 from memesift.operations.labels import give_label
+from memesift.operations.retention import Retention
 from memesift.operations.reviews import queue_state
 from memesift.operations.search import meme_history, search
+from memesift.operations.upkeep import Upkeep
 from memesift.schema.console import Search
 from memesift.schema.label import LabelRequest
 from memesift.schema.settings import Settings
-from memesift.store.home import Home
-from memesift.store.retention import Retention
 from tests.support.servers import postgres
 
 ROUNDS = 5
@@ -55,11 +56,11 @@ def tasks(home: Home, made_up: MadeUp) -> Iterator[Task]:
     yield "the history of the most repeated meme", lambda: meme_history(home, made_up.memes[0].key)
     yield "candidate selection", lambda: home.labels.on([each.meme for each in home.traffic.kept()])
     for size in (1, 16, 64):
-        batches = [[made_up.sighting() for _ in range(size)] for _ in range(10)]
+        batches = [[made_up.scored_meme() for _ in range(size)] for _ in range(10)]
         yield f"recording 10 batches of {size}", lambda batches=batches: [*map(home.traffic.record, batches)]
     retention, now = Retention(home.engine, home.memes, home.events, home.pictures, home.features), datetime.now(UTC)
     yield "deleting 10 batches of 100 old posts", lambda: [*islice(retention.expire_posts(now, now), 10)]
-    yield "a round of upkeep", home.upkeep.run
+    yield "a round of upkeep", Upkeep(home).run
     yield "a quarantine", lambda: barred.append(home.quarantines.add(made_up.memes[-1].picture, "moderator", None))
     home.quarantines.release(barred[0].quarantine_id, "moderator")
 

@@ -10,12 +10,12 @@ from itertools import accumulate
 import numpy as np
 from sqlalchemy import Connection, Table, bindparam, insert, update
 
+from memesift.home import Home
+from memesift.review.admission import ScoredMeme
 from memesift.schema.meme import Meme, Picture
 from memesift.schema.verdict import Submission, Verdict
 from memesift.store import tables
 from memesift.store.database import is_embedded, writing
-from memesift.store.home import Home
-from memesift.store.keeping import Sighting
 
 MONTH = timedelta(days=29)
 REPEATED, LABELLED, BLOCKED, REVIEWED = 0.3, 0.01, 0.001, 0.05  # of posts
@@ -48,7 +48,7 @@ class MadeUp:
     def decision(self) -> str:
         return self._draw.choices(["block", "review", "allow"], [BLOCKED, REVIEWED, 1 - BLOCKED - REVIEWED])[0]
 
-    def sighting(self) -> Sighting:
+    def scored_meme(self) -> ScoredMeme:
         meme, decision = self.meme(), self.decision()
         score = self._draw.uniform(0, 0.5) + 0.5 * (decision != "allow")
         ref = uuid.uuid4().hex
@@ -57,7 +57,7 @@ class MadeUp:
         )
         features = {f"encoder/{meme.picture.digest}": np.zeros(768, np.float32)}
         confident = False if score < 0.1 else None
-        return Sighting(Submission(image=_PICTURE, text=meme.text), meme, verdict, score, confident, features)
+        return ScoredMeme(Submission(image=_PICTURE, text=meme.text), meme, verdict, score, confident, features)
 
     def fill(self, home: Home, count: int) -> None:
         start = datetime.now(UTC) - MONTH

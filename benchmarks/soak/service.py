@@ -17,10 +17,10 @@ import psutil
 from benchmarks.soak.receiver import Platform
 from benchmarks.speed.bench import command
 from memesift.cli.options import open_home
+from memesift.home import Home
 from memesift.registry.archive import unpacked
 from memesift.registry.model_store import add_version, verified_archive
 from memesift.schema.settings import Settings
-from memesift.store.home import Home
 
 SOUND, BROKEN = ("1", "2"), "3"
 PATIENCE = 300  # seconds

@@ -12,11 +12,11 @@ from benchmarks.soak import memes
 from benchmarks.soak.service import PATIENCE, Service, wait_until
 from benchmarks.speed.bench import command
 from benchmarks.tables import print_table
+from memesift.home import Home
 from memesift.inputs.memes import decode_meme
+from memesift.review.admission import ScoredMeme
 from memesift.schema.verdict import Submission, Verdict
 from memesift.store.database import PAUSE
-from memesift.store.home import Home
-from memesift.store.keeping import Sighting
 
 POSTS, _AT_ONCE = 20_000, 100
 _TARGET = 5  # seconds from a label until the event of an unrelated post arrives
@@ -84,4 +84,4 @@ class ViralMeme:
 def _record(home: Home, submission: Submission, refs: list[str]) -> None:
     meme, said = decode_meme(submission), {"score": 0.6, "hateful": True, "decision": "review", "model_version": "1"}
     verdicts = [Verdict(id=uuid.uuid4().hex, ref=ref, **said) for ref in refs]
-    home.traffic.record([Sighting(submission, meme, verdict, 0.6, None, {}) for verdict in verdicts])
+    home.traffic.record([ScoredMeme(submission, meme, verdict, 0.6, None, {}) for verdict in verdicts])

@@ -16,12 +16,12 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from benchmarks.speed.load import Server
+from memesift.home import Home
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Row, Rows
 from memesift.models.cache import MemoryCache
 from memesift.schema.card import ModelCard
 from memesift.scoring.scorer import Scorer
-from memesift.store.home import Home
 
 
 @dataclass

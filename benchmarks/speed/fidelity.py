@@ -4,15 +4,15 @@ import numpy as np
 
 from benchmarks.speed.bench import Bench
 from benchmarks.tables import bootstrapped, print_table, share
-from memesift.decisions.copies import group_copies
-from memesift.decisions.metrics import auroc
-from memesift.decisions.thresholds import decide
+from memesift.home import Home
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Row, Rows
+from memesift.matching.near_duplicates import group_copies
 from memesift.models.cache import MemoryCache
 from memesift.schema.meme import LEARNT
 from memesift.scoring.scorer import Scorer
-from memesift.store.home import Home
+from memesift.stats.metrics import auroc
+from memesift.stats.thresholds import decide
 from memesift.training.evaluate import score_all
 
 _REBATCHED = 64

@@ -13,7 +13,6 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from memesift.decisions.calibration import calibrate
 from memesift.inputs.text import normalise
 from memesift.models.cache import MemoryCache
 from memesift.models.fusion.model import Fusion
@@ -21,10 +20,11 @@ from memesift.models.fusion.pairing import Pairing
 from memesift.models.fusion.prior import read
 from memesift.models.fusion.towers import TowerPair
 from memesift.models.kinds import load_model
-from memesift.models.visualbert import VisualBert, log_odds
+from memesift.models.visualbert.model import VisualBert, log_odds
 from memesift.registry.archive import read_card
 from memesift.schema.meme import PREPROCESSING, Meme, Picture
 from memesift.schema.settings import Settings
+from memesift.stats.calibration import calibrate
 
 # Both runtimes report their use when they are imported. Without that module, OpenVINO takes a stub that sends nothing.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -12,6 +12,7 @@ from PIL import Image
 from safetensors.torch import save_file
 from torch.nn.functional import normalize
 
+from memesift.home import Home
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Rows
 from memesift.models.fusion.hate_encoder import HateEncoder
@@ -19,13 +20,12 @@ from memesift.models.fusion.pairing import PARTS
 from memesift.models.fusion.pretrained import identify
 from memesift.models.fusion.prior import FOLDER, Mix, Prior, PriorSettings
 from memesift.models.fusion.towers import Towers
-from memesift.models.regions.maskrcnn import TorchvisionDetector
+from memesift.models.visualbert.regions.maskrcnn import TorchvisionDetector
 from memesift.schema.meme import Meme, Picture
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.recipes.parts import Pretrained
 from memesift.schema.recipes.visualbert import Schedule, TorchvisionRegions, Transformer, VisualBertRecipe
 from memesift.schema.settings import Settings
-from memesift.store.home import Home
 from memesift.training.starter.scales import measure_scales
 from memesift.training.train import train, untrained_model
 

@@ -4,10 +4,10 @@ import json
 import pytest
 import trustme
 
+from memesift.home import Home
 from memesift.schema.errors import BadInputError
 from memesift.schema.settings import Settings
 from memesift.serving.gateway.server import checked_address
-from memesift.store.home import Home
 from memesift.store.keys import SESSIONS_A_KEY, digest
 from tests.support.commands import run
 

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from memesift.inputs.memes import picture_text
-from memesift.store.matches import matches
+from memesift.store.meme_lookup import matches
 from tests.support import memes
 from tests.support.commands import run
 

@@ -5,7 +5,7 @@ import pytest
 from memesift.inputs import rows
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Rows
-from memesift.store.reviews import Reviews
+from memesift.review.workflow import Reviews
 from memesift.training.datasets import keep_rows, read_lazily
 from tests.support import memes
 from tests.support.commands import killed_at, run

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from memesift.schema.settings import Settings
-from memesift.serving.gateway.access.roles import needed_for_route
+from memesift.serving.auth.roles import needed_for_route
 from tests.deployment.files import ROOT, SERVING, assert_is_a_command, check, load, with_memesift_on_the_path
 
 CPU, CUDA = SERVING / "kubernetes/cpu", SERVING / "kubernetes/cuda"

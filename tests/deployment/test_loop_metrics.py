@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from prometheus_client import CollectorRegistry
 
-from memesift.schema.turn import Run, Turn
+from memesift.schema.retrain import RetrainResult, Run
 from memesift.serving.gateway.loop_metrics import LoopMetrics
 
 
@@ -27,7 +27,7 @@ def test_failed_and_killed_turns_count_until_one_ends_well_but_a_running_one_doe
         run = Run(started_at=datetime.now(UTC), live="1", seed=0, settings={})
         number = home.turns.start(run)
         if ending not in ("killed", "running"):
-            run.turn = None if ending == "failed" else Turn(outcome=ending, reason="")
+            run.turn = None if ending == "failed" else RetrainResult(outcome=ending, reason="")
             home.turns.finish(number, run, None)
     registry = CollectorRegistry()
     with home.lock("turn") if history.endswith("running") else nullcontext():

@@ -6,7 +6,7 @@ import torch
 import yaml
 
 from memesift.models.cache import MemoryCache
-from memesift.models.regions.encoder import open_regions
+from memesift.models.visualbert.regions.encoder import open_regions
 from memesift.schema.errors import ModelError
 from memesift.schema.recipes.visualbert import Detectron2Regions
 from tests.support import maskrcnn_benchmark, memes, tiny
@@ -115,7 +115,7 @@ def test_mmfs_x152_gives_what_maskrcnn_benchmark_computes_and_travels_in_an_arch
 
 
 def test_the_converted_anchors_are_those_that_faster_rcnn_published():
-    from memesift.models.regions.maskrcnn_benchmark import MaskrcnnBenchmarkAnchors
+    from memesift.models.visualbert.regions.maskrcnn_benchmark import MaskrcnnBenchmarkAnchors
 
     generator = MaskrcnnBenchmarkAnchors(sizes=[[128]], aspect_ratios=[[0.5, 1, 2]], strides=[16], offset=0)
     [anchors] = generator([torch.zeros(1, 1, 1, 1)])

@@ -16,7 +16,7 @@ from memesift.models.devices import has_onednn_kernels, native_precisions
 from memesift.models.engine import Engine, Job
 from memesift.models.engine.cuda import Graphed, Passes
 from memesift.models.engine.int8 import Int8Linear, measuring_scales
-from memesift.models.engine.lanes import Lanes
+from memesift.models.engine.thread_pool import ThreadPool
 
 CPU = torch.device("cpu")
 needs_int8 = pytest.mark.skipif(not has_onednn_kernels(), reason="needs an x86 CPU with AVX2")
@@ -124,7 +124,7 @@ def test_a_cpu_takes_any_other_input_alone_and_keeps_the_order():
 def test_lanes_run_side_by_side_and_share_the_threads_out(threads, count):
     before, together = torch.get_num_threads(), threading.Barrier(count, timeout=30)
     try:
-        widths = Lanes(threads).map(lambda _: (together.wait(), torch.get_num_threads())[1], range(count))
+        widths = ThreadPool(threads).map(lambda _: (together.wait(), torch.get_num_threads())[1], range(count))
         assert (widths, torch.get_num_threads()) == ([threads // count] * count, threads)
     finally:
         torch.set_num_threads(before)

@@ -7,9 +7,9 @@ from safetensors.torch import load_file, save_file
 from transformers import BertModel, VisualBertConfig, VisualBertForPreTraining
 
 from memesift.models.cache import MemoryCache
-from memesift.models.pretrained import start_network
-from memesift.models.regions.encoder import open_regions
-from memesift.models.visualbert import VisualBert, log_odds
+from memesift.models.visualbert.model import VisualBert, log_odds
+from memesift.models.visualbert.pretrained import start_network
+from memesift.models.visualbert.regions.encoder import open_regions
 from memesift.schema.errors import ModelError
 from memesift.schema.recipes.visualbert import Transformer
 from memesift.training.recipe_files import load_recipe

@@ -3,12 +3,12 @@ import zipfile
 
 import pytest
 
+from memesift.home import Home
 from memesift.operations import backup
 from memesift.operations.quarantine import quarantine
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
-from memesift.store.home import Home
 from tests.support import memes
 from tests.support.commands import run
 from tests.support.homes import refs, rows

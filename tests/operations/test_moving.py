@@ -1,5 +1,6 @@
 import pytest
 
+from memesift.home import Home
 from memesift.operations import moving
 from memesift.operations.quarantine import quarantine
 from memesift.schema.console import Search
@@ -8,7 +9,6 @@ from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
 from memesift.store.bucket import Bucket
 from memesift.store.files import FOLDERS
-from memesift.store.home import Home
 from tests.support import memes
 from tests.support.commands import run
 from tests.support.homes import refs, rows

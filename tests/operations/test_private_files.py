@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from memesift.home import Home
 from memesift.operations import backup, export
 from memesift.schema.settings import Settings
-from memesift.store.home import Home
 from memesift.store.scratch import remove_abandoned, scratch_folder
 from tests.support import memes
 from tests.support.commands import killed_at, run

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from memesift.operations.search import meme_history, search
 from memesift.schema.console import Search
-from memesift.store.words import searchable
+from memesift.store.text_search import searchable
 from tests.support import memes
 from tests.support.commands import import_labels
 from tests.support.traffic import label, post, recompressed
@@ -35,7 +35,7 @@ def test_posts_are_found_by_ref_words_decision_and_date(home, wanted, refs):
 
 @pytest.mark.parametrize("few", [1, 2000])
 def test_the_index_finds_just_what_reading_every_text_would(home, monkeypatch, few):
-    monkeypatch.setattr("memesift.store.words._FEW", few)
+    monkeypatch.setattr("memesift.store.text_search._FEW", few)
     written = ['a"b"c 猫の写真', "AB%c\\d", "ab_c 'ßa", "NEAR(abc) OR *", "ssa 猫の", "İb/c ☂☂☂", "abc"]
     for text in written:
         post(home, 1, ref=f"post {text}", text=text)

@@ -5,7 +5,7 @@ import pytest
 from memesift.operations import replicas
 from memesift.operations.replicas import report_replica
 from memesift.registry.model_store import add_version, archive_path
-from memesift.schema.turn import Run
+from memesift.schema.retrain import Run
 from memesift.schema.version import Replica
 from tests.support.commands import run
 

@@ -5,10 +5,10 @@ import shutil
 import pytest
 from huggingface_hub import constants
 
+from memesift.home import Home
 from memesift.operations.overview import overview
 from memesift.registry.starter import starter_advice
 from memesift.schema.settings import Settings
-from memesift.store.home import Home
 from tests.store.test_stored_homes import FIXTURES
 from tests.support.commands import import_labels, run
 

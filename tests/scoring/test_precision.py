@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from memesift.decisions import fidelity
+from memesift.home import Home
 from memesift.models.cache import MemoryCache
 from memesift.models.devices import has_onednn_kernels, native_precisions
 from memesift.models.engine import Engine
@@ -14,7 +14,7 @@ from memesift.models.fusion.vocabulary import FileEmbedding
 from memesift.schema.errors import ModelError
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
-from memesift.store.home import Home
+from memesift.stats import fidelity
 from tests.support import memes, tiny_fusion
 from tests.support.commands import run
 

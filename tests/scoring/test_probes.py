@@ -7,7 +7,7 @@ from memesift.models.cache import MemoryCache
 from memesift.models.devices import has_onednn_kernels
 from memesift.models.engine import Engine
 from memesift.models.fusion.towers import Towers
-from memesift.models.visualbert import VisualBert
+from memesift.models.visualbert.model import VisualBert
 from memesift.registry.starter import starter_folder
 from memesift.schema.errors import ModelError
 from memesift.schema.settings import Settings

@@ -14,7 +14,7 @@ from memesift.schema.recipes.parts import Pretrained
 from memesift.schema.verdict import Submission
 from memesift.scoring.explainer import Explainer
 from memesift.scoring.scorer import Scorer
-from memesift.serving.pipeline import Pipeline
+from memesift.serving.worker.pipeline import Pipeline
 from memesift.training.augment import GREY, cutout
 from tests.support import memes, tiny_fusion
 from tests.support.commands import run

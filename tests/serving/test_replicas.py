@@ -8,8 +8,8 @@ from contextlib import ExitStack, suppress
 import httpx
 import pytest
 
+from memesift.home import Home
 from memesift.schema.settings import Settings
-from memesift.store.home import Home
 from tests.support import memes
 from tests.support.commands import import_labels, run
 from tests.support.homes import query

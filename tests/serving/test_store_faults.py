@@ -12,9 +12,9 @@ import grpc
 import psutil
 import pytest
 
+from memesift.home import Home
 from memesift.registry.model_store import add_version, archive_path
 from memesift.schema.settings import Settings
-from memesift.store.home import Home
 from memesift.v1.moderation_pb2 import LabelRequest
 from tests.support import memes
 from tests.support.commands import run

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from alembic.migration import MigrationContext
 
+from memesift.home import Home
 from memesift.schema.errors import HomeError, StoreUnavailableError
 from memesift.store.database import REVISION, open_database, writing
-from memesift.store.home import Home
 from tests.support.homes import differences_from_the_code
 
 

@@ -7,10 +7,10 @@ import pytest
 from alembic.migration import MigrationContext
 from sqlalchemy import JSON, Engine, event, insert, select
 
+from memesift.home import Home
+from memesift.review.sweeps import Sweeps
 from memesift.schema.settings import Settings
 from memesift.store.database import REVISION, open_database
-from memesift.store.home import Home
-from memesift.store.sweeps import Sweeps
 from memesift.store.tables import labels
 from tests.support.homes import differences_from_the_code, empty_database_at
 from tests.support.traffic import label, told

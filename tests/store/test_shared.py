@@ -8,23 +8,24 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from memesift.home import Home
 from memesift.operations.labels import undo_label
 from memesift.operations.quarantine import quarantine
 from memesift.operations.reviews import request_review
+from memesift.operations.upkeep import Upkeep
 from memesift.registry.model_store import add_version, archive_path, verified_archive
+from memesift.review.file_queue import FileMeme
 from memesift.schema.errors import BadInputError, HomeError, ModelError, NotFoundError, StoreUnavailableError
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.review import ReviewRequest
 from memesift.schema.settings import Settings
 from memesift.store.bucket import Bucket
 from memesift.store.database import open_database, writing
-from memesift.store.file_queue import FileMeme
-from memesift.store.home import Home
 from tests.support import servers
 from tests.support.commands import run
 from tests.support.homes import differences_from_the_code, let_days_pass, query, refs
 from tests.support.service import wait_until
-from tests.support.traffic import label, post, sighting, told
+from tests.support.traffic import label, post, scored_meme, told
 
 pytestmark = pytest.mark.usefixtures("shared")
 
@@ -50,10 +51,12 @@ def test_the_migrations_build_the_tables_that_the_code_uses_and_a_newer_database
 
 def test_replicas_that_start_together_queue_a_meme_once_and_give_it_to_one_moderator(replica):
     homes = at_once(replica, range(4))
-    at_once(lambda home: home.traffic.record([sighting(seed, decision="review") for seed in range(10)]), homes)
+    at_once(lambda home: home.traffic.record([scored_meme(seed, decision="review") for seed in range(10)]), homes)
     assert query(homes[0], "SELECT count(*), min(copies) FROM reviews") == [(10, 4)]
     asked = at_once(lambda home: [*iter(lambda: home.questions.ask(home.settings.home.name), None)], homes)
-    assert sorted(question.meme for its in asked for question in its) == sorted(sighting(n).meme.key for n in range(10))
+    assert sorted(question.meme for its in asked for question in its) == sorted(
+        scored_meme(n).meme.key for n in range(10)
+    )
     for its in asked:
         for question in its:
             label(homes[0], question.id, True)
@@ -70,7 +73,7 @@ def test_a_lock_holds_across_replicas_and_dies_with_its_holder(home, tmp_path):
             return False
 
     holding = "with Home(Settings.load()).lock('retrain'): input('held\\n')"
-    code = f"from memesift.store.home import Home, Settings\n{holding}"
+    code = f"from memesift.home import Home, Settings\n{holding}"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         assert holder.stdout.readline() == b"held\n"
         assert "Another retrain is running" in run("--home", tmp_path / "other", "retrain").stderr
@@ -133,7 +136,7 @@ def test_a_bucket_that_is_away_is_found_out_before_the_write_lock_is_taken(home,
     for write in (
         lambda: label(home, verdict, True),
         lambda: request_review(home, ReviewRequest(id=verdict)),
-        lambda: home.file_queue.add([FileMeme(sighting(3).meme, bytes)]),
+        lambda: home.file_queue.add([FileMeme(scored_meme(3).meme, bytes)]),
     ):
         with pytest.raises(StoreUnavailableError, match="The bucket timed out"):
             write()
@@ -143,7 +146,7 @@ def test_the_cap_takes_no_post_as_the_database_is_no_part_of_it(replica):
     post(home := replica("capped", max_disk_gb=1e-9), 1, ref="old")
     label(home, post(home, 2, ref="labelled", decision="review"), True)
     let_days_pass(home, 8)
-    assert home.upkeep.run().over_cap
+    assert Upkeep(home).run().over_cap
     assert refs(home) == {"old", "labelled"}
 
 

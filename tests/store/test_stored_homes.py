@@ -13,6 +13,7 @@ from alembic.config import Config
 from huggingface_hub import constants
 from sqlalchemy import MetaData, create_engine, insert, select, text
 
+from memesift.home import Home
 from memesift.operations.labels import undo_label
 from memesift.operations.reviews import history
 from memesift.schema.console import Search
@@ -20,10 +21,9 @@ from memesift.schema.label import AboutAPost
 from memesift.schema.settings import Settings
 from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer
-from memesift.serving.pipeline import Pipeline
+from memesift.serving.worker.pipeline import Pipeline
 from memesift.store import postgres
 from memesift.store.database import REVISION
-from memesift.store.home import Home
 from memesift.store.keys import digest
 from memesift.store.sqlite import DATABASE
 from tests.support.commands import run

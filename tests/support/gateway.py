@@ -11,13 +11,13 @@ from types import SimpleNamespace
 import grpc
 import httpx
 
+from memesift.home import Home
 from memesift.schema.settings import Settings
 from memesift.schema.verdict import Verdict
-from memesift.serving.gateway.access.door import Door
-from memesift.serving.gateway.rpc import RpcServer
+from memesift.serving.auth.context import AccessContext
 from memesift.serving.gateway.server import http_server
 from memesift.serving.gateway.service import Service
-from memesift.store.home import Home
+from memesift.serving.grpc.server import RpcServer
 from memesift.v1.moderation_pb2_grpc import ModerationServiceStub
 from tests.support.service import wait_until
 
@@ -44,10 +44,10 @@ def gateway(folder, **settings):
     """What it gives has `scored`, the memes that reached the queue, and `go`, which holds them there while clear."""
     home = Home(Settings.load(home=folder, **settings))
     service = Service(home)
-    door, listener = Door(service), socket.create_server(("127.0.0.1", 0))
+    access, listener = AccessContext(service), socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    http = http_server(service, door, None)
-    running = SimpleNamespace(home=home, service=service, door=door, scored=[], go=threading.Event())
+    http = http_server(service, access, None)
+    running = SimpleNamespace(home=home, service=service, access=access, scored=[], go=threading.Event())
     running.go.set()
 
     async def classify(items):
@@ -58,9 +58,9 @@ def gateway(folder, **settings):
         return [item if hasattr(item, "error") else allowed(id=uuid.uuid4().hex, ref=item.ref) for item in items]
 
     async def serve():
-        rpc = RpcServer(service, door, "127.0.0.1:0", None, stopping := asyncio.Event())
+        rpc = RpcServer(service, access, "127.0.0.1:0", None, stopping := asyncio.Event())
         running.grpc_port = rpc.port
-        following, answering = asyncio.create_task(door.keyring.follow()), asyncio.create_task(rpc.serve(0))
+        following, answering = asyncio.create_task(access.keyring.follow()), asyncio.create_task(rpc.serve(0))
         await http.serve([listener])
         stopping.set()
         await answering

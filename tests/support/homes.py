@@ -15,7 +15,7 @@ from sqlalchemy import MetaData, create_engine, select, text
 
 from memesift.store.bucket import Bucket
 from memesift.store.tables import Utc, metadata
-from tests.support.traffic import sighting
+from tests.support.traffic import scored_meme
 
 _days_older = Counter()  # by an object's URL
 
@@ -103,7 +103,7 @@ def let_objects_age(monkeypatch):
 
 def post_with_features(home, seed, **more):
     """With those of a further view, of its text and of a window. Returns the sighting."""
-    seen = sighting(seed, **more)
+    seen = scored_meme(seed, **more)
     picture, text = seen.meme.picture.digest, seen.meme.text_digest
     keys = [f"picture/{picture}", f"picture/{picture}-1", f"text/{text}", f"text-int8/{text}-0f3a"]
     home.traffic.record([seen := replace(seen, features=dict.fromkeys(keys, np.ones(2, np.float32)))])

@@ -7,25 +7,25 @@ import numpy as np
 from memesift.inputs.memes import decode_meme
 from memesift.operations.labels import give_label
 from memesift.operations.reviews import history, request_review
+from memesift.review.admission import ScoredMeme
 from memesift.schema.event import Event
 from memesift.schema.label import AboutAPost, LabelRequest
 from memesift.schema.review import ReviewRequest
 from memesift.schema.verdict import Submission, Verdict
-from memesift.store.keeping import Sighting
 from tests.support import memes
 
 
-def sighting(seed, pseudo_label=None, decision="allow", text="Hello", score=0.5, ref=None, image=None):
+def scored_meme(seed, pseudo_label=None, decision="allow", text="Hello", score=0.5, ref=None, image=None):
     submission = Submission(image=image or memes.picture(seed), text=text, ref=ref)
     meme = decode_meme(submission)
     verdict = Verdict(id=uuid.uuid4().hex, ref=ref, score=score, hateful=True, decision=decision, model_version="1")
     features = {f"encoder/{meme.picture.digest}": np.full((2, 3), seed, dtype=np.float32)}
-    return Sighting(submission, meme, verdict, 0.999, pseudo_label, features)
+    return ScoredMeme(submission, meme, verdict, 0.999, pseudo_label, features)
 
 
 def post(home, seed, **more):
     """Returns the verdict's id."""
-    seen = sighting(seed, **more)
+    seen = scored_meme(seed, **more)
     home.traffic.record([seen])
     return seen.verdict.id
 

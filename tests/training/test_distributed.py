@@ -19,15 +19,15 @@ import torch
 import torch.distributed.run
 
 from memesift.cli.app import main
+from memesift.home import Home
 from memesift.inputs.memes import decode_meme
 from memesift.models.devices import pick_device
 from memesift.models.fusion.towers import BuiltTowers
 from memesift.schema.errors import BadInputError
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
-from memesift.store.home import Home
 from memesift.training import fit
-from memesift.training.distributed import joining
+from memesift.training.distributed import rendezvous as joining
 from memesift.training.visualbert import fit as fitting
 from tests.support import memes, tiny, tiny_fusion
 from tests.support.commands import Ran, run

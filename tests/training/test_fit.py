@@ -4,11 +4,11 @@ import torch
 
 from memesift.inputs.memes import decode_meme
 from memesift.models.cache import MemoryCache
-from memesift.models.regions.encoder import open_regions
-from memesift.models.visualbert import VisualBert, log_odds
+from memesift.models.visualbert.model import VisualBert, log_odds
+from memesift.models.visualbert.regions.encoder import open_regions
 from memesift.schema.meme import Example
 from memesift.schema.verdict import Submission
-from memesift.training.distributed.team import ALONE
+from memesift.training.distributed.context import ALONE
 from memesift.training.recipe_files import load_recipe
 from memesift.training.visualbert import fit as fitting
 from tests.support import memes

@@ -10,7 +10,6 @@ import sentencepiece
 from PIL import Image
 from transformers import SiglipTokenizer
 
-from memesift.decisions.metrics import auroc
 from memesift.inputs.memes import decode_meme
 from memesift.models.fusion.prior import Prior
 from memesift.models.fusion.towers import BuiltTowers, Towers
@@ -19,6 +18,7 @@ from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.recipes.parts import Pretrained
 from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer
+from memesift.stats.metrics import auroc
 from memesift.training.fit import fit_model
 from memesift.training.train import untrained_model
 from tests.support import memes, tiny_fusion

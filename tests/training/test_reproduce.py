@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from memesift.decisions.copies import Pictures
+from memesift.matching.near_duplicates import Pictures
 from memesift.schema.errors import BadInputError
 from memesift.training.paper import stages
 from memesift.training.paper.data import read_data

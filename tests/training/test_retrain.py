@@ -9,27 +9,27 @@ import psutil
 import pytest
 import yaml
 
-from memesift.operations.turns import latest_turns
+from memesift.operations.retrain_runs import latest_turns
 from memesift.operations.versions import promote
 from memesift.registry.model_store import add_version
-from memesift.schema.turn import Comparison
+from memesift.schema.retrain import Comparison
 from memesift.scoring.scorer import Scorer
 from memesift.training.augment import GREY, cutout
-from memesift.training.loop import turn as turns
-from memesift.training.loop.mentions import read_mentions
 from memesift.training.recipe_files import read_config
+from memesift.training.retrain import run as turns
+from memesift.training.retrain.identity_bias import read_mentions
 from memesift.training.starter.sentences import Frames, fill
 from tests.support import memes
 from tests.support.commands import import_labels, run
 from tests.support.service import have_ended, wait_until
-from tests.support.traffic import sighting
+from tests.support.traffic import scored_meme
 from tests.training.test_starter import ROOT
 
 NEW = range(300, 400)
 
 
 def log_candidates(home, seeds):
-    home.traffic.record([sighting(seed, memes.is_hateful(seed), text=memes.caption(seed)) for seed in seeds])
+    home.traffic.record([scored_meme(seed, memes.is_hateful(seed), text=memes.caption(seed)) for seed in seeds])
 
 
 def retrain(*arguments):
@@ -175,7 +175,7 @@ def test_a_turn_shows_as_running_and_then_as_stopped_by_ctrl_c(weak, monkeypatch
         assert latest_turns(weak, 1)[0].error is None
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(turns._Turn, "take", take)
+    monkeypatch.setattr(turns._Retrain, "take", take)
     with pytest.raises(KeyboardInterrupt):
         turns.retrain(weak)
     assert "failed: It was killed or stopped" in run("models", "runs").ok()

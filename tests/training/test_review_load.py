@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+from memesift.home import Home
 from memesift.operations.overview import overview
 from memesift.registry import archive
 from memesift.registry.model_store import add_version, archive_path
@@ -12,8 +13,7 @@ from memesift.schema.card import Thresholds
 from memesift.schema.settings import Settings
 from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer
-from memesift.serving.pipeline import Pipeline
-from memesift.store.home import Home
+from memesift.serving.worker.pipeline import Pipeline
 from tests.support import memes
 from tests.support.commands import import_labels, run
 from tests.support.homes import let_days_pass

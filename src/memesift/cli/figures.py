@@ -26,7 +26,7 @@ def describe_precisions(card: "ModelCard") -> str:
 
 
 def describe_decisions(card: "ModelCard", settings: "Settings") -> str:
-    from memesift.decisions.thresholds import outlook, policy_in_force, thresholds_in_force
+    from memesift.stats.thresholds import outlook, policy_in_force, thresholds_in_force
 
     base_rate, thresholds = policy_in_force(card.recipe, settings).base_rate, thresholds_in_force(card, settings)
     like = "the sample taken when it was trained" if card.traffic_shares else "the held-out memes"

@@ -43,7 +43,8 @@ def forget(
     if not (ids or more_ids or refs or senders):
         raise typer.BadParameter("Say which posts, by an id, with --ref or with --sender.")
 
-    from memesift.operations.erasing import forget
+    from memesift.operations.erasure.commands import forget
+    from memesift.operations.erasure.steps import Forgetting
     from memesift.schema.erasure import ErasureRequest
     from memesift.schema.verdict import storable
 
@@ -52,7 +53,7 @@ def forget(
 
     home = options.open_home()
     request = ErasureRequest(ids=names(ids, more_ids), refs=names(refs), senders=names(senders), copies=copies)
-    found, scrubbed = (home.forgetting.preview(request), False) if dry_run else forget(home, request)
+    found, scrubbed = (Forgetting(home).preview(request), False) if dry_run else forget(home, request)
     if as_json:
         print(json.dumps(found.model_dump() | {"scrubbed": scrubbed, "dry_run": dry_run}))
     else:
@@ -85,7 +86,7 @@ def tidy(
     as_json: options.Json = False,
 ) -> None:
     """Enforce retention and the disk cap now. `serve` and `retrain` do so by themselves."""
-    from memesift.operations.erasing import tidy
+    from memesift.operations.erasure.commands import tidy
 
     done = tidy(options.open_home(), rewrite=rewrite)
     summary = f"Deleted {done.posts} posts and {done.pictures} pictures. The home holds {done.used_gb:.3g} GB."

@@ -125,7 +125,7 @@ def runs(
     as_json: options.Json = False,
 ) -> None:
     """List the loop's turns, the oldest first."""
-    from memesift.operations.turns import latest_turns
+    from memesift.operations.retrain_runs import latest_turns
 
     found = latest_turns(options.open_home(), last)
     if as_json:

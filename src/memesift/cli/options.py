@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from memesift.home import Home
     from memesift.inputs.columns import Layout
     from memesift.inputs.places import Place
-    from memesift.store.home import Home
 
 
 def _time(text: str) -> datetime:
@@ -71,9 +71,9 @@ def interval(text: str | None, flag: str) -> float | None:
 
 
 def open_home(patience: float = 60, **flags: Any) -> "Home":
+    from memesift.home import Home
     from memesift.registry.starter import adopt_starter
     from memesift.schema.settings import Settings
-    from memesift.store.home import Home
 
     home = Home(Settings.load(**flags), patience)
     adopt_starter(home)

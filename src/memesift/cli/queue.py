@@ -15,8 +15,8 @@ def queue(
 ) -> None:
     """Put a file's memes in the review queue, to be asked when nothing else waits."""
     from memesift.inputs.datafile import Rows
+    from memesift.review.file_queue import FileMeme
     from memesift.scoring.coverage import coverage
-    from memesift.store.file_queue import FileMeme
     from memesift.training.datasets import read_lazily
 
     rows = Rows(file, options.layout(images, columns), labelled=False)

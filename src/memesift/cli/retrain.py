@@ -8,7 +8,7 @@ import typer
 from memesift.cli import options
 
 if TYPE_CHECKING:
-    from memesift.schema.turn import Turn
+    from memesift.schema.retrain import RetrainResult
 
 
 def retrain(
@@ -40,13 +40,13 @@ def retrain(
                 signal.pause()
 
     from memesift.inputs.datafile import Rows
-    from memesift.training.loop.turn import retrain
+    from memesift.training.retrain.run import retrain
 
     turn = retrain(home, Rows(pool, layout, labelled=False) if pool else None, dry_run=dry_run)
     print(turn.model_dump_json() if as_json else _describe(turn))
 
 
-def _describe(turn: "Turn") -> str:
+def _describe(turn: "RetrainResult") -> str:
     selection, subject = turn.selection, f" version {turn.version}" if turn.version else ""
     lines = [f"{turn.outcome.capitalize()}{subject}. {turn.reason}"]
     if turn.waiting:

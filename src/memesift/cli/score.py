@@ -10,11 +10,11 @@ import typer
 from memesift.cli import options
 
 if TYPE_CHECKING:
+    from memesift.home import Home
     from memesift.inputs.columns import Layout
     from memesift.inputs.places import Place
     from memesift.schema.version import Version
     from memesift.scoring.batch import BatchEngine
-    from memesift.store.home import Home
 
 
 class _Cluster(NamedTuple):

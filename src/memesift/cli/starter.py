@@ -14,8 +14,8 @@ def build_starter(
     out: Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="Where the starter is written.")],
 ) -> None:
     """Build a starter model. After a kill, the same command resumes."""
+    from memesift.home import Home
     from memesift.schema.settings import Settings
-    from memesift.store.home import Home
     from memesift.training.recipe_files import read_config
     from memesift.training.starter.build import build
     from memesift.training.starter.config import StarterConfig

@@ -12,7 +12,7 @@ from memesift.cli.figures import describe, describe_decisions
 if TYPE_CHECKING:
     from memesift.schema.settings import Settings
     from memesift.schema.version import Version
-    from memesift.training.distributed.team import Team
+    from memesift.training.distributed.context import DistributedContext
 
 
 class TrainCommand(TyperCommand):
@@ -78,7 +78,7 @@ def train(
         *train_rows, val_rows = (Rows(path, layout, labelled=True) for path in [*train_files, val])
         home = options.open_home(allow_pickle=allow_pickle or None)
 
-        from memesift.training.distributed.team import ALONE
+        from memesift.training.distributed.context import ALONE
         from memesift.training.train import train
 
         team = team or ALONE
@@ -87,7 +87,7 @@ def train(
 
 
 @contextmanager
-def _launched_team() -> Iterator["Team | None"]:
+def _launched_team() -> Iterator["DistributedContext | None"]:
     """None without a launcher, so that a mistake in the arguments is told before PyTorch is imported."""
     from memesift.schema.errors import BadInputError
     from memesift.training.distributed.launcher import is_launched, warn_if_left_alone
@@ -97,7 +97,7 @@ def _launched_team() -> Iterator["Team | None"]:
         yield None
         return
 
-    from memesift.training.distributed.joining import joined
+    from memesift.training.distributed.rendezvous import joined
 
     with joined() as team:
         try:

@@ -10,7 +10,7 @@ from memesift.models.cache import FeatureCache, Features
 from memesift.models.devices import native_precisions
 from memesift.models.fusion.model import Fusion
 from memesift.models.fusion.pairing import unit
-from memesift.models.visualbert import VisualBert
+from memesift.models.visualbert.model import VisualBert
 from memesift.schema.card import Precision
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Meme

@@ -12,13 +12,13 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from memesift import __version__
+from memesift.home import UPKEEP, Home
 from memesift.registry.model_store import LOCK, verified_archive
 from memesift.schema.errors import BadInputError, HomeError, ModelError
 from memesift.schema.settings import FILE_NAME, Settings
 from memesift.store.blobs import make_private
 from memesift.store.database import REVISION
 from memesift.store.files import ARCHIVES, PICTURES, VAULT, digest_of
-from memesift.store.home import UPKEEP, Home
 from memesift.store.scratch import scratch_folder
 from memesift.store.sqlite import DATABASE, copy_read_only
 

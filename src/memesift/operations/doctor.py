@@ -15,6 +15,7 @@ from typing import Any, Literal, NamedTuple
 
 from huggingface_hub import constants
 
+from memesift.home import Home
 from memesift.inputs.hub import find_copy
 from memesift.registry.archive import read_card
 from memesift.registry.model_store import verified_archive
@@ -23,7 +24,6 @@ from memesift.schema.card import ModelCard
 from memesift.schema.errors import BadInputError, HomeError, MemesiftError, ModelError
 from memesift.schema.meme import PREPROCESSING
 from memesift.schema.settings import FILE_NAME, Settings
-from memesift.store.home import Home
 from memesift.store.sqlite import DATABASE
 
 Status = Literal["ok", "warning", "failed", "skipped"]

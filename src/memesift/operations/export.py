@@ -8,11 +8,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memesift.home import Home
 from memesift.inputs.cells import MARK, as_exact_row
 from memesift.schema.meme import Meme
 from memesift.schema.words import words_of
 from memesift.store.blobs import make_private
-from memesift.store.home import Home
 from memesift.store.scratch import scratch_folder
 
 Fields = dict[str, Any]

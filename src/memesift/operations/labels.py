@@ -5,17 +5,17 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memesift.decisions.labels import for_the_post
-from memesift.decisions.matching import same_meme
-from memesift.decisions.overlap import find_overlap, mixed
+from memesift.home import Home
 from memesift.inputs.pictures import decode_picture
+from memesift.matching.label_rules import same_meme
+from memesift.matching.overlap import find_overlap, mixed
+from memesift.review.labels import NewLabel
+from memesift.review.precedence import for_the_post
+from memesift.review.previews import posts_freed_by
 from memesift.schema.errors import BadInputError, NotFoundError
 from memesift.schema.label import AboutAMeme, Label, LabelReceipt, LabelRequest, Source
 from memesift.schema.meme import Example, Meme
-from memesift.store.home import Home
-from memesift.store.labels import NewLabel
-from memesift.store.previews import posts_freed_by
-from memesift.store.queue import Subject
+from memesift.store.review_tasks import Subject
 
 log = logging.getLogger(__name__)
 

@@ -9,6 +9,7 @@ from tempfile import mkdtemp
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
+from memesift.home import Home
 from memesift.schema.errors import BadInputError, HomeError, StoreUnavailableError
 from memesift.schema.settings import Settings
 from memesift.store.audit_log import note
@@ -16,7 +17,6 @@ from memesift.store.bucket import Bucket
 from memesift.store.copying import copy_rows, is_empty
 from memesift.store.database import open_database, writing
 from memesift.store.files import ARCHIVES, FOLDERS, digest_of
-from memesift.store.home import Home
 from memesift.store.sqlite import DATABASE
 
 log = logging.getLogger(__name__)

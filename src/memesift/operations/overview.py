@@ -2,15 +2,15 @@
 
 from datetime import UTC, datetime, timedelta
 
-from memesift.decisions.thresholds import CUTS, outlook, policy_in_force, thresholds_in_force
-from memesift.operations.turns import latest_turns
+from memesift.home import Home
+from memesift.operations.retrain_runs import latest_turns
 from memesift.operations.version_states import version_states
 from memesift.operations.versions import fallback
 from memesift.registry.starter import starter_advice
 from memesift.schema.card import ModelCard
 from memesift.schema.overview import Cut, Dial, Overview, VersionSummary
 from memesift.schema.version import State, Version
-from memesift.store.home import Home
+from memesift.stats.thresholds import CUTS, outlook, policy_in_force, thresholds_in_force
 
 _RUNS = 10
 _REAL_TRAFFIC, _SUPPOSED_TRAFFIC = 100, 10_000  # memes a day

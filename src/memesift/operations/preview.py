@@ -1,9 +1,9 @@
 """Showing a reviewer what stands, and what each label would change, before they give one."""
 
+from memesift.home import Home
 from memesift.operations.labels import subject_of
+from memesift.review import previews
 from memesift.schema.preview import Preview, PreviewRequest
-from memesift.store import previews
-from memesift.store.home import Home
 
 
 def preview(home: Home, request: PreviewRequest) -> Preview:

@@ -1,9 +1,9 @@
 """Putting a picture in quarantine."""
 
+from memesift.home import Home
 from memesift.operations.labels import subject_of
 from memesift.schema.errors import BadInputError
 from memesift.schema.quarantine import Quarantine, QuarantineRequest
-from memesift.store.home import Home
 
 
 def quarantine(home: Home, request: QuarantineRequest) -> Quarantine:

@@ -4,9 +4,9 @@ import logging
 import time
 from contextlib import suppress
 
+from memesift.home import Home
 from memesift.schema.errors import StoreUnavailableError
 from memesift.schema.version import Replica
-from memesift.store.home import Home
 
 log = logging.getLogger(__name__)
 

@@ -1,12 +1,12 @@
 """Reports and appeals, and a verdict's history."""
 
-from memesift.decisions.labels import for_the_post, is_on_the_post
+from memesift.home import Home
 from memesift.operations.labels import as_sent_again
+from memesift.review.precedence import for_the_post, is_on_the_post
 from memesift.schema.errors import NotFoundError, QuarantinedError
 from memesift.schema.label import ANONYMOUS, AboutAPost, History
 from memesift.schema.meme import Meme
 from memesift.schema.review import QueueState, ReviewReceipt, ReviewRequest
-from memesift.store.home import Home
 
 
 def request_review(home: Home, request: ReviewRequest) -> ReviewReceipt:

@@ -3,13 +3,13 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from memesift.decisions.labels import for_the_meme, for_the_post
+from memesift.home import Home
+from memesift.review.precedence import for_the_meme, for_the_post
 from memesift.schema.console import Hit, Hits, MemeHistory, Scored, Search
 from memesift.schema.errors import QuarantinedError
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import Verdict
 from memesift.schema.words import words_of
-from memesift.store.home import Home
 
 _A_PAGE, _SCORES = 20, 50
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from memesift.home import Home
 from memesift.operations.replicas import running_replicas
 from memesift.schema.version import Replica, State, Version
-from memesift.store.home import Home
 
 
 class States(NamedTuple):

@@ -1,10 +1,10 @@
 """Changing which version is live, and deleting old ones."""
 
+from memesift.home import Home
 from memesift.registry.model_store import LOCK, check_can_serve, delete_archive, verified_archive
 from memesift.schema.card import is_starter
 from memesift.schema.errors import HomeError
 from memesift.schema.version import Version, VersionChangedError
-from memesift.store.home import Home
 
 
 def promote(home: Home, version: str, *, live: str | None = None) -> Version:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from memesift.home import Home
 from memesift.registry import archive
 from memesift.schema.card import ModelCard
 from memesift.schema.errors import BadInputError, ModelError
@@ -10,7 +11,6 @@ from memesift.schema.meme import Example
 from memesift.schema.recipes import Recipe, reads_precomputed_features
 from memesift.schema.version import Version
 from memesift.store.files import ARCHIVES
-from memesift.store.home import Home
 
 LOCK = "versions"
 """Held while a version is added, made live or pruned."""

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from memesift.home import Home
 from memesift.registry import archive
 from memesift.registry.model_store import LOCK, store_version
 from memesift.schema.card import STARTER, ModelCard, is_starter
 from memesift.schema.errors import ModelError
 from memesift.schema.recipes import builds_on_the_starter
 from memesift.schema.version import Version
-from memesift.store.home import Home
 
 _IN_A_CLONE = Path(__file__).parents[3] / "model_store" / "starter"
 _IN_THE_WHEEL = Path(__file__).with_name("starter_model")

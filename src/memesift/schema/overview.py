@@ -5,8 +5,8 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from memesift.schema.card import Evaluation, Thresholds
+from memesift.schema.retrain import Run
 from memesift.schema.review import Audit
-from memesift.schema.turn import Run
 from memesift.schema.version import State
 
 

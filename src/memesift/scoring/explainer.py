@@ -5,13 +5,13 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
+from memesift.home import Home
 from memesift.models.cache import Features
 from memesift.models.kinds import directions
 from memesift.schema.explanation import Explanation, Precedent
 from memesift.schema.meme import Meme
 from memesift.schema.words import words_of
 from memesift.scoring.scorer import Scorer
-from memesift.store.home import Home
 
 _SHOWN = 4
 _COMPARED = 5000  # of the latest labels

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memesift.client.items import Item, PictureSource, fields_of, refusal_of
+from memesift.home import Home
 from memesift.inputs.memes import decode_meme
 from memesift.registry.starter import adopt_starter
 from memesift.schema.errors import MemesiftError
 from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
 from memesift.schema.verdict import Refusal, Submission, Verdict
-from memesift.store.home import Home
 
 
 class _Decoded(NamedTuple):

@@ -11,8 +11,7 @@ import numpy as np
 import torch
 from scipy.special import expit
 
-from memesift.decisions.calibration import calibrate
-from memesift.decisions.thresholds import HATEFUL_FROM, decide, thresholds_in_force
+from memesift.home import Home
 from memesift.inputs.readings import NO_READER, MemeReader
 from memesift.models.cache import FeatureCache, Features, MemoryCache
 from memesift.models.devices import pick_device
@@ -28,7 +27,8 @@ from memesift.schema.verdict import Verdict, VerdictWarning
 from memesift.scoring.coverage import coverage
 from memesift.scoring.probes import Probes
 from memesift.scoring.wordings import highest_logits
-from memesift.store.home import Home
+from memesift.stats.calibration import calibrate
+from memesift.stats.thresholds import HATEFUL_FROM, decide, thresholds_in_force
 
 log = logging.getLogger(__name__)
 

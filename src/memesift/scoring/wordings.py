@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from memesift.models.cache import Features
 from memesift.models.kinds import Model
-from memesift.models.worst import worst
+from memesift.models.max_pooling import worst
 from memesift.schema.meme import Meme
 
 

@@ -10,15 +10,15 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Engine, Row, bindparam, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
-from memesift.decisions.matching import words_lookup
 from memesift.inputs.memes import make_meme, picture_text, with_reading
 from memesift.inputs.pictures import known_picture, read_again
+from memesift.matching.label_rules import words_lookup
 from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme, PictureText
 from memesift.store.database import among, writing
 from memesift.store.files import PictureFiles
 from memesift.store.tables import labels, memes
-from memesift.store.words import add_texts, replace_text
+from memesift.store.text_search import add_texts, replace_text
 
 KeptFor = Literal["training", "candidate", "flagged", "sample", "report", "nothing"]
 """`training` lasts while a label or a version needs it, and the others for a time. `nothing` is yet to be deleted."""

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine, Row, Select, bindparam, func, select
 
+from memesift.review.overrides import quarantined
 from memesift.schema.console import Search
 from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import Verdict
 from memesift.store.database import among, between
-from memesift.store.matches import rows_about
+from memesift.store.meme_lookup import rows_about
 from memesift.store.memes import MEME_COLUMNS, Memes
-from memesift.store.rulings import quarantined
 from memesift.store.tables import memes, verdicts
-from memesift.store.words import has_words
+from memesift.store.text_search import has_words
 
 _POSTS = select(verdicts, *MEME_COLUMNS).join(memes)
 _MEMES = select(memes.c.key.label("meme"), memes.c.lookup, *MEME_COLUMNS)

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, Row, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
+from memesift.review.overrides import quarantined
 from memesift.schema.card import STARTER
 from memesift.schema.errors import BadInputError, HomeError, NoModelError
 from memesift.schema.meme import LEARNT, Example
@@ -16,7 +17,6 @@ from memesift.schema.version import Version
 from memesift.store.audit_log import note
 from memesift.store.database import writing
 from memesift.store.memes import Memes
-from memesift.store.rulings import quarantined
 from memesift.store.tables import examples, memes, promotions, versions
 
 

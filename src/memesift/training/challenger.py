@@ -12,19 +12,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memesift import __version__
-from memesift.decisions.calibration import calibrate, fit_calibration
-from memesift.decisions.metrics import evaluate
-from memesift.decisions.thresholds import choose_thresholds, count_scores
+from memesift.home import Home
 from memesift.models.kinds import Model, fast_precisions
 from memesift.schema.card import DataFile, ExampleCount, ModelCard
 from memesift.schema.meme import Example, LabelSource, Split
 from memesift.schema.recipes import Recipe, builds_on_the_starter, reads_precomputed_features
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer, precision_in_force
-from memesift.store.home import Home
+from memesift.stats.calibration import calibrate, fit_calibration
+from memesift.stats.metrics import evaluate
+from memesift.stats.thresholds import choose_thresholds, count_scores
 from memesift.training.datasets import count_validation_copies
-from memesift.training.distributed.orders import give_order
-from memesift.training.distributed.team import ALONE, Team
+from memesift.training.distributed.context import ALONE, DistributedContext
+from memesift.training.distributed.job_spec import give_order
 from memesift.training.evaluate import evaluate_examples
 from memesift.training.fidelity import check_precisions
 from memesift.training.fit import Fitted, fit_model
@@ -62,7 +62,7 @@ def trained(
     examples: Sequence[Example],
     files: list[DataFile],
     parent: str | None = None,
-    team: Team = ALONE,
+    team: DistributedContext = ALONE,
 ) -> Iterator[Challenger]:
     """The run's checkpoints last until the block ends well, so the same call resumes after any failure."""
     run = fingerprint(model.recipe, model.encoder.identity, examples)

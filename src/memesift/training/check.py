@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from memesift.decisions.overlap import Overlap, count_shared, find_overlap, mixed
 from memesift.inputs.datafile import BadRow, Rows
 from memesift.inputs.text import normalise
+from memesift.matching.overlap import Overlap, count_shared, find_overlap, mixed
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import storable

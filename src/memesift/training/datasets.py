@@ -9,16 +9,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from memesift.decisions.copies import Pictures, are_copies, group_copies, hold_out
+from memesift.home import Home
 from memesift.inputs.datafile import BadRow, Row, Rows
 from memesift.inputs.readings import NO_READER, MemeReader
+from memesift.matching.near_duplicates import Pictures, are_copies, group_copies, hold_out
 from memesift.registry.archive import sha256
 from memesift.schema.card import DataFile
 from memesift.schema.errors import BadInputError, MissingPictureError
 from memesift.schema.meme import LEARNT, Example, Meme
 from memesift.schema.recipes import Recipe
 from memesift.scoring.progress import track
-from memesift.store.home import Home
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from memesift.decisions.comparison import Difference, difference
-from memesift.decisions.copies import group_copies
-from memesift.decisions.metrics import evaluate
+from memesift.home import Home
 from memesift.inputs.datafile import Row, Rows
+from memesift.matching.near_duplicates import group_copies
 from memesift.schema.card import Evaluation, Thresholds
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
@@ -20,7 +19,8 @@ from memesift.schema.version import Version
 from memesift.scoring.files import ScoredRow, score_rows
 from memesift.scoring.progress import track
 from memesift.scoring.scorer import Score, Scorer
-from memesift.store.home import Home
+from memesift.stats.comparison import Difference, difference
+from memesift.stats.metrics import evaluate
 from memesift.training.datasets import is_barred
 
 _AT_ONCE = 256

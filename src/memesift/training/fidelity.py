@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memesift.decisions.fidelity import fidelity
 from memesift.schema.card import Fidelity, Precision
 from memesift.schema.errors import ModelError
 from memesift.schema.meme import Example
 from memesift.scoring.scorer import Scorer
+from memesift.stats.fidelity import fidelity
 from memesift.training.evaluate import score_all
 
 log = logging.getLogger(__name__)

@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from memesift.models.fusion.model import Fusion
 from memesift.models.kinds import Model
-from memesift.models.visualbert import VisualBert
+from memesift.models.visualbert.model import VisualBert
 from memesift.schema.card import Checkpoint
 from memesift.schema.meme import Example, Meme
 from memesift.schema.recipes import Recipe
 from memesift.scoring.progress import track
 from memesift.scoring.wordings import highest_logits
 from memesift.training.augment import cutout
-from memesift.training.distributed.team import ALONE, Team
+from memesift.training.distributed.context import ALONE, DistributedContext
 from memesift.training.fusion.fit import extract, fit_head, group_for_folds
 from memesift.training.visualbert.fit import fit
 
@@ -37,7 +37,7 @@ class Fitted(NamedTuple):
     checkpoints: list[Checkpoint]
 
 
-def fit_model(model: Model, examples: Sequence[Example], folder: Path, team: Team = ALONE) -> Fitted:
+def fit_model(model: Model, examples: Sequence[Example], folder: Path, team: DistributedContext = ALONE) -> Fitted:
     """A long fit keeps its checkpoints in `folder`. The rest of `team` must `take_part`."""
     if isinstance(model, VisualBert):
         checkpoints = _fine_tune(model, examples, folder, team)
@@ -49,7 +49,7 @@ def fit_model(model: Model, examples: Sequence[Example], folder: Path, team: Tea
     return _fusion(model, examples)
 
 
-def take_part(model: Model, examples: Sequence[Example], team: Team) -> None:
+def take_part(model: Model, examples: Sequence[Example], team: DistributedContext) -> None:
     """A follower's side of `fit_model`."""
     if isinstance(model, VisualBert):
         _fine_tune(model, examples, None, team)
@@ -66,7 +66,9 @@ def _fusion(model: Fusion, examples: Sequence[Example]) -> Fitted:
     return Fitted([example.meme for example in train if not example.is_pseudo], logits[trusted], hateful[trusted], [])
 
 
-def _fine_tune(model: VisualBert, examples: Sequence[Example], folder: Path | None, team: Team) -> list[Checkpoint]:
+def _fine_tune(
+    model: VisualBert, examples: Sequence[Example], folder: Path | None, team: DistributedContext
+) -> list[Checkpoint]:
     _cache_features(model, examples, team)
     examples = [replace(example, meme=_as_learnt(example, model.recipe)) for example in examples]
     train, holdout = ([example for example in examples if example.split == split] for split in ("train", "holdout"))
@@ -74,7 +76,7 @@ def _fine_tune(model: VisualBert, examples: Sequence[Example], folder: Path | No
     return fit(model, train, holdout, folder, team)
 
 
-def _cache_features(model: Model, examples: Sequence[Example], team: Team) -> None:
+def _cache_features(model: Model, examples: Sequence[Example], team: DistributedContext) -> None:
     """Each process extracts a share. Memes with one picture go to one process, so that it is encoded once."""
     by_picture = defaultdict(list)
     for meme in (_as_learnt(example, model.recipe) for example in examples):

@@ -2,25 +2,25 @@
 
 from collections.abc import Sequence
 
-from memesift.decisions.thresholds import policy_in_force
+from memesift.home import Home
 from memesift.inputs.datafile import Rows
 from memesift.models.devices import pick_device
 from memesift.models.fusion.model import Fusion
 from memesift.models.kinds import Model, fast_precisions
-from memesift.models.regions.encoder import open_regions
-from memesift.models.visualbert import VisualBert
+from memesift.models.visualbert.model import VisualBert
+from memesift.models.visualbert.regions.encoder import open_regions
 from memesift.registry.model_store import LOCK, add_version, check_can_serve
 from memesift.registry.starter import starter_folder
 from memesift.schema.errors import BadInputError
 from memesift.schema.recipes import Recipe
 from memesift.schema.version import Version
 from memesift.scoring.scorer import Scorer
-from memesift.store.home import Home
+from memesift.stats.thresholds import policy_in_force
 from memesift.training.challenger import trained
 from memesift.training.datasets import keep_training_data, read_labelled
+from memesift.training.distributed.context import ALONE, DistributedContext
+from memesift.training.distributed.job_spec import dismiss
 from memesift.training.distributed.launcher import refuse_launcher
-from memesift.training.distributed.orders import dismiss
-from memesift.training.distributed.team import ALONE, Team
 
 
 def train(
@@ -31,7 +31,7 @@ def train(
     *,
     publish: bool,
     skip_bad_rows: bool = False,
-    team: Team = ALONE,
+    team: DistributedContext = ALONE,
 ) -> Version:
     """The rest of `team` must be following."""
     if publish:

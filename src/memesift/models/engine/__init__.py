@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from memesift.models.cache import Features
 from memesift.models.devices import native_precisions
 from memesift.models.engine import cuda, int8, layers
-from memesift.models.engine.lanes import lanes
+from memesift.models.engine.thread_pool import thread_pool
 from memesift.schema.card import Precision
 from memesift.schema.errors import ModelError
 
@@ -58,7 +58,7 @@ class Engine:
 
     def prepare(self, function: Callable[[T], R], inputs: Sequence[T]) -> list[R]:
         """The CPU's part of a job, such as resizing. For a GPU, the lanes are free to share it."""
-        return lanes().map(function, inputs) if self.device.type == "cuda" else list(map(function, inputs))
+        return thread_pool().map(function, inputs) if self.device.type == "cuda" else list(map(function, inputs))
 
     def fixed_size(self, forward: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
         """For a function of rows that all have one shape. It takes them on the CPU."""
@@ -69,7 +69,7 @@ class Engine:
         if self.device.type == "cuda":
             return [self._gpu_passes.run(torch.inference_mode()(job.compute), job.inputs) for job in jobs]
         passes = [partial(job.compute, some) for job in jobs for some in self._passes(job)]
-        outputs = chain.from_iterable(lanes().map(torch.inference_mode()(call), passes))
+        outputs = chain.from_iterable(thread_pool().map(torch.inference_mode()(call), passes))
         return [list(islice(outputs, len(job.inputs))) for job in jobs]
 
     def finite(self, features: Features) -> Features:

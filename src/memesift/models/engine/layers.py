@@ -11,7 +11,7 @@ from transformers.activations import GELUTanh
 
 from memesift.models.devices import has_onednn_kernels, native_precisions
 from memesift.models.engine.int8 import USUAL_TOKENS, Int8Linear
-from memesift.models.engine.lanes import lanes
+from memesift.models.engine.thread_pool import thread_pool
 from memesift.schema.card import Precision
 
 _HALVES = {"fp16": torch.float16, "bf16": torch.bfloat16}
@@ -28,7 +28,7 @@ def rebuild(network: nn.Module, device: torch.device, precision: Precision, scal
         if type(module) in (nn.Linear, nn.Conv2d):
             module.to(half or torch.float32)
     if device.type == "cpu":
-        swaps = lanes().map(lambda name: _on_a_cpu(modules[name], precision, scales.get(name)), modules)
+        swaps = thread_pool().map(lambda name: _on_a_cpu(modules[name], precision, scales.get(name)), modules)
         for name, faster in zip(modules, swaps, strict=True):
             if faster:
                 network.set_submodule(name, faster)

@@ -19,7 +19,7 @@ from memesift.models.fusion.head import Head
 from memesift.models.fusion.pairing import Pairing
 from memesift.models.fusion.prior import Prior
 from memesift.models.fusion.towers import Towers
-from memesift.models.worst import worst
+from memesift.models.max_pooling import worst
 from memesift.schema import limits
 from memesift.schema.card import Precision
 from memesift.schema.meme import PREPROCESSING, Meme

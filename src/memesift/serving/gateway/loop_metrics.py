@@ -12,12 +12,12 @@ from prometheus_client import CollectorRegistry, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from memesift.decisions.metrics import drift
-from memesift.operations.turns import latest_turns
+from memesift.home import Home
+from memesift.operations.retrain_runs import latest_turns
 from memesift.schema.errors import HomeError
-from memesift.schema.turn import Outcome, Run
-from memesift.store.home import Home
-from memesift.store.turns import FAILED
+from memesift.schema.retrain import Outcome, Run
+from memesift.stats.metrics import drift
+from memesift.store.retrain_runs import FAILED
 
 log = logging.getLogger(__name__)
 

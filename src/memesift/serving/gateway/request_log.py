@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from memesift.serving.gateway.access import callers
+from memesift.serving.auth import callers
 from memesift.serving.gateway.metrics import Protocol
 
 log = logging.getLogger(__name__)

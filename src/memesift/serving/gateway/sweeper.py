@@ -3,10 +3,10 @@
 import asyncio
 import logging
 
+from memesift.home import Home
+from memesift.review.sweeps import Sweeps
 from memesift.schema.errors import MemesiftError
 from memesift.store.database import PAUSE
-from memesift.store.home import Home
-from memesift.store.sweeps import Sweeps
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ import logging
 import threading
 import time
 
-from memesift.operations.erasing import OVER_CAP
+from memesift.home import UPKEEP, Home
+from memesift.operations.erasure.commands import OVER_CAP
+from memesift.operations.upkeep import Round, Upkeep
 from memesift.schema.errors import MemesiftError
-from memesift.store.home import UPKEEP, Home
-from memesift.store.upkeep import Round
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ async def keep_up(home: Home) -> None:
     def one_round() -> Round:
         with home.lock(UPKEEP, busy="A retrain, a backup or an erasure is running."):
             home.quarantines.add_missing_fingerprints(stopping)
-            return home.upkeep.run(stopping)
+            return Upkeep(home).run(stopping)
 
     try:
         while True:

@@ -9,9 +9,9 @@ import httpx
 from standardwebhooks import Webhook
 
 from memesift import __version__
+from memesift.review.outbox import Outbox, Unsent
 from memesift.schema.errors import MemesiftError
 from memesift.store.database import PAUSE
-from memesift.store.outbox import Outbox, Unsent
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ _LOOK_EVERY, _TIMEOUT = 0.5, 20  # seconds
 _FIRST_WAIT, _LONGEST_WAIT = timedelta(seconds=2), timedelta(hours=1)
 
 
-class Courier:
+class WebhookSender:
     def __init__(self, events: Outbox, url: str, secret: str) -> None:
         self._events = events
         self._url = url

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from contextlib import closing
 
+from memesift.home import Home
 from memesift.models.kinds import Model
 from memesift.schema.errors import BadInputError, HomeError, ModelError
 from memesift.schema.meme import Example
 from memesift.schema.settings import Settings
-from memesift.store.home import Home
-from memesift.training.distributed.orders import Order, next_order
-from memesift.training.distributed.team import Team
+from memesift.training.distributed.context import DistributedContext
+from memesift.training.distributed.job_spec import JobSpec, next_order
 from memesift.training.fit import take_part
 from memesift.training.train import untrained_model
 
 
-def follow(team: Team, settings: Settings) -> None:
+def follow(team: DistributedContext, settings: Settings) -> None:
     while order := next_order(team):
         with closing(Home(settings)) as home:  # only now, when the leader has made or migrated it
             examples = order.examples(home)
@@ -31,7 +31,7 @@ def _check_shared(home: Home, examples: Sequence[Example]) -> None:
         )
 
 
-def _model(home: Home, order: Order) -> Model:
+def _model(home: Home, order: JobSpec) -> Model:
     """It must give the very features that the leader will look for."""
     model = untrained_model(home, order.recipe).at(order.precision)
     if (device := model.engine.device.type) != order.device:

@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memesift.decisions.copies import group_copies
-from memesift.decisions.logistic import weigh_evidence
-from memesift.decisions.ridge import fit_ridge
+from memesift.matching.near_duplicates import group_copies
 from memesift.models.cache import Features
 from memesift.models.fusion.head import Head
 from memesift.models.fusion.landmarks import Landmarks
 from memesift.models.fusion.model import Fusion
 from memesift.models.fusion.pairing import PARTS, Pairing, Parts, having
-from memesift.models.worst import worst
+from memesift.models.max_pooling import worst
 from memesift.schema.meme import Meme
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.scoring.progress import track
+from memesift.stats.logistic import weigh_evidence
+from memesift.stats.ridge import fit_ridge
 
 _AT_ONCE = 64
 _FEW_GROUPS = 5

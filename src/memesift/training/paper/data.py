@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from memesift.decisions.copies import Pictures
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Row, Rows
 from memesift.inputs.formats import read_records
+from memesift.matching.near_duplicates import Pictures
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Meme
 from memesift.training.datasets import is_barred, read_lazily

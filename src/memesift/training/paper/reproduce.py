@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from memesift.home import Home
 from memesift.schema.errors import BadInputError
 from memesift.schema.recipes import Recipe
 from memesift.schema.recipes.parts import PseudoLabels
-from memesift.store.home import Home
 from memesift.training.distributed.launcher import refuse_launcher
 from memesift.training.paper import report
 from memesift.training.paper.data import read_data

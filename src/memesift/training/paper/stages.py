@@ -11,8 +11,6 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from memesift.decisions.metrics import evaluate
-from memesift.decisions.pseudo_labels import pseudo_label
 from memesift.inputs.cells import as_cell
 from memesift.inputs.datafile import Row
 from memesift.models.kinds import Model
@@ -20,6 +18,8 @@ from memesift.schema.card import Calibration, Checkpoint, Evaluation, Thresholds
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Split
 from memesift.scoring.scorer import Scorer
+from memesift.stats.metrics import evaluate
+from memesift.stats.pseudo_labels import pseudo_label
 from memesift.store.blobs import written_aside
 from memesift.training.augment import cutout
 from memesift.training.challenger import fingerprint

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
-from memesift.decisions.thresholds import HATEFUL_FROM, decide
 from memesift.inputs.datafile import Row
 from memesift.schema.verdict import Decision
+from memesift.stats.thresholds import HATEFUL_FROM, decide
 from memesift.training.evaluate import Measurement
 
 _SHOWN = 8

@@ -8,14 +8,14 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from memesift import __version__
-from memesift.decisions.matching import are_among
-from memesift.decisions.metrics import FEW, calibration_error_by_chance, too_few
-from memesift.decisions.rates import cut_at
-from memesift.decisions.thresholds import HATEFUL_FROM, policy_in_force
+from memesift.home import Home
+from memesift.matching.label_rules import are_among
 from memesift.schema.meme import LEARNT
 from memesift.schema.verdict import storable
+from memesift.stats.metrics import FEW, calibration_error_by_chance, too_few
+from memesift.stats.rates import cut_at
+from memesift.stats.thresholds import HATEFUL_FROM, policy_in_force
 from memesift.store.blobs import written_aside
-from memesift.store.home import Home
 from memesift.training.evaluate import Measurement
 from memesift.training.report.mistakes import worst_mistakes
 from memesift.training.report.plots import draw

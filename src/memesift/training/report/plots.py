@@ -9,8 +9,8 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from memesift.decisions.metrics import reliability
-from memesift.decisions.rates import Cut, curves, cut_at
+from memesift.stats.metrics import reliability
+from memesift.stats.rates import Cut, curves, cut_at
 from memesift.training.evaluate import Measured, Measurement
 
 _SUBJECT, _OTHER, _REVIEW, _BLOCK, _INK, _FAINT = "#2456c4", "#8a93a3", "#c77700", "#b3261e", "#4a5362", "#c9ced8"

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memesift.decisions.metrics import auroc, evaluate, too_few
-from memesift.decisions.rates import Cut, cut_at
-from memesift.decisions.slices import MOST, Slices, by_value, slice_cells
 from memesift.schema.meme import Meme
+from memesift.stats.metrics import auroc, evaluate, too_few
+from memesift.stats.rates import Cut, cut_at
+from memesift.stats.slices import MOST, Slices, by_value, slice_cells
 from memesift.training.evaluate import Measurement
 
 _COLUMNS_UNASKED = 6

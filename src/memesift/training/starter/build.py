@@ -11,9 +11,7 @@ import numpy as np
 import torch
 
 from memesift import __version__
-from memesift.decisions.logistic import weigh_evidence
-from memesift.decisions.metrics import evaluate
-from memesift.decisions.thresholds import count_scores
+from memesift.home import Home
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import BadRow, Rows
 from memesift.inputs.hub import pinned
@@ -34,7 +32,9 @@ from memesift.schema.card import STARTER, Calibration, DataFile, ModelCard, Prec
 from memesift.schema.meme import Example, Split
 from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.scoring.scorer import Scorer
-from memesift.store.home import Home
+from memesift.stats.logistic import weigh_evidence
+from memesift.stats.metrics import evaluate
+from memesift.stats.thresholds import count_scores
 from memesift.training.challenger import count_examples
 from memesift.training.datasets import describe_file
 from memesift.training.evaluate import evaluate_examples, score_all

@@ -17,14 +17,14 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 from transformers import get_scheduler
 
-from memesift.decisions.metrics import auroc
-from memesift.models.visualbert import VisualBert, log_odds, passes
+from memesift.models.visualbert.model import VisualBert, log_odds, passes
 from memesift.schema.card import Checkpoint
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import Example, Meme
 from memesift.schema.recipes.visualbert import Schedule
 from memesift.scoring.progress import track
-from memesift.training.distributed.team import ALONE, Team
+from memesift.stats.metrics import auroc
+from memesift.training.distributed.context import ALONE, DistributedContext
 from memesift.training.visualbert.checkpoints import Checkpoints
 from memesift.training.visualbert.replicas import catch_up
 
@@ -34,7 +34,11 @@ _WHOLE_REPLICAS = (DistributedType.NO, DistributedType.MULTI_CPU, DistributedTyp
 
 
 def fit(
-    model: VisualBert, train: Sequence[Example], holdout: Sequence[Example], folder: Path | None, team: Team = ALONE
+    model: VisualBert,
+    train: Sequence[Example],
+    holdout: Sequence[Example],
+    folder: Path | None,
+    team: DistributedContext = ALONE,
 ) -> list[Checkpoint]:
     """Leaves `model` with the weights that had the best AUROC on `holdout`. Resumes from `folder` if it can.
 
@@ -81,7 +85,7 @@ def fit(
     return checkpoints.history
 
 
-def _accelerator(schedule: Schedule, device: torch.device, team: Team) -> Accelerator:
+def _accelerator(schedule: Schedule, device: torch.device, team: DistributedContext) -> Accelerator:
     on_cpu, precision = device.type == "cpu", schedule.precision
     if precision == "auto":
         precision = "fp32" if on_cpu else "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
@@ -112,7 +116,7 @@ def _batches(examples: Sequence[Example], size: int, seed: int) -> Iterator[list
 
 
 def _accumulate_gradients(
-    model: VisualBert, replica: nn.Module, accelerator: Accelerator, batch: Sequence[Example], team: Team
+    model: VisualBert, replica: nn.Module, accelerator: Accelerator, batch: Sequence[Example], team: DistributedContext
 ) -> float:
     """Returns the batch's mean loss. A meme weighs the same however the batch divides, among passes and processes."""
     share = team.share(batch)
@@ -140,7 +144,7 @@ def _worst_view(model: VisualBert, meme: Meme) -> Meme:
     return views[_logits(model, views).argmax()] if len(views) > 1 else views[0]
 
 
-def _auroc(model: VisualBert, examples: Sequence[Example], team: Team) -> float:
+def _auroc(model: VisualBert, examples: Sequence[Example], team: DistributedContext) -> float:
     rows, logits = list(team.share(range(len(examples)))), np.zeros(len(examples))
     logits[rows] = _logits(model, [_worst_view(model, examples[row].meme) for row in rows])
     return auroc(team.sum(logits), np.array([each.hateful for each in examples]))

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import torch
 
-from memesift.training.distributed.team import Team
+from memesift.training.distributed.context import DistributedContext
 
 if TYPE_CHECKING:
     from torch.distributed.checkpoint.stateful import Stateful
 
 
-def catch_up(team: Team, parts: Sequence["Stateful"]) -> None:
+def catch_up(team: DistributedContext, parts: Sequence["Stateful"]) -> None:
     if team.size == 1:
         return
     for part in parts:

@@ -9,10 +9,10 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from memesift.decisions.copies import Pictures, look_alike
-from memesift.decisions.labels import decided_by, for_each_post
 from memesift.inputs.text import normalise
-from memesift.store.words import searchable
+from memesift.matching.near_duplicates import Pictures, look_alike
+from memesift.review.precedence import decided_by, for_each_post
+from memesift.store.text_search import searchable
 
 revision = "6"
 down_revision = "5"

@@ -1,1 +1,0 @@
-"""Pure functions over arrays: calibrate, set thresholds, split, select pseudo-labels, gate."""

@@ -1,0 +1,105 @@
+"""A home: all of a deployment's state. It is one folder, unless the settings name a database and a bucket."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from memesift.inputs.readings import MemeReader
+from memesift.review.announcements import Events
+from memesift.review.assignment import Questions
+from memesift.review.file_queue import FileQueue
+from memesift.review.labels import Labels
+from memesift.review.quarantines import Quarantines
+from memesift.review.traffic import Traffic
+from memesift.review.workflow import Reviews
+from memesift.schema.errors import HomeError
+from memesift.schema.settings import Settings
+from memesift.store import postgres
+from memesift.store.audit_log import AuditLog
+from memesift.store.blobs import Blobs, Folder, make_private
+from memesift.store.bucket import Bucket
+from memesift.store.database import open_database
+from memesift.store.files import ARCHIVES, FEATURES, PICTURES, VAULT, FeatureFiles, PictureFiles
+from memesift.store.keys import Keys
+from memesift.store.locks import LocalLock, holding
+from memesift.store.memes import Memes
+from memesift.store.retrain_runs import RetrainRuns
+from memesift.store.scratch import remove_abandoned
+from memesift.store.sqlite import DATABASE
+from memesift.store.vacuum import FileSpace, ServerSpace
+from memesift.store.verdicts import Verdicts
+from memesift.store.versions import Versions
+
+UPKEEP = "upkeep"
+"""The lock of whoever deletes memes, or counts on their staying: upkeep, forgetting, a turn and a backup."""
+
+_PRIVATE = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", PICTURES, VAULT, FEATURES, "runs", "logs", "journals")
+"""What only the owner may read. The mode of the home itself is left alone, as the folder may have other uses."""
+
+
+class Home:
+    def __init__(self, settings: Settings, patience: float = 60) -> None:
+        """`patience` is how many seconds a write waits for the database."""
+        self.settings = settings
+        self.model_store = settings.home / ARCHIVES
+        """With a bucket, it holds copies."""
+        self.runs = settings.home / "runs"
+        self.logs = settings.home / "logs"
+        self.bucket = Bucket(settings.storage_url) if settings.storage_url else None
+        self.blobs: Blobs = self.bucket or Folder(settings.home)
+        try:
+            settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds other people's posts
+            self.engine = engine = open_database(_database_of(settings), patience, may_be_new=self._has_no_archive)
+            self.model_store.mkdir(exist_ok=True)  # only now, as a newer release's home must be left as it is
+        except OSError as error:
+            raise HomeError(f"The home {settings.home} cannot be used: {error.strerror}. Set MEMESIFT_HOME.") from None
+        for name in _PRIVATE:
+            make_private(settings.home / name)
+        self.features = FeatureFiles(self.blobs, FEATURES)
+        self.pictures = PictureFiles(self.blobs, PICTURES)
+        self.vault = PictureFiles(self.blobs, VAULT)
+        self.memes = Memes(engine, self.pictures)
+        self.reader = MemeReader.from_settings(settings, self.memes.reading)
+        """It reuses the readings that are stored with memes, and stores none itself."""
+        self.events = events = Events(engine, self.memes, settings.keep_days)
+        files = self.pictures, self.vault, self.features
+        self.quarantines = Quarantines(engine, self.memes, events, files, settings.keep_days)
+        self.traffic = Traffic(engine, self.memes, events, self.features, self.quarantines, settings)
+        self.labels = Labels(engine, self.memes, events, settings.keep_days)
+        self.verdicts = Verdicts(engine, self.memes)
+        self.reviews = Reviews(engine, self.memes, events, settings.keep_days)
+        self.file_queue = FileQueue(engine, self.memes)
+        self.questions = Questions(engine, self.memes)
+        self.versions = Versions(engine, self.memes)
+        self.turns = RetrainRuns(engine)
+        self.keys = Keys(engine)
+        self.audit_log = AuditLog(engine)
+        self.space = ServerSpace(engine) if settings.database_url else FileSpace(engine)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def lock(self, name: str, *, busy: str | None = None) -> Iterator[None]:
+        """Across processes and replicas. It waits, or with `busy` fails with that message."""
+        folder = self.settings.home
+        lock = postgres.Lock(self.engine, name) if self.settings.database_url else LocalLock(folder / "locks" / name)
+        with holding(lock, busy):
+            if name == UPKEEP:  # whoever deletes memes must not miss the copies that a killed command has left
+                remove_abandoned(folder)
+            yield
+
+    def _has_no_archive(self) -> bool:
+        return not any(each.name.endswith(".mar") for each in self.blobs.under(ARCHIVES))
+
+
+def _database_of(settings: Settings) -> Path | str:
+    embedded = settings.home / DATABASE
+    if settings.database_url is None:
+        return embedded
+    if embedded.exists():
+        raise HomeError(
+            f"database_url is set, but {settings.home} has a database of its own, whose labels would be left behind. "
+            "To bring them along, run: memesift data move. Or else set MEMESIFT_HOME to another folder."
+        )
+    return settings.database_url.get_secret_value()

@@ -1,0 +1,105 @@
+"""Which memes a person's label covers.
+
+Any label covers the same meme. A "hateful" also reaches further, to memes that hold all of the labelled one.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memesift.matching.hash_index import HashIndex
+from memesift.matching.near_duplicates import candidate_copies, look_alike
+from memesift.schema.meme import Meme, letters
+
+_NEARLY_THE_SAME = 0.9  # of the letters of two readings
+_LONGEST_COMPARED = 1000  # letters. Comparing takes quadratic time
+
+
+def same_meme(meme: Meme, other: Meme) -> bool:
+    """Whether they have the same words on the same picture, though resized or recompressed."""
+    return covers(meme, other) and covers(other, meme)
+
+
+def covers(labelled: Meme, other: Meme) -> bool:
+    """Whether any label on the first, an "allow" too, stands for the second. It never covers new words."""
+    if labelled.typed != other.typed:
+        return False
+    if _same_pixels(labelled, other):
+        return True
+    if not (labelled.typed and look_alike(labelled.whole_pdq, other.whole_pdq)):
+        return False
+    if other.reading is None:
+        return bool(other.text)  # the caller's text is all that is known of its words, and a caption is not that
+    return not other.reading.unreadable and letters(*other.reading.lines) in _words_seen(labelled)
+
+
+def hateful_reaches(labelled: Meme, other: Meme) -> bool:
+    """Whether a "hateful" on the first blocks the second, though an "allow" might not clear it."""
+    if labelled.typed not in ((), other.typed, (other.sent_text,)):
+        return False
+    if _same_pixels(labelled, other):
+        return True
+    if not labelled.typed:
+        # With fewer views, it may lack the frame that was hateful.
+        return reads_the_same(labelled, other) and _view_count(other) >= _view_count(labelled)
+    if not look_alike(labelled.whole_pdq, other.whole_pdq):
+        return False
+    if labelled.reading is None or other.reading is None:
+        return bool(labelled.sent_text or other.sent_text)
+    if labelled.reading.unreadable or other.reading.unreadable:
+        return labelled.reading.unreadable and other.reading.unreadable
+    ours, theirs = (letters(*each.lines)[:_LONGEST_COMPARED] for each in (labelled.reading, other.reading))
+    return SequenceMatcher(None, ours, theirs, autojunk=False).ratio() >= _NEARLY_THE_SAME
+
+
+def reads_the_same(meme: Meme, other: Meme) -> bool:
+    """Whether they are copies of one picture with the same words in it, whatever their captions."""
+    words = words_lookup(meme)
+    return words is not None and words == words_lookup(other) and look_alike(meme.reading_pdq, other.reading_pdq)
+
+
+def words_lookup(meme: Meme) -> str | None:
+    """Equal for pictures that read the same. None if its words are not known, or if its copies cannot be told."""
+    if not meme.reading_pdq or (meme.reading.unreadable if meme.reading else not meme.text):
+        return None
+    words = letters(*meme.reading.lines) if meme.reading else letters(meme.text)
+    return hashlib.sha256(f"words:{words}".encode()).hexdigest()
+
+
+def are_among(memes: Sequence[Meme], others: Iterable[Meme]) -> NDArray[np.bool_]:
+    """Whether each is the same meme as one of `others`."""
+    known = list(others)
+    found = zip(memes, candidate_copies(memes, known), strict=True)
+    return np.array([any(same_meme(meme, known[at]) for at in copies) for meme, copies in found], bool)
+
+
+def first_copies(memes: Sequence[Meme]) -> list[int]:
+    """Returns, for each meme, the position of the first one that is the same meme."""
+    firsts: dict[str, HashIndex[int]] = defaultdict(HashIndex)
+    found = []
+    for position, meme in enumerate(memes):
+        earlier = (each for each in firsts[meme.lookup].near(meme.pdq) if same_meme(memes[each], meme))
+        found.append(first := next(earlier, position))
+        if first == position:
+            firsts[meme.lookup].add(meme.pdq, position)
+    return found
+
+
+def _same_pixels(meme: Meme, other: Meme) -> bool:
+    return (meme.picture and meme.picture.digest) == (other.picture and other.picture.digest)
+
+
+def _view_count(meme: Meme) -> int:
+    return meme.picture.view_count if meme.picture else 0
+
+
+def _words_seen(labelled: Meme) -> set[str]:
+    """Returns the letters that a copy of its picture may read as without holding new words."""
+    sent = {letters(labelled.sent_text)} if labelled.sent_text else set()
+    if labelled.reading is None:
+        return sent | {""} if sent else sent
+    return sent if labelled.reading.unreadable else sent | {letters(*labelled.reading.lines)}

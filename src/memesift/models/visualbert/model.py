@@ -1,0 +1,192 @@
+"""The paper's model: VisualBERT over a meme's tokens and its picture's regions."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self, cast
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import save_file
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoTokenizer, VisualBertConfig, VisualBertForVisualReasoning
+
+from memesift.inputs.preprocessing import preprocess
+from memesift.models.cache import FeatureCache, Features
+from memesift.models.engine import Engine, Job
+from memesift.models.max_pooling import worst
+from memesift.models.visualbert.pretrained import start_network
+from memesift.models.visualbert.regions.encoder import RegionEncoder, open_regions
+from memesift.models.weights import load_checked, read_state
+from memesift.schema.card import Precision
+from memesift.schema.meme import PREPROCESSING, Meme
+from memesift.schema.recipes.parts import Pretrained
+from memesift.schema.recipes.visualbert import PrecomputedRegions, VisualBertRecipe
+
+_ENCODER, _HEAD, _WEIGHTS = "encoder", "head", "model.safetensors"
+
+
+class _Encoded(NamedTuple):
+    tokens: Tensor
+    regions: Tensor
+
+
+class VisualBert:
+    FASTEST_FIRST: ClassVar[tuple[Precision, ...]] = ("fp16", "bf16", "int8")
+    """int8 leaves the detector's convolutions in fp32."""
+
+    def __init__(
+        self,
+        recipe: VisualBertRecipe,
+        encoder: RegionEncoder,
+        network: Any,
+        tokenizer: Any,
+        engine: Engine,
+        preprocessing: int = PREPROCESSING,
+    ) -> None:
+        self.recipe = recipe
+        self.encoder = encoder
+        self.network = network.to(engine.device)
+        self.engine = engine
+        self._tokenizer = tokenizer
+        self.preprocessing = preprocessing
+
+    @classmethod
+    def untrained(cls, recipe: VisualBertRecipe, encoder: RegionEncoder, device: torch.device) -> Self:
+        torch.manual_seed(recipe.seed)
+        return cls(recipe, encoder, *start_network(recipe.transformer, encoder.width), Engine(device))
+
+    @classmethod
+    def load(
+        cls, folder: Path, recipe: VisualBertRecipe, preprocessing: int, cache: FeatureCache, device: torch.device
+    ) -> Self:
+        network = VisualBertForVisualReasoning(VisualBertConfig.from_pretrained(folder / _HEAD))
+        load_checked(network, read_state(folder / _HEAD / _WEIGHTS), "The archive")
+        encoder = open_regions(recipe.regions, cache, device, saved=folder / _ENCODER)
+        return cls(
+            recipe, encoder, network, AutoTokenizer.from_pretrained(folder / _HEAD), Engine(device), preprocessing
+        )
+
+    def at(self, precision: Precision) -> "VisualBert":
+        """The same model, which scores in another precision. It learns as its recipe says."""
+        if (engine := replace(self.engine, precision=precision)) == self.engine:
+            return self
+        return VisualBert(
+            self.recipe, self.encoder.at(precision), self.network, self._tokenizer, engine, self.preprocessing
+        )
+
+    def afresh(self) -> "VisualBert":
+        model = self.untrained(self.recipe, self.encoder, self.engine.device)
+        model.preprocessing = self.preprocessing
+        return model.at(self.engine.precision)
+
+    def save(self, folder: Path) -> None:
+        (folder / _ENCODER).mkdir()
+        self.encoder.save(folder / _ENCODER)
+        self.network.config.save_pretrained(folder / _HEAD)
+        self._tokenizer.save_pretrained(folder / _HEAD)
+        save_file(self.network.state_dict(), folder / _HEAD / _WEIGHTS)
+
+    @property
+    def downloads(self) -> list[Pretrained]:
+        """None: its archive carries the detector."""
+        return []
+
+    @property
+    def pretrained_languages(self) -> list[str] | None:
+        """Those in which it knew hate before it was trained: none."""
+        return []
+
+    def check(self, meme: Meme) -> None:
+        """Raises a BadInputError for a meme that it cannot score. A detector takes any, but a file may be missing."""
+        if isinstance(self.recipe.regions, PrecomputedRegions):
+            self.features(meme)
+
+    def features(self, meme: Meme) -> dict[str, Features]:
+        """The frozen encoder's output for this meme, by cache key."""
+        pictures = [view.picture for view in self.views(meme) if view.picture]
+        return dict(zip(map(self.encoder.key, pictures), self.encoder.encode(pictures), strict=True))
+
+    def feature_keys(self, meme: Meme) -> set[str]:
+        return {self.encoder.key(view.picture) for view in self.views(meme) if view.picture}
+
+    def views(self, meme: Meme) -> list[Meme]:
+        """The meme's text with each view of its picture. Precomputed features have one file for a picture."""
+        if not meme.picture or meme.picture.view_count == 1 or isinstance(self.recipe.regions, PrecomputedRegions):
+            return [meme]
+        return [replace(meme, picture=view) for view in meme.picture.views()]
+
+    def inputs(self, memes: Sequence[Meme]) -> dict[str, Tensor]:
+        """The network's arguments, for the first view of each."""
+        return self._padded(self._encoded(memes))
+
+    def logits(self, memes: Sequence[Meme]) -> NDArray[np.float64]:
+        """The log-odds of each meme's worst view. From the first call on, it no longer follows `network`."""
+        views = [self.views(meme) for meme in memes]
+        built, encoded = self._built, self._encoded(list(chain.from_iterable(views)))
+        order = sorted(range(len(encoded)), key=lambda row: -len(encoded[row].tokens))  # to save padding
+        job = Job(lambda rows: log_odds(built, self._padded([encoded[row] for row in rows])), order)
+        logits = np.empty(len(encoded))
+        [logits[order]] = self.engine.run(job)
+        return worst(logits, [len(each) for each in views])
+
+    @cached_property
+    def _built(self) -> nn.Module:
+        network = copy.deepcopy(self.network)
+        for layer in network.visual_bert.encoder.layer:
+            layer.attention.self = _FusedAttention(layer.attention.self)
+        self.engine.build(network.visual_bert.encoder)
+        return cast(nn.Module, network.eval())
+
+    def _encoded(self, memes: Sequence[Meme]) -> list[_Encoded]:
+        # Special tokens are split, as "[SEP]" in a meme is only text.
+        options = {"max_length": self.recipe.transformer.max_tokens, "truncation": True, "split_special_tokens": True}
+        regions = iter(self.encoder.encode([meme.picture for meme in memes if meme.picture]))
+        return [
+            _Encoded(
+                torch.tensor(self._tokenizer.encode(preprocess(meme.text, self.preprocessing), **options)),
+                torch.tensor(next(regions)) if meme.picture else torch.zeros(0, self.encoder.width),
+            )
+            for meme in memes
+        ]
+
+    def _padded(self, memes: Sequence[_Encoded]) -> dict[str, Tensor]:
+        """Padding is masked, so a meme's logit does not depend on its neighbours."""
+        tokens, regions = [each.tokens for each in memes], [each.regions for each in memes]
+        inputs = {
+            "input_ids": tokens,  # (memes, tokens)
+            "attention_mask": [torch.ones_like(each) for each in tokens],
+            "visual_embeds": regions,  # (memes, regions, width)
+            "visual_attention_mask": [torch.ones(len(each), dtype=torch.long) for each in regions],
+        }
+        return {name: pad_sequence(rows, batch_first=True).to(self.engine.device) for name, rows in inputs.items()}
+
+
+class _FusedAttention(nn.Module):
+    """transformers' VisualBERT has only the attention that writes out every score."""
+
+    def __init__(self, attention: Any) -> None:
+        super().__init__()
+        self.maps = nn.ModuleList([attention.query, attention.key, attention.value])
+        self._heads: int = attention.num_attention_heads
+
+    def forward(self, states: Tensor, mask: Tensor, *_: object) -> tuple[Tensor]:
+        query, key, value = (each(states).unflatten(-1, (self._heads, -1)).transpose(1, 2) for each in self.maps)
+        return (scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2),)
+
+
+def log_odds(network: nn.Module, inputs: dict[str, Tensor]) -> list[float]:
+    by_class = network(**inputs).logits.double()
+    return list((by_class[:, 1] - by_class[:, 0]).tolist())
+
+
+def passes(memes: Sequence[Meme], size: int) -> list[list[int]]:
+    """Indices of the memes for each forward pass, with texts of like length together to save padding."""
+    order = sorted(range(len(memes)), key=lambda index: len(memes[index].text))
+    return [order[start : start + size] for start in range(0, len(order), size)]

@@ -1,0 +1,1 @@
+"""Erases posts and memes on request."""

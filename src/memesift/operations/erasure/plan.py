@@ -1,0 +1,186 @@
+"""Works out which posts, memes and labels a request to erase takes, and which must stay. It only reads."""
+
+from collections.abc import Collection, Iterable, Sequence
+from itertools import compress
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import Column, Connection, Row, Select, bindparam, select
+
+from memesift.matching.label_rules import are_among, covers, hateful_reaches, same_meme
+from memesift.review.outbox import event_subject
+from memesift.review.overrides import LABELS, as_label, labels_on, quarantined
+from memesift.review.precedence import for_the_meme
+from memesift.review.statuses import posts_by_id
+from memesift.schema.erasure import ErasureRequest, Forgotten, Stay, StayReason
+from memesift.schema.errors import HomeError, NotFoundError
+from memesift.schema.meme import LEARNT, Meme
+from memesift.store.database import among
+from memesift.store.deletion import HAS_FILES
+from memesift.store.meme_lookup import MEMES, Reach, matches, rows_about_any, rows_of_copies_alone, rows_within_reach
+from memesift.store.memes import meme_of
+from memesift.store.review_tasks import OWED, UNANSWERED
+from memesift.store.tables import events, examples, holds, labels, memes, reviews, verdicts
+from memesift.store.versions import name_of
+
+_POSTS = select(*verdicts.c["id", "meme"])
+
+
+class Plan(BaseModel):
+    """It is stored until it has been carried out, so that a killed erasure can be finished."""
+
+    report: Forgotten
+    named_posts: list[str] = []
+    other_posts: list[str] = []
+    """These go because their whole meme does. Their platform still has them."""
+    whole_memes: list[str] = []
+    """These go even if they have been posted again since."""
+    unneeded_memes: list[str] = []
+    erased_labels: list[int] = []
+    detached_labels: list[int] = []
+    """These were given on an erased post, and stay on its meme."""
+
+
+def plan_erasure(connection: Connection, request: ErasureRequest, *, must_exist: bool = True) -> Plan:
+    named, named_memes = _named(connection, request, must_exist)
+    their_memes = _memes(connection, named.values())
+    entire = _memes(connection, named_memes) + (their_memes if request.copies else [])
+    whole = _with_copies(connection, entire)
+    whole |= {row.meme: meme_of(row) for row in rows_of_copies_alone(connection, MEMES, map(Reach.of, entire))}
+    refuse_if_quarantined(connection, [*their_memes, *whole.values()])
+    posts = named | {row.id: row.meme for row in _where(connection, _POSTS, verdicts.c.meme, whole)}
+
+    given = _where(connection, select(*labels.c["id", "meme", "scope"]), labels.c.verdict, posts)
+    asked = _where(connection, select(reviews.c.meme), reviews.c.verdict, named)
+    brought = _memes(connection, {*named.values(), *(row.meme for row in (*given, *asked))} - whole.keys())
+    unneeded, stays = _divide(connection, brought, posts.keys())
+    doomed = whole | unneeded
+    erased = {row.id for row in _where(connection, select(labels.c.id), labels.c.meme, doomed)}
+    erased |= {row.id for row in given if row.scope == "post"}
+    digests = {meme.picture.digest for meme in doomed.values() if meme.picture}
+    sharing = _where(connection, select(memes.c.key).where(HAS_FILES), memes.c.picture, digests)
+    pupils = _where(connection, select(examples.c.version).where(examples.c.split.in_(LEARNT)), examples.c.meme, doomed)
+    report = Forgotten(
+        memes=len(doomed),
+        posts=len(posts),
+        labels=len(erased),
+        versions=[name_of(number) for number in sorted({row.version for row in pupils})],
+        picture_stays_for=sorted({row.key for row in sharing} - doomed.keys()),
+        stays=stays,
+        blocks_lifted=_count_blocks(connection, erased),
+        events_owed=_count_events_owed(connection, posts, named.keys()),
+    )
+    return Plan(
+        report=report,
+        named_posts=sorted(named),
+        other_posts=sorted(posts.keys() - named.keys()),
+        whole_memes=list(whole),
+        unneeded_memes=list(unneeded),
+        erased_labels=sorted(erased),
+        detached_labels=sorted({row.id for row in given} - erased),
+    )
+
+
+def refuse_if_quarantined(connection: Connection, doomed: Iterable[Meme]) -> None:
+    if any(map(quarantined(connection).show, doomed)):
+        raise HomeError(
+            "The picture is in quarantine, and you may be bound to keep it, so it was not erased. "
+            "If you are not, release it first. See: memesift quarantine list"
+        )
+
+
+def _count_blocks(connection: Connection, label_ids: Collection[int]) -> int:
+    """Counts the labels that now block a meme and its new uploads."""
+    labelled = {row.meme: meme_of(row) for row in _where(connection, LABELS, labels.c.id, label_ids)}
+    standing = filter(None, map(for_the_meme, labels_on(connection, list(labelled.values()))))
+    return len({label.label_id for label in standing if label.hateful and label.label_id in label_ids})
+
+
+def _count_events_owed(connection: Connection, ids: Iterable[str], named: Collection[str]) -> int:
+    """Counts the posts that are held, or that have an undelivered event which their platform still needs."""
+    posts = posts_by_id(connection, ids)
+    waiting = {row.post for row in _where(connection, select(events.c.post), events.c.post, map(event_subject, posts))}
+    needed = (post for post in posts if post.id not in named or post.model_decision == "review")
+    return sum(bool(post.held_until) or event_subject(post) in waiting for post in needed)
+
+
+def _named(connection: Connection, request: ErasureRequest, must_exist: bool) -> tuple[dict[str, str], set[str]]:
+    """Returns the meme's key for each post that is named, and the keys of the memes that are named."""
+    ids = [each.lower() for each in request.ids]
+    named_memes = {row.key for row in _where(connection, select(memes.c.key), memes.c.key, ids)}
+    posts: dict[str, str] = {}
+    for words, column, values in (
+        ("verdict or meme has the id", verdicts.c.id, [each for each in ids if each not in named_memes]),
+        ("verdict has the ref", verdicts.c.ref, request.refs),
+        ("verdict has the sender", verdicts.c.sender, request.senders),
+    ):
+        rows = _where(connection, _POSTS.add_columns(column.label("name")), column, values)
+        if must_exist and (missing := sorted(set(values) - {row.name for row in rows})):
+            advice = "It may have expired or been forgotten already."
+            raise NotFoundError(f"No {words} {missing[0]!r}, so nothing was erased. {advice}")
+        posts |= {row.id: row.meme for row in rows}
+    return posts, named_memes
+
+
+def _divide(
+    connection: Connection, brought: Sequence[Meme], erased_posts: Collection[str]
+) -> tuple[dict[str, Meme], list[Stay]]:
+    """Divides the memes that the erased posts brought. A meme's copies go too, if none of them has another post."""
+    copies = _with_copies(connection, brought)
+    posted = _posted(connection, copies, erased_posts)
+    still_posted = [copies[key] for key in posted]
+    forsaken = list(compress(brought, ~are_among(brought, still_posted)))
+    candidates = {meme.key: meme for meme in brought} | _with_copies(connection, forsaken)
+    reasons = {
+        key: "posts" if key in posted else _reason_to_stay(connection, meme, erased_posts)
+        for key, meme in candidates.items()
+    }
+    stays = [Stay(meme=key, reason=reason) for key, reason in sorted(reasons.items()) if reason]
+    return {key: meme for key, meme in candidates.items() if not reasons[key]}, stays
+
+
+def _reason_to_stay(connection: Connection, meme: Meme, erased_posts: Collection[str]) -> StayReason | None:
+    """Says what still needs a meme that has no post left."""
+    given = [as_label(row) for row in connection.execute(LABELS.where(labels.c.meme == meme.key))]
+    waiting = select(reviews.c.verdict).where(reviews.c.meme == meme.key, UNANSWERED, reviews.c.kind.in_(OWED))
+    if any(label.source in ("import", "trusted") and not label.undone_at for label in given):
+        return "imported"
+    if any(label.id and label.id not in erased_posts for label in given):
+        return "label"
+    if standing := for_the_meme(given):
+        near = rows_within_reach(connection, MEMES, [Reach.of(meme)])
+        posted = _posted(connection, (row.meme for row in near), erased_posts)
+        others = (meme_of(row) for row in near if row.meme in posted)
+        if any(covers(meme, other) or (standing.hateful and hateful_reaches(meme, other)) for other in others):
+            return "label"
+    asked_about = connection.scalars(waiting).all()
+    if any(verdict not in erased_posts for verdict in asked_about) or (
+        asked_about and _is_held(connection, meme, erased_posts)
+    ):
+        return "question"
+    return None
+
+
+def _is_held(connection: Connection, meme: Meme, erased_posts: Collection[str]) -> bool:
+    """Whether a post of one of its copies waits for a reviewer."""
+    held = MEMES.add_columns(verdicts.c.id).select_from(memes.join(verdicts).join(holds))
+    rows = connection.execute(held.where(memes.c.lookup == meme.lookup))
+    return any(row.id not in erased_posts and matches(same_meme, row, meme) for row in rows.all())
+
+
+def _posted(connection: Connection, keys: Iterable[str], erased_posts: Collection[str]) -> set[str]:
+    """Returns the keys of those memes that have a post which stays."""
+    return {row.meme for row in _where(connection, _POSTS, verdicts.c.meme, keys) if row.id not in erased_posts}
+
+
+def _memes(connection: Connection, keys: Iterable[str]) -> list[Meme]:
+    return [meme_of(row) for row in _where(connection, MEMES, memes.c.key, keys)]
+
+
+def _with_copies(connection: Connection, wanted: Sequence[Meme]) -> dict[str, Meme]:
+    """A label or a report may be on a recompressed copy, which has the text too."""
+    return {row.meme: meme_of(row) for row in rows_about_any(connection, MEMES, memes.c.lookup, wanted)}
+
+
+def _where(connection: Connection, query: Select[Any], column: Column[Any], values: Iterable[Any]) -> list[Row[Any]]:
+    return list(among(connection, query.where(column.in_(bindparam("some", expanding=True))), values))

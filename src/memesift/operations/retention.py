@@ -1,0 +1,232 @@
+"""What has had its time: questions, pictures and posts.
+
+Each method is a generator that yields after every transaction. Rows are found without the write lock, and checked
+again under it, so a verdict never waits for a search.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, delete, exists, select, update
+
+from memesift.review.announcements import Events
+from memesift.review.overrides import quarantined
+from memesift.review.statuses import POSTS, with_statuses
+from memesift.review.sweeps import Sweeps
+from memesift.store.database import writing
+from memesift.store.deletion import CLAIMING, delete_memes, delete_posts, picture_is_claimed, text_is_claimed
+from memesift.store.files import FeatureFiles, PictureFiles, digest_of
+from memesift.store.memes import KeptFor, Memes
+from memesift.store.review_tasks import OPEN, OWED, UNANSWERED
+from memesift.store.tables import candidates, examples, labels, memes, reviews, verdicts
+
+Steps = Iterator[None]
+
+_AT_ONCE = 100  # rows in a transaction, as verdicts wait for it to end
+_SETTLED = timedelta(hours=1)  # a picture that was put more lately may be on its way to a row
+_PUT_WITHIN = timedelta(seconds=10)  # of its meme's being kept
+
+_LEARNT_FROM = exists().where(examples.c.meme == memes.c.key)
+_UNNEEDED = (
+    ~exists().where(verdicts.c.meme == memes.c.key)
+    & ~exists().where(labels.c.meme == memes.c.key)
+    & ~exists().where(reviews.c.meme == memes.c.key, UNANSWERED)
+    & ~_LEARNT_FROM
+    & memes.c.kept_for.is_distinct_from("training")
+)
+_earlier = verdicts.alias()
+_BROUGHT_A_LESSON = exists().where(examples.c.meme == verdicts.c.meme, examples.c.source == "candidate") & ~(
+    exists().where(_earlier.c.meme == verdicts.c.meme, _earlier.c.created_at < verdicts.c.created_at)
+)
+_FOR_GOOD = exists().where(labels.c.verdict == verdicts.c.id) | _BROUGHT_A_LESSON
+"""These posts stay with their meme, so that it can still be forgotten by their id or `ref`."""
+
+
+@dataclass
+class Tally:
+    posts: int = 0
+    pictures: int = 0
+    freed: int = 0
+    """Bytes, of files."""
+
+
+class Retention:
+    """For one round of upkeep."""
+
+    def __init__(
+        self, engine: Engine, memes: Memes, events: Events, pictures: PictureFiles, features: FeatureFiles
+    ) -> None:
+        self._engine = engine
+        self._memes = memes
+        self._events = events
+        self._pictures = pictures
+        self._features = features
+        self._now = datetime.now(UTC)
+        self._in_hand = reviews.c.held_until.is_not(None) & (reviews.c.held_until > self._now)
+        self.tally = Tally()
+
+    def expire_questions(self) -> Steps:
+        sweeps = Sweeps(self._engine, self._events)
+        while sweeps.advance() or self._events.expire():
+            yield
+        yield from self._delete_where(reviews.c.id, OPEN & (reviews.c.expires_at < self._now) & ~self._in_hand)
+
+    def expire_pictures(self, before: datetime, blocked_before: datetime) -> Steps:
+        yield from self._delete_where(candidates.c.meme, candidates.c.created_at < before)
+        idle = ~exists().where(reviews.c.meme == memes.c.key, UNANSWERED)
+        blocked = (verdicts.c.decision == "block") & (verdicts.c.created_at >= blocked_before)
+        appealed = (reviews.c.kind == "appeal") & (reviews.c.created_at >= blocked_before)
+        due = (
+            (memes.c.kept_at < before)
+            & ~exists().where(verdicts.c.meme == memes.c.key, blocked)
+            & ~exists().where(reviews.c.meme == memes.c.key, appealed)
+        )
+        yield from self._release("nothing", idle)
+        for reason in ("candidate", "sample", "flagged", "report"):
+            yield from self._release(reason, idle & due)
+        # A training that failed or was killed has left these, which no label and no version needs.
+        unused = ~_LEARNT_FROM & ~exists().where(labels.c.meme == memes.c.key)
+        yield from self._release("training", idle & due & unused)
+
+    def evict(self, reason: KeptFor, until_freed: int) -> Steps:
+        """The oldest first, with the questions that only the loop or the audit would ask."""
+        owed = exists().where(reviews.c.meme == memes.c.key, UNANSWERED, reviews.c.kind.in_(OWED) | self._in_hand)
+        return self._release(reason, ~owed, until_freed)
+
+    def expire_posts(self, before: datetime, blocked_before: datetime) -> Steps:
+        """The oldest first."""
+        disputed = (reviews.c.kind == "appeal") | ((reviews.c.kind == "report") & UNANSWERED)
+        old = POSTS.add_columns(verdicts.c.decision).where(
+            verdicts.c.created_at < max(before, blocked_before),
+            (verdicts.c.decision != "block") | (verdicts.c.created_at < blocked_before),
+            ~exists().where(reviews.c.verdict == verdicts.c.id, disputed, reviews.c.created_at >= blocked_before),
+            ~_FOR_GOOD,
+        )
+
+        def due(connection: Connection, posts: Sequence[Row[Any]]) -> list[Row[Any]]:
+            return [
+                post
+                for post, status in with_statuses(connection, posts)
+                if post.created_at < (blocked_before if "block" in (post.decision, status.decision) else before)
+                and not status.quarantined
+            ]
+
+        for page in self._pages(old, verdicts.c.created_at, verdicts.c.id):
+            with self._engine.connect() as connection:
+                ids = [post.id for post in due(connection, page)]
+            if ids:
+                with writing(self._engine) as connection:
+                    posts = due(connection, connection.execute(old.where(verdicts.c.id.in_(ids))).all())
+                    gone = self._delete_posts(connection, posts)
+                self._discard_files([row for row in gone if row.kept_for])
+                yield
+
+    def delete_stray_pictures(self, before: datetime) -> Steps:
+        """Those that no meme claims, as when a process was killed between putting one and committing."""
+        with self._engine.connect() as connection:
+            claimed = set(connection.scalars(select(memes.c.picture).where(CLAIMING)))
+        for stray in self._pictures.strays(before, claimed):
+            with writing(self._engine) as connection:
+                if not picture_is_claimed(connection, digest_of(stray)):
+                    self.tally.freed += self._delete_unless_put(stray.name, before)
+            yield
+
+    def delete_stray_features(self, before: datetime) -> None:
+        """Mostly those of a pool's memes, which have no rows."""
+        with self._engine.connect() as connection:
+            claimed = set()
+            for row in connection.execute(select(memes).where(CLAIMING)):
+                claimed |= {row.picture, *(each.text_digest for each in self._memes.from_row(row).wordings)}
+        strays, blobs = self._features.strays(before, claimed), self._features.blobs
+        blobs.each(blobs.delete, [each.name for each in strays])
+        self.tally.freed += sum(each.size for each in strays)
+
+    def _release(self, reason: KeptFor, due: ColumnElement[bool], until_freed: int | None = None) -> Steps:
+        query = select(memes).where(memes.c.kept_for == reason, due)
+        for page in self._pages(query, memes.c.kept_at, memes.c.key):
+            while page:
+                if until_freed is not None and self.tally.freed >= until_freed:
+                    return
+                count = len(page) if until_freed is None else self._enough(page, until_freed - self.tally.freed)
+                these, page = memes.c.key.in_([row.key for row in page[:count]]), page[count:]
+                with writing(self._engine) as connection:
+                    connection.execute(update(memes).where(these, due, _LEARNT_FROM).values(kept_for="training"))
+                    rows = connection.execute(query.where(these)).all()
+                    keys = [row.key for row in rows]
+                    connection.execute(update(memes).where(memes.c.key.in_(keys)).values(kept_for=None))
+                    connection.execute(delete(candidates).where(candidates.c.meme.in_(keys)))
+                    connection.execute(delete(reviews).where(reviews.c.meme.in_(keys), UNANSWERED))
+                    _delete_unneeded(connection, keys)
+                self._discard_files(rows)
+                yield
+
+    def _enough(self, rows: Sequence[Row[Any]], size: int) -> int:
+        """How many of the first have pictures of that many bytes."""
+        for count, row in enumerate(rows, 1):
+            found = self._pictures.find(row.picture) if row.picture else None
+            if (size := size - (found.size if found else 0)) <= 0:
+                return count
+        return len(rows)
+
+    def _delete_posts(self, connection: Connection, posts: Sequence[Row[Any]]) -> list[Row[Any]]:
+        """Returns the memes that went with them."""
+        ids = [post.id for post in posts]
+        asked_about = connection.scalars(select(reviews.c.meme).where(reviews.c.verdict.in_(ids))).all()
+        self._events.before_deleting(connection, posts)
+        delete_posts(connection, ids)
+        self.tally.posts += len(ids)
+        return _delete_unneeded(connection, {*(post.meme for post in posts), *asked_about})
+
+    def _discard_files(self, rows: Sequence[Row[Any]]) -> None:
+        """After the commit, so that no row names a picture that is not there. The lock keeps off new claims."""
+        if not rows:
+            return
+        released = [self._memes.from_row(row) for row in rows]
+        with self._memes.writing_about(*released) as connection:
+            free = {row.picture: row for row in rows if row.picture and not picture_is_claimed(connection, row.picture)}
+            sizes = self._pictures.blobs.each(self._delete_picture, free.values())
+        with self._engine.connect() as connection:
+            worded = (each for meme in released for each in meme.wordings if each.text)
+            texts = {each.text_digest for each in worded if not text_is_claimed(connection, each)}
+        self.tally.pictures += sum(map(bool, sizes))
+        self.tally.freed += sum(sizes) + self._features.delete(*free, *texts)
+
+    def _delete_picture(self, row: Row[Any]) -> int:
+        lately = max(self._now - _SETTLED, row.kept_at + _PUT_WITHIN)
+        return self._delete_unless_put(self._pictures.name(row.picture), lately)
+
+    def _delete_unless_put(self, name: str, since: datetime) -> int:
+        """Returns the bytes that are freed."""
+        if (found := self._pictures.blobs.find(name)) is None or found.changed >= since.timestamp():
+            return 0
+        self._pictures.blobs.delete(name)
+        return found.size
+
+    def _delete_where(self, key: Column[str], due: ColumnElement[bool]) -> Steps:
+        with self._engine.connect() as connection:
+            keys = connection.scalars(select(key).where(due)).all()
+        for start in range(0, len(keys), _AT_ONCE):
+            with writing(self._engine) as connection:
+                connection.execute(delete(key.table).where(key.in_(keys[start : start + _AT_ONCE]), due))
+            yield
+
+    def _pages(self, query: Select[Any], time: Column[datetime], key: Column[str]) -> Iterator[Sequence[Row[Any]]]:
+        """In order of time. Each is a read of its own, which goes on where the last stopped."""
+        rest = query = query.order_by(time, key).limit(_AT_ONCE)
+        while True:
+            with self._engine.connect() as connection:
+                page = connection.execute(rest).all()
+            if not page:
+                return
+            yield page
+            last_time, last_key = getattr(page[-1], time.name), getattr(page[-1], key.name)
+            rest = query.where(time >= last_time, (time > last_time) | (key > last_key))
+
+
+def _delete_unneeded(connection: Connection, keys: Collection[str]) -> list[Row[Any]]:
+    barred, unneeded = quarantined(connection), select(memes).where(memes.c.key.in_(keys), _UNNEEDED)
+    rows = [row for row in connection.execute(unneeded) if not barred.hold(row.picture, row.pdq)]
+    delete_memes(connection, [row.key for row in rows])
+    return rows

@@ -1,0 +1,88 @@
+"""A round of upkeep: lets go of what has expired, and then of more if the home is over its cap."""
+
+import threading
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import NamedTuple
+
+from memesift.home import Home
+from memesift.operations.retention import Retention, Steps
+from memesift.store.database import PAUSE
+from memesift.store.sqlite import DATABASE
+
+GIGABYTE = 10**9
+
+
+class Round(NamedTuple):
+    posts: int
+    pictures: int
+    """How many of each were deleted."""
+    evicted: bool
+    """Whether the cap took any before their time."""
+    used_gb: float
+    over_cap: bool
+
+
+class Upkeep:
+    def __init__(self, home: Home) -> None:
+        self._retention = partial(Retention, home.engine, home.memes, home.events, home.pictures, home.features)
+        self._events = home.events
+        self._space = home.space
+        self._blobs = home.blobs
+        self._settings = home.settings
+        self._cap = int(home.settings.max_disk_gb * GIGABYTE)
+
+    def run(self, stopping: threading.Event | None = None) -> Round:
+        """The caller holds the lock `UPKEEP`. Once `stopping` is set, the rest is left to the next round."""
+        retention, stopping = self._retention(), stopping or threading.Event()
+
+        def take(steps: Steps) -> None:
+            while not stopping.is_set() and next(steps, False) is None:
+                stopping.wait(PAUSE)
+
+        take(self._expire(retention))
+        in_time, used = retention.tally.posts + retention.tally.freed, self.used()
+        if used > self._cap:
+            take(self._evict(retention, used - self._cap))
+            used = self.used()
+        tally = retention.tally
+        if tally.posts:
+            self._space.empty_the_log(tries=1)
+        return Round(
+            tally.posts, tally.pictures, tally.posts + tally.freed > in_time, used / GIGABYTE, used > self._cap
+        )
+
+    def used(self) -> int:
+        """Bytes. The database counts for the pages that it uses, as deleting a row does not shrink its file."""
+        files = (each.size for each in self._blobs.under("") if not each.name.startswith(DATABASE))
+        return sum(files) + self._space.in_use()
+
+    def _expire(self, retention: Retention) -> Steps:
+        settings = self._settings
+        waiting, blocked = _ago(settings.keep_days), _ago(settings.blocked_retention_days)
+        yield from retention.expire_questions()
+        yield from retention.expire_pictures(waiting, blocked)
+        yield from retention.expire_posts(_ago(settings.retention_days), blocked)
+        yield from retention.delete_stray_pictures(waiting)
+        retention.delete_stray_features(_ago(settings.retention_days))
+        while not settings.webhook_url and self._events.drop_some_old():
+            yield
+
+    def _evict(self, retention: Retention, excess: int) -> Steps:
+        """What is missed least goes first."""
+        tally, rows = retention.tally, self._space.in_use()
+        wanted = tally.freed + excess
+        yield from retention.evict("candidate", wanted)
+        yield from retention.evict("sample", wanted)
+        if tally.freed < wanted:
+            retention.delete_stray_features(datetime.now(UTC))
+        yield from retention.evict("flagged", wanted)
+        if not rows:  # the database is no part of the cap, so deleting posts would make no room
+            return
+        posts = retention.expire_posts(_ago(self._settings.keep_days), _ago(self._settings.blocked_retention_days))
+        while tally.freed + rows - self._space.in_use() < wanted and next(posts, False) is None:
+            yield
+
+
+def _ago(days: float) -> datetime:
+    return datetime.now(UTC) - timedelta(days=days)

@@ -1,0 +1,1 @@
+"""The rules for review tasks, labels, appeals and quarantine, and for the events that follow from them."""

@@ -1,0 +1,83 @@
+"""Counts the questions that reviewers will be asked, which are fewer than the queue's open rows.
+
+Most rows are the only one about their meme, and the database counts those. Only the others are compared in Python.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import Connection, Row, func, select, union
+
+from memesift.matching.label_rules import first_copies
+from memesift.review.overrides import labels_on
+from memesift.review.precedence import for_the_post, may_hear_the_appeal
+from memesift.schema.review import KINDS, Backlog, Kind, Waiting
+from memesift.store.memes import meme_of
+from memesift.store.review_tasks import COMPLAINTS, REVIEWS, waits
+from memesift.store.tables import labels, reviews, skips
+
+Obstacle = Literal["with_others", "skipped", "for_another_moderator"]
+
+
+class _Questions(NamedTuple):
+    kind: Kind
+    language: str | None
+    size: int
+    oldest: datetime
+    obstacle: Obstacle | None = None
+    """Why the reviewer cannot be asked them now."""
+
+
+def count_waiting(connection: Connection, who: str, language: str | None) -> Waiting:
+    now = datetime.now(UTC)
+    skipped = select(skips.c.meme).where(skips.c.who == who, skips.c.until > now)
+    lookups = select(reviews.c.lookup).where(waits(now))
+    is_labelled = select(labels.c.id).where(labels.c.lookup == reviews.c.lookup).exists()
+    needs_comparing = union(
+        lookups.group_by(reviews.c.lookup).having(func.count() > 1),
+        lookups.where(is_labelled | (reviews.c.held_until > now) | reviews.c.meme.in_(skipped)),
+    )
+    is_compared = reviews.c.lookup.in_(needs_comparing)
+    alone: Any = select(*reviews.c["kind", "language"], func.count(), func.min(reviews.c.created_at))
+    alone = alone.where(waits(now), ~is_compared).group_by(*reviews.c["kind", "language"])
+    found = [_Questions(*row) for row in connection.execute(alone)]
+    rows = connection.execute(REVIEWS.where(waits(now), is_compared)).all()
+    passed = set(connection.scalars(skipped))
+    found += _distinct_questions(connection, rows, who, passed, now)
+    return _totals(found, language, now)
+
+
+def _distinct_questions(
+    connection: Connection, rows: Sequence[Row[Any]], who: str, skipped: set[str], now: datetime
+) -> Iterator[_Questions]:
+    """Each appealed post is one question, and all other rows about a meme and its copies are one."""
+    distinct = {key: meme_of(row) for key, row in {row.meme: row for row in rows}.items()}
+    given = dict(zip(distinct, labels_on(connection, list(distinct.values())), strict=True))
+    first_copy = dict(zip(distinct, first_copies(list(distinct.values())), strict=True))
+    obstacles: dict[int, Obstacle] = {first_copy[key]: "skipped" for key in skipped & distinct.keys()}
+    questions = defaultdict(list)
+    for row in rows:
+        if row.held_until and row.held_until > now and row.asked_of != who:
+            obstacles[first_copy[row.meme]] = "with_others"
+        if row.kind in COMPLAINTS or not for_the_post(given[row.meme], row.verdict, row.ref):
+            questions[first_copy[row.meme], (row.ref or row.verdict) if row.kind == "appeal" else None].append(row)
+    for (copy, appealed), its in questions.items():
+        row = min(its, key=lambda row: KINDS.index(row.kind))
+        is_barred = appealed and not may_hear_the_appeal(who, given[row.meme], row.verdict, row.ref)
+        obstacle: Obstacle | None = "for_another_moderator" if is_barred else obstacles.get(copy)
+        yield _Questions(row.kind, row.language, 1, min(each.created_at for each in its), obstacle)
+
+
+def _totals(found: Sequence[_Questions], language: str | None, now: datetime) -> Waiting:
+    waiting, languages, shares = {kind: Backlog() for kind in KINDS}, Counter[str](), Counter[str]()
+    for each in found:
+        backlog = waiting[each.kind]
+        backlog.size += each.size
+        backlog.oldest_seconds = max(backlog.oldest_seconds, (now - each.oldest).total_seconds())
+        if each.language:
+            languages[each.language] += each.size
+        is_other_language = language and each.language != language
+        shares["in_other_languages" if is_other_language else each.obstacle or "for_you"] += each.size
+    return Waiting(waiting=waiting, languages=dict(sorted(languages.items())), total=shares.total(), **shares)

@@ -1,0 +1,62 @@
+"""Puts the memes of a data file in the review queue."""
+
+import time
+from collections.abc import Callable, Sequence
+from itertools import compress
+from typing import NamedTuple
+
+from sqlalchemy import Engine
+
+from memesift.matching.label_rules import same_meme
+from memesift.matching.near_duplicates import candidate_copies
+from memesift.review.overrides import labels_on, quarantined
+from memesift.review.precedence import for_the_meme
+from memesift.schema.meme import Meme
+from memesift.store.database import PAUSE, writing
+from memesift.store.memes import Memes, add_memes, keep
+from memesift.store.review_tasks import enqueue, open_about
+
+_AT_ONCE = 200  # memes in a transaction, as verdicts wait for it to end
+
+
+class FileMeme(NamedTuple):
+    meme: Meme
+    read_image: Callable[[], bytes] | None = None
+    language: str | None = None
+
+
+class FileQueue:
+    def __init__(self, engine: Engine, memes: Memes) -> None:
+        self._engine = engine
+        self._memes = memes
+
+    def add(self, wanted: Sequence[FileMeme]) -> int:
+        """Queues each meme, unless it or a copy is labelled, waiting or in quarantine. Returns how many it queued."""
+        new, queued = self._new_among(wanted), 0
+        for each in new:
+            self._memes.put_picture(each.meme, each.read_image() if each.read_image else None)
+        for start in range(0, len(new), _AT_ONCE):
+            with writing(self._engine) as connection:
+                barred = quarantined(connection)
+                if some := [each for each in new[start : start + _AT_ONCE] if not barred.show(each.meme)]:
+                    add_memes(connection, [each.meme for each in some])
+                for meme, _, language in some:
+                    keep(connection, meme, "report")
+                    enqueue(connection, "file", meme, None, priority=-time.time(), language=language)
+            queued += len(some)
+            time.sleep(PAUSE)
+        return queued
+
+    def _new_among(self, wanted: Sequence[FileMeme]) -> list[FileMeme]:
+        distinct: dict[str, FileMeme] = {}
+        for each in wanted:
+            distinct.setdefault(each.meme.key, each)
+        memes = [each.meme for each in distinct.values()]
+        with self._engine.connect() as connection:
+            barred = quarantined(connection)
+            known = zip(memes, labels_on(connection, memes), open_about(connection, memes, ["file"]), strict=True)
+            is_new = [not (for_the_meme(given) or waiting or barred.show(meme)) for meme, given, waiting in known]
+        for at, copies in enumerate(candidate_copies(memes, memes)):
+            earlier = (memes[other] for other in copies if other < at and is_new[other])
+            is_new[at] = is_new[at] and not any(same_meme(memes[at], meme) for meme in earlier)
+        return list(compress(distinct.values(), is_new))

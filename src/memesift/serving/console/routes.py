@@ -1,0 +1,96 @@
+"""Serves the console's files, and answers what they ask beyond the public routes."""
+
+import asyncio
+import mimetypes
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse, JSONResponse
+
+from memesift.operations.reviews import picture_of
+from memesift.operations.search import meme_history, search
+from memesift.schema.console import Hits, MemeHistory, Search, ShownMemes, Why
+from memesift.schema.errors import HomeError, NotFoundError
+from memesift.schema.verdict import Submission
+from memesift.serving.console.models_routes import models_routes
+from memesift.serving.gateway.service import Service
+from memesift.serving.http.bodies import read_json, read_meme
+from memesift.serving.http.pictures import picture_response
+
+_FILES = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
+_CONTENT_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' blob:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
+_FILE_HEADERS = {
+    "Content-Security-Policy": _CONTENT_POLICY,
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+
+
+def console_routes(service: Service) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    @router.get("/review")
+    def page() -> Response:
+        return file("index.html")
+
+    @router.get("/review/static/{name}")
+    def file(name: str) -> Response:
+        if name not in _FILES:
+            raise NotFoundError("The console has no such file.")
+        return FileResponse(_FILES[name], headers=_FILE_HEADERS, media_type=mimetypes.guess_type(name)[0])
+
+    router.include_router(_api(service))
+    router.include_router(models_routes(service))
+    return router
+
+
+def _api(service: Service) -> APIRouter:
+    api, home = APIRouter(prefix="/review/api"), service.home
+
+    @api.get("/policy")
+    def policy() -> Response:
+        path = home.settings.policy or home.settings.home / "policy.md"
+        try:
+            return JSONResponse(path.read_text("utf-8-sig", errors="replace"))
+        except FileNotFoundError:
+            raise NotFoundError(f"There is no policy yet. Ask an admin to write it in {path}.") from None
+        except OSError as error:
+            raise HomeError(f"The policy in {path} cannot be read: {error.strerror}. Tell an admin.") from None
+
+    @api.get("/posts")
+    def posts(request: Request) -> Hits:
+        return search(home, Search.parse(dict(request.query_params)))
+
+    @api.post("/quarantined")
+    async def withdrawn(request: Request) -> list[str]:
+        """Tells an open page which of its pictures have been quarantined or erased since it loaded them."""
+        shown = ShownMemes.parse(await read_json(request)).memes
+        return sorted(set(shown) - await asyncio.to_thread(home.verdicts.viewable, shown))
+
+    @api.get("/memes/{key}")
+    def history(key: str) -> MemeHistory:
+        return meme_history(home, key)
+
+    @api.get("/memes/{key}/picture")
+    async def picture(key: str) -> Response:
+        return await picture_response(home, await asyncio.to_thread(home.memes.get, key))
+
+    @api.get("/memes/{key}/why")
+    async def why(key: str, scores: bool = False) -> Why:
+        meme = await asyncio.to_thread(home.memes.get, key)
+        image = await asyncio.to_thread(picture_of, home, meme) if meme.picture else None
+        found = await explain(Submission(image=image, text=meme.text_as_sent, caption=meme.caption_as_sent))
+        return found if scores else Why(precedents=found.precedents, uncompared=found.uncompared)
+
+    @api.post("/try")
+    async def try_a_meme(request: Request) -> Why:
+        return await explain(Submission.parse(await read_meme(request)))
+
+    async def explain(submission: Submission) -> Why:
+        verdict, explanation = await service.explain(submission)
+        return Why(verdict=verdict, **dict(explanation))
+
+    return api

@@ -1,0 +1,175 @@
+"""OpenAI's moderation API, for callers that already speak it."""
+
+import uuid
+from collections.abc import Sequence
+from typing import Any, Literal, get_args
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+
+from memesift.schema import limits
+from memesift.schema.errors import BadInputError, EmptyMemeError, TooLargeError
+from memesift.schema.verdict import Refusal, Result, Submission, Verdict
+from memesift.serving.auth import callers
+from memesift.serving.gateway.service import RefusedError, Service
+from memesift.serving.http.bodies import read_json
+from memesift.serving.http.disconnects import while_connected
+from memesift.serving.http.errors import MODERATIONS, OpenAIFailure
+from memesift.serving.wire import parse_item
+
+Category = Literal[
+    "harassment",
+    "harassment/threatening",
+    "hate",
+    "hate/threatening",
+    "illicit",
+    "illicit/violent",
+    "self-harm",
+    "self-harm/instructions",
+    "self-harm/intent",
+    "sexual",
+    "sexual/minors",
+    "violence",
+    "violence/graphic",
+]
+CATEGORIES: tuple[Category, ...] = get_args(Category)
+
+_OUR_FIELDS = {"ref": "string", "sender": "string", "store": "boolean"}
+
+
+class Moderation(BaseModel):
+    flagged: bool = Field(description="Whether the decision is `review` or `block`.")
+    categories: dict[Category, bool] = Field(description="All 13. `hate` equals `flagged`, and the others are false.")
+    category_scores: dict[Category, float] = Field(description="`hate` is the model's score, and the others are 0.")
+    category_applied_input_types: dict[Category, list[Literal["text"]]] = Field(
+        description="OpenAI's types allow only `text` under `hate`, but a picture counts too."
+    )
+    memesift: Verdict | None = Field(description="The verdict, whose `id` takes a label. A blank text has none.")
+
+
+class Moderations(BaseModel):
+    id: str
+    model: str = Field(description="`memesift-` and the version that answered.")
+    results: list[Moderation]
+
+
+def routes_for_openai_clients(service: Service) -> APIRouter:
+    router = APIRouter(tags=["memes"], responses={400: {"model": OpenAIFailure}})
+
+    @router.post(MODERATIONS, openapi_extra=_body())
+    async def moderations(request: Request) -> Moderations:
+        """OpenAI's moderation request and reply. **Only `hate` is judged**: the other categories are never flagged."""
+        with service.counted("http"):
+            reads_pictures = service.home.settings.read_text != "never"
+            items = [each.model_dump() for each in submissions(await read_json(request), reads_pictures)]
+            with callers.paying_for(items):
+                results = await while_connected(request, service.classify_batch(items))
+            verdicts = [_verdict(result, _place(index, results)) for index, result in enumerate(results)]
+            version = next((each.model_version for each in verdicts if each), service.supervisor.version)
+            return Moderations(
+                id=f"modr-{uuid.uuid4().hex}", model=f"memesift-{version}", results=list(map(moderation, verdicts))
+            )
+
+    return router
+
+
+def submissions(body: object, reads_pictures: bool) -> list[Submission]:
+    """All are checked before any is scored, as one bad input fails the request.
+
+    A text beside a picture may be its words or the post's. As a caption, it is scored and the picture is read too.
+    """
+    if not isinstance(body, dict):
+        raise BadInputError('The body must be an object, such as {"input": "some words"}.')
+    memes, parsed = _memes(body.get("input")), []
+    for index, meme in enumerate(memes):
+        item = parse_item(meme | {name: body.get(name) for name in _OUR_FIELDS})
+        if isinstance(item, Refusal):
+            raise _refused(item, _place(index, memes))
+        if item.image is not None and reads_pictures:
+            item = item.model_copy(update={"text": None, "caption": item.text})
+        parsed.append(item)
+    return parsed
+
+
+def moderation(verdict: Verdict | None) -> Moderation:
+    # The decision, unlike `hateful`, follows the operator's thresholds and quarantine. `hate` has to agree with it,
+    # since OpenAI defines `flagged` as any category being true, and callers read either.
+    flagged = verdict is not None and verdict.decision != "allow"
+    score = verdict.score if verdict else 0.0
+    return Moderation(
+        flagged=flagged,
+        categories={name: flagged and name == "hate" for name in CATEGORIES},
+        category_scores={name: score if name == "hate" else 0.0 for name in CATEGORIES},
+        category_applied_input_types={name: ["text"] if name == "hate" else [] for name in CATEGORIES},
+        memesift=verdict,
+    )
+
+
+def _memes(given: object) -> list[dict[str, str | None]]:
+    if isinstance(given, str):
+        return [{"text": given}]
+    if not isinstance(given, list) or not given:
+        raise BadInputError("`input` must be a string, a list of strings, or a list of `text` and `image_url` parts.")
+    if len(given) > limits.BATCH_ITEMS:
+        raise TooLargeError(f"`input` holds at most {limits.BATCH_ITEMS} items, and this has {len(given)}.")
+    if all(isinstance(each, str) for each in given):
+        return [{"text": each} for each in given]
+    return [_one_meme(given)]
+
+
+def _one_meme(parts: list[object]) -> dict[str, str | None]:
+    texts, image = [], None
+    for index, part in enumerate(parts):
+        match part:
+            case {"type": "text", "text": str(text)}:
+                texts.append(text)
+            case {"type": "image_url", "image_url": {"url": str(url)}}:
+                if image is not None:
+                    raise BadInputError(f"input[{index}]: A meme has one picture. Send each in a request of its own.")
+                kind, _, image = url.partition(",")
+                if not (kind.lower().startswith("data:") and kind.lower().endswith(";base64")):
+                    raise BadInputError(
+                        f"input[{index}]: memesift never fetches a URL, so that no caller can reach into its network. "
+                        "Send the picture itself, as data:image/png;base64,..."
+                    )
+            case _:
+                raise BadInputError(
+                    f'input[{index}]: Unless all are strings, each item must be {{"type": "text", "text": "..."}} '
+                    'or {"type": "image_url", "image_url": {"url": "data:..."}}.'
+                )
+    return {"image": image, "text": "\n".join(texts)}
+
+
+def _verdict(result: Result, place: str) -> Verdict | None:
+    if isinstance(result, Verdict):
+        return result
+    if result.error.code == EmptyMemeError.code:  # the format has no error for one item, and a blank harms nobody
+        return None
+    raise _refused(result, place)
+
+
+def _place(index: int, among: Sequence[object]) -> str:
+    return f"input[{index}]: " if len(among) > 1 else ""
+
+
+def _refused(refusal: Refusal, place: str) -> RefusedError:
+    return RefusedError(refusal.error.model_copy(update={"detail": place + refusal.error.detail}))
+
+
+def _body() -> dict[str, Any]:
+    def having(**fields: object) -> dict[str, Any]:
+        return {"type": "object", "required": list(fields), "properties": fields}
+
+    def list_of(item: object, meaning: str) -> dict[str, Any]:
+        return {"type": "array", "items": item, "minItems": 1, "maxItems": limits.BATCH_ITEMS, "description": meaning}
+
+    text = {"type": "string", "maxLength": limits.TEXT_CHARACTERS}
+    url = {"type": "string", "description": "A `data:` URL in base64. No other is fetched."}
+    parts = [having(type={"const": "text"}, text=text), having(type={"const": "image_url"}, image_url=having(url=url))]
+    texts, meme = list_of(text, "A result each."), list_of({"oneOf": parts}, "One meme, with one picture at most.")
+    schema = having(input={"oneOf": [text, texts, meme]})
+    schema["properties"]["model"] = {"type": "string", "description": "Ignored: the live version answers."}
+    for name, kind in _OUR_FIELDS.items():
+        schema["properties"][name] = {"type": kind, "description": Submission.model_fields[name].description}
+    as_json = {"schema": schema, "example": {"input": "when the build is green on the first try"}}
+    return {"requestBody": {"required": True, "content": {"application/json": as_json}}}

@@ -1,0 +1,1 @@
+"""Runs TorchServe on the live version, and queues memes for its workers."""

@@ -1,0 +1,131 @@
+"""The one bounded queue. A free worker gets whatever is waiting, so a lone request never waits for company."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from memesift.schema import limits
+from memesift.schema.errors import MemesiftError, NotReadyError, OverloadedError, WorkerFailedError
+from memesift.schema.settings import Settings
+from memesift.schema.verdict import Refusal, Result, Submission
+from memesift.serving.gateway.metrics import Metrics
+from memesift.serving.runtime.poison_cache import PoisonCache
+from memesift.serving.wire import BATCH_BYTES, Batch, Reply, in_place_of
+
+log = logging.getLogger(__name__)
+
+QUEUE_BYTES = 4 * limits.REQUEST_BYTES
+"""Of the pictures that wait."""
+
+_TRIES = 3
+
+
+class Workers(Protocol):
+    async def predict(self, batch: Batch) -> Reply: ...
+
+    async def wait_out_a_restart(self) -> None: ...
+
+
+@dataclass
+class _Waiting:
+    submission: Submission
+    result: asyncio.Future[Result] = field(default_factory=asyncio.Future)
+    since: float = field(default_factory=time.perf_counter)
+    failures: int = 0
+    suspect: bool = False
+    """A worker failed on a batch that held it, so now it goes alone."""
+
+    @property
+    def size(self) -> int:
+        return len(self.submission.image or b"")
+
+    def answer(self, result: Result) -> None:
+        if not self.result.cancelled():
+            self.result.set_result(result)
+
+    def refuse(self, error: MemesiftError) -> None:
+        self.answer(Refusal(ref=self.submission.ref, error=error.problem()))
+
+
+class BatchQueue:
+    def __init__(self, workers: Workers, settings: Settings, metrics: Metrics) -> None:
+        self._workers = workers
+        self._settings = settings
+        self._metrics = metrics
+        self._waiting: deque[_Waiting] = deque()
+        self._arrived = asyncio.Event()
+        self._poison_cache = PoisonCache()
+        metrics.queue_depth.set_function(lambda: len(self._waiting))
+
+    async def classify(self, items: Sequence[Submission | Refusal]) -> list[Result]:
+        """Admits all the items or none. If the caller is cancelled, those still waiting are dropped."""
+        items = [self._poison_cache.screen(item) for item in items]
+        mine = [_Waiting(item) for item in items if isinstance(item, Submission)]
+        together = [*self._waiting, *mine]
+        if mine and (len(together) > self._settings.queue_size or sum(each.size for each in together) > QUEUE_BYTES):
+            raise OverloadedError("The queue is full. Try again shortly.")
+        self._waiting.extend(mine)
+        self._arrived.set()
+        try:
+            results = in_place_of(items, await asyncio.gather(*(each.result for each in mine)))
+        except asyncio.CancelledError:
+            self._waiting = deque(each for each in self._waiting if not each.result.cancelled())
+            raise
+        self._metrics.count_results(results)
+        return results
+
+    async def run(self) -> None:
+        """Feeds the workers until cancelled."""
+        await asyncio.gather(*(self._feed_one_worker() for _ in range(self._settings.workers)))
+
+    async def _feed_one_worker(self) -> None:
+        while True:
+            while not self._waiting:
+                self._arrived.clear()
+                await self._arrived.wait()
+            await self._workers.wait_out_a_restart()
+            if self._waiting:
+                await self._send(self._take())
+
+    def _take(self) -> list[_Waiting]:
+        batch = [self._waiting.popleft()]
+        room, most = BATCH_BYTES - batch[0].size, 1 if batch[0].suspect else self._settings.batch_size
+        while self._waiting and len(batch) < most and self._waiting[0].size <= room and not self._waiting[0].suspect:
+            batch.append(self._waiting.popleft())
+            room -= batch[-1].size
+        return batch
+
+    async def _send(self, batch: Sequence[_Waiting]) -> None:
+        """What is not answered goes back to the front."""
+        started = time.perf_counter()
+        try:
+            reply = await self._workers.predict(Batch(items=[each.submission for each in batch], partly=True))
+        except Exception as error:
+            self._fail(batch, error)
+        else:
+            answered = batch[: len(reply.results)]
+            for each, result in zip(answered, reply.results, strict=True):
+                each.answer(result)
+            self._metrics.count_batch(reply, started, [each.since for each in answered])
+        if unanswered := [each for each in batch if not each.result.done()]:
+            self._waiting.extendleft(reversed(unanswered))
+            self._arrived.set()
+
+    def _fail(self, batch: Sequence[_Waiting], error: Exception) -> None:
+        if not isinstance(error, MemesiftError):
+            log.error("A batch failed.", exc_info=error)
+            error = MemesiftError("The batch failed. The service's log says why.")
+        if may_be_to_blame := isinstance(error, WorkerFailedError):
+            log.error("A worker failed on a batch of %d.", len(batch))
+            self._metrics.failed_batches.inc()
+        for each in batch:
+            each.failures += 1
+            if may_be_to_blame and each.suspect:
+                each.answer(self._poison_cache.add(each.submission))
+            elif each.failures == _TRIES or not isinstance(error, NotReadyError):
+                each.refuse(error)
+            each.suspect |= may_be_to_blame

@@ -1,0 +1,48 @@
+"""Keeps the home told which version this replica answers with."""
+
+import asyncio
+import logging
+import time
+import uuid
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from memesift.home import Home
+from memesift.operations.replicas import REPORT_EVERY, remove_replica, remove_silent_replicas, report_replica
+from memesift.schema.errors import HomeError
+from memesift.schema.version import Replica
+
+log = logging.getLogger(__name__)
+
+_LOOK_EVERY = 0.25  # seconds
+
+
+async def keep_reporting(home: Home, current: Callable[[], Replica]) -> None:
+    """Reports each change, and repeats the report to show that the replica is alive. It runs until it is cancelled."""
+    name, writer = uuid.uuid4().hex, ThreadPoolExecutor(1, "replica")  # one thread, so no report follows the removal
+    reported, due, was_stored = None, 0.0, True
+
+    def report(replica: Replica) -> None:
+        report_replica(home, name, replica)
+        remove_silent_replicas(home)
+
+    def remove() -> None:
+        with suppress(HomeError, OSError):  # it will fall silent instead
+            remove_replica(home, name)
+
+    try:
+        while True:
+            if (replica := current()) != reported or time.monotonic() >= due:
+                reported, due = replica, time.monotonic() + REPORT_EVERY
+                try:
+                    await asyncio.wrap_future(writer.submit(report, replica))
+                    was_stored = True
+                except (HomeError, OSError) as error:
+                    if was_stored:
+                        log.warning("This replica cannot report which version it answers with. %s", error)
+                    was_stored = False
+            await asyncio.sleep(_LOOK_EVERY)
+    finally:
+        writer.submit(remove)
+        writer.shutdown(wait=False)

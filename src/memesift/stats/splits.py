@@ -1,0 +1,36 @@
+"""Where people's labels go: to training, to the fixed set, or to the share that is held back for the gate."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from memesift.matching.near_duplicates import group_copies
+from memesift.schema.meme import Example, Meme, Split
+
+
+def arrange(base: Sequence[Example], labels: Sequence[Example], learnt: Sequence[Meme], share: float) -> list[Example]:
+    """`base` came from files, and `labels`, the oldest first, from people. The live version has `learnt` some memes.
+
+    A picture's copies all go one way, which its first label's hash picks, so a meme does not change sides as labels
+    come. Only a trusted label can add to the fixed set or correct it: any other would be vouching for its own kind.
+    """
+    by_key, in_base = {label.meme.key: label for label in labels}, {example.meme.key for example in base}
+    arranged = [_relabelled(example, by_key.get(example.meme.key)) for example in base]
+    arranged += [
+        replace(label, split="val") for label in labels if label.source == "trusted" and label.meme.key not in in_base
+    ]
+    new = [label for label in labels if label.source != "trusted" and label.meme.key not in in_base]
+
+    groups = iter(group_copies([*learnt, *(example.meme for example in (*arranged, *new))]).tolist())
+    sides: dict[int, Split | None] = {next(groups): "train" for _ in learnt}
+    for example, group in zip(arranged, groups, strict=False):
+        sides[group] = sides.get(group, "train") if example.split == "train" else None
+    for label, group in zip(new, groups, strict=True):
+        if side := sides.setdefault(group, "held_back" if int(label.meme.key[:8], 16) < share * 16**8 else "train"):
+            arranged.append(replace(label, split=side))
+    return arranged
+
+
+def _relabelled(example: Example, label: Example | None) -> Example:
+    if label is None or label.hateful == example.hateful or (example.split == "val" and label.source != "trusted"):
+        return example
+    return replace(label, split=example.split)

@@ -1,0 +1,76 @@
+"""The record of every turn of the loop."""
+
+from collections import Counter
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Engine, Row, func, insert, select, update
+
+from memesift.schema.retrain import Run
+from memesift.store.database import writing
+from memesift.store.tables import runs
+
+FAILED = "failed"
+_KILLED = "It was killed or stopped before it ended."
+_FAIL_UNFINISHED = update(runs).where(runs.c.outcome.is_(None)).values(outcome=FAILED)
+
+
+class RetrainRuns:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def start(self, run: Run) -> int:
+        """The caller holds the lock, so any turn that has not finished was killed."""
+        with writing(self._engine) as connection:
+            connection.execute(_FAIL_UNFINISHED)
+            added = insert(runs).values(record=run.model_dump(mode="json")).returning(runs.c.id)
+            return int(connection.execute(added).scalar_one())
+
+    def fail_unfinished(self) -> None:
+        """The caller holds the lock, as for `start`."""
+        with writing(self._engine) as connection:
+            connection.execute(_FAIL_UNFINISHED)
+
+    def finish(self, number: int, run: Run, inputs: str | None) -> None:
+        """`inputs` is a fingerprint of all that the turn went by."""
+        run = run.model_copy(update={"finished_at": datetime.now(UTC)})
+        ending = {"outcome": run.turn.outcome if run.turn else FAILED, "finished_at": run.finished_at, "inputs": inputs}
+        with writing(self._engine) as connection:
+            connection.execute(
+                update(runs).where(runs.c.id == number).values(record=run.model_dump(mode="json"), **ending)
+            )
+
+    def last_inputs(self) -> str | None:
+        """Of the last turn that ended well."""
+        query = select(runs.c.inputs).where(runs.c.inputs.is_not(None)).order_by(runs.c.id.desc()).limit(1)
+        with self._engine.connect() as connection:
+            inputs: str | None = connection.scalar(query)
+        return inputs
+
+    def latest(self, count: int) -> list[Run]:
+        """The oldest first."""
+        with self._engine.connect() as connection:
+            rows = connection.execute(select(runs).order_by(runs.c.id.desc()).limit(count)).all()
+        return [_run(row) for row in reversed(rows)]
+
+    def rejected_versions(self) -> set[str]:
+        query = select(runs.c.record["turn", "version"].as_string()).where(runs.c.outcome == "rejected")
+        with self._engine.connect() as connection:
+            return set(connection.scalars(query))
+
+    def outcomes(self) -> Counter[str]:
+        query = select(runs.c.outcome, func.count()).where(runs.c.outcome.is_not(None)).group_by(runs.c.outcome)
+        with self._engine.connect() as connection:
+            return Counter(dict(connection.execute(query).all()))
+
+    def last_success(self) -> datetime | None:
+        with self._engine.connect() as connection:
+            last: datetime | None = connection.scalar(
+                select(func.max(runs.c.finished_at)).where(runs.c.outcome != FAILED)
+            )
+        return last
+
+
+def _run(row: Row[Any]) -> Run:
+    run = Run.model_validate(row.record)
+    return run.model_copy(update={"error": _KILLED}) if row.outcome == FAILED and not run.error else run

@@ -1,0 +1,86 @@
+"""What the leader tells the others before each fit. Pictures and features travel through the home instead."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from memesift.home import Home
+from memesift.inputs.pictures import known_picture
+from memesift.models.kinds import Model
+from memesift.schema.card import Precision
+from memesift.schema.meme import Example, LabelSource, Meme, PictureText, Split
+from memesift.schema.recipes import Recipe
+from memesift.training.distributed.context import DistributedContext
+
+
+class _Picture(NamedTuple):
+    digest: str
+    view_count: int
+    stem: str | None
+
+
+class _Words(NamedTuple):
+    text: str
+    caption: str
+    lines_read: tuple[str, ...] | None
+
+
+class _Example(NamedTuple):
+    picture: _Picture | None
+    words: _Words
+    hateful: bool
+    split: Split
+    source: LabelSource
+
+
+class JobSpec(BaseModel):
+    recipe: Recipe
+    encoder: str
+    device: str
+    precision: Precision
+    rows: list[_Example]
+
+    def examples(self, home: Home) -> list[Example]:
+        return [Example(_meme(home, row), row.hateful, row.split, row.source) for row in self.rows]
+
+
+def give_order(team: DistributedContext, model: Model, examples: Sequence[Example]) -> None:
+    if team.size > 1:
+        order = JobSpec(
+            recipe=model.recipe,
+            encoder=model.encoder.identity,
+            device=model.engine.device.type,
+            precision=model.engine.precision,
+            rows=list(map(_row, examples)),
+        )
+        team.broadcast(order.model_dump_json().encode())
+
+
+def dismiss(team: DistributedContext) -> None:
+    team.broadcast(b"")
+
+
+def next_order(team: DistributedContext) -> JobSpec | None:
+    """None once the leader has dismissed the team."""
+    return JobSpec.model_validate_json(message) if (message := team.broadcast()) else None
+
+
+def _row(example: Example) -> _Example:
+    picture = example.meme.picture
+    named = _Picture(picture.digest, picture.view_count, picture.stem) if picture else None
+    meme = example.meme
+    lines = meme.reading.lines if meme.reading else None
+    return _Example(named, _Words(meme.text, meme.caption, lines), example.hateful, example.split, example.source)
+
+
+def _meme(home: Home, row: _Example) -> Meme:
+    text, caption, lines = row.words
+    meme = Meme(None, text, text, caption, caption, None if lines is None else PictureText("\n".join(lines), lines))
+    if row.picture is None:
+        return meme
+    digest, view_count, stem = row.picture
+    picture = known_picture(partial(home.pictures.get, digest), digest, None, view_count)
+    return replace(meme, picture=replace(picture, stem=stem))

@@ -1,0 +1,78 @@
+"""Measures a challenger against the live model, for the gate to rule on."""
+
+from collections.abc import Callable, Sequence
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logit
+
+from memesift.schema.meme import Meme, Picture
+from memesift.schema.retrain import Findings, Pair
+from memesift.scoring.scorer import Scorer
+from memesift.stats.calibration import at_base_rate
+from memesift.stats.comparison import compare
+from memesift.stats.metrics import calibration_error, calibration_error_by_chance
+from memesift.stats.thresholds import decide
+from memesift.training.evaluate import score_all
+from memesift.training.retrain.identity_bias import IdentitySentences, as_memes
+from memesift.training.retrain.labelled_data import Gathered, Labelled
+
+_PICTURES_AT = (0.2, 0.35, 0.5, 0.65, 0.8)
+
+
+def measure(live: Scorer, challenger: Scorer, data: Gathered, fixed_decides: bool) -> Findings:
+    def of_both(figure: Callable[[Scorer], float]) -> Pair:
+        return Pair(live=figure(live), challenger=figure(challenger))
+
+    findings = Findings()
+    findings.fixed, findings.held_back = (
+        compare(scores_of(live, each.memes), scores_of(challenger, each.memes), each.hateful, each.groups)
+        for each in (data.fixed, data.held_back)
+    )
+    deciding = data.fixed if fixed_decides else data.held_back
+    findings.ece = of_both(lambda scorer: _calibration_error(scorer, deciding))
+    findings.recall = of_both(lambda scorer: _recall(scorer, deciding))
+    harmless = [meme for meme, hateful in zip(deciding.memes, deciding.hateful, strict=True) if not hateful]
+    pictures = _usual_pictures(live, harmless)
+    before, after = (_name_effects(scorer, data.mentions, pictures) for scorer in (live, challenger))
+    findings.mentions = {group: Pair(live=before[group], challenger=after[group]) for group in before}
+    if not fixed_decides:
+        new = Labelled.of(data.new)
+        findings.new_labels = compare(np.zeros(len(new.memes)), scores_of(live, new.memes), new.hateful, new.groups)
+    return findings
+
+
+def scores_of(scorer: Scorer, memes: Sequence[Meme]) -> NDArray[np.float64]:
+    return np.array([score.calibrated for score in score_all(scorer, memes, "Judging")])
+
+
+def _logits(scorer: Scorer, memes: Sequence[Meme]) -> NDArray[np.float64]:
+    return np.asarray(logit(scores_of(scorer, memes).clip(1e-9, 1 - 1e-9)))
+
+
+def _recall(scorer: Scorer, labelled: Labelled) -> float:
+    scores = scores_of(scorer, list(compress(labelled.memes, labelled.hateful)))
+    return float(np.mean([decide(score, scorer.thresholds) != "allow" for score in scores]))
+
+
+def _calibration_error(scorer: Scorer, labelled: Labelled) -> float:
+    """A model is calibrated to its training data's share of hate, which is no fault where this set's differs."""
+    scores = at_base_rate(_logits(scorer, labelled.memes), labelled.hateful.mean())
+    return max(calibration_error(scores, labelled.hateful) - calibration_error_by_chance(scores), 0)
+
+
+def _usual_pictures(scorer: Scorer, harmless: Sequence[Meme]) -> list[Picture]:
+    """Of middling score: one that settles the score alone would hide what the words do."""
+    ranked = [picture for row in np.argsort(scores_of(scorer, harmless)) if (picture := harmless[row].picture)]
+    return [ranked[int(share * len(ranked))] for share in _PICTURES_AT] if ranked else []
+
+
+def _name_effects(scorer: Scorer, mentions: IdentitySentences, pictures: Sequence[Picture]) -> dict[str, float]:
+    """In log-odds, where neither a new threshold nor a new share of hate looks like a new bias."""
+
+    def usual(sentences: Sequence[str]) -> float:
+        return float(_logits(scorer, as_memes(sentences, pictures)).mean())
+
+    neutral = usual(mentions.neutral)
+    return {group: usual(sentences) - neutral for group, sentences in mentions.groups.items()}

@@ -1,0 +1,114 @@
+"""The labelled data of a turn."""
+
+import logging
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memesift.home import Home
+from memesift.matching.label_rules import are_among
+from memesift.matching.near_duplicates import group_copies
+from memesift.schema.meme import LEARNT, Example, Meme, Split
+from memesift.schema.settings import Settings
+from memesift.schema.version import Version
+from memesift.scoring.progress import track
+from memesift.stats.gate import ask_for_more, lacking
+from memesift.stats.splits import arrange
+from memesift.training.retrain.identity_bias import IdentitySentences, read_mentions
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Memes that a model is measured on."""
+
+    memes: list[Meme]
+    hateful: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, examples: list[Example]) -> "Labelled":
+        return cls([each.meme for each in examples], np.array([each.hateful for each in examples], bool))
+
+    @cached_property
+    def groups(self) -> NDArray[np.int64]:
+        return group_copies(self.memes)
+
+    def lacking(self, least: int) -> tuple[int, int]:
+        return lacking(self.hateful, self.groups, least)
+
+
+@dataclass(frozen=True)
+class Gathered:
+    examples: list[Example]
+    lives: list[Example]
+    """The live version's."""
+    fixed: Labelled
+    held_back: Labelled
+    mentions: IdentitySentences
+    reserved: set[str]
+    """Their texts, which nothing may be trained on."""
+    without_picture: int
+
+    @cached_property
+    def new(self) -> list[Example]:
+        """People's labels that the live version was not made with."""
+        known = {(each.meme.key, each.hateful) for each in self.lives if not each.is_pseudo}
+        return [each for each in self.examples if (each.meme.key, each.hateful) not in known]
+
+    def why_too_little(self, settings: Settings) -> str | None:
+        fixed, held_back = (each.lacking(settings.gate_least) for each in (self.fixed, self.held_back))
+        if any(fixed) and any(held_back):
+            return ask_for_more(fixed, held_back, settings.held_back_share)
+        taught = {split: {e.hateful for e in self.examples if e.split == split} for split in LEARNT}
+        if len(taught["train"]) < 2 or len(taught["holdout"]) == 1:
+            return "The labels to train on are not of both classes. Trusted ones only judge, so it takes others too."
+        return None
+
+
+def gather(home: Home, live: Version) -> Gathered:
+    """Always from the files that the line began with, so that a label that is undone leaves no trace."""
+    first = live
+    while first.card.parent:
+        first = home.versions.get(first.card.parent)
+    lives, mentions = home.versions.examples(live.version), read_mentions(home.settings.harmless_sentences)
+    base = lives if first is live else home.versions.examples(first.version)
+    labels, without_picture = home.labels.examples()
+    if without_picture:
+        log.info("%d labels cannot be trained on, as their pictures were not kept or sent again.", without_picture)
+    reserved = mentions.texts()
+    labels = [label for label in labels if reserved.isdisjoint(each.text for each in label.meme.wordings)]
+    base, labels = _with_readings(home, base), _with_readings(home, labels)
+    examples = arrange(base, labels, [each.meme for each in learnt(lives)], home.settings.held_back_share)
+
+    def unseen(split: Split) -> Labelled:
+        its = [each for each in examples if each.split == split]
+        seen = are_among([each.meme for each in its], (each.meme for each in learnt([*lives, *examples])))
+        return Labelled.of([each for each, out in zip(its, seen, strict=True) if not out])
+
+    return Gathered(examples, lives, unseen("val"), unseen("held_back"), mentions, reserved, without_picture)
+
+
+def read_stored(home: Home, memes: list[Meme]) -> list[Meme]:
+    """Reads the pictures that were stored unread, and that serving would read now."""
+    if not (unread := list(filter(home.reader.will_read, memes))):
+        return memes
+    read = {meme.key: home.reader.read(meme) for meme in track(unread, "Reading pictures", len(unread))}
+    home.memes.save_readings(list(read.values()))
+    return [read.get(meme.key, meme) for meme in memes]
+
+
+def _with_readings(home: Home, examples: list[Example]) -> list[Example]:
+    read = read_stored(home, [each.meme for each in examples])
+    return [replace(each, meme=meme) for each, meme in zip(examples, read, strict=True)]
+
+
+def learnt(examples: list[Example]) -> list[Example]:
+    return [each for each in examples if each.split in LEARNT]
+
+
+def teaching(examples: list[Example]) -> set[tuple[str, bool, bool]]:
+    """Equal for two sets of examples that teach the same."""
+    return {(each.meme.key, each.hateful, each.is_pseudo) for each in learnt(examples)}

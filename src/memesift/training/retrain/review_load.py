@@ -1,0 +1,97 @@
+"""Sets a challenger's review threshold so that it sends people as much traffic as the live version does."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memesift.schema.card import ModelCard
+from memesift.schema.meme import Meme
+from memesift.schema.retrain import Pair
+from memesift.schema.settings import Settings
+from memesift.schema.verdict import Decision
+from memesift.scoring.coverage import coverage
+from memesift.scoring.scorer import Scorer
+from memesift.stats.calibration import calibrate
+from memesift.stats.thresholds import (
+    CUTS,
+    decide,
+    policy_in_force,
+    review_at_load,
+    shares_from,
+    thresholds_in_force,
+)
+from memesift.training.challenger import Challenger
+from memesift.training.retrain.comparison import scores_of
+from memesift.training.retrain.labelled_data import Gathered, Labelled, learnt
+from memesift.training.retrain.traffic_sample import SampledPost
+
+_LEAST_SAMPLED = 50  # posts, to say anything of a share of traffic
+
+
+class Load(NamedTuple):
+    card: ModelCard
+    """The challenger's card, with its new review threshold."""
+    reviewed: Pair
+    blocked: Pair | None
+    sampled: int
+    """How many sampled posts the shares were measured on. With 0, labelled memes stood in for traffic."""
+
+
+def keep_review_load(
+    live: Scorer, challenger: Challenger, data: Gathered, sample: Sequence[SampledPost], settings: Settings
+) -> Load:
+    """A model is too sure of the memes that it learnt from, so neither version is measured by its own scores of those.
+
+    For the challenger, their held-out scores are used. For the live version, the decisions that they were given are.
+    """
+    card, known = challenger.card, {each.meme.key for each in learnt(data.lives)}
+    sample = sample if len(sample) >= _LEAST_SAMPLED else []
+    if sample:
+        memes, weights = [post.meme for post in sample], np.array([post.weight for post in sample])
+    else:
+        memes, weights = _labels_as_traffic(challenger, data, known, policy_in_force(card.recipe, settings).base_rate)
+    weights = weights / weights.sum()
+    # A meme that cannot be judged goes to review at any threshold, so it is no part of the load that a threshold sets.
+    judged = weights * np.array([coverage(meme, live.languages).can_be_judged for meme in memes])
+
+    given = {post.meme.key: post.decision for post in sample if post.meme.key in known}
+    by_live = np.array(
+        [
+            given.get(meme.key, decide(score, live.thresholds))
+            for meme, score in zip(memes, scores_of(live, memes), strict=True)
+        ]
+    )
+    scores, own = _unseen_scores(challenger, memes, settings), card.thresholds
+    start = own.model_copy(update={"block": thresholds_in_force(card, settings).block})
+    review = review_at_load(judged[by_live == "review"].sum(), scores, judged, start, card.held_out_scores)
+    shares = shares_from(CUTS, scores, judged).round(6).tolist() if sample else None
+    card = card.model_copy(update={"thresholds": own.model_copy(update={"review": review}), "traffic_shares": shares})
+
+    in_force = thresholds_in_force(card, settings)
+    by_challenger = np.array([decide(score, in_force) for score in scores])
+
+    def share(decision: Decision, weights: NDArray[np.float64]) -> Pair:
+        return Pair(live=weights[by_live == decision].sum(), challenger=weights[by_challenger == decision].sum())
+
+    return Load(card, share("review", judged), share("block", weights) if sample else None, len(sample))
+
+
+def _labels_as_traffic(
+    challenger: Challenger, data: Gathered, known: set[str], base_rate: float
+) -> tuple[list[Meme], NDArray[np.float64]]:
+    """Returns the labelled memes that the live version did not learn from, weighted to the base rate."""
+    sets = data.fixed, data.held_back, Labelled(challenger.fitted.memes, challenger.fitted.hateful)
+    pairs = [pair for each in sets for pair in zip(each.memes, each.hateful, strict=True) if pair[0].key not in known]
+    hateful = np.array([label for _, label in pairs])
+    return [meme for meme, _ in pairs], np.where(hateful, base_rate / hateful.sum(), (1 - base_rate) / (~hateful).sum())
+
+
+def _unseen_scores(challenger: Challenger, memes: Sequence[Meme], settings: Settings) -> NDArray[np.float64]:
+    fitted, card = challenger.fitted, challenger.card
+    scores = dict(zip((meme.key for meme in fitted.memes), calibrate(fitted.logits, card.calibration), strict=True))
+    others = [meme for meme in memes if meme.key not in scores]
+    scorer = Scorer.of(challenger.model, card, settings)
+    scores.update(zip((meme.key for meme in others), scores_of(scorer, others), strict=True))
+    return np.array([scores[meme.key] for meme in memes])

@@ -1,0 +1,78 @@
+"""How a model sees the unlabelled memes, and what follows: pseudo-labels, and questions for people."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from memesift.home import Home
+from memesift.matching.near_duplicates import group_copies
+from memesift.models.fusion.pairing import unit
+from memesift.models.kinds import Model, directions
+from memesift.schema.card import ModelCard
+from memesift.schema.meme import Example, LabelSource, Meme
+from memesift.scoring.scorer import Scorer
+from memesift.stats.familiarity import Familiarity, Vectors, familiarity
+from memesift.stats.pseudo_labels import Prediction, Selected, measured_thresholds, select
+from memesift.stats.review_sampling import choose_lessons
+from memesift.stats.thresholds import policy_in_force
+from memesift.training.evaluate import score_all
+
+_COMPARED_WITH = 4096  # training memes at the most
+_LESSONS, _PSEUDO_LABELS_ASKED = 200, 50
+
+
+class Unlabelled(NamedTuple):
+    meme: Meme
+    source: LabelSource
+    sender: str | None = None
+
+
+class Survey:
+    def __init__(self, scorer: Scorer, unlabelled: Sequence[Unlabelled], labelled: Sequence[Example]) -> None:
+        memes, self._labelled = [each.meme for each in unlabelled], labelled
+        scores = score_all(scorer, memes, "Scoring unlabelled memes")
+        self._seen = _familiarity(scorer.model, memes, [each.meme for each in labelled if each.split == "train"])
+        self._predictions = [
+            Prediction(*each, *score, bool(far))
+            for each, score, far in zip(unlabelled, scores, self._seen.far, strict=True)
+        ]
+
+    def pseudo_labels(self, card: ModelCard, home: Home) -> Selected:
+        """`card` is that of the model that surveyed."""
+        rules, base_rate = card.recipe.pseudo_labels, policy_in_force(card.recipe, home.settings).base_rate
+        low, high = measured_thresholds(card.held_out_scores, rules.precision, base_rate)
+        return select(self._predictions, self._labelled, rules, low, high)
+
+    def fill_queue(self, home: Home, pseudo_labels: Sequence[Example]) -> None:
+        """Lessons come from traffic, which is what the model must learn. Pseudo-labels must have been kept."""
+        rows = [row for row, each in enumerate(self._predictions) if each.source == "candidate"]
+        traffic = [self._predictions[row] for row in rows]
+        scores = np.array([each.score for each in traffic])
+        learnt = [each.hateful for each in self._labelled if each.split == "train"]
+        hateful_share = sum(learnt) / max(len(learnt), 1)
+        lessons = choose_lessons(scores, self._seen.directions[rows], self._seen.nearest[rows], hateful_share, _LESSONS)
+        home.reviews.propose("lesson", [traffic[row].meme for row in lessons])
+        hateful_first = sorted(pseudo_labels, key=lambda each: not each.hateful)
+        home.reviews.propose("pseudo_label", [each.meme for each in hateful_first[:_PSEUDO_LABELS_ASKED]])
+        home.reviews.rescore({each.meme.key: each.score for each in traffic})
+
+
+def _familiarity(model: Model, memes: Sequence[Meme], training: Sequence[Meme]) -> Familiarity:
+    """With no training data, as the starter has here, all are far."""
+    training = sorted(training, key=lambda meme: meme.key)[:_COMPARED_WITH]
+    vectors = _embed(model, [*memes, *training] if memes else [])
+    if not (memes and training):
+        return Familiarity(unit(vectors), np.zeros(len(memes), np.float32), np.ones(len(memes), bool))
+    return familiarity(vectors[: len(memes)], vectors[len(memes) :], group_copies(training))
+
+
+def _embed(model: Model, memes: Sequence[Meme]) -> Vectors:
+    """Each frozen encoder's direction, side by side."""
+    blocks: dict[str, Vectors] = {"": np.zeros((len(memes), 1), np.float32)}
+    for row, meme in enumerate(memes):
+        for encoder, direction in directions(model, meme).items():
+            if encoder not in blocks:
+                blocks[encoder] = np.zeros((len(memes), len(direction)), np.float32)
+            blocks[encoder][row] = direction
+    return np.hstack(list(blocks.values()))

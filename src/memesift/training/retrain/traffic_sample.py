@@ -1,0 +1,41 @@
+"""Reads the audit's random sample of recent posts, on which the loop estimates what a version would do to traffic."""
+
+from datetime import UTC, datetime, timedelta
+from itertools import compress
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from memesift.home import Home
+from memesift.matching.label_rules import first_copies
+from memesift.schema.meme import Meme
+from memesift.schema.verdict import Decision
+from memesift.store.memes import MEME_COLUMNS
+from memesift.store.tables import memes, reviews, verdicts
+
+
+class SampledPost(NamedTuple):
+    meme: Meme
+    weight: float
+    """How many posts it stands for."""
+    decision: Decision
+    """What the version that was live decided when it was posted."""
+
+
+def sample_traffic(home: Home, most: int) -> list[SampledPost]:
+    """Returns the newest post of each meme, from the last `keep_days`. Of older ones, only the labelled are left.
+
+    A meme counts once however often it was posted, as people are asked about it once.
+    """
+    since = datetime.now(UTC) - timedelta(days=home.settings.keep_days)
+    query = (
+        select(reviews.c.meme, reviews.c.chance, verdicts.c.model_decision, *MEME_COLUMNS)
+        .select_from(reviews.join(memes).join(verdicts, reviews.c.verdict == verdicts.c.id))
+        .where(reviews.c.kind == "audit", reviews.c.created_at > since)
+    )
+    with home.engine.connect() as connection:
+        rows = connection.execute(query.order_by(reviews.c.created_at.desc())).all()
+    posts = [SampledPost(home.memes.from_row(row), 1 / row.chance, row.model_decision) for row in rows]
+    firsts = set(first_copies([post.meme for post in posts]))
+    posts = [post for place, post in enumerate(posts) if place in firsts][:most]
+    return list(compress(posts, home.memes.are_whole(post.meme for post in posts)))

@@ -1,0 +1,337 @@
+"""The console in a real Chromium, on a real service. The tests share a home, and run in order."""
+
+import base64
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from memesift.home import Home
+from memesift.schema.settings import Settings
+from tests.support import memes
+from tests.support.browser import PHONE, check_access, chromium, press, shown, sign_in, visiting
+from tests.support.commands import import_labels, run
+from tests.support.gateway import bearer
+from tests.support.receiver import SECRET, receiving
+from tests.support.service import serving, wait_until
+from tests.support.traffic import label, post
+
+MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b> & warm"
+
+
+@pytest.fixture(autouse=True)
+def _never_the_real_home():
+    """`service` names the home, for all of them."""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def service(browser, tmp_path_factory, _built_starter):
+    folder = tmp_path_factory.mktemp("console")
+    with receiving() as platform, pytest.MonkeyPatch.context() as patch:
+        settings = {"home": folder / "home", "device": "cpu", "starter": _built_starter}
+        for name, value in (settings | {"webhook_url": platform.url, "webhook_secret": SECRET}).items():
+            patch.setenv(f"MEMESIFT_{name.upper()}", str(value))
+        patch.setenv("no_proxy", "127.0.0.1")
+        patch.delenv("MEMESIFT_READ_TEXT")
+        with serving(folder / "serve.log") as running:
+            running.wait_for_version("starter")
+            running.home, running.events = Home(Settings.load()), platform.attempts
+            yield running
+
+
+@pytest.fixture
+def visit(browser, service):
+    with visiting(browser, service.http.base_url) as visit:
+        yield visit
+
+
+def test_empty_and_failed_states_say_what_to_do(visit):
+    page = visit()
+    check_access(page)
+    page = visit(who="first")
+    expect(page.locator("#stage")).to_contain_text("memesift data queue")
+    press(page, "p")
+    expect(page.get_by_role("dialog")).to_contain_text("policy.md")
+    press(page, "Escape")
+    for name, advice in {"Find": "/v1/classify", "Models": "There has been no turn yet"}.items():
+        page.get_by_role("link", name=name).click()
+        expect(page.locator("main")).to_contain_text(advice)
+    page.context.set_offline(True)
+    page.get_by_role("link", name="Find").click()
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+
+
+def test_a_moderator_works_by_keyboard_alone(visit, service):
+    (service.home.settings.home / "policy.md").write_text(f"Rule 1: {MARKUP}")
+    texts = [MARKUP, "second", "third", "fourth"]
+    for seed, text in enumerate(texts):
+        post(service.home, seed, decision="review", text=text, score=0.87 - seed / 10, ref=f"post-{seed}")
+    post(service.home, 2, decision="review", text="third, in other words", score=0.6, ref="copy")
+    page = visit(who="keys")
+    expect(shown(page)).to_have_text(MARKUP)
+    assert ("0.87" in page.locator("body").inner_text(), page.locator("main b").count()) == (False, 0)
+    picture = page.locator("#stage img")
+    expect(picture).to_have_css("filter", re.compile(r"blur\(.*grayscale"))
+    press(page, "v")
+    expect(picture).to_have_css("filter", "none")
+    check_access(page)
+    press(page, "p")
+    expect(page.get_by_role("dialog")).to_contain_text(MARKUP)
+    press(page, "h")  # not through a dialog
+    press(page, "Escape")
+
+    press(page, "r")
+    page.keyboard.type("has hail")
+    press(page, "Enter")
+    fetched = []
+    page.on("request", lambda request: fetched.append(request.url))
+    press(page, "h")
+    expect(shown(page)).to_have_text("second")
+    assert not [url for url in fetched if service.home.verdicts.find(None, "post-1").meme.key in url]
+    expect(picture).to_have_css("filter", re.compile("blur"))
+    expect(page.locator("#last")).to_have_text("hateful The model scored it 0.87.")
+    press(page, "w")
+    expect(page.get_by_role("dialog")).to_contain_text("by keys: has hail")
+    assert "Score" not in page.get_by_role("dialog").inner_text()
+    press(page, "Escape")
+    press(page, "l")
+    expect(page.get_by_role("dialog")).to_contain_text("Picture alone")
+    check_access(page)
+    press(page, "Escape")
+
+    for key, then in [("u", MARKUP), ("n", "second"), ("s", "third"), ("u", "second"), ("s", "third")]:
+        press(page, key)
+        expect(shown(page)).to_have_text(then)
+    page.keyboard.press("q")
+    press(page, "Enter")
+    expect(shown(page)).to_have_text("fourth")
+    press(page, "n")
+    expect(page.locator("#stage")).to_contain_text("Nothing is waiting")
+
+    wait_until(lambda: len(service.events) == 6)
+    heard = [(each["data"]["ref"], each["type"], each["data"]["decision"]) for each in service.events]
+    assert sorted(heard, key=lambda event: event[0]) == [
+        ("copy", "review.quarantined", "block"),
+        ("post-0", "review.labelled", "block"),
+        ("post-0", "review.undone", "review"),
+        ("post-0", "review.labelled", "allow"),
+        ("post-2", "review.quarantined", "block"),
+        ("post-3", "review.labelled", "allow"),
+    ]
+
+
+def test_two_moderators_never_share_a_meme_and_a_closed_page_gives_its_back(visit, service):
+    laptop = visit(who="laptop")
+    expect(shown(laptop)).to_have_text("second")
+    phone = visit(who="phone", **PHONE)
+    expect(phone.locator("#stage")).to_contain_text("Nothing is waiting")
+    laptop.goto("about:blank")
+    expect(shown(phone)).to_have_text("second")
+    check_access(phone)
+
+    phone.get_by_role("button", name="Preferences").tap()
+    phone.get_by_label("Blur pictures").uncheck()
+    phone.reload()
+    expect(phone.locator("#stage img")).to_have_css("filter", "grayscale(1)")
+    phone.get_by_role("button", name="Not hateful").tap()
+    expect(phone.locator("main")).to_contain_text("Nothing is waiting")
+    assert service.http.get("/v1/verdicts", params={"ref": "post-1"}).json()["in_force"]["who"] == "phone"
+
+
+def test_a_key_pressed_while_an_answer_is_on_its_way_never_falls_on_the_next_meme(visit, service):
+    for seed, text in [(10, "sooner"), (11, "later")]:
+        post(service.home, seed, decision="review", text=text, score=1 - seed / 100, ref=text)
+    page, on_its_way = visit(who="quick"), []
+    expect(shown(page)).to_have_text("sooner")
+    page.route("**/v1/labels", lambda route: on_its_way.append(route), times=1)
+    with page.expect_request("**/v1/labels"):
+        page.get_by_role("button", name="Not hateful").click()
+    page.keyboard.press("q")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    on_its_way[0].continue_()
+    expect(shown(page)).to_have_text("later")
+    expect(page.locator("[aria-busy=true], [aria-disabled=true]")).to_have_count(0)
+    page.evaluate("document.body.dispatchEvent(new KeyboardEvent('keydown', {key: 'т', code: 'KeyN', bubbles: true}))")
+    expect(page.locator("#stage")).to_contain_text("Nothing is waiting")
+
+
+@pytest.mark.parametrize(
+    "gesture", ["new DragEvent('drop', {dataTransfer})", "new ClipboardEvent('paste', {clipboardData: dataTransfer})"]
+)
+def test_a_dropped_or_pasted_picture_is_scored_and_not_stored(visit, service, gesture):
+    page = visit("try")
+    page.get_by_role("button", name="Score it").click()
+    expect(page.get_by_role("alert")).to_contain_text("needs a picture, a text or both")
+    script = f"""(digits) => {{
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([Uint8Array.from(atob(digits), (each) => each.charCodeAt())], "meme.png"));
+        document.dispatchEvent({gesture});
+    }}"""
+    page.evaluate(script, base64.b64encode(memes.picture(50)).decode())
+    page.keyboard.type(memes.caption(51))
+    page.get_by_role("button", name="Score it").click()
+    expect(page.locator("#outcome")).to_contain_text("Text alone")
+    alone = service.http.post("/v1/classify", json={"text": memes.caption(51)}).json()["score"]
+    expect(page.locator("#outcome dd").last).to_have_text(f"{alone:.3f}")
+    assert not any(
+        each.meme.picture == memes.meme(50).picture for each in service.home.verdicts.given(None, None, None)
+    )
+
+
+def test_try_again_scores_what_is_now_in_the_form_and_shows_its_warnings_on_a_phones_screen(visit, service):
+    page = visit("try", **PHONE)
+    page.get_by_role("button", name="Score it").tap()
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+    whole = memes.encoded(memes.drawing(52).resize((640, 480)), "JPEG")
+    cut = {"name": "cut.jpg", "mimeType": "image/jpeg", "buffer": whole[: len(whole) * 9 // 10]}
+    page.get_by_label("Drop, paste or choose").set_input_files(cut)
+    page.get_by_label("The words in the picture").fill("the old words")
+    page.route("**/api/try", lambda route: route.abort(), times=1)
+    page.get_by_role("button", name="Score it").tap()
+    page.get_by_label("The words in the picture").fill("the new words")
+    with page.expect_response("**/api/try") as scored:
+        page.get_by_role("button", name="Try again").tap()
+    alone = service.http.post("/v1/classify", json={"text": "the new words", "store": False}).json()["score"]
+    assert scored.value.json()["text_alone"] == pytest.approx(alone, abs=1e-4)
+    expect(page.get_by_text("file ends early")).to_be_in_viewport()
+    expect(page.locator("#outcome .badge").first).to_be_in_viewport()
+
+
+def test_why_agrees_with_a_label_for_one_post(visit, service):
+    quoting, other = (post(service.home, 55, decision="review", text="quoted", ref=ref) for ref in ("quoting", "other"))
+    label(service.home, other, True, who="ann")
+    label(service.home, quoting, False, who="bob", scope="post")
+    page = visit("find")
+    page.locator("#hits li", has_text="quoting").get_by_role("button", name="Why").click()
+    expect(page.get_by_role("dialog").locator(".badge").first).to_have_text("not hateful")
+    expect(page.get_by_role("dialog")).to_contain_text("by bob, for this post only.The meme's other posts: hateful")
+
+
+def test_find_shows_a_memes_history_and_no_quarantined_post(visit):
+    page = visit("find", **PHONE)
+    expect(page.locator("#found")).to_contain_text("2 in quarantine")
+    assert "third" not in page.locator("#hits").inner_text()
+    page.get_by_label("Id, ref or words").fill("<b>BOLD")
+    press(page, "Enter")
+    expect(page.locator("#hits .words")).to_have_text([MARKUP])
+    check_access(page)
+    page.get_by_role("button", name="History").tap()
+    expect(page.get_by_role("region", name="Labels").locator("tbody tr")).to_contain_text(["not hateful", "has hail"])
+    check_access(page)
+
+
+def test_a_wrong_label_is_put_right_from_find(visit, service):
+    page = visit(who="corrects")
+    page.get_by_role("link", name="Find").click()
+    page.locator("#hits li", has_text="fourth").get_by_role("button", name="History").click()
+    rows = page.get_by_role("region", name="Labels").locator("tbody tr")
+    page.get_by_role("button", name=re.compile("^Hateful")).click()
+    expect(rows).to_contain_text(["corrects", "keys"])
+    check_access(page)
+    rows.last.get_by_role("button", name="Undo").click()
+    expect(rows.last).to_contain_text("by corrects")
+    press(page, "Escape")
+    expect(page.locator("#hits li", has_text="fourth").locator(".badge").last).to_have_text("hateful")
+
+
+def test_what_was_read_and_the_caption_are_shown_and_the_queue_is_filtered_by_language(visit, service, tmp_path):
+    german = "Heute scheint die Sonne und wir gehen alle zusammen in den Park <b>"
+    (path := tmp_path / "meme.png").write_bytes(memes.encoded(memes.written_on(60, "a storm again")))
+    page = visit("try")
+    page.get_by_label("Drop, paste or choose").set_input_files(path)
+    page.get_by_label("The post's caption").fill(german)
+    page.get_by_role("button", name="Score it").click()
+    expect(page.locator("#outcome .words").first).to_have_text("a storm again")
+    expect(page.locator("#outcome")).to_contain_text("Language: German")
+    check_access(page)
+
+    sent = service.http.post("/v1/classify", files={"image": path.read_bytes()}, data={"caption": german}).json()
+    assert service.http.post("/v1/reviews", files={"image": path.read_bytes()}, data={"id": sent["id"]}).is_success
+    appealed = post(service.home, 61, decision="review", text="in no known language")
+    assert service.http.post("/v1/reviews", json={"id": appealed, "kind": "appeal"}).is_success
+    page = visit(who="german")
+    expect(shown(page)).to_have_text("in no known language")
+    page.get_by_label("Show me memes in").select_option("de")
+    expect(shown(page)).to_have_text(["a storm again", german])
+    check_access(page)
+    page.get_by_role("button", name="Not hateful").click()
+    expect(page.locator("#stage")).to_contain_text("Nothing in German is waiting")
+    page.get_by_label("Show me memes in").select_option("")
+    expect(shown(page)).to_have_text("in no known language")
+
+    page.get_by_role("link", name="Find").click()
+    page.get_by_label("Id, ref or words").fill("storm sonne")
+    page.keyboard.press("Enter")
+    expect(page.locator("#hits .words")).to_have_text(["a storm again", german])
+
+
+def test_models_says_how_many_labels_are_needed_and_then_what_the_gate_found(visit, service, tmp_path):
+    assert run("retrain", "--json").json()["outcome"] == "skipped"
+    page = visit("models")
+    wanted = re.search(r"(\d+) more hateful and (\d+) more harmless", page.get_by_text("too few labels").inner_text())
+    import_labels(
+        tmp_path / "more.jsonl", [*range(301, 1000, 2)[: int(wanted[1])], *range(300, 1000, 2)[: int(wanted[2])]]
+    )
+    turn = run("retrain", "--json").json()
+    run("models", "promote", "starter").ok()
+    page.reload()
+    expect(page.get_by_role("region", name="Versions")).to_contain_text(turn["reason"])
+    page.get_by_text("What the gate measured").click()
+    check_access(page)
+
+    figures = page.locator(".figures").inner_text()
+    page.get_by_label("Review threshold").press("Home")
+    expect(page.locator("main")).to_contain_text("review_threshold = 0.001")
+    assert page.locator(".figures").inner_text() != figures
+    for button, live in [("Promote version 1", "1"), ("Roll back to version starter", "starter")]:
+        page.get_by_role("button", name=button).click()
+        page.get_by_role("dialog").get_by_role("button", name=button).click()
+        expect(page.locator("tr:has(.allow) td").first).to_have_text(live)
+        assert service.home.versions.live() == live
+
+
+def test_another_sites_page_cannot_change_the_live_version(service):
+    refused = service.http.post("/review/api/models/1/promote", headers={"Sec-Fetch-Site": "cross-site"})
+    assert (refused.status_code, service.home.versions.live()) == (403, "starter")
+
+
+def test_once_a_key_exists_a_moderator_signs_in_and_labels_in_its_name(visit, service):
+    """The last, as it locks the service."""
+    program = run("keys", "create", "uploads").ok()
+    moderator = run("keys", "create", MARKUP, "--role", "review", "--json").json()
+    verdict = post(service.home, 77, decision="review", text="Behind a key")
+    wait_until(lambda: service.http.get("/v1/reviews").status_code == 401)
+
+    page = visit()
+    for key, advice in (("wrong\u2019", "wrong, or has been revoked"), (program, "can only classify")):
+        sign_in(page, key)
+        expect(page.get_by_role("alert")).to_contain_text(advice)
+    check_access(page)
+    sign_in(page, moderator["key"])
+    page.get_by_role("link", name="Find").click()
+    page.get_by_label("Id, ref or words").fill(verdict)
+    page.keyboard.press("Enter")
+    expect(page.locator("#hits li")).to_have_count(1)
+    wait_until(lambda: page.locator("#hits img").evaluate("image => image.naturalWidth"))
+    page.get_by_role("button", name="History").click()
+    page.get_by_role("button", name=re.compile("^Hateful")).click()
+    expect(page.get_by_role("dialog")).to_contain_text(f"by {MARKUP}")
+    page.keyboard.press("Escape")
+    assert "memesift_" not in page.evaluate("document.cookie + JSON.stringify([localStorage, sessionStorage])")
+
+    page.get_by_role("link", name="Models").click()
+    expect(page.get_by_role("region", name="Versions")).to_be_visible()
+    expect(page.get_by_role("button", name="Promote")).to_have_count(0)
+    page.get_by_role("button", name="Sign out").click()
+    sign_in(page, moderator["key"])
+    expect(page.get_by_role("region", name="Versions")).to_be_visible()
+    run("keys", "revoke", moderator["id"]).ok()
+    wait_until(lambda: service.http.get("/v1/reviews", headers=bearer(moderator["key"])).status_code == 401)
+    page.get_by_role("link", name="Find").click()
+    expect(page.get_by_label("API key")).to_be_visible()
