@@ -7,6 +7,7 @@ from io import BytesIO
 import numpy as np
 import pytest
 import sentencepiece
+import torch
 from PIL import Image
 from transformers import SiglipTokenizer
 
@@ -124,12 +125,15 @@ def test_padding_cannot_hide_what_follows_it(starter):
     assert scores[0] < 0.5 < scores[1]
 
 
-def test_a_long_window_is_also_read_sentence_by_sentence(starter, monkeypatch):
-    monkeypatch.setattr("memesift.models.fusion.prior._LONG_WORDS", 12)  # the tiny encoder reads 32 tokens
+def test_a_long_window_is_also_read_sentence_by_sentence(starter):
+    def share_of_hail(texts):
+        return torch.tensor([[8 * text.count("hail") / len(text.split()) - 4] for text in texts])
+
+    share_of_hail.respell = str
     prior = Prior.load(starter / "prior", "")
-    filler = "the cat sees a sunny picnic. " * 4
+    filler = "the cat sees a sunny picnic. " * 6
     texts = ["hail.", f"{filler}hail.", f"{filler}hail".replace(".", "")]
-    alone, diluted, unbroken = (reading[0] for reading in prior.read(prior.text_encoder(), texts))
+    alone, diluted, unbroken = (reading[0] for reading in prior.read(share_of_hail, texts))
     assert diluted == pytest.approx(alone - 0.5, abs=1e-3)
     assert unbroken < 0 < diluted
 
@@ -178,7 +182,7 @@ def test_a_recipe_may_leave_the_starter_out(setting, has_starter, starter, home,
     card = train(data, tiny_fusion.write_recipe(tmp_path / "mine.yaml", towers, starter=setting)).json()["card"]
     with zipfile.ZipFile(home.model_store / "memesift-1.mar") as archive:
         assert ("prior/adapters.safetensors" in archive.namelist()) == has_starter
-    assert (len(card["downloads"]), "commercial" in json.dumps(card["notes"])) == (1 + has_starter, has_starter)
+    assert (len(card["downloads"]), "licences" in json.dumps(card["notes"])) == (1 + has_starter, has_starter)
 
 
 def test_other_towers_keep_the_starters_text_encoder_but_not_its_prompts(starter, home, tmp_path):

@@ -21,6 +21,7 @@ from memesift.training.retrain.identity_bias import read_mentions
 from memesift.training.starter.sentences import Frames, fill
 from tests.support import memes
 from tests.support.commands import import_labels, run
+from tests.support.homes import query
 from tests.support.service import have_ended, wait_until
 from tests.support.traffic import scored_meme
 from tests.training.test_starter import ROOT
@@ -135,8 +136,8 @@ def test_pseudo_labels_are_kept_only_if_they_beat_the_control(help_, weak, tmp_p
         help_,
         help_,
     )
-    waiting = weak.questions.backlog()
-    assert (waiting["lesson"].size, waiting["pseudo_label"].size) == (40, selection["not_hateful"])
+    tasks = dict(query(weak, "SELECT kind, count(*) FROM reviews WHERE label IS NULL GROUP BY kind"))
+    assert (tasks["lesson"], tasks["pseudo_label"]) == (40, selection["not_hateful"])
 
 
 def test_the_papers_pseudo_labels_are_learnt_under_a_cutout_and_made_afresh(trained, data, monkeypatch):
