@@ -21,6 +21,7 @@ ENV TORCH="torch>=2.10,<2.15"
 FROM scratch AS source
 COPY pyproject.toml README.md LICENSE /src/
 COPY src /src/src
+COPY packages/memesift-client/src /src/packages/memesift-client/src
 COPY model_store/starter /src/model_store/starter
 
 

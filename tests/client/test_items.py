@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from memesift.client.items import picture_file
 from memesift.inputs.pictures import decode_picture
-from memesift.schema import limits
-from memesift.schema.errors import BadInputError
+from memesift_client import limits
+from memesift_client.errors import BadInputError
+from memesift_client.items import picture_bytes
 from tests.support import memes
 
 
@@ -29,12 +29,12 @@ def on_its_side():
     ids=["plain", "on its side", "CMYK", "transparent", "16 bits"],
 )
 def test_a_pil_image_is_the_same_picture_as_its_file(file):
-    assert decode_picture(picture_file(Image.open(BytesIO(file)))).digest == decode_picture(file).digest
+    assert decode_picture(picture_bytes(Image.open(BytesIO(file)))).digest == decode_picture(file).digest
 
 
 def test_a_photo_too_large_as_png_goes_as_jpeg(monkeypatch):
     monkeypatch.setattr(limits, "PICTURE_BYTES", 100)
-    assert Image.open(BytesIO(picture_file(memes.drawing(1)))).format == "JPEG"
+    assert Image.open(BytesIO(picture_bytes(memes.drawing(1)))).format == "JPEG"
 
 
 @pytest.mark.parametrize(
@@ -49,4 +49,4 @@ def test_a_photo_too_large_as_png_goes_as_jpeg(monkeypatch):
 )
 def test_what_is_no_picture_is_named(source, cause):
     with pytest.raises(BadInputError, match=cause):
-        picture_file(source)
+        picture_bytes(source)

@@ -1,4 +1,4 @@
-"""The clients against a server that says what it is told to. The real service is in serving/test_interfaces."""
+"""The clients against a server that gives scripted replies. The real service is in serving/test_interfaces."""
 
 import asyncio
 import json
@@ -13,9 +13,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memesift import AsyncClient, Client, MemesiftError
-from memesift.client import transport
 from memesift.schema.errors import BadPictureError, NotReadyError, OverloadedError
+from memesift_client import AsyncClient, Client, MemesiftError, transport
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 VERDICT = {"id": "v", "score": 0.1, "hateful": False, "decision": "allow", "model_version": "1", "warnings": []}
@@ -55,9 +54,9 @@ def silent(monkeypatch):
 
 @pytest.fixture
 def waits(monkeypatch):
-    """What the client chose to wait. A fiftieth of each passes."""
+    """Records the seconds that the client chooses to wait, and makes it wait only a fiftieth of each."""
     chosen, choose = [], transport._wait
-    monkeypatch.setattr(transport, "_wait", lambda state: chosen.append(choose(state)) or chosen[-1] / 50)
+    monkeypatch.setattr(transport, "_wait", lambda *failure: chosen.append(choose(*failure)) or chosen[-1] / 50)
     return chosen
 
 
@@ -122,11 +121,24 @@ def test_nothing_else_is_sent_twice(server, reply, code, cause):
 
 
 def test_an_address_where_nothing_listens_is_tried_again_but_not_for_long(silent, classify, waits, monkeypatch):
-    monkeypatch.setattr(transport, "_TO_LISTEN", 0.5)
+    monkeypatch.setattr(transport, "_CONNECT_SECONDS", 0.5)
     url = silent[1]
     error = failure_of(classify, url.replace("//", "//user:secret@"))
     assert (error.code, str(error).split()[0]) == ("unreachable", url)
     assert waits
+
+
+def test_a_patience_of_zero_turns_retries_off(server, classify, caplog):
+    server.replies = [refused(NotReadyError("It is loading."), "0"), scored()]
+    assert (failure_of(classify, server.url, patience=0).code, len(server.heard)) == ("not_ready", 1)
+    assert caplog.messages == []
+
+
+def test_a_busy_service_is_retried_for_longer_than_one_that_cannot_be_reached(server, classify, monkeypatch):
+    monkeypatch.setattr(transport, "_CONNECT_SECONDS", 1)
+    monkeypatch.setattr(transport, "_wait", lambda *_: 0.4)
+    server.replies = [*[refused(NotReadyError("It is loading."))] * 3, scored()]
+    assert classify(server.url).id == "v"
 
 
 def test_a_reply_that_never_comes_is_a_timeout(silent, classify):

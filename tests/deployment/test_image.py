@@ -29,6 +29,7 @@ def test_the_build_is_sent_exactly_the_files_that_it_copies_and_they_make_a_whol
     package = tomllib.loads((ROOT / "pyproject.toml").read_text())
     project, wheel = package["project"], package["tool"]["hatch"]["build"]["targets"]["wheel"]
     assert {project["readme"], *project["license-files"], *wheel["force-include"]} <= copied
+    assert {path.rpartition("/")[0] for path in wheel["packages"]} <= copied
     assert set(re.search(r"ARG EXTRAS=(.*)", DOCKERFILE)[1].split(",")) <= project["optional-dependencies"].keys()
 
 

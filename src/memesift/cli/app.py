@@ -45,14 +45,14 @@ app.add_typer(models.app, name="models")
 app.add_typer(quarantine.app, name="quarantine")
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+def _print_version(requested: bool) -> None:
+    if requested:
         print(f"memesift {__version__}")
         raise typer.Exit
 
 
 @app.callback()
-def _for_every_command(
+def _global_options(
     home: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where state is kept, instead of MEMESIFT_HOME.")
     ] = None,
@@ -66,7 +66,7 @@ def _for_every_command(
 
 def main(arguments: list[str] | None = None) -> None:
     logs.start()
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # we check what it loads, and say so ourselves
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # memesift checks and reports the loaded weights itself
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # or else each failed handshake puts a plain line in a JSON log
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if not sys.stderr.isatty():

@@ -30,7 +30,7 @@ def doctor(
 
 
 def _describe_device(setting: str) -> str:
-    """Imported here, so that a broken PyTorch fails only its own check."""
+    """Imports PyTorch only when the device is checked, so that a broken PyTorch fails no other check."""
     from memesift.scoring.device import describe_device
 
     return describe_device(setting)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from memesift.inputs.places import Place
 
 
-def _time(text: str) -> datetime:
+def _parse_time(text: str) -> datetime:
     try:
         time = datetime.fromisoformat(text.strip())
         return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
@@ -42,9 +42,10 @@ Positive = Annotated[
     list[str] | None, typer.Option(metavar="VALUE", help="A label that means hateful; others then do not. Repeatable.")
 ]
 Since = Annotated[
-    datetime | None, typer.Option(metavar="TIME", parser=_time, help="From this time, such as 2026-03-01T09:30 (UTC).")
+    datetime | None,
+    typer.Option(metavar="TIME", parser=_parse_time, help="From this time, such as 2026-03-01T09:30 (UTC)."),
 ]
-Until = Annotated[datetime | None, typer.Option(metavar="TIME", parser=_time, help="Up to this time.")]
+Until = Annotated[datetime | None, typer.Option(metavar="TIME", parser=_parse_time, help="Up to this time.")]
 SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="List unusable rows and go on without them.")]
 
 

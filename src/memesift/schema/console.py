@@ -1,4 +1,4 @@
-"""What the console's pages ask for and are given. None of it is public."""
+"""The requests and replies of the console's routes. They are not part of the public API."""
 
 from datetime import datetime
 from typing import Annotated
@@ -14,7 +14,7 @@ from memesift.schema.words import Words
 
 
 class Visitor(BaseModel):
-    """Who is signed in. While no key exists nobody is, and the visitor may do anything."""
+    """The console's user. While no API key exists, the user has no name and has the role `admin`."""
 
     name: str | None = None
     role: Role = "admin"
@@ -40,7 +40,7 @@ class Scored(BaseModel):
 
 class Hit(Words):
     verdict: Verdict | None
-    """None for a file's meme, which was labelled and never posted."""
+    """None for a meme that was labelled from a data file and never posted."""
     created_at: datetime
     meme: str
     has_picture: bool
@@ -51,13 +51,13 @@ class Hit(Words):
 class Hits(BaseModel):
     hits: list[Hit]
     quarantined: int
-    """How many more on this page matched, and may not be shown."""
+    """How many further matches on this page are hidden because they are in quarantine."""
     more: Search | None
     """The search that gives the next page."""
 
 
 class MemeHistory(BaseModel):
-    """Of a meme and its copies, the newest first."""
+    """The verdicts on a meme and its copies, the newest first."""
 
     scores: list[Scored]
 
@@ -69,7 +69,7 @@ class ShownMemes(Sent):
 
 
 class Why(BaseModel):
-    """Before a moderator has ruled, it has only the precedents."""
+    """The explanation of a meme's score. Until a moderator has labelled the meme, it has only the precedents."""
 
     verdict: Verdict | None = None
     reading: str | None = None

@@ -1,4 +1,4 @@
-"""A request to erase posts, and the account of what went and what stays."""
+"""A request to erase posts, and the report of what was erased and what was kept."""
 
 from typing import Literal
 
@@ -13,28 +13,28 @@ class ErasureRequest(BaseModel):
     refs: list[str] = []
     senders: list[str] = []
     copies: bool = False
-    """Whether every post of the same memes goes too, with their labels."""
+    """Whether every other post of the same memes is erased too, with its labels."""
 
 
 class Stay(BaseModel):
-    """A meme of an erased post whose picture and text stay."""
+    """A meme of an erased post whose picture and text are kept."""
 
     meme: str
     reason: StayReason
-    """Other posts have it, or its label settles them, or a question about them shows it, or it came from a file."""
+    """Other posts have the meme, its label decides them, a review task for them shows it, or it was imported."""
 
 
 class Forgotten(BaseModel):
     memes: int
-    """With their copies."""
+    """How many memes were erased, including copies."""
     posts: int
     labels: int
     versions: list[str]
-    """Those that trained on them."""
+    """The model versions that were trained on the erased memes."""
     picture_stays_for: list[str]
     """The ids of other memes that are kept, and have other words on the very same picture."""
     stays: list[Stay]
     blocks_lifted: int
-    """How many of the labels blocked a meme. Its next upload is left to the model."""
+    """How many of the erased labels blocked a meme. The model decides that meme's next upload."""
     events_owed: int
     """How many of the posts were held, or have an event that is not yet delivered. The event has the post's `ref`."""

@@ -1,30 +1,11 @@
-"""Failures that a caller can act on. Each knows its HTTP status and has a stable code."""
+"""Every error that the service raises, each with an HTTP status and a stable code. The client defines the first few."""
 
-from http import HTTPStatus
+from pydantic import ValidationError
 
-from pydantic import BaseModel, Field, ValidationError
-
-
-class Problem(BaseModel):
-    """An RFC 9457 problem document."""
-
-    type: str = "about:blank"
-    title: str
-    status: int
-    code: str = Field(description="Stable, for programs to branch on.")
-    detail: str = Field(description="The cause, for people to read.")
-
-    @classmethod
-    def of(cls, status: int, code: str, detail: str) -> "Problem":
-        return cls(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
-
-
-class MemesiftError(Exception):
-    status = 500
-    code = "internal"
-
-    def problem(self) -> Problem:
-        return Problem.of(self.status, self.code, str(self))
+from memesift_client.errors import BadInputError as BadInputError
+from memesift_client.errors import BadPictureError as BadPictureError
+from memesift_client.errors import MemesiftError as MemesiftError
+from memesift_client.errors import Problem as Problem
 
 
 class MalformedRequestError(MemesiftError):
@@ -39,14 +20,6 @@ class TooSlowError(MemesiftError):
     status, code = 408, "too_slow"
 
 
-class BadInputError(MemesiftError):
-    status, code = 422, "bad_input"
-
-
-class BadPictureError(BadInputError):
-    code = "bad_picture"
-
-
 class MissingPictureError(BadInputError):
     code = "missing_picture"
 
@@ -56,7 +29,7 @@ class EmptyMemeError(BadInputError):
 
 
 class UnscorableError(BadInputError):
-    """Not a 503, since a caller who tried again would bring down another worker."""
+    """The meme makes a worker fail. It is not a 503, because a retry would bring down another worker."""
 
     code = "unscorable"
 
@@ -105,7 +78,7 @@ class NotReadyError(MemesiftError):
 
 
 class WorkerFailedError(NotReadyError):
-    """It died, hung or broke down on a batch, for which one of the batch's memes may be to blame."""
+    """A worker died, hung or failed on a batch. One of the batch's memes may be the cause."""
 
 
 class NoModelError(NotReadyError):
@@ -119,7 +92,7 @@ class NoModelError(NotReadyError):
 
 
 class ModelError(MemesiftError):
-    """Weights or an archive that cannot be used."""
+    """Weights or an archive cannot be used."""
 
     code = "bad_model"
 
@@ -131,12 +104,12 @@ class HomeError(MemesiftError):
 
 
 class StoreUnavailableError(HomeError):
-    """Busy, full, damaged or gone. Callers see the message, so it holds no path."""
+    """The database or blob store is busy, full, damaged or gone. Callers see the message, so it must hold no path."""
 
     status, code = 503, "store_unavailable"
 
 
 def explain(error: ValidationError) -> str:
-    """One line that names each field at fault, and never repeats the input."""
+    """Returns one line that names each invalid field. It never quotes the input."""
     faults = ((".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ")) for each in error.errors())
     return "; ".join(f"{field}: {message}" if field else message for field, message in faults)

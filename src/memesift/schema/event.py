@@ -1,4 +1,4 @@
-"""What the webhook tells a platform about one of its posts."""
+"""The event that the webhook sends to a platform about one of its posts."""
 
 from datetime import datetime
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Why a meme scored as it did."""
+"""The explanation of a meme's score."""
 
 from pydantic import BaseModel
 
@@ -22,4 +22,4 @@ class Explanation(BaseModel):
     precedents: list[Precedent]
     """The most similar memes that people have labelled."""
     uncompared: int
-    """Labelled memes whose features there was no time to compute."""
+    """How many labelled memes were not compared, because there was no time to compute their features."""

@@ -7,13 +7,13 @@ from pydantic import BaseModel
 
 Role = Literal["classify", "review", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
-"""Each may do all that those before it may."""
+"""Each role has all the permissions of the roles before it."""
 
 
 class Key(BaseModel):
     id: str
     name: str
-    """Whose it is. Labels are given in this name, which a key shares with the one that replaces it."""
+    """The key's owner. Labels are recorded under this name. A key that replaces another has the same name."""
     role: Role
     per_minute: int
     created_at: datetime

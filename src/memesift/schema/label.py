@@ -1,19 +1,20 @@
-"""A person's word on a meme, as it is sent and as it is kept."""
+"""The request to label a meme, and the ways in which a request names a post or a meme."""
 
-from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, Field, StrictBool, model_validator
+from pydantic import AwareDatetime, Field, StrictBool, model_validator
 
 from memesift.schema import limits
-from memesift.schema.meme import TextSource
-from memesift.schema.verdict import Decision, Reference, Sent
+from memesift.schema.verdict import Reference, Sent
+from memesift_client.replies import History as History
+from memesift_client.replies import Label as Label
+from memesift_client.replies import LabelReceipt as LabelReceipt
+from memesift_client.replies import LabelStatus as LabelStatus
+from memesift_client.replies import Scope as Scope
+from memesift_client.replies import Source as Source
 
 ANONYMOUS = "anonymous"
 
-Source = Literal["moderator", "appeal", "admin", "import", "trusted"]
-Scope = Literal["meme", "post"]
-LabelStatus = Literal["stands", "outranked", "replaced", "undone"]
 Note = Annotated[str, Field(max_length=limits.NOTE_CHARACTERS)]
 PictureAgain = Annotated[bytes | None, Field(description="The post's picture again, as most are not kept.")]
 
@@ -23,7 +24,7 @@ class AboutAPost(Sent):
     ref: Reference | None = Field(None, description="Or your own id for the post, which names its latest verdict.")
 
     @model_validator(mode="after")
-    def _names_one(self) -> Self:
+    def _has_exactly_one_identifier(self) -> Self:
         names = [name for name in ("id", "ref", "review", "meme") if name in type(self).model_fields]
         if sum(getattr(self, name) is not None for name in names) != 1:
             raise ValueError(f"Give exactly one of: {', '.join(names)}.")
@@ -65,44 +66,3 @@ class LabelRequest(AboutAMeme):
         if self.clear_meme and (self.hateful or self.scope == "post"):
             raise ValueError("`clear_meme` allows the whole meme, so it needs `hateful: false` and the scope `meme`.")
         return self
-
-
-class Label(BaseModel):
-    label_id: int
-    hateful: bool
-    who: str
-    source: Source
-    scope: Scope
-    reason: str | None
-    id: str | None = Field(description="The verdict on which it was given. None if it was given on a meme.")
-    ref: str | None
-    created_at: datetime
-    undone_at: datetime | None = None
-    undone_by: str | None = None
-
-
-class LabelReceipt(Label):
-    warnings: list[Literal["picture_needed", "outranked", "unseen_reports"]] = Field(
-        description="`picture_needed`: it acts, but cannot train until the picture is sent. "
-        "`outranked`: it is kept, but another label stands over it. "
-        "`unseen_reports`: a report or an appeal came after `seen_until`, and still waits."
-    )
-    posts_freed: int | None = Field(None, description="With `clear_meme`, how many posts have become allowed.")
-
-
-class History(BaseModel):
-    """A verdict as it was given, and what people have said since."""
-
-    id: str
-    ref: str | None
-    score: float
-    hateful: bool
-    decision: Decision
-    source: Literal["model", "review"]
-    model_version: str
-    text_source: TextSource = "none"
-    language: str | None = None
-    created_at: datetime
-    quarantined: bool = Field(description="Its picture is in quarantine, so it is blocked whatever its labels say.")
-    in_force: Label | None = Field(description="The label that settles this post now.")
-    labels: list[Label] = Field(description="Every label on this post or its meme, the oldest first, undone or not.")

@@ -1,12 +1,13 @@
-"""What one meme and one request may hold, on every interface."""
+"""The limits on one meme and one request. They apply on every interface."""
+
+from memesift_client.limits import PICTURE_BYTES as PICTURE_BYTES
 
 MEGABYTE = 1024 * 1024
 
-PICTURE_BYTES = 20 * MEGABYTE
 PICTURE_PIXELS = 50_000_000
 PICTURE_SIDE = 65_535  # the most that a JPEG or a GIF can have
 PICTURE_FRAMES = 1000
-ANIMATION_PIXELS = 200_000_000  # of all its frames together
+ANIMATION_PIXELS = 200_000_000  # summed over its frames
 PICTURE_VIEWS = 16
 TEXT_CHARACTERS = 20_000
 TEXT_TOKENS = 30_000
@@ -19,4 +20,4 @@ JSON_DEPTH = 32
 REQUEST_VALUES = 10_000
 HEADER_BYTES = 64 * 1024
 BYTES_IN_FLIGHT = 256 * MEGABYTE
-"""Of all the requests that the gateway holds at once."""
+"""The total size of the requests that the gateway may hold at once."""

@@ -1,4 +1,4 @@
-"""A meme as models see it, and a meme with a label."""
+"""A decoded meme, and a labelled meme for training."""
 
 import hashlib
 import threading
@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal
+
+from memesift_client.replies import TextSource as TextSource
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -18,50 +20,49 @@ DECODING = 1
 
 PDQ_BYTES = 32
 
-_AROUND_THE_JOIN = 500  # characters from each side. The rest of a long text is scored in its own wording
+_JOINED_CHARACTERS = 500  # taken from each of two joined texts. Each text is also scored whole, by itself
 
-TextSource = Literal["caller", "read", "none"]
 ReadText = Literal["missing", "always", "never"]
-"""When the words in a picture are read."""
+"""The values of the setting `read_text`, which says when the words in a picture are read."""
 
 
 @dataclass(frozen=True)
 class Picture:
-    """Upright RGB pixels, fetched only when asked for: a cached feature needs just the digest."""
+    """An upright RGB picture. Its pixels are loaded on demand, because a cached feature needs only the digest."""
 
     digest: str
-    """SHA-256 of the size and pixels of every frame, so the same in any lossless format."""
+    """The SHA-256 of the size and pixels of every frame. It is the same in any lossless format."""
     pixels: Callable[[], "Image"] = field(compare=False)
-    """Its first view: the whole of its first frame, on white if it is transparent."""
+    """Loads the first view: the whole first frame, on white if it is transparent."""
     pdq: bytes | None = None
     """A 256-bit perceptual hash of its first frame. None when the picture is too plain to have a usable one."""
     stem: str | None = None
-    """Its name in a data set, by which precomputed features are found."""
+    """The file's name in a data set, without its suffix. Precomputed features are found by it."""
     view_count: int = 1
     """How many frames, tiles and backgrounds it is scored on."""
     cut_off: bool = False
     further_pixels: Callable[[], Sequence["Image"]] = field(default=tuple, compare=False)
-    """The views after the first. They come together, as an animation can only be read from its start."""
+    """Loads all the views after the first. They load together, because an animation can only be read from its start."""
     plain_fingerprint: bytes | None = None
-    """Only if it has no `pdq`: the PDQ hash that was not usable, followed by a grey thumbnail."""
+    """For a picture that has no `pdq`, the unusable PDQ hash followed by a grey thumbnail."""
 
     @property
     def fingerprint(self) -> bytes | None:
-        """What a quarantine knows its copies by. A label needs more certainty, and goes by `pdq` alone."""
+        """The hash that matches copies of a quarantined picture. Labels need more certainty, and use only `pdq`."""
         return self.pdq or self.plain_fingerprint
 
     def views(self) -> list["Picture"]:
-        """Each as a picture of its own, whose digest begins with this one's."""
+        """Returns each view as a picture of its own, whose digest begins with this picture's digest."""
         if self.view_count == 1:
             return [self]
-        waiting: dict[int, Image] = {}
-        reading = threading.Lock()
+        loaded: dict[int, Image] = {}
+        lock = threading.Lock()
 
         def take(number: int) -> "Image":
-            with reading:
-                if number not in waiting:
-                    waiting.update(enumerate(self.further_pixels(), 1))
-                return waiting.pop(number)
+            with lock:
+                if number not in loaded:
+                    loaded.update(enumerate(self.further_pixels(), 1))
+                return loaded.pop(number)
 
         further = [Picture(f"{self.digest}-{number}", partial(take, number)) for number in range(1, self.view_count)]
         return [Picture(self.digest, self.pixels, self.pdq, self.stem), *further]
@@ -83,7 +84,7 @@ class PictureText:
 
 @dataclass(frozen=True)
 class Meme:
-    """A model looks only at `picture` and `text`. It is shown the other words through `wordings`."""
+    """A picture and its words. A model reads only `picture` and `text`, and gets the other words through `wordings`."""
 
     picture: Picture | None
     text: str
@@ -98,12 +99,12 @@ class Meme:
 
     @property
     def sent_text(self) -> str:
-        """`text`, if it is the caller's."""
+        """`text` if the caller sent it, or an empty string if it was read from the picture."""
         return "" if self.text_is_read else self.text
 
     @property
     def typed(self) -> tuple[str, ...]:
-        """The words that the caller sent, in whichever field. OpenAI's callers cannot say which field they mean."""
+        """The text and the caption that the caller sent. The OpenAI-compatible route cannot tell the two apart."""
         return tuple(filter(None, (self.sent_text, self.caption)))
 
     @property
@@ -112,7 +113,7 @@ class Meme:
 
     @property
     def wordings(self) -> list["Meme"]:
-        """The pairs of a picture and one text on which it is scored. The highest score counts.
+        """The pairs of a picture and one text on which this meme is scored. The highest score counts.
 
         Each source of words is scored by itself, so that harmless words in one never excuse an attack in another. The
         caption is also scored with no picture, and joined to the picture's words in both orders, for an attack that
@@ -134,12 +135,12 @@ class Meme:
 
     @cached_property
     def key(self) -> str:
-        """Equal for memes that were sent the same. What was read plays no part, so a new reader changes no key."""
+        """A hash of the pixels, text and caption that were sent. It omits what was read, so no reader can change it."""
         return _key(self.picture, f"{self.sent_text}\n{self.caption}" if self.caption else self.sent_text)
 
     @cached_property
     def text_digest(self) -> str:
-        """What the names of its text's features begin with, so that they can be erased with no tokenizer."""
+        """The prefix of the names of the text's cached features. It lets them be erased without a tokenizer."""
         return hashlib.sha256(self.text.encode()).hexdigest()
 
     @property
@@ -148,14 +149,14 @@ class Meme:
 
     @property
     def whole_pdq(self) -> bytes | None:
-        """Only if it stands for all that a viewer sees. An animation is no copy of the still that it starts with."""
+        """The PDQ hash of a picture that has one view, or else None. An animation must not match its first frame."""
         return self.picture.pdq if self.picture and self.picture.view_count == 1 else None
 
     @property
     def reading_pdq(self) -> bytes | None:
-        """The hash by which it is compared with a picture that reads the same.
+        """The hash to compare with that of a picture in which the same words were read.
 
-        Equal words in every view make up for what PDQ lacks on a plain picture, or on one with several views.
+        PDQ alone is not reliable on a plain picture or one with several views. With equal words in every view, it is.
         """
         if self.picture and self.picture.fingerprint and self.reading and letters(*self.reading.lines):
             return self.picture.fingerprint[:PDQ_BYTES]
@@ -163,7 +164,11 @@ class Meme:
 
     @cached_property
     def lookup(self) -> str:
-        """Equal for memes that may be one and the same. PDQ cannot see small print, so it counts only with a text."""
+        """An index key that possible copies of this meme share.
+
+        It is a hash of the words if there are words and a PDQ hash to compare afterwards. Otherwise it covers the exact
+        pixels too, because PDQ cannot see small print.
+        """
         first = self.sent_text or self.caption
         return text_lookup(first) if first and self.pdq else _key(self.picture, first)
 
@@ -173,12 +178,12 @@ def text_lookup(text: str) -> str:
 
 
 def letters(*texts: str) -> str:
-    """Leaves out spaces, punctuation and symbols, which are what a reader gets differently from copy to copy."""
+    """Joins the texts without their spaces, punctuation and symbols, which are read differently from copy to copy."""
     return "".join(each for text in texts for each in text if unicodedata.category(each)[0] in "LMN")
 
 
 def _joined(first: str, second: str) -> str:
-    return f"{first[-_AROUND_THE_JOIN:]} {second[:_AROUND_THE_JOIN]}".strip()
+    return f"{first[-_JOINED_CHARACTERS:]} {second[:_JOINED_CHARACTERS]}".strip()
 
 
 def _key(picture: Picture | None, words: str) -> str:
@@ -186,8 +191,8 @@ def _key(picture: Picture | None, words: str) -> str:
 
 
 Split = Literal["train", "holdout", "val", "held_back"]
-"""`train` moves the weights; `val`, the fixed set, and `held_back`, a share of people's labels, report and gate.
-A model that is too slow to cross-validate has a `holdout`, which picks its checkpoint, calibration and thresholds."""
+"""The weights are fitted on `train`. Reports and the gate use `val`, the fixed validation set, and `held_back`, a share
+of people's labels. A model too slow to cross-validate picks its checkpoint, calibration and thresholds on `holdout`."""
 
 LEARNT: tuple[Split, ...] = ("train", "holdout")
 
@@ -196,7 +201,7 @@ LabelSource = Literal["dataset", "person", "trusted", "candidate", "pool"]
 
 @dataclass(frozen=True)
 class Example:
-    """One row of the training metadata."""
+    """A labelled meme, with its split and the source of its label."""
 
     meme: Meme
     hateful: bool

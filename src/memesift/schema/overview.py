@@ -1,4 +1,4 @@
-"""What the console's Models page is given. None of it is public."""
+"""The data of the console's Models page. It is not part of the public API."""
 
 from datetime import datetime
 
@@ -22,13 +22,13 @@ class VersionSummary(BaseModel):
 
 
 class Cut(BaseModel):
-    """What to expect with the review threshold here."""
+    """The expected results at one review threshold."""
 
     threshold: float
     precision: float | None
     recall: float
     reviewed: float
-    """The share of traffic: what is flagged and not blocked."""
+    """The share of traffic that is flagged and not blocked."""
 
 
 class Dial(BaseModel):
@@ -39,7 +39,7 @@ class Dial(BaseModel):
     budgeted: bool
     """Whether `reviews_per_day` sets the threshold."""
     sampled: bool
-    """Whether the shares of traffic were measured on a sample of it, and not supposed from the held-out memes."""
+    """Whether the shares of traffic were measured on a sample of it, and not estimated from held-out memes."""
 
 
 class Overview(BaseModel):

@@ -1,4 +1,4 @@
-"""A picture that may be illegal, put out of everyone's reach but an admin's."""
+"""The quarantine of a picture that may be illegal, which hides it from everyone but admins."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""A turn of the loop, and all that it found."""
+"""The record of one retraining run and of what it measured."""
 
 from datetime import datetime
 from typing import Literal
@@ -17,7 +17,7 @@ class Comparison(BaseModel):
     after: float
     low: float
     high: float
-    """Of the gain. Each is a one-sided 95% bound, by paired bootstrap."""
+    """`low` and `high` are one-sided 95% bounds on the gain, from a paired bootstrap."""
 
     @property
     def gain(self) -> float:
@@ -36,42 +36,42 @@ class Pair(BaseModel):
 
 
 class Findings(BaseModel):
-    """What the gate measured. None where there was nothing to measure on."""
+    """The gate's measurements. A field is None if there was no data to measure it on."""
 
     fixed: Comparison | None = None
     held_back: Comparison | None = None
     ece: Pair | None = None
-    """Beyond what chance would give on so few memes."""
+    """The expected calibration error, beyond what chance would give on this number of memes."""
     reviewed: Pair | None = None
     """The share of traffic that is sent to review for its score."""
     blocked: Pair | None = None
-    """The share of traffic."""
+    """The share of traffic that is blocked."""
     sampled: int | None = None
-    """How many sampled posts those shares were measured on. With 0, labelled memes stood in for traffic."""
+    """How many sampled posts those shares were measured on. If 0, they were measured on labelled memes."""
     recall: Pair | None = None
-    """The share of the deciding set's hateful memes that is sent to review or blocked."""
+    """The share of hateful memes that is sent to review or blocked, in the set on which the gate decides."""
     mentions: dict[str, Pair] = {}
-    """By group: how much its name adds to the log-odds of a harmless sentence."""
+    """For each identity group, how much its name adds to the log-odds of a harmless sentence."""
     new_labels: Comparison | None = None
-    """The live model against chance, on the labels that it has not seen."""
+    """Compares the live model with chance, on the labels that it was not trained on."""
 
 
 class Selection(BaseModel):
-    """What one turn added, and how its pseudo-labels came about."""
+    """Counts of the examples that one run added, and of how its pseudo-labels were selected."""
 
     labels: int = 0
-    """People's, that the live version did not learn from and the challenger does."""
+    """How many of people's labels the challenger is trained on and the live version was not."""
     held_back: int = 0
     without_picture: int = 0
     candidates: int = 0
-    """Kept memes of traffic."""
+    """How many memes were kept from traffic as candidates for pseudo-labels."""
     pool: int = 0
     fell: dict[str, int] = {}
-    """How many of those two fell at each step, in order."""
+    """How many candidates and pool memes each selection step dropped, in the order of the steps."""
     hateful: int = 0
     not_hateful: int = 0
     control: Comparison | None = None
-    """A model without the pseudo-labels, then one with them."""
+    """Compares a model trained without the pseudo-labels (`before`) and one trained with them (`after`)."""
     pseudo_labels_kept: bool = False
 
 
@@ -79,15 +79,15 @@ class RetrainResult(BaseModel):
     outcome: Outcome
     reason: str
     version: str | None = None
-    """The challenger, when one was trained."""
+    """The challenger's version, if one was trained."""
     waiting: bool = False
-    """It is left to a person to promote."""
+    """Whether the challenger waits for a person to promote it."""
     selection: Selection = Selection()
     gate: Findings | None = None
 
 
 class Run(BaseModel):
-    """The record of a turn. The challenger's card and examples hold its recipe, seed and data."""
+    """The stored record of one run. The challenger's card and examples hold its recipe, seed and data."""
 
     format: Literal[1] = 1
     started_at: datetime

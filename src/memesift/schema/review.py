@@ -1,13 +1,16 @@
-"""The queue of what to ask people."""
+"""The requests and replies of the review queue."""
 
 from datetime import datetime
 from typing import Literal, get_args
 
 from pydantic import BaseModel, Field, StrictBool
 
-from memesift.schema.label import ANONYMOUS, AboutAPost, Label, Note, PictureAgain
+from memesift.schema.label import ANONYMOUS, AboutAPost, Note, PictureAgain
 from memesift.schema.verdict import Reference, Sent
 from memesift.schema.words import Words
+from memesift_client.replies import Report as Report
+from memesift_client.replies import Reports as Reports
+from memesift_client.replies import ReviewReceipt as ReviewReceipt
 
 Kind = Literal["appeal", "report", "flagged", "lesson", "pseudo_label", "audit", "file"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -17,12 +20,6 @@ class ReviewRequest(AboutAPost):
     kind: Literal["report", "appeal"] = "report"
     image: PictureAgain = None
     context: Note | None = Field(None, description="Shown to the moderator, and never scored.")
-
-
-class ReviewReceipt(BaseModel):
-    status: Literal["queued", "picture_needed", "already_labelled", "quarantined"]
-    review: str | None = Field(None, description="Its id in the queue.")
-    label: Label | None = Field(None, description="The label that has settled the report or the appeal.")
 
 
 class Asker(Sent):
@@ -37,27 +34,8 @@ class Release(Asker):
     skip: StrictBool = Field(False, description="This reviewer is not to be asked it again for twelve hours.")
 
 
-class Report(BaseModel):
-    """A report or an appeal that waits for an answer."""
-
-    review: str
-    kind: Literal["report", "appeal"]
-    id: str = Field(description="The verdict that it is about.")
-    ref: str | None
-    context: str | None
-    created_at: datetime
-
-
-class Reports(BaseModel):
-    reports: list[Report] = Field([], description="The first twenty on this post.")
-    other_reports: list[Report] = Field(
-        [], description="The first twenty on the meme's other posts. A label on the whole meme closes these too."
-    )
-    as_of: datetime = Field(description="Send it back with the label, as `seen_until`.")
-
-
 class Question(Words, Reports):
-    """A meme to be labelled. It carries no score, which would sway the answer."""
+    """A meme to be labelled. It has no score, because a score would bias the reviewer."""
 
     review: str = Field(description="Send it back with the label.")
     kind: Kind
@@ -76,7 +54,7 @@ class Backlog(BaseModel):
 
 
 class Audit(BaseModel):
-    """The model's `review` and `block` decisions on all traffic, as the answered audits estimate them."""
+    """The precision and recall of the model's `review` and `block` decisions, estimated from the labelled audits."""
 
     labels: int
     hateful: int
@@ -85,7 +63,7 @@ class Audit(BaseModel):
 
 
 class Waiting(BaseModel):
-    """Counts questions, so the copies of a meme count once. The last five counts add up to `total`."""
+    """Counts of waiting review tasks, in which a meme's copies count once. The last five counts add up to `total`."""
 
     waiting: dict[Kind, Backlog]
     languages: dict[str, int] = Field({}, description="How many questions wait in each language that is known.")

@@ -28,12 +28,12 @@ from memesift.schema.meme import ReadText
 
 FILE_NAME = "memesift.toml"
 _FORMAT = 1
-_MAKE_A_SECRET = "such as this prints: echo whsec_$(openssl rand -base64 32)"
+_SECRET_HINT = "such as this prints: echo whsec_$(openssl rand -base64 32)"
 
 Score = Annotated[float, Field(ge=0, le=1)]
 
 
-def _home() -> Path:
+def _default_home() -> Path:
     return Path(os.environ.get("MEMESIFT_HOME") or user_data_path("memesift")).expanduser()
 
 
@@ -41,7 +41,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="MEMESIFT_", env_ignore_empty=True, frozen=True)
 
     format: PositiveInt = _FORMAT
-    home: Path = Field(default_factory=_home)
+    home: Path = Field(default_factory=_default_home)
     database_url: SecretStr | None = None
     storage_url: str | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -49,7 +49,7 @@ class Settings(BaseSettings):
     allow_pickle: bool = False
     allow_moved_scores: bool = False
     starter: str = "shipped"
-    """Or `none`, or a folder."""
+    """`shipped`, `none`, or the path of a folder that holds a starter."""
 
     base_rate: float | None = Field(None, gt=0, lt=1)
     review_threshold: Score | None = None
@@ -95,16 +95,16 @@ class Settings(BaseSettings):
 
     @classmethod
     def load(cls, **flags: Any) -> Self:
-        """A flag that is None was not given."""
+        """Reads the settings, and raises `BadInputError` if one is invalid. A flag that is None is ignored."""
         try:
             return cls(**{name: value for name, value in flags.items() if value is not None})
         except ValidationError as error:
             raise BadInputError(f"Check the MEMESIFT_* variables and {FILE_NAME}: {explain(error)}") from None
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise BadInputError(f"{_home() / FILE_NAME} is not valid TOML: {error}") from None
+            raise BadInputError(f"{_default_home() / FILE_NAME} is not valid TOML: {error}") from None
 
     def as_environment(self) -> dict[str, str]:
-        """Variables that give another process these same settings."""
+        """Returns the environment variables that give another process these settings."""
         return {
             f"MEMESIFT_{name.upper()}": value.get_secret_value() if isinstance(value, SecretStr) else str(value)
             for name, value in self
@@ -112,28 +112,29 @@ class Settings(BaseSettings):
         }
 
     def embedded_in(self, folder: Path) -> Self:
+        """Returns these settings for a home whose database and files are all in `folder`."""
         return self.model_copy(update={"home": folder, "database_url": None, "storage_url": None})
 
     @field_validator("format")
     @classmethod
-    def _known(cls, version: int) -> int:
+    def _check_format(cls, version: int) -> int:
         if version > _FORMAT:
             raise ValueError("these settings are for a newer memesift. Upgrade memesift to read them")
         return version
 
     @field_validator("home", "harmless_sentences", "policy", "tls_certificate", "tls_key")
     @classmethod
-    def _absolute(cls, path: Path | None) -> Path | None:
+    def _resolve_path(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().resolve()
 
     @field_validator("starter")
     @classmethod
-    def _word_or_absolute(cls, starter: str) -> str:
+    def _resolve_starter(cls, starter: str) -> str:
         return starter.lower() if starter.lower() in ("shipped", "none") else str(Path(starter).expanduser().resolve())
 
     @field_validator("database_url")
     @classmethod
-    def _postgresql(cls, url: SecretStr | None) -> SecretStr | None:
+    def _normalise_database_url(cls, url: SecretStr | None) -> SecretStr | None:
         if url is None:
             return None
         if not (found := re.fullmatch(r"postgres(?:ql)?(?:\+\w+)?://(.*)", url.get_secret_value().strip(), re.I)):
@@ -142,7 +143,7 @@ class Settings(BaseSettings):
 
     @field_validator("storage_url")
     @classmethod
-    def _s3(cls, url: str | None) -> str | None:
+    def _normalise_storage_url(cls, url: str | None) -> str | None:
         if url is None:
             return None
         if not (found := re.fullmatch(r"s3://([\w.-]+(?:/[^/]+)*)/*", url.strip(), re.I)):
@@ -151,23 +152,23 @@ class Settings(BaseSettings):
 
     @field_validator("webhook_secret")
     @classmethod
-    def _strong(cls, secret: SecretStr | None) -> SecretStr | None:
+    def _check_secret_length(cls, secret: SecretStr | None) -> SecretStr | None:
         digits = secret.get_secret_value().removeprefix("whsec_").rstrip("=") if secret else ""
         with suppress(ValueError):
             if secret is None or len(base64.b64decode(digits + "=" * (-len(digits) % 4), validate=True)) >= 24:
                 return secret
-        raise ValueError(f"it must be 24 or more bytes in base64, {_MAKE_A_SECRET}")
+        raise ValueError(f"it must be 24 or more bytes in base64, {_SECRET_HINT}")
 
     @model_validator(mode="after")
-    def _rows_are_shared_too(self) -> Self:
+    def _storage_needs_database(self) -> Self:
         if self.storage_url and not self.database_url:
             raise ValueError("storage_url needs database_url, as replicas must share the rows that name the files")
         return self
 
     @model_validator(mode="after")
-    def _webhook_is_signed(self) -> Self:
+    def _webhook_needs_secret(self) -> Self:
         if self.webhook_url and not self.webhook_secret:
-            raise ValueError(f"webhook_url needs webhook_secret, {_MAKE_A_SECRET}")
+            raise ValueError(f"webhook_url needs webhook_secret, {_SECRET_HINT}")
         return self
 
     @model_validator(mode="after")
@@ -189,5 +190,5 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        home = Path(init_settings().get("home") or _home())
+        home = Path(init_settings().get("home") or _default_home())
         return init_settings, env_settings, TomlConfigSettingsSource(settings_cls, home / FILE_NAME)

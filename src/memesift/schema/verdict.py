@@ -1,42 +1,42 @@
-"""What a caller sends and gets back."""
+"""A meme as a caller sends it, and the validation that every request shares."""
 
 import base64
 import binascii
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, field_validator
 
 from memesift.schema import limits
-from memesift.schema.errors import BadInputError, Problem, TooLargeError, explain
-from memesift.schema.meme import TextSource
+from memesift.schema.errors import BadInputError, TooLargeError, explain
+from memesift_client.replies import Decision as Decision
+from memesift_client.replies import Refusal as Refusal
+from memesift_client.replies import Result as Result
+from memesift_client.replies import Verdict as Verdict
+from memesift_client.replies import VerdictWarning as VerdictWarning
 
-Decision = Literal["allow", "review", "block"]
-VerdictWarning = Literal[
-    "no_text", "not_stored", "cut_off", "labels_unavailable", "quarantined", "unsupported_language", "unreadable_text"
-]
 Reference = Annotated[str, Field(max_length=limits.REF_CHARACTERS)]
 
 
 class Sent(BaseModel):
-    """What comes from outside."""
+    """The base of every request. It refuses unknown fields."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     @classmethod
     def parse(cls, fields: object) -> Self:
-        """Validates outside data, and holds it to the limits."""
+        """Validates a request's fields. Raises `BadInputError`, or `TooLargeError` if one is over its limit."""
         if not isinstance(fields, dict):
             raise BadInputError(f"It must be an object, with fields among: {', '.join(cls.model_fields)}.")
         try:
-            sent = cls.model_validate(fields)
+            request = cls.model_validate(fields)
         except ValidationError as error:
             raise BadInputError(explain(error)) from None
-        if len(getattr(sent, "image", None) or b"") > limits.PICTURE_BYTES:
+        if len(getattr(request, "image", None) or b"") > limits.PICTURE_BYTES:
             raise TooLargeError(f"The picture is larger than {limits.PICTURE_BYTES // limits.MEGABYTE} MB.")
         for name in ("text", "caption"):
-            if len(getattr(sent, name, None) or "") > limits.TEXT_CHARACTERS:
+            if len(getattr(request, name, None) or "") > limits.TEXT_CHARACTERS:
                 raise TooLargeError(f"The {name} is longer than {limits.TEXT_CHARACTERS:,} characters.")
-        return sent
+        return request
 
     @field_validator("*", mode="before")
     @classmethod
@@ -76,40 +76,3 @@ class Submission(Sent):
 def storable(text: str) -> str:
     """Replaces NUL and lone surrogates, which UTF-8 or a database would refuse."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "\ufffd")
-
-
-class Verdict(BaseModel):
-    id: str
-    ref: str | None = None
-    score: float = Field(ge=0, le=1, description="The calibrated probability that the meme is hateful.")
-    hateful: bool = Field(description="A person's label, or else whether `score` is 0.5 or more and not allowed.")
-    decision: Decision
-    source: Literal["model", "review"] = "model"
-    model_version: str
-    text_source: TextSource = Field("none", description="Where the words in the picture came from.")
-    language: str | None = Field(None, description="The language of its words as an ISO 639 code, if that is known.")
-    warnings: list[VerdictWarning] = []
-    label_id: int | None = Field(
-        None, exclude_if=lambda label_id: label_id is None, description="The label that decided, if a person's did."
-    )
-
-    @model_validator(mode="after")
-    def _allowed_is_not_hateful(self) -> Self:
-        """Corrects verdicts that were stored as both, under a review threshold above 0.5."""
-        self.hateful = self.hateful and self.decision != "allow"
-        return self
-
-    @property
-    def is_unjudged(self) -> bool:
-        """Whether the meme has words that the model cannot judge, so that a low score does not clear it."""
-        return "unsupported_language" in self.warnings or "unreadable_text" in self.warnings
-
-
-class Refusal(BaseModel):
-    """Stands in a batch's results for an item that could not be scored."""
-
-    ref: str | None = None
-    error: Problem
-
-
-Result = Verdict | Refusal

@@ -1,4 +1,4 @@
-"""A version in a home."""
+"""A stored model version, and what a replica reports about the version that it serves."""
 
 from typing import Literal
 
@@ -13,7 +13,7 @@ State = Literal[
 
 
 class VersionChangedError(HomeError):
-    """A promotion or rollback was asked for on the strength of versions that have changed since."""
+    """A promotion or rollback was refused because the versions have changed since the caller saw them."""
 
     status, code = 409, "version_changed"
 
@@ -22,20 +22,20 @@ class Version(BaseModel):
     version: str
     live: bool
     pruned: bool
-    """Its archive was deleted. The row stays, so that a number is never used twice."""
+    """Whether its archive was deleted. The row stays, so that a version number is never used twice."""
     reason: str | None
-    """What the gate said, if `retrain` made it."""
+    """The gate's reason for its decision, if `retrain` made this version."""
     waiting: bool = False
-    """The loop has left it to a person to promote."""
+    """Whether it waits for a person to promote it."""
     sha256: str
     card: ModelCard
 
 
 class Replica(BaseModel):
-    """What one running service reports of itself."""
+    """The status that one running service reports."""
 
     host: str
     answering: str | None
-    """The version that scores its traffic. It trails the live version while that loads, or if it cannot."""
+    """The version that scores its traffic. It differs from the live version while that loads, or if loading fails."""
     failed: list[str] = []
     """The versions whose last attempt to load failed."""

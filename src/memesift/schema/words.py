@@ -1,4 +1,4 @@
-"""A meme's words as a person is shown them."""
+"""A meme's text, reading and caption before normalisation, for showing to a person."""
 
 from typing import TypedDict
 

@@ -1,4 +1,4 @@
-"""What each of a client's methods sends, and how it reads the reply. Both clients are made of these."""
+"""One function for each method of a client. It builds the HTTP request, and says how to parse the reply."""
 
 import base64
 import json
@@ -10,12 +10,9 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from memesift.client.items import Item, PictureSource, fields_of, picture_file, refusal_of
-from memesift.schema.errors import BadInputError, MemesiftError
-from memesift.schema.label import History, Label, LabelReceipt, Scope
-from memesift.schema.preview import Preview
-from memesift.schema.review import ReviewReceipt
-from memesift.schema.verdict import Refusal, Verdict
+from memesift_client.errors import BadInputError, MemesiftError
+from memesift_client.items import Item, PictureSource, fields_of, picture_bytes, refusal_of
+from memesift_client.replies import History, Label, LabelReceipt, Preview, Refusal, ReviewReceipt, Scope, Verdict
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -25,8 +22,8 @@ M = TypeVar("M", bound=BaseModel)
 class Call(Generic[T]):
     method: str
     path: str
-    read: Callable[[Any], T]
-    """Takes the reply's JSON."""
+    parse: Callable[[Any], T]
+    """Turns the reply's JSON into the method's result."""
     body: bytes | None = None
     query: Mapping[str, Any] | None = None
 
@@ -43,22 +40,24 @@ def classify(
     """Scores one meme: a picture (a path, bytes or a PIL image), the words in it, its `caption`, or any of them.
 
     A picture that comes with no `text` is read by the service.
-    With `store=False` nothing of it is kept, so its verdict takes no label.
+    With `store=False` the service keeps nothing of the meme, so its verdict cannot be labelled.
     """
-    about = {"ref": ref, "sender": sender, "store": None if store is True else store}
-    return _post("v1/classify", Verdict, image, text=text, caption=caption, **about)
+    options = {"ref": ref, "sender": sender, "store": None if store is True else store}
+    return _post("v1/classify", Verdict, image, text=text, caption=caption, **options)
 
 
 def classify_batch(items: Iterable[Item]) -> Call[list[Verdict | Refusal]]:
-    """Scores up to 64 memes, in order. A bad item gets a `Refusal` and spoils no other."""
-    prepared = [_prepared(item) for item in items]
+    """Scores up to 64 memes, in order. A bad item gets a `Refusal`, and the others are still scored."""
+    encoded = [_encode_item(item) for item in items]
 
-    def read(reply: Any) -> list[Verdict | Refusal]:
-        results = (_read(Refusal, each) if "error" in each else _read(Verdict, each) for each in reply["results"])
-        return [each if isinstance(each, Refusal) else next(results) for each in prepared]
+    def parse(reply: Any) -> list[Verdict | Refusal]:
+        results = (
+            _parse_reply(Refusal, each) if "error" in each else _parse_reply(Verdict, each) for each in reply["results"]
+        )
+        return [each if isinstance(each, Refusal) else next(results) for each in encoded]
 
-    sent = b",".join(each for each in prepared if isinstance(each, bytes))
-    return Call("POST", "v1/classify/batch", read, b'{"items":[%s]}' % sent)
+    sent = b",".join(each for each in encoded if isinstance(each, bytes))
+    return Call("POST", "v1/classify/batch", parse, b'{"items":[%s]}' % sent)
 
 
 def label(
@@ -76,34 +75,35 @@ def label(
     idempotency_key: str | None = None,
     seen_until: datetime | None = None,
 ) -> Call[LabelReceipt]:
-    """Labels a verdict, named by its `id` or your `ref`, or a `meme` by its own id. It needs `image` again to train.
+    """Labels a verdict, named by its `id` or your `ref`, or a `meme` by its own id.
 
+    Most pictures are not kept, so send `image` again for the label to be used in training.
     A label that answers an appeal settles that post alone, unless `clear_meme` is true.
     A second call with the same `idempotency_key` returns the first label, and stores nothing.
     Reports and appeals that came after `seen_until` stay open.
     """
-    word = {"hateful": hateful, "who": who, "reason": reason, "scope": scope, "source": source}
-    terms = {
+    fields = {"hateful": hateful, "who": who, "reason": reason, "scope": scope, "source": source}
+    options = {
         "clear_meme": clear_meme or None,
         "idempotency_key": idempotency_key,
         "seen_until": seen_until.isoformat() if isinstance(seen_until, datetime) else seen_until,
     }
-    return _post("v1/labels", LabelReceipt, image, id=id, ref=ref, meme=meme, **word, **terms)
+    return _post("v1/labels", LabelReceipt, image, id=id, ref=ref, meme=meme, **fields, **options)
 
 
 def preview(
     id: str | None = None, *, ref: str | None = None, meme: str | None = None, who: str | None = None
 ) -> Call[Preview]:
-    """Returns what stands for a post or a `meme`, and how many posts each possible label would change."""
-    named = _given({"id": id, "ref": ref, "meme": meme, "who": who})
-    return Call("GET", "v1/labels/preview", partial(_read, Preview), query=named)
+    """Returns the current decision for a post or a `meme`, and how many posts each possible label would change."""
+    query = _without_none({"id": id, "ref": ref, "meme": meme, "who": who})
+    return Call("GET", "v1/labels/preview", partial(_parse_reply, Preview), query=query)
 
 
 def undo(label_id: int, *, who: str | None = None) -> Call[Label]:
-    """Undoes a label. The one before it stands again."""
+    """Undoes a label. The label that it replaced is in force again."""
     if not str(label_id).isdecimal():  # it becomes part of the path
         raise BadInputError(f"A `label_id` is a whole number, not {label_id!r}.")
-    return Call("DELETE", f"v1/labels/{label_id}", partial(_read, Label), query=_given({"who": who}))
+    return Call("DELETE", f"v1/labels/{label_id}", partial(_parse_reply, Label), query=_without_none({"who": who}))
 
 
 def report(
@@ -121,27 +121,27 @@ def appeal(
 
 
 def history(id: str | None = None, *, ref: str | None = None) -> Call[History]:
-    """A verdict, by its `id` or your `ref`, and what people have said since."""
-    return Call("GET", "v1/verdicts", partial(_read, History), query=_given({"id": id, "ref": ref}))
+    """Returns a verdict, named by its `id` or your `ref`, with the labels that were given since."""
+    return Call("GET", "v1/verdicts", partial(_parse_reply, History), query=_without_none({"id": id, "ref": ref}))
 
 
 def _post(path: str, reply: type[M], image: "PictureSource | None", **fields: object) -> Call[M]:
-    return Call("POST", path, partial(_read, reply), _as_json(fields | {"image": picture_file(image)}))
+    return Call("POST", path, partial(_parse_reply, reply), _as_json(fields | {"image": picture_bytes(image)}))
 
 
-def _prepared(item: Item) -> bytes | Refusal:
+def _encode_item(item: Item) -> bytes | Refusal:
     try:
         return _as_json(fields_of(item))
     except MemesiftError as error:
         return refusal_of(item, error)
 
 
-def _given(fields: Mapping[str, object]) -> dict[str, object]:
+def _without_none(fields: Mapping[str, object]) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
 def _as_json(fields: Mapping[str, object]) -> bytes:
-    given = _given(fields)
+    given = _without_none(fields)
     if isinstance(image := given.get("image"), bytes):
         given["image"] = base64.b64encode(image).decode()
     for name, value in given.items():
@@ -151,8 +151,8 @@ def _as_json(fields: Mapping[str, object]) -> bytes:
     return json.dumps(given).encode()
 
 
-def _read(model: type[M], fields: Any) -> M:
-    """A warning that a newer service has added is passed on, and does not cost the caller the reply."""
+def _parse_reply(model: type[M], fields: Any) -> M:
+    """Validates every field but `warnings`, to which a newer service may add values that this client does not know."""
     if "warnings" not in model.model_fields:
         return model.model_validate(fields)
     return model.model_validate(fields | {"warnings": []}).model_copy(update={"warnings": fields["warnings"]})

@@ -1,0 +1,160 @@
+"""The replies of the HTTP API. The service builds them, and the client parses them.
+
+Released clients must be able to parse every later reply. So a reply may gain a field or a warning, but it may not lose
+a field, and no other `Literal` here may gain a value.
+"""
+
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from memesift_client.errors import Problem
+
+Decision = Literal["allow", "review", "block"]
+VerdictWarning = Literal[
+    "no_text", "not_stored", "cut_off", "labels_unavailable", "quarantined", "unsupported_language", "unreadable_text"
+]
+TextSource = Literal["caller", "read", "none"]
+Source = Literal["moderator", "appeal", "admin", "import", "trusted"]
+Scope = Literal["meme", "post"]
+LabelStatus = Literal["stands", "outranked", "replaced", "undone"]
+
+
+class Verdict(BaseModel):
+    id: str
+    ref: str | None = None
+    score: float = Field(ge=0, le=1, description="The calibrated probability that the meme is hateful.")
+    hateful: bool = Field(description="A person's label, or else whether `score` is 0.5 or more and not allowed.")
+    decision: Decision
+    source: Literal["model", "review"] = "model"
+    model_version: str
+    text_source: TextSource = Field("none", description="Where the words in the picture came from.")
+    language: str | None = Field(None, description="The language of its words as an ISO 639 code, if that is known.")
+    warnings: list[VerdictWarning] = []
+    label_id: int | None = Field(
+        None, exclude_if=lambda label_id: label_id is None, description="The label that decided, if a person's did."
+    )
+
+    @model_validator(mode="after")
+    def _allowed_is_not_hateful(self) -> Self:
+        """Corrects verdicts that were stored as both hateful and allowed, under a review threshold above 0.5."""
+        self.hateful = self.hateful and self.decision != "allow"
+        return self
+
+    @property
+    def is_unjudged(self) -> bool:
+        """Whether the meme has words that the model cannot judge, so that a low score does not clear it."""
+        return "unsupported_language" in self.warnings or "unreadable_text" in self.warnings
+
+
+class Refusal(BaseModel):
+    """The entry in a batch's results for an item that could not be scored."""
+
+    ref: str | None = None
+    error: Problem
+
+
+Result = Verdict | Refusal
+
+
+class Label(BaseModel):
+    label_id: int
+    hateful: bool
+    who: str
+    source: Source
+    scope: Scope
+    reason: str | None
+    id: str | None = Field(description="The verdict on which it was given. None if it was given on a meme.")
+    ref: str | None
+    created_at: datetime
+    undone_at: datetime | None = None
+    undone_by: str | None = None
+
+
+class LabelReceipt(Label):
+    warnings: list[Literal["picture_needed", "outranked", "unseen_reports"]] = Field(
+        description="`picture_needed`: it acts, but cannot train until the picture is sent. "
+        "`outranked`: it is kept, but another label stands over it. "
+        "`unseen_reports`: a report or an appeal came after `seen_until`, and still waits."
+    )
+    posts_freed: int | None = Field(None, description="With `clear_meme`, how many posts have become allowed.")
+
+
+class History(BaseModel):
+    """A verdict as it was given, with the labels that were given since."""
+
+    id: str
+    ref: str | None
+    score: float
+    hateful: bool
+    decision: Decision
+    source: Literal["model", "review"]
+    model_version: str
+    text_source: TextSource = "none"
+    language: str | None = None
+    created_at: datetime
+    quarantined: bool = Field(description="Its picture is in quarantine, so it is blocked whatever its labels say.")
+    in_force: Label | None = Field(description="The label that settles this post now.")
+    labels: list[Label] = Field(description="Every label on this post or its meme, the oldest first, undone or not.")
+
+
+class ReviewReceipt(BaseModel):
+    status: Literal["queued", "picture_needed", "already_labelled", "quarantined"]
+    review: str | None = Field(None, description="Its id in the queue.")
+    label: Label | None = Field(None, description="The label that has settled the report or the appeal.")
+
+
+class Report(BaseModel):
+    """A report or an appeal that waits for an answer."""
+
+    review: str
+    kind: Literal["report", "appeal"]
+    id: str = Field(description="The verdict that it is about.")
+    ref: str | None
+    context: str | None
+    created_at: datetime
+
+
+class Reports(BaseModel):
+    reports: list[Report] = Field([], description="The first twenty on this post.")
+    other_reports: list[Report] = Field(
+        [], description="The first twenty on the meme's other posts. A label on the whole meme closes these too."
+    )
+    as_of: datetime = Field(description="Send it back with the label, as `seen_until`.")
+
+
+class LabelOption(BaseModel):
+    """A label that can be given. Send its first three fields as they are."""
+
+    hateful: bool
+    scope: Scope
+    clear_meme: bool
+    answers_appeal: bool
+    outranked: bool = Field(description="It would be stored, but another label would stand over it.")
+    blocks: int = Field(description="How many posts would become blocked.")
+    frees: int = Field(description="How many blocked or held posts would become allowed.")
+
+
+class LabelEntry(Label):
+    meme: str = Field(description="The id of the meme or the copy on which it was given.")
+    has_picture: bool
+    status: LabelStatus = Field(description="An earlier label stands over one that is `outranked`.")
+
+
+class Preview(Reports):
+    """The current decision for a post or a meme, and what each possible label would change."""
+
+    id: str | None
+    ref: str | None
+    meme: str
+    has_picture: bool
+    decision: Decision | None = Field(description="What stands now. A meme with no post and no label has none.")
+    quarantined: bool
+    in_force: Label | None = Field(description="The label that settles this post now.")
+    meme_label: Label | None = Field(description="The label that settles the meme's other posts.")
+    appeal: Report | None = Field(description="The appeal that waits on this post.")
+    same_moderator: bool = Field(description="Whether `who` is barred from deciding that appeal.")
+    posts: int = Field(description="How many posts the meme and its copies have.")
+    options: list[LabelOption]
+    labels: list[LabelEntry] = Field(description="The newest first.")
