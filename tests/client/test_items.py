@@ -1,3 +1,4 @@
+import sys
 from io import BytesIO
 
 import numpy as np
@@ -30,6 +31,13 @@ def on_its_side():
 )
 def test_a_pil_image_is_the_same_picture_as_its_file(file):
     assert decode_picture(picture_bytes(Image.open(BytesIO(file)))).digest == decode_picture(file).digest
+
+
+def test_without_pillow_a_wrong_type_is_still_named(monkeypatch):
+    for name in ("PIL", "PIL.Image"):
+        monkeypatch.setitem(sys.modules, name, None)
+    with pytest.raises(BadInputError, match="not int"):
+        picture_bytes(7)
 
 
 def test_a_photo_too_large_as_png_goes_as_jpeg(monkeypatch):

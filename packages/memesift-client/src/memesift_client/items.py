@@ -1,6 +1,7 @@
 """Turns a meme, as a Python caller gives it, into the fields of a request."""
 
 import os
+import sys
 from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
@@ -48,6 +49,9 @@ def picture_bytes(source: "PictureSource | None") -> bytes | None:
         return bytes(source)
     if isinstance(source, str | os.PathLike):
         return _read_file(source)
+    pillow = sys.modules.get("PIL.Image")  # Pillow may not be installed. Whoever has a PIL image has imported it
+    if not (pillow and isinstance(source, pillow.Image)):
+        raise BadInputError(f"A picture must be a path, bytes or a PIL image, not {type(source).__name__}.")
     return _encode(source)
 
 
@@ -65,10 +69,8 @@ def _read_file(path: str | os.PathLike[str]) -> bytes:
 
 def _encode(image: "Image") -> bytes:
     """Encodes as PNG if that fits the limit, so that the image gets the same score and labels as its original file."""
-    from PIL import Image, ImageOps
+    from PIL import ImageOps
 
-    if not isinstance(image, Image.Image):
-        raise BadInputError(f"A picture must be a path, bytes or a PIL image, not {type(image).__name__}.")
     file = BytesIO()
     try:
         image = ImageOps.exif_transpose(image)
