@@ -6,22 +6,31 @@ DETECTRON2 := $(CURDIR)/.venv-detectron2
 # The tests start many processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install serve test lint test-detectron2 test-gpu starter benchmark benchmark-reading speed proto
+# tests/conftest.py puts the slowest files first, and xdist must keep that order.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+.PHONY: install serve check test lint docs test-detectron2 test-gpu starter benchmark benchmark-reading speed proto
 
 install: .venv/.installed
 
 serve: install
 	exec $(BIN)/memesift serve $(ARGS)
 
+check: lint
+	$(PYTEST) -m "not slow and not detectron2" $(ARGS)
+
 test: lint
 	-command -v chromium || $(BIN)/playwright install chromium
-	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not detectron2" --numprocesses 2 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not detectron2" $(ARGS)
 
-lint: .venv/.installed-tools
+lint: .venv/.installed-tools docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.installed-tools
+	$(BIN)/mkdocs build --strict
 
 test-gpu: .venv/.installed-tools
 	$(BIN)/pytest -m gpu $(ARGS)
@@ -56,7 +65,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/.installed-tools: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable ".[test,lint]"
+	$(BIN)/python -m pip install --editable ".[test,lint,docs]"
 	touch $@ .venv/.installed
 
 $(DETECTRON2)/bin/python:

@@ -1,9 +1,11 @@
 import gc
 import importlib.util
+import inspect
 import os
 import shutil
 import tempfile
 import uuid
+from collections import Counter
 
 import pytest
 from hypothesis import settings
@@ -20,6 +22,9 @@ from tests.support.commands import run
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+SLOW_FIXTURES = {"postgres", "s3", "browser", "bert", "towers"}  # every tiny model is built from `bert` or `towers`
+SLOW_NAMES = {"subprocess", "serving", "servers", "chromium", "getfixturevalue"}
+
 
 def pytest_configure():
     for name in [name for name in os.environ if name.startswith(("MEMESIFT_", "AWS_"))]:
@@ -29,6 +34,23 @@ def pytest_configure():
     os.environ["MEMESIFT_SAMPLE_RATE"] = "0"  # or chance would decide which pictures are kept
     os.environ["MEMESIFT_READ_TEXT"] = "never"  # only the tests of reading pay for it
     schedule.give_way = lambda: None  # commands run in this process, which could never take its priority back
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects by marker
+def pytest_collection_modifyitems(items):
+    """Marks the slow tests, and starts the slowest files first, so that parallel workers finish at the same time."""
+    for item in filter(is_slow, items):
+        item.add_marker("slow")
+    slow_tests = Counter(item.path for item in items if item.get_closest_marker("slow"))
+    # The files that start `memesift serve` take longest, however few tests they have.
+    items.sort(key=lambda item: (not hasattr(item.module, "serving"), -slow_tests[item.path], item.path))
+
+
+def is_slow(item):
+    """Returns whether a test needs a server or a model, going by its fixtures and by the names that its body uses."""
+    on_postgres = "either_store" in item.fixturenames and item.callspec.params["either_store"] == "shared"
+    names = inspect.unwrap(item.function).__code__.co_names
+    return bool(on_postgres or SLOW_FIXTURES.intersection(item.fixturenames) or SLOW_NAMES.intersection(names))
 
 
 def pytest_collection_finish():
@@ -72,8 +94,10 @@ def s3():
 
 
 @pytest.fixture
-def database_url(postgres):
-    with postgres.database() as url:
+def database_url(postgres, request):
+    """A new database. It is empty, except for `either_store`, whose tests are not about how the tables are created."""
+    options = f"TEMPLATE {postgres.migrated_template}" if "either_store" in request.fixturenames else ""
+    with postgres.database(options) as url:
         yield url
 
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import uuid
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,13 +17,14 @@ import psycopg
 import pytest
 
 from memesift.inputs.remote import filesystem
+from memesift.store.database import open_database
 from tests.support.service import wait_until
 
 LOOPBACK = "127.0.0.1"
 
 
 def program(name):
-    """Where it is absent the test is skipped, except in CI."""
+    """Returns the path of a program. If it is missing, the test is skipped, or fails in CI."""
     debians = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     folders = [os.environ["PATH"], Path(sys.executable).parent, *debians]
     if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
@@ -44,19 +46,21 @@ class Postgres:
         self._port, self._log, user = free_port(), Path(folder, "log"), None if os.geteuid() else "nobody"
         if user:  # it refuses to run as root
             shutil.chown(folder, user)
-        self._how = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
-        made = ["--username=memesift", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"]
-        subprocess.run([program("initdb"), "-D", "data", *made], check=True, **self._how)
+        self._process_options = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
+        flags = ["--username=memesift", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"]
+        subprocess.run([program("initdb"), "-D", "data", *flags], check=True, **self._process_options)
         self._flags = ["-h", LOOPBACK, "-p", str(self._port), "-k", "", *(f"--{each}" for each in settings)]
 
     def start(self):
         with self._log.open("a") as log:
-            self._server = subprocess.Popen([program("postgres"), "-D", "data", *self._flags], stderr=log, **self._how)
+            self._server = subprocess.Popen(
+                [program("postgres"), "-D", "data", *self._flags], stderr=log, **self._process_options
+            )
         wait_until(lambda: self._answers() or self._server.poll() is not None)
         assert self._server.poll() is None, self._log.read_text()
 
     def stop(self):
-        """As in a crash."""
+        """Stops the server at once, as a crash would."""
         self._server.send_signal(signal.SIGQUIT)
         self._server.wait()
 
@@ -74,6 +78,13 @@ class Postgres:
             yield self.url(name)
         finally:
             self.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    @cached_property
+    def migrated_template(self):
+        """The name of a database with every table and no rows. Copying it is faster than running the migrations."""
+        self.execute("CREATE DATABASE migrated")
+        open_database(self.url("migrated"), patience=60).dispose()
+        return "migrated"
 
     def _answers(self):
         with suppress(psycopg.OperationalError):
@@ -94,7 +105,7 @@ def postgres(settings=("fsync=off",)):
 
 @contextmanager
 def s3():
-    """Yields the variables that lead to it. It has one bucket, `memes`."""
+    """Runs an S3 server with one bucket, `memes`, and yields the AWS_* variables with which to reach it."""
     names = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
     ports = dict(zip(names, free_ports(len(names)), strict=True))
     variables = {
@@ -121,7 +132,7 @@ def s3():
 
 @contextmanager
 def using(variables):
-    """fsspec hands out the same client again, whatever the variables say by then."""
+    """Sets the variables, and clears fsspec's cached S3 client, which would keep using the earlier ones."""
     from s3fs import S3FileSystem
 
     S3FileSystem.clear_instance_cache()
