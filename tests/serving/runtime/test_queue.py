@@ -8,7 +8,7 @@ from memesift.schema.settings import Settings
 from memesift.schema.verdict import Refusal, Submission, Verdict
 from memesift.serving.gateway.metrics import Metrics
 from memesift.serving.runtime.queue import QUEUE_BYTES, BatchQueue
-from memesift.serving.wire import Reply
+from memesift.serving.wire import BatchReply
 
 
 class Worker:
@@ -29,7 +29,7 @@ class Worker:
         if any(item.text == "poison" for item in batch.items):
             raise WorkerFailedError("The worker died.")
         fields = {"id": "", "score": 0, "hateful": False, "decision": "allow", "model_version": "1"}
-        return Reply(results=[Verdict(ref=item.ref, **fields) for item in batch.items[: self.takes]])
+        return BatchReply(results=[Verdict(ref=item.ref, **fields) for item in batch.items[: self.takes]])
 
     async def wait_out_a_restart(self):
         await self.back.wait()

@@ -7,14 +7,14 @@ from memesift.inputs.pictures.frames import stated_pixels
 from memesift.schema import limits
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import Submission
-from memesift.serving.wire import BATCH_BYTES, MESSAGE_BYTES, Batch
+from memesift.serving.wire import BATCH_BYTES, MESSAGE_BYTES, BatchRequest
 from memesift.serving.worker import budget
 from tests.support import memes
 
 
 @given(st.lists(st.integers(0, 50)), st.integers(0, 100))
 def test_as_many_are_taken_as_fit_and_never_none(costs, allowed):
-    taken = budget.fitting(costs, allowed)
+    taken = budget.count_fitting(costs, allowed)
     assert min(len(costs), 1) <= taken <= len(costs)
     assert taken <= 1 or sum(costs[:taken]) <= allowed
     assert taken == len(costs) or sum(costs[: taken + 1]) > allowed
@@ -36,5 +36,5 @@ def test_the_largest_batch_fits_in_a_torchserve_request():
     escaped = "\x01"  # six bytes in JSON
     ids = dict.fromkeys(("ref", "sender"), escaped * limits.REF_CHARACTERS)
     item = Submission(image=bytes(BATCH_BYTES // limits.BATCH_ITEMS), text=escaped * limits.TEXT_CHARACTERS, **ids)
-    assert len(Batch(items=[item] * limits.BATCH_ITEMS).model_dump_json()) < MESSAGE_BYTES
+    assert len(BatchRequest(items=[item] * limits.BATCH_ITEMS).model_dump_json()) < MESSAGE_BYTES
     assert limits.PICTURE_BYTES <= BATCH_BYTES

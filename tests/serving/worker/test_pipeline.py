@@ -1,11 +1,12 @@
 import pytest
 
 from memesift.inputs.memes import decode_meme
-from memesift.schema.errors import NotFoundError
-from memesift.schema.verdict import Submission
+from memesift.schema.errors import BadInputError, NotFoundError
+from memesift.schema.verdict import Refusal, Submission
 from memesift.scoring.scorer import Scorer
 from memesift.serving.worker import budget
-from memesift.serving.worker.pipeline import Pipeline
+from memesift.serving.worker.pipeline import STAGES, Pipeline
+from memesift.serving.worker.stages.base import Stage
 from tests.support import memes
 
 
@@ -77,3 +78,33 @@ def test_a_worker_takes_what_fits_its_budget_and_records_no_more(trained, monkey
 
     monkeypatch.setattr(budget, "PIXELS", 2 * 96 * 80)
     assert taken(plain, Submission(image=b"no picture"), plain, plain) == 3
+
+
+def test_only_the_stages_that_ran_are_timed(trained):
+    pipeline, items = Pipeline(Scorer.from_home(trained), trained.settings, trained), [memes.submission(300)]
+    assert list(pipeline.run(items).seconds) == ["decode", "read", "score", "look_up", "record"]
+    explained = pipeline.run(items, record=False, explain=True)
+    assert (list(explained.seconds)[-2:], len(explained.explanations)) == (["look_up", "explain"], 1)
+
+
+def test_an_added_stage_sees_no_refused_item_and_its_own_refusals_keep_their_positions(trained, monkeypatch):
+    seen = []
+
+    def refusal(ref):
+        return Refusal(ref=ref, error=BadInputError("It is refused.").problem())
+
+    class RefuseC(Stage):
+        name = "refuse_c"
+
+        def run(self, batch):
+            seen.extend(each.submission.ref for each in batch.items)
+            return batch.with_items([refusal("c") if each.submission.ref == "c" else each for each in batch.items])
+
+    monkeypatch.setattr("memesift.serving.worker.pipeline.STAGES", [STAGES[0], RefuseC, *STAGES[1:]])
+    items = [refusal("a"), Submission(image=b"no picture", ref="b"), *(Submission(text="hi", ref=ref) for ref in "cd")]
+    reply = Pipeline(Scorer.from_home(trained), trained.settings, trained).run(items)
+    assert seen == ["c", "d"]
+    assert [(each.ref, isinstance(each, Refusal)) for each in reply.results] == [(ref, ref != "d") for ref in "abcd"]
+    assert "refuse_c" in reply.seconds
+    with pytest.raises(NotFoundError):
+        trained.verdicts.find(None, "c")

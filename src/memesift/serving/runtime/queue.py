@@ -14,7 +14,7 @@ from memesift.schema.settings import Settings
 from memesift.schema.verdict import Refusal, Result, Submission
 from memesift.serving.gateway.metrics import Metrics
 from memesift.serving.runtime.poison_cache import PoisonCache
-from memesift.serving.wire import BATCH_BYTES, Batch, Reply, in_place_of
+from memesift.serving.wire import BATCH_BYTES, BatchReply, BatchRequest, merge_with_refusals
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ _TRIES = 3
 
 
 class Workers(Protocol):
-    async def predict(self, batch: Batch) -> Reply: ...
+    async def predict(self, batch: BatchRequest) -> BatchReply: ...
 
     async def wait_out_a_restart(self) -> None: ...
 
@@ -71,7 +71,7 @@ class BatchQueue:
         self._waiting.extend(mine)
         self._arrived.set()
         try:
-            results = in_place_of(items, await asyncio.gather(*(each.result for each in mine)))
+            results = merge_with_refusals(items, await asyncio.gather(*(each.result for each in mine)))
         except asyncio.CancelledError:
             self._waiting = deque(each for each in self._waiting if not each.result.cancelled())
             raise
@@ -103,7 +103,7 @@ class BatchQueue:
         """What is not answered goes back to the front."""
         started = time.perf_counter()
         try:
-            reply = await self._workers.predict(Batch(items=[each.submission for each in batch], partly=True))
+            reply = await self._workers.predict(BatchRequest(items=[each.submission for each in batch], partly=True))
         except Exception as error:
             self._fail(batch, error)
         else:

@@ -18,13 +18,13 @@ from memesift.serving.runtime.downloads import download_encoders, lacks_encoders
 from memesift.serving.runtime.load_backoff import LoadBackoff
 from memesift.serving.runtime.replica_reports import keep_reporting
 from memesift.serving.runtime.torchserve import TorchServe
-from memesift.serving.wire import Batch, Reply
+from memesift.serving.wire import BatchReply, BatchRequest
 from memesift.store.versions import number_of
 
 log = logging.getLogger(__name__)
 
 _LOOK_EVERY, _POLL = 0.5, 0.05  # seconds
-_TEST_MEME = Batch(items=[Submission(text="is this thing on?")], record=False)
+_TEST_MEME = BatchRequest(items=[Submission(text="is this thing on?")], record=False)
 
 
 class Supervisor:
@@ -58,7 +58,7 @@ class Supervisor:
         while self._trouble and time.monotonic() < self._expected_back:
             await asyncio.sleep(_POLL)
 
-    async def predict(self, batch: Batch) -> Reply:
+    async def predict(self, batch: BatchRequest) -> BatchReply:
         self.check_ready()
         torchserve, version = self._torchserve, self.version
         assert torchserve

@@ -25,7 +25,7 @@ from memesift.registry.archive import MODEL_NAME
 from memesift.schema.errors import ModelError, NotReadyError, WorkerFailedError
 from memesift.schema.settings import Settings
 from memesift.serving.runtime.hardware_defaults import count_gpus
-from memesift.serving.wire import MESSAGE_BYTES, Batch, Reply
+from memesift.serving.wire import MESSAGE_BYTES, BatchReply, BatchRequest
 
 _LOOPBACK = "127.0.0.1"
 _START_TIMEOUT = 120  # seconds
@@ -149,14 +149,14 @@ class TorchServe:
                 ]
         return not self.fault and bool(self._ready[version])
 
-    async def predict(self, version: str, batch: Batch) -> Reply:
+    async def predict(self, version: str, batch: BatchRequest) -> BatchReply:
         """Raises WorkerFailedError if the batch may have reached a worker, and else NotReadyError."""
         body = aiohttp.BytesPayload(batch.model_dump_json().encode(), content_type="application/json")
         try:
             async with self._inference.post(f"{self._predictions}/{version}", data=body) as reply:
                 content = await reply.read()
             if reply.ok:
-                return Reply.model_validate_json(content)
+                return BatchReply.model_validate_json(content)
             self._check_token(content)
             may_have_run = reply.status >= httpx.codes.INTERNAL_SERVER_ERROR
         except aiohttp.ClientError as error:

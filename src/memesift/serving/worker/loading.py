@@ -15,7 +15,7 @@ from memesift.models.engine.heap import keep_releasing_freed_memory
 from memesift.schema.settings import Settings
 from memesift.schema.verdict import Refusal
 from memesift.scoring.scorer import Scorer
-from memesift.serving.wire import Reply
+from memesift.serving.wire import BatchReply
 from memesift.serving.worker.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ class _RestartingPipeline(Pipeline):
 
     device: torch.device
 
-    def run(self, *items: Any, **options: Any) -> Reply:
+    def run(self, *items: Any, **options: Any) -> BatchReply:
         reply = None
         try:
             reply = super().run(*items, **options)
