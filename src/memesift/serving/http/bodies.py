@@ -59,6 +59,12 @@ async def read_meme(request: Request) -> object:
     return await _read_form(again)
 
 
+async def read_given_fields(request: Request) -> object:
+    """Reads a form or JSON, and leaves out the fields that are empty in a form or null in JSON."""
+    fields = await read_meme(request)
+    return {name: value for name, value in fields.items() if value is not None} if isinstance(fields, dict) else fields
+
+
 async def _read_form(request: Request) -> dict[str, object]:
     fields: dict[str, object] = {}
     try:

@@ -21,6 +21,11 @@ _MEANINGS = {
 }
 
 
+def json_body(schema: dict[str, Any], **more: object) -> dict[str, Any]:
+    """Returns the `openapi_extra` for a route that parses its JSON body itself."""
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema, **more}}}}
+
+
 def with_access(of_the_routes: dict[str, Any], keys_required: bool) -> dict[str, Any]:
     document = deepcopy(of_the_routes)
     document["components"]["securitySchemes"] = {"key": _SCHEME}

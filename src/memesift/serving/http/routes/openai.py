@@ -15,6 +15,7 @@ from memesift.serving.gateway.service import RefusedError, Service
 from memesift.serving.http.bodies import read_json
 from memesift.serving.http.disconnects import while_connected
 from memesift.serving.http.errors import MODERATIONS, OpenAIFailure
+from memesift.serving.http.openapi import json_body
 from memesift.serving.wire import parse_item
 
 Category = Literal[
@@ -53,7 +54,7 @@ class Moderations(BaseModel):
     results: list[Moderation]
 
 
-def routes_for_openai_clients(service: Service) -> APIRouter:
+def create_router(service: Service) -> APIRouter:
     router = APIRouter(tags=["memes"], responses={400: {"model": OpenAIFailure}})
 
     @router.post(MODERATIONS, openapi_extra=_body())
@@ -171,5 +172,4 @@ def _body() -> dict[str, Any]:
     schema["properties"]["model"] = {"type": "string", "description": "Ignored: the live version answers."}
     for name, kind in _OUR_FIELDS.items():
         schema["properties"][name] = {"type": kind, "description": Submission.model_fields[name].description}
-    as_json = {"schema": schema, "example": {"input": "when the build is green on the first try"}}
-    return {"requestBody": {"required": True, "content": {"application/json": as_json}}}
+    return json_body(schema, example={"input": "when the build is green on the first try"})

@@ -2,7 +2,6 @@
 
 import asyncio
 import mimetypes
-from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
@@ -12,12 +11,11 @@ from memesift.operations.search import meme_history, search
 from memesift.schema.console import Hits, MemeHistory, Search, ShownMemes, Why
 from memesift.schema.errors import HomeError, NotFoundError
 from memesift.schema.verdict import Submission
-from memesift.serving.console.models_routes import models_routes
+from memesift.serving.console import STATIC_FILES
 from memesift.serving.gateway.service import Service
 from memesift.serving.http.bodies import read_json, read_meme
 from memesift.serving.http.pictures import picture_response
 
-_FILES = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
 _CONTENT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' blob:; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
@@ -29,8 +27,9 @@ _FILE_HEADERS = {
 }
 
 
-def console_routes(service: Service) -> APIRouter:
+def create_router(service: Service) -> APIRouter:
     router = APIRouter(include_in_schema=False)
+    home = service.home
 
     @router.get("/review")
     def page() -> Response:
@@ -38,19 +37,11 @@ def console_routes(service: Service) -> APIRouter:
 
     @router.get("/review/static/{name}")
     def file(name: str) -> Response:
-        if name not in _FILES:
+        if name not in STATIC_FILES:
             raise NotFoundError("The console has no such file.")
-        return FileResponse(_FILES[name], headers=_FILE_HEADERS, media_type=mimetypes.guess_type(name)[0])
+        return FileResponse(STATIC_FILES[name], headers=_FILE_HEADERS, media_type=mimetypes.guess_type(name)[0])
 
-    router.include_router(_api(service))
-    router.include_router(models_routes(service))
-    return router
-
-
-def _api(service: Service) -> APIRouter:
-    api, home = APIRouter(prefix="/review/api"), service.home
-
-    @api.get("/policy")
+    @router.get("/review/api/policy")
     def policy() -> Response:
         path = home.settings.policy or home.settings.home / "policy.md"
         try:
@@ -60,32 +51,32 @@ def _api(service: Service) -> APIRouter:
         except OSError as error:
             raise HomeError(f"The policy in {path} cannot be read: {error.strerror}. Tell an admin.") from None
 
-    @api.get("/posts")
+    @router.get("/review/api/posts")
     def posts(request: Request) -> Hits:
         return search(home, Search.parse(dict(request.query_params)))
 
-    @api.post("/quarantined")
+    @router.post("/review/api/quarantined")
     async def withdrawn(request: Request) -> list[str]:
         """Tells an open page which of its pictures have been quarantined or erased since it loaded them."""
         shown = ShownMemes.parse(await read_json(request)).memes
         return sorted(set(shown) - await asyncio.to_thread(home.verdicts.viewable, shown))
 
-    @api.get("/memes/{key}")
+    @router.get("/review/api/memes/{key}")
     def history(key: str) -> MemeHistory:
         return meme_history(home, key)
 
-    @api.get("/memes/{key}/picture")
+    @router.get("/review/api/memes/{key}/picture")
     async def picture(key: str) -> Response:
         return await picture_response(home, await asyncio.to_thread(home.memes.get, key))
 
-    @api.get("/memes/{key}/why")
+    @router.get("/review/api/memes/{key}/why")
     async def why(key: str, scores: bool = False) -> Why:
         meme = await asyncio.to_thread(home.memes.get, key)
         image = await asyncio.to_thread(picture_of, home, meme) if meme.picture else None
         found = await explain(Submission(image=image, text=meme.text_as_sent, caption=meme.caption_as_sent))
         return found if scores else Why(precedents=found.precedents, uncompared=found.uncompared)
 
-    @api.post("/try")
+    @router.post("/review/api/try")
     async def try_a_meme(request: Request) -> Why:
         return await explain(Submission.parse(await read_meme(request)))
 
@@ -93,4 +84,4 @@ def _api(service: Service) -> APIRouter:
         verdict, explanation = await service.explain(submission)
         return Why(verdict=verdict, **dict(explanation))
 
-    return api
+    return router

@@ -15,8 +15,8 @@ from memesift.store.keys import SESSION_LIFE, Keys
 log = logging.getLogger(__name__)
 
 
-def session_routes(keys: Keys, keyring: KeyCache) -> APIRouter:
-    router = APIRouter()
+def create_router(keys: Keys, keyring: KeyCache) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
 
     @router.get("/review/api/session")
     async def visitor() -> Visitor:

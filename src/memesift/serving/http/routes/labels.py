@@ -1,0 +1,64 @@
+"""The routes that give, preview and undo labels, and show a verdict's history. They need no model."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+
+from memesift.operations.labels import undo_label
+from memesift.operations.preview import preview
+from memesift.operations.reviews import history
+from memesift.schema.label import ANONYMOUS, AboutAPost, History, Label, LabelReceipt, LabelRequest
+from memesift.schema.preview import Preview, PreviewRequest
+from memesift.schema.review import Asker
+from memesift.serving.auth.callers import check_may_undo, signed, signed_label
+from memesift.serving.gateway.service import Service
+from memesift.serving.http.bodies import read_given_fields
+from memesift.serving.http.errors import problems
+from memesift.serving.http.openapi import json_body
+
+_LABEL_IDS = range(2**63)  # the integers that the database can store
+
+
+def create_router(service: Service) -> APIRouter:
+    router = APIRouter(prefix="/v1", tags=["people"], responses=problems(404, 422))
+    home = service.home
+
+    @router.post("/labels", responses=problems(409), openapi_extra=json_body(LabelRequest.model_json_schema()))
+    async def label(request: Request) -> LabelReceipt:
+        """A person's word on a meme that was scored. It acts at once, on copies of the meme too."""
+        with service.counted("http"):
+            return await service.label(signed_label(await _read_label(request)))
+
+    @router.get("/labels/preview")
+    def preview_labels(
+        verdict: Annotated[str | None, Query(alias="id")] = None,
+        ref: str | None = None,
+        review: str | None = None,
+        meme: str | None = None,
+        who: str = ANONYMOUS,
+    ) -> Preview:
+        """What stands for a post or a meme, and how many posts each possible label would change."""
+        named = {"id": verdict, "ref": ref, "review": review, "meme": meme, "who": who}
+        return preview(home, PreviewRequest.parse(signed(named)))
+
+    @router.delete("/labels/{label_id}")
+    def undo(label_id: int, who: str = ANONYMOUS) -> Label:
+        """Undoes a label. It stays in the history, and the one before it stands again."""
+        if label_id in _LABEL_IDS and (label := home.labels.get(label_id)):
+            check_may_undo(label)
+        return undo_label(home, label_id, Asker.parse(signed({"who": who})).who)
+
+    @router.get("/verdicts")
+    def verdicts(verdict: Annotated[str | None, Query(alias="id")] = None, ref: str | None = None) -> History:
+        """A verdict, by its id or your `ref`, with its history of labels."""
+        return history(home, AboutAPost.parse({"id": verdict, "ref": ref}))
+
+    return router
+
+
+async def _read_label(request: Request) -> object:
+    fields = await read_given_fields(request)
+    for name in ("hateful", "clear_meme"):
+        if isinstance(fields, dict) and fields.get(name) in ("true", "false"):  # a form has only text
+            fields[name] = fields[name] == "true"
+    return fields
