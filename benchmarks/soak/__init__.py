@@ -1,1 +1,1 @@
-"""The service under mixed traffic and faults, and under overload."""
+"""Tests the service under mixed traffic with faults, and under overload."""

@@ -1,6 +1,6 @@
-"""Runs the live version of the usual home, in a home of its own, on generated memes. Exits 1 if a check fails.
+"""Serves a copy of the live version from a temporary home, and sends it generated memes. Exits 1 if a check fails.
 
-python -m benchmarks.soak               # mixed requests, labels, swaps and kills, whose books must balance
+python -m benchmarks.soak               # mixed requests, labels, swaps and kills, checked against the store
 python -m benchmarks.soak --overload    # completed requests a second at five times capacity; needs an idle machine
 """
 

@@ -1,4 +1,4 @@
-"""Callers who send good and bad memes and labels, by every way in, and write down what they are told."""
+"""Sends good and bad memes and labels through every HTTP and gRPC route, and records the replies."""
 
 import base64
 import random
@@ -14,7 +14,7 @@ from google.protobuf.message import Message
 
 from benchmarks.soak import memes
 from benchmarks.soak.books import OK, UNANSWERED, UNREACHABLE, Entry
-from benchmarks.soak.service import PATIENCE, Service
+from benchmarks.soak.service import TIMEOUT, Service
 from memesift.schema import limits
 from memesift.v1.moderation_pb2 import ClassifyBatchRequest, ClassifyRequest, LabelRequest
 from memesift.v1.moderation_pb2_grpc import ModerationServiceStub
@@ -23,68 +23,68 @@ _PAUSE = 0.2  # seconds, on average, between a caller's requests
 _BUSY = ("overloaded", "not_ready", "store_unavailable")
 
 KINDS: dict[str, tuple[int, str, Callable[[random.Random], dict]]] = {
-    "meme": (60, OK, lambda dice: {"image": memes.picture(dice), "text": memes.text(dice)}),
-    "text alone": (10, OK, lambda dice: {"text": memes.text(dice)}),
-    "picture alone": (5, OK, lambda dice: {"image": memes.picture(dice)}),
-    "store: false": (5, OK, lambda dice: {"image": memes.picture(dice), "text": memes.text(dice), "store": False}),
-    "animation": (2, OK, lambda dice: {"image": memes.picture(dice, (160, 120), 6), "text": memes.text(dice)}),
-    "photograph": (1, OK, lambda dice: {"image": memes.picture(dice, (4000, 3000))}),
-    "long text": (2, OK, lambda dice: {"text": memes.text(dice, 400)}),
+    "meme": (60, OK, lambda rng: {"image": memes.picture(rng), "text": memes.text(rng)}),
+    "text alone": (10, OK, lambda rng: {"text": memes.text(rng)}),
+    "picture alone": (5, OK, lambda rng: {"image": memes.picture(rng)}),
+    "store: false": (5, OK, lambda rng: {"image": memes.picture(rng), "text": memes.text(rng), "store": False}),
+    "animation": (2, OK, lambda rng: {"image": memes.picture(rng, (160, 120), 6), "text": memes.text(rng)}),
+    "photograph": (1, OK, lambda rng: {"image": memes.picture(rng, (4000, 3000))}),
+    "long text": (2, OK, lambda rng: {"text": memes.text(rng, 400)}),
     "a page": (4, "bad_picture", lambda _: {"image": b"<!doctype html><p>Not found", "text": "a link"}),
-    "a picture's start": (4, "bad_picture", lambda dice: {"image": memes.picture(dice)[:700]}),
+    "a picture's start": (4, "bad_picture", lambda rng: {"image": memes.picture(rng)[:700]}),
     "blank": (4, "empty_meme", lambda _: {"text": " \u200b "}),
     "too long": (3, "too_large", lambda _: {"text": "x" * (limits.TEXT_CHARACTERS + 1)}),
 }
-"""How often each is sent, what it should get, and how it is made."""
+"""For each kind of input: its relative frequency, its expected outcome, and a function that generates it."""
 
 
 class Caller:
     def __init__(self, service: Service, name: str) -> None:
         self.entries: list[Entry] = []
-        self._dice, self._refs = random.Random(name), (f"{name}-{number}" for number in count())
-        self._http = httpx.Client(base_url=service.http, trust_env=False, timeout=PATIENCE)
+        self._rng, self._refs = random.Random(name), (f"{name}-{number}" for number in count())
+        self._http = httpx.Client(base_url=service.http, trust_env=False, timeout=TIMEOUT)
         options = [("grpc.enable_http_proxy", 0), ("grpc.max_reconnect_backoff_ms", 200)]
         self._channel = grpc.insecure_channel(service.grpc, options)
         self._grpc = ModerationServiceStub(self._channel)
         self._labelled: list[tuple[dict, bool]] = []
 
-    def run(self, over: threading.Event) -> None:
+    def run(self, stop: threading.Event) -> None:
         singly, together = (self._json, self._form, self._unary), (self._batch, self._grpc_batch, self._stream)
         with self._http, self._channel:
-            while not over.wait(self._dice.expovariate(1 / _PAUSE)):
-                way = self._dice.choice([*singly, *singly, *together])
-                drawn = [self._draw() for _ in range(1 if way in singly else self._dice.randint(2, 8))]
-                self._send(way, *zip(*drawn, strict=True))
+            while not stop.wait(self._rng.expovariate(1 / _PAUSE)):
+                route = self._rng.choice([*singly, *singly, *together])
+                drawn = [self._next_input() for _ in range(1 if route in singly else self._rng.randint(2, 8))]
+                self._send(route, *zip(*drawn, strict=True))
                 for entry, fields in drawn:
                     if (entry.kind, entry.outcome) == ("meme", OK) and not entry.reply["warnings"]:
                         self._maybe_label(entry, fields)
 
-    def _draw(self) -> tuple[Entry, dict]:
-        if self._labelled and self._dice.random() < 0.15:
-            fields, hateful = self._dice.choice(self._labelled)
-            entry = self._enter("labelled meme", hateful=hateful)
+    def _next_input(self) -> tuple[Entry, dict]:
+        if self._labelled and self._rng.random() < 0.15:
+            fields, hateful = self._rng.choice(self._labelled)
+            entry = self._new_entry("labelled meme", hateful=hateful)
         else:
-            [kind] = self._dice.choices(list(KINDS), [often for often, _, _ in KINDS.values()])
+            [kind] = self._rng.choices(list(KINDS), [weight for weight, _, _ in KINDS.values()])
             _, expected, make = KINDS[kind]
-            fields = make(self._dice)
-            entry = self._enter(kind, expected=expected, store=fields.get("store", True))
+            fields = make(self._rng)
+            entry = self._new_entry(kind, expected=expected, store=fields.get("store", True))
         return entry, fields | {"ref": entry.ref}
 
     def _maybe_label(self, meme: Entry, fields: dict) -> None:
-        if self._dice.random() < 0.3:
-            entry = self._enter("label", hateful=self._dice.random() < 0.5)
+        if self._rng.random() < 0.3:
+            entry = self._new_entry("label", hateful=self._rng.random() < 0.5)
             label = {"id": meme.reply["id"], "hateful": entry.hateful, "reason": entry.ref, "image": fields["image"]}
-            self._send(self._dice.choice([self._label, self._grpc_label]), [entry], [label])
+            self._send(self._rng.choice([self._label, self._grpc_label]), [entry], [label])
             if entry.outcome == OK:
                 self._labelled.append((fields, entry.hateful))
 
-    def _enter(self, kind: str, **more: object) -> Entry:
+    def _new_entry(self, kind: str, **more: object) -> Entry:
         self.entries.append(Entry(next(self._refs), kind, time.monotonic(), **more))
         return self.entries[-1]
 
-    def _send(self, way: Callable[..., list[dict]], entries: Sequence[Entry], items: Sequence[dict]) -> None:
+    def _send(self, route: Callable[..., list[dict]], entries: Sequence[Entry], items: Sequence[dict]) -> None:
         try:
-            replies = way(*items)
+            replies = route(*items)
         except httpx.HTTPStatusError as failure:
             replies = [_refusal(failure.response.json()["code"], "retry-after" in failure.response.headers)] * len(
                 items
@@ -118,19 +118,17 @@ class Caller:
         return [self._post("/v1/labels", json=_in_base64(label))]
 
     def _unary(self, item: dict) -> list[dict]:
-        return [_as_dict(self._grpc.Classify(ClassifyRequest(**item), timeout=PATIENCE))]
+        return [_as_dict(self._grpc.Classify(ClassifyRequest(**item), timeout=TIMEOUT))]
 
     def _grpc_batch(self, *items: dict) -> list[dict]:
-        return list(
-            map(_as_dict, self._grpc.ClassifyBatch(ClassifyBatchRequest(items=items), timeout=PATIENCE).results)
-        )
+        return list(map(_as_dict, self._grpc.ClassifyBatch(ClassifyBatchRequest(items=items), timeout=TIMEOUT).results))
 
     def _stream(self, *items: dict) -> list[dict]:
         requests = (ClassifyRequest(**item) for item in items)
-        return list(map(_as_dict, self._grpc.ClassifyStream(requests, timeout=PATIENCE)))
+        return list(map(_as_dict, self._grpc.ClassifyStream(requests, timeout=TIMEOUT)))
 
     def _grpc_label(self, label: dict) -> list[dict]:
-        receipt = self._grpc.Label(LabelRequest(**label), timeout=PATIENCE)
+        receipt = self._grpc.Label(LabelRequest(**label), timeout=TIMEOUT)
         return [_as_dict(receipt) | {"label_id": receipt.label_id}]
 
 

@@ -1,4 +1,4 @@
-"""Harmless memes, no two alike, so that no cache can help with any."""
+"""Generates harmless memes that are all different, so that no cache helps."""
 
 import random
 import string
@@ -7,9 +7,9 @@ from io import BytesIO
 from PIL import Image
 
 
-def picture(dice: random.Random, size: tuple[int, int] = (640, 480), frames: int = 1) -> bytes:
-    """A blur of colour."""
-    first, *more = (Image.frombytes("RGB", (32, 24), dice.randbytes(32 * 24 * 3)).resize(size) for _ in range(frames))
+def picture(rng: random.Random, size: tuple[int, int] = (640, 480), frames: int = 1) -> bytes:
+    """Returns a blurred picture of random colours."""
+    first, *more = (Image.frombytes("RGB", (32, 24), rng.randbytes(32 * 24 * 3)).resize(size) for _ in range(frames))
     file = BytesIO()
     if more:
         first.save(file, "GIF", save_all=True, append_images=more, duration=500)
@@ -18,5 +18,5 @@ def picture(dice: random.Random, size: tuple[int, int] = (640, 480), frames: int
     return file.getvalue()
 
 
-def text(dice: random.Random, words: int = 12) -> str:
-    return " ".join("".join(dice.choices(string.ascii_lowercase, k=3)) for _ in range(words))
+def text(rng: random.Random, words: int = 12) -> str:
+    return " ".join("".join(rng.choices(string.ascii_lowercase, k=3)) for _ in range(words))

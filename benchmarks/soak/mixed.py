@@ -1,4 +1,4 @@
-"""The soak: callers send all the while, and faults come one after another."""
+"""The soak test: callers send continuously while faults are injected one after another."""
 
 import sqlite3
 import threading
@@ -12,34 +12,34 @@ import psutil
 
 from benchmarks.soak.books import Entry, Fault, Stored, imbalances
 from benchmarks.soak.callers import Caller
-from benchmarks.soak.service import BROKEN, SOUND, Service, wait_until
+from benchmarks.soak.service import BROKEN, WORKING, Service, wait_until
 from benchmarks.soak.viral import ViralMeme
 from benchmarks.tables import print_table, spread
 from memesift.operations.versions import promote, rollback
 
 _CALLERS = 4
-_CALM, _LOCKED = 12, 8  # seconds between two faults, and for which the database is locked
+_FAULT_INTERVAL, _LOCK_SECONDS = 12, 8  # seconds between two faults, and for which the database is locked
 _WORKER, _JVM = "model_service_worker", "org.pytorch.serve.ModelServer"
 
 
 def soak(service: Service, seconds: int, seed: int) -> list[str]:
     callers = [Caller(service, f"{seed}-{number}") for number in range(_CALLERS)]
-    faults, over, viral = [], threading.Event(), ViralMeme(service, seed)
+    faults, stop, viral = [], threading.Event(), ViralMeme(service, seed)
     with ThreadPoolExecutor(_CALLERS) as threads:
-        sending = [threads.submit(caller.run, over) for caller in callers]
+        sending = [threads.submit(caller.run, stop) for caller in callers]
         try:
             began = time.monotonic()
-            viral.strike()
+            viral.run()
             faults.append(Fault("a viral meme", began, time.monotonic()))
             end = time.monotonic() + seconds
             for name, cause in cycle(FAULTS.items()):
-                time.sleep(_CALM)
+                time.sleep(_FAULT_INTERVAL)
                 if (began := time.monotonic()) > end:
                     break
                 cause(service)
                 faults.append(Fault(name, began, time.monotonic()))
         finally:
-            over.set()
+            stop.set()
     for each in sending:
         each.result()
     entries = [entry for caller in callers for entry in caller.entries]
@@ -52,7 +52,7 @@ def soak(service: Service, seconds: int, seed: int) -> list[str]:
 
 
 def _swap(service: Service) -> None:
-    [other] = set(SOUND) - {service.answering()}
+    [other] = set(WORKING) - {service.answering()}
     promote(service.home, other)
     wait_until(lambda: service.answering() == other, f"version {other} answers")
 
@@ -68,24 +68,24 @@ def _promote_what_cannot_load(service: Service) -> None:
 
 
 def _kill(service: Service, named: str) -> None:
-    for process in service.family(named):
+    for process in service.descendants(named):
         process.kill()
     wait_until(lambda: not service.answering(), "/readyz says 503")
     wait_until(service.answering, "the service is back")
 
 
 def _kill_the_gateway(service: Service) -> None:
-    family = service.family()
+    descendants = service.descendants()
     service.process.kill()
     service.process.communicate()
     service.start()
-    wait_until(lambda: not any(map(_is_alive, family)), "the old gateway's processes have ended")
+    wait_until(lambda: not any(map(_is_alive, descendants)), "the old gateway's processes have ended")
 
 
 def _lock_the_database(service: Service) -> None:
     with closing(_database(service)) as database:
         database.execute("BEGIN IMMEDIATE")
-        time.sleep(_LOCKED)
+        time.sleep(_LOCK_SECONDS)
 
 
 FAULTS = {

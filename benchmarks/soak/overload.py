@@ -1,4 +1,4 @@
-"""Completed requests a second when five times as many arrive as can be served, against the best that it ever does."""
+"""Measures completed requests a second when five times the capacity arrives, and compares that with the peak."""
 
 import asyncio
 import base64
@@ -7,15 +7,15 @@ import random
 import time
 from collections import Counter, deque
 
-import aiohttp
+import aiohttp  # as a load generator, since it takes a quarter of the CPU that httpx takes for a request
 
 from benchmarks.soak import memes
-from benchmarks.soak.service import PATIENCE, Service
+from benchmarks.soak.service import TIMEOUT, Service
 from benchmarks.tables import print_table
 
-_TIMES, _LEAST = 5, 0.9
+_OVERLOAD_FACTOR, _MIN_SHARE_OF_PEAK = 5, 0.9
 _CALLERS = (32, 64)  # enough for full batches, and too few to fill the queue
-_FIRST = 128  # memes that warm it up, and tell how many more to make
+_WARM_UP_MEMES = 128  # memes that warm it up, and tell how many more to make
 _SETTLE = 10  # seconds before counting starts
 
 
@@ -23,20 +23,20 @@ def overload(service: Service, seconds: int, seed: int) -> list[str]:
     return asyncio.run(_compare(service, seconds, random.Random(seed)))
 
 
-async def _compare(service: Service, seconds: int, dice: random.Random) -> list[str]:
-    connector, timeout = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout(PATIENCE)
+async def _compare(service: Service, seconds: int, rng: random.Random) -> list[str]:
+    connector, timeout = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout(TIMEOUT)
     async with aiohttp.ClientSession(service.http, connector=connector, timeout=timeout) as http:
-        first, began = _Load(http, dice, _FIRST), time.monotonic()
-        await asyncio.gather(*(first.send() for _ in range(_FIRST)))
-        rough = _FIRST / (time.monotonic() - began)
+        first, began = _Load(http, rng, _WARM_UP_MEMES), time.monotonic()
+        await asyncio.gather(*(first.send() for _ in range(_WARM_UP_MEMES)))
+        rough = _WARM_UP_MEMES / (time.monotonic() - began)
 
         async def load() -> _Load:
             count = int(3 * rough * (_SETTLE + seconds)) + 2 * service.home.settings.queue_size
-            return await asyncio.to_thread(_Load, http, dice, count)  # so that the session sees its connections close
+            return await asyncio.to_thread(_Load, http, rng, count)  # so that the session sees its connections close
 
-        before = await (await load()).in_turn(_CALLERS[0], seconds)
-        under = await (flood := await load()).at_rate(_TIMES * before, seconds)
-        after = await (await load()).in_turn(_CALLERS[1], seconds)
+        before = await (await load()).closed_loop(_CALLERS[0], seconds)
+        under = await (flood := await load()).open_loop(_OVERLOAD_FACTOR * before, seconds)
+        after = await (await load()).closed_loop(_CALLERS[1], seconds)
 
     peak, offered = max(before, after), flood.answers.total() / (_SETTLE + seconds)
     rows = [
@@ -47,7 +47,7 @@ async def _compare(service: Service, seconds: int, dice: random.Random) -> list[
     print(f"\nUnder overload: {', '.join(f'{count:,} {answer}' for answer, count in flood.answers.most_common())}.")
     print(f"The slowest answer from /healthz, /readyz or /metrics took {flood.slowest_probe:.2f} s.")
     checks = {
-        f"It completed less than {_LEAST:.0%} of its peak.": under < _LEAST * peak,
+        f"It completed less than {_MIN_SHARE_OF_PEAK:.0%} of its peak.": under < _MIN_SHARE_OF_PEAK * peak,
         "The queue never filled. Run it for longer.": not flood.answers["429 with Retry-After"],
         "Some answers were neither verdicts nor a 429.": flood.answers.keys() - {"200", "429 with Retry-After"},
     }
@@ -55,11 +55,9 @@ async def _compare(service: Service, seconds: int, dice: random.Random) -> list[
 
 
 class _Load:
-    def __init__(self, http: aiohttp.ClientSession, dice: random.Random, count: int) -> None:
-        """The memes are made beforehand, so as to leave the cores to the service."""
-        made = (
-            {"image": base64.b64encode(memes.picture(dice)).decode(), "text": memes.text(dice)} for _ in range(count)
-        )
+    def __init__(self, http: aiohttp.ClientSession, rng: random.Random, count: int) -> None:
+        """Generates the memes in advance, to leave the cores to the service during the measurement."""
+        made = ({"image": base64.b64encode(memes.picture(rng)).decode(), "text": memes.text(rng)} for _ in range(count))
         self._http, self._unseen = http, deque(json.dumps(each).encode() for each in made)
         self._completed: list[float] = []
         self.answers: Counter[str] = Counter()
@@ -75,7 +73,7 @@ class _Load:
         else:
             self._unseen.append(body)
 
-    async def in_turn(self, callers: int, seconds: int) -> float:
+    async def closed_loop(self, callers: int, seconds: int) -> float:
         """Each caller sends its next request as soon as the last is answered."""
         start = time.monotonic() + _SETTLE
 
@@ -86,7 +84,7 @@ class _Load:
         await asyncio.gather(*(call() for _ in range(callers)))
         return self._rate(start, seconds)
 
-    async def at_rate(self, rate: float, seconds: int) -> float:
+    async def open_loop(self, rate: float, seconds: int) -> float:
         """Requests arrive on time, whether or not the earlier ones were answered."""
         began = time.monotonic()
         async with asyncio.TaskGroup() as tasks:

@@ -1,4 +1,4 @@
-"""`memesift serve` on loopback, in a new home that has two sound versions and one that cannot load."""
+"""Runs `memesift serve` on loopback, in a new home with two working versions and one that cannot load."""
 
 import base64
 import json
@@ -14,7 +14,7 @@ from typing import Self
 import httpx
 import psutil
 
-from benchmarks.soak.receiver import Platform
+from benchmarks.soak.receiver import WebhookReceiver
 from benchmarks.speed.bench import command
 from memesift.cli.options import open_home
 from memesift.home import Home
@@ -22,15 +22,15 @@ from memesift.registry.archive import unpacked
 from memesift.registry.model_store import add_version, verified_archive
 from memesift.schema.settings import Settings
 
-SOUND, BROKEN = ("1", "2"), "3"
-PATIENCE = 300  # seconds
+WORKING, BROKEN = ("1", "2"), "3"
+TIMEOUT = 300  # seconds
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not condition():
         if time.monotonic() > deadline:
-            raise TimeoutError(f"After {PATIENCE} s, it is still not so that {what}.")
+            raise TimeoutError(f"After {TIMEOUT} s, it is still not so that {what}.")
         time.sleep(0.1)
 
 
@@ -41,16 +41,16 @@ class Service:
         with unpacked(verified_archive(usual, live)) as files:
             shutil.rmtree(files / "MAR-INF")
             (files / "memesift_handler.py").unlink()
-            for version in SOUND:
-                add_version(self.home, files, live.card, [], version, live=version == SOUND[0])
+            for version in WORKING:
+                add_version(self.home, files, live.card, [], version, live=version == WORKING[0])
         (work / "no weights").mkdir()
         add_version(self.home, work / "no weights", live.card, [], BROKEN, live=False)
         self.http, self.grpc = "http://127.0.0.1:0", "127.0.0.1:0"
-        self._platform = Platform()
-        self.told = self._platform.told
+        self._receiver = WebhookReceiver()
+        self.decisions = self._receiver.decisions
         secret = f"whsec_{base64.b64encode(os.urandom(32)).decode()}"
-        self._webhook = {"MEMESIFT_WEBHOOK_URL": self._platform.url, "MEMESIFT_WEBHOOK_SECRET": secret, "no_proxy": "*"}
-        self._client = httpx.Client(trust_env=False, timeout=PATIENCE)
+        self._webhook = {"MEMESIFT_WEBHOOK_URL": self._receiver.url, "MEMESIFT_WEBHOOK_SECRET": secret, "no_proxy": "*"}
+        self._client = httpx.Client(trust_env=False, timeout=TIMEOUT)
 
     def __enter__(self) -> Self:
         try:
@@ -64,10 +64,10 @@ class Service:
         self._client.close()
         self.process.terminate()
         self.process.communicate()
-        self._platform.shutdown()
+        self._receiver.shutdown()
 
     def start(self) -> None:
-        """On the ports that it had before."""
+        """Starts the service, on the same ports as before if it has already run."""
         port, grpc_port = (address.rpartition(":")[2] for address in (self.http, self.grpc))
         flags = "--host", "127.0.0.1", "--port", port, "--grpc-port", grpc_port, "--json"
         with self.log.open("a") as log:
@@ -81,7 +81,7 @@ class Service:
     def answering(self) -> str | None:
         return self._client.get(f"{self.http}/readyz").json().get("model_version")
 
-    def family(self, named: str = "") -> list[psutil.Process]:
+    def descendants(self, named: str = "") -> list[psutil.Process]:
         found = []
         for process in psutil.Process(self.process.pid).children(recursive=True):
             with suppress(psutil.NoSuchProcess):

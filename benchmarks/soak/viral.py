@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import httpx
 
 from benchmarks.soak import memes
-from benchmarks.soak.service import PATIENCE, Service, wait_until
+from benchmarks.soak.service import TIMEOUT, Service, wait_until
 from benchmarks.speed.bench import command
 from benchmarks.tables import print_table
 from memesift.home import Home
@@ -24,18 +24,18 @@ _PREFIX = "viral-"
 
 
 class ViralMeme:
-    """Its posts are recorded as a worker would record them, since scoring so many would take the whole soak."""
+    """Records its posts directly in the store, because scoring so many would take the whole soak."""
 
     def __init__(self, service: Service, seed: int) -> None:
-        self._service, self._dice = service, random.Random(f"viral-{seed}")
+        self._service, self._rng = service, random.Random(f"viral-{seed}")
         self._waits: dict[str, float] = {}
         self._meme = self._new_meme()
         for start in range(0, POSTS, _AT_ONCE):
             _record(service.home, self._meme, [f"{_PREFIX}{number}" for number in range(start, start + _AT_ONCE)])
             time.sleep(PAUSE)
 
-    def strike(self) -> None:
-        """Forgetting it and the unrelated posts leaves the store with only what the soak's callers have sent."""
+    def run(self) -> None:
+        """Runs the scenario, and then erases its posts, so that the store holds only what the callers sent."""
         self._label(f"{_PREFIX}0", "revoked")
         self._time_an_unrelated_event("a label")
         self._label(f"{_PREFIX}1", "revoked")
@@ -64,18 +64,18 @@ class ViralMeme:
         _record(self._service.home, self._new_meme(), [cause])
         began = time.monotonic()
         self._label(cause, "unrelated")
-        wait_until(lambda: cause in self._service.told, f"the event after {cause} has arrived")
+        wait_until(lambda: cause in self._service.decisions, f"the event after {cause} has arrived")
         self._waits[cause] = time.monotonic() - began
 
     def _last_decisions(self) -> dict[str, str | None]:
-        return {ref: decision for ref, decision in self._service.told.copy().items() if ref.startswith(_PREFIX)}
+        return {ref: decision for ref, decision in self._service.decisions.copy().items() if ref.startswith(_PREFIX)}
 
     def _new_meme(self) -> Submission:
-        return Submission(image=memes.picture(self._dice), text=memes.text(self._dice))
+        return Submission(image=memes.picture(self._rng), text=memes.text(self._rng))
 
     def _label(self, ref: str, who: str) -> None:
         label = {"ref": ref, "hateful": True, "who": who}
-        httpx.post(f"{self._service.http}/v1/labels", json=label, trust_env=False, timeout=PATIENCE).raise_for_status()
+        httpx.post(f"{self._service.http}/v1/labels", json=label, trust_env=False, timeout=TIMEOUT).raise_for_status()
 
     def _run(self, *arguments: str) -> None:
         subprocess.run(command(self._service.home.settings.home, "data", *arguments), check=True, capture_output=True)

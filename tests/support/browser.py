@@ -27,7 +27,7 @@ def chromium():
 
 @contextmanager
 def visiting(browser, address):
-    """Gives a function that opens a page. No page may throw an error or ask for anything from another address."""
+    """Yields a function that opens a page. Fails if a page throws an error or requests another address."""
     pages, faults, address = [], [], str(address).rstrip("/")
 
     def note_outside(request):
@@ -58,7 +58,7 @@ def visiting(browser, address):
 
 
 def press(page, key):
-    """A key that answers is pressed only once the meme has been in view for long enough."""
+    """Presses a key. Before an answer key, it waits until the page accepts answers."""
     if key in ("h", "n", "s"):
         expect(page.locator("[aria-disabled=true]")).to_have_count(0)
     page.keyboard.press(key)
@@ -74,7 +74,8 @@ def sign_in(page, key):
     page.keyboard.press("Enter")
 
 
-def check_access(page):
+def check_accessibility(page):
+    """Checks accessibility in both colour schemes, and that the page does not scroll sideways."""
     for scheme in ("dark", "light"):
         page.emulate_media(color_scheme=scheme)
         found = Axe().run(page)

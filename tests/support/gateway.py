@@ -17,7 +17,7 @@ from memesift.schema.verdict import Verdict
 from memesift.serving.auth.context import AccessContext
 from memesift.serving.gateway.server import http_server
 from memesift.serving.gateway.service import Service
-from memesift.serving.grpc.server import RpcServer
+from memesift.serving.grpc.server import GrpcServer
 from memesift.v1.moderation_pb2_grpc import ModerationServiceStub
 from tests.support.service import wait_until
 
@@ -31,7 +31,7 @@ def metadata(secret):
 
 
 def grpc_code(call):
-    """gRPC's status and our code for a call that fails, or else `ok`."""
+    """Returns gRPC's status and our error code if the call fails, and otherwise `ok`."""
     try:
         call()
     except grpc.RpcError as failure:
@@ -41,7 +41,7 @@ def grpc_code(call):
 
 @contextmanager
 def gateway(folder, **settings):
-    """What it gives has `scored`, the memes that reached the queue, and `go`, which holds them there while clear."""
+    """Yields the running gateway. `scored` lists the memes that reached the queue, which wait while `go` is clear."""
     home = Home(Settings.load(home=folder, **settings))
     service = Service(home)
     access, listener = AccessContext(service), socket.create_server(("127.0.0.1", 0))
@@ -58,9 +58,12 @@ def gateway(folder, **settings):
         return [item if hasattr(item, "error") else allowed(id=uuid.uuid4().hex, ref=item.ref) for item in items]
 
     async def serve():
-        rpc = RpcServer(service, access, "127.0.0.1:0", None, stopping := asyncio.Event())
+        rpc = GrpcServer(service, access, "127.0.0.1:0", None, stopping := asyncio.Event())
         running.grpc_port = rpc.port
-        following, answering = asyncio.create_task(access.keyring.follow()), asyncio.create_task(rpc.serve(0))
+        following, answering = (
+            asyncio.create_task(access.key_cache.refresh_periodically()),
+            asyncio.create_task(rpc.serve(0)),
+        )
         await http.serve([listener])
         stopping.set()
         await answering

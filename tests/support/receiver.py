@@ -1,4 +1,4 @@
-"""A platform's end of the webhook, on a free loopback port."""
+"""A webhook receiver on a free loopback port."""
 
 import base64
 import threading
@@ -13,7 +13,7 @@ SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
 
 @contextmanager
 def receiving(*refusals):
-    """It answers with each of `refusals` first. What is not signed never reaches `attempts`."""
+    """Yields a receiver that answers with each status in `refusals`, then 204. `attempts` lists the signed events."""
     statuses, attempts = iter(refusals), []
 
     class Receiver(BaseHTTPRequestHandler):

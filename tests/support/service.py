@@ -26,7 +26,7 @@ def as_message(seed, **more):
 
 
 def wait_until(condition, seconds=120):
-    """It asks ever more seldom, as asking takes time from what is waited for."""
+    """Polls until the condition holds, ever less often, because polling takes CPU from what it waits for."""
     began = time.monotonic()
     while not (result := condition()):
         waited = time.monotonic() - began
@@ -45,7 +45,7 @@ def have_ended(processes):
     return all(map(ended, processes))
 
 
-class Running:
+class RunningService:
     def __init__(self, process, log):
         addresses = json.loads(process.stdout.readline() or "null")
         assert addresses, log.read_text()
@@ -62,12 +62,12 @@ class Running:
 
     def metric(self, name, **labels):
         families = text_string_to_metric_families(self.http.get("/metrics").text)
-        samples = [sample for family in families for sample in family.samples if sample.name == f"memesift_{name}"]
+        samples = [sample for children in families for sample in children.samples if sample.name == f"memesift_{name}"]
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
     def descendants(self, command=""):
-        family = psutil.Process(self.process.pid).children(recursive=True)
-        return [each for each in family if not have_ended([each]) and command in _command_of(each)]
+        children = psutil.Process(self.process.pid).children(recursive=True)
+        return [each for each in children if not have_ended([each]) and command in _command_of(each)]
 
     def worker(self):
         [only] = wait_until(lambda: found if len(found := self.descendants("model_service_worker")) == 1 else [])
@@ -93,7 +93,7 @@ def serving(log, *flags):
     command = [sys.executable, "-m", "memesift", "serve", "--port", "0", "--grpc-port", "0", "--json", *flags]
     with log.open("w") as stderr, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr) as process:
         try:
-            service = Running(process, log)
+            service = RunningService(process, log)
             with service.http, service.channel:
                 yield service
         finally:

@@ -31,7 +31,7 @@ def serve(
     """Serve the live version over HTTP and gRPC, until Ctrl-C or SIGTERM."""
     seconds = options.interval(retrain_every, "--retrain-every")
 
-    gc.disable()  # it would walk all that is being imported, many times over
+    gc.disable()  # during the imports, which it would otherwise scan many times
 
     import asyncio
 
@@ -40,7 +40,7 @@ def serve(
     from memesift.schema.settings import Settings
     from memesift.serving.gateway.request_log import add_request_id
     from memesift.serving.gateway.server import serve
-    from memesift.serving.gateway.service import STORE_PATIENCE
+    from memesift.serving.gateway.service import STORE_TIMEOUT
 
     gc.freeze()
     gc.enable()
@@ -51,9 +51,9 @@ def serve(
 
     if (log_format := Settings.load().log_format) == "auto":
         log_format = "text" if sys.stderr.isatty() else "json"
-    logs.use(log_format)
+    logs.set_format(log_format)
     logs.handler.addFilter(add_request_id)
-    home = options.open_home(STORE_PATIENCE, host=host, port=port, grpc_port=grpc_port, log_format=log_format)
+    home = options.open_home(STORE_TIMEOUT, host=host, port=port, grpc_port=grpc_port, log_format=log_format)
     if advice := starter_advice(home):
         logging.getLogger(__name__).warning("%s", advice)
     arguments = ["--json"] if log_format == "json" else []

@@ -21,8 +21,8 @@ from PIL import Image
 from memesift.cli import logs
 from memesift.schema.errors import HomeError, RateLimitedError
 from memesift.schema.key import ROLES
-from memesift.serving.auth.rate_limits import Rate
-from memesift.serving.auth.roles import needed_for_method, needed_for_route
+from memesift.serving.auth.rate_limits import TokenBucket
+from memesift.serving.auth.roles import needed_for_route, role_for_method
 from memesift.serving.gateway.request_log import add_request_id
 from memesift.store import keys
 from memesift.v1.moderation_pb2 import ClassifyBatchRequest, ClassifyRequest, LabelRequest
@@ -43,7 +43,7 @@ def locked(tmp_path_factory):
     with gateway(tmp_path_factory.mktemp("locked")) as running:
         running.app.get("/added-later", include_in_schema=False)(lambda: "private")
         running.key = {role: running.home.keys.create(f"a {role} key", role, 10**6)[1] for role in ROLES}
-        wait_until(lambda: running.access.keyring.required)
+        wait_until(lambda: running.access.key_cache.required)
         yield running
 
 
@@ -106,7 +106,7 @@ def test_grpc_has_the_same_roles_and_its_health_needs_no_key(locked):
     ]
     health = health_pb2_grpc.HealthStub(locked.channel)
     assert health.Check(health_pb2.HealthCheckRequest()) == next(health.Watch(health_pb2.HealthCheckRequest()))
-    assert needed_for_method("/memesift.v1.ModerationService/AddedLater") == "admin"
+    assert role_for_method("/memesift.v1.ModerationService/AddedLater") == "admin"
 
 
 def test_a_caller_without_a_key_is_refused_before_sending_the_body(locked):
@@ -190,7 +190,7 @@ def test_a_batch_that_is_refused_costs_one_request(locked):
 
 @given(st.integers(1, 20), st.lists(st.floats(0, 10), min_size=25, max_size=60))
 def test_a_rate_lets_in_only_its_share_and_names_a_wait_that_is_enough(per_minute, gaps):
-    rate, now, admitted = Rate(per_minute), 0, 0
+    rate, now, admitted = TokenBucket(per_minute), 0, 0
     for gap in gaps:
         now += gap
         try:
@@ -319,9 +319,9 @@ def test_the_log_ties_a_failure_to_its_request_and_holds_no_meme_and_no_key(lock
 
     monkeypatch.setattr(locked.service.queue, "classify", failing)
     caplog.set_level(logging.INFO, "memesift")
-    logs.use("json")
+    logs.set_format("json")
     caplog.handler.setFormatter(logs.handler.formatter)
-    logs.use("text")
+    logs.set_format("text")
     monkeypatch.setattr(caplog.handler, "filters", [add_request_id])
     secret, words = locked.key["classify"], "-".join(["private", "words"])
 

@@ -185,8 +185,8 @@ def test_calls_that_send_nothing_do_not_shut_others_out(patient, unsent):
 
 
 def test_both_protocols_share_the_room_for_bytes_and_give_it_back(patient):
-    large, room = ClassifyRequest(image=bytes(600_000)), patient.access.room
-    with room.lent() as take, ThreadPoolExecutor() as callers:
+    large, memory = ClassifyRequest(image=bytes(600_000)), patient.access.memory
+    with memory.reservation() as take, ThreadPoolExecutor() as callers:
         take(limits.BYTES_IN_FLIGHT - 1_000_000)
         patient.scored.clear()
         patient.go.clear()

@@ -9,17 +9,11 @@ from sqlalchemy import delete
 from memesift.store.database import writing
 from memesift.store.tables import reviews
 from tests.support import memes
-from tests.support.browser import PHONE, check_access, chromium, press, shown, sign_in, visiting
+from tests.support.browser import PHONE, check_accessibility, press, shown, sign_in, visiting
 from tests.support.commands import import_labels
 from tests.support.gateway import gateway
 from tests.support.service import wait_until
 from tests.support.traffic import label, post, recompressed
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +90,7 @@ def test_review_shows_which_post_it_settles_and_undo_keeps_the_reason_and_the_sc
     expect(page.locator("#cause > blockquote")).to_have_text("She only quotes it")
     expect(page.locator("#cause .others")).to_contain_text("report on harasserHe sent it to me")
     expect(button(page, "Hateful")).to_contain_text("the whole meme: blocks 2 posts")
-    check_access(page)
+    check_accessibility(page)
     press(page, "o")
     expect(button(page, "Hateful")).to_contain_text("this post only: blocks 1 post")
     page.get_by_label("Reason").fill("news")
@@ -291,7 +285,7 @@ def test_a_phone_shows_the_picture_the_report_the_buttons_and_notices_together(v
     for part in ("#last", "#cause blockquote", "#stage img", "#stage .words", "#verdicts .harmless"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
     assert shown(page).bounding_box()["y"] < page.locator("#verdicts").bounding_box()["y"] - 20
-    check_access(page)
+    check_accessibility(page)
     page.context.set_offline(True)
     button(page, "Skip").tap()
     button(page, "Policy").scroll_into_view_if_needed()
@@ -302,7 +296,7 @@ def test_a_phone_shows_the_picture_the_report_the_buttons_and_notices_together(v
     dialog = open_history(page, "meme 60")
     for name in ("Labels", "Scores"):
         assert dialog.get_by_role("region", name=name).evaluate("table => table.scrollWidth <= table.clientWidth")
-    check_access(page)
+    check_accessibility(page)
 
 
 def test_find_on_postgresql_ignores_spelling_and_keeps_its_place_after_a_correction(browser, database_url, tmp_path):
@@ -329,7 +323,7 @@ def test_find_on_postgresql_ignores_spelling_and_keeps_its_place_after_a_correct
 def test_signing_out_works_over_the_rate_limit_and_with_an_outdated_token(visit, service):
     """The last, as it locks the service."""
     _, secret = service.home.keys.create("ann", "review", 30)
-    wait_until(lambda: service.access.keyring.required)
+    wait_until(lambda: service.access.key_cache.required)
     sign_in(page := visit("try"), secret)
     expect(button(page, "Sign out")).to_be_visible()
     address = str(service.http.base_url.join("/review/api/session"))

@@ -10,16 +10,10 @@ from memesift.operations.versions import promote, rollback
 from memesift.registry.model_store import add_version
 from memesift.schema.retrain import RetrainResult, Run
 from memesift.schema.version import Replica
-from tests.support.browser import PHONE, check_access, chromium, visiting
+from tests.support.browser import PHONE, check_accessibility, visiting
 from tests.support.gateway import gateway
 
 REASON = "It may be more than 1 point worse. On the fixed set, AUROC went from 81.0 to 80.2 on 500 memes."
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture
@@ -80,7 +74,7 @@ def test_a_version_is_live_only_once_every_replica_answers_with_it(visit, servic
     report("second", "1", failed=["2"])
     expect(states(page)).to_have_text(["rejected", "failed to load", "answering"])
     expect(page.locator("main")).to_contain_text("Version 2 failed to load on second, where version 1 answers.")
-    check_access(page)
+    check_accessibility(page)
     report("second", "2")
     expect(states(page)).to_have_text(["rejected", "live", "stored"])
 
@@ -91,4 +85,4 @@ def test_on_a_phone_no_column_is_off_screen(visit, service):
     edges = page.locator("td").evaluate_all("cells => cells.map((cell) => cell.getBoundingClientRect().right)")
     assert max(edges) <= PHONE["viewport"]["width"]
     expect(states(page)).to_have_text(["rejected", "rolled back", "live"])
-    check_access(page)
+    check_accessibility(page)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from memesift.home import Home
 from memesift.schema.settings import Settings
 from tests.support import memes
-from tests.support.browser import PHONE, check_access, chromium, press, shown, sign_in, visiting
+from tests.support.browser import PHONE, check_accessibility, press, shown, sign_in, visiting
 from tests.support.commands import import_labels, run
 from tests.support.gateway import bearer
 from tests.support.receiver import SECRET, receiving
@@ -22,12 +22,6 @@ MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b> & warm"
 @pytest.fixture(autouse=True)
 def _never_the_real_home():
     """`service` names the home, for all of them."""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +47,7 @@ def visit(browser, service):
 
 def test_empty_and_failed_states_say_what_to_do(visit):
     page = visit()
-    check_access(page)
+    check_accessibility(page)
     page = visit(who="first")
     expect(page.locator("#stage")).to_contain_text("memesift data queue")
     press(page, "p")
@@ -80,7 +74,7 @@ def test_a_moderator_works_by_keyboard_alone(visit, service):
     expect(picture).to_have_css("filter", re.compile(r"blur\(.*grayscale"))
     press(page, "v")
     expect(picture).to_have_css("filter", "none")
-    check_access(page)
+    check_accessibility(page)
     press(page, "p")
     expect(page.get_by_role("dialog")).to_contain_text(MARKUP)
     press(page, "h")  # not through a dialog
@@ -102,7 +96,7 @@ def test_a_moderator_works_by_keyboard_alone(visit, service):
     press(page, "Escape")
     press(page, "l")
     expect(page.get_by_role("dialog")).to_contain_text("Picture alone")
-    check_access(page)
+    check_accessibility(page)
     press(page, "Escape")
 
     for key, then in [("u", MARKUP), ("n", "second"), ("s", "third"), ("u", "second"), ("s", "third")]:
@@ -133,7 +127,7 @@ def test_two_moderators_never_share_a_meme_and_a_closed_page_gives_its_back(visi
     expect(phone.locator("#stage")).to_contain_text("Nothing is waiting")
     laptop.goto("about:blank")
     expect(shown(phone)).to_have_text("second")
-    check_access(phone)
+    check_accessibility(phone)
 
     phone.get_by_role("button", name="Preferences").tap()
     phone.get_by_label("Blur pictures").uncheck()
@@ -220,10 +214,10 @@ def test_find_shows_a_memes_history_and_no_quarantined_post(visit):
     page.get_by_label("Id, ref or words").fill("<b>BOLD")
     press(page, "Enter")
     expect(page.locator("#hits .words")).to_have_text([MARKUP])
-    check_access(page)
+    check_accessibility(page)
     page.get_by_role("button", name="History").tap()
     expect(page.get_by_role("region", name="Labels").locator("tbody tr")).to_contain_text(["not hateful", "has hail"])
-    check_access(page)
+    check_accessibility(page)
 
 
 def test_a_wrong_label_is_put_right_from_find(visit, service):
@@ -233,7 +227,7 @@ def test_a_wrong_label_is_put_right_from_find(visit, service):
     rows = page.get_by_role("region", name="Labels").locator("tbody tr")
     page.get_by_role("button", name=re.compile("^Hateful")).click()
     expect(rows).to_contain_text(["corrects", "keys"])
-    check_access(page)
+    check_accessibility(page)
     rows.last.get_by_role("button", name="Undo").click()
     expect(rows.last).to_contain_text("by corrects")
     press(page, "Escape")
@@ -249,7 +243,7 @@ def test_what_was_read_and_the_caption_are_shown_and_the_queue_is_filtered_by_la
     page.get_by_role("button", name="Score it").click()
     expect(page.locator("#outcome .words").first).to_have_text("a storm again")
     expect(page.locator("#outcome")).to_contain_text("Language: German")
-    check_access(page)
+    check_accessibility(page)
 
     sent = service.http.post("/v1/classify", files={"image": path.read_bytes()}, data={"caption": german}).json()
     assert service.http.post("/v1/reviews", files={"image": path.read_bytes()}, data={"id": sent["id"]}).is_success
@@ -259,7 +253,7 @@ def test_what_was_read_and_the_caption_are_shown_and_the_queue_is_filtered_by_la
     expect(shown(page)).to_have_text("in no known language")
     page.get_by_label("Show me memes in").select_option("de")
     expect(shown(page)).to_have_text(["a storm again", german])
-    check_access(page)
+    check_accessibility(page)
     page.get_by_role("button", name="Not hateful").click()
     expect(page.locator("#stage")).to_contain_text("Nothing in German is waiting")
     page.get_by_label("Show me memes in").select_option("")
@@ -283,7 +277,7 @@ def test_models_says_how_many_labels_are_needed_and_then_what_the_gate_found(vis
     page.reload()
     expect(page.get_by_role("region", name="Versions")).to_contain_text(turn["reason"])
     page.get_by_text("What the gate measured").click()
-    check_access(page)
+    check_accessibility(page)
 
     figures = page.locator(".figures").inner_text()
     page.get_by_label("Review threshold").press("Home")
@@ -312,7 +306,7 @@ def test_once_a_key_exists_a_moderator_signs_in_and_labels_in_its_name(visit, se
     for key, advice in (("wrong\u2019", "wrong, or has been revoked"), (program, "can only classify")):
         sign_in(page, key)
         expect(page.get_by_role("alert")).to_contain_text(advice)
-    check_access(page)
+    check_accessibility(page)
     sign_in(page, moderator["key"])
     page.get_by_role("link", name="Find").click()
     page.get_by_label("Id, ref or words").fill(verdict)

@@ -17,11 +17,11 @@ def deliver(url, until):
     """Runs a courier, as a gateway that has just started would, until the condition holds."""
 
     async def run():
-        courier = asyncio.create_task(webhook.WebhookSender(Home(Settings.load()).events, url, SECRET).run())
+        sender = asyncio.create_task(webhook.WebhookSender(Home(Settings.load()).events, url, SECRET).run())
         async with asyncio.timeout(60):
             while not until():
                 await asyncio.sleep(0.02)
-        courier.cancel()
+        sender.cancel()
 
     asyncio.run(run())
 
@@ -32,7 +32,7 @@ def _no_proxy(monkeypatch):
 
 
 def test_an_event_is_sent_from_the_store_under_one_id_until_it_is_taken(home, monkeypatch):
-    monkeypatch.setattr(webhook, "wait_after", lambda _: timedelta(0))
+    monkeypatch.setattr(webhook, "retry_delay", lambda _: timedelta(0))
     label(home, post(home, 1, decision="review", ref="pöst 😀"), True)
     with receiving() as gone:
         pass
@@ -48,7 +48,7 @@ def test_the_slow_replies_to_one_memes_events_hold_up_no_other(home, monkeypatch
 
     async def send(_, client, event):
         started.append(json.loads(event.body)["data"]["ref"])
-        if len(started) == webhook._BULK_AT_ONCE:
+        if len(started) == webhook._MAX_BULK_IN_FLIGHT:
             label(home, post(home, 2, decision="review", ref="unrelated"), True)
         await asyncio.Event().wait()
 
@@ -56,11 +56,11 @@ def test_the_slow_replies_to_one_memes_events_hold_up_no_other(home, monkeypatch
     home.traffic.record(seen := [scored_meme(1, decision="review", ref=str(number)) for number in range(40)])
     label(home, seen[0].verdict.id, True)
     deliver("http://127.0.0.1/unused", lambda: "unrelated" in started)
-    assert len(started) == webhook._BULK_AT_ONCE + 1
+    assert len(started) == webhook._MAX_BULK_IN_FLIGHT + 1
 
 
 def test_the_wait_grows_to_an_hour():
-    waits = [webhook.wait_after(failures).total_seconds() for failures in (0, 1, 2, 3, 10**6)]
+    waits = [webhook.retry_delay(failures).total_seconds() for failures in (0, 1, 2, 3, 10**6)]
     assert (waits, waits[0] <= 2, 1800 <= waits[-1] <= 3600) == (sorted(waits), True, True)
 
 

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from memesift.schema.settings import Settings
-from memesift.serving.runtime.hardware_defaults import count_gpus, sized_for_this_machine
+from memesift.serving.runtime.hardware_defaults import count_gpus, with_hardware_defaults
 
 TORCH = """
 class cuda:
@@ -44,7 +44,7 @@ def machine(tmp_path, monkeypatch):
 
 
 def sizes(**settings):
-    sized = sized_for_this_machine(Settings.load(**{"device": "auto"} | settings))
+    sized = with_hardware_defaults(Settings.load(**{"device": "auto"} | settings))
     return sized.workers, sized.batch_size, sized.threads
 
 

@@ -31,7 +31,7 @@ class Worker:
         fields = {"id": "", "score": 0, "hateful": False, "decision": "allow", "model_version": "1"}
         return BatchReply(results=[Verdict(ref=item.ref, **fields) for item in batch.items[: self.takes]])
 
-    async def wait_out_a_restart(self):
+    async def wait_for_restart(self):
         await self.back.wait()
 
     async def send(self, refs, image=None):

@@ -1,1 +1,1 @@
-"""Who may call, and how much: what stands before every HTTP route and gRPC method."""
+"""Authentication, roles and limits, which are checked before every HTTP route and gRPC method."""

@@ -1,4 +1,4 @@
-"""Keeps other sites' pages out. A browser can reach loopback, and sends cookies unasked."""
+"""Refuses requests from other sites' pages. A browser can reach loopback, and sends cookies automatically."""
 
 import hmac
 import ipaddress
@@ -20,7 +20,7 @@ def is_loopback(host: str) -> bool:
 
 
 def check_host(request: Request, own_name: str) -> None:
-    """A site can point its name at 127.0.0.1. Its pages then count as ours, and only `Host` gives them away."""
+    """Guards against DNS rebinding, where a site points its name at 127.0.0.1. Only `Host` reveals that."""
     if (header := request.headers.get("host")) is None:  # a browser always sends it
         return
     parts = _HOST.fullmatch(header.lower())
@@ -33,22 +33,22 @@ def check_host(request: Request, own_name: str) -> None:
 
 
 def check_origin(request: Request) -> None:
-    """`Sec-Fetch-Site` comes first, as it stays true behind a proxy that rewrites `Host`."""
+    """Refuses a cross-site request. It prefers `Sec-Fetch-Site`, which is right even if a proxy rewrites `Host`."""
     headers = request.headers
     if site := headers.get("sec-fetch-site"):
-        ours = site in ("same-origin", "none")
+        is_same_origin = site in ("same-origin", "none")
     else:
-        ours = "origin" not in headers or headers["origin"].partition("://")[2] == headers.get("host")
-    if not ours:
+        is_same_origin = "origin" not in headers or headers["origin"].partition("://")[2] == headers.get("host")
+    if not is_same_origin:
         raise ForbiddenError("Another site's page may not use this service.")
 
 
-def follows_a_link(request: Request) -> bool:
+def is_page_navigation(request: Request) -> bool:
     return request.method == "GET" and request.headers.get("sec-fetch-dest") == "document"
 
 
 def cookie_name(request: Request) -> str:
-    """A host's cookies go to all its ports, and two homes may serve side by side."""
+    """Returns a name that includes the port, because services on one host would otherwise share the cookie."""
     return f"memesift_session_{request.scope['server'][1]}"
 
 

@@ -1,4 +1,4 @@
-"""Who is making the request in hand, and what they may say in it."""
+"""Tracks the caller of the current request, and checks what that caller may do."""
 
 import time
 from collections.abc import Iterator
@@ -9,71 +9,78 @@ from dataclasses import dataclass
 from memesift.schema.errors import ForbiddenError, MemesiftError
 from memesift.schema.key import Key, Role
 from memesift.schema.label import ANONYMOUS, Label
-from memesift.serving.auth.rate_limits import Rate
+from memesift.serving.auth.rate_limits import TokenBucket
 from memesift.store import audit_log
 
 
 @dataclass(frozen=True)
 class Caller:
     key: Key
-    rate: Rate
+    rate_limit: TokenBucket
     session: str | None = None
-    """The secret of the console's session, if that stood for the key."""
+    """The secret of the console's session, if the request used that instead of the key."""
 
 
 _current: ContextVar[Caller | None] = ContextVar("caller", default=None)
 
 
 def current() -> Caller | None:
-    """None where no key is needed."""
+    """Returns the caller of this request, or None if it needs no key."""
     return _current.get()
 
 
-def act_as(caller: Caller | None) -> None:
-    """For the rest of this task, and the tasks and threads that it starts."""
+def set_current(caller: Caller | None) -> None:
+    """Sets the caller for the rest of this task, and for the tasks and threads that it starts."""
     _current.set(caller)
     audit_log.actor.set(f"{caller.key.name} (key {caller.key.id})" if caller else ANONYMOUS)
 
 
-def require(role: Role, what: str) -> None:
+def require(role: Role, action: str) -> None:
     if (caller := current()) and not caller.key.may(role):
-        raise ForbiddenError(f"{what} needs the role {role}, and this key has the role {caller.key.role}.")
+        raise ForbiddenError(f"{action} needs the role {role}, and this key has the role {caller.key.role}.")
 
 
 def count_request() -> None:
+    """Counts one request against the caller's rate limit. Raises RateLimitedError if it is over."""
     if caller := current():
-        caller.rate.admit(time.monotonic())
+        caller.rate_limit.admit(time.monotonic())
 
 
 @contextmanager
-def paying_for(items: object) -> Iterator[None]:
-    """The request has paid for a batch's first item. The others are paid for at once, and repaid if it is refused."""
-    caller, more = current(), max(len(items) - 1, 0) if isinstance(items, list) else 0
+def charge_batch(items: object) -> Iterator[None]:
+    """Charges the rate limit for a batch's items after the first, and refunds them if the batch is refused.
+
+    The first item was charged as the request itself.
+    """
+    caller, extra_items = current(), max(len(items) - 1, 0) if isinstance(items, list) else 0
     if caller:
-        caller.rate.charge(more)
+        caller.rate_limit.charge(extra_items)
     try:
         yield
     except MemesiftError:
         if caller:
-            caller.rate.charge(-more)
+            caller.rate_limit.charge(-extra_items)
         raise
 
 
-def signed(fields: object) -> object:
-    """With a key, `who` is the key's name, whatever was sent."""
+def with_caller_name(fields: object) -> object:
+    """Returns the fields with `who` set to the key's name, if the caller has a key."""
     if (caller := current()) and isinstance(fields, dict):
         return fields | {"who": caller.key.name}
     return fields
 
 
-def signed_label(fields: object) -> object:
-    """A label that is given on a post under appeal becomes an appeal's by itself, so no moderator need claim it."""
+def authorize_label(fields: object) -> object:
+    """Returns a label's fields in the caller's name. Only an admin may set the source `appeal` or `admin`.
+
+    A label on a post under appeal gets the source `appeal` automatically, so a moderator never needs to set it.
+    """
     if isinstance(fields, dict) and (source := fields.get("source")) in ("appeal", "admin"):
         require("admin", f"A label with the source {source}")
-    return signed(fields)
+    return with_caller_name(fields)
 
 
 def check_may_undo(label: Label) -> None:
-    """Or else a moderator could be rid of a label that outranks theirs."""
+    """Stops a moderator from undoing another person's label that outranks a moderator's."""
     if (caller := current()) and label.who != caller.key.name and label.source not in ("moderator", "import"):
         require("admin", f"Undoing another's label with the source {label.source}")

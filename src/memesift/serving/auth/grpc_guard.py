@@ -1,4 +1,4 @@
-"""Stands before every gRPC method, and refuses a call before its message is read."""
+"""Checks the key, role and limits of every gRPC call, and refuses a call before its message is read."""
 
 import asyncio
 import logging
@@ -12,8 +12,8 @@ from google.protobuf.message import DecodeError
 from memesift.schema.errors import MalformedRequestError, MemesiftError, TooSlowError
 from memesift.serving.auth import callers
 from memesift.serving.auth.context import AccessContext
-from memesift.serving.auth.roles import Need, needed_for_method
-from memesift.serving.gateway.request_log import logged
+from memesift.serving.auth.roles import RequiredRole, role_for_method
+from memesift.serving.gateway.request_log import log_request
 from memesift.serving.grpc.batch_messages import check_batch_message
 from memesift.serving.http.errors import retry_after
 
@@ -21,9 +21,9 @@ log = logging.getLogger(__name__)
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
-# gRPC tells a message's size only once it holds all of it, so few are read at once. A slow one loses its turn.
-_READS_AT_ONCE = 8
-_TURN = 1  # seconds
+# gRPC reports a message's size only after buffering all of it, so only a few messages are read at once.
+_READ_SLOTS = 8
+_READ_SLOT_SECONDS = 1
 _STATUS = {
     400: grpc.StatusCode.INVALID_ARGUMENT,
     401: grpc.StatusCode.UNAUTHENTICATED,
@@ -38,21 +38,21 @@ _STATUS = {
 }
 
 
-class RpcGuard(grpc.aio.ServerInterceptor):
-    """Declares every method as taking a stream. On the wire that is the same, and it leaves the reading to us."""
+class GrpcGuard(grpc.aio.ServerInterceptor):
+    """Declares every method as client-streaming, which is the same on the wire and lets the guard do the reading."""
 
     def __init__(self, access: AccessContext) -> None:
         self._access = access
-        # Those who need no key wait apart, so that health answers under load and cannot be used to hold others up.
-        self._turns = {is_open: asyncio.Semaphore(_READS_AT_ONCE) for is_open in (True, False)}
+        # Calls that need no key have their own slots, so that health checks answer under load and block nobody.
+        self._read_slots = {is_open: asyncio.Semaphore(_READ_SLOTS) for is_open in (True, False)}
 
     async def intercept_service(self, continuation: Callable[[Any], Awaitable[Any]], handler_call_details: Any) -> Any:
         if (method := await continuation(handler_call_details)) is None:
             return None
-        name, need = handler_call_details.method, needed_for_method(handler_call_details.method)
+        name, role = handler_call_details.method, role_for_method(handler_call_details.method)
 
         async def answer(_: object, context: Context) -> Any:
-            return await _Call(self._access, self._turns[need == "nothing"], name, need, method, context).answer()
+            return await _Call(self._access, self._read_slots[role == "nothing"], name, role, method, context).answer()
 
         declare = (
             grpc.stream_stream_rpc_method_handler if method.response_streaming else grpc.stream_unary_rpc_method_handler
@@ -62,17 +62,23 @@ class RpcGuard(grpc.aio.ServerInterceptor):
 
 class _Call:
     def __init__(
-        self, access: AccessContext, turns: asyncio.Semaphore, name: str, need: Need, method: Any, context: Context
+        self,
+        access: AccessContext,
+        read_slots: asyncio.Semaphore,
+        name: str,
+        role: RequiredRole,
+        method: Any,
+        context: Context,
     ) -> None:
-        self._access, self._turns = access, turns
-        self._name, self._need, self._method, self._context = name, need, method, context
+        self._access, self._read_slots = access, read_slots
+        self._name, self._role, self._method, self._context = name, role, method, context
         self._metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
         self._seconds = access.settings.body_timeout
         self._counted = False
 
     async def answer(self) -> Any:
-        with logged("grpc", self._metadata.get("x-request-id"), routine=self._need == "nothing") as line:
-            line.route, trailer = self._name, [("x-request-id", line.id)]
+        with log_request("grpc", self._metadata.get("x-request-id"), routine=self._role == "nothing") as entry:
+            entry.route, trailer = self._name, [("x-request-id", entry.id)]
             self._context.set_trailing_metadata(tuple(trailer))
             try:
                 reply = await self._run()
@@ -80,15 +86,15 @@ class _Call:
                 refusal = error
             except grpc.aio.BaseError:  # the method ended the call itself, or the caller did
                 raise
-            except Exception:  # gRPC would send the caller its message
+            except Exception:  # gRPC would send the exception's text to the caller
                 log.exception("A call failed.")
                 refusal = MemesiftError("The call failed. The service's log says why.")
             else:
-                line.status = 200
+                entry.status = 200
                 return reply
-            line.status, line.code = refusal.status, refusal.code
+            entry.status, entry.code = refusal.status, refusal.code
             if not self._counted:
-                self._access.metrics.count_request("grpc", refusal.code, line.started)
+                self._access.metrics.count_request("grpc", refusal.code, entry.started)
             trailer.append(("memesift-code", refusal.code))
             if seconds := retry_after(refusal):
                 trailer.append(("retry-after", seconds))
@@ -96,51 +102,51 @@ class _Call:
         return None
 
     async def _run(self) -> Any:
-        callers.act_as(None)
+        callers.set_current(None)
         await self._admit()
-        if self._method.stream_stream:  # it pays for each message, and takes room for it
-            return await self._converse()
+        if self._method.stream_stream:  # the method charges the rate limit and memory for each message
+            return await self._run_stream()
         callers.count_request()
-        with self._access.room.lent() as take:
-            request = await self._only_message(take if self._need != "nothing" else lambda _: None)
-            self._counted = True  # by the method
+        with self._access.memory.reservation() as reserve:
+            request = await self._read_request(reserve if self._role != "nothing" else lambda _: None)
+            self._counted = True  # the method counts it in the metrics
             return await (self._method.unary_unary or self._method.unary_stream)(request, self._context)
 
     async def _admit(self) -> None:
-        if self._need != "nothing":
-            callers.act_as(await self._access.keyring.identify(self._metadata.get("authorization")))
-            callers.require(self._need, "This method")
+        if self._role != "nothing":
+            callers.set_current(await self._access.key_cache.identify(self._metadata.get("authorization")))
+            callers.require(self._role, "This method")
 
-    async def _only_message(self, take: Callable[[int], None]) -> Any:
-        async with self._in_turn(), self._in_time(f"The request did not arrive within {self._seconds} s."):
+    async def _read_request(self, reserve: Callable[[int], None]) -> Any:
+        async with self._read_slot(), self._timeout(f"The request did not arrive within {self._seconds} s."):
             message = await self._context.read()
         if not isinstance(message, bytes):
             raise MalformedRequestError("The call ended without a request.")
-        take(len(message))
-        return self._parsed(message)
+        reserve(len(message))
+        return self._parse(message)
 
-    async def _converse(self) -> None:
-        """Each message gets one reply. A stream is idle while it is owed none."""
-        loop, owed = asyncio.get_running_loop(), 0
+    async def _run_stream(self) -> None:
+        """Runs a bidirectional stream, with one reply for each message. It is idle while no reply is pending."""
+        loop, pending = asyncio.get_running_loop(), 0
 
         async def requests() -> AsyncIterator[Any]:
-            nonlocal owed
+            nonlocal pending
             while isinstance(message := await self._context.read(), bytes):
-                owed += 1
-                with suppress(RuntimeError):  # it came as the time ran out
+                pending += 1
+                with suppress(RuntimeError):  # the message arrived just as the timeout expired
                     idle.reschedule(None)
                 await self._admit()  # a stream must not outlive its key
-                yield self._parsed(message)
+                yield self._parse(message)
 
         replies: AsyncGenerator[Any, None] = self._method.stream_stream(requests(), self._context)
-        async with self._in_time(f"The stream was idle for {self._seconds} s.") as idle, aclosing(replies):
+        async with self._timeout(f"The stream was idle for {self._seconds} s.") as idle, aclosing(replies):
             async for reply in replies:
-                async with self._in_time(f"A reply was not read within {self._seconds} s."):
+                async with self._timeout(f"A reply was not read within {self._seconds} s."):
                     await self._context.write(reply)
-                if not (owed := owed - 1):
+                if not (pending := pending - 1):
                     idle.reschedule(loop.time() + self._seconds)
 
-    def _parsed(self, message: bytes) -> Any:
+    def _parse(self, message: bytes) -> Any:
         if self._name.endswith("/ClassifyBatch"):
             check_batch_message(message)
         try:
@@ -149,27 +155,28 @@ class _Call:
             raise MalformedRequestError("The message is not of the type that this method takes.") from None
 
     @asynccontextmanager
-    async def _in_time(self, complaint: str) -> AsyncIterator[asyncio.Timeout]:
+    async def _timeout(self, error_message: str) -> AsyncIterator[asyncio.Timeout]:
         try:
             async with asyncio.timeout(self._seconds) as deadline:
                 yield deadline
         except TimeoutError:
             if not deadline.expired():
                 raise
-            raise TooSlowError(complaint) from None
+            raise TooSlowError(error_message) from None
 
     @asynccontextmanager
-    async def _in_turn(self) -> AsyncIterator[None]:
-        await self._turns.acquire()
-        held = [self._turns]
+    async def _read_slot(self) -> AsyncIterator[None]:
+        """Holds one of the read slots, and releases it after `_READ_SLOT_SECONDS` even if the read has not ended."""
+        await self._read_slots.acquire()
+        held = [self._read_slots]
 
-        def give_up() -> None:
+        def release() -> None:
             if held:
                 held.pop().release()
 
-        late = asyncio.get_running_loop().call_later(_TURN, give_up)
+        timer = asyncio.get_running_loop().call_later(_READ_SLOT_SECONDS, release)
         try:
             yield
         finally:
-            late.cancel()
-            give_up()
+            timer.cancel()
+            release()

@@ -1,4 +1,4 @@
-"""How much may come in: a rate for each key, and the bytes of all requests at once."""
+"""Limits the request rate of each key, and the total bytes of all requests in flight."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -8,28 +8,29 @@ from memesift.schema import limits
 from memesift.schema.errors import OverloadedError, RateLimitedError
 
 
-class Rate:
-    """A bucket that holds a minute's worth, and fills evenly. Times are in seconds."""
+class TokenBucket:
+    """Holds a minute's worth of requests, and refills evenly. Times are in seconds."""
 
     def __init__(self, per_minute: int) -> None:
         self._per_minute = per_minute
-        self._left = float(per_minute)
-        self._as_of = -math.inf
+        self._tokens = float(per_minute)
+        self._updated_at = -math.inf
 
     def admit(self, now: float) -> None:
-        self._left = min(self._left + (now - self._as_of) * self._per_minute / 60, self._per_minute)
-        self._as_of = now
-        if self._left < 1:
-            raise RateLimitedError(self._per_minute, math.ceil((1 - self._left) * 60 / self._per_minute))
-        self._left -= 1
+        """Takes one token, or raises RateLimitedError."""
+        self._tokens = min(self._tokens + (now - self._updated_at) * self._per_minute / 60, self._per_minute)
+        self._updated_at = now
+        if self._tokens < 1:
+            raise RateLimitedError(self._per_minute, math.ceil((1 - self._tokens) * 60 / self._per_minute))
+        self._tokens -= 1
 
-    def charge(self, more: int) -> None:
-        """For a request that was admitted. It may leave a debt, so that no batch is too large ever to pass."""
-        self._left -= more
+    def charge(self, tokens: int) -> None:
+        """Takes more tokens for an admitted request. The balance may go negative, so that any batch can pass."""
+        self._tokens -= tokens
 
 
-class Room:
-    """The memory for requests, from their first byte to their reply."""
+class MemoryBudget:
+    """Limits the bytes that all requests hold, from each one's first byte until its reply."""
 
     def __init__(self) -> None:
         self._free = limits.BYTES_IN_FLIGHT
@@ -40,17 +41,17 @@ class Room:
             raise OverloadedError(f"The service holds {most} MB of requests at most, and is full. Try again shortly.")
 
     @contextmanager
-    def lent(self) -> Iterator[Callable[[int], None]]:
-        """Gives a function that takes bytes, which all come back when the block ends."""
-        taken = 0
+    def reservation(self) -> Iterator[Callable[[int], None]]:
+        """Yields a function that reserves bytes. They are all released when the block ends."""
+        reserved = 0
 
-        def take(size: int) -> None:
-            nonlocal taken
+        def reserve(size: int) -> None:
+            nonlocal reserved
             self.check(size)
             self._free -= size
-            taken += size
+            reserved += size
 
         try:
-            yield take
+            yield reserve
         finally:
-            self._free += taken
+            self._free += reserved

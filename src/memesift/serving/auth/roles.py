@@ -1,4 +1,4 @@
-"""The role that each route and method needs. Whatever is not listed here is an admin's."""
+"""The role that each HTTP route and gRPC method needs. Any that is not listed here needs `admin`."""
 
 from typing import Literal
 
@@ -6,9 +6,9 @@ from starlette.routing import compile_path
 
 from memesift.schema.key import Role
 
-Need = Role | Literal["nothing"]
+RequiredRole = Role | Literal["nothing"]
 
-_ROUTES: dict[Need, tuple[str, ...]] = {
+_ROUTES: dict[RequiredRole, tuple[str, ...]] = {
     "classify": (
         "POST /v1/classify",
         "POST /v1/classify/batch",
@@ -53,7 +53,7 @@ _ROUTES: dict[Need, tuple[str, ...]] = {
 }
 _PATTERNS = [(compile_path(f"/{route}")[0], need) for need, routes in _ROUTES.items() for route in routes]
 
-_METHODS: dict[str, Need] = {
+_METHODS: dict[str, RequiredRole] = {
     "/memesift.v1.ModerationService/Classify": "classify",
     "/memesift.v1.ModerationService/ClassifyBatch": "classify",
     "/memesift.v1.ModerationService/ClassifyStream": "classify",
@@ -64,9 +64,9 @@ _METHODS: dict[str, Need] = {
 }
 
 
-def needed_for_route(method: str, path: str) -> Need:
+def needed_for_route(method: str, path: str) -> RequiredRole:
     return next((need for pattern, need in _PATTERNS if pattern.fullmatch(f"/{method} {path}")), "admin")
 
 
-def needed_for_method(name: str) -> Need:
+def role_for_method(name: str) -> RequiredRole:
     return _METHODS.get(name, "admin")

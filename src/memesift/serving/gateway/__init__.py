@@ -1,1 +1,4 @@
-"""The process that callers reach. It checks limits, queues and passes bytes; it never loads a model."""
+"""The gateway process: its startup, the operations behind both APIs, its metrics, logs and background tasks.
+
+It checks limits, queues memes and passes bytes. It never loads a model.
+"""

@@ -1,4 +1,4 @@
-"""The metrics of the loop. Other processes move them, so they are read from the home at each scrape."""
+"""The metrics of retraining, review and drift. Other processes change them, so each scrape reads the store."""
 
 import asyncio
 import logging
@@ -21,8 +21,8 @@ from memesift.store.retrain_runs import FAILED
 
 log = logging.getLogger(__name__)
 
-_COMPARED = 1000  # verdicts
-_LOOKED_BACK = 10  # turns
+_DRIFT_WINDOW = 1000  # verdicts
+_RECENT_RETRAINS = 10
 
 
 class LoopMetrics(Collector):
@@ -38,13 +38,13 @@ class LoopMetrics(Collector):
     async def refresh(self) -> None:
         try:
             self._latest = await asyncio.get_running_loop().run_in_executor(self._reader, list, self._read())
-        except HomeError as error:  # the gateway's own metrics are then needed most
+        except HomeError as error:  # the gateway's own metrics must still be served
             log.error("%s", error)
             self._latest = []
 
     def _read(self) -> Iterator[Metric]:
         turns, waiting, audit = self._home.turns, self._home.questions.backlog(), self._home.questions.audit()
-        latest = latest_turns(self._home, _LOOKED_BACK)  # first, as it counts a killed turn as failed
+        latest = latest_turns(self._home, _RECENT_RETRAINS)  # first, as it marks a killed retrain failed
         outcomes, counted = CounterMetricFamily("memesift_retrains", "Turns.", labels=["outcome"]), turns.outcomes()
         for outcome in (*get_args(Outcome), FAILED):
             outcomes.add_metric([outcome], counted[outcome])
@@ -53,8 +53,8 @@ class LoopMetrics(Collector):
         yield _gauge(
             "retrain_last_success_timestamp_seconds", "When a turn last ended well.", last.timestamp() if last else None
         )
-        meaning = f"Of the last {_LOOKED_BACK} turns, those that failed since one ended well."
-        yield _gauge("retrain_failures_in_a_row", meaning, _failures_in_a_row(latest))
+        description = f"Of the last {_RECENT_RETRAINS} turns, those that failed since one ended well."
+        yield _gauge("retrain_failures_in_a_row", description, _failures_in_a_row(latest))
 
         sizes = GaugeMetricFamily("memesift_review_queue_size", "Questions waiting for people.", labels=["kind"])
         ages = GaugeMetricFamily("memesift_review_queue_age_seconds", "Of the oldest of them.", labels=["kind"])
@@ -71,16 +71,18 @@ class LoopMetrics(Collector):
         yield _gauge("audited_precision", "Of `review` and `block` decisions, by the audit.", audit.precision)
         yield _gauge("audited_recall", "Of `review` and `block` decisions, by the audit.", audit.recall)
 
-        first, last_scores = self._home.verdicts.first_and_last_scores(self._home.versions.live() or "", _COMPARED)
-        meaning = f"The Kolmogorov-Smirnov distance between the live version's first and last {_COMPARED} scores."
-        yield _gauge("score_drift", meaning, drift(first, last_scores) if first else None)
+        first, last_scores = self._home.verdicts.first_and_last_scores(self._home.versions.live() or "", _DRIFT_WINDOW)
+        description = (
+            f"The Kolmogorov-Smirnov distance between the live version's first and last {_DRIFT_WINDOW} scores."
+        )
+        yield _gauge("score_drift", description, drift(first, last_scores) if first else None)
 
 
 def _failures_in_a_row(runs: Sequence[Run]) -> int:
-    """`runs` has the oldest first."""
-    over = [run for run in runs if not run.is_running]
-    return len(list(takewhile(lambda run: run.turn is None, reversed(over))))
+    """Counts the failed runs since the last successful one. `runs` has the oldest first."""
+    finished = [run for run in runs if not run.is_running]
+    return len(list(takewhile(lambda run: run.turn is None, reversed(finished))))
 
 
-def _gauge(name: str, meaning: str, value: float | None) -> Metric:
-    return GaugeMetricFamily(f"memesift_{name}", meaning, value=math.nan if value is None else value)
+def _gauge(name: str, description: str, value: float | None) -> Metric:
+    return GaugeMetricFamily(f"memesift_{name}", description, value=math.nan if value is None else value)

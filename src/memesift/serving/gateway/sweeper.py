@@ -1,4 +1,4 @@
-"""Adds the events that a label on a meme with many posts has left to add, and those of posts held for too long."""
+"""Creates webhook events in the background: for the many posts of a labelled meme, and for posts held too long."""
 
 import asyncio
 import logging
@@ -10,16 +10,16 @@ from memesift.store.database import PAUSE
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY, _AFTER_A_FAILURE = 0.5, 5  # seconds
+_POLL_INTERVAL, _RETRY_DELAY = 0.5, 5  # seconds
 
 
-async def keep_sweeping(home: Home) -> None:
+async def run_sweeps(home: Home) -> None:
     sweeps = Sweeps(home.engine, home.events)
     while True:
         try:
             is_busy = await asyncio.to_thread(lambda: sweeps.advance() | home.events.expire())
         except Exception as error:  # whatever went wrong, the work is still recorded in the store
             log.error("Events are held up. %s", error, exc_info=not isinstance(error, MemesiftError))
-            await asyncio.sleep(_AFTER_A_FAILURE)
+            await asyncio.sleep(_RETRY_DELAY)
         else:
-            await asyncio.sleep(PAUSE if is_busy else _LOOK_EVERY)
+            await asyncio.sleep(PAUSE if is_busy else _POLL_INTERVAL)

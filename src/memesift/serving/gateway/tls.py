@@ -1,4 +1,4 @@
-"""One certificate and key for HTTP and gRPC."""
+"""Loads the certificate and key that both HTTP and gRPC use."""
 
 import ssl
 from typing import NamedTuple, NoReturn
@@ -23,7 +23,7 @@ def load_tls(settings: Settings) -> Tls | None:
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     try:
         credentials = grpc.ssl_server_credentials([(key.read_bytes(), certificate.read_bytes())])
-        context.load_cert_chain(certificate, key, password=_no_password)
+        context.load_cert_chain(certificate, key, password=_refuse_password)
     except ssl.SSLError:
         raise BadInputError(f"{certificate} and {key} are not a PEM certificate and its private key.") from None
     except OSError as error:
@@ -31,5 +31,5 @@ def load_tls(settings: Settings) -> Tls | None:
     return Tls(context, credentials)
 
 
-def _no_password() -> NoReturn:
+def _refuse_password() -> NoReturn:
     raise BadInputError("tls_key is encrypted. Give one that needs no password.")

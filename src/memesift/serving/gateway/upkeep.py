@@ -1,4 +1,4 @@
-"""Enforces retention and the disk cap, while the service runs."""
+"""Enforces retention and the disk cap periodically while the service runs."""
 
 import asyncio
 import logging
@@ -12,14 +12,14 @@ from memesift.schema.errors import MemesiftError
 
 log = logging.getLogger(__name__)
 
-_LEAST_REST, _MOST_REST = 60, 3600  # seconds between rounds
-_REST_FOR_WORK = 50  # a large home takes longer to look through, so it is looked through less often
+_MIN_PAUSE, _MAX_PAUSE = 60, 3600  # seconds between rounds
+_PAUSE_FACTOR = 50  # the pause is this multiple of a round's duration, so a large home is scanned less often
 
 
 async def keep_up(home: Home) -> None:
     stopping, was_over = threading.Event(), False
 
-    def one_round() -> Round:
+    def run_round() -> Round:
         with home.lock(UPKEEP, busy="A retrain, a backup or an erasure is running."):
             home.quarantines.add_missing_fingerprints(stopping)
             return Upkeep(home).run(stopping)
@@ -28,15 +28,15 @@ async def keep_up(home: Home) -> None:
         while True:
             began = time.monotonic()
             try:
-                done = await asyncio.to_thread(one_round)
+                done = await asyncio.to_thread(run_round)
             except (MemesiftError, OSError) as error:
                 log.info("Nothing was let go this time. %s", error)
-            except Exception:  # the service is of more use with no upkeep than stopped
+            except Exception:  # a failed round must not stop the service
                 log.exception("Upkeep failed.")
             else:
                 _report(done, was_over)
                 was_over = done.over_cap
-            await asyncio.sleep(min(max(_REST_FOR_WORK * (time.monotonic() - began), _LEAST_REST), _MOST_REST))
+            await asyncio.sleep(min(max(_PAUSE_FACTOR * (time.monotonic() - began), _MIN_PAUSE), _MAX_PAUSE))
     finally:
         stopping.set()
 

@@ -13,7 +13,7 @@ from memesift.schema.errors import MemesiftError, NotReadyError
 from memesift.schema.verdict import Refusal, Result
 from memesift.serving.auth import callers
 from memesift.serving.auth.context import AccessContext
-from memesift.serving.auth.grpc_guard import Context, RpcGuard
+from memesift.serving.auth.grpc_guard import Context, GrpcGuard
 from memesift.serving.gateway.service import Service
 from memesift.v1 import moderation_pb2 as messages
 from memesift.v1 import moderation_pb2_grpc as stubs
@@ -21,28 +21,28 @@ from memesift.v1 import moderation_pb2_grpc as stubs
 SERVICE_NAME = messages.DESCRIPTOR.services_by_name["ModerationService"].full_name
 
 _STREAM_WINDOW = 16  # memes of one stream in the queue at once, so that it batches but cannot fill the queue
-_PLACE_BYTES = limits.REQUEST_BYTES // _STREAM_WINDOW  # a larger meme takes several places in the window
+_SLOT_BYTES = limits.REQUEST_BYTES // _STREAM_WINDOW  # a larger meme takes several slots in the window
 _IDLE_CONNECTION = 300  # seconds; a channel connects again by itself
-_LAST_WORDS = 2  # seconds for replies to leave at shutdown
+_FINAL_REPLY_SECONDS = 2  # seconds for replies to leave at shutdown
 
 
-class Moderation(stubs.ModerationServiceServicer):
-    """`RpcGuard` reads the requests, and turns what is raised here into a status."""
+class ModerationServicer(stubs.ModerationServiceServicer):
+    """Implements the methods. `GrpcGuard` reads the requests, and turns the errors raised here into statuses."""
 
     def __init__(self, service: Service, access: AccessContext, stopping: asyncio.Event) -> None:
         self._service = service
-        self._room = access.room
+        self._memory = access.memory
         self._stopping = stopping
 
     async def Classify(self, request: messages.ClassifyRequest, context: Context) -> messages.ClassifyResponse:
-        with self._service.counted("grpc"):
+        with self._service.track_request("grpc"):
             return _response(await self._service.classify(_fields(request)))
 
     async def ClassifyBatch(
         self, request: messages.ClassifyBatchRequest, context: Context
     ) -> messages.ClassifyBatchResponse:
         items = [_fields(item) for item in request.items]
-        with self._service.counted("grpc"), callers.paying_for(items):
+        with self._service.track_request("grpc"), callers.charge_batch(items):
             results = await self._service.classify_batch(items)
             return messages.ClassifyBatchResponse(results=map(_response, results))
 
@@ -56,19 +56,19 @@ class Moderation(stubs.ModerationServiceServicer):
             try:
                 async for request in requests:
                     size = request.ByteSize()
-                    places = min(size // _PLACE_BYTES + 1, _STREAM_WINDOW)
-                    for _ in range(places):
+                    slots = min(size // _SLOT_BYTES + 1, _STREAM_WINDOW)
+                    for _ in range(slots):
                         await window.acquire()
-                    started.put_nowait((asyncio.create_task(self._streamed(_fields(request), size)), places))
+                    started.put_nowait((asyncio.create_task(self._classify_streamed(_fields(request), size)), slots))
             finally:
                 started.put_nowait(None)
 
         reader = asyncio.create_task(read())
         try:
             while entry := await started.get():
-                task, places = entry
+                task, slots = entry
                 yield _response(await task)
-                for _ in range(places):
+                for _ in range(slots):
                     window.release()
             await reader
         finally:
@@ -78,23 +78,23 @@ class Moderation(stubs.ModerationServiceServicer):
                     entry[0].cancel()
 
     async def Label(self, request: messages.LabelRequest, context: Context) -> messages.LabelResponse:
-        with self._service.counted("grpc"):
-            receipt = await self._service.label(callers.signed_label(_fields(request)))
+        with self._service.track_request("grpc"):
+            receipt = await self._service.label(callers.authorize_label(_fields(request)))
             return messages.LabelResponse(**receipt.model_dump(mode="json", exclude={"undone_at", "undone_by"}))
 
-    async def _streamed(self, fields: dict[str, Any], size: int) -> Result:
+    async def _classify_streamed(self, fields: dict[str, Any], size: int) -> Result:
         try:
-            with self._service.counted("grpc"), self._room.lent() as take:
+            with self._service.track_request("grpc"), self._memory.reservation() as reserve:
                 if self._stopping.is_set():  # else a busy stream would keep the service from ever stopping
                     raise NotReadyError("The service is shutting down.")
                 callers.count_request()
-                take(size)
+                reserve(size)
                 return await self._service.classify(fields)
         except MemesiftError as error:
             return Refusal(ref=fields.get("ref"), error=error.problem())
 
 
-class RpcServer:
+class GrpcServer:
     def __init__(
         self,
         service: Service,
@@ -113,14 +113,14 @@ class RpcServer:
             "grpc.max_connection_idle_ms": 1000 * _IDLE_CONNECTION,
             "grpc.so_reuseport": 0,  # or else a second service would silently share the port
         }
-        self._server = grpc.aio.server(interceptors=[RpcGuard(access)], options=list(options.items()))
-        stubs.add_ModerationServiceServicer_to_server(Moderation(service, access, stopping), self._server)
+        self._server = grpc.aio.server(interceptors=[GrpcGuard(access)], options=list(options.items()))
+        stubs.add_ModerationServiceServicer_to_server(ModerationServicer(service, access, stopping), self._server)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         reflection.enable_server_reflection([SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
         self.port = self._server.add_secure_port(address, tls) if tls else self._server.add_insecure_port(address)
 
     async def serve(self, grace: float) -> None:
-        """Until `stopping` is set and the calls in flight have ended."""
+        """Serves until `stopping` is set and the calls in flight have ended."""
         await self._report_health()
         await self._server.start()
         while not self._stopping.is_set():
@@ -131,7 +131,7 @@ class RpcServer:
         # A stream or a health watch may stay open for ever, so they get only a moment once no meme is in flight.
         while self._service.in_flight and not stopped.done():
             await asyncio.sleep(0.1)
-        await asyncio.wait([stopped], timeout=_LAST_WORDS)
+        await asyncio.wait([stopped], timeout=_FINAL_REPLY_SECONDS)
         await self._server.stop(0)
 
     async def _report_health(self) -> None:

@@ -1,1 +1,1 @@
-"""The HTTP API."""
+"""The HTTP API. `routes/` has the routes, `app.py` assembles them, and the other modules support them."""

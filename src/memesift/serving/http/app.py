@@ -11,7 +11,7 @@ from memesift.serving.auth.context import AccessContext
 from memesift.serving.auth.http_guard import HttpGuard
 from memesift.serving.gateway.service import Service
 from memesift.serving.http.errors import problem_response
-from memesift.serving.http.openapi import with_access
+from memesift.serving.http.openapi import add_access_details
 from memesift.serving.http.routes import classify, console, labels, models, monitoring, openai, reviews, sessions
 
 
@@ -24,7 +24,7 @@ def create_app(service: Service, access: AccessContext | None = None) -> FastAPI
         app.add_exception_handler(kind, problem_response)
     app.add_middleware(HttpGuard, access)
     generate_openapi = app.openapi
-    app.openapi = lambda: with_access(generate_openapi(), access.keyring.required)  # type: ignore[method-assign]
+    app.openapi = lambda: add_access_details(generate_openapi(), access.key_cache.required)  # type: ignore[method-assign]
 
     app.include_router(classify.create_router(service))
     app.include_router(openai.create_router(service))
@@ -32,6 +32,6 @@ def create_app(service: Service, access: AccessContext | None = None) -> FastAPI
     app.include_router(reviews.create_router(service))
     app.include_router(console.create_router(service))
     app.include_router(models.create_router(service.home))
-    app.include_router(sessions.create_router(service.home.keys, access.keyring))
+    app.include_router(sessions.create_router(service.home.keys, access.key_cache))
     app.include_router(monitoring.create_router(service))
     return app

@@ -1,4 +1,4 @@
-"""An HTTP body becomes fields. Its size and its pace are the guard's to bound."""
+"""Parses HTTP bodies into fields. `auth/http_guard.py` limits their size and time."""
 
 import json
 import re
@@ -25,11 +25,11 @@ async def read_json(request: Request, fault: str = "is not valid JSON") -> objec
 
 
 def parse_json(body: bytes) -> object:
-    """Its shape is checked first, as three bytes of it can make an object that takes twenty times as many."""
+    """Checks the depth and the number of values before parsing, as three bytes of JSON can take sixty in memory."""
     text = body.decode(json.detect_encoding(body), "surrogatepass")
-    decoder, at, depth, values = json.JSONDecoder(), 0, 0, 0
-    while mark := _JSON_MARK.search(text, at):
-        at = decoder.raw_decode(text, mark.start())[1] if mark[0] == '"' else mark.end()
+    decoder, offset, depth, values = json.JSONDecoder(), 0, 0, 0
+    while mark := _JSON_MARK.search(text, offset):
+        offset = decoder.raw_decode(text, mark.start())[1] if mark[0] == '"' else mark.end()
         depth += (mark[0] in "[{") - (mark[0] in "]}")
         if depth > limits.JSON_DEPTH:
             raise ValueError(f"it nests more than {limits.JSON_DEPTH} deep")
@@ -40,8 +40,8 @@ def parse_json(body: bytes) -> object:
     return decoder.decode(text)
 
 
-async def read_meme(request: Request) -> object:
-    """A form, or else JSON, whatever it is marked as: `curl -d` marks JSON as a URL-encoded form."""
+async def read_form_or_json(request: Request) -> object:
+    """Parses a form or JSON. JSON is accepted under any content type, as `curl -d` marks it as a URL-encoded form."""
     kind, options = parse_options_header(request.headers.get("content-type"))
     if kind not in (b"multipart/form-data", b"application/x-www-form-urlencoded"):
         return await read_json(request, "is neither a multipart form nor valid JSON")
@@ -50,18 +50,18 @@ async def read_meme(request: Request) -> object:
     async def replay() -> Message:
         return {"type": "http.request", "body": body}
 
-    again = Request(request.scope, replay)
+    replayed = Request(request.scope, replay)
     if kind != b"multipart/form-data":
-        return await (read_json(again) if body.lstrip().startswith(b"{") else _read_form(again))
-    # The parser passes over a part that is cut off, which would score a meme without its picture.
+        return await (read_json(replayed) if body.lstrip().startswith(b"{") else _read_form(replayed))
+    # The parser skips a part that is cut off, which would score a meme without its picture.
     if b"--%s--" % options.get(b"boundary", b"") not in body:
         raise MalformedRequestError("The multipart body is cut off before its closing boundary.")
-    return await _read_form(again)
+    return await _read_form(replayed)
 
 
 async def read_given_fields(request: Request) -> object:
     """Reads a form or JSON, and leaves out the fields that are empty in a form or null in JSON."""
-    fields = await read_meme(request)
+    fields = await read_form_or_json(request)
     return {name: value for name, value in fields.items() if value is not None} if isinstance(fields, dict) else fields
 
 

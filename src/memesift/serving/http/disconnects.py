@@ -1,4 +1,4 @@
-"""Work is dropped when its caller hangs up, which uvicorn does not do."""
+"""Cancels a request's work when its caller disconnects, which uvicorn does not do."""
 
 import asyncio
 from collections.abc import Awaitable
@@ -11,18 +11,18 @@ from memesift.schema.errors import MemesiftError
 T = TypeVar("T")
 
 
-class _HungUpError(MemesiftError):
+class _DisconnectedError(MemesiftError):
     status, code = 400, "cancelled"
 
 
-async def while_connected(request: Request, work: Awaitable[T]) -> T:
-    """The body must have been read."""
-    working, hung_up = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+async def cancel_on_disconnect(request: Request, work: Awaitable[T]) -> T:
+    """Awaits `work`, and cancels it if the caller disconnects first. The body must already have been read."""
+    working, disconnected = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
     try:
-        await asyncio.wait([working, hung_up], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([working, disconnected], return_when=asyncio.FIRST_COMPLETED)
         if not working.done():
-            raise _HungUpError("The caller closed the connection.")
+            raise _DisconnectedError("The caller closed the connection.")
         return working.result()
     finally:
         working.cancel()
-        hung_up.cancel()
+        disconnected.cancel()

@@ -1,4 +1,4 @@
-"""Errors as HTTP gives them."""
+"""Turns errors into HTTP responses: problem documents, or OpenAI's format on its route."""
 
 from http import HTTPStatus
 from typing import Any, Literal
@@ -9,12 +9,12 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from memesift.schema.errors import BadInputError, MemesiftError, Problem, RateLimitedError
-from memesift.serving.gateway.service import RETRY_AFTER
 
 MODERATIONS = "/v1/moderations"
 """The one route whose errors take OpenAI's shape."""
 
 _PROBLEM_JSON = "application/problem+json"
+_RETRY_AFTER = {429: "1", 503: "5"}  # seconds, by status
 _HEADERS = {401: {"WWW-Authenticate": 'Bearer realm="memesift"'}, 408: {"Connection": "close"}}
 
 _OpenAIKind = Literal["invalid_request_error", "rate_limit_error", "server_error"]
@@ -32,8 +32,8 @@ class OpenAIFailure(BaseModel):
 
 
 def retry_after(error: MemesiftError) -> str | None:
-    """Seconds, for an error that will pass."""
-    return str(error.seconds) if isinstance(error, RateLimitedError) else RETRY_AFTER.get(error.status)
+    """Returns the seconds for a `Retry-After` header, or None if retrying would not help."""
+    return str(error.seconds) if isinstance(error, RateLimitedError) else _RETRY_AFTER.get(error.status)
 
 
 def problem_response(request: Request, error: Exception) -> Response:
@@ -53,12 +53,12 @@ def problem_response(request: Request, error: Exception) -> Response:
     headers |= _HEADERS.get(problem.status, {})
     request.scope["memesift.code"] = problem.code  # for the log
     if request.scope["path"] == MODERATIONS:
-        return _as_openai_would(problem, headers)
+        return _openai_response(problem, headers)
     return Response(problem.model_dump_json(), problem.status, headers, _PROBLEM_JSON)
 
 
-def _as_openai_would(problem: Problem, headers: dict[str, str]) -> Response:
-    status = 400 if problem.status == 422 else problem.status  # its callers catch BadRequestError
+def _openai_response(problem: Problem, headers: dict[str, str]) -> Response:
+    status = 400 if problem.status == 422 else problem.status  # OpenAI's clients catch BadRequestError
     kind: _OpenAIKind = (
         "server_error" if status >= 500 else "rate_limit_error" if status == 429 else "invalid_request_error"
     )
@@ -67,6 +67,7 @@ def _as_openai_would(problem: Problem, headers: dict[str, str]) -> Response:
 
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """Returns the OpenAPI `responses` that declare a problem document for each status."""
     return {
         status: {"content": {_PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
         for status in statuses

@@ -1,7 +1,9 @@
-"""The OpenAPI document: FastAPI's, and what the guard before the routes adds to it."""
+"""Adds to FastAPI's OpenAPI document what it cannot infer: hand-parsed bodies, keys and the guard's errors."""
 
 from copy import deepcopy
 from typing import Any
+
+from pydantic import BaseModel
 
 from memesift.serving.auth.roles import needed_for_route
 from memesift.serving.http.errors import MODERATIONS, problems
@@ -9,7 +11,7 @@ from memesift.serving.http.errors import MODERATIONS, problems
 _SCHEME = {"type": "http", "scheme": "bearer", "description": "From `memesift keys create`."}
 _OPENAI_FAILURE = {"content": {"application/json": {"schema": {"$ref": "#/components/schemas/OpenAIFailure"}}}}
 _RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait.", "required": True, "schema": {"type": "integer"}}}
-_MEANINGS = {
+_DESCRIPTIONS = {
     400: "The request cannot be read.",
     401: "The key is missing, wrong or revoked.",
     403: "The key's role does not allow it, or it came from another site's page.",
@@ -26,23 +28,28 @@ def json_body(schema: dict[str, Any], **more: object) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema, **more}}}}
 
 
-def with_access(of_the_routes: dict[str, Any], keys_required: bool) -> dict[str, Any]:
-    document = deepcopy(of_the_routes)
+def model_body(model: type[BaseModel]) -> dict[str, Any]:
+    return json_body(model.model_json_schema())
+
+
+def add_access_details(generated: dict[str, Any], keys_required: bool) -> dict[str, Any]:
+    """Returns a copy of the document with each route's role, and the errors that the guard can give."""
+    document = deepcopy(generated)
     document["components"]["securitySchemes"] = {"key": _SCHEME}
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
             statuses = [403]
-            if (need := needed_for_route(method.upper(), path)) != "nothing":
+            if (role := needed_for_route(method.upper(), path)) != "nothing":
                 operation["security"] = [{"key": []}] if keys_required else [{"key": []}, {}]
-                operation["description"] += f"\n\nOnce a key exists, this needs one with the role `{need}` or above."
+                operation["description"] += f"\n\nOnce a key exists, this needs one with the role `{role}` or above."
                 statuses += [401, 429, 500, 503]
             if "requestBody" in operation:
                 statuses += [400, 408, 413]
             responses = operation["responses"]
             for status in statuses:
                 body = _OPENAI_FAILURE if path == MODERATIONS else problems(status)[status]
-                responses[str(status)] = {"description": _MEANINGS[status], **body}
-            for waiting in {"429", "503"} & responses.keys():
-                responses[waiting]["headers"] = _RETRY_AFTER
+                responses[str(status)] = {"description": _DESCRIPTIONS[status], **body}
+            for retryable in {"429", "503"} & responses.keys():
+                responses[retryable]["headers"] = _RETRY_AFTER
             operation["responses"] = dict(sorted(responses.items()))
     return document

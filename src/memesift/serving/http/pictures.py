@@ -1,4 +1,4 @@
-"""A stored picture, as a reviewer is sent it."""
+"""Sends a stored picture to a reviewer."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -11,11 +11,11 @@ from memesift.operations.reviews import picture_of
 from memesift.schema.meme import Meme
 
 _HEADERS = {"Content-Security-Policy": "default-src 'none'; sandbox"}
-_coders = ThreadPoolExecutor(2)  # a page asks for many at once, and the largest decodes to 200 MB
+_encoder_pool = ThreadPoolExecutor(2)  # a page asks for many at once, and the largest decodes to 200 MB
 
 
 async def picture_response(home: Home, meme: Meme) -> Response:
-    """Made anew from its pixels, so that nothing else of a stranger's file reaches a browser."""
-    coding = asyncio.get_running_loop().run_in_executor(_coders, lambda: for_a_viewer(picture_of(home, meme)))
-    image, media_type = await coding
+    """Re-encodes the picture from its pixels, so that no other part of an untrusted file reaches a browser."""
+    encoding = asyncio.get_running_loop().run_in_executor(_encoder_pool, lambda: for_a_viewer(picture_of(home, meme)))
+    image, media_type = await encoding
     return Response(image, headers=_HEADERS, media_type=media_type)

@@ -1,4 +1,4 @@
-"""Fetches a version's encoders before a worker needs them: there, a download would be unseen and would time out."""
+"""Downloads a version's encoders before a worker loads it. In a worker, a download would be silent and time out."""
 
 import asyncio
 import os
@@ -10,12 +10,12 @@ from memesift.schema.errors import ModelError
 from memesift.schema.settings import Settings
 
 
-def lacks_encoders(card: ModelCard) -> bool:
+def needs_download(card: ModelCard) -> bool:
     return not all(map(find_copy, card.downloads))
 
 
 async def download_encoders(settings: Settings, version: str) -> None:
-    """In a process, which unlike a thread can be stopped. Its progress and its error go to our stderr."""
+    """Downloads in a subprocess, which unlike a thread can be stopped. Its progress and errors go to our stderr."""
     command = [sys.executable, "-m", "memesift", "models", "fetch", version]
     environment = os.environ | settings.as_environment()
     process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.DEVNULL, env=environment)

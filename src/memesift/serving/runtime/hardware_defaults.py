@@ -1,4 +1,4 @@
-"""The settings whose best value depends on the machine."""
+"""Chooses the defaults for the settings whose best value depends on the machine."""
 
 import logging
 import shutil
@@ -22,8 +22,8 @@ print(torch.cuda.device_count())
 _COUNT_TIMEOUT = 120  # seconds
 
 
-def sized_for_this_machine(settings: Settings) -> Settings:
-    """What the operator has set stays as it is."""
+def with_hardware_defaults(settings: Settings) -> Settings:
+    """Returns the settings with `workers`, `batch_size` and `threads` filled in, unless the operator set them."""
     gpus = count_gpus(settings.device)
     best = {"workers": gpus, "batch_size": limits.BATCH_ITEMS} if gpus else {}
     settings = settings.model_copy(update={name: best[name] for name in best.keys() - settings.model_fields_set})

@@ -1,9 +1,9 @@
-"""Which version to load next, given those that have failed to."""
+"""Chooses which version to load next, and backs off from versions that failed to load."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-_FIRST_WAIT, _LONGEST_WAIT, _LONGEST_WAIT_WITH_NONE = 10, 300, 30  # seconds
+_FIRST_DELAY, _MAX_DELAY, _MAX_DELAY_WITHOUT_MODEL = 10, 300, 30  # seconds
 
 
 class LoadBackoff:
@@ -26,12 +26,15 @@ class LoadBackoff:
         return all(self._failures[version] for version in lineage)
 
     def next(self, lineage: Sequence[str], answering: str | None, now: float) -> str | None:
-        """The live version, which is the lineage's last. While none answers, those before it get their turn too."""
+        """Returns the version to load now, or None.
+
+        That is the live version, the last in `lineage`. While no version is answering, earlier ones are tried too.
+        """
         choices = [each for each in lineage[-1:] if each != answering] if answering else reversed(lineage)
-        longest = _LONGEST_WAIT if answering else _LONGEST_WAIT_WITH_NONE
-        due = (each for each in choices if self._is_due(each, now, longest))
+        max_delay = _MAX_DELAY if answering else _MAX_DELAY_WITHOUT_MODEL
+        due = (each for each in choices if self._is_due(each, now, max_delay))
         return min(due, key=self._failures.__getitem__, default=None)
 
-    def _is_due(self, version: str, now: float, longest: float) -> bool:
+    def _is_due(self, version: str, now: float, max_delay: float) -> bool:
         failures = self._failures[version]
-        return not failures or now - self._failed_at[version] >= min(_FIRST_WAIT << (failures - 1), longest)
+        return not failures or now - self._failed_at[version] >= min(_FIRST_DELAY << (failures - 1), max_delay)

@@ -1,4 +1,4 @@
-"""The memes that lately brought down a worker. Sent again, they are refused before they can do it again."""
+"""Remembers the memes that recently crashed a worker, so that they are refused if they are sent again."""
 
 import hashlib
 
@@ -7,19 +7,24 @@ from cachetools import TTLCache
 from memesift.schema.errors import UnscorableError
 from memesift.schema.verdict import Refusal, Submission
 
-_MOST, _SECONDS = 1000, 3600
+_MAX_ENTRIES, _TTL_SECONDS = 1000, 3600
 
 
 class PoisonCache:
     def __init__(self) -> None:
-        self._known: TTLCache[bytes, None] = TTLCache(_MOST, _SECONDS)
+        self._digests: TTLCache[bytes, None] = TTLCache(_MAX_ENTRIES, _TTL_SECONDS)
 
-    def add(self, culprit: Submission) -> Refusal:
-        self._known[_digest(culprit)] = None
-        return _refusal(culprit)
+    def add(self, submission: Submission) -> Refusal:
+        self._digests[_digest(submission)] = None
+        return _refusal(submission)
 
     def screen(self, item: Submission | Refusal) -> Submission | Refusal:
-        return _refusal(item) if self._known and isinstance(item, Submission) and _digest(item) in self._known else item
+        """Returns a refusal if the item is in the cache, and otherwise the item."""
+        return (
+            _refusal(item)
+            if self._digests and isinstance(item, Submission) and _digest(item) in self._digests
+            else item
+        )
 
 
 def _digest(submission: Submission) -> bytes:
@@ -27,6 +32,6 @@ def _digest(submission: Submission) -> bytes:
     return b"".join(hashlib.sha256(part).digest() for part in parts)
 
 
-def _refusal(culprit: Submission) -> Refusal:
+def _refusal(submission: Submission) -> Refusal:
     error = UnscorableError("The model's worker failed on this meme twice. Have a person look at it.")
-    return Refusal(ref=culprit.ref, error=error.problem())
+    return Refusal(ref=submission.ref, error=error.problem())

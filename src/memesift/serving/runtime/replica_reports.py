@@ -1,4 +1,4 @@
-"""Keeps the home told which version this replica answers with."""
+"""Reports to the store which version this replica is answering with."""
 
 import asyncio
 import logging
@@ -15,10 +15,10 @@ from memesift.schema.version import Replica
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY = 0.25  # seconds
+_POLL_INTERVAL = 0.25  # seconds
 
 
-async def keep_reporting(home: Home, current: Callable[[], Replica]) -> None:
+async def report_periodically(home: Home, current: Callable[[], Replica]) -> None:
     """Reports each change, and repeats the report to show that the replica is alive. It runs until it is cancelled."""
     name, writer = uuid.uuid4().hex, ThreadPoolExecutor(1, "replica")  # one thread, so no report follows the removal
     reported, due, was_stored = None, 0.0, True
@@ -28,7 +28,7 @@ async def keep_reporting(home: Home, current: Callable[[], Replica]) -> None:
         remove_silent_replicas(home)
 
     def remove() -> None:
-        with suppress(HomeError, OSError):  # it will fall silent instead
+        with suppress(HomeError, OSError):  # another replica removes the stale report later
             remove_replica(home, name)
 
     try:
@@ -42,7 +42,7 @@ async def keep_reporting(home: Home, current: Callable[[], Replica]) -> None:
                     if was_stored:
                         log.warning("This replica cannot report which version it answers with. %s", error)
                     was_stored = False
-            await asyncio.sleep(_LOOK_EVERY)
+            await asyncio.sleep(_POLL_INTERVAL)
     finally:
         writer.submit(remove)
         writer.shutdown(wait=False)

@@ -14,17 +14,17 @@ from memesift.schema.settings import Settings
 from memesift.schema.verdict import Refusal, Submission
 from memesift.schema.version import Replica
 from memesift.serving.gateway.metrics import Metrics
-from memesift.serving.runtime.downloads import download_encoders, lacks_encoders
+from memesift.serving.runtime.downloads import download_encoders, needs_download
 from memesift.serving.runtime.load_backoff import LoadBackoff
-from memesift.serving.runtime.replica_reports import keep_reporting
+from memesift.serving.runtime.replica_reports import report_periodically
 from memesift.serving.runtime.torchserve import TorchServe
 from memesift.serving.wire import BatchReply, BatchRequest
 from memesift.store.versions import number_of
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY, _POLL = 0.5, 0.05  # seconds
-_TEST_MEME = BatchRequest(items=[Submission(text="is this thing on?")], record=False)
+_POLL_INTERVAL, _WAIT_INTERVAL = 0.5, 0.05  # seconds
+_TEST_BATCH = BatchRequest(items=[Submission(text="is this thing on?")], record=False)
 
 
 class Supervisor:
@@ -34,29 +34,29 @@ class Supervisor:
         self._metrics = metrics
         self._torchserve: TorchServe | None = None
         self._in_flight: Counter[str] = Counter()
-        self._attempts = LoadBackoff()
-        self._expected_back = 0.0  # until when a restart is worth waiting for
-        self._trouble: NotReadyError | None = NotReadyError("TorchServe is starting.")
+        self._backoff = LoadBackoff()
+        self._restart_deadline = 0.0
+        self._not_ready: NotReadyError | None = NotReadyError("TorchServe is starting.")
         self.version: str | None = None
-        """The one that answers. It trails the live version while that loads, or if it cannot."""
+        """The version that answers. It differs from the live version while that loads, or if that cannot load."""
         metrics.live_version.set_function(lambda: number_of(self.version) if self.version else math.nan)
         metrics.ready.set_function(lambda: self.ready)
         if home.versions.live() is None:
-            self._trouble = NoModelError()
-            log.warning("%s", self._trouble)
+            self._not_ready = NoModelError()
+            log.warning("%s", self._not_ready)
 
     @property
     def ready(self) -> bool:
-        return self._trouble is None
+        return self._not_ready is None
 
     def check_ready(self) -> None:
-        if self._trouble:
-            raise self._trouble.with_traceback(None)
+        if self._not_ready:
+            raise self._not_ready.with_traceback(None)
 
-    async def wait_out_a_restart(self) -> None:
-        """Returns when a worker can score, or when there is no more reason to expect one."""
-        while self._trouble and time.monotonic() < self._expected_back:
-            await asyncio.sleep(_POLL)
+    async def wait_for_restart(self) -> None:
+        """Returns when a worker can score, or when a restart is no longer expected to finish."""
+        while self._not_ready and time.monotonic() < self._restart_deadline:
+            await asyncio.sleep(_WAIT_INTERVAL)
 
     async def predict(self, batch: BatchRequest) -> BatchReply:
         self.check_ready()
@@ -67,76 +67,79 @@ class Supervisor:
         try:
             return await torchserve.predict(version, batch)
         except NotReadyError:
-            await self._look_at_the_workers()
+            await self._check_workers()
             raise
         finally:
             self._in_flight[version] -= 1
 
     async def run(self) -> None:
-        """Until cancelled. It leaves no process behind."""
+        """Runs until it is cancelled, and then stops TorchServe."""
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._follow_the_home())
-                tasks.create_task(self._watch_the_workers())
-                tasks.create_task(keep_reporting(self._home, self._as_replica))
+                tasks.create_task(self._follow_live_version())
+                tasks.create_task(self._watch_workers())
+                tasks.create_task(report_periodically(self._home, self._as_replica))
         finally:
             if self._torchserve:
                 await self._torchserve.stop()
 
     def _as_replica(self) -> Replica:
-        return Replica(host=socket.gethostname(), answering=self.version, failed=self._attempts.failing())
+        return Replica(host=socket.gethostname(), answering=self.version, failed=self._backoff.failing())
 
-    async def _follow_the_home(self) -> None:
+    async def _follow_live_version(self) -> None:
         while True:
             try:
                 torchserve = await self._running_torchserve()
                 lineage = await asyncio.to_thread(self._home.versions.lineage)
                 if not lineage and self.version is None:
-                    self._trouble = NoModelError()
-                elif wanted := self._attempts.next(lineage, self.version, time.monotonic()):
+                    self._not_ready = NoModelError()
+                elif wanted := self._backoff.next(lineage, self.version, time.monotonic()):
                     await self._swap(torchserve, wanted)
-                    if self._attempts.all_failed(lineage):
-                        self._stuck("No version can be loaded. The service's log says why.")
-            except Exception as error:  # whatever went wrong, what is loaded goes on answering
+                    if self._backoff.all_failed(lineage):
+                        self._mark_unavailable("No version can be loaded. The service's log says why.")
+            except Exception as error:  # on any failure, the loaded version keeps answering
                 log.error("%s", error, exc_info=not isinstance(error, MemesiftError))
-                is_the_store = isinstance(error, StoreUnavailableError)
-                self._stuck(str(error) if is_the_store else "No model is running. The service's log says why.")
-                await asyncio.sleep(10 * _LOOK_EVERY)
-            await asyncio.sleep(_LOOK_EVERY)
+                is_store_error = isinstance(error, StoreUnavailableError)
+                self._mark_unavailable(
+                    str(error) if is_store_error else "No model is running. The service's log says why."
+                )
+                await asyncio.sleep(10 * _POLL_INTERVAL)
+            await asyncio.sleep(_POLL_INTERVAL)
 
-    async def _watch_the_workers(self) -> None:
+    async def _watch_workers(self) -> None:
         while True:
-            await self._look_at_the_workers()
-            await asyncio.sleep(_LOOK_EVERY)
+            await self._check_workers()
+            await asyncio.sleep(_POLL_INTERVAL)
 
-    async def _look_at_the_workers(self) -> None:
-        """TorchServe restarts a dead worker by itself. Meanwhile, readiness must say that none can score."""
+    async def _check_workers(self) -> None:
+        """Updates readiness. The service is not ready while TorchServe restarts a dead worker."""
         if not (torchserve := self._torchserve) or not (version := self.version):
             return
-        well = await torchserve.can_score(version)
+        can_score = await torchserve.can_score(version)
         if (torchserve, version) != (self._torchserve, self.version):
             return
-        if well:
-            self._trouble = None
+        if can_score:
+            self._not_ready = None
         elif self.ready:
-            self._restarting("The model's worker is restarting.")
-        elif time.monotonic() > self._expected_back:  # after some minutes of failures, TorchServe tries no more
-            torchserve.give_up("Its worker did not come back.")
+            self._mark_restarting("The model's worker is restarting.")
+        elif time.monotonic() > self._restart_deadline:  # TorchServe stops retrying after some minutes of failures
+            torchserve.request_restart("Its worker did not come back.")
 
-    def _restarting(self, reason: str) -> None:
+    def _mark_restarting(self, reason: str) -> None:
         if self.ready:
-            self._expected_back = time.monotonic() + self._settings.load_timeout
-        self._trouble = NotReadyError(reason)
+            self._restart_deadline = time.monotonic() + self._settings.load_timeout
+        self._not_ready = NotReadyError(reason)
 
-    def _stuck(self, reason: str) -> None:
+    def _mark_unavailable(self, reason: str) -> None:
+        """If no version is answering, marks the service not ready, and stops requests from waiting for a restart."""
         if self.version is None:
-            self._trouble, self._expected_back = NotReadyError(reason), 0
+            self._not_ready, self._restart_deadline = NotReadyError(reason), 0
 
     async def _running_torchserve(self) -> TorchServe:
         if self._torchserve and (fault := self._torchserve.fault):
             log.error("Starting TorchServe again. %s", fault)
             self._metrics.restarts.inc()
-            self._restarting("TorchServe is restarting.")
+            self._mark_restarting("TorchServe is restarting.")
             dead, self._torchserve, self.version = self._torchserve, None, None
             await dead.stop()
         if self._torchserve is None:
@@ -148,36 +151,38 @@ class Supervisor:
         log.info("Loading version %s", new)
         old = self.version
         if old is None:
-            self._trouble = NotReadyError(f"Version {new} is loading.")
+            self._not_ready = NotReadyError(f"Version {new} is loading.")
         try:
             await self._load(torchserve, new)
-        except StoreUnavailableError:  # no fault of this version's
+        except StoreUnavailableError:  # this is not the version's fault
             raise
         except (MemesiftError, OSError) as error:
-            self._attempts.failed(new, time.monotonic())
+            self._backoff.failed(new, time.monotonic())
             self._metrics.loads.labels("failed").inc()
             log.error(
                 "Version %s cannot be loaded. %s%s", new, error, f" Version {old} goes on answering." if old else ""
             )
-            await torchserve.unload(new, leaving=old)  # one that failed stays registered
+            await torchserve.unload(new, remaining=old)  # TorchServe keeps a failed version registered
             return
-        self.version, self._trouble = new, None
-        self._attempts.loaded(new)
+        self.version, self._not_ready = new, None
+        self._backoff.loaded(new)
         self._metrics.loads.labels("ok").inc()
         log.info("Version %s is answering", new)
         if old:
             while self._in_flight[old]:
-                await asyncio.sleep(_POLL)
-            await torchserve.unload(old, leaving=new)
+                await asyncio.sleep(_WAIT_INTERVAL)
+            await torchserve.unload(old, remaining=new)
 
     async def _load(self, torchserve: TorchServe, version: str) -> None:
         stored = await asyncio.to_thread(self._home.versions.get, version)
         archive = await asyncio.to_thread(verified_archive, self._home, stored)
-        if await asyncio.to_thread(lacks_encoders, stored.card):
+        if await asyncio.to_thread(needs_download, stored.card):
             if self.version is None:
-                self._trouble = NotReadyError(f"Version {version} is loading, after a first download of its encoders.")
+                self._not_ready = NotReadyError(
+                    f"Version {version} is loading, after a first download of its encoders."
+                )
             await download_encoders(self._home.settings, version)
         await torchserve.load(archive, version)
-        [result] = (await torchserve.predict(version, _TEST_MEME)).results
+        [result] = (await torchserve.predict(version, _TEST_BATCH)).results
         if isinstance(result, Refusal):
             raise ModelError(f"It failed on a test meme: {result.error.detail}")

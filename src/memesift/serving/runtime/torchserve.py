@@ -1,4 +1,4 @@
-"""The one module that knows how TorchServe is started and spoken to.
+"""Starts TorchServe and calls its API. No other module knows that API.
 
 TorchServe gets no more security fixes, so it listens on loopback only, with its tokens on.
 """
@@ -29,7 +29,7 @@ from memesift.serving.wire import MESSAGE_BYTES, BatchReply, BatchRequest
 _LOOPBACK = "127.0.0.1"
 _START_TIMEOUT = 120  # seconds
 _REPLY_MARGIN = 30  # seconds beyond `batch_timeout`, at which TorchServe itself should have answered
-_POLL = 0.1  # seconds
+_POLL_INTERVAL = 0.1  # seconds
 _TOKEN_MINUTES = 50 * 365 * 24 * 60  # the default is an hour; ours are private and end with the process
 _TOKEN_REFUSED = b"Token Authorization failed"
 _LAUNCHER = "memesift.serving.runtime.torchserve_launcher"
@@ -42,7 +42,7 @@ class TorchServe:
         self._process = process
         self._scratch = scratch
         self._log_file = log_file
-        self._ready: dict[str, list[psutil.Process]] = {}
+        self._ready_workers: dict[str, list[psutil.Process]] = {}
         self._fault: str | None = None
         # trust_env is off so that a proxy setting cannot draw loopback traffic away.
         self._management = httpx.AsyncClient(trust_env=False, timeout=settings.load_timeout)
@@ -83,20 +83,20 @@ class TorchServe:
 
     @property
     def fault(self) -> str | None:
-        """Why it is of no more use, and must be started again."""
+        """The reason why TorchServe must be restarted, or None if it is healthy."""
         return self._fault if self.running else "It died."
 
-    def give_up(self, fault: str) -> None:
+    def request_restart(self, fault: str) -> None:
         self._fault = fault
 
     async def stop(self) -> None:
-        family = []
+        descendants = []
         with suppress(psutil.Error):
-            family = psutil.Process(self._process.pid).children(recursive=True) if self.running else []
+            descendants = psutil.Process(self._process.pid).children(recursive=True) if self.running else []
         with suppress(ProcessLookupError):
-            os.killpg(self._process.pid, signal.SIGKILL)  # it holds nothing that is not yet committed
+            os.killpg(self._process.pid, signal.SIGKILL)  # safe, as a worker commits before it replies
         await self._process.wait()
-        await asyncio.to_thread(psutil.wait_procs, family, timeout=5)
+        await asyncio.to_thread(psutil.wait_procs, descendants, timeout=5)
         await self._inference.aclose()
         await self._management.aclose()
         shutil.rmtree(self._scratch, ignore_errors=True)
@@ -121,27 +121,30 @@ class TorchServe:
         except httpx.HTTPError as error:
             raise NotReadyError(f"TorchServe stopped answering ({error!r}). See {self._log_file}.") from error
 
-    async def unload(self, version: str, *, leaving: str | None) -> None:
-        """Requests in flight on `version` are lost, so drain it first. `leaving` is the other one that is loaded."""
+    async def unload(self, version: str, *, remaining: str | None) -> None:
+        """Unregisters a version, losing its requests in flight. `remaining` is the other loaded version, if any."""
         with suppress(httpx.TransportError):  # TorchServe has died, and the version with it
-            if leaving:  # it refuses to unregister its default version while there is another
-                await self._management.put(f"/models/{MODEL_NAME}/{leaving}/set-default")
+            if remaining:  # it refuses to unregister its default version while there is another
+                await self._management.put(f"/models/{MODEL_NAME}/{remaining}/set-default")
             response = await self._management.delete(f"/models/{MODEL_NAME}/{version}")
             if response.is_error and response.status_code != httpx.codes.NOT_FOUND:
                 raise ModelError(f"TorchServe did not unload version {version}: {response.text.strip()}")
 
     async def can_score(self, version: str) -> bool:
         # Asking makes TorchServe run nvidia-smi for each GPU worker, so ask only when those known to be ready are gone.
-        if not self.fault and not any(worker.is_running() for worker in self._ready.get(version, [])):
-            self._ready[version] = []
+        if not self.fault and not any(worker.is_running() for worker in self._ready_workers.get(version, [])):
+            self._ready_workers[version] = []
             with suppress(httpx.HTTPError, psutil.Error):
-                self._ready[version] = [
+                self._ready_workers[version] = [
                     psutil.Process(pid) for status, pid in await self._workers(version) if status == "READY"
                 ]
-        return not self.fault and bool(self._ready[version])
+        return not self.fault and bool(self._ready_workers[version])
 
     async def predict(self, version: str, batch: BatchRequest) -> BatchReply:
-        """Raises WorkerFailedError if the batch may have reached a worker, and else NotReadyError."""
+        """Scores a batch.
+
+        On failure it raises WorkerFailedError if the batch may have reached a worker, and otherwise NotReadyError.
+        """
         try:
             async with asyncio.timeout(self._settings.batch_timeout + _REPLY_MARGIN):
                 response = await self._inference.post(f"/{version}", content=batch.model_dump_json())
@@ -150,15 +153,15 @@ class TorchServe:
             may_have_run = response.is_server_error
         except httpx.HTTPError as error:
             may_have_run = not isinstance(error, httpx.ConnectError)
-        except TimeoutError:  # a worker that hangs is ended sooner, by TorchServe
-            self.give_up("It stopped answering.")
+        except TimeoutError:  # TorchServe itself hangs: it would have ended a hung worker sooner
+            self.request_restart("It stopped answering.")
             may_have_run = False
-        self._ready[version] = []
+        self._ready_workers[version] = []
         raise (WorkerFailedError if may_have_run else NotReadyError)("The model's worker is restarting. Try again.")
 
     async def _check_token(self, response: httpx.Response) -> None:
         if response.is_error and _TOKEN_REFUSED in await response.aread():
-            self.give_up("It no longer takes our token.")
+            self.request_restart("It no longer takes our token.")
 
     async def _connect(self, inference_port: int, management_port: int) -> None:
         self._inference.base_url = httpx.URL(f"http://{_LOOPBACK}:{inference_port}/predictions/{MODEL_NAME}")
@@ -175,7 +178,7 @@ class TorchServe:
                         for client in (self._inference, self._management):
                             client.event_hooks["response"].append(self._check_token)
                         return
-                    await asyncio.sleep(_POLL)
+                    await asyncio.sleep(_POLL_INTERVAL)
         raise NotReadyError(f"TorchServe did not start. See the logs in {self._log_file.parent}.")
 
     async def _wait_for_workers(self, version: str) -> None:
@@ -184,11 +187,11 @@ class TorchServe:
             workers = await self._workers(version)
             if [status for status, _ in workers] == ["READY"] * self._settings.workers:
                 return
-            # TorchServe restarts a failing worker for minutes and reports no failure. A second process gives it away.
+            # TorchServe restarts a failing worker for minutes and reports no failure. A new process id reveals it.
             pids |= {pid for _, pid in workers if pid > 0}
             if len(pids) > self._settings.workers:
                 raise ModelError(f"Its worker died while loading. See {self._log_file}.")
-            await asyncio.sleep(_POLL)
+            await asyncio.sleep(_POLL_INTERVAL)
 
     async def _workers(self, version: str) -> list[tuple[str, int]]:
         response = await self._management.get(f"/models/{MODEL_NAME}/{version}")
@@ -208,7 +211,7 @@ def _properties(settings: Settings, inference: int, management: int, grpc_infere
         "allowed_urls": "(?!)",  # no URL at all: only names in the model store
         "token_expiration_min": _TOKEN_MINUTES,
         "max_request_size": MESSAGE_BYTES,
-        # It only passes bytes, so the quick compiler is enough, and early is better than well.
+        # The JVM only passes bytes, so its quick compiler is enough, and it compiles early to speed up first requests.
         "vmargs": "-Xms32m -Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.2",
         "number_of_gpu": count_gpus(settings.device),
     }
@@ -221,7 +224,7 @@ def _environment(settings: Settings, scratch: Path, log_file: Path) -> dict[str,
         inherited["WORKER_CUDA_VISIBLE_DEVICES"] = inherited["CUDA_VISIBLE_DEVICES"]
         inherited["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, range(count_gpus(settings.device))))
     return (
-        {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # huge pages, for weights that are read through for every meme
+        {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # huge pages, as every meme reads all the weights
         | {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "384"}  # it compiles kernels for each length of text
         | inherited
         | settings.as_environment()

@@ -11,12 +11,12 @@ import threading
 from pathlib import Path
 
 
-def _wait_for_the_gateway() -> None:
+def _exit_when_stdin_closes() -> None:
     sys.stdin.buffer.read()
-    _end_everything()
+    _kill_process_group()
 
 
-def _end_everything() -> None:
+def _kill_process_group() -> None:
     shutil.rmtree(Path.cwd(), ignore_errors=True)
     os.killpg(0, signal.SIGKILL)  # the JVM and its workers are in our process group
 
@@ -24,8 +24,8 @@ def _end_everything() -> None:
 if __name__ == "__main__":
     from ts.model_server import start
 
-    threading.Thread(target=_wait_for_the_gateway, daemon=True).start()
+    threading.Thread(target=_exit_when_stdin_closes, daemon=True).start()
     try:
         start()
     finally:
-        _end_everything()
+        _kill_process_group()

@@ -1,4 +1,4 @@
-"""How much of a batch a worker takes on at once, so that it outlasts neither its time nor its memory."""
+"""Limits how much of a batch a worker processes at once, so that it stays within its timeout and its memory."""
 
 import math
 from collections.abc import Iterable
@@ -9,23 +9,23 @@ from memesift.schema.meme import Meme
 
 PIXELS = 2 * limits.PICTURE_PIXELS
 WORK_PER_MEME = 4
-"""A batch may take this times `batch_size`. A plain picture takes 2 with its text, and 4 if it is read."""
+"""A batch's work may be this times `batch_size`. A still picture costs 2 with a given text, and 4 if it is read."""
 
 _WINDOW_BYTES = 128
-_READING_WORK_PER_VIEW = 3  # with the text that it will give
+_READING_WORK_PER_VIEW = 3  # includes the text that reading will produce
 
 
 def work(meme: Meme, will_be_read: bool = False) -> int:
-    """Its views and, by the length of its texts, its windows: each is a pass through an encoder."""
+    """Estimates a meme's encoder passes: one for each view of its picture, and one for each window of its texts."""
     views = meme.picture.view_count if meme.picture else 0
     windows = sum(math.ceil(len(text.encode()) / _WINDOW_BYTES) for text in {each.text for each in meme.wordings})
     return views * (1 + _READING_WORK_PER_VIEW * will_be_read) + windows
 
 
 def count_fitting(costs: Iterable[int], budget: int) -> int:
-    """How many to take from the front. The first always goes, as the limits bound any one meme."""
+    """Returns how many leading items fit the budget. The first always does, as the input limits bound one meme."""
     taken = 0
-    for total in accumulate(costs):  # and no further: a picture's frames take time to count
+    for total in accumulate(costs):  # stops early, as counting a picture's frames takes time
         if total > budget:
             return taken or 1
         taken += 1

@@ -20,7 +20,7 @@ from memesift.serving.worker.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
 
-_STORE_PATIENCE = 5  # seconds that a verdict may be held up by a locked database
+_STORE_TIMEOUT = 5  # seconds that a verdict may be held up by a locked database
 _FEATURES_IN_MEMORY = 2**26  # bytes: those of about 6,000 memes under `fusion`
 
 
@@ -53,7 +53,7 @@ def load(folder: Path, gpu: int | None) -> Pipeline:
     if device.type == "cuda" and gpu is not None:
         torch.cuda.set_device(device := torch.device("cuda", gpu))  # or pinning memory would wake the first GPU too
     # A stock TorchServe records only if it is told where: its archive may come from another home than the default.
-    home = Home(settings, _STORE_PATIENCE) if os.environ.get("MEMESIFT_HOME") else None
+    home = Home(settings, _STORE_TIMEOUT) if os.environ.get("MEMESIFT_HOME") else None
     # Asking a bucket about every new meme would cost more than its rare hits save.
     cache = MemoryCache(home.features if home and not home.bucket else None, _FEATURES_IN_MEMORY)
     scorer = Scorer.from_folder(folder, settings, cache, device)  # its probes warm it up
@@ -62,6 +62,6 @@ def load(folder: Path, gpu: int | None) -> Pipeline:
     pipeline.device = device
     gc.collect()
     keep_releasing_freed_memory()
-    if "TORCHSERVE_LOG" in os.environ:  # ours, which reads none of the lines that it logs for each request
+    if "TORCHSERVE_LOG" in os.environ:  # the gateway started this TorchServe, and needs no log line for each request
         logging.getLogger().setLevel(logging.WARNING)
     return pipeline

@@ -1,25 +1,25 @@
-// What opens over a page, and the line that says when something has failed.
+// Dialogs, loading states and the error line.
 
 import { fill, h } from "./dom.js";
 
 let opened = 0;
 
-/** Shows it on the page and in any dialog, so that neither opening nor closing one can hide it. */
-export function say(trouble) {
-  for (const place of document.querySelectorAll(".trouble")) fill(place, trouble);
+/** Shows an error on the page and in every dialog, so that no dialog hides it. With no message, it clears the error. */
+export function showError(message) {
+  for (const place of document.querySelectorAll(".trouble")) fill(place, message);
 }
 
 /** Runs `work`, and shows its failure, if any, at the top of the page. */
-export async function attempt(work, { keepTrouble = false } = {}) {
-  if (!keepTrouble) say();
+export async function attempt(work, { keepError = false } = {}) {
+  if (!keepError) showError();
   try {
     return await work();
   } catch (failure) {
-    say(failure.message);
+    showError(failure.message);
   }
 }
 
-/** Shows what `load` gives in `place`, or else why not, with a way to try again. Only the latest call counts. */
+/** Fills `place` with the result of `load`, or with its error and a retry button. Only the latest call counts. */
 export async function loadInto(place, load) {
   const waiting = h("p", { class: "faint" }, "One moment…");
   fill(place, waiting);
@@ -34,8 +34,8 @@ export function open(title, ...content) {
   const id = `dialog-${++opened}`;
   const close = h("button", { class: "quiet", onclick: () => dialog.close() }, "Close ", h("kbd", {}, "Esc"));
   const top = h("div", { class: "row spread" }, h("h2", { id, tabindex: -1 }, title), close);
-  const trouble = h("p", { class: "notice trouble", role: "alert" });
-  const dialog = h("dialog", { "aria-labelledby": id, onclose: () => dialog.remove() }, top, trouble, content);
+  const errorLine = h("p", { class: "notice trouble", role: "alert" });
+  const dialog = h("dialog", { "aria-labelledby": id, onclose: () => dialog.remove() }, top, errorLine, content);
   document.body.append(dialog);
   dialog.showModal();
   close.focus();
@@ -48,7 +48,7 @@ export function openLoading(title, load) {
   return open(title, place);
 }
 
-/** Whether the person went on. */
+/** Opens a dialog, and resolves to true if the person confirmed. */
 export function confirm(title, action, ...content) {
   const button = h("button", { class: "primary", value: "yes" }, action);
   const form = h("form", { method: "dialog", class: "stack" }, content, h("div", {}, button));

@@ -36,7 +36,7 @@ export const labelBadge = (label) => (label.hateful ? badge("hateful", "block") 
 const quoted = (text) => h("p", { class: "words", dir: "auto" }, text);
 export const titled = (title, text) => h("div", {}, h("p", { class: "faint" }, title), quoted(text));
 
-/** A meme's text as it was sent, what was read in its picture, and its caption. */
+/** Returns elements for a meme's text as it was sent, the text read in its picture, and its caption. */
 export function words({ text, reading, caption }) {
   const none = reading === null ? "No text was sent." : "No words were read in the picture.";
   return [

@@ -1,11 +1,11 @@
 // The Find page.
 
+import { get } from "./api.js";
 import { attempt } from "./dialogs.js";
 import { badge, byId, count, fill, h, labelBadge, languageName, when, words } from "./dom.js";
 import { openHistory } from "./history.js";
-import { get } from "./service.js";
-import { postName, subjectOf } from "./standing.js";
-import { thumbnail } from "./veil.js";
+import { postName, subjectOf } from "./label_status.js";
+import { thumbnail } from "./pictures.js";
 import { openWhy } from "./why.js";
 
 const form = byId("search");
@@ -25,7 +25,7 @@ export function show() {
   return load({ words, decision, since: since && midnight(since, 0), until: until && midnight(until, 1) });
 }
 
-/** In the moderator's own time zone. */
+/** Returns the start of a day in the moderator's own time zone, as an ISO string. */
 function midnight(date, daysLater) {
   const time = new Date(`${date}T00:00`);
   time.setDate(time.getDate() + daysLater);
@@ -55,10 +55,10 @@ async function load(query) {
   return added[0];
 }
 
-/** Brings the posts that are shown up to date where they are, so that the page keeps its place. */
+/** Updates the shown posts in place, so that the page keeps its scroll position. */
 async function refresh() {
   const search = searches;
-  const found = await attempt(() => Promise.all(pages.map(fetchPage)), { keepTrouble: true });
+  const found = await attempt(() => Promise.all(pages.map(fetchPage)), { keepError: true });
   if (!found || search !== searches) return;
   for (const post of found.flatMap((page) => page.hits)) {
     if (states.has(idOf(post))) fill(states.get(idOf(post)), state(post));

@@ -1,13 +1,13 @@
-// A meme's scores and labels, and the means to put a wrong label right.
+// The History dialog: a meme's scores and labels, with controls to correct a label.
 
+import { askToQuarantine, undoLabel } from "./actions.js";
+import { get } from "./api.js";
 import { attempt, loadInto, open } from "./dialogs.js";
 import { badge, fill, h, labelBadge, table, when, words } from "./dom.js";
-import { LabelControl, remarksOn } from "./labelling.js";
+import { describeReceipt, LabelControl } from "./label_control.js";
+import { credit, fetchPreview, postName, subjectOf } from "./label_status.js";
+import { thumbnail } from "./pictures.js";
 import { preferences } from "./preferences.js";
-import { askToQuarantine, undoLabel } from "./rulings.js";
-import { get } from "./service.js";
-import { credit, postName, previewOf, subjectOf } from "./standing.js";
-import { thumbnail } from "./veil.js";
 
 const STATES = { stands: "allow", outranked: "review", replaced: "plain", undone: "plain" };
 
@@ -19,7 +19,7 @@ export function openHistory(hit, changed) {
   const dialog = open("History", h("div", { class: "stack history" }, thumbnail(hit), words(hit), outcome, place));
   let busy = false;
 
-  /** `work` gives a sentence about what it did, or nothing if it did nothing. */
+  /** Runs one change at a time. `work` returns a sentence about what it did, or nothing if it did nothing. */
   async function change(work) {
     if (busy) return;
     dialog.setAttribute("aria-busy", (busy = true));
@@ -34,7 +34,7 @@ export function openHistory(hit, changed) {
     dialog.setAttribute("aria-busy", (busy = false));
   }
 
-  const label = (store) => change(async () => `Your label is stored. ${remarksOn(await store())}`);
+  const label = (store) => change(async () => `Your label is stored. ${describeReceipt(await store())}`);
   const undo = (given) => change(() => undoLabel(given).then(() => "The label is undone."));
   const quarantine = () =>
     change(async () => {
@@ -43,7 +43,7 @@ export function openHistory(hit, changed) {
     });
 
   async function content() {
-    const preview = await previewOf(subject);
+    const preview = await fetchPreview(subject);
     const control = new LabelControl(subject, preview, { onanswer: label, wantsPicture: !hit.is_whole });
     if (preview.quarantined) return control.facts;
     const { scores } = await get(`review/api/memes/${hit.meme}`);

@@ -1,13 +1,13 @@
-// Shows the page that the address names.
+// The entry point. It shows the page that the URL's hash names.
 
-import { attempt, say } from "./dialogs.js";
+import { visitor } from "./api.js";
+import { attempt, showError } from "./dialogs.js";
 import { byId } from "./dom.js";
 import * as find from "./find.js";
 import * as models from "./models.js";
-import { openPreferences, prefer } from "./preferences.js";
+import { openPreferences, setPreferences } from "./preferences.js";
 import * as review from "./review.js";
-import { visitor } from "./service.js";
-import { askForKey, enter, signOut } from "./session.js";
+import { askForKey, loadSession, signOut } from "./session.js";
 import "./try.js";
 
 const pages = [...document.querySelectorAll("[data-page]")];
@@ -21,15 +21,15 @@ function route() {
   }
   const heading = shown.querySelector("h1");
   document.title = `${heading.textContent} · memesift`;
-  say();
+  showError();
   OPENERS[shown.dataset.page]?.();
   return heading;
 }
 
-prefer();
+setPreferences();
 byId("preferences").addEventListener("click", () => openPreferences(!visitor.name && review.changeReviewer));
 byId("sign-out").addEventListener("click", () => attempt(() => signOut(review.leave())));
-addEventListener("shutout", askForKey);
+addEventListener("signedout", askForKey);
 
 // A held Enter or a double click presses a button once, on every page.
 const ignore = (event) => {
@@ -39,7 +39,7 @@ const ignore = (event) => {
 addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && !event.target.matches("textarea") && ignore(event), true);
 addEventListener("click", (event) => event.detail > 1 && event.target.closest("button") && ignore(event), true);
 
-if (await enter()) {
+if (await loadSession()) {
   route();
   addEventListener("hashchange", () => visitor.role && route().focus({ preventScroll: true }));
 }

@@ -1,41 +1,41 @@
-// The Models page: versions, what the gate said of them, and which is live.
+// The Models page: the versions, the gate's findings on them, and which one is live.
 
-import { dial } from "./dial.js";
+import { get, post, visitor } from "./api.js";
 import { attempt, confirm, loadInto } from "./dialogs.js";
 import { badge, byId, count, fill, h, percent, table, when } from "./dom.js";
-import { qualityChart } from "./quality.js";
-import { get, post, visitor } from "./service.js";
+import { qualityChart } from "./quality_chart.js";
+import { thresholdSlider } from "./threshold_slider.js";
 
 const OUTCOMES = { promoted: "allow", rejected: "block", skipped: "plain" };
 const STATES = { live: "allow", loading: "review", waiting: "review", answering: "review", "failed to load": "block" };
-const LOOK_EVERY = 2000; // milliseconds
+const POLL_MS = 2000; // milliseconds
 
-let looking;
+let pollTimer;
 
-export const show = () => loadInto(byId("overview"), async () => overview(follow(await get("review/api/models"))));
+export const show = () => loadInto(byId("overview"), async () => overview(pollWhileBusy(await get("review/api/models"))));
 
-/** While a version loads or a turn runs, looks again now and then, and redraws the page when that has changed. */
-function follow(shown) {
+/** Polls while a version loads or a retrain runs, and redraws the page when that changes. */
+function pollWhileBusy(shown) {
   const progress = ({ notices, runs }) => JSON.stringify([notices, runs.at(-1)]);
-  async function look() {
-    const mine = looking;
-    const isOnScreen = () => looking === mine && byId("overview").offsetParent;
+  async function poll() {
+    const timer = pollTimer;
+    const isOnScreen = () => pollTimer === timer && byId("overview").offsetParent;
     const now = isOnScreen() && (await get("review/api/models").catch(() => shown));
     if (!isOnScreen()) return;
-    if (progress(now) === progress(shown) || document.querySelector("dialog[open]")) follow(shown);
-    else fill(byId("overview"), overview(follow(now)));
+    if (progress(now) === progress(shown) || document.querySelector("dialog[open]")) pollWhileBusy(shown);
+    else fill(byId("overview"), overview(pollWhileBusy(now)));
   }
   const last = shown.runs.at(-1);
-  clearTimeout(looking);
-  looking = (shown.notices.length > 0 || (last && !last.turn && !last.error)) && setTimeout(look, LOOK_EVERY);
+  clearTimeout(pollTimer);
+  pollTimer = (shown.notices.length > 0 || (last && !last.turn && !last.error)) && setTimeout(poll, POLL_MS);
   return shown;
 }
 
 const card = (title, ...content) => h("div", { class: "card stack" }, h("h2", {}, title), content);
 const command = (text) => h("code", {}, `memesift ${text}`);
 const points = (share) => (100 * share).toFixed(1);
-/** The loop's reasons put commands in backticks. */
-const prose = (text) => text.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
+/** Renders the text between backticks as code, since a retrain's reason may hold commands. */
+const withCode = (text) => text.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
 
 function overview({ versions, notices, rollback_to, starter_advice, runs, audit, dial: cuts }) {
   if (!versions.length) {
@@ -47,23 +47,23 @@ function overview({ versions, notices, rollback_to, starter_advice, runs, audit,
   const back = rollback_to && changeLive(`Roll back to version ${rollback_to}`, "review/api/rollback", { live, to: rollback_to });
   return [
     notices.map((notice) => h("p", { class: "notice" }, notice)),
-    starter_advice && card("There is a newer starter", h("p", {}, prose(starter_advice))),
-    card("Retraining", runs.length ? turn(newestFirst[0]) : noTurn(), earlierTurns(newestFirst.slice(1))),
+    starter_advice && card("There is a newer starter", h("p", {}, withCode(starter_advice))),
+    card("Retraining", runs.length ? retrain(newestFirst[0]) : noRetrainYet(), earlierRetrains(newestFirst.slice(1))),
     card("Versions", versionTable(versions.toReversed(), live), back && h("div", {}, back)),
     h(
       "div",
       { class: "columns even" },
       card("Quality over time", quality(versions), h("h3", {}, "On live traffic"), audited(audit)),
-      card("Threshold", cuts ? dial(cuts) : h("p", {}, "No version is live. Promote one above.")),
+      card("Threshold", cuts ? thresholdSlider(cuts) : h("p", {}, "No version is live. Promote one above.")),
     ),
   ];
 }
 
-function noTurn() {
+function noRetrainYet() {
   return h("p", {}, "There has been no turn yet. Run ", command("retrain"), ", and it will train or say what it needs.");
 }
 
-function turn({ started_at, turn, error }) {
+function retrain({ started_at, turn, error }) {
   const time = h("span", { class: "faint" }, when(started_at));
   if (!turn) {
     const cause = error ?? "The live version goes on answering meanwhile.";
@@ -72,13 +72,13 @@ function turn({ started_at, turn, error }) {
   const outcome = turn.waiting ? badge("waiting", "review") : badge(turn.outcome, OUTCOMES[turn.outcome]);
   return [
     h("p", { class: "row" }, outcome, turn.version && h("strong", {}, `Version ${turn.version}`), time),
-    h("p", {}, prose(turn.reason)),
+    h("p", {}, withCode(turn.reason)),
     turn.gate && h("details", {}, h("summary", {}, "What the gate measured"), findings(turn.gate)),
   ];
 }
 
-function earlierTurns(runs) {
-  const items = runs.map((run) => h("li", { class: "stack tight" }, turn(run)));
+function earlierRetrains(runs) {
+  const items = runs.map((run) => h("li", { class: "stack tight" }, retrain(run)));
   return runs.length > 0 && h("details", {}, h("summary", {}, "Earlier turns"), h("ol", { class: "turns" }, items));
 }
 
@@ -106,7 +106,7 @@ function versionTable(versions, live) {
     h("span", { class: "whole" }, when(created)),
     recipe,
     h("span", { class: "whole" }, validation.auroc === null ? "–" : interval(validation)),
-    h("p", { class: "reason" }, reason ? prose(reason) : "Not gated."),
+    h("p", { class: "reason" }, reason ? withCode(reason) : "Not gated."),
   ];
   return table("Versions", ["Version", "State", "Made", "Recipe", "AUROC", "The gate"], versions.map(row));
 }
@@ -115,8 +115,8 @@ const interval = ({ auroc, intervals }) => `${points(auroc)} (${intervals.auroc.
 
 function changeLive(title, path, shown, text = title) {
   async function onclick() {
-    const meaning = h("p", {}, "It starts to score all traffic as soon as it has loaded. No request is lost.");
-    if (!(await confirm(`${title}?`, title, meaning))) return;
+    const explanation = h("p", {}, "It starts to score all traffic as soon as it has loaded. No request is lost.");
+    if (!(await confirm(`${title}?`, title, explanation))) return;
     await attempt(() => post(`${path}?${new URLSearchParams(shown)}`));
     await show();
     document.querySelector("[data-page=models] h1").focus({ preventScroll: true });
@@ -127,10 +127,10 @@ function changeLive(title, path, shown, text = title) {
 function quality(versions) {
   const place = h("div");
   new ResizeObserver(() => place.clientWidth && fill(place, qualityChart(versions, place.clientWidth))).observe(place);
-  const meaning =
+  const explanation =
     "Each version's AUROC on its own validation memes, with a 95% interval. Those memes change as labels come, and " +
     "the starter's are not yours, so only the gate compares like with like.";
-  return [place, h("p", { class: "faint" }, meaning)];
+  return [place, h("p", { class: "faint" }, explanation)];
 }
 
 function audited({ labels, hateful, precision, recall }) {

@@ -1,4 +1,4 @@
-// What this browser remembers.
+// The preferences that this browser stores, and the dialog that changes them.
 
 import { open } from "./dialogs.js";
 import { h } from "./dom.js";
@@ -15,29 +15,29 @@ function stored() {
   }
 }
 
-export function prefer(changes = {}) {
+export function setPreferences(changes = {}) {
   Object.assign(preferences, changes);
   const { blur, grey, theme, keys } = preferences;
   Object.assign(document.documentElement.dataset, { blur, grey, theme, keys });
   try {
     localStorage.setItem(KEY, JSON.stringify(preferences));
   } catch {
-    // A browser that stores nothing keeps them until the page closes.
+    // Without storage, the preferences last until the page closes.
   }
 }
 
-/** A reviewer who signed in with a key has its name, and so no `changeReviewer`. */
+/** `changeReviewer` is false for a reviewer who signed in with a key, because the key sets the name. */
 export function openPreferences(changeReviewer) {
   const check = (name, text) => {
-    const onchange = (event) => prefer({ [name]: event.target.checked });
+    const onchange = (event) => setPreferences({ [name]: event.target.checked });
     return h("label", { class: "check" }, h("input", { type: "checkbox", checked: preferences[name], onchange }), text);
   };
   const themes = ["system", "light", "dark"].map((name) => h("option", { selected: name === preferences.theme }, name));
-  const signOff = () => {
+  const changeName = () => {
     dialog.close();
     changeReviewer();
   };
-  const rename = changeReviewer && h("button", { onclick: signOff }, "Change name");
+  const rename = changeReviewer && h("button", { onclick: changeName }, "Change name");
   const dialog = open(
     "Preferences",
     h(
@@ -46,7 +46,7 @@ export function openPreferences(changeReviewer) {
       check("blur", "Blur pictures until I ask"),
       check("grey", "Keep pictures grey until I ask"),
       check("keys", "Answer with single keys"),
-      h("label", {}, "Theme", h("select", { onchange: (event) => prefer({ theme: event.target.value }) }, themes)),
+      h("label", {}, "Theme", h("select", { onchange: (event) => setPreferences({ theme: event.target.value }) }, themes)),
       preferences.who &&
         h("p", { class: "row" }, `Reviewing as ${preferences.who}.`, rename),
     ),

@@ -1,22 +1,22 @@
 // The Review page: one meme at a time.
 
-import { attempt, openLoading, say } from "./dialogs.js";
+import { askToQuarantine, undoLabel } from "./actions.js";
+import { get } from "./api.js";
+import { attempt, openLoading, showError } from "./dialogs.js";
 import { badge, byId, fill, h, labelBadge, languageName, words } from "./dom.js";
-import { LabelControl, remarksOn } from "./labelling.js";
-import { prefer, preferences } from "./preferences.js";
-import { Hand } from "./questions.js";
-import { askToQuarantine, undoLabel } from "./rulings.js";
-import { get } from "./service.js";
-import { subjectOf } from "./standing.js";
-import { showTally } from "./tally.js";
-import { veiled } from "./veil.js";
+import { describeReceipt, LabelControl } from "./label_control.js";
+import { subjectOf } from "./label_status.js";
+import { blurredPicture } from "./pictures.js";
+import { preferences, setPreferences } from "./preferences.js";
+import { showQueueCounts } from "./queue_counts.js";
+import { TaskQueue } from "./task_queue.js";
 import { explain, openWhy } from "./why.js";
 
-const LOOK_AGAIN_MS = 4000;
+const POLL_MS = 4000;
 const RETRY_MS = 100;
 const NARROW = matchMedia("(max-width: 50rem)");
 const PICKED = "It was picked for a person to check.";
-// Two kinds share their words: a moderator who knows that the model is sure is swayed by it.
+// Two kinds have the same text, because knowing that the model is sure would sway a moderator.
 const CAUSES = {
   appeal: ["Appeal", "Its author contests the decision."],
   report: ["Report", "A user reported it."],
@@ -39,11 +39,11 @@ const ACTIONS = {
 };
 
 const page = document.querySelector("[data-page=review]");
-let hand = null;
+let tasks = null;
 let card = null;
 let control = null;
 let busy = false;
-let unreadable = false; // the queue, when it was last asked
+let unreadable = false; // whether the last request to the queue failed
 let scoring = null; // aborts the call for the last answer's score
 let answers = []; // each { question, label }, with no label for a skip
 
@@ -51,8 +51,8 @@ export function show() {
   byId("welcome").hidden = Boolean(preferences.who);
   byId("desk").hidden = !preferences.who;
   control?.pause();
-  if (preferences.who && !hand) {
-    hand = new Hand(preferences.who, preferences.language);
+  if (preferences.who && !tasks) {
+    tasks = new TaskQueue(preferences.who, preferences.language);
     step(advance);
   }
 }
@@ -61,16 +61,16 @@ export function changeReviewer() {
   leave();
   answers = [];
   showLast();
-  prefer({ who: "" });
+  setPreferences({ who: "" });
   location.hash = "review";
   show();
 }
 
 export function leave() {
-  const givenUp = hand?.giveUp();
-  hand = card = null;
+  const released = tasks?.releaseAll();
+  tasks = card = null;
   showStage();
-  return givenUp;
+  return released;
 }
 
 /** Runs one action at a time, and ignores those that are asked for meanwhile. */
@@ -82,20 +82,20 @@ async function step(work, options) {
   page.setAttribute("aria-busy", (busy = false));
 }
 
-/** `draft` holds the reason and the scope of a label that was undone. */
+/** Shows the next task. `draft` holds the reason and the scope of a label that was undone. */
 async function advance(draft) {
   card = null;
-  if (!hand) return;
+  if (!tasks) return;
   try {
-    card = await hand.draw();
+    card = await tasks.next();
     unreadable = false;
   } catch (failure) {
     unreadable = true;
     showStage(blank("The queue cannot be read", "Nothing that you answered is lost. This page keeps trying."));
     throw failure;
   }
-  showStage(card ? meme(card) : nothingWaits(), draft);
-  showTally(answers.filter((each) => each.label).length, !card);
+  showStage(card ? meme(card) : emptyQueue(), draft);
+  showQueueCounts(answers.filter((each) => each.label).length, !card);
 }
 
 /** Runs `act` on the question that is shown, if it is still ours, and moves on. */
@@ -103,9 +103,9 @@ function answer(act) {
   return step(async () => {
     if (!card) return;
     const { question } = card;
-    if (await hand.hold(question)) await act(question);
-    else say("That meme already had an answer, or had gone to another moderator, so this answer was not stored.");
-    hand?.discard(question);
+    if (await tasks.hold(question)) await act(question);
+    else showError("That meme already had an answer, or had gone to another moderator, so this answer was not stored.");
+    tasks?.discard(question);
     await advance();
   });
 }
@@ -119,13 +119,13 @@ function label(store) {
 
 function skip() {
   return answer(async (question) => {
-    await hand.skip(question);
+    await tasks.skip(question);
     answers.push({ question });
     showLast();
   });
 }
 
-/** Even if the question has gone to someone else: they should not have to see it. */
+/** Works even if the task has gone to someone else, so that they do not have to see the picture. */
 function quarantine() {
   return step(async () => {
     const given = card?.picture && (await askToQuarantine({ review: card.question.review }));
@@ -138,7 +138,7 @@ function quarantine() {
 
 /** Takes the meme off the page before the next is asked for, which may be slow. */
 function drop() {
-  hand.discard(card.question);
+  tasks.discard(card.question);
   card = null;
   showStage(blank("One moment…"));
   return advance();
@@ -151,8 +151,8 @@ function undo() {
     if (label) await undoLabel(label);
     answers.pop();
     showLast("Undone.");
-    if (await hand.putBack(question, card)) await advance(label);
-    else say("It is undone, but the meme is no longer yours to answer. You can look it up in Find.");
+    if (await tasks.putBack(question, card)) await advance(label);
+    else showError("It is undone, but the meme is no longer yours to answer. You can look it up in Find.");
   });
 }
 
@@ -173,18 +173,18 @@ function showStage(content, draft) {
   }
   if (!card || page.hidden) return;
   byId("cause").scrollTop = 0;
-  // On a phone, the last answer takes the header's room.
+  // On a phone, scroll past the header to make room for the last answer.
   scrollTo(0, NARROW.matches && !byId("latest").matches(".unused") ? document.querySelector("main").offsetTop : 0);
 }
 
 function meme({ question, picture }) {
   const missing = "The picture cannot be loaded. Skip this meme, and tell an admin if it happens again.";
-  return [picture && veiled(picture, { meme: question.meme, key: "V", missing }), words(question)];
+  return [picture && blurredPicture(picture, { meme: question.meme, key: "V", missing }), words(question)];
 }
 
 const blank = (title, ...advice) => h("div", { class: "blank" }, h("h2", {}, title), h("p", {}, advice));
 
-function nothingWaits() {
+function emptyQueue() {
   if (preferences.language) {
     return blank(`Nothing in ${languageName(preferences.language)} is waiting for you`, "Choose any language to see the rest.");
   }
@@ -208,24 +208,24 @@ function showLast(instead) {
   if (instead || !last?.label) return fill(byId("last"), instead ?? (last ? "Skipped." : "None yet."));
   const score = h("span");
   const scope = last.label.scope === "post" && "for that post only. ";
-  fill(byId("last"), labelBadge(last.label), " ", scope, score, " ", remarksOn(last.label));
-  scoreOf(last.question, scoring).then(
+  fill(byId("last"), labelBadge(last.label), " ", scope, score, " ", describeReceipt(last.label));
+  fetchScore(last.question, scoring).then(
     (value) => fill(score, "The model scored it ", h("strong", {}, value.toFixed(2)), "."),
     () => fill(score, "It is stored. The model's score cannot be had just now."),
   );
 }
 
-async function scoreOf({ id, meme }, { signal }) {
+async function fetchScore({ id, meme }, { signal }) {
   return (id ? await get("v1/verdicts", { id }, signal) : (await explain(meme, true, signal)).verdict).score;
 }
 
-/** The questions in hand go back first, or they could not be given out again. */
+/** Releases the held tasks first, so that the service can give them out again. */
 function changeLanguage() {
   if (busy) return setTimeout(changeLanguage, RETRY_MS);
   return step(async () => {
-    await hand?.settled();
+    await tasks?.settled();
     await leave();
-    hand = new Hand(preferences.who, preferences.language);
+    tasks = new TaskQueue(preferences.who, preferences.language);
     await advance();
   });
 }
@@ -234,12 +234,12 @@ const button = (key) => page.querySelector(`[data-key=${key}]`);
 
 for (const [key, action] of Object.entries(ACTIONS)) button(key).addEventListener("click", action);
 
-// A key presses the control that has it, so it can do nothing that a click could not.
+// A key clicks the control with that `data-key`, so it can do nothing that a click could not.
 document.addEventListener("keydown", (event) => {
   if (page.hidden || document.querySelector("dialog")) return;
   if (event.target === button("r") && ["Enter", "Escape"].includes(event.key)) return control.buttons.focus();
-  const latin = /^[a-z]$/i.test(event.key) ? event.key : event.code?.match(/^Key(.)$/)?.[1]; // by place, in other scripts
-  const target = hand && latin && button(latin.toLowerCase());
+  const latin = /^[a-z]$/i.test(event.key) ? event.key : event.code?.match(/^Key(.)$/)?.[1]; // by key position, in other scripts
+  const target = tasks && latin && button(latin.toLowerCase());
   const typing = event.target.matches("input:not([type]), select");
   if (!target || typing || !preferences.keys || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
@@ -250,25 +250,25 @@ document.addEventListener("keydown", (event) => {
 addEventListener("withdrawn", ({ detail: memes }) => {
   if (!memes.includes(card?.question.meme)) return;
   step(() => {
-    if (!page.hidden) say("The meme that you had was put in quarantine or erased, so it needs no answer.");
+    if (!page.hidden) showError("The meme that you had was put in quarantine or erased, so it needs no answer.");
     return drop();
-  }, { keepTrouble: true });
+  }, { keepError: true });
 });
 
 byId("language").addEventListener("change", (event) => {
-  prefer({ language: event.target.value });
+  setPreferences({ language: event.target.value });
   changeLanguage();
 });
 
 byId("welcome").addEventListener("submit", (event) => {
   event.preventDefault();
-  prefer({ who: event.target.elements.who.value.trim() });
+  setPreferences({ who: event.target.elements.who.value.trim() });
   show();
   page.querySelector("h1").focus();
 });
 
 setInterval(() => {
-  if (hand && !card && !page.hidden && !document.hidden) step(advance, { keepTrouble: !unreadable });
-}, LOOK_AGAIN_MS);
+  if (tasks && !card && !page.hidden && !document.hidden) step(advance, { keepError: !unreadable });
+}, POLL_MS);
 addEventListener("pagehide", leave);
 addEventListener("pageshow", (event) => event.persisted && !page.hidden && show());

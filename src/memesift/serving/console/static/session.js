@@ -1,23 +1,23 @@
-// Who is signed in, and the page that asks for a key.
+// Signing in and out, and the page that asks for a key.
 
-import { attempt, say } from "./dialogs.js";
+import { get, send, visitor } from "./api.js";
+import { attempt, showError } from "./dialogs.js";
 import { byId } from "./dom.js";
-import { prefer } from "./preferences.js";
-import { get, send, visitor } from "./service.js";
+import { setPreferences } from "./preferences.js";
 
 const SESSION = "review/api/session";
 const LEAVE_MS = 2000;
 
-/** Whether the console may open. If not, the page asks for a key, or says what is wrong. */
-export async function enter() {
+/** Returns true if the console may open. Otherwise it asks for a key, or shows the error. */
+export async function loadSession() {
   try {
     Object.assign(visitor, await get(SESSION));
   } catch (failure) {
     if (failure.code === "unauthenticated") askForKey();
-    else say(`${failure.message} Load this page again.`);
+    else showError(`${failure.message} Load this page again.`);
     return false;
   }
-  if (visitor.name) prefer({ who: visitor.name });
+  if (visitor.name) setPreferences({ who: visitor.name });
   byId("sign-out").hidden = !visitor.name;
   return true;
 }
@@ -30,7 +30,7 @@ export function askForKey() {
   byId("key").focus();
 }
 
-/** `leaving` gives the questions in hand back, which needs the session. It is waited for only briefly. */
+/** Waits briefly for `leaving`, which releases the held tasks and needs the session, and then signs out. */
 export async function signOut(leaving) {
   await Promise.race([leaving, new Promise((resolve) => setTimeout(resolve, LEAVE_MS))]);
   await send(SESSION, { method: "DELETE" });

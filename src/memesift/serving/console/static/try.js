@@ -1,10 +1,10 @@
 // The Try page: a verdict on any meme, with nothing recorded.
 
+import { post } from "./api.js";
 import { loadInto } from "./dialogs.js";
 import { byId, fill, h } from "./dom.js";
-import { post } from "./service.js";
-import { veiled } from "./veil.js";
-import { decided, reasons } from "./why.js";
+import { blurredPicture } from "./pictures.js";
+import { decidedBy, reasons } from "./why.js";
 
 const form = byId("trial");
 const page = form.closest("section");
@@ -14,7 +14,7 @@ let address = null;
 function preview(file) {
   URL.revokeObjectURL(address);
   address = file && URL.createObjectURL(file);
-  fill(byId("preview"), file && veiled(address, { missing: "This browser cannot show that file. It may still be scored." }));
+  fill(byId("preview"), file && blurredPicture(address, { missing: "This browser cannot show that file. It may still be scored." }));
   fill(byId("outcome"), h("p", { class: "faint" }, "Give a picture, words or both, and press Score it. Nothing is stored."));
 }
 
@@ -31,10 +31,10 @@ function take(event, { files }) {
 /** Reads the form each time, as it may have changed before "Try again". */
 async function verdict() {
   const why = await post("review/api/try", new FormData(form)).finally(showOutcome);
-  return [h("h2", {}, "Verdict"), decided(why.verdict), reasons(why)];
+  return [h("h2", {}, "Verdict"), decidedBy(why.verdict), reasons(why)];
 }
 
-/** On a phone it lies below the form. It is scrolled to once it has been filled. */
+/** Scrolls to the outcome once it is filled, because on a phone it lies below the form. */
 const showOutcome = () => requestAnimationFrame(() => byId("outcome").scrollIntoView({ block: "nearest" }));
 
 form.addEventListener("submit", (event) => {

@@ -1,10 +1,10 @@
-// Why a meme scored as it did.
+// The Why dialog: a meme's scores, and the most similar memes that people have labelled.
 
+import { get } from "./api.js";
 import { openLoading } from "./dialogs.js";
 import { badge, count, h, labelBadge, languageName, titled, words } from "./dom.js";
-import { get } from "./service.js";
-import { previewOf, standing } from "./standing.js";
-import { thumbnail } from "./veil.js";
+import { fetchPreview, labelStatus } from "./label_status.js";
+import { thumbnail } from "./pictures.js";
 
 const WARNINGS = {
   no_text: "The picture was scored without words: none were sent or read.",
@@ -17,16 +17,16 @@ const WARNINGS = {
 
 export const explain = (meme, scores, signal) => get(`review/api/memes/${meme}/why`, { scores }, signal);
 
-/** With the `subject` of a post or a meme, it shows the scores too, under what stands for that subject. */
+/** Opens the dialog. Given the `subject` of a post or a meme, it also shows the scores and the label in force. */
 export function openWhy(meme, subject) {
   openLoading(subject ? "Why that score" : "Similar memes", async () => {
-    const [why, preview] = await Promise.all([explain(meme, Boolean(subject)), subject && previewOf(subject)]);
-    return [preview && standing(preview), reasons(why)];
+    const [why, preview] = await Promise.all([explain(meme, Boolean(subject)), subject && fetchPreview(subject)]);
+    return [preview && labelStatus(preview), reasons(why)];
   });
 }
 
-/** Who decided a verdict that belongs to no post. */
-export function decided({ decision, warnings, source }) {
+/** Returns an element that says who decided a verdict that belongs to no post. */
+export function decidedBy({ decision, warnings, source }) {
   const cause = warnings.includes("quarantined") ? "a quarantine" : source === "review" ? "a person's label" : "the model";
   return h("p", { class: "row" }, badge(decision), `by ${cause}`);
 }

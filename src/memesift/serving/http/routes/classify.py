@@ -9,8 +9,8 @@ from memesift.schema import limits
 from memesift.schema.verdict import Result, Submission, Verdict
 from memesift.serving.auth import callers
 from memesift.serving.gateway.service import Service
-from memesift.serving.http.bodies import read_json, read_meme
-from memesift.serving.http.disconnects import while_connected
+from memesift.serving.http.bodies import read_form_or_json, read_json
+from memesift.serving.http.disconnects import cancel_on_disconnect
 from memesift.serving.http.errors import problems
 from memesift.serving.http.openapi import json_body
 
@@ -26,17 +26,17 @@ def create_router(service: Service) -> APIRouter:
     @router.post("/classify", openapi_extra=_meme_body())
     async def classify(request: Request) -> Verdict:
         """Scores one meme, sent as a form or as JSON."""
-        with service.counted("http"):
-            return await while_connected(request, service.classify(await read_meme(request)))
+        with service.track_request("http"):
+            return await cancel_on_disconnect(request, service.classify(await read_form_or_json(request)))
 
     @router.post("/classify/batch", openapi_extra=_batch_body())
     async def classify_batch(request: Request) -> BatchResults:
         """Scores many memes, in order. A bad item gets `error` and spoils no other."""
-        with service.counted("http"):
+        with service.track_request("http"):
             body = await read_json(request)
             items = body.get("items") if isinstance(body, dict) else None
-            with callers.paying_for(items):
-                return BatchResults(results=await while_connected(request, service.classify_batch(items)))
+            with callers.charge_batch(items):
+                return BatchResults(results=await cancel_on_disconnect(request, service.classify_batch(items)))
 
     return router
 

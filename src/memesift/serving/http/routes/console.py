@@ -1,4 +1,4 @@
-"""Serves the console's files, and answers what they ask beyond the public routes."""
+"""The routes that serve the console's files, and the data that only its pages use."""
 
 import asyncio
 import mimetypes
@@ -13,7 +13,7 @@ from memesift.schema.errors import HomeError, NotFoundError
 from memesift.schema.verdict import Submission
 from memesift.serving.console import STATIC_FILES
 from memesift.serving.gateway.service import Service
-from memesift.serving.http.bodies import read_json, read_meme
+from memesift.serving.http.bodies import read_form_or_json, read_json
 from memesift.serving.http.pictures import picture_response
 
 _CONTENT_POLICY = (
@@ -57,7 +57,7 @@ def create_router(service: Service) -> APIRouter:
 
     @router.post("/review/api/quarantined")
     async def withdrawn(request: Request) -> list[str]:
-        """Tells an open page which of its pictures have been quarantined or erased since it loaded them."""
+        """Returns which of an open page's pictures have been quarantined or erased since it loaded them."""
         shown = ShownMemes.parse(await read_json(request)).memes
         return sorted(set(shown) - await asyncio.to_thread(home.verdicts.viewable, shown))
 
@@ -78,7 +78,7 @@ def create_router(service: Service) -> APIRouter:
 
     @router.post("/review/api/try")
     async def try_a_meme(request: Request) -> Why:
-        return await explain(Submission.parse(await read_meme(request)))
+        return await explain(Submission.parse(await read_form_or_json(request)))
 
     async def explain(submission: Submission) -> Why:
         verdict, explanation = await service.explain(submission)

@@ -10,11 +10,11 @@ from memesift.operations.reviews import history
 from memesift.schema.label import ANONYMOUS, AboutAPost, History, Label, LabelReceipt, LabelRequest
 from memesift.schema.preview import Preview, PreviewRequest
 from memesift.schema.review import Asker
-from memesift.serving.auth.callers import check_may_undo, signed, signed_label
+from memesift.serving.auth.callers import authorize_label, check_may_undo, with_caller_name
 from memesift.serving.gateway.service import Service
 from memesift.serving.http.bodies import read_given_fields
 from memesift.serving.http.errors import problems
-from memesift.serving.http.openapi import json_body
+from memesift.serving.http.openapi import model_body
 
 _LABEL_IDS = range(2**63)  # the integers that the database can store
 
@@ -23,11 +23,11 @@ def create_router(service: Service) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["people"], responses=problems(404, 422))
     home = service.home
 
-    @router.post("/labels", responses=problems(409), openapi_extra=json_body(LabelRequest.model_json_schema()))
+    @router.post("/labels", responses=problems(409), openapi_extra=model_body(LabelRequest))
     async def label(request: Request) -> LabelReceipt:
         """A person's word on a meme that was scored. It acts at once, on copies of the meme too."""
-        with service.counted("http"):
-            return await service.label(signed_label(await _read_label(request)))
+        with service.track_request("http"):
+            return await service.label(authorize_label(await _read_label(request)))
 
     @router.get("/labels/preview")
     def preview_labels(
@@ -39,14 +39,14 @@ def create_router(service: Service) -> APIRouter:
     ) -> Preview:
         """What stands for a post or a meme, and how many posts each possible label would change."""
         named = {"id": verdict, "ref": ref, "review": review, "meme": meme, "who": who}
-        return preview(home, PreviewRequest.parse(signed(named)))
+        return preview(home, PreviewRequest.parse(with_caller_name(named)))
 
     @router.delete("/labels/{label_id}")
     def undo(label_id: int, who: str = ANONYMOUS) -> Label:
         """Undoes a label. It stays in the history, and the one before it stands again."""
         if label_id in _LABEL_IDS and (label := home.labels.get(label_id)):
             check_may_undo(label)
-        return undo_label(home, label_id, Asker.parse(signed({"who": who})).who)
+        return undo_label(home, label_id, Asker.parse(with_caller_name({"who": who})).who)
 
     @router.get("/verdicts")
     def verdicts(verdict: Annotated[str | None, Query(alias="id")] = None, ref: str | None = None) -> History:

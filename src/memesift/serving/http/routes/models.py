@@ -1,4 +1,4 @@
-"""Answers the console's Models page."""
+"""The routes behind the console's Models page."""
 
 from fastapi import APIRouter
 
@@ -16,12 +16,12 @@ def create_router(home: Home) -> APIRouter:
         return overview(home)
 
     @router.post("/models/{version}/promote", status_code=204)
-    def make_live(version: str, live: str) -> None:
+    def promote_version(version: str, live: str) -> None:
         """`live` is the version that the page showed as live, or is empty if it showed none."""
         promote(home, version, live=live)
 
     @router.post("/rollback", status_code=204)
-    def go_back(to: str, live: str) -> None:
+    def roll_back(to: str, live: str) -> None:
         rollback(home, to=to, live=live)
 
     return router

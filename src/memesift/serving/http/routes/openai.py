@@ -1,4 +1,4 @@
-"""OpenAI's moderation API, for callers that already speak it."""
+"""OpenAI's moderation API, for callers that already use it."""
 
 import uuid
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from memesift.schema.verdict import Refusal, Result, Submission, Verdict
 from memesift.serving.auth import callers
 from memesift.serving.gateway.service import RefusedError, Service
 from memesift.serving.http.bodies import read_json
-from memesift.serving.http.disconnects import while_connected
+from memesift.serving.http.disconnects import cancel_on_disconnect
 from memesift.serving.http.errors import MODERATIONS, OpenAIFailure
 from memesift.serving.http.openapi import json_body
 from memesift.serving.wire import parse_item
@@ -35,7 +35,7 @@ Category = Literal[
 ]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 
-_OUR_FIELDS = {"ref": "string", "sender": "string", "store": "boolean"}
+_MEMESIFT_FIELDS = {"ref": "string", "sender": "string", "store": "boolean"}
 
 
 class Moderation(BaseModel):
@@ -60,12 +60,12 @@ def create_router(service: Service) -> APIRouter:
     @router.post(MODERATIONS, openapi_extra=_body())
     async def moderations(request: Request) -> Moderations:
         """OpenAI's moderation request and reply. **Only `hate` is judged**: the other categories are never flagged."""
-        with service.counted("http"):
+        with service.track_request("http"):
             reads_pictures = service.home.settings.read_text != "never"
             items = [each.model_dump() for each in submissions(await read_json(request), reads_pictures)]
-            with callers.paying_for(items):
-                results = await while_connected(request, service.classify_batch(items))
-            verdicts = [_verdict(result, _place(index, results)) for index, result in enumerate(results)]
+            with callers.charge_batch(items):
+                results = await cancel_on_disconnect(request, service.classify_batch(items))
+            verdicts = [_verdict(result, _error_prefix(index, results)) for index, result in enumerate(results)]
             version = next((each.model_version for each in verdicts if each), service.supervisor.version)
             return Moderations(
                 id=f"modr-{uuid.uuid4().hex}", model=f"memesift-{version}", results=list(map(moderation, verdicts))
@@ -75,17 +75,18 @@ def create_router(service: Service) -> APIRouter:
 
 
 def submissions(body: object, reads_pictures: bool) -> list[Submission]:
-    """All are checked before any is scored, as one bad input fails the request.
+    """Parses and checks every input before any is scored, because one bad input fails the request.
 
-    A text beside a picture may be its words or the post's. As a caption, it is scored and the picture is read too.
+    A text beside a picture may be the picture's words or the post's. It is treated as a caption, so that it is scored
+    and the picture is read too.
     """
     if not isinstance(body, dict):
         raise BadInputError('The body must be an object, such as {"input": "some words"}.')
     memes, parsed = _memes(body.get("input")), []
     for index, meme in enumerate(memes):
-        item = parse_item(meme | {name: body.get(name) for name in _OUR_FIELDS})
+        item = parse_item(meme | {name: body.get(name) for name in _MEMESIFT_FIELDS})
         if isinstance(item, Refusal):
-            raise _refused(item, _place(index, memes))
+            raise _refused(item, _error_prefix(index, memes))
         if item.image is not None and reads_pictures:
             item = item.model_copy(update={"text": None, "caption": item.text})
         parsed.append(item)
@@ -141,35 +142,44 @@ def _one_meme(parts: list[object]) -> dict[str, str | None]:
     return {"image": image, "text": "\n".join(texts)}
 
 
-def _verdict(result: Result, place: str) -> Verdict | None:
+def _verdict(result: Result, prefix: str) -> Verdict | None:
     if isinstance(result, Verdict):
         return result
-    if result.error.code == EmptyMemeError.code:  # the format has no error for one item, and a blank harms nobody
+    if result.error.code == EmptyMemeError.code:  # the format has no per-item error, and a blank is harmless
         return None
-    raise _refused(result, place)
+    raise _refused(result, prefix)
 
 
-def _place(index: int, among: Sequence[object]) -> str:
-    return f"input[{index}]: " if len(among) > 1 else ""
+def _error_prefix(index: int, inputs: Sequence[object]) -> str:
+    return f"input[{index}]: " if len(inputs) > 1 else ""
 
 
-def _refused(refusal: Refusal, place: str) -> RefusedError:
-    return RefusedError(refusal.error.model_copy(update={"detail": place + refusal.error.detail}))
+def _refused(refusal: Refusal, prefix: str) -> RefusedError:
+    return RefusedError(refusal.error.model_copy(update={"detail": prefix + refusal.error.detail}))
 
 
 def _body() -> dict[str, Any]:
-    def having(**fields: object) -> dict[str, Any]:
+    def object_with(**fields: object) -> dict[str, Any]:
         return {"type": "object", "required": list(fields), "properties": fields}
 
-    def list_of(item: object, meaning: str) -> dict[str, Any]:
-        return {"type": "array", "items": item, "minItems": 1, "maxItems": limits.BATCH_ITEMS, "description": meaning}
+    def list_of(item: object, description: str) -> dict[str, Any]:
+        return {
+            "type": "array",
+            "items": item,
+            "minItems": 1,
+            "maxItems": limits.BATCH_ITEMS,
+            "description": description,
+        }
 
     text = {"type": "string", "maxLength": limits.TEXT_CHARACTERS}
     url = {"type": "string", "description": "A `data:` URL in base64. No other is fetched."}
-    parts = [having(type={"const": "text"}, text=text), having(type={"const": "image_url"}, image_url=having(url=url))]
+    parts = [
+        object_with(type={"const": "text"}, text=text),
+        object_with(type={"const": "image_url"}, image_url=object_with(url=url)),
+    ]
     texts, meme = list_of(text, "A result each."), list_of({"oneOf": parts}, "One meme, with one picture at most.")
-    schema = having(input={"oneOf": [text, texts, meme]})
+    schema = object_with(input={"oneOf": [text, texts, meme]})
     schema["properties"]["model"] = {"type": "string", "description": "Ignored: the live version answers."}
-    for name, kind in _OUR_FIELDS.items():
+    for name, kind in _MEMESIFT_FIELDS.items():
         schema["properties"][name] = {"type": kind, "description": Submission.model_fields[name].description}
     return json_body(schema, example={"input": "when the build is green on the first try"})

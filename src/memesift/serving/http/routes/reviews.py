@@ -10,63 +10,64 @@ from memesift.operations.reviews import queue_state, request_review
 from memesift.schema.label import ANONYMOUS
 from memesift.schema.quarantine import Quarantine, QuarantineRequest
 from memesift.schema.review import Asker, NextQuestion, Question, QueueState, Release, ReviewReceipt, ReviewRequest
-from memesift.serving.auth.callers import signed
+from memesift.serving.auth.callers import with_caller_name
 from memesift.serving.gateway.service import Service
 from memesift.serving.http.bodies import read_given_fields, read_json
 from memesift.serving.http.errors import problems
-from memesift.serving.http.openapi import json_body
+from memesift.serving.http.openapi import model_body
 from memesift.serving.http.pictures import picture_response
 
-_A_PICTURE: dict[int | str, dict[str, Any]] = {200: {"content": {"image/*": {}}}}
+_PICTURE_RESPONSE: dict[int | str, dict[str, Any]] = {200: {"content": {"image/*": {}}}}
 
 
 def create_router(service: Service) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["people"], responses=problems(404, 422))
     home = service.home
 
-    @router.post("/reviews", openapi_extra=json_body(ReviewRequest.model_json_schema()))
+    @router.post("/reviews", openapi_extra=model_body(ReviewRequest))
     async def review(request: Request) -> ReviewReceipt:
         """Queues a user's report or an appeal."""
-        with service.counted("http"):
-            return await asyncio.to_thread(request_review, home, ReviewRequest.parse(await read_given_fields(request)))
+        with service.track_request("http"):
+            sent = ReviewRequest.parse(await read_given_fields(request))
+            return await asyncio.to_thread(request_review, home, sent)
 
     @router.get("/reviews")
     def state(who: str = ANONYMOUS, language: str | None = None) -> QueueState:
         """What is waiting, and what the audit says of the model."""
-        asker = NextQuestion.parse(signed({"who": who, "language": language}))
+        asker = NextQuestion.parse(with_caller_name({"who": who, "language": language}))
         return queue_state(home, asker.who, asker.language)
 
     @router.post(
         "/reviews/next",
         response_model=Question,
         responses={204: {}},
-        openapi_extra=json_body(NextQuestion.model_json_schema()),
+        openapi_extra=model_body(NextQuestion),
     )
     async def ask(request: Request) -> Question | Response:
         """The next meme for this reviewer, or 204 if none is waiting."""
-        asker = NextQuestion.parse(signed(await read_json(request)))
+        asker = NextQuestion.parse(with_caller_name(await read_json(request)))
         return await asyncio.to_thread(home.questions.ask, asker.who, asker.language) or Response(status_code=204)
 
-    @router.post("/reviews/{review}/hold", responses=problems(409), openapi_extra=json_body(Asker.model_json_schema()))
+    @router.post("/reviews/{review}/hold", responses=problems(409), openapi_extra=model_body(Asker))
     async def hold(review: str, request: Request) -> Question:
         """Keeps a question for another ten minutes, or takes it back after an undo or a skip."""
-        asker = Asker.parse(signed(await read_json(request)))
+        asker = Asker.parse(with_caller_name(await read_json(request)))
         return await asyncio.to_thread(home.questions.hold, review, asker.who)
 
-    @router.post("/reviews/{review}/release", status_code=204, openapi_extra=json_body(Release.model_json_schema()))
+    @router.post("/reviews/{review}/release", status_code=204, openapi_extra=model_body(Release))
     async def release(review: str, request: Request) -> None:
         """Gives a question back unanswered."""
-        sent = Release.parse(signed(await read_json(request)))
+        sent = Release.parse(with_caller_name(await read_json(request)))
         await asyncio.to_thread(home.questions.release, review, sent.who, skip=sent.skip)
 
-    @router.post("/quarantines", openapi_extra=json_body(QuarantineRequest.model_json_schema()))
+    @router.post("/quarantines", openapi_extra=model_body(QuarantineRequest))
     async def quarantine_picture(request: Request) -> Quarantine:
         """Puts a picture that may be illegal, and its copies, out of reach, and blocks it whatever its text."""
-        with service.counted("http"):
-            sent = QuarantineRequest.parse(signed(await read_given_fields(request)))
+        with service.track_request("http"):
+            sent = QuarantineRequest.parse(with_caller_name(await read_given_fields(request)))
             return await asyncio.to_thread(quarantine, home, sent)
 
-    @router.get("/reviews/{review}/picture", response_class=Response, responses=problems(409) | _A_PICTURE)
+    @router.get("/reviews/{review}/picture", response_class=Response, responses=problems(409) | _PICTURE_RESPONSE)
     async def picture(review: str) -> Response:
         """Its picture, encoded anew."""
         return await picture_response(home, (await asyncio.to_thread(home.reviews.subject, review)).meme)

@@ -1,4 +1,4 @@
-"""Signing in to the console. A key is traded for a cookie, so that the page's scripts keep no secret."""
+"""The routes that sign in to and out of the console. A cookie replaces the key, so that scripts hold no secret."""
 
 import asyncio
 import logging
@@ -15,7 +15,7 @@ from memesift.store.keys import SESSION_LIFE, Keys
 log = logging.getLogger(__name__)
 
 
-def create_router(keys: Keys, keyring: KeyCache) -> APIRouter:
+def create_router(keys: Keys, key_cache: KeyCache) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     @router.get("/review/api/session")
@@ -31,22 +31,22 @@ def create_router(keys: Keys, keyring: KeyCache) -> APIRouter:
         if caller is None or caller.session:  # or else a session could renew itself for ever
             raise ForbiddenError("Signing in takes a key.")
         secret = await asyncio.to_thread(keys.sign_in, caller.key)
-        await keyring.catch_up()
-        # The page's own origin knows of TLS that a proxy has ended.
+        await key_cache.refresh()
+        # If a proxy terminates TLS, only the `Origin` header shows that the page uses HTTPS.
         secure = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
         life = int(SESSION_LIFE.total_seconds())
         response.set_cookie(cookie_name(request), secret, life, secure=secure, httponly=True, samesite="strict")
 
     @router.delete("/review/api/session", status_code=204)
     async def sign_out(request: Request, response: Response) -> None:
-        """Takes no role, rate or token, and drops the cookie even if the database is down, so it always works."""
+        """Needs no role, rate limit or CSRF token, and deletes the cookie even if the database is down."""
         check_origin(request)
         try:
-            if (caller := await keyring.identify(None, request.cookies.get(cookie_name(request)))) and caller.session:
+            if (caller := await key_cache.identify(None, request.cookies.get(cookie_name(request)))) and caller.session:
                 await asyncio.to_thread(keys.sign_out, caller.session)
-                await keyring.catch_up()
+                await key_cache.refresh()
         except UnauthenticatedError:
-            pass  # it has ended already
+            pass  # the session has already ended
         except MemesiftError as error:
             log.warning("A browser has signed out, but its session stays stored until it expires. %s", error)
         response.delete_cookie(cookie_name(request))

@@ -1,9 +1,9 @@
-// One moderator's hand: the question before them, and the next, with its picture already here.
+// The review tasks that one moderator holds: the current one, and the next one with its picture prefetched.
 
-import { pictureOf, post, send } from "./service.js";
-import { previewOf } from "./standing.js";
+import { pictureUrl, post, send } from "./api.js";
+import { fetchPreview } from "./label_status.js";
 
-export class Hand {
+export class TaskQueue {
   #who;
   #language;
   #waiting = []; // promises of cards, each { question, picture }, or of null when the queue was empty
@@ -15,8 +15,8 @@ export class Hand {
     this.#language = language || null;
   }
 
-  /** The next card that is still ours to answer, with its `preview` as of now, or null. */
-  async draw() {
+  /** Returns the next card that this moderator still holds, with a fresh `preview`, or null. */
+  async next() {
     for (;;) {
       const early = this.#waiting.length > 0;
       const card = await (this.#waiting.shift() ?? this.#ask());
@@ -28,11 +28,11 @@ export class Hand {
     }
   }
 
-  /** One that was fetched early may since have been reported, or settled or quarantined through a copy. */
+  /** Renews a card's hold and preview. A prefetched one may since have been reported, settled or quarantined. */
   async #refresh(card) {
     try {
       if (!(await this.hold(card.question))) return false;
-      card.preview = await previewOf({ review: card.question.review });
+      card.preview = await fetchPreview({ review: card.question.review });
     } catch (failure) {
       this.#waiting.unshift(card); // it is still held, so nobody else would get it
       throw failure;
@@ -40,7 +40,7 @@ export class Hand {
     return true;
   }
 
-  /** False if it has gone to someone else, as it does after ten idle minutes. */
+  /** Renews the hold. Returns false if the task went to someone else, as it does after ten idle minutes. */
   async hold(question) {
     try {
       Object.assign(question, await post(`v1/reviews/${question.review}/hold`, { who: this.#who }));
@@ -52,7 +52,7 @@ export class Hand {
     }
   }
 
-  /** Makes an earlier question the next, before the `current` card. */
+  /** Puts an earlier task at the front, before the `current` card. Returns false if it is no longer ours. */
   async putBack(question, current) {
     const ours = await this.hold(question);
     if (ours) this.#waiting.unshift(this.#card(question), ...(current ? [current] : []));
@@ -68,13 +68,13 @@ export class Hand {
     this.#held.delete(review);
   }
 
-  /** Waits for the question that is on its way, so that `giveUp` returns that one too. */
+  /** Waits for the task that is being fetched, so that `releaseAll` releases that one too. */
   settled() {
     return Promise.allSettled(this.#waiting);
   }
 
-  /** Works while the page is closing. */
-  giveUp() {
+  /** Releases every held task. It works even while the page is closing. */
+  releaseAll() {
     const releases = [...this.#held.values()].map(({ question }) => {
       this.discard(question);
       const body = JSON.stringify({ who: this.#who });
@@ -92,7 +92,7 @@ export class Hand {
     const card = { question, picture: null };
     this.#held.set(question.review, card);
     if (question.has_picture) {
-      const address = pictureOf(question.meme);
+      const address = pictureUrl(question.meme);
       const inMemory = send(address).then(async (response) => URL.createObjectURL(await response.blob()));
       card.picture = await inMemory.catch(() => address); // the page then tries again, and says if it cannot
     }

@@ -1,8 +1,8 @@
-// How many questions wait for this moderator, and in which languages.
+// Shows how many review tasks wait for this moderator, and in which languages.
 
+import { get } from "./api.js";
 import { byId, count, fill, h, languageName } from "./dom.js";
 import { preferences } from "./preferences.js";
-import { get } from "./service.js";
 
 const NOT_FOR_YOU = {
   with_others: "with other moderators",
@@ -13,7 +13,7 @@ const NOT_FOR_YOU = {
 let latest = null;
 
 /** `isEmpty` says that the queue has just had nothing for this moderator, which a later count must not contradict. */
-export async function showTally(labelled, isEmpty) {
+export async function showQueueCounts(labelled, isEmpty) {
   const { who, language } = preferences;
   const asked = (latest = get("v1/reviews", { who, ...(language && { language }) }).catch(() => null));
   const state = await asked;

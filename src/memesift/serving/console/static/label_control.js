@@ -1,12 +1,12 @@
-// The one control with which labels are given, in Review and in History.
+// The control that gives labels, shared by the Review page and the History dialog.
 
-import { say } from "./dialogs.js";
+import { post } from "./api.js";
+import { showError } from "./dialogs.js";
 import { fill, h, plural } from "./dom.js";
+import { labelStatus, otherReports, ownReports, postName } from "./label_status.js";
 import { preferences } from "./preferences.js";
-import { post } from "./service.js";
-import { otherReports, ownReports, postName, standing } from "./standing.js";
 
-const SEEN_MS = 500; // nobody has looked at a meme in less
+const MIN_VIEW_MS = 500; // an answer that comes sooner is taken for an accidental press
 const RETRY_MS = [0, 1000, 3000];
 const REPLY_MS = 30_000;
 const WARNINGS = {
@@ -15,8 +15,8 @@ const WARNINGS = {
   unseen_reports: "A report or an appeal came while you were looking, and is still in the queue.",
 };
 
-/** Gives sentences about what a stored label did, beyond the usual. */
-export function remarksOn({ warnings, posts_freed }) {
+/** Returns sentences about the freed posts and the warnings in a label's receipt. */
+export function describeReceipt({ warnings, posts_freed }) {
   const freed = typeof posts_freed === "number" ? [`It freed ${plural(posts_freed, "post")}.`] : [];
   return [...freed, ...warnings.map((warning) => WARNINGS[warning] ?? warning)].join(" ");
 }
@@ -61,7 +61,7 @@ export class LabelControl {
     this.facts = [
       preview.id && h("p", { class: "faint" }, "Post ", postName(preview)),
       ownReports(preview),
-      standing(preview, { blind }),
+      labelStatus(preview, { blind }),
       preview.same_moderator && h("p", { class: "notice" }, "It contests your label, so another moderator must decide it."),
       otherReports(preview),
     ];
@@ -85,7 +85,7 @@ export class LabelControl {
     this.#timer = setTimeout(() => {
       this.#timer = null;
       mark(false);
-    }, SEEN_MS);
+    }, MIN_VIEW_MS);
   }
 
   /** Every press starts the pause again, so a burst of presses gives one answer at most. */
@@ -126,7 +126,7 @@ export class LabelControl {
     return `${reach}: ${changes.filter(Boolean).join(", ") || "changes no post"}`;
   }
 
-  /** The choices are read now, as they were when the button was pressed. */
+  /** Reads the choices now, and returns a function that stores the label. */
   #answer(hateful) {
     const { scope, clear_meme } = this.#option(hateful);
     const [file] = this.#picture.files;
@@ -144,17 +144,17 @@ export class LabelControl {
   }
 }
 
-/** Sends a label until the service says whether it is stored. Its key makes that safe. */
+/** Sends a label until the service says whether it is stored. The idempotency key makes retries safe. */
 async function store(fields) {
   const name = `Your label "${fields.hateful ? "hateful" : "not hateful"}"`;
   for (let tries = 0; ; tries++) {
     try {
       const receipt = await post("v1/labels", fields, AbortSignal.timeout(REPLY_MS));
-      if (tries) say();
+      if (tries) showError();
       return receipt;
     } catch (failure) {
-      if (!failure.passing) throw new Error(`${name} was not stored. ${failure.message}`);
-      if (tries) say(`${name} is not confirmed yet. This page keeps sending it, and it is stored only once. ${failure.reason}`);
+      if (!failure.retryable) throw new Error(`${name} was not stored. ${failure.message}`);
+      if (tries) showError(`${name} is not confirmed yet. This page keeps sending it, and it is stored only once. ${failure.reason}`);
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS[tries] ?? RETRY_MS.at(-1)));
     }
   }

@@ -1,21 +1,21 @@
-// Shows what stands for a post or a meme, and what users have said about it.
+// Shows the label in force on a post or a meme, and users' reports and appeals.
 
+import { get } from "./api.js";
 import { badge, h, labelBadge, plural } from "./dom.js";
 import { preferences } from "./preferences.js";
-import { get } from "./service.js";
 
 const DECISIONS = { allow: "allowed", review: "held", block: "blocked" };
 const SOURCES = { appeal: " on appeal", admin: " as an admin", import: " in a file", trusted: " in a trusted file" };
 
-/** Fetches what stands and what each label would change. `subject` has a `review`, a verdict's `id` or a `meme`. */
-export const previewOf = (subject) => get("v1/labels/preview", { ...subject, ...(preferences.who && { who: preferences.who }) });
+/** Fetches the label in force and what each new one would change. `subject` has a `review`, an `id` or a `meme`. */
+export const fetchPreview = (subject) => get("v1/labels/preview", { ...subject, ...(preferences.who && { who: preferences.who }) });
 
 export const subjectOf = (id, meme) => (id ? { id } : { meme });
 export const postName = ({ ref, id }) => h("bdi", { class: "ref" }, ref || id);
 export const credit = (label) => ["by ", h("bdi", {}, label.who), SOURCES[label.source]];
 
 /** With `blind`, the model's decision is left out, because it would sway a spot check. */
-export function standing({ id, decision, in_force, meme_label, quarantined }, { blind = false } = {}) {
+export function labelStatus({ id, decision, in_force, meme_label, quarantined }, { blind = false } = {}) {
   if (quarantined) return h("p", {}, badge("blocked", "block"), " Its picture is in quarantine.");
   if (!in_force) {
     const byModel = !blind && decision && ["Now ", badge(DECISIONS[decision], decision), " by the model. "];
@@ -31,7 +31,7 @@ export function standing({ id, decision, in_force, meme_label, quarantined }, { 
 
 const described = (label) => [labelBadge(label), " ", credit(label)];
 
-/** The post's own appeal and reports. */
+/** Returns elements for the post's own appeal and reports. */
 export function ownReports({ appeal, reports }) {
   const others = reports.filter((report) => report.kind === "report");
   const appeals = reports.filter((report) => report.kind === "appeal");

@@ -1,15 +1,15 @@
 // Calls to the gateway. Paths are relative, so the console works under a proxy's prefix.
 
-/** `passing` says that the same request may succeed later, and that its outcome may not be known. */
-export class Failure extends Error {
-  constructor(reason, code, passing) {
-    super(passing ? `${reason} Try again in a moment.` : reason);
-    Object.assign(this, { reason, code, passing });
+/** `retryable` says that the same request may succeed later, and that its outcome may not be known. */
+export class ApiError extends Error {
+  constructor(reason, code, retryable) {
+    super(retryable ? `${reason} Try again in a moment.` : reason);
+    Object.assign(this, { reason, code, retryable });
   }
 }
 
 function unreachable() {
-  throw new Failure("The service cannot be reached. Check your connection and that it is running.", undefined, true);
+  throw new ApiError("The service cannot be reached. Check your connection and that it is running.", undefined, true);
 }
 
 /** Who is signed in. While no key exists nobody is, and there is no token. */
@@ -22,10 +22,10 @@ export async function send(path, options = {}) {
   const problem = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
   if (response.status === 401 && visitor.role) {
     visitor.role = null;
-    dispatchEvent(new Event("shutout"));
+    dispatchEvent(new Event("signedout"));
   }
-  const passing = response.headers.has("Retry-After") || !problem.code;
-  throw new Failure(response.status === 401 ? "Sign in to go on." : problem.detail, problem.code, passing);
+  const retryable = response.headers.has("Retry-After") || !problem.code;
+  throw new ApiError(response.status === 401 ? "Sign in to go on." : problem.detail, problem.code, retryable);
 }
 
 export async function get(path, query = {}, signal = null) {
@@ -38,4 +38,4 @@ export async function post(path, fields = {}, signal = null) {
   return response.status === 204 ? null : response.json().catch(unreachable);
 }
 
-export const pictureOf = (meme) => `review/api/memes/${meme}/picture`;
+export const pictureUrl = (meme) => `review/api/memes/${meme}/picture`;

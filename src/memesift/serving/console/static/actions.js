@@ -1,12 +1,12 @@
-// What a moderator can do from more than one page.
+// Undo and quarantine, which both the Review page and the History dialog offer.
 
+import { post, send } from "./api.js";
 import { confirm } from "./dialogs.js";
 import { h } from "./dom.js";
+import { checkPictures } from "./pictures.js";
 import { preferences } from "./preferences.js";
-import { post, send } from "./service.js";
-import { checkPictures } from "./veil.js";
 
-/** A label that has been erased meanwhile counts as undone. */
+/** Undoes a label. One that has been erased meanwhile counts as undone. */
 export async function undoLabel({ label_id }) {
   try {
     await send(`v1/labels/${label_id}?${new URLSearchParams({ who: preferences.who })}`, { method: "DELETE" });
@@ -15,7 +15,7 @@ export async function undoLabel({ label_id }) {
   }
 }
 
-/** `subject` has a verdict's `id`, a `review` or a `meme`. Gives the quarantine, or null if the person did not go on. */
+/** Returns the quarantine, or null if the person cancelled. `subject` has a verdict's `id`, a `review` or a `meme`. */
 export async function askToQuarantine(subject) {
   const reason = h("input", { maxlength: 2000, autocomplete: "off" });
   const meaning =

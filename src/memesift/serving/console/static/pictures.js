@@ -1,13 +1,13 @@
-// A picture that stays blurred and grey until it is asked for.
+// Shows pictures blurred and grey until the moderator asks to see them.
 
+import { pictureUrl, post, visitor } from "./api.js";
 import { fill, h } from "./dom.js";
-import { pictureOf, post, visitor } from "./service.js";
 
 const CHECK_MS = 2000;
 let checking = false;
 
-/** A stored picture names its `meme`, and is taken off the page if that is quarantined or erased. */
-export function veiled(source, { meme, key, missing = "The picture was not kept." } = {}) {
+/** Returns the element for a picture. If `meme` is given, it is removed once that meme is quarantined or erased. */
+export function blurredPicture(source, { meme, key, missing = "The picture was not kept." } = {}) {
   // A tall strip cannot be read when it is made to fit.
   const onload = () => veil.classList.toggle("long", image.naturalHeight > 2 * image.naturalWidth);
   const image = h("img", { src: source, alt: "", onload, onerror: () => veil.replaceWith(placeholder(missing)) });
@@ -19,7 +19,7 @@ export function veiled(source, { meme, key, missing = "The picture was not kept.
 }
 
 export const thumbnail = ({ meme, has_picture }) =>
-  h("div", { class: "thumbnail" }, has_picture ? veiled(pictureOf(meme), { meme, missing: "Not kept" }) : placeholder("Text only"));
+  h("div", { class: "thumbnail" }, has_picture ? blurredPicture(pictureUrl(meme), { meme, missing: "Not kept" }) : placeholder("Text only"));
 
 const placeholder = (text) => h("p", { class: "placeholder" }, text);
 
@@ -34,12 +34,12 @@ export async function checkPictures() {
   dispatchEvent(new CustomEvent("withdrawn", { detail: memes }));
 }
 
-async function checkIfSeen() {
+async function checkIfVisible() {
   if (checking || document.hidden || !visitor.role) return;
   checking = true;
   await checkPictures();
   checking = false;
 }
 
-setInterval(checkIfSeen, CHECK_MS);
-document.addEventListener("visibilitychange", checkIfSeen);
+setInterval(checkIfVisible, CHECK_MS);
+document.addEventListener("visibilitychange", checkIfVisible);

@@ -1,8 +1,8 @@
-// What moving the review threshold would do.
+// A slider that shows what another review threshold would do to precision, recall and the review load.
 
 import { count, fill, h, percent } from "./dom.js";
 
-export function dial({ cuts, thresholds, base_rate, memes_per_day, budgeted, sampled }) {
+export function thresholdSlider({ cuts, thresholds, base_rate, memes_per_day, budgeted, sampled }) {
   const inForce = cuts.findIndex((cut) => cut.threshold === thresholds.review);
   const slider = h("input", { type: "range", max: cuts.length - 1, value: inForce, oninput: update });
   const traffic = h("input", { type: "number", min: 0, value: memes_per_day, oninput: update });
