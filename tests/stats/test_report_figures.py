@@ -9,7 +9,7 @@ from memesift.matching.overlap import find_overlap, mixed
 from memesift.schema.meme import Meme
 from memesift.stats.comparison import difference
 from memesift.stats.metrics import calibration_error, reliability
-from memesift.stats.rates import Rate, curves, cut_at
+from memesift.stats.rates import Rate, cut_at
 from memesift.stats.slices import MOST, slice_cells
 
 scored = st.lists(st.tuples(st.integers(0, 20), st.booleans()), max_size=30).map(
@@ -20,11 +20,10 @@ scored = st.lists(st.tuples(st.integers(0, 20), st.booleans()), max_size=30).map
 
 
 @given(scored)
-def test_curves_and_cuts_agree_with_scikit_learn(scored):
+def test_cuts_agree_with_scikit_learn(scored):
     scores, hateful = scored
     false_positives, recall, thresholds = (each[1:] for each in roc_curve(hateful, scores, drop_intermediate=False))
     expected = [precision_recall_curve(hateful, scores)[0][-2::-1], recall, false_positives]
-    assert np.allclose(curves(scores, hateful), expected)
     cuts = [cut_at(threshold, scores, hateful) for threshold in thresholds]
     assert np.allclose(
         [[c.precision.share, c.recall.share, c.false_positives.share] for c in cuts], np.transpose(expected)

@@ -3,10 +3,10 @@
 import threading
 import unicodedata
 from collections import defaultdict
-from functools import cache
 from typing import NamedTuple
 
 import regex
+from cachetools import cached
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 _MOST_CHARACTERS = 1000
@@ -49,8 +49,6 @@ _STRETCHED = regex.compile(r"(.)\1{2,}")
 _REPEATED_VOWEL = regex.compile(r"([aeiou])\1+")
 _MARK = regex.compile(r"\p{M}")
 _LEET = str.maketrans("013457", "oieast")
-
-_loading = threading.Lock()
 
 
 class Language(NamedTuple):
@@ -107,11 +105,6 @@ def _classify(text: str) -> tuple[str, float]:
     return code, sum(weights[each] for each in group) / sum(weights.values())
 
 
+@cached({}, condition=threading.Condition())  # threads wait for one load
 def _model() -> LanguageIdentifier:
-    with _loading:
-        return _load_model()
-
-
-@cache
-def _load_model() -> LanguageIdentifier:
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

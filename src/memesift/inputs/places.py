@@ -3,11 +3,11 @@
 import posixpath
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO
+from typing import IO, Any
 
 from memesift.inputs import remote
 from memesift.schema.errors import BadInputError, MemesiftError
@@ -54,17 +54,13 @@ class RemotePath:
         return self
 
     def is_dir(self) -> bool:
-        files, path = remote.filesystem(str(self))
-        try:
-            with remote.explained(str(self), RemoteError):
-                return bool(files.info(path)["type"] == "directory")  # `isdir` would list all that is in it
-        except FileNotFoundError:
-            return False
+        with suppress(FileNotFoundError), self._connect() as (files, path):
+            return bool(files.info(path)["type"] == "directory")  # `isdir` would list all that is in it
+        return False
 
     def names_under(self) -> list[str]:
         """Returns the keys of the objects under this prefix, relative to it."""
-        files, path = remote.filesystem(str(self))
-        with remote.explained(str(self), RemoteError):
+        with self._connect() as (files, path):
             return [name.removeprefix(f"{path}/") for name in files.find(path) if not name.endswith("/")]
 
     def check_bucket(self) -> None:
@@ -75,8 +71,7 @@ class RemotePath:
         """In one request. None if there is no such object."""
         if not 0 < len(self.key.encode()) <= _LONGEST_KEY:
             return None
-        files, path = remote.filesystem(str(self))
-        with remote.explained(str(self), RemoteError):
+        with self._connect() as (files, path):
             try:
                 return bytes(files.cat_file(path, start=0, end=size))
             except OSError as error:
@@ -91,10 +86,9 @@ class RemotePath:
 
     @contextmanager
     def downloaded(self) -> Iterator[Path]:
-        files, path = remote.filesystem(str(self))
         with TemporaryDirectory(prefix="memesift-") as folder:
             try:
-                with remote.explained(str(self), RemoteError):
+                with self._connect() as (files, path):
                     files.get_file(path, f"{folder}/copy")
             except FileNotFoundError:
                 self.check_bucket()
@@ -104,11 +98,16 @@ class RemotePath:
     @contextmanager
     def uploaded(self) -> Iterator[Path]:
         """Yields a place to write, which becomes this object only if the block finishes."""
-        files, path = remote.filesystem(str(self))
         with TemporaryDirectory(prefix="memesift-") as folder:
             yield Path(folder, "copy")
-            with remote.explained(str(self), RemoteError):
+            with self._connect() as (files, path):
                 files.put_file(f"{folder}/copy", path, chunksize=2**24, max_concurrency=4)
+
+    @contextmanager
+    def _connect(self) -> Iterator[tuple[Any, str]]:
+        found = remote.filesystem(str(self))
+        with remote.translate_errors(str(self), RemoteError):
+            yield found
 
 
 Place = Path | RemotePath

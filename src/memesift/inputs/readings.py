@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from functools import cache
 
 from cachetools import TTLCache
 from PIL import Image, ImageDraw, ImageFont
@@ -27,7 +26,7 @@ class MemeReader:
 
     def __init__(self, mode: ReadText, gpu: bool = False, stored: StoredReadings | None = None) -> None:
         self.mode = mode
-        self._gpu = gpu
+        self._reader = Reader(gpu)
         self._stored = stored
         self._lock = threading.Lock()
         self._recent: TTLCache[str, PictureText] = TTLCache(
@@ -41,7 +40,7 @@ class MemeReader:
     @property
     def terms(self) -> str:
         """Equal for two readers that read the same pictures in the same way."""
-        return self.mode if self.mode == "never" else f"{self.mode} {self._reader().identity}"
+        return self.mode if self.mode == "never" else f"{self.mode} {self._reader.identity}"
 
     def will_read(self, meme: Meme) -> bool:
         wanted = self.mode == "always" or (self.mode == "missing" and not meme.sent_text)
@@ -58,8 +57,8 @@ class MemeReader:
             reading = self._recent.get(picture.digest)
         if reading:
             return reading
-        reader = self._reader()
-        reading = (self._stored and self._stored(picture.digest, reader.identity)) or _read_views(reader, picture)
+        stored = self._stored and self._stored(picture.digest, self._reader.identity)
+        reading = stored or _read_views(self._reader, picture)
         if remember:
             with self._lock:
                 self._recent[picture.digest] = reading
@@ -70,20 +69,10 @@ class MemeReader:
         if self.mode != "never":
             image = Image.new("RGB", (320, 96), "white")
             ImageDraw.Draw(image).text((16, 20), "Warming up", "black", ImageFont.load_default(48))
-            self._reader().read(image)
-
-    def _reader(self) -> Reader:
-        with self._lock:
-            return _shared_reader(self._gpu)
+            self._reader.read(image)
 
 
 NO_READER = MemeReader("never")
-
-
-@cache
-def _shared_reader(gpu: bool) -> Reader:
-    """A process holds one copy of the networks, however many versions it has loaded."""
-    return Reader(gpu)
 
 
 def _read_views(reader: Reader, picture: Picture) -> PictureText:

@@ -33,7 +33,7 @@ def filesystem(url: str) -> tuple["AbstractFileSystem", str]:
 
 
 @contextmanager
-def explained(url: str, kind: type[MemesiftError]) -> Iterator[None]:
+def translate_errors(url: str, kind: type[MemesiftError]) -> Iterator[None]:
     """Any failure but a missing file becomes a `kind`. `url` is what the message calls the place."""
     from aiohttp import ClientError
     from botocore.exceptions import BotoCoreError, ConnectionError, HTTPClientError, NoCredentialsError

@@ -2,9 +2,10 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,20 +47,23 @@ def write(home: Home, entries: Iterable[Entry], path: Path) -> Exported:
 
     Takes back any picture that was put in quarantine since an earlier export.
     """
-    folder, rows, lacking = path.with_name(f"{path.stem}-pictures"), 0, 0
+    folder, counts = path.with_name(f"{path.stem}-pictures"), Counter[str]()
+
+    def as_row(meme: Meme, fields: Fields) -> Fields:
+        row = fields | dict(words_of(meme)) | _picture(home, meme, folder)
+        counts.update(rows=1, without_picture=int("picture_needed" in row))
+        return row
+
     make_private(folder)
     with scratch_folder(path.parent, home.settings.home) as scratch:
         (written := scratch / path.name).touch(0o600)
-        with (_table if path.suffix.lower() == ".csv" else _lines)(written) as add:
-            for meme, fields in entries:
-                row = fields | dict(words_of(meme)) | _picture(home, meme, folder)
-                rows, lacking = rows + 1, lacking + ("picture_needed" in row)
-                add(row)
+        write_rows = _write_csv if path.suffix.lower() == ".csv" else _write_json_lines
+        write_rows(starmap(as_row, entries), written)
         written.replace(path)
     for earlier in folder.glob("*"):
         if home.quarantines.has_file(earlier.name):
             earlier.unlink()
-    return Exported(rows, lacking)
+    return Exported(counts["rows"], counts["without_picture"])
 
 
 def _picture(home: Home, meme: Meme, folder: Path) -> Fields:
@@ -75,27 +79,16 @@ def _picture(home: Home, meme: Meme, folder: Path) -> Fields:
     return named
 
 
-@contextmanager
-def _lines(path: Path) -> Iterator[Callable[[Fields], object]]:
-    with path.open("w", encoding="utf-8") as file:
-        yield lambda row: file.write(json.dumps(row) + "\n")
-
-
-@contextmanager
-def _table(path: Path) -> Iterator[Callable[[Fields], object]]:
-    # Excel takes a file for UTF-8 only by its byte-order mark. Quotes keep a text whole where `;` also parts cells.
+def _write_csv(rows: Iterator[Fields], path: Path) -> None:
+    first = list(islice(rows, 1))
+    names = dict.fromkeys([*(first[0] if first else ["id", "text", "img"]), "picture_needed", *MARK])
+    # Excel takes a file for UTF-8 only by its byte-order mark. Quotes keep a text whole where `;` also separates cells.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        table: csv.DictWriter[str] = csv.DictWriter(file, [], quoting=csv.QUOTE_NONNUMERIC)
+        table = csv.DictWriter(file, list(names), quoting=csv.QUOTE_NONNUMERIC)
+        table.writeheader()
+        table.writerows(map(as_exact_row, chain(first, rows)))
 
-        def start(names: Iterable[str]) -> None:
-            table.fieldnames = list(dict.fromkeys([*names, "picture_needed", *MARK]))
-            table.writeheader()
 
-        def add(row: Fields) -> None:
-            if not table.fieldnames:
-                start(row)
-            table.writerow(as_exact_row(row))
-
-        yield add
-        if not table.fieldnames:
-            start(["id", "text", "img"])
+def _write_json_lines(rows: Iterator[Fields], path: Path) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row) + "\n" for row in rows)

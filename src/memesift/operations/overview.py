@@ -5,19 +5,20 @@ from datetime import UTC, datetime, timedelta
 from memesift.home import Home
 from memesift.operations.retrain_runs import latest_turns
 from memesift.operations.version_states import version_states
-from memesift.operations.versions import fallback
+from memesift.operations.versions import rollback_target
 from memesift.registry.starter import starter_advice
 from memesift.schema.card import ModelCard
 from memesift.schema.overview import Cut, Dial, Overview, VersionSummary
 from memesift.schema.version import State, Version
 from memesift.stats.thresholds import CUTS, outlook, policy_in_force, thresholds_in_force
+from memesift.store.verdicts import Verdicts
 
 _RUNS = 10
 _REAL_TRAFFIC, _SUPPOSED_TRAFFIC = 100, 10_000  # memes a day
 
 
 def overview(home: Home) -> Overview:
-    versions, earlier = home.versions.all(), fallback(home)
+    versions, earlier = home.versions.all(), rollback_target(home.versions)
     states = version_states(home, versions)
     return Overview(
         versions=[_summary(version, states.by_version[version.version]) for version in versions],
@@ -44,7 +45,7 @@ def _dial(home: Home, card: ModelCard) -> Dial:
     for threshold in sorted({thresholds.review, *(cut for cut in CUTS.tolist() if 0.001 < cut <= min(highest, 0.999))}):
         precision, recall, share = outlook(counts, threshold, base_rate, card.traffic_shares)
         cuts.append(Cut(threshold=threshold, precision=precision, recall=recall, reviewed=share - blocked))
-    traffic = settings.memes_per_day or _daily_traffic(home)
+    traffic = settings.memes_per_day or _daily_traffic(home.verdicts)
     budgeted = settings.reviews_per_day is not None
     return Dial(
         cuts=cuts,
@@ -56,6 +57,6 @@ def _dial(home: Home, card: ModelCard) -> Dial:
     )
 
 
-def _daily_traffic(home: Home) -> int:
-    seen = home.verdicts.count(datetime.now(UTC) - timedelta(days=1))
+def _daily_traffic(verdicts: Verdicts) -> int:
+    seen = verdicts.count(datetime.now(UTC) - timedelta(days=1))
     return seen if seen >= _REAL_TRAFFIC else _SUPPOSED_TRAFFIC

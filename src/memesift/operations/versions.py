@@ -5,12 +5,13 @@ from memesift.registry.model_store import LOCK, check_can_serve, delete_archive,
 from memesift.schema.card import is_starter
 from memesift.schema.errors import HomeError
 from memesift.schema.version import Version, VersionChangedError
+from memesift.store.versions import Versions
 
 
 def promote(home: Home, version: str, *, live: str | None = None) -> Version:
     """With `live`, it refuses unless that version is still the live one."""
     with home.lock(LOCK):
-        _check_still_live(home, live)
+        _check_still_live(home.versions, live)
         chosen = home.versions.get(version)
         check_can_serve(chosen.card.recipe)
         verified_archive(home, chosen)
@@ -25,9 +26,9 @@ def rollback(home: Home, *, to: str | None = None, live: str | None = None) -> V
     With `to` or `live`, it refuses unless it would lead to that version, or that version is still the live one.
     """
     with home.lock(LOCK):
-        _check_still_live(home, live)
+        _check_still_live(home.versions, live)
         current = home.versions.get().version
-        if (earlier := fallback(home)) is None:
+        if (earlier := rollback_target(home.versions)) is None:
             raise HomeError(f"No version that still has its archive was live before version {current}.")
         if to not in (None, earlier.version):
             raise VersionChangedError(
@@ -39,8 +40,8 @@ def rollback(home: Home, *, to: str | None = None, live: str | None = None) -> V
         return home.versions.get()
 
 
-def _check_still_live(home: Home, expected: str | None) -> None:
-    if expected is not None and (live := home.versions.live()) and live != expected:
+def _check_still_live(versions: Versions, expected: str | None) -> None:
+    if expected is not None and (live := versions.live()) and live != expected:
         raise VersionChangedError(f"Version {live} is live now. That is not what you were shown, so nothing was done.")
 
 
@@ -48,7 +49,7 @@ def prune(home: Home, keep: int) -> list[str]:
     """Deletes archives, but for the newest `keep`, the live one, the one that a rollback needs and the starters."""
     with home.lock(LOCK):
         present = [each for each in home.versions.all() if not each.pruned and not is_starter(each.version)]
-        earlier = fallback(home)
+        earlier = rollback_target(home.versions)
         doomed = [each.version for each in present[: max(len(present) - keep, 0)] if not each.live and each != earlier]
         for version in doomed:
             home.versions.mark_pruned(version)
@@ -56,7 +57,7 @@ def prune(home: Home, keep: int) -> list[str]:
         return doomed
 
 
-def fallback(home: Home) -> Version | None:
+def rollback_target(versions: Versions) -> Version | None:
     """The version that a rollback would make live."""
-    present = {each.version: each for each in home.versions.all() if not each.pruned and not each.live}
-    return next((present[version] for version in reversed(home.versions.lineage()) if version in present), None)
+    present = {each.version: each for each in versions.all() if not each.pruned and not each.live}
+    return next((present[version] for version in reversed(versions.lineage()) if version in present), None)

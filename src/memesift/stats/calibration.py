@@ -2,10 +2,11 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq, minimize
+from scipy.optimize import brentq
 from scipy.special import expit
 
 from memesift.schema.card import Calibration
+from memesift.stats.logistic import weigh_evidence
 
 _SLOPES = (0.01, 100.0)  # positive, so that calibration never reorders memes
 
@@ -15,14 +16,8 @@ def fit_calibration(logits: NDArray[np.float64], hateful: NDArray[np.bool_]) -> 
     # Platt's softened targets keep the fit finite when the classes do not overlap.
     positives, negatives = hateful.sum(), (~hateful).sum()
     targets = np.where(hateful, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-
-    def loss_and_gradient(parameters: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        scaled = parameters[0] * logits + parameters[1]
-        residuals = expit(scaled) - targets
-        return np.sum(np.logaddexp(0, scaled) - targets * scaled), np.array([residuals @ logits, residuals.sum()])
-
-    bounds = [_SLOPES, (None, None)]
-    slope, intercept = minimize(loss_and_gradient, [1.0, 0.0], jac=True, bounds=bounds, options={"ftol": 0}).x
+    weights, no_prior = np.ones(len(logits)), np.zeros(2)
+    slope, intercept = weigh_evidence(logits[:, None], targets, weights, np.array([1.0, 0.0]), no_prior, _SLOPES)
     return Calibration(slope=slope, intercept=intercept)
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.preprocessing import normalize
 
 Vectors = NDArray[np.float32]
 
@@ -22,11 +23,7 @@ class Familiarity(NamedTuple):
 def familiarity(vectors: Vectors, training: Vectors, groups: NDArray[np.int64]) -> Familiarity:
     """`groups` joins the training memes that are copies, which would make each other look usual."""
     centre = training.mean(axis=0)
-    directions, known = (_unit(each - centre) for each in (vectors, training))
+    directions, known = (normalize(each - centre) for each in (vectors, training))
     among_known = np.where(groups[:, None] == groups, -1, known @ known.T).max(axis=1)
     nearest = (directions @ known.T).max(axis=1)
     return Familiarity(directions, nearest, nearest < np.quantile(among_known, _ODDEST))
-
-
-def _unit(vectors: Vectors) -> Vectors:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6))

@@ -1,4 +1,4 @@
-"""Logistic regression on a few columns of evidence, none of which may count against what it says."""
+"""Logistic regression with bounded coefficients and a prior for each, which scikit-learn's does not offer."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,19 +9,21 @@ Floats = NDArray[np.float64]
 
 
 def weigh_evidence(
-    evidence: Floats, hateful: NDArray[np.bool_], shares: Floats, expected: Floats, firmness: Floats
+    features: Floats,
+    targets: NDArray[np.bool_] | Floats,
+    sample_weights: Floats,
+    prior_mean: Floats,
+    prior_precision: Floats,
+    limits: tuple[float, float | None] = (0, None),
 ) -> Floats:
-    """A weight of zero or more for each column of `evidence`, then a bias.
-
-    A row counts for its share. Each result has a Gaussian prior, of mean `expected` and precision `firmness`.
-    """
-    columns = np.column_stack([evidence, np.ones(len(evidence))])
+    """Returns a coefficient within `limits` for each column of `features`, then the intercept. Priors are Gaussian."""
+    columns = np.column_stack([features, np.ones(len(features))])
 
     def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
-        logits, pull = columns @ weights, firmness * (weights - expected)
-        loss = shares @ (np.logaddexp(0, logits) - hateful * logits) + pull @ (weights - expected) / 2
-        return loss, (shares * (expit(logits) - hateful)) @ columns + pull
+        logits, pull = columns @ weights, prior_precision * (weights - prior_mean)
+        loss = sample_weights @ (np.logaddexp(0, logits) - targets * logits) + pull @ (weights - prior_mean) / 2
+        return loss, (sample_weights * (expit(logits) - targets)) @ columns + pull
 
-    bounds = [(0, None)] * evidence.shape[1] + [(None, None)]
-    # By default it also stops at any step that gains little, as one along a bound can do far from the minimum.
-    return np.asarray(minimize(loss_and_gradient, expected, jac=True, bounds=bounds, options={"ftol": 0}).x)
+    bounds = [limits] * features.shape[1] + [(None, None)]
+    # The default `ftol` stops at any step that gains little, which happens along a bound far from the minimum.
+    return np.asarray(minimize(loss_and_gradient, prior_mean, jac=True, bounds=bounds, options={"ftol": 0}).x)

@@ -48,18 +48,3 @@ class Cut(NamedTuple):
 def cut_at(threshold: float, scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> Cut:
     flagged = scores >= threshold
     return Cut(threshold, *map(Rate.among, (flagged, hateful[flagged], flagged[hateful], flagged[~hateful])))
-
-
-class Curves(NamedTuple):
-    """A point for each distinct score, the highest first."""
-
-    precision: NDArray[np.float64]
-    recall: NDArray[np.float64]
-    false_positives: NDArray[np.float64]
-
-
-def curves(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> Curves:
-    """Both classes must be there."""
-    _, rank = np.unique(-scores, return_inverse=True)
-    caught, wrong = (np.bincount(rank, weights=each).cumsum() for each in (hateful, ~hateful))
-    return Curves(caught / (caught + wrong), caught / caught[-1], wrong / wrong[-1])

@@ -1,11 +1,13 @@
-"""Bytes under names, in a folder. `bucket` has the same on S3."""
+"""Named byte strings in a local folder, through fsspec. `bucket` adapts the same class to S3."""
 
 import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+from fsspec.implementations.local import LocalFileSystem
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -13,18 +15,18 @@ R = TypeVar("R")
 
 @contextmanager
 def written_aside(path: Path) -> Iterator[Path]:
-    """Yields a place to write, which becomes `path` only if the block finishes. No reader sees half a file."""
+    """Yields a temporary path, and renames it to `path` if the block succeeds. No reader sees half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
-        yield aside
-        aside.replace(path)
+        yield temporary
+        temporary.replace(path)
     finally:
-        aside.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def make_private(path: Path) -> None:
-    """Takes away the access of all but its owner. One that is missing, read-only or another user's is left as it is."""
+    """Removes the permissions of the group and of others. It skips a link, and a path that it cannot change."""
     with suppress(OSError):
         if not path.is_symlink() and (mode := path.stat().st_mode) & 0o077:
             path.chmod(mode & ~0o077)
@@ -32,100 +34,90 @@ def make_private(path: Path) -> None:
 
 class Stored(NamedTuple):
     name: str
-    size: int
-    changed: float
+    size: int  # bytes
+    changed: float  # the modification time, as a Unix timestamp
 
 
-class Blobs(Protocol):
-    """A name is a relative path, with slashes. Others may be adding and deleting meanwhile."""
+class Blobs:
+    """The blobs in a folder. A name is a relative path. Other processes may add and delete blobs at any time."""
 
-    is_remote: bool
-
-    def where(self, name: str) -> str:
-        """For people to read."""
-
-    def read(self, name: str) -> bytes:
-        """Or raises FileNotFoundError."""
-
-    def write(self, name: str, content: bytes) -> None:
-        """All or nothing."""
-
-    def renew(self, name: str) -> bool:
-        """Dates it now, or is False if that takes writing it."""
-
-    def find(self, name: str) -> Stored | None: ...
-
-    def delete(self, name: str) -> None: ...
-
-    def move(self, name: str, to: str) -> None: ...
-
-    def under(self, folder: str) -> Iterator[Stored]:
-        """At any depth."""
-
-    def starting(self, folder: str, start: str) -> list[Stored]:
-        """With what a killed writer may have left of them."""
-
-    def folders(self, folder: str) -> list[str]: ...
-
-    def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """Maps work on blobs, side by side where that is quicker."""
-
-
-class Folder:
     is_remote = False
 
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self._files, self._root = LocalFileSystem(auto_mkdir=True), str(root.absolute())
 
     def where(self, name: str) -> str:
-        return str(self._root / name)
+        """Returns the blob's path or URL, for messages."""
+        return self._path(name)
 
     def read(self, name: str) -> bytes:
-        return (self._root / name).read_bytes()
+        """Raises FileNotFoundError if there is no such blob."""
+        with self._translate_errors():
+            return bytes(self._files.cat_file(self._path(name)))
 
     def write(self, name: str, content: bytes) -> None:
-        with written_aside(self._root / name) as aside:
-            aside.touch(0o600)
-            aside.write_bytes(content)
+        """Writes the blob atomically, so that only its owner can read it. fsspec's local writes do neither."""
+        with written_aside(Path(self._root, name)) as temporary:
+            temporary.touch(0o600)
+            temporary.write_bytes(content)
 
-    def renew(self, name: str) -> bool:
+    def touch(self, name: str) -> bool:
+        """Updates the blob's modification time. Returns False if the blob must be written again."""
         with suppress(FileNotFoundError):
-            os.utime(self._root / name)
+            os.utime(self._path(name))
             return True
         return False
 
     def find(self, name: str) -> Stored | None:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            found = os.lstat(f"{self._root}/{name}")
-            return Stored(name, found.st_size, found.st_mtime)
+        with suppress(FileNotFoundError, NotADirectoryError), self._translate_errors():
+            return self._stored(self._files.info(self._path(name)))
         return None
 
     def delete(self, name: str) -> None:
-        (self._root / name).unlink(missing_ok=True)
+        with suppress(FileNotFoundError), self._translate_errors():
+            self._files.rm_file(self._path(name))
 
     def move(self, name: str, to: str) -> None:
-        (self._root / to).parent.mkdir(parents=True, exist_ok=True)
-        (self._root / name).replace(self._root / to)
+        self._files.mv(self._path(name), self._path(to))
 
     def under(self, folder: str) -> Iterator[Stored]:
-        for entry in self._entries(folder):
-            name = f"{folder}/{entry.name}".lstrip("/")
-            if entry.is_dir(follow_symlinks=False):
-                yield from self.under(name)
-            elif found := self.find(name):
-                yield found
+        """Yields the blobs at any depth under `folder`. Unlike fsspec's `find`, it holds one listing at a time."""
+        for info in self._list(folder):
+            if info["type"] == "directory":
+                yield from self.under(self._name(info))
+            else:
+                yield self._stored(info)
 
-    def starting(self, folder: str, start: str) -> list[Stored]:
-        names = (entry.name for entry in self._entries(folder) if entry.name.lstrip(".").startswith(start))
-        return [found for name in names if (found := self.find(f"{folder}/{name}"))]
+    def with_prefix(self, folder: str, prefix: str) -> list[Stored]:
+        """Returns the blobs in `folder` whose names start with `prefix`, and any unfinished writes of them."""
+        # fsspec's `glob` reads the status of every file in the folder, which takes ten times as long.
+        paths = Path(self._root, folder).glob(f"*{prefix}*")
+        names = (f"{folder}/{path.name}" for path in paths if path.name.lstrip(".").startswith(prefix))
+        return list(filter(None, map(self.find, names)))
 
     def folders(self, folder: str) -> list[str]:
-        return [f"{folder}/{entry.name}" for entry in self._entries(folder) if entry.is_dir()]
+        return [self._name(info) for info in self._list(folder) if info["type"] != "file"]  # links count too
 
     def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Calls `work` on every item, in parallel if the blobs are remote."""
         return list(map(work, items))
 
-    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
-        with suppress(FileNotFoundError, NotADirectoryError, PermissionError), os.scandir(self._root / folder) as found:
-            return list(found)
+    def _list(self, folder: str) -> list[dict[str, Any]]:
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError), self._translate_errors():
+            return list(self._files.ls(self._path(folder), detail=True))
         return []
+
+    def _path(self, name: str) -> str:
+        return f"{self._root}/{name}".rstrip("/")
+
+    def _name(self, info: dict[str, Any]) -> str:
+        return str(info["name"]).removeprefix(f"{self._root}/")
+
+    def _stored(self, info: dict[str, Any]) -> Stored:
+        return Stored(self._name(info), info["size"], info["mtime"])
+
+    def _translate_errors(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+
+Folder = Blobs

@@ -33,7 +33,7 @@ class _Files:
         return [each for each in found if each.changed < before.timestamp() and digest_of(each) not in claimed]
 
     def _delete_all(self, folder: str, digest: str) -> int:
-        doomed = self.blobs.starting(f"{folder}/{digest[:2]}", digest)
+        doomed = self.blobs.with_prefix(f"{folder}/{digest[:2]}", digest)
         for each in doomed:
             self.blobs.delete(each.name)
         return sum(each.size for each in doomed)
@@ -50,7 +50,7 @@ class PictureFiles(_Files):
             raise HomeError(f"{gone} If it was just put in quarantine, try again. If not, restore it.") from None
 
     def put(self, digest: str, image: bytes) -> None:
-        if not self.blobs.renew(self.name(digest)):
+        if not self.blobs.touch(self.name(digest)):
             self.blobs.write(self.name(digest), image)
 
     def has(self, digest: str) -> bool:

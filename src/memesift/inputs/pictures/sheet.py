@@ -33,15 +33,10 @@ def _folded(image: Image.Image) -> Image.Image:
 
 def _grid(cells: Sequence[Image.Image], columns: int) -> Image.Image:
     rows = math.ceil(len(cells) / columns)
-    room = [(side + _GAP) // count - _GAP for side, count in zip(_LARGEST, (columns, rows), strict=True)]
-    cells = [_within(cell, room) for cell in cells]
+    for cell in cells:
+        cell.thumbnail(((_LARGEST[0] + _GAP) // columns - _GAP, (_LARGEST[1] + _GAP) // rows - _GAP), reducing_gap=None)
     width, height = (max(cell.size[axis] for cell in cells) + _GAP for axis in (0, 1))
     grid = Image.new("RGB", (columns * width - _GAP, rows * height - _GAP), _GAP_COLOUR)
     for number, cell in enumerate(cells):
         grid.paste(cell, (number % columns * width, number // columns * height))
     return grid
-
-
-def _within(image: Image.Image, room: Sequence[int]) -> Image.Image:
-    scale = min(1, room[0] / image.width, room[1] / image.height)
-    return image.resize((max(round(image.width * scale), 1), max(round(image.height * scale), 1)))

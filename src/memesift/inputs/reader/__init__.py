@@ -3,9 +3,11 @@
 import math
 import os
 import threading
+from functools import cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, NamedTuple
 
+from cachetools import cached
 from PIL import Image
 
 from memesift.inputs.reader.layout import join_lines
@@ -33,13 +35,14 @@ class Reader:
     """Loads its models at the first read. Several threads may read at once, and each read uses one CPU thread."""
 
     def __init__(self, gpu: bool = False) -> None:
-        self.identity = f"rapidocr-{version('rapidocr')}-r{_REVISION}"
         self._gpu = gpu
-        self._models: tuple[Detector, Recogniser] | None = None
-        self._loading = threading.Lock()
+
+    @cached_property
+    def identity(self) -> str:
+        return f"rapidocr-{version('rapidocr')}-r{_REVISION}"
 
     def read(self, image: Image.Image) -> Reading:
-        detector, recogniser = self._load()
+        detector, recogniser = _networks(self._gpu)
         if image.mode != "RGB":
             image = image.convert("RGB")
         if image.width * image.height > _MOST_PIXELS:
@@ -54,12 +57,12 @@ class Reader:
         # Any line past the limit makes the picture unreadable, or else filler in larger letters could hide it.
         return Reading(text, length > _MOST_LENGTH or is_unreadable(lines, text, image.width * image.height))
 
-    def _load(self) -> "tuple[Detector, Recogniser]":
-        with self._loading:
-            if self._models is None:
-                # These import ONNX Runtime and OpenCV, which a process that never reads should not pay for.
-                from memesift.inputs.reader.detector import Detector
-                from memesift.inputs.reader.recogniser import Recogniser
 
-                self._models = Detector(self._gpu), Recogniser(self._gpu)
-            return self._models
+@cached({}, condition=threading.Condition())  # threads wait for one load
+def _networks(gpu: bool) -> "tuple[Detector, Recogniser]":
+    """Loads the networks once in a process, however many versions it has loaded."""
+    # These import ONNX Runtime and OpenCV, which a process that never reads should not pay for.
+    from memesift.inputs.reader.detector import Detector
+    from memesift.inputs.reader.recogniser import Recogniser
+
+    return Detector(gpu), Recogniser(gpu)

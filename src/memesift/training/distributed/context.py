@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from io import BytesIO
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -47,6 +48,15 @@ class DistributedContext:
         if length:
             dist.broadcast(torch.frombuffer(heard, dtype=torch.uint8), speaker, group=self.group)
         return bytes(heard)
+
+    def broadcast_state(self, part: Any) -> None:
+        """Gives a network, optimizer or scheduler in every process the `state_dict` that it has in the first."""
+        if not self.leads:
+            part.load_state_dict(torch.load(BytesIO(self.broadcast()), map_location="cpu", weights_only=True))
+        elif self.size > 1:
+            torch.save(part.state_dict(), state := BytesIO())
+            self.broadcast(state.getvalue())
+        self.wait()
 
 
 ALONE = DistributedContext()

@@ -17,7 +17,7 @@ from memesift.training.train import untrained_model
 def follow(team: DistributedContext, settings: Settings) -> None:
     while order := next_order(team):
         with closing(Home(settings)) as home:  # only now, when the leader has made or migrated it
-            examples = order.examples(home)
+            examples = order.examples(home.pictures)
             _check_shared(home, examples)
             take_part(_model(home, order), examples, team)
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from memesift.home import Home
 from memesift.inputs.pictures import known_picture
 from memesift.models.kinds import Model
 from memesift.schema.card import Precision
 from memesift.schema.meme import Example, LabelSource, Meme, PictureText, Split
 from memesift.schema.recipes import Recipe
+from memesift.store.files import PictureFiles
 from memesift.training.distributed.context import DistributedContext
 
 
@@ -22,15 +22,11 @@ class _Picture(NamedTuple):
     stem: str | None
 
 
-class _Words(NamedTuple):
+class _Example(NamedTuple):
+    picture: _Picture | None
     text: str
     caption: str
     lines_read: tuple[str, ...] | None
-
-
-class _Example(NamedTuple):
-    picture: _Picture | None
-    words: _Words
     hateful: bool
     split: Split
     source: LabelSource
@@ -43,8 +39,8 @@ class JobSpec(BaseModel):
     precision: Precision
     rows: list[_Example]
 
-    def examples(self, home: Home) -> list[Example]:
-        return [Example(_meme(home, row), row.hateful, row.split, row.source) for row in self.rows]
+    def examples(self, pictures: PictureFiles) -> list[Example]:
+        return [Example(_meme(pictures, row), row.hateful, row.split, row.source) for row in self.rows]
 
 
 def give_order(team: DistributedContext, model: Model, examples: Sequence[Example]) -> None:
@@ -69,18 +65,17 @@ def next_order(team: DistributedContext) -> JobSpec | None:
 
 
 def _row(example: Example) -> _Example:
-    picture = example.meme.picture
+    meme, picture = example.meme, example.meme.picture
     named = _Picture(picture.digest, picture.view_count, picture.stem) if picture else None
-    meme = example.meme
     lines = meme.reading.lines if meme.reading else None
-    return _Example(named, _Words(meme.text, meme.caption, lines), example.hateful, example.split, example.source)
+    return _Example(named, meme.text, meme.caption, lines, example.hateful, example.split, example.source)
 
 
-def _meme(home: Home, row: _Example) -> Meme:
-    text, caption, lines = row.words
-    meme = Meme(None, text, text, caption, caption, None if lines is None else PictureText("\n".join(lines), lines))
+def _meme(pictures: PictureFiles, row: _Example) -> Meme:
+    reading = None if row.lines_read is None else PictureText("\n".join(row.lines_read), row.lines_read)
+    meme = Meme(None, row.text, row.text, row.caption, row.caption, reading)
     if row.picture is None:
         return meme
     digest, view_count, stem = row.picture
-    picture = known_picture(partial(home.pictures.get, digest), digest, None, view_count)
+    picture = known_picture(partial(pictures.get, digest), digest, None, view_count)
     return replace(meme, picture=replace(picture, stem=stem))

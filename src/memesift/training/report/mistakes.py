@@ -40,10 +40,8 @@ def worst_mistakes(found: Measurement, *, hateful: bool) -> Mistakes:
 
 def blur(image: Image.Image) -> bytes:
     """The detail is thrown away, not hidden by a style: a report gets passed around."""
-    scale = _KEPT_SIDE / max(image.size)
-    small = image.resize(
-        (max(round(image.width * scale), 1), max(round(image.height * scale), 1)), Image.Resampling.BICUBIC
-    )
+    small = image.copy()
+    small.thumbnail((_KEPT_SIDE, _KEPT_SIDE))
     shown = ImageOps.contain(small, (_SHOWN_SIDE, _SHOWN_SIDE)).filter(ImageFilter.GaussianBlur(5))
     shown.info.clear()  # or a JPEG's comment would be saved again
     shown.save(file := BytesIO(), "JPEG", quality=80)

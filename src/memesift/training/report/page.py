@@ -16,6 +16,7 @@ from memesift.stats.metrics import FEW, calibration_error_by_chance, too_few
 from memesift.stats.rates import cut_at
 from memesift.stats.thresholds import HATEFUL_FROM, policy_in_force
 from memesift.store.blobs import written_aside
+from memesift.store.versions import Versions
 from memesift.training.evaluate import Measurement
 from memesift.training.report.mistakes import worst_mistakes
 from memesift.training.report.plots import draw
@@ -41,7 +42,7 @@ def write_report(home: Home, found: Measurement, slice_by: Sequence[str], path: 
         release=__version__,
         few=FEW,
         too_few=too_few(found.hateful),
-        learnt=_count_learnt(home, found),
+        learnt=_count_learnt(home.versions, found),
         ece_by_chance=calibration_error_by_chance(subject.scores),
         plots=draw(found),
         hateful_from=HATEFUL_FROM,
@@ -55,10 +56,10 @@ def write_report(home: Home, found: Measurement, slice_by: Sequence[str], path: 
         aside.write_text(storable(page), encoding="utf-8")
 
 
-def _count_learnt(home: Home, found: Measurement) -> dict[str, int]:
+def _count_learnt(versions: Versions, found: Measurement) -> dict[str, int]:
     """For each version, how many of the file's memes it trained on."""
     memes, counts = [row.meme for row in found.rows], {}
     for name in (each.version.version for each in (found.subject, found.against) if each):
-        learnt = (example.meme for example in home.versions.examples(name) if example.split in LEARNT)
+        learnt = (example.meme for example in versions.examples(name) if example.split in LEARNT)
         counts[name] = int(are_among(memes, learnt).sum())
     return counts

@@ -8,9 +8,10 @@ import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from sklearn.metrics import precision_recall_curve, roc_curve
 
 from memesift.stats.metrics import reliability
-from memesift.stats.rates import Cut, curves, cut_at
+from memesift.stats.rates import Cut, cut_at
 from memesift.training.evaluate import Measured, Measurement
 
 _SUBJECT, _OTHER, _REVIEW, _BLOCK, _INK, _FAINT = "#2456c4", "#8a93a3", "#c77700", "#b3261e", "#4a5362", "#c9ced8"
@@ -56,8 +57,8 @@ def _as_svg(plot: Callable[[Axes, Measurement], None], found: Measurement) -> by
 def _roc(axes: Axes, found: Measurement) -> None:
     axes.plot([0, 1], [0, 1], ":", color=_OTHER, linewidth=1)
     for each, look in _versions(found):
-        points = curves(each.scores, found.hateful)
-        axes.plot([0, *points.false_positives], [0, *points.recall], **look)
+        false_positives, recall, _ = roc_curve(found.hateful, each.scores)
+        axes.plot(false_positives, recall, **look)
     for cut, look in _thresholds(found):
         axes.plot(cut.false_positives.share, cut.recall.share, **look)
     axes.set(xlabel="false-positive rate", ylabel="recall", ylim=_SPAN)
@@ -66,8 +67,8 @@ def _roc(axes: Axes, found: Measurement) -> None:
 def _precision_recall(axes: Axes, found: Measurement) -> None:
     axes.axhline(float(found.hateful.mean()), linestyle=":", color=_OTHER, linewidth=1)
     for each, look in _versions(found):
-        points = curves(each.scores, found.hateful)
-        axes.step([0, *points.recall], [points.precision[0], *points.precision], where="pre", **look)
+        precision, recall, _ = precision_recall_curve(found.hateful, each.scores)
+        axes.step(recall, [*precision[:-1], precision[-2]], where="post", **look)  # its last precision is a made-up 1
     for cut, look in _thresholds(found):
         if cut.flagged.some:
             axes.plot(cut.recall.share, cut.precision.share, **look)

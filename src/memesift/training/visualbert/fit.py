@@ -26,7 +26,6 @@ from memesift.scoring.progress import track
 from memesift.stats.metrics import auroc
 from memesift.training.distributed.context import ALONE, DistributedContext
 from memesift.training.visualbert.checkpoints import Checkpoints
-from memesift.training.visualbert.replicas import catch_up
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +56,8 @@ def fit(
     accelerator.register_for_checkpointing(rates)
     checkpoints = Checkpoints(folder, accelerator, model.network) if folder else None
     if done := int(team.sum(checkpoints.resume() if checkpoints else 0)):
-        catch_up(team, [model.network, optimizer, rates, *filter(None, [accelerator.scaler])])
+        for part in (model.network, optimizer, rates, *filter(None, [accelerator.scaler])):
+            team.broadcast_state(part)  # the checkpoint's folder may be on the first machine only
         log.info("Resuming after update %d of %d", done, schedule.updates)
 
     losses = []
