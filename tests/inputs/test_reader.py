@@ -95,7 +95,7 @@ def test_mirrored_writing_is_unreadable(reader):
 
 
 def test_past_the_limit_the_tallest_line_is_read_and_the_rest_is_unreadable(reader, monkeypatch):
-    monkeypatch.setattr(reader_module, "_MOST_LENGTH", 12)
+    monkeypatch.setattr(reader_module, "_MAX_LENGTH", 12)
     image = page((480, 320), 16, "\n".join(["the dog sees a warm picnic again today"] * 5))
     ImageDraw.Draw(image).text((20, 240), "SUNNY", "black", ImageFont.truetype(FONT, 48))
     assert reader.read(image) == Reading("SUNNY", True)

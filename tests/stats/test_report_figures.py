@@ -10,7 +10,7 @@ from memesift.schema.meme import Meme
 from memesift.stats.comparison import difference
 from memesift.stats.metrics import calibration_error, reliability
 from memesift.stats.rates import Rate, cut_at
-from memesift.stats.slices import MOST, slice_cells
+from memesift.stats.slices import MAX_SLICES, slice_cells
 
 scored = st.lists(st.tuples(st.integers(0, 20), st.booleans()), max_size=30).map(
     lambda pairs: [
@@ -57,7 +57,7 @@ def test_a_version_is_called_better_only_on_enough_memes():
 )
 def test_every_row_is_in_one_of_a_few_slices(cells):
     slices = slice_cells(cells)
-    assert len(slices) <= MOST
+    assert len(slices) <= MAX_SLICES
     assert sorted(at for _, rows in slices for at in rows) == list(range(len(cells)))
 
 

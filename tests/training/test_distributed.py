@@ -186,7 +186,7 @@ def test_visualbert_after_a_kill_ends_in_three_processes_as_in_one(together, vis
 
 
 def be_impatient(seconds):
-    joining._PATIENCE = timedelta(seconds=seconds)
+    joining._TIMEOUT = timedelta(seconds=seconds)
 
 
 def fit_the_head_slowly(seconds):

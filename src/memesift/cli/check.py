@@ -7,10 +7,10 @@ import typer
 from memesift.cli import options
 
 if TYPE_CHECKING:
-    from memesift.training.check import Balance, Checked, Place
+    from memesift.training.check import Balance, CheckResult, Location
 
 _SHOWN = 20
-_PLACES_SHOWN = 6
+_LOCATIONS_SHOWN = 6
 _LABELS = {True: " hateful", False: " not hateful", None: ""}
 
 
@@ -39,7 +39,7 @@ def check(
         raise typer.Exit(1)
 
 
-def _describe(checked: "Checked") -> Iterator[str]:
+def _describe(checked: "CheckResult") -> Iterator[str]:
     yield f"Usable rows: {sum(each.memes for each in checked.splits)} of {checked.rows}"
     yield from map(_balance, checked.splits)
     if checked.repeated_rows:
@@ -72,14 +72,14 @@ def _section(title: str, lines: list[str]) -> Iterator[str]:
         yield f"  and {len(lines) - _SHOWN} more, which --json lists"
 
 
-def _group(places: list["Place"], with_labels: bool) -> str:
+def _group(locations: list["Location"], with_labels: bool) -> str:
     shown = [
         each.where + f" ({each.split})" * (each.split != each.file) + _LABELS[each.hateful] * with_labels
-        for each in places[:_PLACES_SHOWN]
+        for each in locations[:_LOCATIONS_SHOWN]
     ]
-    return ", ".join(shown) + f" and {len(places) - len(shown)} more" * (len(places) > len(shown))
+    return ", ".join(shown) + f" and {len(locations) - len(shown)} more" * (len(locations) > len(shown))
 
 
 def _printable(line: str) -> str:
-    """A cell must not steer the terminal."""
+    """Replaces control characters, so that a cell's content cannot send commands to the terminal."""
     return "".join(each if each.isprintable() else "\ufffd" for each in line)

@@ -8,7 +8,7 @@ from memesift.cli import options
 from memesift.cli.figures import describe
 
 if TYPE_CHECKING:
-    from memesift.training.evaluate import Measurement
+    from memesift.training.evaluate import FileEvaluation
 
 _OUTCOMES = {
     "better": "Version {} ranks these memes better.",
@@ -76,7 +76,7 @@ def evaluate(
         print(_describe(found) + f"\nThe report is in {report}." * bool(report))
 
 
-def _fields(found: "Measurement") -> dict[str, Any]:
+def _fields(found: "FileEvaluation") -> dict[str, Any]:
     fields = {
         "version": found.subject.version.version,
         "skipped": found.skipped,
@@ -88,7 +88,7 @@ def _fields(found: "Measurement") -> dict[str, Any]:
     return fields
 
 
-def _describe(found: "Measurement") -> str:
+def _describe(found: "FileEvaluation") -> str:
     versions = filter(None, (found.subject, found.against))
     lines = [f"Version {each.version.version} on {describe(each.evaluation)}" for each in versions]
     if found.against and (change := found.difference):

@@ -1,4 +1,4 @@
-"""Metrics as people read them."""
+"""Formats metrics for the terminal."""
 
 from typing import TYPE_CHECKING
 

@@ -1,1 +1,1 @@
-"""Bytes and files in, memes out: the only place that decodes a picture, cleans text or reads a data file."""
+"""Turns bytes and files into memes. No other package decodes a picture, cleans text or reads a data file."""

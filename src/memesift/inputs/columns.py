@@ -1,4 +1,4 @@
-"""Which column is which, and which spelling of a label means hateful."""
+"""Maps a data file's columns to their roles, and its labels to hateful or not."""
 
 import ast
 import re
@@ -18,15 +18,15 @@ USUAL_NAMES = {  # most preferred first
     "label": ("label", "labels", "hateful", "is hateful", "class"),
 }
 RESPONSES = ".responses"
-"""Ends the name of a column that holds people's answers to one question of a labelling tool."""
+"""The suffix of a column that holds people's answers to one question of a labelling tool."""
 
 _NO_LABEL = {"", "nan", "na", "n/a", "null", "<na>"}
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|[a-z/0]+[!?])")
-_BAD = ("hate", "hateful", "harmful", "offensive", "offensiv")
+_HATE_WORDS = ("hate", "hateful", "harmful", "offensive", "offensiv")
 _YES, _NO = {"1", "true", "yes"}, {"0", "false", "no"}
-_HATEFUL = {*_YES, "somewhat harmful", "very harmful", *_BAD}
+_HATEFUL = {*_YES, "somewhat harmful", "very harmful", *_HATE_WORDS}
 _NOT_HATEFUL = {*_NO, "harmless", "benign"} | {
-    f"{negation}{word}" for negation in ("not ", "non ", "not", "non") for word in _BAD
+    f"{negation}{word}" for negation in ("not ", "non ", "not", "non") for word in _HATE_WORDS
 }
 _KNOWN = _HATEFUL | _NOT_HATEFUL
 _GRADES_OF_HARM = {"not harmful", "somewhat harmful", "very harmful"}
@@ -34,16 +34,16 @@ _GRADES_OF_HARM = {"not harmful", "somewhat harmful", "very harmful"}
 
 @dataclass(frozen=True)
 class Layout:
-    """What a user says about a data file when the usual names do not fit."""
+    """The user's options for a data file whose columns, labels or pictures are not found by default."""
 
     images: Place | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
-    """From `id`, `img`, `text`, `caption` or `label` to the file's own name for it."""
+    """Maps the role `id`, `img`, `text`, `caption` or `label` to the file's own name for that column."""
     positive: tuple[str, ...] = ()
     """The label values that mean hateful. When given, every other value means not hateful."""
 
     def find_columns(self, names: Iterable[str]) -> dict[str, str]:
-        """From each role that is present to its name among `names`."""
+        """Maps each role that is present to its column among `names`."""
         spelled = {plain(name): name for name in names}
         found: dict[str, str] = {}
         for role, usual in USUAL_NAMES.items():
@@ -55,7 +55,7 @@ class Layout:
         return found
 
     def is_hateful(self, label: object) -> bool:
-        """A list holds several people's votes, and the majority decides."""
+        """Returns whether a label means hateful. A list holds several people's votes, and the majority decides."""
         if self._may_be_tags(label):
             raise BadInputError(
                 f"No two entries of {label!r} agree, so they may be one person's tags and not votes. "
@@ -69,11 +69,13 @@ class Layout:
         return 2 * hateful > len(votes)
 
     def asks_about_hate(self, question: str, answers: Iterable[object]) -> bool:
-        """A yes or a no could answer any question, so for those the question's name must say what it asks."""
+        """Returns whether the answers are labels for hate. A yes or a no counts only if the question's name says so."""
         if self.positive:
             return self.knows_any(answers)
         words = set(plain(question).split())
-        is_named_so = plain(question) in USUAL_NAMES["label"] or (words & {*_BAD} and not words & {"no", "non", "not"})
+        is_named_so = plain(question) in USUAL_NAMES["label"] or (
+            words & {*_HATE_WORDS} and not words & {"no", "non", "not"}
+        )
         return not _spellings(answers).isdisjoint(_KNOWN if is_named_so else _KNOWN - _YES - _NO)
 
     def has_labels(self, labels: Iterable[object]) -> bool:
@@ -90,21 +92,21 @@ class Layout:
         return {each in _HATEFUL for each in spellings & (_KNOWN - {"0", "1"})}
 
     def would_erase_hate(self, labels: Iterable[object]) -> bool:
-        """Whether `positive` was meant for another file, and would make every hateful meme of this one harmless."""
+        """Returns whether `positive` fits another file, and would make every hateful meme of this one harmless."""
         if not self.positive:
             return False
         spellings = _spellings(labels)
         return bool(spellings & _HATEFUL) and spellings.isdisjoint(map(plain, self.positive))
 
     def _may_be_tags(self, label: object) -> bool:
-        """Whether one entry is hateful and the others differ and are not all labels, as in `["hateful", "race"]`."""
+        """Returns whether a list looks like one person's tags and not votes, as `["hateful", "race"]` does."""
         votes, spellings, hateful = _votes(label), _spellings([label]), set(map(plain, self.positive)) or _HATEFUL
         is_a_tie = len(votes) == 2 and not hateful & _KNOWN  # such as `["remove", "keep"]`
         is_mixed = len(spellings & hateful) == 1 and bool(spellings - hateful - _KNOWN)
         return len(votes) == len(spellings) == sum(map(len, votes)) and is_mixed and not is_a_tie
 
     def _is_for_hateful(self, choices: list[str]) -> bool:
-        """One person may have ticked several boxes, such as "hateful" and its target."""
+        """Returns whether one person voted hateful. They may have ticked several boxes, such as its target too."""
         spellings = set(map(plain, choices))
         if self.positive:
             return not spellings.isdisjoint(map(plain, self.positive))
@@ -142,7 +144,7 @@ def _spellings(labels: Iterable[object]) -> set[str]:
 
 @lru_cache(maxsize=1024)  # every row asks for its columns' names
 def plain(spelling: str) -> str:
-    """Sets aside case, word separators, and how a number is written."""
+    """Normalises case, word separators, and how a number is written."""
     try:
         return f"{float(spelling.replace(',', '.')):g}"
     except ValueError:

@@ -1,4 +1,4 @@
-"""A data file's rows, or a folder's pictures, as memes. Each is a `Row`, or a `BadRow` that says why not."""
+"""Reads a data file's rows, or a folder's pictures, as memes. Each is a `Row`, or a `BadRow` with its error."""
 
 import logging
 import re
@@ -19,7 +19,7 @@ from memesift.inputs.readings import NO_READER, MemeReader
 from memesift.inputs.records import Records
 from memesift.inputs.rows import BadRow as BadRow
 from memesift.inputs.rows import Row as Row
-from memesift.inputs.rows import RowReader, whole
+from memesift.inputs.rows import RowReader, restore_integer
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Meme
 
@@ -34,7 +34,7 @@ class Rows(Generic[Where]):
     """The rows of one file or folder. Pictures are decoded as the rows are iterated, so only one is in memory."""
 
     def __init__(self, path: Where, layout: Layout, *, labelled: bool | None) -> None:
-        """With `labelled` None, labels are read if the file has any."""
+        """If `labelled` is None, labels are read if the file has any."""
         self.path, self.is_folder = path, path.is_dir()
         if self.is_folder:  # the other flags are about the data files that a command may read with it
             layout = Layout(positive=layout.positive)
@@ -57,16 +57,16 @@ class Rows(Generic[Where]):
         return self.checked(lambda _: None)
 
     def checked(self, check: Callable[[Meme], object], meme_reader: MemeReader = NO_READER) -> Iterator[Row | BadRow]:
-        """A row is also bad if `check` raises a BadInputError for its meme."""
+        """Yields the rows. A row is also bad if `check` raises a BadInputError for its meme."""
         return (self.reader.read(record, check, meme_reader) for record in self.records)
 
     @property
     def identity(self) -> str:
-        """Equal for two readings of the same rows, with their pictures in the same place."""
+        """A string that is equal for two files with the same rows, whose pictures are in the same folder."""
         return f"{self.records.digest} {self.roles} {self.reader.pictures.resolve()}"
 
     def column(self, name: str) -> str | None:
-        """The file's own spelling of a column's name."""
+        """Returns the file's own spelling of a column's name."""
         return name if name in self.columns else next((c for c in self.columns if plain(c) == plain(name)), None)
 
     def list_columns(self) -> str:
@@ -124,5 +124,5 @@ class Rows(Generic[Where]):
         if set(names) - set(found.values()):
             for role in sorted({"img", "text"} - found.keys()):
                 log.warning("%s is read with no %r. %s Name one with --column %s=NAME.", self.path, role, listing, role)
-        if rounded := next(filter(_ROUNDED_NUMBER.fullmatch, map(str, map(whole, self._cells("id")))), None):
+        if rounded := next(filter(_ROUNDED_NUMBER.fullmatch, map(str, map(restore_integer, self._cells("id")))), None):
             log.warning("%s has ids such as %s, which have lost digits. Keep ids as text.", self.path, rounded)

@@ -1,4 +1,4 @@
-"""Pretrained encoders as local folders. One from the Hugging Face Hub is downloaded on first use."""
+"""Finds pretrained encoders as local folders. One from the Hugging Face Hub is downloaded on first use."""
 
 import logging
 from pathlib import Path
@@ -10,7 +10,7 @@ from memesift.schema.recipes.parts import Pretrained
 
 log = logging.getLogger(__name__)
 
-_BESIDE_THE_WEIGHTS = [
+_CONFIG_FILES = [
     "*config.json",
     "*.index.json",
     "*tokens*.json",
@@ -36,7 +36,7 @@ def local_copy(source: Pretrained) -> Path:
 
 
 def find_copy(source: Pretrained) -> Path | None:
-    """Asks nothing of the network."""
+    """Returns the encoder's folder if it is already on this machine. It never uses the network."""
     if Path(source.name).is_absolute():
         if not Path(source.name).is_dir():
             raise ModelError(f"There is no folder {source.name}.")
@@ -48,14 +48,14 @@ def find_copy(source: Pretrained) -> Path | None:
 
 
 def pinned(source: Pretrained) -> Pretrained:
-    """With a commit for its revision, so that it will always mean the same weights."""
+    """Returns the source with a commit as its revision, so that it will always mean the same weights."""
     folder = local_copy(source)
     return source if folder == Path(source.name) else Pretrained(name=source.name, revision=folder.name)
 
 
 def _snapshot(source: Pretrained, offline: bool) -> Path:
     for weights in ("model*.safetensors", "pytorch_model*.bin"):
-        patterns = [*_BESIDE_THE_WEIGHTS, weights]
+        patterns = [*_CONFIG_FILES, weights]
         folder = Path(
             snapshot_download(source.name, revision=source.revision, allow_patterns=patterns, local_files_only=offline)
         )

@@ -9,9 +9,9 @@ import regex
 from cachetools import cached
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-_MOST_CHARACTERS = 1000
+_MAX_CHARACTERS = 1000
 _POSSIBLE, _PLAUSIBLE, _CERTAIN, _BEYOND_DOUBT = 0.2, 0.5, 0.8, 0.99  # These are probabilities.
-_LEAST_LATIN_WORDS, _LEAST_BYTES = 4, 18  # A shorter text is never certain.
+_MIN_LATIN_WORDS, _MIN_BYTES = 4, 18  # A shorter text is never certain.
 
 # The model's varieties of one language, and its three-letter codes for languages that have two-letter ones.
 _CODES = {
@@ -38,7 +38,7 @@ _HINDI_WORD = regex.compile(
     |lekin|agar|phir|sirf|toh|jab|aaj|hamesha|bilkul|matlab|saath|ek|pata|nikalo|desh""",
     regex.VERBOSE,
 )
-_LEAST_HINDI_SHARE = 0.2
+_MIN_HINDI_SHARE = 0.2
 
 _LINK_OR_HANDLE = regex.compile(r"(?<!\S)(?:https?://|www\.|@)\S+")
 _WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:['\u2019][\p{L}\p{M}]+)*")
@@ -57,8 +57,8 @@ class Language(NamedTuple):
 
 
 def identify_language(text: str) -> Language:
-    """Takes a normalised text. One in Latin letters that points to no language is taken for English, uncertainly."""
-    text = _STRETCHED.sub(r"\1", _LINK_OR_HANDLE.sub("", text[:_MOST_CHARACTERS]))
+    """Identifies a normalised text's language. Latin letters with no clear language count as uncertain English."""
+    text = _STRETCHED.sub(r"\1", _LINK_OR_HANDLE.sub("", text[:_MAX_CHARACTERS]))
     letters = len(_LETTER.findall(text))
     if not letters:
         return Language(None, False)
@@ -70,16 +70,16 @@ def identify_language(text: str) -> Language:
     code, probability = _classify(text)
     if code in ("en", _NOT_A_LANGUAGE) or probability < _POSSIBLE:
         return Language(None, False)
-    return Language(code, probability >= _CERTAIN and len(text.encode()) >= _LEAST_BYTES)
+    return Language(code, probability >= _CERTAIN and len(text.encode()) >= _MIN_BYTES)
 
 
 def _identify_latin(words: list[str]) -> Language:
     text = " ".join(words)
     code, probability = _classify(text)
-    long_enough = len(set(words)) >= _LEAST_LATIN_WORDS and len(text) >= _LEAST_BYTES
+    long_enough = len(set(words)) >= _MIN_LATIN_WORDS and len(text) >= _MIN_BYTES
     hindi = [word for word in words if _HINDI_WORD.fullmatch(word)]
     surely_another = code != "en" and probability >= (_CERTAIN if code in _PRIOR else _BEYOND_DOUBT)
-    if len(set(hindi)) >= 2 and len(hindi) >= _LEAST_HINDI_SHARE * len(words) and not surely_another:
+    if len(set(hindi)) >= 2 and len(hindi) >= _MIN_HINDI_SHARE * len(words) and not surely_another:
         return Language("hi", long_enough and len(set(hindi)) >= 3)
     plain_code, plain_probability = _classify(_undisguised(text))
     disguised = code != "en" and plain_code == "en" and (code not in _PRIOR or plain_probability > probability)

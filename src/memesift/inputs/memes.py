@@ -1,4 +1,4 @@
-"""A submission becomes a meme."""
+"""Builds a meme from a submission."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from memesift.schema.verdict import Submission
 
 
 def decode_meme(submission: Submission, stem: str | None = None) -> Meme:
-    """Its picture is not read yet: `inputs.readings` does that."""
+    """Decodes the picture and normalises the text. The words in the picture are read later, by `inputs.readings`."""
     picture = None if submission.image is None else decode_picture(submission.image, stem)
     meme = make_meme(picture, submission.text or "", submission.caption or "")
     if picture is None and not meme.typed:
@@ -27,7 +27,7 @@ def picture_text(as_read: str, unreadable: bool, reader: str) -> PictureText:
 
 
 def with_reading(meme: Meme, reading: PictureText) -> Meme:
-    """What was read becomes the meme's text, unless the caller sent one."""
+    """Attaches a reading to the meme. It becomes the meme's text, unless the caller sent one."""
     if meme.sent_text:
         return replace(meme, reading=reading)
     return replace(meme, reading=reading, text=" ".join(reading.lines), text_is_read=True)

@@ -1,4 +1,4 @@
-"""Where a file is: on this machine, or on S3."""
+"""Paths to files on this machine or on S3."""
 
 import posixpath
 import shutil
@@ -17,7 +17,7 @@ _LONGEST_KEY = 1024  # bytes
 
 
 class RemoteError(MemesiftError):
-    """Not a BadInputError, as no row is to blame: it stops a command, where a bad row would be passed over."""
+    """A failure of S3. It is not a BadInputError, as it must stop the command and not just skip a row."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class RemotePath:
         return f"{_SCHEME}{self.bucket}/{self.key}".removesuffix("/")
 
     def __truediv__(self, name: str) -> "RemotePath":
-        """Never in another bucket."""
+        """Joins a name to the key. The result is always in the same bucket."""
         return RemotePath(self.bucket, posixpath.normpath(f"/{self.key}/{name}").lstrip("/"))
 
     @property
@@ -68,7 +68,7 @@ class RemotePath:
             raise RemoteError(f"{self} cannot be used: its bucket does not exist. Create it, or check its name.")
 
     def read_start(self, size: int) -> bytes | None:
-        """In one request. None if there is no such object."""
+        """Returns the first `size` bytes in one request, or None if there is no such object."""
         if not 0 < len(self.key.encode()) <= _LONGEST_KEY:
             return None
         with self._connect() as (files, path):
@@ -97,7 +97,7 @@ class RemotePath:
 
     @contextmanager
     def uploaded(self) -> Iterator[Path]:
-        """Yields a place to write, which becomes this object only if the block finishes."""
+        """Yields a temporary path, and uploads it as this object if the block succeeds."""
         with TemporaryDirectory(prefix="memesift-") as folder:
             yield Path(folder, "copy")
             with self._connect() as (files, path):
@@ -125,7 +125,7 @@ def parse_place(text: str) -> Place:
 
 @contextmanager
 def opened(place: Place) -> Iterator[IO[bytes]]:
-    """A file that can be read more than once, though it be on S3 or a pipe."""
+    """Yields a seekable file. An object on S3 or a pipe is first copied to a temporary file."""
     if isinstance(place, RemotePath):
         with place.downloaded() as path, path.open("rb") as file:
             yield file

@@ -1,4 +1,4 @@
-"""The cleaning that a model applies to a normalised text. Each archive names its version, and keeps it for good.
+"""Cleans a normalised text further for a model. Each archive names the version of the cleaning that it uses.
 
 It undoes only what has one possible reading. It plays no part in deciding whether two posts are the same.
 """
@@ -20,7 +20,7 @@ _UNSTYLED: dict[int, str | None] = {
 
 
 def _decode_html_entities(text: str) -> str:
-    """Only those that end in a semicolon: "this&nothing" is not meant to hold the entity `&not`."""
+    """Decodes only entities that end in a semicolon: "this&nothing" is not meant to hold `&not`."""
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
 
 
@@ -32,7 +32,7 @@ STEPS: dict[int, tuple[Callable[[str], str], ...]] = {
     1: (),
     2: (_decode_html_entities, _unstyle_letters, normalise),
 }
-"""By preprocessing version. Trained models depend on these, so a change needs a new version."""
+"""The steps of each preprocessing version. Trained models depend on these, so a change needs a new version."""
 
 
 def preprocess(text: str, version: int) -> str:

@@ -1,4 +1,4 @@
-"""Decides which pictures are read, reads each view that is scored, and remembers the result."""
+"""Decides which pictures are read, reads each view that is scored, and caches the result."""
 
 import threading
 from collections.abc import Callable
@@ -17,12 +17,12 @@ from memesift.schema.verdict import storable
 StoredReadings = Callable[[str, str], PictureText | None]
 """Finds an earlier reading by the picture's digest and the reader's identity."""
 
-_REMEMBERED_CHARACTERS = 2**21
-_REMEMBERED_SECONDS = 600  # short, because `forget` cannot reach another process's memory
+_CACHE_CHARACTERS = 2**21
+_CACHE_SECONDS = 600  # short, because `forget` cannot reach another process's memory
 
 
 class MemeReader:
-    """Threads may share one. The networks are loaded with the first picture that has to be read."""
+    """Reads the words in memes' pictures. It is thread-safe, and loads the networks for the first picture."""
 
     def __init__(self, mode: ReadText, gpu: bool = False, stored: StoredReadings | None = None) -> None:
         self.mode = mode
@@ -30,7 +30,7 @@ class MemeReader:
         self._stored = stored
         self._lock = threading.Lock()
         self._recent: TTLCache[str, PictureText] = TTLCache(
-            _REMEMBERED_CHARACTERS, _REMEMBERED_SECONDS, getsizeof=lambda reading: len(reading.as_read) + 256
+            _CACHE_CHARACTERS, _CACHE_SECONDS, getsizeof=lambda reading: len(reading.as_read) + 256
         )
 
     @classmethod
@@ -39,7 +39,7 @@ class MemeReader:
 
     @property
     def terms(self) -> str:
-        """Equal for two readers that read the same pictures in the same way."""
+        """A string that is equal for two readers that read the same pictures in the same way."""
         return self.mode if self.mode == "never" else f"{self.mode} {self._reader.identity}"
 
     def will_read(self, meme: Meme) -> bool:

@@ -1,4 +1,4 @@
-"""What a data file holds, whatever its format: records, each with the number by which a person finds it."""
+"""The records of a data file, in a form that does not depend on its format."""
 
 import hashlib
 import marshal
@@ -10,27 +10,27 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-_PLAIN_MARSHAL = 2  # later versions write equal values differently, by what else refers to them
+_PLAIN_MARSHAL = 2  # later versions encode equal values differently, which would change the digest
 _SIZES = struct.Struct("QQ")  # of a record's fields, and of its picture
 
 
 @dataclass(frozen=True)
 class Record:
     line: int
-    """Its line in a text file, its row in a sheet, or its place in a JSON array or a Parquet file, from 1."""
+    """The record's line in a text file, row in a sheet, or position in a JSON array or Parquet file, from 1."""
     cells: dict[str, object] = field(default_factory=dict)
-    """Only such values as JSON has."""
+    """The values are of JSON's types only."""
     fault: str | None = None
     picture: Callable[[], bytes] | None = None
     """Reads a picture that the data file itself holds."""
 
     def loaded(self) -> "Record":
-        """With its picture in memory, so that it can be sent to another process."""
+        """Returns the record with its picture in memory, so that it can be sent to another process."""
         return replace(self, picture=partial(bytes, self.picture())) if self.picture else self
 
 
 class Records:
-    """They wait in a temporary file, so that memory does not grow with their number."""
+    """Stores records in a temporary file, so that memory does not grow with their number."""
 
     def __init__(self, records: Iterable[Record]) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115

@@ -1,4 +1,4 @@
-"""Reaches files on S3. Credentials, region and endpoint come from the usual AWS_* variables and files."""
+"""Connects to S3. Credentials, region and endpoint come from the usual AWS_* variables and files."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ _CONNECTION = {
 
 
 def filesystem(url: str) -> tuple["AbstractFileSystem", str]:
-    """And the path in it. It remembers no listing, as other machines write there too."""
+    """Returns the file system and the URL's path in it. Listings are not cached, as other machines write too."""
     try:
         from s3fs import S3FileSystem
     except ImportError:
@@ -34,7 +34,7 @@ def filesystem(url: str) -> tuple["AbstractFileSystem", str]:
 
 @contextmanager
 def translate_errors(url: str, kind: type[MemesiftError]) -> Iterator[None]:
-    """Any failure but a missing file becomes a `kind`. `url` is what the message calls the place."""
+    """Raises a `kind` for any failure of S3 but a missing file. `url` names the place in the message."""
     from aiohttp import ClientError
     from botocore.exceptions import BotoCoreError, ConnectionError, HTTPClientError, NoCredentialsError
     from s3fs.core import S3_RETRYABLE_ERRORS

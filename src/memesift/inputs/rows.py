@@ -1,4 +1,4 @@
-"""A record becomes a `Row`, or a `BadRow` that says why not."""
+"""Turns a record into a `Row`, or into a `BadRow` with its error."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
@@ -34,12 +34,12 @@ class Row:
     """None when labels were not asked for."""
     picture_file: Place | None
     cells: Mapping[str, object] = field(default_factory=dict, compare=False)
-    """Under the file's own column names."""
+    """The row's cells, under the file's own column names."""
     read_image: Callable[[], bytes] | None = field(default=None, compare=False)
     """Reads `image` again, from its own local file or from the data file that holds it."""
 
     def on_disk(self) -> "Row":
-        """With its picture out of memory, to be read again when it is needed."""
+        """Returns the row without its picture in memory. The picture is read again when it is needed."""
         if self.read_image is None or self.image is None or self.meme.picture is None:
             return self
         read = partial(_read_unchanged, self.read_image, hashlib.sha256(self.image).digest(), self.picture_file)
@@ -60,7 +60,7 @@ class BadRow:
 
 @dataclass(frozen=True)
 class RowReader:
-    """It never opens the data file, so it can be sent to a machine that has only the pictures."""
+    """Turns records into rows. It never opens the data file, so it works on a machine that has only the pictures."""
 
     path: Place
     layout: Layout
@@ -68,18 +68,18 @@ class RowReader:
     is_folder: bool = False
     """Whether `path` is a folder of pictures, and not a data file."""
     uploaded_twice: frozenset[str] = frozenset()
-    """The names that several of Label Studio's uploads once had, so that a file of that name may be any of them."""
+    """The original names that several Label Studio uploads share. A file of such a name is ambiguous."""
 
     @property
     def pictures(self) -> Place:
         return self.path if self.is_folder else self.layout.images or self.path.parent
 
     def where(self, line: int, row_id: str | int | None) -> str:
-        """Says where a person finds the row."""
+        """Returns the row's location, for messages."""
         return f"{self.path}/{row_id}" if self.is_folder else f"{self.path}:{line}"
 
-    def from_anywhere(self) -> Self:
-        """For a process with another working directory."""
+    def with_absolute_paths(self) -> Self:
+        """Returns a reader with absolute paths, for a process with another working directory."""
         images = self.layout.images
         return replace(
             self, path=_absolute(self.path), layout=replace(self.layout, images=images and _absolute(images))
@@ -91,7 +91,7 @@ class RowReader:
     def read(
         self, record: Record, check: Callable[[Meme], object], meme_reader: MemeReader = NO_READER
     ) -> Row | BadRow:
-        """A row is also bad if `check` raises a BadInputError for its meme."""
+        """Decodes a record. The row is also bad if `check` raises a BadInputError for its meme."""
         if record.fault:
             return self.refuse(record, BadInputError(record.fault))
         cells = self._cells(record)
@@ -123,7 +123,9 @@ class RowReader:
         return BadRow(self.where(record.line, row_id), record.line, row_id, error)
 
     def _cells(self, record: Record) -> dict[str, object]:
-        return {role: whole(record.cells[name]) for role, name in self.layout.find_columns(record.cells).items()}
+        return {
+            role: restore_integer(record.cells[name]) for role, name in self.layout.find_columns(record.cells).items()
+        }
 
     def _picture_in_folder(self, name: str) -> tuple[Place, bytes]:
         if (image := _read_if_there(path := self.path / name, name)) is None:
@@ -179,7 +181,7 @@ def _absolute(place: Place) -> Place:
 
 
 def _row_id(cells: dict[str, object], line: int) -> str | int:
-    """The row's own id, or else its picture's name, or else its line number."""
+    """Returns the row's own id, or else its picture's name, or else its line number."""
     for cell in (cells.get("id"), cells.get("img")):
         if cell not in (None, ""):
             return cell if isinstance(cell, int) else storable(str(cell))
@@ -190,6 +192,6 @@ def _picture_name(cell: object) -> str:
     return "" if cell is None else storable(str(cell)).strip().replace("\\", "/")
 
 
-def whole(cell: object) -> object:
-    """pandas and spreadsheets turn the id 7 into 7.0."""
+def restore_integer(cell: object) -> object:
+    """Turns a float such as 7.0 back into the integer that pandas or a spreadsheet made it from."""
     return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < _EXACT_IN_A_FLOAT else cell

@@ -10,7 +10,7 @@ import regex
 
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]|(?![\s\x1c-\x1f])\p{Cc}")
 _BRAILLE_BLANK = "\u2800"  # drawn as a space, but not classed as one
-_PILE_OF_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{32,}")  # the two half-width signs become marks
+_RUN_OF_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{32,}")  # the two half-width signs become marks
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _LETTER = regex.compile(r"\p{L}")
 _LATIN_LETTER = regex.compile(r"\p{Latin}")
@@ -53,7 +53,7 @@ _VARIANT_TO_PLAIN = {
 
 
 def normalise(text: str) -> str:
-    """The same string for texts that read the same."""
+    """Returns the same string for texts that look the same to a reader."""
     # One step can expose work for another (dropping a joiner lets an accent compose), so repeat until none is left.
     while (cleaned := _clean(text)) != text:
         text = cleaned
@@ -61,15 +61,15 @@ def normalise(text: str) -> str:
 
 
 def _clean(text: str) -> str:
-    text = unicodedata.normalize("NFKC", _PILE_OF_MARKS.sub(_in_order, _INVISIBLE.sub("", text)))
+    text = unicodedata.normalize("NFKC", _RUN_OF_MARKS.sub(_sort_marks, _INVISIBLE.sub("", text)))
     if not text.isascii():
         text = _unmask_latin(text).replace(_BRAILLE_BLANK, " ")
     return " ".join(unicodedata.normalize("NFKC", text.casefold()).split())
 
 
-def _in_order(pile: regex.Match[str]) -> str:
-    """As NFKC would sort them, which takes it quadratic time."""
-    marks = "".join(unicodedata.normalize("NFKD", mark) for mark in pile[0])
+def _sort_marks(match: regex.Match[str]) -> str:
+    """Sorts a long run of combining marks as NFKC would, because NFKC itself takes quadratic time for it."""
+    marks = "".join(unicodedata.normalize("NFKD", mark) for mark in match[0])
     runs = groupby(marks, key=lambda mark: unicodedata.combining(mark) > 0)
     return "".join(mark for _, run in runs for mark in sorted(run, key=unicodedata.combining))
 

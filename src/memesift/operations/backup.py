@@ -1,4 +1,4 @@
-"""A home as one ZIP file, and back again."""
+"""Backs up a home to one ZIP file, and restores it."""
 
 import logging
 import os
@@ -31,11 +31,11 @@ _OPERATORS_FILES = (FILE_NAME, "policy.md")
 
 
 class Formats(BaseModel):
-    """All that a later release's manifest is sure to hold."""
+    """The fields that the manifest of any later release is sure to have."""
 
     format: int
     revision: int
-    """The database's."""
+    """The database's schema revision."""
 
 
 class Backup(Formats):
@@ -45,11 +45,11 @@ class Backup(Formats):
     archives: int
     pictures: int
     quarantined: int
-    """Of the pictures."""
+    """How many of the pictures are in quarantine."""
 
 
 def back_up(home: Home, path: Path) -> Backup:
-    """The database as it is at one moment, and the files that it names. Scoring and labelling go on meanwhile."""
+    """Saves a snapshot of the database and the files that it names. Scoring and labelling go on meanwhile."""
     _check_is_outside(path, home.settings)
     with home.lock(UPKEEP), scratch_folder(path.parent, home.settings.home) as folder:
         (written := folder / "backup.zip").touch(0o600)
@@ -69,15 +69,15 @@ def is_read_only(settings: Settings) -> bool:
 
 
 def back_up_read_only(settings: Settings, path: Path) -> Backup:
-    """Writes nothing in the home, so its audit log does not record this."""
+    """Backs up a home without writing to it, so its audit log does not record the backup."""
     _check_is_outside(path, settings)
-    with _stand_in(settings, path.parent) as home:
+    with _writable_copy(settings, path.parent) as home:
         return back_up(home, path)
 
 
 @contextmanager
-def _stand_in(settings: Settings, parent: Path) -> Iterator[Home]:
-    """A home that can be written to, with a copy of this one's database and links to its files."""
+def _writable_copy(settings: Settings, parent: Path) -> Iterator[Home]:
+    """Yields a writable temporary home, with a copy of this one's database and links to its files."""
     with scratch_folder(parent, settings.home) as folder:
         if not settings.database_url:
             copy_read_only(settings.home / DATABASE, folder / DATABASE)
@@ -94,7 +94,7 @@ def _check_is_outside(path: Path, settings: Settings) -> None:
 
 
 def restore(settings: Settings, path: Path) -> Backup:
-    """Into a home that has no database. All is unpacked and checked before any of it is put in place."""
+    """Restores into a home that has no database. Everything is unpacked and checked before any is moved in."""
     folder = settings.home
     if (folder / DATABASE).exists():
         raise HomeError(f"{folder} is a home already. Restore into another with --home, or move this one away first.")
@@ -158,8 +158,8 @@ def _pictures(home: Home, digests: list[str]) -> Iterator[tuple[str, bytes]]:
         return None
 
     for start in range(0, len(digests), _AT_ONCE):
-        some = digests[start : start + _AT_ONCE]
-        yield from ((digest, image) for digest, image in zip(some, home.blobs.each(read, some), strict=True) if image)
+        chunk = digests[start : start + _AT_ONCE]
+        yield from ((digest, image) for digest, image in zip(chunk, home.blobs.each(read, chunk), strict=True) if image)
 
 
 def _sound_archives(home: Home) -> Iterator[Path]:
@@ -184,7 +184,7 @@ def _read_manifest(source: zipfile.ZipFile, path: Path) -> Backup:
 
 
 def _move_in(staged: Path, folder: Path) -> None:
-    """The database comes last, so that a restore that was killed can be run again. An operator's files stay."""
+    """Moves the database last, so that a killed restore can be run again. The operator's own files are kept."""
     for file in [each for each in staged.rglob("*") if each.is_file()]:
         name = file.relative_to(staged)
         if len(name.parts) > 1 or (str(name) in _OPERATORS_FILES and not (folder / name).exists()):
@@ -192,6 +192,6 @@ def _move_in(staged: Path, folder: Path) -> None:
             if name.parts[0] != ARCHIVES:
                 make_private(file)
             file.replace(folder / name)
-    for left in (f"{DATABASE}-wal", f"{DATABASE}-shm"):  # by a database that is gone. SQLite would apply them to ours
-        (folder / left).unlink(missing_ok=True)
+    for leftover in (f"{DATABASE}-wal", f"{DATABASE}-shm"):  # SQLite would apply an old database's log to ours
+        (folder / leftover).unlink(missing_ok=True)
     (staged / DATABASE).replace(folder / DATABASE)

@@ -1,4 +1,4 @@
-"""Labels, kept memes and verdicts as data files, which `train`, `data import` and `score` read."""
+"""Exports labels, kept memes and verdicts as data files, which `train`, `data import` and `score` read."""
 
 import csv
 import json
@@ -43,9 +43,9 @@ def verdicts(home: Home, version: str | None, since: datetime | None, until: dat
 
 
 def write(home: Home, entries: Iterable[Entry], path: Path) -> Exported:
-    """As CSV or JSON Lines, by the file's suffix, which only its owner can read.
+    """Writes CSV or JSON Lines, according to the suffix, in a file that only its owner can read.
 
-    Takes back any picture that was put in quarantine since an earlier export.
+    Deletes any picture of an earlier export that has since been put in quarantine.
     """
     folder, counts = path.with_name(f"{path.stem}-pictures"), Counter[str]()
 
@@ -67,7 +67,7 @@ def write(home: Home, entries: Iterable[Entry], path: Path) -> Exported:
 
 
 def _picture(home: Home, meme: Meme, folder: Path) -> Fields:
-    """A picture that was not kept is still named, so that its meme is not scored as a text alone."""
+    """Copies the meme's picture. One that was not kept is still named, so its meme is not scored as text alone."""
     if meme.picture is None:
         return {"img": None}
     named: Fields = {"img": f"{folder.name}/{meme.picture.digest}"}

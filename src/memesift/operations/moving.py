@@ -21,7 +21,7 @@ from memesift.store.sqlite import DATABASE
 
 log = logging.getLogger(__name__)
 
-_PATIENCE = 1  # seconds
+_LOCK_TIMEOUT = 1  # seconds
 
 
 class Moved(BaseModel):
@@ -32,17 +32,17 @@ class Moved(BaseModel):
 
 
 def move(settings: Settings) -> Moved:
-    """The rows go last and in one transaction, so one that is cut short leaves the home as it was."""
+    """Copies the rows last and in one transaction, so a move that is interrupted leaves the home as it was."""
     if settings.database_url is None:
         raise BadInputError("Say where to, with MEMESIFT_DATABASE_URL, and for the files MEMESIFT_STORAGE_URL.")
     if not (settings.home / DATABASE).exists():
         raise HomeError(f"{settings.home} has no database to move. Check MEMESIFT_HOME.")
     bucket = Bucket(settings.storage_url) if settings.storage_url else None
-    with ExitStack() as held:
-        home = held.enter_context(closing(Home(settings.embedded_in(settings.home), _PATIENCE)))
-        source = held.enter_context(_alone_in(home))
-        shared = open_database(settings.database_url.get_secret_value(), _PATIENCE)
-        held.callback(shared.dispose)
+    with ExitStack() as stack:
+        home = stack.enter_context(closing(Home(settings.embedded_in(settings.home), _LOCK_TIMEOUT)))
+        source = stack.enter_context(_exclusive_connection(home))
+        shared = open_database(settings.database_url.get_secret_value(), _LOCK_TIMEOUT)
+        stack.callback(shared.dispose)
         with shared.connect() as target:
             _check_is_empty(target)
         files = _upload(home, bucket) if bucket else 0
@@ -60,13 +60,13 @@ def move(settings: Settings) -> Moved:
 
 
 @contextmanager
-def _alone_in(home: Home) -> Iterator[Connection]:
-    """A label that came in during the copy would be left behind."""
+def _exclusive_connection(home: Home) -> Iterator[Connection]:
+    """Locks the database exclusively, as a label that came in during the copy would be left behind."""
     home.close()  # our own idle connections count too
     with home.engine.connect() as connection:
         try:
             connection.exec_driver_sql("PRAGMA locking_mode = EXCLUSIVE").all()
-            connection.exec_driver_sql("PRAGMA journal_mode = MEMORY").all()  # which puts the log into the file
+            connection.exec_driver_sql("PRAGMA journal_mode = MEMORY").all()  # this writes the WAL into the file
         except StoreUnavailableError:
             raise HomeError("The home is in use. Stop its service and any retrain, and try again.") from None
         yield connection
@@ -78,12 +78,12 @@ def _check_is_empty(target: Connection) -> None:
 
 
 def _upload(home: Home, bucket: Bucket) -> int:
-    """What an earlier try has uploaded is not sent again."""
+    """Uploads the home's files, except those that an earlier attempt uploaded. Returns how many the home has."""
     ours = {each.name: each.size for folder in FOLDERS for each in home.blobs.under(folder) if digest_of(each)}
-    there = {each.name: each.size for folder in FOLDERS for each in bucket.under(folder)}
-    if any(name.startswith(ARCHIVES) and ours.get(name) != size for name, size in there.items()):
+    uploaded = {each.name: each.size for folder in FOLDERS for each in bucket.under(folder)}
+    if any(name.startswith(ARCHIVES) and ours.get(name) != size for name, size in uploaded.items()):
         raise HomeError(f"{bucket.where('')} holds another home's archives, so nothing was moved. Name another prefix.")
-    names = [name for name, size in ours.items() if name.startswith(ARCHIVES) or there.get(name) != size]
+    names = [name for name, size in ours.items() if name.startswith(ARCHIVES) or uploaded.get(name) != size]
     log.info("Uploading %d files.", len(names))
     bucket.each(lambda name: bucket.upload(home.settings.home / name, name), names)
     return len(ours)

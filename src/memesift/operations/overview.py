@@ -1,4 +1,4 @@
-"""How the versions and the loop stand."""
+"""Gathers the state of the versions and of retraining, for the console's Models page."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -14,7 +14,7 @@ from memesift.stats.thresholds import CUTS, outlook, policy_in_force, thresholds
 from memesift.store.verdicts import Verdicts
 
 _RUNS = 10
-_REAL_TRAFFIC, _SUPPOSED_TRAFFIC = 100, 10_000  # memes a day
+_MIN_MEASURED_TRAFFIC, _ASSUMED_TRAFFIC = 100, 10_000  # memes a day
 
 
 def overview(home: Home) -> Overview:
@@ -59,4 +59,4 @@ def _dial(home: Home, card: ModelCard) -> Dial:
 
 def _daily_traffic(verdicts: Verdicts) -> int:
     seen = verdicts.count(datetime.now(UTC) - timedelta(days=1))
-    return seen if seen >= _REAL_TRAFFIC else _SUPPOSED_TRAFFIC
+    return seen if seen >= _MIN_MEASURED_TRAFFIC else _ASSUMED_TRAFFIC

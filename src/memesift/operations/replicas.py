@@ -1,4 +1,4 @@
-"""Tells, through the home's blobs, which version each running service answers with."""
+"""Records in the home's blobs which version each running service answers with."""
 
 import logging
 import time

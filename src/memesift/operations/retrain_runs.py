@@ -1,4 +1,4 @@
-"""Reads the loop's turns, and tells one that is running from one that was killed."""
+"""Lists retrain runs, and marks those that were killed as failed."""
 
 from contextlib import suppress
 
@@ -7,14 +7,14 @@ from memesift.schema.errors import HomeError
 from memesift.schema.retrain import Run
 
 TURN_LOCK = "turn"
-"""Held from before a turn's record is started until it is finished.
+"""This lock is held from before a run's record is created until the run is finished.
 
 It is not the lock that refuses a second retrain, as a reader who held that for a moment would refuse the first too.
 """
 
 
 def latest_turns(home: Home, count: int) -> list[Run]:
-    """Returns the oldest first. One that has neither a `turn` nor an `error` is running."""
+    """Returns the last `count` runs, oldest first. One that has neither a `turn` nor an `error` is running."""
     if any(run.is_running for run in home.turns.latest(1)):
         with suppress(HomeError), home.lock(TURN_LOCK, busy="A turn is running."):
             home.turns.fail_unfinished()

@@ -1,4 +1,4 @@
-"""Turns of the loop at a steady interval, each a `memesift retrain` of its own, whose memory ends with it."""
+"""Retrains at a fixed interval. Each run is a separate `memesift retrain` process, so its memory is freed."""
 
 import logging
 import os
@@ -23,7 +23,7 @@ _PART = r"(\d{1,6}(?:\.\d+)?)\s*([smhd])\s*"
 
 
 def give_way() -> None:
-    """Leaves this process only the time that the service does not want. Threads that start later do the same."""
+    """Gives this process the lowest CPU priority, so that the service comes first. Later threads inherit it."""
     os.nice(_LOWEST_PRIORITY)
     if hasattr(os, "SCHED_IDLE"):
         with suppress(OSError):  # some sandboxes lack it
@@ -31,7 +31,7 @@ def give_way() -> None:
 
 
 def parse_interval(text: str) -> float:
-    """Seconds, from such as `6h`, `1.5d` or `1h30m`."""
+    """Returns the seconds in an interval such as `6h`, `1.5d` or `1h30m`."""
     spelling = text.strip().lower()
     seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, spelling))
     if not re.fullmatch(f"(?:{_PART})+", spelling) or not 0 < seconds <= 366 * _SECONDS["d"]:
@@ -43,30 +43,30 @@ def parse_interval(text: str) -> float:
 def retraining(
     seconds: float, settings: Settings, arguments: Sequence[str] = (), output: IO[str] | None = None
 ) -> Iterator[None]:
-    """Starts a turn now and then every `seconds`, never two at once. Leaving the block ends the one that runs."""
+    """Retrains now and then every `seconds`, never twice at once. Leaving the block ends the run in progress."""
     command = [sys.executable, "-m", "memesift", "retrain", *arguments]
     running: list[subprocess.Popen[bytes]] = []
-    starting, over = threading.Lock(), threading.Event()
+    starting, stopped = threading.Lock(), threading.Event()
 
-    def turn() -> None:
+    def retrain() -> None:
         with starting:
-            if over.is_set():
+            if stopped.is_set():
                 return
             environment = os.environ | settings.as_environment()
             process = subprocess.Popen(command, stdout=output, env=environment)
             running[:] = [process]
-        if process.wait() and not over.is_set():
+        if process.wait() and not stopped.is_set():
             log.error("This turn of retraining failed. The next will still run.")
 
-    logging.getLogger("apscheduler").setLevel(logging.ERROR)  # it warns of each turn that a long one displaces
+    logging.getLogger("apscheduler").setLevel(logging.ERROR)  # it warns of each run that it skips
     scheduler = BackgroundScheduler(timezone=UTC)
-    scheduler.add_job(turn, "interval", seconds=seconds, next_run_time=datetime.now(UTC), misfire_grace_time=None)
+    scheduler.add_job(retrain, "interval", seconds=seconds, next_run_time=datetime.now(UTC), misfire_grace_time=None)
     scheduler.start()
     try:
         yield
     finally:
         with starting:
-            over.set()
+            stopped.set()
         for process in running:
             process.terminate()
         scheduler.shutdown()

@@ -1,4 +1,4 @@
-"""Changing which version is live, and deleting old ones."""
+"""Promotes, rolls back and prunes versions."""
 
 from memesift.home import Home
 from memesift.registry.model_store import LOCK, check_can_serve, delete_archive, verified_archive
@@ -9,7 +9,7 @@ from memesift.store.versions import Versions
 
 
 def promote(home: Home, version: str, *, live: str | None = None) -> Version:
-    """With `live`, it refuses unless that version is still the live one."""
+    """Makes a version live. With `live`, it refuses unless that version is still the live one."""
     with home.lock(LOCK):
         _check_still_live(home.versions, live)
         chosen = home.versions.get(version)
@@ -46,18 +46,20 @@ def _check_still_live(versions: Versions, expected: str | None) -> None:
 
 
 def prune(home: Home, keep: int) -> list[str]:
-    """Deletes archives, but for the newest `keep`, the live one, the one that a rollback needs and the starters."""
+    """Deletes all archives except the newest `keep`, the live one, the rollback target and the starters."""
     with home.lock(LOCK):
         present = [each for each in home.versions.all() if not each.pruned and not is_starter(each.version)]
         earlier = rollback_target(home.versions)
-        doomed = [each.version for each in present[: max(len(present) - keep, 0)] if not each.live and each != earlier]
-        for version in doomed:
+        to_delete = [
+            each.version for each in present[: max(len(present) - keep, 0)] if not each.live and each != earlier
+        ]
+        for version in to_delete:
             home.versions.mark_pruned(version)
             delete_archive(home, version)
-        return doomed
+        return to_delete
 
 
 def rollback_target(versions: Versions) -> Version | None:
-    """The version that a rollback would make live."""
+    """Returns the version that a rollback would make live."""
     present = {each.version: each for each in versions.all() if not each.pruned and not each.live}
     return next((present[version] for version in reversed(versions.lineage()) if version in present), None)

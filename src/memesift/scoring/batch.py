@@ -1,4 +1,4 @@
-"""A data file becomes a file of verdicts, on either engine, and goes on after a kill."""
+"""Scores a data file into a file of verdicts, with either engine, and resumes after a kill."""
 
 import hashlib
 import logging
@@ -24,13 +24,13 @@ log = logging.getLogger(__name__)
 class BatchEngine(Protocol):
     @property
     def terms(self) -> str:
-        """What decides a verdict, besides the row and the version."""
+        """A description of everything that affects a verdict, besides the row and the version."""
 
     def verdicts(self, reader: RowReader, records: Iterable[Record]) -> Generator[Fields, None, None]:
-        """One for each record, in order."""
+        """Yields a verdict or an error for each record, in order."""
 
     def usable(self, reader: RowReader, records: Iterable[Record]) -> Generator[Record, None, None]:
-        """Those that are not bad rows, in order. They are not scored."""
+        """Yields the records that are not bad rows, in order, without scoring them."""
 
 
 def write_verdicts(engine: BatchEngine, rows: Rows[Place], output: Place, model: str, journals: Path) -> int:
@@ -41,7 +41,7 @@ def write_verdicts(engine: BatchEngine, rows: Rows[Place], output: Place, model:
     """
     run = hashlib.sha256(os.fsencode(f"{rows.identity} {model} {engine.terms}")).hexdigest()
     with Journal.of(output, run, journals) as journal:
-        journal.keep(_first_mended(engine, rows, journal))
+        journal.keep(_first_fixed_row(engine, rows, journal))
         if done := journal.rows:
             log.info("Resuming after row %d of %d. To start afresh, delete %s.", done, len(rows), journal.path)
         bad = sum("error" in fields for fields in journal)
@@ -59,12 +59,12 @@ def error_fields(row: BadRow) -> Fields:
     return {"id": row.id, "error": row.error.problem().model_dump() | {"detail": str(row)}}
 
 
-def _first_mended(engine: BatchEngine, rows: Rows[Place], journal: Journal) -> int | None:
-    """The place of the first bad row that is now good. One that killed its workers is not tried again."""
+def _first_fixed_row(engine: BatchEngine, rows: Rows[Place], journal: Journal) -> int | None:
+    """Returns the index of the first bad row that is now good. A row that killed its workers is not tried again."""
     earlier = zip(journal, rows.records, strict=False)
     bad = (
         record for fields, record in earlier if "error" in fields and fields["error"]["code"] != UnscorableError.code
     )
-    with closing(engine.usable(rows.reader, bad)) as mended:
-        first = next(mended, None)
+    with closing(engine.usable(rows.reader, bad)) as fixed:
+        first = next(fixed, None)
     return next(at for at, record in enumerate(rows.records) if record.line == first.line) if first else None

@@ -22,7 +22,7 @@ from memesift.scoring.scorer import Score, Scorer
 
 log = logging.getLogger(__name__)
 
-_AT_ONCE = {"cpu": 32, "cuda": 128}  # rows
+_CHUNK_ROWS = {"cpu": 32, "cuda": 128}  # rows
 
 
 class ScoredRow(NamedTuple):
@@ -31,7 +31,7 @@ class ScoredRow(NamedTuple):
 
 
 def score_rows(scorer: Scorer, rows: Rows) -> Iterator[ScoredRow | BadRow]:
-    """In the file's order. Each bad row is also logged."""
+    """Yields the rows with their scores, in the file's order. Each bad row is also logged."""
     for result in track(_scored(scorer, rows.reader, rows.records), f"Scoring {rows.path.name}", len(rows)):
         if isinstance(result, BadRow):
             log.warning("%s", result)
@@ -61,13 +61,13 @@ class OneProcess:
 
 
 def _scored(scorer: Scorer, reader: RowReader, records: Iterable[Record]) -> Iterator[ScoredRow | BadRow]:
-    size, unread = _AT_ONCE[scorer.model.engine.device.type], iter(records)
+    size, unread = _CHUNK_ROWS[scorer.model.engine.device.type], iter(records)
     read = partial(reader.read, check=scorer.model.check, meme_reader=scorer.reader)
-    waiting = remote.AT_ONCE if isinstance(reader.pictures, RemotePath) else 0  # on the network, and not on a core
-    with ThreadPoolExecutor(max(torch.get_num_threads(), waiting)) as decoders:
-        coming = decoders.map(read, list(islice(unread, size)))
-        while chunk := list(coming):
-            coming = decoders.map(read, list(islice(unread, size)))  # decoded while this one is scored
+    downloaders = remote.AT_ONCE if isinstance(reader.pictures, RemotePath) else 0  # threads that wait for the network
+    with ThreadPoolExecutor(max(torch.get_num_threads(), downloaders)) as decoders:
+        next_chunk = decoders.map(read, list(islice(unread, size)))
+        while chunk := list(next_chunk):
+            next_chunk = decoders.map(read, list(islice(unread, size)))  # decoded while this one is scored
             scores = iter(scorer.score([row.meme for row in chunk if isinstance(row, Row)]))
             for row in chunk:
                 yield row if isinstance(row, BadRow) else ScoredRow(row, next(scores))

@@ -1,4 +1,4 @@
-"""The verdicts of a file so far, kept on this machine so that a run that was killed can go on."""
+"""Keeps a file's verdicts so far on this machine, so that a run that was killed can resume."""
 
 import fcntl
 import hashlib
@@ -19,7 +19,7 @@ Fields = dict[str, Any]
 
 
 class Journal:
-    """A line that names the run, then a line of JSON for each row."""
+    """A file with one line that identifies the run, then one line of JSON for each row."""
 
     def __init__(self, file: IO[bytes], run: str) -> None:
         self.path = Path(file.name)
@@ -32,11 +32,11 @@ class Journal:
             file.write(heading)
         self.keep(None)
 
-    def keep(self, most: int | None) -> None:
-        """Drops the rows after so many, and any that a kill cut off or the disk never wrote."""
+    def keep(self, limit: int | None) -> None:
+        """Keeps at most `limit` rows, and drops any that a kill cut off or the disk never wrote."""
         self._file.seek(0)
         self.rows, size = 0, len(self._file.readline())
-        for line in islice(self._file, most):
+        for line in islice(self._file, limit):
             if not line.endswith(b"}\n") or b"\0" in line:
                 break
             self.rows, size = self.rows + 1, size + len(line)
@@ -46,9 +46,9 @@ class Journal:
     @classmethod
     @contextmanager
     def of(cls, output: Place, run: str, folder: Path) -> Iterator[Self]:
-        """Beside the output or, as an object on S3 cannot be added to, in `folder`.
+        """Opens and locks the journal: beside the output, or in `folder` for S3, whose objects cannot be appended to.
 
-        That of another `run` is started afresh. It is deleted once the block ends well.
+        A journal of another `run` is emptied. The journal is deleted when the block succeeds.
         """
         if isinstance(output, RemotePath):
             path = folder / f"{hashlib.sha256(str(output).encode()).hexdigest()[:16]}.journal"

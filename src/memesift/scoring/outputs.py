@@ -1,4 +1,4 @@
-"""Verdicts as a file of JSON Lines, CSV or Parquet, by its suffix."""
+"""Writes verdicts as JSON Lines, CSV or Parquet, according to the file's suffix."""
 
 import csv
 import json
@@ -28,9 +28,9 @@ _ROW_GROUP = 2**15  # rows
 
 
 def write_output(verdicts: Iterable[Fields], output: Place) -> None:
-    """`verdicts` may be gone through twice. No reader sees half a file."""
-    with output.uploaded() if isinstance(output, RemotePath) else written_aside(output) as aside:
-        WRITERS[output.suffix.lower()](verdicts, aside)
+    """Writes the file atomically. `verdicts` may be iterated twice."""
+    with output.uploaded() if isinstance(output, RemotePath) else written_aside(output) as temporary:
+        WRITERS[output.suffix.lower()](verdicts, temporary)
 
 
 def _write_json_lines(verdicts: Iterable[Fields], path: Path) -> None:

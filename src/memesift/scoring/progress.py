@@ -1,4 +1,4 @@
-"""Progress on stderr: a bar in a terminal, and a line now and then in a log."""
+"""Shows progress on stderr: a bar in a terminal, and otherwise a log line every minute."""
 
 import logging
 import time

@@ -1,4 +1,4 @@
-"""Platt scaling: from a model's logit to a probability that can be believed."""
+"""Platt scaling, which turns a model's logit into a calibrated probability."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ _SLOPES = (0.01, 100.0)  # positive, so that calibration never reorders memes
 
 
 def fit_calibration(logits: NDArray[np.float64], hateful: NDArray[np.bool_]) -> Calibration:
-    """`logits` must be of memes that the model did not train on."""
+    """Fits the slope and intercept. `logits` must come from memes that the model did not train on."""
     # Platt's softened targets keep the fit finite when the classes do not overlap.
     positives, negatives = hateful.sum(), (~hateful).sum()
     targets = np.where(hateful, (positives + 1) / (positives + 2), 1 / (negatives + 2))
@@ -26,6 +26,6 @@ def calibrate(logits: NDArray[np.float64], calibration: Calibration) -> NDArray[
 
 
 def at_base_rate(logits: NDArray[np.float64], base_rate: float) -> NDArray[np.float64]:
-    """Probabilities, with the odds of all scaled alike so that their mean is `base_rate`."""
+    """Returns probabilities, with all odds scaled by one factor so that their mean is `base_rate`."""
     reach = np.abs(logits).max() + 30
     return np.asarray(expit(logits + brentq(lambda shift: expit(logits + shift).mean() - base_rate, -reach, reach)))

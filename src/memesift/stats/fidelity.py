@@ -1,4 +1,4 @@
-"""Whether a lower precision gives the answers that fp32 gives."""
+"""Checks whether a lower precision gives the same answers as fp32."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,15 +8,15 @@ from memesift.stats.metrics import auroc
 from memesift.stats.thresholds import decide
 
 LEAST_SAME = 0.99
-MOST_AUROC_CHANGE = 0.003
-MOST_MEAN_CHANGE = 0.02
-"""A few memes that are far from every threshold would keep their decisions even under a broken network."""
+MAX_AUROC_CHANGE = 0.003
+MAX_MEAN_CHANGE = 0.02
+"""Scores are compared too, as memes far from every threshold keep their decisions even under a broken network."""
 
 
 def fidelity(
     exact: NDArray[np.float64], rounded: NDArray[np.float64], hateful: NDArray[np.bool_], thresholds: Thresholds
 ) -> Fidelity:
-    """From each meme's calibrated score in both precisions."""
+    """Compares each meme's calibrated score in fp32, `exact`, with its score in the lower precision, `rounded`."""
     same = np.mean([decide(one, thresholds) == decide(other, thresholds) for one, other in np.c_[exact, rounded]])
     change = auroc(rounded, hateful) - auroc(exact, hateful) if 0 < hateful.sum() < len(hateful) else None
     moved = np.abs(rounded - exact)
@@ -26,5 +26,5 @@ def fidelity(
         auroc_change=change,
         mean_score_change=moved.mean(),
         largest_score_change=moved.max(),
-        passed=bool(same >= LEAST_SAME and abs(change or 0) <= MOST_AUROC_CHANGE and moved.mean() <= MOST_MEAN_CHANGE),
+        passed=bool(same >= LEAST_SAME and abs(change or 0) <= MAX_AUROC_CHANGE and moved.mean() <= MAX_MEAN_CHANGE),
     )

@@ -1,4 +1,4 @@
-"""Whether a challenger may replace the live model."""
+"""Decides whether a challenger may replace the live model."""
 
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
@@ -9,12 +9,12 @@ from scipy.stats import nbinom
 
 from memesift.schema.retrain import Comparison, Findings
 
-_LOSS_BORNE = 0.01  # of AUROC, at the one-sided 95% bound
-_ECE_BORNE, _ECE_RISE = 0.1, 0.05
-_SURE = 0.99
-_BLOCKED_BORNE = 2  # times the base rate. Past that, the share may not rise at all, or small steps would add up
-_BIAS_BORNE, _BIAS_RISE = 1.0, 0.4  # log-odds
-_BIAS_CEILING = 1.5  # past which it may not rise at all, or small steps would add up
+_MAX_LOSS = 0.01  # of AUROC, at the one-sided 95% bound
+_TOLERATED_ECE, _ECE_RISE = 0.1, 0.05
+_CONFIDENCE = 0.99
+_TOLERATED_BLOCKED = 2  # times the base rate. Above it, the share may not rise, or small steps would add up
+_TOLERATED_BIAS, _BIAS_RISE = 1.0, 0.4  # log-odds
+_BIAS_CEILING = 1.5  # above which the bias may not rise at all, or small steps would add up
 
 
 class Ruling(NamedTuple):
@@ -23,13 +23,13 @@ class Ruling(NamedTuple):
 
 
 def lacking(hateful: NDArray[np.bool_], groups: NDArray[np.int64], least: int) -> tuple[int, int]:
-    """How many more distinct hateful and harmless pictures a set needs before it can decide."""
+    """Returns how many more distinct hateful and harmless pictures a set needs before it can decide."""
     return max(least - len(set(groups[hateful])), 0), max(least - len(set(groups[~hateful])), 0)
 
 
 def ask_for_more(fixed: tuple[int, int], held_back: tuple[int, int], share: float) -> str:
-    """Chance picks which labels are held back, so the number that is enough on average would often fall short."""
-    hateful, harmless = (each and each + int(nbinom.ppf(_SURE, each, share)) for each in held_back)
+    """Says how many labels to add. Labels are held back at random, so it asks for enough in 99% of cases."""
+    hateful, harmless = (each and each + int(nbinom.ppf(_CONFIDENCE, each, share)) for each in held_back)
     return (
         f"There are too few labels to judge a challenger. Add {hateful} more hateful and {harmless} more harmless "
         f"ones on distinct pictures, though fewer often do; or {fixed[0]} and {fixed[1]} through "
@@ -38,11 +38,11 @@ def ask_for_more(fixed: tuple[int, int], held_back: tuple[int, int], share: floa
 
 
 def rule(findings: Findings, fixed_decides: bool, base_rate: float) -> Ruling:
-    """Where the fixed set is too small to decide, the held-back labels must be enough to."""
+    """Passes or fails a challenger. If not `fixed_decides`, there must be enough held-back labels to decide."""
     sets = {"the fixed set": findings.fixed, "held-back labels": findings.held_back}
     rankings = [f"On {name}, {found}." for name, found in sets.items() if found]
     figures = " ".join([*rankings, *_describe_load(findings)])
-    faults = [*_ranks_worse(findings, fixed_decides), *_behaves_worse(findings, base_rate)]
+    faults = [*_ranking_faults(findings, fixed_decides), *_behaviour_faults(findings, base_rate)]
     if not fixed_decides and findings.new_labels and findings.new_labels.high < 0:
         doubt = (
             f"The live model ranks the new labels worse than chance (AUROC {100 * findings.new_labels.after:.1f}), "
@@ -53,7 +53,7 @@ def rule(findings: Findings, fixed_decides: bool, base_rate: float) -> Ruling:
 
 
 def repeats(changes: Collection[object], rolled_back: Collection[object]) -> bool:
-    """Whether most of what a challenger changes in the live version's data is what a rolled-back version changed."""
+    """Returns whether most of a challenger's changes to the training data were also a rolled-back version's."""
     return 2 * sum(each in rolled_back for each in changes) > len(changes)
 
 
@@ -67,13 +67,13 @@ def _describe_load(findings: Findings) -> Iterator[str]:
             yield "Too little traffic was sampled, so that load is estimated from the labels."
 
 
-def _ranks_worse(findings: Findings, fixed_decides: bool) -> Iterator[str]:
+def _ranking_faults(findings: Findings, fixed_decides: bool) -> Iterator[str]:
     deciding = findings.fixed if fixed_decides else findings.held_back
     assert deciding
     if any(_is_a_loss(each) for each in (findings.fixed, findings.held_back)):
         yield "It is significantly worse."
-    elif deciding.low <= -_LOSS_BORNE:
-        yield f"It may be more than {100 * _LOSS_BORNE:g} point worse."
+    elif deciding.low <= -_MAX_LOSS:
+        yield f"It may be more than {100 * _MAX_LOSS:g} point worse."
     elif deciding.gain <= 0 and not (findings.held_back and findings.held_back.low > 0):
         yield "It is no better."
 
@@ -82,10 +82,10 @@ def _is_a_loss(comparison: Comparison | None) -> bool:
     return comparison is not None and comparison.high < 0
 
 
-def _behaves_worse(findings: Findings, base_rate: float) -> Iterator[str]:
-    if (ece := findings.ece) and ece.challenger > max(_ECE_BORNE, ece.live + _ECE_RISE):
+def _behaviour_faults(findings: Findings, base_rate: float) -> Iterator[str]:
+    if (ece := findings.ece) and ece.challenger > max(_TOLERATED_ECE, ece.live + _ECE_RISE):
         yield f"Its calibration error is {ece.challenger:.2f}, up from {ece.live:.2f}."
-    if (blocked := findings.blocked) and blocked.challenger > max(_BLOCKED_BORNE * base_rate, blocked.live):
+    if (blocked := findings.blocked) and blocked.challenger > max(_TOLERATED_BLOCKED * base_rate, blocked.live):
         yield (
             f"It would block {blocked.challenger:.1%} of traffic, up from {blocked.live:.1%}, "
             f"though `base_rate` says that {base_rate:.1%} is hateful."
@@ -93,7 +93,7 @@ def _behaves_worse(findings: Findings, base_rate: float) -> Iterator[str]:
     biased = [
         group
         for group, effect in findings.mentions.items()
-        if effect.challenger > max(_BIAS_BORNE, effect.live, min(effect.live + _BIAS_RISE, _BIAS_CEILING))
+        if effect.challenger > max(_TOLERATED_BIAS, effect.live, min(effect.live + _BIAS_RISE, _BIAS_CEILING))
     ]
     if biased:
         yield f"It sees hate in harmless sentences that name: {', '.join(biased)}."

@@ -1,6 +1,6 @@
-"""How good a set of scores is, and how sure that figure is.
+"""Computes metrics of a set of scores, with confidence intervals.
 
-Tests hold these equal to scikit-learn's, whose input checks would cost ten seconds over a bootstrap.
+Tests check these against scikit-learn's, which take 4 ms a call: ten seconds over one bootstrap.
 """
 
 from collections.abc import Sequence
@@ -15,11 +15,11 @@ from memesift.stats.thresholds import HATEFUL_FROM
 _RESAMPLES = 1000
 _BINS = 10
 FEW = 10
-"""With fewer memes of a class, a bootstrap's interval is much too narrow."""
+"""With fewer memes of a class than this, a bootstrap interval is much too narrow."""
 
 
 def evaluate(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> Evaluation:
-    """Each metric, with its 95% percentile-bootstrap interval."""
+    """Returns each metric, with its 95% percentile-bootstrap interval."""
     point = _metrics(scores, hateful)
     random = np.random.default_rng(0)
     draws = (random.integers(len(scores), size=len(scores)) for _ in range(_RESAMPLES))
@@ -37,7 +37,7 @@ def evaluate(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> Evaluat
 
 
 def auroc(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> float:
-    """The chance that a hateful meme outscores a harmless one, with a tie as half."""
+    """Returns the probability that a hateful meme scores above a harmless one. A tie counts as half."""
     harmless = np.sort(scores[~hateful])
     beaten = [np.searchsorted(harmless, scores[hateful], side).mean() for side in ("left", "right")]
     return float(np.mean(beaten) / len(harmless))
@@ -48,23 +48,23 @@ def too_few(hateful: NDArray[np.bool_]) -> bool:
 
 
 def reliability(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> list[tuple[float, Rate]]:
-    """For each of ECE's bins that has a meme: its mean score, and the share that is hateful."""
+    """Returns the mean score and the share of hateful memes in each of ECE's bins that is not empty."""
     bins = _bins(scores)
     return [(float(scores[bins == each].mean()), Rate.among(hateful[bins == each])) for each in np.unique(bins)]
 
 
 def calibration_error(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> float:
-    """ECE: the mean gap between score and the share that is hateful, over ten bins of equal width."""
+    """Returns ECE: the mean gap between the score and the share of hateful memes, over ten bins of equal width."""
     return float(np.abs(np.bincount(_bins(scores), weights=scores - hateful)).sum() / len(scores))
 
 
 def calibration_error_by_chance(scores: NDArray[np.float64]) -> float:
-    """The ECE that so few memes would show on average if these scores were exactly right."""
+    """Returns the ECE that sampling noise alone would give on average, if these scores were perfectly calibrated."""
     return float(np.sqrt(2 / np.pi * np.bincount(_bins(scores), weights=scores * (1 - scores))).sum() / len(scores))
 
 
 def drift(before: Sequence[float], after: Sequence[float]) -> float:
-    """The Kolmogorov-Smirnov distance: the most that the share of scores under any threshold has changed."""
+    """Returns the Kolmogorov-Smirnov distance: the largest change in the share of scores under any threshold."""
     below = [np.searchsorted(np.sort(each), [*before, *after], "right") / len(each) for each in (before, after)]
     return float(np.abs(below[0] - below[1]).max())
 
@@ -74,9 +74,9 @@ def _bins(scores: NDArray[np.float64]) -> NDArray[np.int64]:
 
 
 def _metrics(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> dict[str, float]:
-    called = scores >= HATEFUL_FROM
+    predicted = scores >= HATEFUL_FROM
     return ({"auroc": auroc(scores, hateful)} if 0 < hateful.sum() < len(hateful) else {}) | {
-        "accuracy": float((called == hateful).mean()),
-        "f1": float(2 * (called & hateful).sum() / max(called.sum() + hateful.sum(), 1)),
+        "accuracy": float((predicted == hateful).mean()),
+        "f1": float(2 * (predicted & hateful).sum() / max(predicted.sum() + hateful.sum(), 1)),
         "ece": calibration_error(scores, hateful),
     }

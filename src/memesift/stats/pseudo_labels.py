@@ -1,4 +1,4 @@
-"""Which of a model's own predictions it may learn from."""
+"""Selects the predictions that a model may train on as pseudo-labels."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
@@ -15,7 +15,7 @@ from memesift.stats.thresholds import CUTS, HATEFUL_FROM, least_precision
 
 
 class Prediction(NamedTuple):
-    """An unlabelled meme, as the live model sees it."""
+    """The live model's prediction for an unlabelled meme."""
 
     meme: Meme
     source: LabelSource
@@ -28,19 +28,20 @@ class Prediction(NamedTuple):
 class Selected(NamedTuple):
     examples: list[Example]
     fell: dict[str, int]
+    """How many predictions each filter dropped."""
 
 
 def pseudo_label(probability: float, low: float, high: float) -> bool | None:
-    """FixMatch's rule: a confident prediction is a label. None when it is not confident."""
+    """Returns the label of a confident prediction, as FixMatch does, or None if the prediction is not confident."""
     if probability >= high:
         return True
     return False if probability <= low else None
 
 
 def measured_thresholds(counts: ScoreCounts, precision: float, base_rate: float) -> tuple[float, float]:
-    """The widest low and high thresholds that held-out memes show to have `precision`. Infinite where none does.
+    """Returns the loosest low and high thresholds that reach `precision` on held-out memes, or else infinities.
 
-    Each class is taken to be as rare as it is in traffic or among those memes, whichever is harder on it.
+    Each class is assumed to have the lower of its two rates: the one in traffic, and the one among those memes.
     """
     rates = base_rate, counts.hateful[0] / (counts.hateful[0] + counts.harmless[0])
     # With the classes swapped and the scale reversed, the same sum gives the precision of "harmless".
@@ -56,39 +57,40 @@ def measured_thresholds(counts: ScoreCounts, precision: float, base_rate: float)
 def select(
     predictions: Sequence[Prediction], labelled: Sequence[Example], rules: PseudoLabels, low: float, high: float
 ) -> Selected:
-    """`low` and `high` are the measured thresholds, which the paper's method does not use."""
+    """Filters and labels predictions. `low` and `high` are measured thresholds, which the paper's method ignores."""
     paper = rules.method == "paper"
-    left, fell = sorted(predictions, key=lambda each: each.meme.key), {}  # a random order that is the same each turn
+    remaining, dropped = (
+        sorted(predictions, key=lambda each: each.meme.key),
+        {},
+    )  # pseudo-random, and the same in every run
 
     def label(each: Prediction) -> bool | None:
         if rules.method == "none":
             return None
         return pseudo_label(each.raw, rules.low, rules.high) if paper else pseudo_label(each.score, low, high)
 
-    def drop(step: str, falls: Sequence[bool]) -> None:
-        fell[step] = int(sum(falls))
-        left[:] = [each for each, out in zip(left, falls, strict=True) if not out]
+    def drop(step: str, is_dropped: Sequence[bool]) -> None:
+        dropped[step] = int(sum(is_dropped))
+        remaining[:] = [each for each, out in zip(remaining, is_dropped, strict=True) if not out]
 
-    def beyond_cap(name: Callable[[Prediction], Hashable], cap: Callable[[Prediction], float]) -> list[bool]:
+    def over_cap(name: Callable[[Prediction], Hashable], cap: Callable[[Prediction], float]) -> list[bool]:
         seen: Counter[Hashable] = Counter()
-        return [seen.update([name(each)]) or seen[name(each)] > cap(each) for each in left]
+        return [seen.update([name(each)]) or seen[name(each)] > cap(each) for each in remaining]
 
-    drop("labelled", are_among([each.meme for each in left], (example.meme for example in labelled)).tolist())
-    drop("repeated", beyond_cap(lambda each: each.meme.key, lambda _: 1))
-    drop("unsure", [label(each) is None for each in left])
-    drop("copy_of_a_judge", _would_leak([each.meme for each in left], labelled))
+    drop("labelled", are_among([each.meme for each in remaining], (example.meme for example in labelled)).tolist())
+    drop("repeated", over_cap(lambda each: each.meme.key, lambda _: 1))
+    drop("unsure", [label(each) is None for each in remaining])
+    drop("copy_of_a_judge", _would_leak([each.meme for each in remaining], labelled))
     if not paper:
         sizes = Counter(example.hateful for example in labelled if example.split == "train")
-        drop("far", [each.far for each in left])
-        drop(
-            "sender_cap", beyond_cap(lambda each: each.sender, lambda each: rules.per_sender if each.sender else np.inf)
-        )
-        drop("class_cap", beyond_cap(label, lambda each: rules.per_class * sizes[bool(label(each))]))
-    return Selected([Example(each.meme, bool(label(each)), source=each.source) for each in left], fell)
+        drop("far", [each.far for each in remaining])
+        drop("sender_cap", over_cap(lambda each: each.sender, lambda each: rules.per_sender if each.sender else np.inf))
+        drop("class_cap", over_cap(label, lambda each: rules.per_class * sizes[bool(label(each))]))
+    return Selected([Example(each.meme, bool(label(each)), source=each.source) for each in remaining], dropped)
 
 
 def _would_leak(memes: Sequence[Meme], labelled: Sequence[Example]) -> list[bool]:
-    """Whether each has a picture or a text by which the model is judged."""
-    judging = [example.meme for example in labelled if example.split != "train"]
-    texts = {meme.text for meme in judging} - {each.meme.text for each in labelled if each.split == "train"} - {""}
-    return [bool(copy) or meme.text in texts for meme, copy in zip(memes, are_copies(memes, of=judging), strict=True)]
+    """Returns whether each meme shares its picture or its text with the memes that evaluate the model."""
+    evaluated = [example.meme for example in labelled if example.split != "train"]
+    texts = {meme.text for meme in evaluated} - {each.meme.text for each in labelled if each.split == "train"} - {""}
+    return [bool(copy) or meme.text in texts for meme, copy in zip(memes, are_copies(memes, of=evaluated), strict=True)]

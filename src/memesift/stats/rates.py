@@ -1,4 +1,4 @@
-"""What a threshold catches, and what it flags wrongly."""
+"""Computes precision, recall and the false-positive rate at a threshold."""
 
 from typing import NamedTuple, Self
 
@@ -21,7 +21,7 @@ class Rate(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """95%, by Clopper and Pearson. Unlike a bootstrap's, it is wide for 0 of 3."""
+        """Returns the 95% Clopper-Pearson interval. Unlike a bootstrap interval, it is wide for 0 of 3."""
         rest = self.of - self.some
         low = betaincinv(self.some, rest + 1, 0.025) if self.some else 0
         high = betaincinv(self.some + 1, rest, 0.975) if rest else 1
@@ -29,7 +29,7 @@ class Rate(NamedTuple):
 
 
 class Cut(NamedTuple):
-    """The memes at or above a threshold."""
+    """The rates that result from flagging the memes at or above a threshold."""
 
     threshold: float
     flagged: Rate
@@ -38,7 +38,7 @@ class Cut(NamedTuple):
     false_positives: Rate
 
     def precision_at(self, base_rate: float) -> float | None:
-        """Were that share of the memes hateful. None without both classes, or if nothing is flagged."""
+        """Returns the precision if `base_rate` of memes were hateful, or None without both classes and a flag."""
         if not (self.recall.of and self.false_positives.of and self.flagged.some):
             return None
         caught = base_rate * self.recall.share

@@ -1,4 +1,4 @@
-"""What to ask people next, and what their audits say."""
+"""Chooses which review tasks come next, and estimates precision and recall from audits."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,30 +11,30 @@ from memesift.schema.verdict import Verdict
 from memesift.stats.thresholds import HATEFUL_FROM
 
 SHARES: dict[Kind, float] = {"lesson": 0.4, "flagged": 0.25, "report": 0.2, "audit": 0.1, "pseudo_label": 0.05}
-"""Of the questions that are not appeals. A kind with nothing waiting leaves its share to the others."""
+"""Each kind's share of the review tasks that are not appeals. A kind with none waiting leaves its share to others."""
 
 _STRATA = (0.1, 0.3, 0.5, 0.8)
 _HEADROOM = 8  # for the strata that are sampled faster
-_LOPSIDED = 0.4
+_IMBALANCED_SHARE = 0.4
 _SHORTLIST = 8  # times as many memes as lessons are wanted
 
 
 def order_of_kinds(recent: Sequence[Kind]) -> list[Kind]:
-    """Appeals, then the kind that is furthest behind its share of the `recent` questions, then a file's memes."""
+    """Orders the kinds: appeals, then those furthest behind their share of the `recent` tasks, then a file's memes."""
     asked = Counter(recent)
     return ["appeal", *sorted(SHARES, key=lambda kind: (asked[kind] + 0.5) / SHARES[kind]), "file"]
 
 
 def priority_of(verdict: Verdict) -> float:
-    """Orders held posts. A low score says nothing of words that the model cannot judge, so they count as a toss-up."""
+    """Returns a held post's priority: its score, but at least 0.5 if the model cannot judge its words."""
     return max(verdict.score, HATEFUL_FROM) if verdict.is_unjudged else verdict.score
 
 
 def audit_chance(score: float, rate: float, waiting: int, standing_for: float, cap: int) -> float:
-    """Each stratum of scores is sampled at twice the rate of the one below, as hate is rare and mostly near the top.
+    """Returns the probability of auditing a verdict. It doubles with each stratum, as hate is mostly near the top.
 
-    The audits that are `waiting` stand for so many verdicts. Sampling slows to what the cap can hold of such traffic,
-    where filling the cap and stopping would leave a blind spot.
+    The `waiting` audits represent `standing_for` verdicts. Sampling slows so that such traffic fits under `cap`,
+    because filling the cap and then stopping would leave later traffic unsampled.
     """
     if waiting >= cap:
         return 0.0
@@ -43,13 +43,13 @@ def audit_chance(score: float, rate: float, waiting: int, standing_for: float, c
 
 
 def audited(chances: NDArray[np.float64], flagged: NDArray[np.bool_], hateful: NDArray[np.bool_]) -> Audit:
-    """Each audited verdict stands for 1 / its chance of all verdicts."""
-    caught, called, there = ((each / chances).sum() for each in (flagged & hateful, flagged, hateful))
+    """Estimates precision and recall, weighting each audited verdict by 1 / its probability of being sampled."""
+    caught, all_flagged, all_hateful = ((each / chances).sum() for each in (flagged & hateful, flagged, hateful))
     return Audit(
         labels=len(chances),
         hateful=int(hateful.sum()),
-        precision=caught / called if called else None,
-        recall=caught / there if there else None,
+        precision=caught / all_flagged if all_flagged else None,
+        recall=caught / all_hateful if all_hateful else None,
     )
 
 
@@ -60,20 +60,20 @@ def choose_lessons(
     hateful_share: float,
     count: int,
 ) -> list[int]:
-    """The memes that would teach most, the best first: unsure, and unlike what is labelled or already chosen.
+    """Returns the memes most worth labelling, best first: uncertain, and unlike those labelled or already chosen.
 
     `vectors` are unit vectors, and `familiarity` is each one's highest cosine with a labelled meme.
-    Where hate is common, reviewing flagged memes soon makes the `hateful_share` of the labels high. What the model then
-    lacks is the other side of the line.
+    Where hate is common, reviewing flagged memes soon makes the `hateful_share` of the labels high. Memes that score
+    under 0.5 are then preferred, as the model lacks harmless examples.
     """
-    doubts = scores * (1 - scores)
-    if hateful_share > _LOPSIDED:
-        doubts = np.where(scores < HATEFUL_FROM, doubts, doubts / 100)
-    shortlist = np.argsort(-doubts, kind="stable")[: _SHORTLIST * count]
-    doubts, vectors, likeness = doubts[shortlist], vectors[shortlist], familiarity[shortlist]
+    uncertainty = scores * (1 - scores)
+    if hateful_share > _IMBALANCED_SHARE:
+        uncertainty = np.where(scores < HATEFUL_FROM, uncertainty, uncertainty / 100)
+    shortlist = np.argsort(-uncertainty, kind="stable")[: _SHORTLIST * count]
+    uncertainty, vectors, similarity = uncertainty[shortlist], vectors[shortlist], familiarity[shortlist]
     chosen, free = [], np.ones(len(shortlist), bool)
     for _ in range(min(count, len(shortlist))):
-        best = np.where(free, doubts * (1 - likeness), -np.inf).argmax()
-        free[best], likeness = False, np.maximum(likeness, vectors @ vectors[best])
+        best = np.where(free, uncertainty * (1 - similarity), -np.inf).argmax()
+        free[best], similarity = False, np.maximum(similarity, vectors @ vectors[best])
         chosen.append(int(shortlist[best]))
     return chosen

@@ -1,4 +1,4 @@
-"""Kernel ridge regression, with what it would have said of each group of rows had it never seen that group."""
+"""Kernel ridge regression, with leave-one-group-out predictions in closed form."""
 
 from typing import NamedTuple
 
@@ -13,14 +13,14 @@ _JITTER = 0.01  # landmarks may be equal
 
 class Ridge(NamedTuple):
     weights: Floats
-    """One for each landmark."""
+    """One weight for each landmark."""
     held_out: Floats
 
 
 def fit_ridge(
     kernel: Floats, among_landmarks: Floats, targets: Floats, shares: Floats, groups: NDArray[np.int64], penalty: float
 ) -> Ridge:
-    """`kernel` is (rows, landmarks), and a row counts for its share. Time and memory are linear in the rows.
+    """`kernel` is (rows, landmarks), and `shares` are the rows' weights. Time and memory are linear in the rows.
 
     The held-out values are those of a cross-validation with a fold for every group, at the cost of one fit.
     """

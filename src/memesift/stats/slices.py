@@ -1,4 +1,4 @@
-"""Parts a file's rows by what they hold in a column."""
+"""Groups a file's rows by their value in a column."""
 
 import math
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-MOST = 12
+MAX_SLICES = 12
 _EMPTY = "(empty)"
 
 Slices = list[tuple[str, list[int]]]
@@ -14,7 +14,7 @@ Slices = list[tuple[str, list[int]]]
 
 
 def by_value(cells: Sequence[object]) -> Slices:
-    """The largest first. A row that holds a list is in a slice for each member."""
+    """Returns a slice for each value, the largest first. A row that holds a list is in a slice for each member."""
     found = defaultdict(list)
     for position, cell in enumerate(cells):
         for name in dict.fromkeys(map(_name, cell if isinstance(cell, list) and cell else [cell])):
@@ -23,14 +23,14 @@ def by_value(cells: Sequence[object]) -> Slices:
 
 
 def slice_cells(cells: Sequence[object]) -> Slices:
-    """No more than `MOST`: many numbers are cut at their quartiles, and of many names the rarest are pooled."""
+    """Returns at most `MAX_SLICES` slices: many numbers are cut at quartiles, and the rarest names are pooled."""
     slices = by_value(cells)
-    if len(slices) <= MOST:
+    if len(slices) <= MAX_SLICES:
         return slices
     if all(_is_number(name) for name, _ in slices if name != _EMPTY):
         return _by_quartile(slices)
-    rest = slices[MOST - 1 :]
-    return [*slices[: MOST - 1], (f"({len(rest)} others)", sorted({at for _, rows in rest for at in rows}))]
+    rest = slices[MAX_SLICES - 1 :]
+    return [*slices[: MAX_SLICES - 1], (f"({len(rest)} others)", sorted({at for _, rows in rest for at in rows}))]
 
 
 def _by_quartile(slices: Slices) -> Slices:

@@ -1,4 +1,4 @@
-"""Where people's labels go: to training, to the fixed set, or to the share that is held back for the gate."""
+"""Assigns people's labels to the training set, the fixed set, or the share that is held back for the gate."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,10 +8,11 @@ from memesift.schema.meme import Example, Meme, Split
 
 
 def arrange(base: Sequence[Example], labels: Sequence[Example], learnt: Sequence[Meme], share: float) -> list[Example]:
-    """`base` came from files, and `labels`, the oldest first, from people. The live version has `learnt` some memes.
+    """Assigns splits to `base`, which came from files, and to `labels`, which came from people, oldest first.
 
-    A picture's copies all go one way, which its first label's hash picks, so a meme does not change sides as labels
-    come. Only a trusted label can add to the fixed set or correct it: any other would be vouching for its own kind.
+    `learnt` is what the live version trained on. All copies of a picture get one split, which the hash of their first
+    label picks, so a meme does not change split as labels arrive. Only a trusted label can add to the fixed set or
+    correct it, because that set is the check on all the other labels.
     """
     by_key, in_base = {label.meme.key: label for label in labels}, {example.meme.key for example in base}
     arranged = [_relabelled(example, by_key.get(example.meme.key)) for example in base]

@@ -1,4 +1,4 @@
-"""From scores to `allow`, `review` and `block`."""
+"""Chooses the thresholds that turn scores into `allow`, `review` and `block`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,19 +14,19 @@ from memesift.schema.verdict import Decision
 
 HATEFUL_FROM = 0.5
 CUTS: NDArray[np.float64] = np.concatenate([[0.0], expit(np.arange(-100, 101) / 10)])
-"""Where a threshold may be put. They are part of the archive format."""
+"""The candidate thresholds. They are part of the archive format."""
 _CONFIDENCE = 0.95
 _LOAD_AFTER_NONE = 0.01  # of traffic. If a load of nothing were kept, no later version could flag anything
 
 
 class Outlook(NamedTuple):
-    """What to expect of the memes at or above a threshold."""
+    """The expected precision, recall and volume of the memes at or above a threshold."""
 
     precision: float | None
     """None when no meme scores so high."""
     recall: float
     share: float
-    """Of all traffic."""
+    """Their share of all traffic."""
 
 
 def decide(score: float, thresholds: Thresholds) -> Decision:
@@ -36,7 +36,7 @@ def decide(score: float, thresholds: Thresholds) -> Decision:
 
 
 def count_scores(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> ScoreCounts:
-    """`scores` must be of memes of both classes that the model did not train on."""
+    """Counts the memes at or above each cut. They must be of both classes, and unseen in training."""
     positives, negatives = (
         len(each) - np.searchsorted(np.sort(each), CUTS) for each in (scores[hateful], scores[~hateful])
     )
@@ -50,7 +50,7 @@ def choose_thresholds(counts: ScoreCounts, policy: Policy) -> Thresholds:
 
 
 def _review_for_recall(counts: ScoreCounts, wanted: float) -> float:
-    """It is never above 0.5, however well the classes part."""
+    """Returns the highest cut that gives the `wanted` recall, but never more than 0.5."""
     recall, _ = _rates(counts)
     return min(float(CUTS[recall >= wanted][-1]), HATEFUL_FROM)
 
@@ -79,7 +79,7 @@ def shares_from(
 
 
 def thresholds_in_force(card: ModelCard, settings: Settings) -> Thresholds:
-    """The version's own, but for what the operator has set."""
+    """Returns the version's thresholds, overridden by the operator's settings."""
     policy = policy_in_force(card.recipe, settings)
     review, block = card.thresholds.review, card.thresholds.block
     if settings.block_threshold is not None:
@@ -101,7 +101,7 @@ def policy_in_force(recipe: BaseRecipe, settings: Settings) -> Policy:
 def review_within(
     budget: float, counts: ScoreCounts, block: float | None, base_rate: float, traffic: Sequence[float] | None = None
 ) -> float:
-    """The lowest threshold that sends no more than `budget`, a share of all traffic, to people."""
+    """Returns the lowest threshold that sends no more than `budget`, a share of all traffic, to people."""
     blocked = 0.0 if block is None else outlook(counts, block, base_rate, traffic).share
     affordable = CUTS[_shares(counts, base_rate, traffic) - blocked <= budget]
     return float(affordable[0]) if len(affordable) else 1.0
@@ -114,18 +114,18 @@ def outlook(counts: ScoreCounts, threshold: float, base_rate: float, traffic: Se
 
 
 def _shares(counts: ScoreCounts, base_rate: float, traffic: Sequence[float] | None) -> NDArray[np.float64]:
-    """The share of traffic at each cut: as it was measured, or else as the held-out memes suggest at the base rate."""
+    """Returns the share of traffic at or above each cut: measured, or else estimated from held-out memes."""
     recall, false_rate = _rates(counts)
     return np.array(traffic) if traffic else base_rate * recall + (1 - base_rate) * false_rate
 
 
 def _rates(counts: ScoreCounts) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Recall and the false-positive rate at each cut."""
+    """Returns recall and the false-positive rate at each cut."""
     return np.divide(counts.hateful, counts.hateful[0]), np.divide(counts.harmless, counts.harmless[0])
 
 
 def least_precision(counts: ScoreCounts, base_rate: float) -> NDArray[np.float64]:
-    """Precision at `base_rate` for each cut, were the false-positive rate at its Clopper-Pearson upper bound."""
+    """Returns each cut's precision at `base_rate`, using the Clopper-Pearson upper bound of its false positives."""
     recall, _ = _rates(counts)
     flagged = np.array(counts.harmless)
     passed = flagged[0] - flagged

@@ -1,4 +1,4 @@
-"""Blobs on S3, under the names that they would have in a home's folder."""
+"""Stores blobs on S3, under the names that they would have in a home's folder."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor

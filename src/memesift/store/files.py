@@ -1,4 +1,4 @@
-"""Pictures and features as blobs, named by their content."""
+"""Stores pictures and features as blobs that are named by their content."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -16,7 +16,7 @@ _DIGEST_LENGTH = 64
 
 
 def digest_of(stored: Stored) -> str:
-    """Of the picture or text that a blob is made from. Empty for one that is written aside."""
+    """Returns the digest of the picture or text that a blob is made from, or "" for an unfinished write."""
     return "" if (name := stored.name.rpartition("/")[2]).startswith(".") else name[:_DIGEST_LENGTH]
 
 
@@ -33,14 +33,14 @@ class _Files:
         return [each for each in found if each.changed < before.timestamp() and digest_of(each) not in claimed]
 
     def _delete_all(self, folder: str, digest: str) -> int:
-        doomed = self.blobs.with_prefix(f"{folder}/{digest[:2]}", digest)
-        for each in doomed:
+        matches = self.blobs.with_prefix(f"{folder}/{digest[:2]}", digest)
+        for each in matches:
             self.blobs.delete(each.name)
-        return sum(each.size for each in doomed)
+        return sum(each.size for each in matches)
 
 
 class PictureFiles(_Files):
-    """Each picture's file as it was sent, under the digest of its pixels."""
+    """Stores each picture's file as it was sent, under the digest of its pixels."""
 
     def get(self, digest: str) -> bytes:
         try:
@@ -60,7 +60,7 @@ class PictureFiles(_Files):
         return self.blobs.find(self.name(digest))
 
     def erase(self, digest: str) -> None:
-        """With what a killed writer may have left."""
+        """Deletes the picture, and any unfinished write of it."""
         self._delete_all(self._folder, digest)
 
     def move(self, digest: str, to: "PictureFiles") -> bool:
@@ -97,7 +97,7 @@ class FeatureFiles(_Files):
         return self.blobs.find(self._name(key)) is not None
 
     def delete(self, *digests: str) -> int:
-        """Those of every encoder, and of every view or window. Returns the bytes that are freed."""
+        """Deletes the features of these digests, for every encoder, view and window. Returns the bytes freed."""
         places = [(encoder, digest) for encoder in self.blobs.folders(self._folder) for digest in digests]
         return sum(self.blobs.each(lambda place: self._delete_all(*place), places))
 

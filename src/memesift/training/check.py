@@ -1,4 +1,4 @@
-"""What is wrong with a set of data files, found before any training and with no model."""
+"""Finds problems in a set of data files, before any training and with no model."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -14,7 +14,7 @@ from memesift.schema.meme import Meme
 from memesift.schema.verdict import storable
 from memesift.scoring.progress import track
 
-_MOST_SPLITS = 20
+_MAX_SPLITS = 20
 
 
 class Fault(BaseModel):
@@ -26,7 +26,7 @@ class Fault(BaseModel):
     where: str = Field(exclude=True)
 
 
-class Place(BaseModel):
+class Location(BaseModel):
     file: str
     line: int
     id: str | int
@@ -49,20 +49,20 @@ class Leak(BaseModel):
     split: str
     other: str
     copies: int
-    """The memes of `split` that have a copy in `other`."""
+    """How many memes of `split` have a copy in `other`."""
     same_memes: int
-    """Those of them whose words are the same too."""
+    """How many of those have the same words too."""
 
 
-class Checked(BaseModel):
+class CheckResult(BaseModel):
     rows: int
     splits: list[Balance]
     missing_pictures: list[Fault]
     bad_rows: list[Fault]
-    """For any other cause."""
+    """The rows that are bad for any cause but a missing picture."""
     leaks: list[Leak]
-    copies_across_splits: list[list[Place]]
-    conflicting_labels: list[list[Place]]
+    copies_across_splits: list[list[Location]]
+    conflicting_labels: list[list[Location]]
     repeated_rows: int
 
     @property
@@ -71,12 +71,12 @@ class Checked(BaseModel):
 
 
 class _Usable(NamedTuple):
-    place: Place
+    location: Location
     meme: Meme
 
 
-def check_files(files: Sequence[Rows], split_column: str | None) -> Checked:
-    """Each file is a split, unless `split_column` parts it. A lone file is parted by its `split`, if it has one."""
+def check_files(files: Sequence[Rows], split_column: str | None) -> CheckResult:
+    """Each file is a split, unless `split_column` divides it. A single file is divided by any `split` column."""
     if split_column and not any(rows.column(split_column) for rows in files):
         raise BadInputError(f"{files[0].path} has no column {split_column!r} for --split. {files[0].list_columns()}")
     split_column = split_column or ("split" if len(files) == 1 else None)
@@ -91,25 +91,25 @@ def check_files(files: Sequence[Rows], split_column: str | None) -> Checked:
                 faults.append(Fault(file=file, line=row.line, id=row.id, code=code, detail=detail, where=where))
             else:
                 split = _split(None if column is None else row.cells.get(column)) or file
-                place = Place(file=file, line=row.line, id=row.id, split=split, hateful=row.hateful, where=where)
-                usable.append(_Usable(place, row.on_disk().meme))
+                location = Location(file=file, line=row.line, id=row.id, split=split, hateful=row.hateful, where=where)
+                usable.append(_Usable(location, row.on_disk().meme))
 
-    places = [each.place for each in usable]
-    splits = [place.split for place in places]
+    locations = [each.location for each in usable]
+    splits = [location.split for location in locations]
     names = list(dict.fromkeys(splits))
-    if len(names) > _MOST_SPLITS + len(files):
+    if len(names) > _MAX_SPLITS + len(files):
         raise BadInputError(f"The column {split_column!r} has {len(names)} values. Name the splits' one with --split.")
     overlap = find_overlap([each.meme for each in usable])
     across = Overlap(mixed(overlap.copies, splits), mixed(overlap.repeats, splits))
-    conflicts = mixed(overlap.repeats, [place.hateful for place in places])
-    return Checked(
+    conflicts = mixed(overlap.repeats, [location.hateful for location in locations])
+    return CheckResult(
         rows=sum(map(len, files)),
-        splits=[_balance(name, [each for each in usable if each.place.split == name]) for name in names],
+        splits=[_balance(name, [each for each in usable if each.location.split == name]) for name in names],
         missing_pictures=[fault for fault in faults if fault.code == "missing_picture"],
         bad_rows=[fault for fault in faults if fault.code != "missing_picture"],
         leaks=_leaks(across, splits),
-        copies_across_splits=[[places[at] for at in group] for group in across.copies],
-        conflicting_labels=[[places[at] for at in group] for group in conflicts],
+        copies_across_splits=[[locations[at] for at in group] for group in across.copies],
+        conflicting_labels=[[locations[at] for at in group] for group in conflicts],
         repeated_rows=sum(len(group) - 1 for group in overlap.repeats),
     )
 
@@ -119,7 +119,7 @@ def _split(cell: object) -> str:
 
 
 def _balance(split: str, usable: Sequence[_Usable]) -> Balance:
-    labels = [each.place.hateful for each in usable]
+    labels = [each.location.hateful for each in usable]
     return Balance(
         split=split,
         memes=len(usable),
@@ -132,7 +132,7 @@ def _balance(split: str, usable: Sequence[_Usable]) -> Balance:
 
 
 def _leaks(across: Overlap, splits: list[str]) -> list[Leak]:
-    """Counted in the smaller split of each pair, which is the one that a model is judged on."""
+    """Counts leaked memes in the smaller split of each pair, which is the one that a model is evaluated on."""
     leaks = []
     for other, split in combinations(sorted(dict.fromkeys(splits), key=splits.count, reverse=True), 2):
         copies, same_memes = (count_shared(groups, splits, split, other) for groups in across)

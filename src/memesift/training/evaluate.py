@@ -1,4 +1,4 @@
-"""A version's figures on labelled memes."""
+"""Evaluates a version on labelled memes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,8 +28,8 @@ _AT_ONCE = 256
 
 def score_all(scorer: Scorer, memes: Sequence[Meme], what: str) -> list[Score]:
     waiting, scores = track(memes, what, len(memes)), []
-    while some := list(islice(waiting, _AT_ONCE)):
-        scores += scorer.score(some)
+    while chunk := list(islice(waiting, _AT_ONCE)):
+        scores += scorer.score(chunk)
     return scores
 
 
@@ -39,8 +39,8 @@ def evaluate_examples(scorer: Scorer, examples: Sequence[Example]) -> Evaluation
 
 
 @dataclass(frozen=True)
-class Measured:
-    """One version on the rows of a file."""
+class VersionResult:
+    """One version's results on the rows of a file."""
 
     version: Version
     thresholds: Thresholds
@@ -49,13 +49,13 @@ class Measured:
 
 
 @dataclass(frozen=True)
-class Measurement:
+class FileEvaluation:
     file: Rows
     rows: list[Row]
-    """Those that can be used, in the order of every array here."""
+    """The usable rows, in the order of every array here."""
     hateful: NDArray[np.bool_]
-    subject: Measured
-    against: Measured | None = None
+    subject: VersionResult
+    against: VersionResult | None = None
     difference: Difference | None = None
 
     @property
@@ -63,7 +63,7 @@ class Measurement:
         return len(self.file) - len(self.rows)
 
 
-def evaluate_file(home: Home, version: Version, file: Rows, features: Path | None) -> Measurement:
+def evaluate_file(home: Home, version: Version, file: Rows, features: Path | None) -> FileEvaluation:
     scorer, rows, scores = Scorer.from_home(home, version.version, features=features), [], []
     barred = home.quarantines.pictures()
     for result in score_rows(scorer, file):
@@ -73,25 +73,25 @@ def evaluate_file(home: Home, version: Version, file: Rows, features: Path | Non
     if not rows:
         raise BadInputError(f"No row of {file.path} can be used.")
     hateful = np.array([row.hateful for row in rows], bool)
-    return Measurement(file, rows, hateful, _measured(version, scorer, scores, hateful))
+    return FileEvaluation(file, rows, hateful, _result(version, scorer, scores, hateful))
 
 
-def evaluate_against(home: Home, version: Version, found: Measurement, features: Path | None) -> Measurement:
-    """Adds another version's figures on the very same rows."""
+def evaluate_against(home: Home, version: Version, evaluated: FileEvaluation, features: Path | None) -> FileEvaluation:
+    """Adds another version's results on the same rows."""
     features = features if reads_precomputed_features(version.card.recipe) else None
-    scorer, memes = Scorer.from_home(home, version.version, features=features), [row.meme for row in found.rows]
-    for row in found.rows:
+    scorer, memes = Scorer.from_home(home, version.version, features=features), [row.meme for row in evaluated.rows]
+    for row in evaluated.rows:
         try:
             scorer.model.check(row.meme)
         except BadInputError as error:
             raise BadInputError(
-                f"Version {version.version} cannot score {found.file.path}:{row.line}: {error}"
+                f"Version {version.version} cannot score {evaluated.file.path}:{row.line}: {error}"
             ) from None
-    other = _measured(version, scorer, score_all(scorer, memes, f"Scoring with {version.version}"), found.hateful)
-    change = difference(other.scores, found.subject.scores, found.hateful, group_copies(memes))
-    return replace(found, against=other, difference=change)
+    other = _result(version, scorer, score_all(scorer, memes, f"Scoring with {version.version}"), evaluated.hateful)
+    change = difference(other.scores, evaluated.subject.scores, evaluated.hateful, group_copies(memes))
+    return replace(evaluated, against=other, difference=change)
 
 
-def _measured(version: Version, scorer: Scorer, scores: Sequence[Score], hateful: NDArray[np.bool_]) -> Measured:
+def _result(version: Version, scorer: Scorer, scores: Sequence[Score], hateful: NDArray[np.bool_]) -> VersionResult:
     calibrated = np.array([score.calibrated for score in scores])
-    return Measured(version, scorer.thresholds, calibrated, evaluate(calibrated, hateful))
+    return VersionResult(version, scorer.thresholds, calibrated, evaluate(calibrated, hateful))

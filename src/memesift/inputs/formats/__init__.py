@@ -1,4 +1,4 @@
-"""Splits a data file into records. Its format is told by its content."""
+"""Splits a data file into records. The format is detected from the content."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The exports of Label Studio and Argilla, as flat rows.
+"""Flattens the exports of Label Studio and Argilla into rows.
 
 The answers to each question become a list of votes in the column `QUESTION.responses`, which is how Argilla itself
 flattens them. Models' predictions and suggestions are left out.
@@ -21,7 +21,7 @@ _LOCAL_FILE = re.compile(_SERVER + r"/data/local-files/\?d=(.+)")
 
 
 def flattened(item: Cells, layout: Layout) -> Cells:
-    """Returns any other object as it is."""
+    """Returns an exported task as a flat row, and any other object as it is."""
     if layout.find_columns(item).keys() & {"img", "text", "caption"}:
         return _without_drafts(item)
     match item:
@@ -46,12 +46,12 @@ def label_studio_paths(name: str) -> list[str]:
 
 
 def name_before_upload(name: str) -> str | None:
-    """Label Studio puts eight random digits before the name of each file that is uploaded."""
+    """Returns an upload's original name, without the eight random digits that Label Studio puts before it."""
     return unquote(upload[3]) if (upload := _UPLOAD.fullmatch(name)) else None
 
 
 def _label_studio_answers(annotations: object) -> Iterator[tuple[object, object]]:
-    """A task that was skipped is no vote. An annotation that is marked as the ground truth outranks the others."""
+    """Yields each question and answer. A skipped task is no vote, and ground truth replaces the other annotations."""
     given = [each for each in _objects(annotations) if not each.get("was_cancelled")]
     for annotation in [each for each in given if each.get("ground_truth")] or given:
         chosen: dict[str, list[object]] = defaultdict(list)
@@ -72,7 +72,7 @@ def _argilla_answers(responses: object) -> Iterator[tuple[object, object]]:
 
 
 def _without_drafts(cells: Cells) -> Cells:
-    """In Argilla's flat rows, the status of each vote is in a column of its own."""
+    """Removes the votes that were not submitted. In Argilla's flat rows, their status is in a separate column."""
     for name in [name for name in cells if name.endswith(RESPONSES)]:
         votes, statuses = cells[name], cells.get(f"{name}.status")
         if isinstance(votes, list) and isinstance(statuses, list) and len(votes) == len(statuses):

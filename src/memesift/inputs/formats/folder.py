@@ -1,4 +1,4 @@
-"""A folder of pictures: a record for each picture under it, with its class folder as its label."""
+"""Reads a folder of pictures as one record for each picture, with its class folder as its label."""
 
 import logging
 import os
@@ -24,7 +24,7 @@ _NUMBERED_CLASSES = {"0", "1"}
 
 
 def folder_records(folder: Place, layout: Layout) -> Iterator[Record]:
-    """In the order of their paths, which are relative to `folder`."""
+    """Yields the records in the order of their paths, which are relative to `folder`."""
     found = folder.names_under() if isinstance(folder, RemotePath) else _names_under(folder, {folder.resolve()})
     names, others = list[str](), list[str]()
     for name in sorted(found):
@@ -42,7 +42,7 @@ def folder_records(folder: Place, layout: Layout) -> Iterator[Record]:
 
 
 def _names_under(folder: Path, ancestors: set[Path]) -> Iterator[str]:
-    """Follows links, but not back to a folder that it is in."""
+    """Yields the relative path of every file. It follows links, except those that would make a cycle."""
     with os.scandir(folder) as entries:
         listed = [(entry.name, entry.is_dir()) for entry in entries if not entry.name.startswith(_HIDDEN)]
     for name, is_folder in listed:

@@ -1,4 +1,4 @@
-"""Which row of a table is its header. A title and notes may stand above it."""
+"""Finds the header row of a table. A title and notes may stand above it."""
 
 from collections.abc import Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
@@ -14,12 +14,12 @@ _SURELY_A_HEADER = 3  # roles that it names
 
 
 class Header(NamedTuple, Generic[T]):
-    place: T
+    position: T
     names: Sequence[str]
     roles: dict[str, str]
 
     def is_repeated_by(self, cells: Sequence[object]) -> bool:
-        """As where files were joined. With a single role, the row may as well be someone's text."""
+        """Returns whether a row repeats the header, as in joined files. With one role, such a row may be data."""
         return len(self.roles) > 1 and all(
             str(cell or "").lstrip("\ufeff").strip('" ') == name.strip()
             for cell, name in zip(cells, self.names, strict=False)
@@ -27,12 +27,12 @@ class Header(NamedTuple, Generic[T]):
 
 
 def find_header(rows: Iterable[tuple[T, Sequence[str]]], layout: Layout) -> Header[T] | None:
-    """The row that names the most roles, a text or picture among them. Of equals, the first."""
+    """Returns the first of the rows that name the most roles. One of the roles must be the text or the picture."""
     best = None
-    for place, names in rows:
+    for position, names in rows:
         roles = layout.find_columns(names)
         if roles.keys() & {"img", "text"} and (best is None or len(roles) > len(best.roles)):
-            best = Header(place, names, roles)
+            best = Header(position, names, roles)
             if len(roles) >= _SURELY_A_HEADER:  # a line of someone's text, further down, must not take its place
                 break
     return best

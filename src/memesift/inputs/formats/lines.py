@@ -1,4 +1,4 @@
-"""A text file's lines. In UTF-8, a file of any size takes little memory."""
+"""Reads a text file's lines. UTF-8 is streamed, so a file of any size takes little memory."""
 
 import logging
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _AT_ONCE = 1 << 16  # characters
 
 
 def as_text(path: Place, file: IO[bytes]) -> IO[str]:
-    """It ends a line at LF or, if it has none, at CR."""
+    """Decodes the file. Lines end at LF or, if the file has none, at CR."""
     text, has_lf = TextIOWrapper(file, "utf-8-sig", newline=""), False
     try:
         for piece in pieces(text):
@@ -43,5 +43,5 @@ def pieces(text: IO[str]) -> Iterator[str]:
 
 
 def lines(text: IO[str]) -> Iterator[str]:
-    """Where lines end in LF, a bare CR is part of someone's text, and reads as a space."""
+    """Yields the lines, each ending in LF. A bare CR inside a line becomes a space."""
     return (line.removesuffix("\n").removesuffix("\r").replace("\r", " ") + "\n" for line in text)

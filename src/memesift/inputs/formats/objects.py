@@ -1,4 +1,4 @@
-"""JSON objects, one a line or all in an array."""
+"""Reads JSON objects, either one a line or all in an array."""
 
 import base64
 import json
@@ -27,7 +27,7 @@ def json_lines_records(path: Place, lines: Iterable[str], layout: Layout) -> Ite
 
 
 def json_array_records(path: Place, text: str, layout: Layout) -> Iterator[Record]:
-    """After a fault in an array, nothing says where its next item starts. So the whole file is refused."""
+    """Refuses the whole file for any syntax error, as nothing shows where an array's next item starts."""
     try:
         items = json.loads(text, strict=False)
     except json.JSONDecodeError as error:
@@ -41,7 +41,7 @@ def json_array_records(path: Place, text: str, layout: Layout) -> Iterator[Recor
 
 def _line_record(number: int, line: str, layout: Layout) -> Record:
     try:
-        # Files that were joined have the start of each, byte-order mark and all.
+        # Files that were concatenated may each have a byte-order mark.
         return _record(number, json.loads(line.lstrip("\ufeff"), strict=False), layout)
     except (ValueError, RecursionError) as error:
         return Record(number, fault=f"The line is not valid JSON: {getattr(error, 'msg', error)}.")
@@ -66,7 +66,7 @@ def _record(number: int, item: object, layout: Layout) -> Record:
 
 
 def _is_a_whole_table(record: Record, layout: Layout) -> bool:
-    """As in {"memes": [...]}, or the {"text": {"0": ...}} that pandas writes unless told otherwise."""
+    """Detects a table in one object, such as {"memes": [...]} or pandas' default {"text": {"0": ...}}."""
     roles = layout.find_columns(record.cells)
     names = [roles[role] for role in ("img", "text") if role in roles] or record.cells
     return any(isinstance(record.cells[name], list | dict) for name in names)

@@ -1,4 +1,4 @@
-"""Parquet, a few rows at a time. Hugging Face's data sets keep their pictures and their labels' names in it too."""
+"""Reads Parquet a few rows at a time, with the pictures and class names that Hugging Face data sets keep in it."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -37,7 +37,7 @@ def _rows(path: Place, file: IO[bytes], layout: Layout) -> Iterator[dict[str, An
 
 
 def _class_names(metadata: Mapping[bytes, bytes]) -> dict[str, dict[int, str]]:
-    """A class's number is only its place in a list. If that is in alphabetical order, `hateful` is 0."""
+    """Returns each column's class names by number. Numbers alone mislead: in alphabetical order, `hateful` is 0."""
     match json.loads(metadata.get(b"huggingface", b"{}")):
         case {"info": {"features": dict(features)}}:
             return {name: classes for name, feature in features.items() if (classes := _classes_of(feature))}

@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin."""
+"""Reads tables whose cells are separated by commas, tabs, semicolons or bars."""
 
 import csv
 from collections.abc import Iterator
@@ -16,14 +16,14 @@ _SEPARATORS = ",\t;|"
 
 
 def separated_records(path: Place, lines: Iterator[str], layout: Layout) -> Iterator[Record]:
-    [lines] = tee(lines, 1)  # a copy of this looks ahead, and holds only the lines that it is ahead by
-    header = find_header(_readings(copy(lines)), layout)
+    [lines] = tee(lines, 1)  # a copy of a tee looks ahead, and buffers only the lines that it is ahead by
+    header = find_header(_header_candidates(copy(lines)), layout)
     if header is None and any("\0" in line for line in islice(lines, HEADER_WITHIN)):
         raise BadInputError(f"{path} is not a text file in UTF-8, xlsx or Parquet. Unpack it, or save it as one.")
     if header is None:
         raise no_header(path)
     check_distinct(path, header.names, layout)
-    (index, separator), width = header.place, len(header.names)
+    (index, separator), width = header.position, len(header.names)
     named = max(count for count, name in enumerate(header.names, 1) if name.strip())
     spaced = next(islice(lines, index, None)).count(f"{separator} ") == width - 1 > 0  # as in: 1, "one, two", 0
     numbered = enumerate(lines, index + 2)
@@ -43,8 +43,8 @@ def separated_records(path: Place, lines: Iterator[str], layout: Layout) -> Iter
             yield Record(number, from_exact_row(dict(zip(header.names, cells, strict=False))))
 
 
-def _readings(lines: Iterator[str]) -> Iterator[tuple[tuple[int, str], list[str]]]:
-    """The first lines, each as every separator would split it."""
+def _header_candidates(lines: Iterator[str]) -> Iterator[tuple[tuple[int, str], list[str]]]:
+    """Yields the first lines, each split by every possible separator."""
     filled = ((index, line) for index, line in enumerate(lines) if line.strip(f"{_SEPARATORS} \n"))
     for index, line in islice(filled, HEADER_WITHIN):
         if len(line) <= csv.field_size_limit():
@@ -53,7 +53,7 @@ def _readings(lines: Iterator[str]) -> Iterator[tuple[tuple[int, str], list[str]
 
 
 def _split_record(first: str, rest: Iterator[str], separator: str, width: int, spaced: bool) -> tuple[list[str], int]:
-    """The cells of the record that starts at `first`, and how many lines it takes. `rest` is not moved on."""
+    """Returns the cells of the record that starts at `first`, and its number of lines. `rest` is not advanced."""
     # A reader for each record, so that a stray quote spoils one line and not all that follow it.
     reader = csv.reader(chain([first], copy(rest)), delimiter=separator, skipinitialspace=spaced, strict=True)
     # Many TSV writers never quote, so there a quote that does not close, or closes rows later, is part of the text.

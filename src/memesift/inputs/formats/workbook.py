@@ -1,4 +1,4 @@
-"""xlsx. A spreadsheet turns what people type into numbers, dates and formulas, and this turns it back where it can."""
+"""Reads xlsx. A spreadsheet turns typed text into numbers, dates and formulas, which is undone where possible."""
 
 import logging
 import re
@@ -28,8 +28,8 @@ _DIGITS = re.compile(r"(?P<whole>0+)(\.(?P<decimals>0+))?(?P<percent>%?)")
 
 class _Cell(NamedTuple):
     value: str | int | float | None = None
-    instead: str | None = None
-    """What the cell holds, if that is not what was typed and does not tell what was."""
+    problem: str | None = None
+    """Describes the cell's content if the text that was typed cannot be recovered from it."""
 
 
 _Row = tuple[int, list[_Cell]]
@@ -44,19 +44,19 @@ def workbook_records(path: Place, file: IO[bytes], layout: Layout) -> Iterator[R
     scored = [header.names.index(header.roles[role]) for role in ("img", "text") if role in header.roles]
     for number, row in book.rows(sheet):
         cells = row + [_Cell()] * (len(header.names) - len(row))
-        if number <= header.place or header.is_repeated_by([cell.value for cell in cells]):
+        if number <= header.position or header.is_repeated_by([cell.value for cell in cells]):
             continue
         faults = (
-            f"Cell {get_column_letter(at + 1)}{number} holds {cells[at].instead}. Format it as text, and type it again."
+            f"Cell {get_column_letter(at + 1)}{number} holds {cells[at].problem}. Format it as text, and type it again."
             for at in scored
-            if cells[at].instead
+            if cells[at].problem
         )
         named = {name: cell.value for name, cell in zip(header.names, cells, strict=False)}
         yield Record(number, from_exact_row(named), next(faults, None))
 
 
 def _choose_sheet(path: Place, book: "_Workbook", layout: Layout) -> tuple[str, Header[int]]:
-    """The one sheet of memes. Beside it, a sheet of notes may well have a cell that says "text"."""
+    """Returns the one sheet of memes. A sheet of notes with a cell that says "text" is not mistaken for it."""
     found = {}
     for sheet in book.sheets:
         first_rows = islice(book.rows(sheet), HEADER_WITHIN)
@@ -90,26 +90,26 @@ class _Workbook:
                     load_workbook(file, read_only=True, data_only=each, keep_links=False) for each in (True, False)
                 )
                 self.has_pictures = any(name.startswith("xl/media/") for name in parts.namelist())
-                self._never_worked_out = b'fullCalcOnLoad="1"' in parts.read("xl/workbook.xml")
+                self._never_calculated = b'fullCalcOnLoad="1"' in parts.read("xl/workbook.xml")
         except Exception as error:  # openpyxl raises many kinds on damaged data
             raise self._unreadable(error) from None
         self.sheets = [sheet.title for sheet in self._results.worksheets if sheet.sheet_state == "visible"]
 
     def rows(self, sheet: str) -> Iterator[_Row]:
-        """Those that are not blank."""
+        """Yields the rows that are not blank, with their numbers."""
         both = zip(_all_rows(self._results[sheet]), _all_rows(self._formulas[sheet]), strict=True)
         try:
             for number, (results, formulas) in enumerate(both, 1):
                 row = [self._cell(result, formula) for result, formula in zip(results, formulas, strict=True)]
-                if any(cell.instead for cell in row) or "".join(_names(row)).strip():
+                if any(cell.problem for cell in row) or "".join(_names(row)).strip():
                     yield number, row
         except Exception as error:
             raise self._unreadable(error) from None
 
     def _cell(self, result: Any, formula: Any) -> _Cell:
         # A program that writes a formula leaves its result out, or puts 0 there.
-        stand_ins = (None, 0) if self._never_worked_out else (None,)
-        if formula.data_type == "f" and result.data_type == "n" and result.value in stand_ins:
+        placeholders = (None, 0) if self._never_calculated else (None,)
+        if formula.data_type == "f" and result.data_type == "n" and result.value in placeholders:
             return _Cell(None, "a formula that no spreadsheet has worked out")
         match result.value:
             case None:
@@ -135,7 +135,7 @@ def _all_rows(sheet: Any) -> Iterator[Any]:
 
 
 def _number(value: float, form: str) -> _Cell:
-    """As the sheet shows it: 1234 in the format 00000 is 01234, and 1 in the format 0% is 100%."""
+    """Formats a number as the sheet shows it: 1234 in the format 00000 is 01234, and 1 in the format 0% is 100%."""
     if _AS_IT_IS.fullmatch(form):
         return _Cell(value)
     if not (digits := _DIGITS.fullmatch(form)):

@@ -1,4 +1,4 @@
-"""A frame's pixels as a screen shows them, whatever their depth, palette or colour space."""
+"""Converts a frame to the sRGB pixels that a screen shows, whatever its depth, palette or colour space."""
 
 import hashlib
 import threading
@@ -12,34 +12,34 @@ from cachetools import LRUCache, cached
 from PIL import ExifTags, Image, ImageCms
 
 _SCREEN_GAMMA = 2.2
-_UNSEEN = 2  # levels. The many profiles that mean sRGB differ by this much
-_FEWEST_LEVELS = 128  # of a ramp's 256. Real profiles keep far more
+_TOLERANCE = 2  # levels. The many profiles that mean sRGB differ by this much
+_MIN_LEVELS = 128  # of a ramp's 256. Real profiles keep far more
 _MODE_OF_SPACE = {"GRAY": "L", "RGB ": "RGB", "CMYK": "CMYK"}
 _SIGNED = 2  # a TIFF's sample format
 
 
 class Profile(NamedTuple):
-    """A file's own word on what its numbers mean."""
+    """A file's colour profile or gamma, as a conversion to sRGB."""
 
     mode: str
     to_srgb: Callable[[Image.Image], Image.Image]
-    hides: bool
+    hides_detail: bool
     """Whether it merges so many levels that a viewer which ignores it could show another picture."""
 
 
 def profile_of(image: Image.Image) -> Profile | None:
-    """None if it changes nothing. One that is broken, or for other channels, is ignored, as a browser does."""
+    """Returns None if the profile changes nothing. As in a browser, a broken or mismatched one is ignored."""
     if isinstance(icc := image.info.get("icc_profile"), bytes) and image.mode != "LAB":
         is_grey = image.mode in ("1", "L", "LA", "F") or image.mode.startswith("I")
         return _from_icc(icc, "CMYK" if image.mode == "CMYK" else "L" if is_grey else "RGB")
     if (gamma := image.info.get("gamma")) and "srgb" not in image.info:  # a PNG's
         levels = [round(255 * (level / 255) ** (1 / gamma / _SCREEN_GAMMA)) for level in range(256)]
-        return _if_it_matters("RGB", lambda each: each.point(levels * 3))
+        return _if_visible("RGB", lambda each: each.point(levels * 3))
     return None
 
 
-def as_seen(image: Image.Image, profile: Profile | None) -> Image.Image:
-    """A new image: RGB, or if any of it is transparent, RGBa. Premultiplied, what cannot be seen is zero."""
+def to_screen_colours(image: Image.Image, profile: Profile | None) -> Image.Image:
+    """Returns a new RGB image, or RGBa if any of it is transparent. Premultiplied alpha zeroes invisible pixels."""
     alpha = None
     if image.mode == "F" or image.mode.startswith("I"):
         image = _in_eight_bits(image)
@@ -55,7 +55,7 @@ def as_seen(image: Image.Image, profile: Profile | None) -> Image.Image:
 
 
 def _in_eight_bits(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion would clip all but the darkest levels to white."""
+    """Scales a deep grey image to 8 bits. Pillow's conversion would clip all but the darkest levels to white."""
     levels = np.asarray(image)
     if image.mode.startswith("I;16"):
         grey = Image.fromarray((levels >> 8).astype(np.uint8))
@@ -82,16 +82,16 @@ def _from_icc(icc: bytes, mode: str) -> Profile | None:
         transform = ImageCms.buildTransform(theirs, ImageCms.createProfile("sRGB"), mode, "RGB")
     except (OSError, ValueError, ImageCms.PyCMSError):
         return None
-    return _if_it_matters(mode, transform.apply)
+    return _if_visible(mode, transform.apply)
 
 
-def _if_it_matters(mode: str, to_srgb: Callable[[Image.Image], Image.Image]) -> Profile | None:
-    """Judged on a ramp of greys and a grid of colours."""
+def _if_visible(mode: str, to_srgb: Callable[[Image.Image], Image.Image]) -> Profile | None:
+    """Returns the profile only if it visibly changes a ramp of greys or a grid of colours."""
     bands = Image.getmodebands(mode)
     greys = [(0, 0, 0, level) if mode == "CMYK" else (level,) * bands for level in range(256)]
     colours = np.array([*greys, *product(range(0, 256, 51), repeat=bands)], np.uint8)
     probe = Image.frombytes(mode, (len(colours), 1), colours.tobytes())
     [shown], [plain] = np.asarray(to_srgb(probe), int), np.asarray(probe.convert("RGB"), int)
-    if abs(shown - plain).max() <= _UNSEEN:
+    if abs(shown - plain).max() <= _TOLERANCE:
         return None
-    return Profile(mode, to_srgb, hides=len(np.unique(shown[: len(greys)], axis=0)) < _FEWEST_LEVELS)
+    return Profile(mode, to_srgb, hides_detail=len(np.unique(shown[: len(greys)], axis=0)) < _MIN_LEVELS)

@@ -1,4 +1,4 @@
-"""What can be had from a file that ends too soon. Pillow's own switch for this is global, and accepts a bare header."""
+"""Decodes what it can of a truncated file. Pillow's own switch for this is global, and accepts a bare header."""
 
 import re
 from contextlib import suppress
@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile
 
-from memesift.inputs.pictures.formats import Source, open_picture
+from memesift.inputs.pictures.formats import LimitedFile, open_picture
 from memesift.schema.errors import BadPictureError
 
-_MOST = 0.5
+_MIN_SHARE = 0.5
 _REFUSAL = "The picture is cut off, and less than half of it is there."
 _JPEG_END = b"\xff\xd9"
 _LAST_DETAIL_SCAN = rb"\xff\xda\0\x08\x01%b..\x3f"  # of one component, up to the 63rd coefficient
@@ -18,22 +18,22 @@ _RIFF_HEADER = 8  # bytes
 
 
 def padded_webp(data: bytes) -> bytes | None:
-    """None unless it is a WebP that is cut off, which its decoder will not open until it has the length it declares."""
+    """Pads a truncated WebP to its declared length, which its decoder requires. Returns None for any other file."""
     if data[:4] != b"RIFF" or data[8:12] != b"WEBP":
         return None
     declared = int.from_bytes(data[4:8], "little") + _RIFF_HEADER
-    if len(data) < _MOST * declared:
+    if len(data) < _MIN_SHARE * declared:
         raise BadPictureError(_REFUSAL)
     return data.ljust(declared, b"\0") if len(data) < declared else None
 
 
 def first_frame(data: bytes) -> ImageFile.ImageFile:
-    """Loaded as far as it goes."""
-    image = open_picture(Source(data))
-    if not (_has_its_detail(image, data) if image.info.get("progressive") else _share_decoded(data) >= _MOST):
+    """Returns the first frame, decoded as far as the data goes."""
+    image = open_picture(LimitedFile(data))
+    if not (_has_its_detail(image, data) if image.info.get("progressive") else _share_decoded(data) >= _MIN_SHARE):
         raise BadPictureError(_REFUSAL)
-    if image.format in ("JPEG", "MPO"):  # its decoder holds back all that it may yet refine, until it meets the end
-        image = open_picture(Source(data + _JPEG_END))
+    if image.format in ("JPEG", "MPO"):  # its decoder outputs nothing unfinished until it meets the end marker
+        image = open_picture(LimitedFile(data + _JPEG_END))
     try:
         image.load()
     except Exception:
@@ -42,25 +42,25 @@ def first_frame(data: bytes) -> ImageFile.ImageFile:
 
 
 def finish(image: ImageFile.ImageFile) -> None:
-    """Makes usable a frame whose loading failed. What was not reached stays blank."""
+    """Makes a frame usable after its loading failed. The part that was not decoded stays blank."""
     image.tile = []
     with suppress(OSError):
         image.load_end()
 
 
 def _has_its_detail(image: ImageFile.ImageFile, data: bytes) -> bool:
-    """A progressive JPEG is whole from its first scan on, but blurred until the fine detail of its brightness comes."""
+    """Returns whether a progressive JPEG has its last scan of brightness detail, without which it is blurred."""
     brightness = re.escape(bytes([image.layer[0][0]]))  # type: ignore[attr-defined]
     return bool(re.search(_LAST_DETAIL_SCAN % brightness, data, re.DOTALL))
 
 
 def _share_decoded(data: bytes) -> float:
-    """A pixel was decoded if it is the same on two canvases."""
+    """Returns the share of pixels that are decoded: those that come out the same on two different canvases."""
     return float(np.mean(_drawn_over(data, 0) == _drawn_over(data, 1)))
 
 
 def _drawn_over(data: bytes, level: int) -> NDArray[np.generic]:
-    image = open_picture(Source(data))
+    image = open_picture(LimitedFile(data))
     image.load_prepare()
     image.im = Image.new(image.im.mode, image.im.size, level).im
     image.load_prepare = lambda: None  # type: ignore[method-assign]  # a GIF's would make a new canvas

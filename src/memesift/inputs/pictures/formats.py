@@ -1,4 +1,4 @@
-"""Opens a file by its content, or says what it is instead. No pixel is decoded here."""
+"""Opens a picture by its content, or says what kind of file it is instead. No pixel is decoded here."""
 
 import re
 from io import BytesIO
@@ -14,8 +14,8 @@ from memesift.schema.errors import BadPictureError, TooLargeError
 TOO_MANY_PIXELS = f"The picture has more than {limits.PICTURE_PIXELS // 10**6} megapixels."
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP", "TIFF")
-_MOST_READS = 500_000  # the largest GIF takes a third of that
-_MOST_SCANS = 500  # of a progressive JPEG. Ten is usual, and each is a pass over the whole picture
+_MAX_READS = 500_000  # the largest GIF takes a third of that
+_MAX_SCANS = 500  # of a progressive JPEG. Ten is usual, and each is a pass over the whole picture
 _LONGEST_HEADER = 9  # bytes
 
 _HEAD = 2048  # bytes
@@ -44,8 +44,8 @@ _OTHER_FILES = {
 }
 
 
-class Source(BytesIO):
-    """Pillow walks a file's blocks in Python, so millions of empty ones would hold a worker for a minute."""
+class LimitedFile(BytesIO):
+    """A file that limits its reads. Pillow parses blocks in Python, so millions of empty ones take a minute."""
 
     ran_out = False
     """Whether the last read met the end of the file where more should have been."""
@@ -53,14 +53,14 @@ class Source(BytesIO):
 
     def read(self, size: int | None = -1, /) -> bytes:
         self._reads += 1
-        if self._reads > _MOST_READS:
+        if self._reads > _MAX_READS:
             raise TooLargeError("The picture's file is split into too many blocks.")
         block = super().read(size)
         self.ran_out = len(block) < min(size or 0, _LONGEST_HEADER)
         return block
 
 
-def open_picture(source: Source) -> ImageFile.ImageFile:
+def open_picture(source: LimitedFile) -> ImageFile.ImageFile:
     data = source.getvalue()
     if not data:
         raise BadPictureError("The picture is an empty file.")
@@ -71,8 +71,8 @@ def open_picture(source: Source) -> ImageFile.ImageFile:
             raise BadPictureError(_not_a_picture(data[:_HEAD])) from None
         image = _open_heic(data)
     check_size(image)
-    if image.info.get("progressive") and data.count(b"\xff\xda") > _MOST_SCANS:
-        raise TooLargeError(f"The picture is a JPEG of more than {_MOST_SCANS} scans.")
+    if image.info.get("progressive") and data.count(b"\xff\xda") > _MAX_SCANS:
+        raise TooLargeError(f"The picture is a JPEG of more than {_MAX_SCANS} scans.")
     return image
 
 

@@ -1,4 +1,4 @@
-"""A file's frames as a viewer sees them, one at a time and within the limits. A still has one."""
+"""Decodes a file's frames as a viewer shows them, one at a time and within the limits. A still has one frame."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -8,12 +8,12 @@ from typing import NamedTuple
 from PIL import ExifTags, GifImagePlugin, Image, ImageFile
 
 from memesift.inputs.pictures import cut_off
-from memesift.inputs.pictures.colours import as_seen, profile_of
-from memesift.inputs.pictures.formats import TOO_MANY_PIXELS, Source, check_size, open_picture
+from memesift.inputs.pictures.colours import profile_of, to_screen_colours
+from memesift.inputs.pictures.formats import TOO_MANY_PIXELS, LimitedFile, check_size, open_picture
 from memesift.schema import limits
 from memesift.schema.errors import BadPictureError, MemesiftError, TooLargeError
 
-_ONLY_THE_MAIN = ("MPO", "HEIF")  # their other pictures are previews, depth maps and the like, which no viewer shows
+_MAIN_IMAGE_ONLY = ("MPO", "HEIF")  # their other pictures are previews, depth maps and the like, which no viewer shows
 _TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -23,7 +23,7 @@ _TO_UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_TOO_BRIEF, _SHOWN_INSTEAD = 10, 100  # milliseconds, as browsers have it
+_MIN_DURATION, _DEFAULT_DURATION = 10, 100  # milliseconds, as browsers have it
 
 _GIF_HEADER = 13  # bytes
 _CLEAR_GIF_FRAME = bytes.fromhex("21f904 05 0000 00 00  2c 0000 0000 0100 0100 80 ff0000 00ff00  02 02 4401 00")
@@ -33,7 +33,7 @@ _CLEAR_GIF_FRAMES = 2  # Pillow's canvas gets its alpha channel with the second
 class Frame(NamedTuple):
     number: int
     pixels: Image.Image
-    """Upright, in RGB or RGBa."""
+    """The upright frame, in RGB or RGBa."""
     milliseconds: float
 
 
@@ -44,28 +44,28 @@ class Frames:
         padded = cut_off.padded_webp(data)
         self._data = padded or data
         self.cut_off = padded is not None
-        """Known once all have been read."""
+        """Whether the file is truncated. It is final only after all frames have been read."""
 
     def read(self, wanted: Collection[int] | None = None) -> Iterator[Frame]:
-        """All, or those that are `wanted`. A frame whose profile hides things comes twice: with it, and without."""
+        """Yields the `wanted` frames, or all. A frame whose profile hides detail comes twice: with it, and without."""
         numbers = count()
-        with _as_refusals():
+        with _translate_errors():
             for image in self._canvases():
                 profile = profile_of(image)
-                for each in (profile, None) if profile and profile.hides else (profile,):
+                for each in (profile, None) if profile and profile.hides_detail else (profile,):
                     number = next(numbers)
                     if wanted is None or number in wanted:
-                        yield Frame(number, _upright(as_seen(image, each), image), _milliseconds(image))
+                        yield Frame(number, _upright(to_screen_colours(image, each), image), _milliseconds(image))
                     if wanted and number == max(wanted):
                         return
 
     def _canvases(self) -> Iterator[ImageFile.ImageFile]:
-        """One image again and again, each time with its next frame loaded."""
-        image = open_picture(source := Source(self._data))
+        """Yields the same image object repeatedly, each time with its next frame loaded."""
+        image = open_picture(source := LimitedFile(self._data))
         frames = _frames_declared(image, self._data)
         _check_animation(frames or 1, (frames or 1) * image.width * image.height)
         if lead := _CLEAR_GIF_FRAMES if image.format == "GIF" and frames != 1 else 0:
-            image = open_picture(source := Source(_on_a_clear_canvas(self._data)))
+            image = open_picture(source := LimitedFile(_on_a_clear_canvas(self._data)))
             image.seek(lead - 1)
         pixels = 0
         for number in count() if frames is None else range(frames):
@@ -86,7 +86,7 @@ class Frames:
             except Exception:
                 if number and self.cut_off:  # a WebP gives nothing of a frame that ends in padding
                     return
-                if not source.ran_out:  # damage, which another decoder might get past, to what we never saw
+                if not source.ran_out:  # the file is damaged, and another decoder might show more of it than we saw
                     raise
                 self.cut_off = True
                 if number:
@@ -97,10 +97,10 @@ class Frames:
 
 
 def stated_pixels(data: bytes) -> int:
-    """Of all its frames, with none decoded. The most there may be if it does not say, and 0 if it is no picture."""
+    """Returns the pixels of all frames, by the header: the limit if it does not say, and 0 if it is no picture."""
     try:
-        with _as_refusals():
-            image = open_picture(Source(data := cut_off.padded_webp(data) or data))
+        with _translate_errors():
+            image = open_picture(LimitedFile(data := cut_off.padded_webp(data) or data))
             frames = _frames_declared(image, data)
     except TooLargeError:
         return limits.ANIMATION_PIXELS
@@ -110,13 +110,13 @@ def stated_pixels(data: bytes) -> int:
 
 
 def _frames_declared(image: ImageFile.ImageFile, data: bytes) -> int | None:
-    """None where only reading them will tell."""
+    """Returns the number of frames, or None if only decoding them would tell."""
     if image.format == "TIFF":  # counting pages takes quadratic time
         return None if getattr(image, "is_animated", False) else 1
     if image.format == "GIF":  # on a copy, as a count that fails leaves it anywhere
-        image = open_picture(Source(data))
+        image = open_picture(LimitedFile(data))
     try:
-        return 1 if image.format in _ONLY_THE_MAIN else getattr(image, "n_frames", 1)
+        return 1 if image.format in _MAIN_IMAGE_ONLY else getattr(image, "n_frames", 1)
     except MemesiftError:
         raise
     except Exception:
@@ -131,7 +131,7 @@ def _check_animation(frames: int, pixels: int) -> None:
 
 
 def _on_a_clear_canvas(gif: bytes) -> bytes:
-    """A browser draws a GIF on transparency. Pillow does so only if the first frame has some, so such ones go first."""
+    """Prepends transparent frames, so that Pillow draws the GIF on a transparent canvas as a browser does."""
     flags = gif[10]
     start = _GIF_HEADER + (3 << (flags & 7) + 1 if flags & 0x80 else 0)  # past the shared palette
     return gif[:start] + _CLEAR_GIF_FRAME * _CLEAR_GIF_FRAMES + gif[start:]
@@ -153,11 +153,11 @@ def _upright(pixels: Image.Image, image: Image.Image) -> Image.Image:
 
 def _milliseconds(image: Image.Image) -> float:
     duration = float(image.info.get("duration") or 0)
-    return duration if duration > _TOO_BRIEF else _SHOWN_INSTEAD
+    return duration if duration > _MIN_DURATION else _DEFAULT_DURATION
 
 
 @contextmanager
-def _as_refusals() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except MemesiftError:

@@ -1,4 +1,4 @@
-"""All that a model was shown of a picture, as one JPEG for a person."""
+"""Draws all the views that a model scored as one JPEG, for a moderator."""
 
 import math
 from collections.abc import Sequence
@@ -11,12 +11,12 @@ from memesift.inputs.pictures.views import View, render
 _LARGEST = (1600, 16_000)  # pixels; a page scrolls down, so a tall strip can stay legible
 _PIXELS = 32_000_000  # of all its views together, before they are fitted to it
 _WIDEST_ROW = 3  # times as wide as it is high
-_MOST_ROWS = 16
+_MAX_ROWS = 16
 _GAP, _GAP_COLOUR = 8, (128, 128, 128)
 
 
-def sheet_of(data: bytes, views: Sequence[View]) -> bytes:
-    """Two abreast, so light stands beside dark. A tile is seen as part of its strip."""
+def contact_sheet(data: bytes, views: Sequence[View]) -> bytes:
+    """Uses two columns, so a frame's light and dark backgrounds are side by side. Tiles are not drawn separately."""
     wholes = [view for view in views if view.tile is None]
     cells = [_folded(each) for each in render(data, wholes, _PIXELS // len(wholes))]
     sheet, file = _grid(cells, columns=min(len(cells), 2)), BytesIO()
@@ -25,8 +25,8 @@ def sheet_of(data: bytes, views: Sequence[View]) -> bytes:
 
 
 def _folded(image: Image.Image) -> Image.Image:
-    """A wide strip is broken into rows, like a line of text."""
-    rows = min(math.ceil(image.width / max(_WIDEST_ROW * image.height, _LARGEST[0])), _MOST_ROWS)
+    """Breaks a wide strip into rows, like a line of text."""
+    rows = min(math.ceil(image.width / max(_WIDEST_ROW * image.height, _LARGEST[0])), _MAX_ROWS)
     width = math.ceil(image.width / rows)
     return _grid([image.crop((row * width, 0, (row + 1) * width, image.height)) for row in range(rows)], columns=1)
 

@@ -1,4 +1,4 @@
-"""One pass over a file, for what names the picture and for the views that it needs."""
+"""Computes a picture's digest, fingerprint and views in one pass over its file."""
 
 import hashlib
 from collections import defaultdict
@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from memesift.inputs.pictures.frames import Frames
-from memesift.inputs.pictures.views import Shape, View, choose_frames, laid_on, plan
+from memesift.inputs.pictures.views import Shape, View, choose_frames, on_background, plan
 
 _PDQ_SIDE = 256  # PDQ works at 64 x 64, so more pixels only cost time
 _PDQ_MIN_QUALITY = 50
 _PDQ_BACKGROUND = 128  # on grey, both black and white lettering stay visible
-_SKETCH_SIDE = 32
+_THUMBNAIL_SIDE = 32
 
 
 class Survey(NamedTuple):
@@ -27,8 +27,8 @@ class Survey(NamedTuple):
 
 
 def survey(data: bytes, is_new: bool) -> tuple[Survey, Image.Image]:
-    """Also gives the first frame. No other is kept."""
-    frames, sequence, sketches = Frames(data, is_new), [], []
+    """Returns the survey and the first frame. No other frame is kept in memory."""
+    frames, sequence, thumbnails = Frames(data, is_new), [], []
     shapes: dict[str, Shape] = {}  # of each distinct frame, by its digest
     shown: dict[str, float] = defaultdict(float)
     for number, pixels, milliseconds in frames.read():
@@ -37,12 +37,12 @@ def survey(data: bytes, is_new: bool) -> tuple[Survey, Image.Image]:
         if number == 0:
             first = pixels
         elif digest not in shapes:
-            sketches.append(_sketch(pixels))
+            thumbnails.append(_thumbnail(pixels))
         shapes.setdefault(digest, Shape(number, pixels.size, pixels.mode != "RGB"))
 
     distinct, chosen, digest = [*shapes.values()], [0], sequence[0]
-    if sketches:
-        chosen = choose_frames(np.stack([_sketch(first), *sketches]), [*shown.values()])
+    if thumbnails:
+        chosen = choose_frames(np.stack([_thumbnail(first), *thumbnails]), [*shown.values()])
         # Timing can change which frames are scored, and features are kept under the digest.
         digest = hashlib.sha256(f"frames:{[each for each, _ in groupby(sequence)]}:{chosen}".encode()).hexdigest()
     return Survey(digest, _fingerprint(first), plan([distinct[row] for row in chosen]), frames.cut_off), first
@@ -54,8 +54,8 @@ def _digest(frame: Image.Image) -> str:
     return digest.hexdigest()
 
 
-def _sketch(frame: Image.Image) -> NDArray[np.uint8]:
-    small = frame.resize((_SKETCH_SIDE, _SKETCH_SIDE), Image.Resampling.BOX)
+def _thumbnail(frame: Image.Image) -> NDArray[np.uint8]:
+    small = frame.resize((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE), Image.Resampling.BOX)
     if small.mode == "RGB":
         small.putalpha(255)
     return np.frombuffer(small.tobytes(), np.uint8)
@@ -63,9 +63,9 @@ def _sketch(frame: Image.Image) -> NDArray[np.uint8]:
 
 def _fingerprint(frame: Image.Image) -> bytes:
     """Returns the PDQ hash. A picture too plain or dark for that to be reliable has a grey thumbnail after it."""
-    small = laid_on(frame.resize((_PDQ_SIDE, _PDQ_SIDE), Image.Resampling.BOX), _PDQ_BACKGROUND)
+    small = on_background(frame.resize((_PDQ_SIDE, _PDQ_SIDE), Image.Resampling.BOX), _PDQ_BACKGROUND)
     bits, quality = pdqhash.compute(np.asarray(small))
     pdq = np.packbits(bits.astype(np.uint8)).tobytes()
     if quality >= _PDQ_MIN_QUALITY:
         return pdq
-    return pdq + small.convert("L").resize((_SKETCH_SIDE, _SKETCH_SIDE), Image.Resampling.BOX).tobytes()
+    return pdq + small.convert("L").resize((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE), Image.Resampling.BOX).tobytes()

@@ -1,4 +1,4 @@
-"""Which frames, backgrounds and tiles of a picture are scored."""
+"""Chooses which frames, backgrounds and tiles of a picture are scored."""
 
 import math
 from collections.abc import Sequence
@@ -29,29 +29,29 @@ class View(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """All of a frame that its views depend on."""
+    """The properties of a frame that its views depend on."""
 
     frame: int
     size: Size
     transparent: bool
 
 
-def choose_frames(sketches: NDArray[np.uint8], milliseconds: Sequence[float]) -> list[int]:
-    """The first, the one shown longest, then each time the one least like any that is chosen. So a flash is not missed.
+def choose_frames(thumbnails: NDArray[np.uint8], milliseconds: Sequence[float]) -> list[int]:
+    """Chooses the first frame, the one shown longest, then repeatedly the one least like those chosen.
 
-    `sketches` has a row for each distinct frame.
+    So a frame that only flashes is not missed. `thumbnails` has a row for each distinct frame.
     """
     chosen: list[int] = []
-    seeds, nearest = [0, int(np.argmax(milliseconds))], np.full(len(sketches), np.inf)
-    while len(chosen) < min(len(sketches), _FRAMES_SCORED):
+    seeds, nearest = [0, int(np.argmax(milliseconds))], np.full(len(thumbnails), np.inf)
+    while len(chosen) < min(len(thumbnails), _FRAMES_SCORED):
         chosen.append(row := next((seed for seed in seeds if nearest[seed] >= 0), int(nearest.argmax())))
-        nearest = np.minimum(nearest, np.square(sketches.astype(np.int32) - sketches[row]).sum(axis=1))
+        nearest = np.minimum(nearest, np.square(thumbnails.astype(np.int32) - thumbnails[row]).sum(axis=1))
         nearest[row] = -1
     return sorted(chosen)
 
 
 def plan(shapes: Sequence[Shape]) -> tuple[View, ...]:
-    """Each frame whole, on each background that changes it. Tiles share what room is left."""
+    """Returns each whole frame on each background that changes it, with tiles up to the limit on views."""
     wholes = [(shape, ground) for shape in shapes for ground in ((WHITE, BLACK) if shape.transparent else (WHITE,))]
     room = limits.PICTURE_VIEWS // len(wholes) - 1
     return tuple(
@@ -59,28 +59,28 @@ def plan(shapes: Sequence[Shape]) -> tuple[View, ...]:
     )
 
 
-def tiles(size: Size, most: int) -> list[Box]:
-    """They overlap by half, so any square of a strip is whole in one. Short of room, they grow longer."""
+def tiles(size: Size, limit: int) -> list[Box]:
+    """Cuts a strip into tiles that overlap by half, so any square is whole in one. A low `limit` makes them longer."""
     across, along = sorted(size)
-    if along <= _STRIP * across or across < _THINNEST or most < 2:
+    if along <= _STRIP * across or across < _THINNEST or limit < 2:
         return []
-    steps = min(along // across, most + 1)
+    steps = min(along // across, limit + 1)
     edges = [along * step // steps for step in range(steps + 1)]
     spans = zip(edges, edges[2:], strict=False)
     return [(start, 0, end, across) if size[0] == along else (0, start, across, end) for start, end in spans]
 
 
-def render(data: bytes, views: Sequence[View], most_pixels: int = _PIXELS_OF_A_VIEW) -> list[Image.Image]:
-    """In one pass over the file. `views` are in the order of their frames."""
+def render(data: bytes, views: Sequence[View], max_pixels: int = _PIXELS_OF_A_VIEW) -> list[Image.Image]:
+    """Renders the views in one pass over the file. They must be in the order of their frames."""
     return [
-        laid_on(_shrunk(frame.pixels.crop(view.tile) if view.tile else frame.pixels, most_pixels), view.background)
+        on_background(_shrunk(frame.pixels.crop(view.tile) if view.tile else frame.pixels, max_pixels), view.background)
         for frame in (Frames(data).read({view.frame for view in views}) if views else ())
         for view in views
         if view.frame == frame.number
     ]
 
 
-def laid_on(frame: Image.Image, background: int) -> Image.Image:
+def on_background(frame: Image.Image, background: int) -> Image.Image:
     if frame.mode == "RGB":
         return frame
     *colours, alpha = frame.split()
@@ -88,8 +88,8 @@ def laid_on(frame: Image.Image, background: int) -> Image.Image:
     return Image.merge("RGB", [ImageChops.add(band, shows_through) for band in colours])
 
 
-def _shrunk(image: Image.Image, most_pixels: int) -> Image.Image:
-    scale = math.sqrt(most_pixels / (image.width * image.height))
+def _shrunk(image: Image.Image, max_pixels: int) -> Image.Image:
+    scale = math.sqrt(max_pixels / (image.width * image.height))
     if scale >= 1:
         return image
     return image.resize((math.ceil(image.width * scale), math.ceil(image.height * scale)), Image.Resampling.BOX)

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _REVISION = 1  # Readings are cached under the reader's identity, so raise this with any change to what is read.
-_MOST_PIXELS = 4_000_000
-_MOST_LENGTH = 500  # This bounds the sum of the lines' lengths, each in its own heights. It is about 300 English words.
-_MOST_LENGTH_RETRIED = 100
+_MAX_PIXELS = 4_000_000
+_MAX_LENGTH = 500  # This bounds the sum of the lines' lengths, each in its own heights. It is about 300 English words.
+_MAX_LENGTH_RETRIED = 100
 
 
 class Reading(NamedTuple):
@@ -45,17 +45,17 @@ class Reader:
         detector, recogniser = _networks(self._gpu)
         if image.mode != "RGB":
             image = image.convert("RGB")
-        if image.width * image.height > _MOST_PIXELS:
-            image = image.reduce(math.ceil(math.sqrt(image.width * image.height / _MOST_PIXELS)))
+        if image.width * image.height > _MAX_PIXELS:
+            image = image.reduce(math.ceil(math.sqrt(image.width * image.height / _MAX_PIXELS)))
         lines, length = [], 0.0
         for box in sorted(detector.find_lines(image), key=lambda box: (-box.height, box.top_left[::-1])):
             length += max(2.0, box.aspect)
-            if length > _MOST_LENGTH:
+            if length > _MAX_LENGTH:
                 break
-            lines.append(recogniser.recognise(image, box, retry=length <= _MOST_LENGTH_RETRIED))
+            lines.append(recogniser.recognise(image, box, retry=length <= _MAX_LENGTH_RETRIED))
         text = join_lines([line for line in lines if is_trusted(line)])
         # Any line past the limit makes the picture unreadable, or else filler in larger letters could hide it.
-        return Reading(text, length > _MOST_LENGTH or is_unreadable(lines, text, image.width * image.height))
+        return Reading(text, length > _MAX_LENGTH or is_unreadable(lines, text, image.width * image.height))
 
 
 @cached({}, condition=threading.Condition())  # threads wait for one load

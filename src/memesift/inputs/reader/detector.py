@@ -13,7 +13,7 @@ from memesift.inputs.reader.lines import Box
 from memesift.inputs.reader.sessions import Session
 
 _SIDE = 416  # One run takes as many pixels as a square of this side, which bounds its time and its memory.
-_LEAST_SIDE = 256  # A smaller picture is enlarged to this.
+_MIN_SIDE = 256  # A smaller picture is enlarged to this.
 _PATCH = 160  # This is the side of the sample that is searched for fine print.
 _STRIDE = 32  # The sides of its input are multiples of this.
 _LONGEST_SIDE = 2048
@@ -32,7 +32,7 @@ class Detector:
     def find_lines(self, image: Image.Image) -> list[Box]:
         """Searches a reduced copy, and then a larger one if most of the writing is too small for the first."""
         side = math.sqrt(image.width * image.height)
-        scale = min(min(max(side, _LEAST_SIDE), _SIDE) / side, _LONGEST_SIDE / max(image.size))
+        scale = min(min(max(side, _MIN_SIDE), _SIDE) / side, _LONGEST_SIDE / max(image.size))
         probabilities = self._session.run(_resized(image, scale))[0, 0]
         boxes = self._boxes(probabilities, image)
         large = [box for box in boxes if box.height * scale > _SMALL_LINE]
@@ -94,7 +94,7 @@ def _is_mostly_outside(boxes: list[Box], probabilities: NDArray[np.float32], ima
 
 
 def _is_paragraph(box: Box, small: list[Box]) -> bool:
-    """In a reduced copy, several lines of fine print can blur into what looks like one large line."""
+    """Returns whether a large box is really several lines of fine print that blurred together in a reduced copy."""
     outline = np.array(box, np.float32)
     inside = [each for each in small if cv2.pointPolygonTest(outline, np.mean(each, axis=0).tolist(), False) > 0]
     return (

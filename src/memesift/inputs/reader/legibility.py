@@ -9,8 +9,8 @@ from memesift.inputs.reader.lines import Box, Line
 
 _CONFIDENT = 0.75
 _CONFIDENT_OF_FEW = 0.9  # Many shapes in a photo look a little like one or two characters.
-_LEAST_DENSITY = 0.7  # This counts characters for each height of the line's length. Chinese has 1.3 and English 2.2.
-_LEAST_ASPECT = 2.5
+_MIN_DENSITY = 0.7  # This counts characters for each height of the line's length. Chinese has 1.3 and English 2.2.
+_MIN_ASPECT = 2.5
 _PROMINENT_IN_PICTURE = 0.01
 _PROMINENT_IN_WRITING = 1 / 3
 
@@ -22,8 +22,8 @@ _CYRILLIC_READ_AS_LATIN = regex.compile(r"(?:[ABCEHKMOPTXY][\W\d]*+){14,}")
 
 
 def is_shaped_like_writing(box: Box) -> bool:
-    """The detector also finds round things, such as coins and eyes, whose boxes are nearly square."""
-    return box.aspect >= _LEAST_ASPECT
+    """Returns False for a nearly square box, as the detector also finds round things such as coins and eyes."""
+    return box.aspect >= _MIN_ASPECT
 
 
 def is_trusted(line: Line) -> bool:
@@ -31,13 +31,13 @@ def is_trusted(line: Line) -> bool:
 
 
 def is_fully_read(line: Line) -> bool:
-    """The recogniser skips letters that it does not know, so a line with too few for its length is not fully read."""
-    dense = line.characters >= _LEAST_DENSITY * line.box.aspect
+    """Returns False also for a line with too few letters for its length, as unknown letters are skipped."""
+    dense = line.characters >= _MIN_DENSITY * line.box.aspect
     return is_trusted(line) and dense and not _GREEK_WORD.search(line.text)
 
 
 def is_unreadable(lines: Sequence[Line], text: str, picture_area: float) -> bool:
-    """`lines` holds every line that was tried, and `text` is what was made of the trusted ones."""
+    """Returns whether prominent writing was missed. `lines` has every line tried, and `text` the trusted ones."""
     read = sum(line.box.area for line in lines if is_fully_read(line))
     unread = sum(line.box.area for line in lines if not is_fully_read(line) and is_shaped_like_writing(line.box))
     if unread >= max(_PROMINENT_IN_PICTURE * picture_area, _PROMINENT_IN_WRITING * (read + unread)):

@@ -1,4 +1,4 @@
-"""A line of writing: where it is in the picture, and what the recogniser made of it."""
+"""The types for a line of writing: its box in the picture, and its recognised text."""
 
 import math
 from typing import NamedTuple

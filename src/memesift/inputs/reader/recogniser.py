@@ -26,7 +26,7 @@ class Recogniser:
         self._characters = ["", *self._session.metadata["character"].splitlines(), " "]
 
     def recognise(self, image: Image.Image, box: Box, retry: bool) -> Line:
-        """With `retry`, a doubtful line is read again, stretched and then upside down."""
+        """Reads one line. With `retry`, a doubtful line is read again, stretched and then upside down."""
         pixels = _cut_out(image, box)
         # Time grows with width. Large writing reads as well when squeezed, and small writing better when stretched.
         large = box.height > _LARGE_LINE * math.sqrt(image.width * image.height)

@@ -1,4 +1,4 @@
-"""A client of someone's scheduler, or of a cluster that is started here."""
+"""Connects to a Dask scheduler, or starts a cluster on this machine."""
 
 import logging
 from collections.abc import Iterator
@@ -12,14 +12,14 @@ from distributed.comm.addressing import get_address_host_port
 from memesift.schema.errors import BadInputError
 
 _LOOPBACK = "127.0.0.1"
-_CORES_A_WORKER = 4
-_LOCAL = {
+_CORES_PER_WORKER = 4
+_LOCAL_CONFIG = {
     "distributed.scheduler.allowed-failures": 1,  # each death costs the time to load the model
     "distributed.worker.profile.enabled": False,  # it samples stacks for the dashboard
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
 }
-_EITHER = {
+_CONFIG = {
     "distributed.admin.large-graph-warning-threshold": "1TB",  # a task carries the pictures of a Parquet file
     "distributed.admin.low-level-log-length": 10,  # messages that are kept, rows and all
 }
@@ -27,11 +27,11 @@ _EITHER = {
 
 @contextmanager
 def connected(scheduler: str | None, workers: int | None) -> Iterator[Client]:
-    _log_from(logging.WARNING)
+    _set_log_level(logging.WARNING)
     with ExitStack() as stack:
-        stack.callback(_log_from, logging.WARNING)
-        stack.enter_context(dask.config.set(_EITHER if scheduler else _EITHER | _LOCAL))
-        address = scheduler or stack.enter_context(_local_cluster(workers or max(CPU_COUNT // _CORES_A_WORKER, 1)))
+        stack.callback(_set_log_level, logging.WARNING)
+        stack.enter_context(dask.config.set(_CONFIG if scheduler else _CONFIG | _LOCAL_CONFIG))
+        address = scheduler or stack.enter_context(_local_cluster(workers or max(CPU_COUNT // _CORES_PER_WORKER, 1)))
         try:
             if scheduler:
                 get_address_host_port(scheduler)  # a client that is given a malformed address hangs as it closes
@@ -42,11 +42,11 @@ def connected(scheduler: str | None, workers: int | None) -> Iterator[Client]:
                 "Give its address as tcp://HOST:PORT, or leave --scheduler out to start a cluster here."
             ) from None
         stack.enter_context(client)
-        stack.callback(_log_from, logging.CRITICAL)  # closing warns of each worker that is slow to exit
+        stack.callback(_set_log_level, logging.CRITICAL)  # closing warns of each worker that is slow to exit
         yield client
 
 
-def _log_from(level: int) -> None:
+def _set_log_level(level: int) -> None:
     for name in ("distributed", "distributed.client"):  # Dask gives each a level of its own
         logging.getLogger(name).setLevel(level)
 

@@ -1,4 +1,4 @@
-"""Hands a file's records to the workers, a few tasks at a time, and gives their results back in order."""
+"""Sends a file's records to Dask workers, a few tasks at a time, and returns their results in order."""
 
 import logging
 import uuid
@@ -20,35 +20,35 @@ from memesift.schema.settings import Settings
 from memesift.scoring.batch import error_fields
 from memesift.scoring.cluster import worker
 from memesift.scoring.cluster.connection import connected
-from memesift.scoring.cluster.worker import JobModel, Release, Task
+from memesift.scoring.cluster.worker import JobModel, ModelCleanup, Task
 from memesift.scoring.journal import Fields
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_TASK_ROWS = 256  # whole batches of one process
+_TASK_ROWS = 256  # a multiple of the rows that one process scores at once
 _TASK_BYTES = 2**24  # of the pictures that a data file holds
-_TASKS_A_WORKER = 3  # under way, or finished and waiting for an earlier one
-_PATIENCE = 30  # seconds, after which a cluster with no worker is pointed out
+_TASKS_PER_WORKER = 3  # under way, or finished and waiting for an earlier one
+_WARN_AFTER = 30  # seconds between warnings that the cluster has no worker
 
 
 @contextmanager
 def on_dask(
     archive: Path, settings: Settings, features: Path | None, scheduler: str | None, workers: int | None
-) -> Iterator["OnDask"]:
+) -> Iterator["DaskEngine"]:
     with connected(scheduler, workers) as client:
         try:
             job = f"memesift-{uuid.uuid4().hex}"
-            client.register_plugin(Release(job, client.id))
+            client.register_plugin(ModelCleanup(job, client.id))
             client.register_plugin(JobModel(archive.read_bytes(), settings, features), job)
-            yield OnDask(client, job)
+            yield DaskEngine(client, job)
         except (CancelledError, CommClosedError):
             raise NotReadyError("The Dask scheduler has gone. The same command goes on from here.") from None
 
 
-class OnDask:
-    """A `BatchEngine`. Dask runs a lost task again, and each task's result is taken once."""
+class DaskEngine:
+    """A `BatchEngine` on Dask. Dask runs a lost task again, and each task's result is used once."""
 
     def __init__(self, client: Client, job: str) -> None:
         self._client = client
@@ -56,12 +56,12 @@ class OnDask:
         self.terms = self._load()
 
     def verdicts(self, reader: RowReader, records: Iterable[Record]) -> Generator[Fields, None, None]:
-        reader = reader.from_anywhere()
+        reader = reader.with_absolute_paths()
         error = UnscorableError("Workers died on this row again and again. Have a person look at it.")
         return self._map(worker.verdicts, reader, records, lambda record: [error_fields(reader.refuse(record, error))])
 
     def usable(self, reader: RowReader, records: Iterable[Record]) -> Generator[Record, None, None]:
-        return self._map(worker.usable, reader.from_anywhere(), records, lambda _: [])
+        return self._map(worker.usable, reader.with_absolute_paths(), records, lambda _: [])
 
     def _load(self) -> str:
         if (terms := self._result(self._submit(worker.load, self._job))) is None:
@@ -73,13 +73,13 @@ class OnDask:
         work: Callable[[Task], list[T]],
         reader: RowReader,
         records: Iterable[Record],
-        instead: Callable[[Record], list[T]],
+        on_crash: Callable[[Record], list[T]],
     ) -> Generator[T, None, None]:
-        """`instead` gives the result of a record that kills its workers."""
-        tasks = (Task(self._job, self.terms, reader, some) for some in _in_tasks(records))
+        """Runs `work` on the workers. `on_crash` gives the result for a record that kills its workers."""
+        tasks = (Task(self._job, self.terms, reader, chunk) for chunk in _chunks(records))
         window: deque[tuple[Task, Future[Any]]] = deque()
         while True:
-            size = _TASKS_A_WORKER * max(self._count_workers(), 1)
+            size = _TASKS_PER_WORKER * max(self._count_workers(), 1)
             while len(window) < size and (task := next(tasks, None)):
                 window.append((task, self._submit(work, task)))
             if not window:
@@ -88,21 +88,21 @@ class OnDask:
                 window.popleft()
                 yield from results
                 continue
-            # Dask blames every task that a dead worker had. So a row is judged only when nothing else runs.
+            # Dask blames every task that a dead worker had, so suspect rows are retried when nothing else runs.
             ended = [(task, self._result(future)) for task, future in window]
             window.clear()
             for task, results in ended:
-                yield from self._one_by_one(work, task, instead) if results is None else results
+                yield from self._one_by_one(work, task, on_crash) if results is None else results
 
     def _one_by_one(
-        self, work: Callable[[Task], list[T]], task: Task, instead: Callable[[Record], list[T]]
+        self, work: Callable[[Task], list[T]], task: Task, on_crash: Callable[[Record], list[T]]
     ) -> Iterator[T]:
         first, last = task.records[0].line, task.records[-1].line
         log.warning("Workers died on rows %d to %d, so those are tried one at a time.", first, last)
         for record in task.records:
             if (results := self._result(self._submit(work, replace(task, records=[record])))) is None:
                 self._load()  # if that kills them too, the row is not to blame
-            yield from instead(record) if results is None else results
+            yield from on_crash(record) if results is None else results
 
     def _submit(self, work: Callable[[Any], object], argument: object) -> "Future[Any]":
         self._check_connection()
@@ -110,14 +110,14 @@ class OnDask:
         return self._client.submit(work, argument, pure=False, fifo_timeout="0ms")
 
     def _result(self, future: "Future[Any]") -> Any:
-        """None if Dask gave the task up, after it had lost several workers to it."""
+        """Waits for a task's result. Returns None if Dask gave the task up because it killed several workers."""
         while True:
             try:
-                return future.result(_PATIENCE)
+                return future.result(_WARN_AFTER)
             except KilledWorker:
                 return None
             except TimeoutError:
-                if future.status == "error":  # the task's own
+                if future.status == "error":  # the task itself raised it
                     raise
                 if not self._count_workers():
                     log.warning("The Dask scheduler has no worker. Waiting for one.")
@@ -131,13 +131,13 @@ class OnDask:
             raise CommClosedError
 
 
-def _in_tasks(records: Iterable[Record]) -> Iterator[list[Record]]:
-    some, size = [], 0
+def _chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
+    chunk, size = [], 0
     for record in map(Record.loaded, records):
-        some.append(record)
+        chunk.append(record)
         size += len(record.picture()) if record.picture else 0
-        if len(some) == _TASK_ROWS or size >= _TASK_BYTES:
-            yield some
-            some, size = [], 0
-    if some:
-        yield some
+        if len(chunk) == _TASK_ROWS or size >= _TASK_BYTES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

@@ -1,4 +1,4 @@
-"""What runs on the cluster: the model that a job hands its workers, and the job's tasks."""
+"""The code that runs on the cluster: the plugin that holds a job's model, and the job's tasks."""
 
 import asyncio
 import logging
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("distributed.worker.memesift")  # so that it is in a worker's own log
 
-# All that a Scorer reads. The other settings hold secrets, and stay with the command.
+# These are the settings that a Scorer reads. The others hold secrets, and are not sent to the cluster.
 _SETTINGS = {
     *("device", "precision", "allow_moved_scores", "read_text"),
     *("base_rate", "review_threshold", "block_threshold", "reviews_per_day", "memes_per_day", "review_no_text"),
@@ -34,7 +34,7 @@ _SETTINGS = {
 
 
 class JobModel(WorkerPlugin):
-    """The scheduler gives it to every worker, also to one that is restarted or joins later."""
+    """Holds a job's model. The scheduler sends it to every worker, also one that restarts or joins later."""
 
     def __init__(self, archive: bytes, settings: Settings, features: Path | None) -> None:
         self._archive = archive
@@ -44,14 +44,14 @@ class JobModel(WorkerPlugin):
         self._engine: OneProcess | None = None
 
     def setup(self, worker: Worker) -> None:
-        """Loading waits for a task, as here it would stop the worker's heartbeat."""
+        """Leaves loading to the first task, as loading here would block the worker's heartbeat."""
         self._threads = worker.state.nthreads
-        self._one_at_a_time = threading.Lock()
+        self._lock = threading.Lock()
 
     @contextmanager
     def engine(self) -> Iterator["OneProcess"]:
-        """One task at a time has it, and computes on all the worker's threads."""
-        with self._one_at_a_time:
+        """Lends the engine to one task at a time, which computes on all of the worker's threads."""
+        with self._lock:
             if self._engine is None:
                 self._engine, self._archive = self._load(), b""
             yield self._engine
@@ -81,8 +81,8 @@ class JobModel(WorkerPlugin):
         return OneProcess(scorer)
 
 
-class Release(SchedulerPlugin):
-    """Takes a job's model off the workers when its client goes, which one that is killed cannot do itself."""
+class ModelCleanup(SchedulerPlugin):
+    """Removes a job's model from the workers when its client disconnects, as a killed client cannot."""
 
     def __init__(self, job: str, client: str) -> None:
         self.name, self._client = job, client
@@ -96,7 +96,7 @@ class Release(SchedulerPlugin):
 
 @dataclass(frozen=True)
 class Task:
-    """Dask looks through every item of a list that it is given, and takes this as it is."""
+    """A chunk of records. It is a class because Dask would traverse every item of a plain list."""
 
     job: str
     terms: str

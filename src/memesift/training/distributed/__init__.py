@@ -1,1 +1,1 @@
-"""One training in several processes, under `torchrun` or `accelerate launch`. The first leads, and the rest follow."""
+"""Runs one training in several processes, under `torchrun` or `accelerate launch`. Rank 0 is the leader."""

@@ -1,4 +1,4 @@
-"""The processes that train together, and what they can say to each other: bytes and sums, and never a pickle."""
+"""Collective operations among the training processes. Unlike Accelerate's, they never unpickle what a peer sent."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class DistributedContext:
         return self.rank == 0
 
     def share(self, items: Sequence[T]) -> Sequence[T]:
-        """This process's part. It asks nothing of the others."""
+        """Returns this process's part of `items`, without communicating."""
         return items[self.rank :: self.size]
 
     def sum(self, numbers: ArrayLike) -> NDArray[np.float64]:
@@ -38,16 +38,16 @@ class DistributedContext:
     def wait(self) -> None:
         self.sum(0)
 
-    def broadcast(self, message: bytes = b"", speaker: int = 0) -> bytes:
-        """The message that `speaker` gave."""
+    def broadcast(self, message: bytes = b"", source: int = 0) -> bytes:
+        """Returns, in every process, the message that rank `source` passed."""
         if self.size == 1:
             return message
-        speaks = self.rank == speaker
-        length = int(self.sum(len(message) if speaks else 0))
-        heard = bytearray(message if speaks else length)
+        is_source = self.rank == source
+        length = int(self.sum(len(message) if is_source else 0))
+        buffer = bytearray(message if is_source else length)
         if length:
-            dist.broadcast(torch.frombuffer(heard, dtype=torch.uint8), speaker, group=self.group)
-        return bytes(heard)
+            dist.broadcast(torch.frombuffer(buffer, dtype=torch.uint8), source, group=self.group)
+        return bytes(buffer)
 
     def broadcast_state(self, part: Any) -> None:
         """Gives a network, optimizer or scheduler in every process the `state_dict` that it has in the first."""

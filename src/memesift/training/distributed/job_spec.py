@@ -1,4 +1,4 @@
-"""What the leader tells the others before each fit. Pictures and features travel through the home instead."""
+"""The job that the leader sends to the followers before each fit. Pictures and features go through the home."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -45,22 +45,22 @@ class JobSpec(BaseModel):
 
 def give_order(team: DistributedContext, model: Model, examples: Sequence[Example]) -> None:
     if team.size > 1:
-        order = JobSpec(
+        job = JobSpec(
             recipe=model.recipe,
             encoder=model.encoder.identity,
             device=model.engine.device.type,
             precision=model.engine.precision,
             rows=list(map(_row, examples)),
         )
-        team.broadcast(order.model_dump_json().encode())
+        team.broadcast(job.model_dump_json().encode())
 
 
 def dismiss(team: DistributedContext) -> None:
     team.broadcast(b"")
 
 
-def next_order(team: DistributedContext) -> JobSpec | None:
-    """None once the leader has dismissed the team."""
+def receive_job(team: DistributedContext) -> JobSpec | None:
+    """Returns the next job, or None when the leader has no more."""
     return JobSpec.model_validate_json(message) if (message := team.broadcast()) else None
 
 

@@ -1,4 +1,4 @@
-"""What a launcher tells the processes that it starts."""
+"""Reads the environment variables that torchrun and `accelerate launch` set."""
 
 import logging
 import os
@@ -13,7 +13,7 @@ def is_launched() -> bool:
 
 
 def refuse_launcher(command: str) -> None:
-    """Each process would do all of the work, and they would compete for the home."""
+    """Raises an error under several processes, as each would do all of the work and compete for the home."""
     if is_launched() and os.environ["WORLD_SIZE"] != "1":
         raise BadInputError(
             f"`memesift {command}` runs in one process. Start it without torchrun or accelerate launch, "
@@ -22,6 +22,6 @@ def refuse_launcher(command: str) -> None:
 
 
 def warn_if_left_alone() -> None:
-    """With fewer than two GPUs, accelerate names a meeting place for `--num_processes`, and then starts only one."""
+    """Warns if accelerate ignored `--num_processes`, as it does with fewer than two GPUs."""
     if "ACCELERATE_USE_CPU" in os.environ and "MASTER_PORT" in os.environ:
         log.warning("accelerate launch started only one process. For more, give it --multi_gpu, even on CPUs.")

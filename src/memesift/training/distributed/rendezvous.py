@@ -1,4 +1,4 @@
-"""Finds the other processes that the launcher started."""
+"""Connects to the other processes that the launcher started."""
 
 import logging
 import os
@@ -12,48 +12,48 @@ from torch.distributed.rendezvous import rendezvous
 
 from memesift.schema.errors import BadInputError
 from memesift.training.distributed.context import DistributedContext
-from memesift.training.distributed.watchdog import Watch
+from memesift.training.distributed.watchdog import Watchdog
 
-_PATIENCE = timedelta(minutes=10)
-"""For the others to start, to give a sign of life, and to bring their gradients."""
-_FOR_WORK = timedelta(days=20)
-"""For a process that is alive and busy. It is as good as no limit, and still fits in 32 bits of milliseconds."""
+_TIMEOUT = timedelta(minutes=10)
+"""How long the others may take to start, to send a heartbeat, and to send their gradients."""
+_WORK_TIMEOUT = timedelta(days=20)
+"""How long a process that is alive may stay busy. It is in effect no limit, and fits in 32 bits of milliseconds."""
 
 
 @contextmanager
 def joined() -> Iterator[DistributedContext]:
-    """An exception in any process's block ends them all with status 1, and is logged."""
+    """Joins the process group. An exception in any process's block is logged, and ends them all with status 1."""
     os.environ.setdefault("LOCAL_RANK", "0")
     try:
-        _meet()
-        watched, team = _team(_PATIENCE), _team(_FOR_WORK)
+        _init_default_group()
+        heartbeats, team = _new_context(_TIMEOUT), _new_context(_WORK_TIMEOUT)
     except (RuntimeError, ValueError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise BadInputError(f"The processes of this training cannot meet. See the others' logs. {reason}") from error
     if not team.leads:
         logging.getLogger("memesift").setLevel(logging.WARNING)
         os.environ["TTY_COMPATIBLE"] = "0"  # for Rich, whose bars would draw over the first process's
-    watch = Watch(watched)
+    watchdog = Watchdog(heartbeats)
     try:
         yield team
     except BaseException as error:
-        watch.end(error)
+        watchdog.end(error)
         raise
-    watch.end()
+    watchdog.end()
     dist.destroy_process_group()
 
 
-def _meet() -> None:
-    """Makes the default group, which is Accelerate's, for gradients."""
-    store, rank, size = next(rendezvous("env://", timeout=_PATIENCE))
+def _init_default_group() -> None:
+    """Makes the default group, which Accelerate uses for gradients. Accelerate's own setup fails after a restart."""
+    store, rank, size = next(rendezvous("env://", timeout=_TIMEOUT))
     # After a restart, torchrun's store still holds the addresses of the processes that have ended.
     attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
     store = dist.PrefixStore(f"attempt-{attempt}", store)  # type: ignore[attr-defined]
     backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"  # NCCL starts only when it is first used
-    dist.init_process_group(backend, timeout=_PATIENCE, store=store, rank=rank, world_size=size)
+    dist.init_process_group(backend, timeout=_TIMEOUT, store=store, rank=rank, world_size=size)
 
 
-def _team(timeout: timedelta) -> DistributedContext:
+def _new_context(timeout: timedelta) -> DistributedContext:
     group = dist.new_group(backend="gloo", timeout=timeout)
-    assert isinstance(group, dist.ProcessGroup)  # it is not, for a process that is left out
+    assert isinstance(group, dist.ProcessGroup)  # only a process outside the group gets something else
     return DistributedContext(dist.get_rank(), dist.get_world_size(), group)

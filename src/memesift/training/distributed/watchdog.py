@@ -1,4 +1,4 @@
-"""Ends every process when one fails, whatever the others are doing and on whichever machine."""
+"""Ends every process when one fails. A launcher does so only on its own machine, and does not log the cause."""
 
 import logging
 import os
@@ -14,31 +14,31 @@ from memesift.training.distributed.context import DistributedContext
 
 log = logging.getLogger(__name__)
 
-_EVERY = 0.5  # seconds
+_HEARTBEAT = 0.5  # seconds
 _WORKING, _DONE, _FAILED = range(3)
 
 
-class Watch:
-    """A thread that keeps telling the others how its process is. It needs a `team` that nothing else uses.
+class Watchdog:
+    """A thread that exchanges heartbeats with the other processes. It needs a process group of its own.
 
     The main thread may be in a collective that will never finish, where no exception can reach it. So the thread ends
-    the process as a kill would, which training is made to survive.
+    the process with `os._exit`. Training can resume after that, as after a kill.
     """
 
     def __init__(self, team: DistributedContext) -> None:
         self._team = team
         self._error: BaseException | None = None
         self._ended = threading.Event()
-        self._thread = threading.Thread(target=self._keep, name="watch", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="watch", daemon=True)
         self._thread.start()
 
     def end(self, error: BaseException | None = None) -> None:
-        """Returns only if every process ends well."""
+        """Waits for the other processes to finish. If any failed, this process exits instead of returning."""
         self._error = error
         self._ended.set()
         self._thread.join()
 
-    def _keep(self) -> None:
+    def _run(self) -> None:
         states = np.full(self._team.size, float(_WORKING))
         try:
             while not (states == _DONE).all():
@@ -50,17 +50,17 @@ class Watch:
             os._exit(1)
 
     def _state(self) -> int:
-        if not self._ended.wait(_EVERY):
+        if not self._ended.wait(_HEARTBEAT):
             return _WORKING
         return _DONE if self._error is None else _FAILED
 
-    def _fail(self, culprit: int) -> NoReturn:
-        own = self._explain() if self._team.rank == culprit else ""
-        message = self._team.broadcast(own.encode(errors="backslashreplace"), culprit).decode()
+    def _fail(self, failed_rank: int) -> NoReturn:
+        own = self._explain() if self._team.rank == failed_rank else ""
+        message = self._team.broadcast(own.encode(errors="backslashreplace"), failed_rank).decode()
         if os.environ["LOCAL_RANK"] == "0":  # once in each machine's log
-            log.error("%s%s", f"In process {culprit}: " if culprit else "", message)
+            log.error("%s%s", f"In process {failed_rank}: " if failed_rank else "", message)
         with suppress(RuntimeError):
-            self._team.wait()  # a launcher kills the rest as soon as one ends, which must not be before that line
+            self._team.wait()  # a launcher kills the rest when one exits, so all wait until the error is logged
         os._exit(1)
 
     def _explain(self) -> str:

@@ -1,1 +1,1 @@
-"""Table 2 of "The Hateful Memes Challenge Next Move"."""
+"""Reproduces Table 2 of "The Hateful Memes Challenge Next Move"."""

@@ -1,4 +1,4 @@
-"""The paper's data, from the two sets' own folders."""
+"""Reads the paper's data from the folders of Hateful Memes and Memotion."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,11 +22,11 @@ class PaperData:
     test_unseen: list[Row]
     picks: list[Row]
     more_dev: list[Row]
-    """Those of dev_seen that are not in dev_unseen."""
+    """The rows of dev_seen that are not in dev_unseen."""
     pool: list[Row]
     """Memotion, without the picks."""
     reviewed: list[Row] | None
-    """Of the pool, those that people found hateful."""
+    """The rows of the pool that people found hateful."""
 
     def departures(self) -> list[str]:
         found = [
@@ -69,12 +69,12 @@ def _has_labels(path: Path) -> bool:
 
 
 def _name(row: Row) -> str:
-    """Ids are spelt differently from file to file. Pictures' names are not."""
+    """Identifies a row by its picture's name, because ids are spelt differently from file to file."""
     return row.picture_file.stem if row.picture_file else row.meme.key
 
 
 def _confirmed(path: Path, pool: list[Row]) -> list[Row]:
-    """The file names pictures. If it has labels, only the hateful ones count."""
+    """Returns the rows of the pool whose pictures the file names. If it has labels, only the hateful ones count."""
     layout, by_name, labelled, confirmed = Layout(), {_name(row): row for row in pool}, _has_labels(path), {}
     for record in read_records(path, layout):
         columns = layout.find_columns(record.cells)

@@ -1,4 +1,4 @@
-"""Our figures beside the paper's, and where the two experiments differ."""
+"""Reports our results beside the paper's, and lists how the two experiments differ."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ _PUBLISHED: dict[Stage, tuple[str, str]] = {
 
 
 def table(results: Sequence[Result]) -> str:
-    """In Markdown. With several seeds, each figure is a mean with its standard deviation."""
+    """Returns a Markdown table. With several seeds, each figure is a mean with its standard deviation."""
     by_row = defaultdict(list)
     for result in results:
         by_row[result.recipe, result.stage].append(result)
@@ -61,7 +61,7 @@ def departures(recipe: Recipe, results: Sequence[Result]) -> Iterator[str]:
 
 
 def draw_losses(results: Sequence[Result], path: Path) -> bool:
-    """False if no model has a curve."""
+    """Saves a plot of the training losses. Returns False, and saves nothing, if no model has a loss curve."""
     recipes = list(dict.fromkeys(each.recipe for each in results if each.checkpoints))
     if not recipes:
         return False

@@ -1,4 +1,4 @@
-"""The four stages, for one recipe and seed. Each leaves its result in the output folder, and is not run twice."""
+"""Runs the four stages for one recipe and seed. A stage whose result is in the output folder is skipped."""
 
 import csv
 import logging
@@ -46,7 +46,7 @@ class Result(BaseModel):
     test: Evaluation | None
     checkpoints: list[Checkpoint]
     pool: list[float] = []
-    """The probability of each, from the stage that pseudo-labels."""
+    """The probability of each meme of the pool. Only the `picks` stage, which makes the pseudo-labels, fills it."""
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Stages:
     cutouts_awaited: int = 0
 
     def run(self) -> list[Result]:
-        """A stage whose cutouts have no features yet is left out."""
+        """Returns each stage's result. A stage whose cutouts have no features yet is left out."""
         data, rules = self.data, self.model.recipe.pseudo_labels
         base = [*_examples(data.train, "train"), *_examples(data.dev_unseen, "holdout")]
         grown = [*base, *_examples([*data.picks, *data.more_dev], "train")]
@@ -105,21 +105,21 @@ class Stages:
             checkpoints=checkpoints,
             pool=_probabilities(model, self.data.pool) if stage == "picks" else [],
         )
-        with written_aside(path) as aside:
-            aside.write_text(result.model_dump_json(), encoding="utf-8")
+        with written_aside(path) as temporary:
+            temporary.write_text(result.model_dump_json(), encoding="utf-8")
         shutil.rmtree(folder, ignore_errors=True)
         return result
 
     def _has_features(self, added: Sequence[Example]) -> bool:
-        """Precomputed features cannot be made here, and another extractor's must not stand in for them."""
+        """Returns whether every cutout has features, and saves those that lack precomputed ones for the user."""
         recipe, before = self.model.recipe, self.cutouts_awaited
         for meme in (cutout(each.meme, recipe.pseudo_labels.cutout, recipe.seed) for each in added):
             try:
                 self.model.check(meme)
             except BadInputError:
                 assert meme.picture
-                with written_aside(self.out / CUTOUTS / f"{meme.picture.stem}.png") as aside:
-                    meme.picture.pixels().save(aside, "PNG")
+                with written_aside(self.out / CUTOUTS / f"{meme.picture.stem}.png") as temporary:
+                    meme.picture.pixels().save(temporary, "PNG")
                 self.cutouts_awaited += 1
         return self.cutouts_awaited == before
 
@@ -132,7 +132,7 @@ def _examples(rows: Sequence[Row], split: Split) -> list[Example]:
 
 
 def _probabilities(model: Model, rows: Sequence[Row]) -> list[float]:
-    """Uncalibrated, as the paper's are."""
+    """Returns uncalibrated probabilities, as the paper's are."""
     scorer = Scorer(model, Calibration(), Thresholds(), version="")
     return [score.raw for score in score_all(scorer, [row.meme for row in rows], "Scoring")]
 
@@ -142,5 +142,5 @@ def _evaluate(probabilities: list[float], rows: Sequence[Row]) -> Evaluation:
 
 
 def _write_csv(path: Path, header: list[str], rows: Sequence[Sequence[object]]) -> None:
-    with written_aside(path) as aside, aside.open("w", encoding="utf-8", newline="") as file:
+    with written_aside(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([header, *(map(as_cell, row) for row in rows)])

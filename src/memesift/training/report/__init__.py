@@ -1,1 +1,1 @@
-"""An evaluation as one HTML file that needs nothing else."""
+"""Writes an evaluation as one self-contained HTML file."""

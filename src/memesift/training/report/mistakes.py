@@ -1,4 +1,4 @@
-"""The memes that a version gets most wrong."""
+"""Finds the memes that a version gets most wrong."""
 
 from io import BytesIO
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from PIL import Image, ImageFilter, ImageOps
 from memesift.inputs.datafile import Row
 from memesift.schema.verdict import Decision
 from memesift.stats.thresholds import HATEFUL_FROM, decide
-from memesift.training.evaluate import Measurement
+from memesift.training.evaluate import FileEvaluation
 
 _SHOWN = 8
 _KEPT_SIDE = 12  # pixels: too few to read a word or know a face by
@@ -22,7 +22,7 @@ class Mistake(NamedTuple):
     decision: Decision
     other_score: float | None
     blurred: bytes | None
-    """A JPEG."""
+    """The blurred picture, as a JPEG."""
 
 
 class Mistakes(NamedTuple):
@@ -30,8 +30,8 @@ class Mistakes(NamedTuple):
     worst: list[Mistake]
 
 
-def worst_mistakes(found: Measurement, *, hateful: bool) -> Mistakes:
-    """Among the memes with that label."""
+def worst_mistakes(found: FileEvaluation, *, hateful: bool) -> Mistakes:
+    """Returns the worst mistakes among the memes whose label is `hateful`."""
     scores = found.subject.scores
     wrong = np.flatnonzero((found.hateful == hateful) & ((scores >= HATEFUL_FROM) != hateful))
     worst = sorted(wrong.tolist(), key=lambda at: scores[at], reverse=not hateful)[:_SHOWN]
@@ -39,7 +39,7 @@ def worst_mistakes(found: Measurement, *, hateful: bool) -> Mistakes:
 
 
 def blur(image: Image.Image) -> bytes:
-    """The detail is thrown away, not hidden by a style: a report gets passed around."""
+    """Returns a blurred JPEG. The detail is discarded, and not hidden by CSS, because reports get passed around."""
     small = image.copy()
     small.thumbnail((_KEPT_SIDE, _KEPT_SIDE))
     shown = ImageOps.contain(small, (_SHOWN_SIDE, _SHOWN_SIDE)).filter(ImageFilter.GaussianBlur(5))
@@ -48,7 +48,7 @@ def blur(image: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def _mistake(found: Measurement, at: int) -> Mistake:
+def _mistake(found: FileEvaluation, at: int) -> Mistake:
     row, score = found.rows[at], float(found.subject.scores[at])
     other = float(found.against.scores[at]) if found.against else None
     blurred = blur(row.meme.picture.pixels()) if row.meme.picture else None

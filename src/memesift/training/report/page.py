@@ -17,7 +17,7 @@ from memesift.stats.rates import cut_at
 from memesift.stats.thresholds import HATEFUL_FROM, policy_in_force
 from memesift.store.blobs import written_aside
 from memesift.store.versions import Versions
-from memesift.training.evaluate import Measurement
+from memesift.training.evaluate import FileEvaluation
 from memesift.training.report.mistakes import worst_mistakes
 from memesift.training.report.plots import draw
 from memesift.training.report.slices import slice_tables
@@ -25,7 +25,7 @@ from memesift.training.report.slices import slice_tables
 _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, HATEFUL_FROM, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
-def write_report(home: Home, found: Measurement, slice_by: Sequence[str], path: Path) -> None:
+def write_report(home: Home, found: FileEvaluation, slice_by: Sequence[str], path: Path) -> None:
     templates = Environment(
         loader=PackageLoader("memesift.training.report", "."),
         autoescape=True,
@@ -52,12 +52,12 @@ def write_report(home: Home, found: Measurement, slice_by: Sequence[str], path: 
         missed=worst_mistakes(found, hateful=True),
         false_alarms=worst_mistakes(found, hateful=False),
     )
-    with written_aside(path) as aside:
-        aside.write_text(storable(page), encoding="utf-8")
+    with written_aside(path) as temporary:
+        temporary.write_text(storable(page), encoding="utf-8")
 
 
-def _count_learnt(versions: Versions, found: Measurement) -> dict[str, int]:
-    """For each version, how many of the file's memes it trained on."""
+def _count_learnt(versions: Versions, found: FileEvaluation) -> dict[str, int]:
+    """Counts, for each version, the file's memes that it trained on."""
     memes, counts = [row.meme for row in found.rows], {}
     for name in (each.version.version for each in (found.subject, found.against) if each):
         learnt = (example.meme for example in versions.examples(name) if example.split in LEARNT)

@@ -1,4 +1,4 @@
-"""The report's plots, each as SVG."""
+"""Draws the report's plots as SVG."""
 
 from collections.abc import Callable, Iterator
 from io import BytesIO
@@ -12,7 +12,7 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 from memesift.stats.metrics import reliability
 from memesift.stats.rates import Cut, cut_at
-from memesift.training.evaluate import Measured, Measurement
+from memesift.training.evaluate import FileEvaluation, VersionResult
 
 _SUBJECT, _OTHER, _REVIEW, _BLOCK, _INK, _FAINT = "#2456c4", "#8a93a3", "#c77700", "#b3261e", "#4a5362", "#c9ced8"
 _STYLE = {
@@ -36,16 +36,16 @@ _STYLE = {
 _SPAN = (-0.02, 1.02)
 
 
-def draw(found: Measurement) -> dict[str, bytes]:
-    """By name. With one class only, there is no ROC or precision-recall curve."""
-    plots: dict[str, Callable[[Axes, Measurement], None]] = {"reliability": _reliability, "scores": _scores}
+def draw(found: FileEvaluation) -> dict[str, bytes]:
+    """Returns each plot by its name. With one class only, there is no ROC or precision-recall curve."""
+    plots: dict[str, Callable[[Axes, FileEvaluation], None]] = {"reliability": _reliability, "scores": _scores}
     if found.subject.evaluation.auroc is not None:
         plots = {"roc": _roc, "precision_recall": _precision_recall} | plots
     with style.context(["default", _STYLE]):
         return {name: _as_svg(plot, found) for name, plot in plots.items()}
 
 
-def _as_svg(plot: Callable[[Axes, Measurement], None], found: Measurement) -> bytes:
+def _as_svg(plot: Callable[[Axes, FileEvaluation], None], found: FileEvaluation) -> bytes:
     figure = Figure(figsize=(4.8, 3.7))
     axes = figure.add_axes((0.115, 0.125, 0.865, 0.78), xlim=_SPAN)
     plot(axes, found)
@@ -54,56 +54,58 @@ def _as_svg(plot: Callable[[Axes, Measurement], None], found: Measurement) -> by
     return file.getvalue()
 
 
-def _roc(axes: Axes, found: Measurement) -> None:
+def _roc(axes: Axes, found: FileEvaluation) -> None:
     axes.plot([0, 1], [0, 1], ":", color=_OTHER, linewidth=1)
-    for each, look in _versions(found):
+    for each, options in _versions(found):
         false_positives, recall, _ = roc_curve(found.hateful, each.scores)
-        axes.plot(false_positives, recall, **look)
-    for cut, look in _thresholds(found):
-        axes.plot(cut.false_positives.share, cut.recall.share, **look)
+        axes.plot(false_positives, recall, **options)
+    for cut, options in _thresholds(found):
+        axes.plot(cut.false_positives.share, cut.recall.share, **options)
     axes.set(xlabel="false-positive rate", ylabel="recall", ylim=_SPAN)
 
 
-def _precision_recall(axes: Axes, found: Measurement) -> None:
+def _precision_recall(axes: Axes, found: FileEvaluation) -> None:
     axes.axhline(float(found.hateful.mean()), linestyle=":", color=_OTHER, linewidth=1)
-    for each, look in _versions(found):
+    for each, options in _versions(found):
         precision, recall, _ = precision_recall_curve(found.hateful, each.scores)
-        axes.step(recall, [*precision[:-1], precision[-2]], where="post", **look)  # its last precision is a made-up 1
-    for cut, look in _thresholds(found):
+        axes.step(
+            recall, [*precision[:-1], precision[-2]], where="post", **options
+        )  # its last precision is a made-up 1
+    for cut, options in _thresholds(found):
         if cut.flagged.some:
-            axes.plot(cut.recall.share, cut.precision.share, **look)
+            axes.plot(cut.recall.share, cut.precision.share, **options)
     axes.set(xlabel="recall", ylabel="precision", ylim=_SPAN)
 
 
-def _reliability(axes: Axes, found: Measurement) -> None:
+def _reliability(axes: Axes, found: FileEvaluation) -> None:
     axes.plot([0, 1], [0, 1], ":", color=_OTHER, linewidth=1)
-    for each, look in _versions(found):
+    for each, options in _versions(found):
         means, rates = zip(*reliability(each.scores, found.hateful), strict=True)
-        axes.plot(means, [rate.share for rate in rates], marker="o", markersize=4, **look)
+        axes.plot(means, [rate.share for rate in rates], marker="o", markersize=4, **options)
         if each is found.subject:
             low, high = np.transpose([rate.interval for rate in rates])
             axes.vlines(means, low, high, color=_SUBJECT, alpha=0.25, linewidth=4)
     axes.set(xlabel="mean score, in ten bins", ylabel="share that is hateful", ylim=_SPAN)
 
 
-def _scores(axes: Axes, found: Measurement) -> None:
+def _scores(axes: Axes, found: FileEvaluation) -> None:
     for label, members, colour in (("not hateful", ~found.hateful, "#3d9a8b"), ("hateful", found.hateful, "#7a4bb3")):
         counts, edges = np.histogram(found.subject.scores[members], bins=20, range=(0, 1))
         axes.stairs(counts, edges, fill=True, facecolor=(colour, 0.3), edgecolor=colour, linewidth=1.2, label=label)
-    for cut, look in _thresholds(found):
-        axes.axvline(cut.threshold, color=look["color"], linestyle="--", linewidth=1.2, label=look["label"])
+    for cut, options in _thresholds(found):
+        axes.axvline(cut.threshold, color=options["color"], linestyle="--", linewidth=1.2, label=options["label"])
     axes.locator_params(axis="y", integer=True)
     axes.set(xlabel="score", ylabel="memes")
 
 
-def _versions(found: Measurement) -> Iterator[tuple[Measured, dict[str, Any]]]:
+def _versions(found: FileEvaluation) -> Iterator[tuple[VersionResult, dict[str, Any]]]:
     for each, colour, width, layer in ((found.subject, _SUBJECT, 2, 3), (found.against, _OTHER, 1.4, 2)):
         if each:
             yield each, {"label": f"version {each.version.version}", "color": colour, "lw": width, "zorder": layer}
 
 
-def _thresholds(found: Measurement) -> Iterator[tuple[Cut, dict[str, Any]]]:
+def _thresholds(found: FileEvaluation) -> Iterator[tuple[Cut, dict[str, Any]]]:
     for (name, threshold), colour, marker in zip(found.subject.thresholds, (_REVIEW, _BLOCK), "os", strict=True):
         if threshold is not None:
-            look = {"label": name, "color": colour, "marker": marker, "ms": 8, "mec": "white", "ls": "", "zorder": 4}
-            yield cut_at(threshold, found.subject.scores, found.hateful), look
+            options = {"label": name, "color": colour, "marker": marker, "ms": 8, "mec": "white", "ls": "", "zorder": 4}
+            yield cut_at(threshold, found.subject.scores, found.hateful), options

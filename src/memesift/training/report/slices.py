@@ -1,4 +1,4 @@
-"""A version's figures on parts of a file."""
+"""Computes a version's metrics on slices of a file."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,36 +6,36 @@ from typing import NamedTuple
 from memesift.schema.meme import Meme
 from memesift.stats.metrics import auroc, evaluate, too_few
 from memesift.stats.rates import Cut, cut_at
-from memesift.stats.slices import MOST, Slices, by_value, slice_cells
-from memesift.training.evaluate import Measurement
+from memesift.stats.slices import MAX_SLICES, Slices, by_value, slice_cells
+from memesift.training.evaluate import FileEvaluation
 
-_COLUMNS_UNASKED = 6
+_MAX_DEFAULT_COLUMNS = 6
 
 
 class Slice(NamedTuple):
     name: str
     cut: Cut
-    """At the review threshold."""
+    """The rates at the review threshold."""
     auroc: float | None
     interval: tuple[float, float] | None
     other_auroc: float | None
 
 
-def slice_tables(found: Measurement, columns: Sequence[str]) -> list[tuple[str, list[Slice]]]:
-    """With no `columns`, by those that have few values, and by what the memes are made of."""
-    tables = [(name, slice_cells(_cells(found, name))) for name in dict.fromkeys(columns)] or _unasked(found)
+def slice_tables(found: FileEvaluation, columns: Sequence[str]) -> list[tuple[str, list[Slice]]]:
+    """Returns a table for each column. With none given, it uses columns with few values, and the memes' contents."""
+    tables = [(name, slice_cells(_cells(found, name))) for name in dict.fromkeys(columns)] or _default_tables(found)
     return [(title, [_measure(found, *each) for each in slices]) for title, slices in tables]
 
 
-def _unasked(found: Measurement) -> list[tuple[str, Slices]]:
+def _default_tables(found: FileEvaluation) -> list[tuple[str, Slices]]:
     roles, tables = {name: role for role, name in found.file.roles.items()}, []
     for name in found.file.columns:
         if name.strip() and roles.get(name) in (None, "label"):
             slices, least = by_value(_cells(found, name)), 3 if name in roles else 2  # labels may come in grades
-            if least <= len(slices) <= min(MOST, len(found.rows) // 2):
+            if least <= len(slices) <= min(MAX_SLICES, len(found.rows) // 2):
                 tables.append((name, slices))
     made_of = [(title, by_value([kind(row.meme) for row in found.rows])) for title, kind in _KINDS.items()]
-    return tables[:_COLUMNS_UNASKED] + [(title, sorted(slices)) for title, slices in made_of if len(slices) > 1]
+    return tables[:_MAX_DEFAULT_COLUMNS] + [(title, sorted(slices)) for title, slices in made_of if len(slices) > 1]
 
 
 def _contents(meme: Meme) -> str:
@@ -50,11 +50,11 @@ def _length(meme: Meme) -> str:
 _KINDS = {"Contents": _contents, "Length of text": _length}
 
 
-def _cells(found: Measurement, column: str) -> list[object]:
+def _cells(found: FileEvaluation, column: str) -> list[object]:
     return [row.cells.get(column) for row in found.rows]
 
 
-def _measure(found: Measurement, name: str, rows: list[int]) -> Slice:
+def _measure(found: FileEvaluation, name: str, rows: list[int]) -> Slice:
     scores, hateful = found.subject.scores[rows], found.hateful[rows]
     cut = cut_at(found.subject.thresholds.review, scores, hateful)
     if hateful.all() or not hateful.any():

@@ -1,4 +1,4 @@
-"""A run's folder: where it can resume, and the best weights so far."""
+"""Saves a run's latest state, from which it can resume, and its best weights so far."""
 
 import shutil
 from pathlib import Path
@@ -15,7 +15,7 @@ _HISTORY = TypeAdapter(list[Checkpoint])
 
 
 class Checkpoints:
-    """`history.json` is replaced last, and names the files that count, so a kill at any point leaves a whole state."""
+    """`history.json` is replaced last and names the valid files, so a kill at any point leaves a consistent state."""
 
     def __init__(self, folder: Path, accelerator: Accelerator, network: nn.Module) -> None:
         self._folder = folder
@@ -26,7 +26,7 @@ class Checkpoints:
 
     @property
     def best(self) -> Checkpoint:
-        """Of equals the latest, which is the most confident."""
+        """Returns the checkpoint with the best AUROC. A tie goes to the latest, which is the most confident."""
         return max(self.history, key=lambda each: (each.holdout_auroc, each.update))
 
     def resume(self) -> int:
@@ -41,8 +41,8 @@ class Checkpoints:
         self._accelerator.save_state(str(self._state(checkpoint)))
         if self.best is checkpoint:
             save_file(self._network.state_dict(), self._weights(checkpoint))
-        with written_aside(self._history_file) as aside:
-            aside.write_bytes(_HISTORY.dump_json(self.history))
+        with written_aside(self._history_file) as temporary:
+            temporary.write_bytes(_HISTORY.dump_json(self.history))
         for earlier in self.history[:-1]:
             shutil.rmtree(self._state(earlier), ignore_errors=True)
             if earlier is not self.best:

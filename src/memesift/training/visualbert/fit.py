@@ -29,7 +29,7 @@ from memesift.training.visualbert.checkpoints import Checkpoints
 
 log = logging.getLogger(__name__)
 
-_WHOLE_REPLICAS = (DistributedType.NO, DistributedType.MULTI_CPU, DistributedType.MULTI_GPU)
+_UNSHARDED = (DistributedType.NO, DistributedType.MULTI_CPU, DistributedType.MULTI_GPU)
 
 
 def fit(
@@ -41,7 +41,7 @@ def fit(
 ) -> list[Checkpoint]:
     """Leaves `model` with the weights that had the best AUROC on `holdout`. Resumes from `folder` if it can.
 
-    Each process of `team` takes a share of every batch. Only the leader has a `folder`, and so a result.
+    Each process takes a share of every batch. Only the leader has a `folder`, and only it returns checkpoints.
     """
     schedule, seed = model.recipe.training, model.recipe.seed
     if schedule.batch_size < team.size:
@@ -94,13 +94,13 @@ def _accelerator(schedule: Schedule, device: torch.device, team: DistributedCont
     AcceleratorState._reset_state(reset_partial_state=True)  # process-wide, and an earlier run may have differed
     agreed = team.broadcast(precision.encode()).decode()  # fp16's gradients are scaled, and bf16's are not
     accelerator = Accelerator(cpu=on_cpu, mixed_precision="no" if agreed == "fp32" else agreed)
-    if accelerator.distributed_type not in _WHOLE_REPLICAS:
+    if accelerator.distributed_type not in _UNSHARDED:
         raise BadInputError(f"Training cannot use {accelerator.distributed_type.value}. Launch it with --multi_gpu.")
     return accelerator
 
 
 def _optimizer(network: nn.Module, schedule: Schedule) -> torch.optim.AdamW:
-    """Matrices decay; biases and norms do not."""
+    """Applies weight decay to matrices, and not to biases or norms."""
     groups = [
         {"params": [each for each in network.parameters() if each.dim() >= 2], "weight_decay": schedule.weight_decay},
         {"params": [each for each in network.parameters() if each.dim() < 2], "weight_decay": 0.0},
@@ -109,7 +109,7 @@ def _optimizer(network: nn.Module, schedule: Schedule) -> torch.optim.AdamW:
 
 
 def _batches(examples: Sequence[Example], size: int, seed: int) -> Iterator[list[Example]]:
-    """Full batches without end, from one shuffled epoch after another."""
+    """Yields full batches forever, from one shuffled epoch after another."""
     order = chain.from_iterable(np.random.default_rng([seed, epoch]).permutation(len(examples)) for epoch in count())
     while True:
         yield [examples[index] for index in islice(order, size)]
@@ -139,7 +139,7 @@ def _accumulate_gradients(
 
 
 def _worst_view(model: VisualBert, meme: Meme) -> Meme:
-    """It alone decides the score, so it alone is taught. A hateful meme's other frames or words may be harmless."""
+    """Returns the view with the highest score. Only it is trained on, as a hateful meme's others may be harmless."""
     views = [view for wording in meme.wordings for view in model.views(wording)]
     return views[_logits(model, views).argmax()] if len(views) > 1 else views[0]
 
