@@ -35,12 +35,12 @@ Task = tuple[str, Callable[[], object]]
 
 
 def tasks(home: Home, made_up: MadeUp) -> Iterator[Task]:
-    """Only what it yields is timed."""
+    """Yields the tasks to time. The work between two yields is not timed."""
 
     def looking_for(words: str = "", **more: str) -> Callable[[], object]:
         return lambda: search(home, Search(words=words, **more))
 
-    asked, barred, words = [], [], made_up.words
+    asked, added, words = [], [], made_up.words
     yield "the next question", lambda: asked.append(home.questions.ask("moderator"))
     yield "its label", lambda: give_label(home, LabelRequest(review=asked[0].review, hateful=True))
     yield "the queue's state", lambda: queue_state(home)
@@ -61,12 +61,12 @@ def tasks(home: Home, made_up: MadeUp) -> Iterator[Task]:
     retention, now = Retention(home.engine, home.memes, home.events, home.pictures, home.features), datetime.now(UTC)
     yield "deleting 10 batches of 100 old posts", lambda: [*islice(retention.expire_posts(now, now), 10)]
     yield "a round of upkeep", Upkeep(home).run
-    yield "a quarantine", lambda: barred.append(home.quarantines.add(made_up.memes[-1].picture, "moderator", None))
-    home.quarantines.release(barred[0].quarantine_id, "moderator")
+    yield "a quarantine", lambda: added.append(home.quarantines.add(made_up.memes[-1].picture, "moderator", None))
+    home.quarantines.release(added[0].quarantine_id, "moderator")
 
 
 def settled_size(home: Home) -> int:
-    """PostgreSQL would have vacuumed by itself while such a home grew."""
+    """Returns the bytes in use. It first vacuums PostgreSQL, which would have done so while such a home grew."""
     if not home.settings.database_url:
         return home.space.in_use()
     with home.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:

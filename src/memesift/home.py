@@ -31,10 +31,10 @@ from memesift.store.verdicts import Verdicts
 from memesift.store.versions import Versions
 
 UPKEEP = "upkeep"
-"""The lock of whoever deletes memes, or counts on their staying: upkeep, forgetting, a turn and a backup."""
+"""The name of the lock that upkeep, erasure, a retrain and a backup hold, as they delete memes or need them kept."""
 
 _PRIVATE = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", PICTURES, VAULT, FEATURES, "runs", "logs", "journals")
-"""What only the owner may read. The mode of the home itself is left alone, as the folder may have other uses."""
+"""The paths that only the owner may read. The home folder keeps its mode, as it may have other uses."""
 
 
 class Home:
@@ -42,7 +42,7 @@ class Home:
         """`patience` is how many seconds a write waits for the database."""
         self.settings = settings
         self.model_store = settings.home / ARCHIVES
-        """With a bucket, it holds copies."""
+        """The folder of archives. With a bucket, it holds local copies."""
         self.runs = settings.home / "runs"
         self.logs = settings.home / "logs"
         self.bucket = Bucket(settings.storage_url) if settings.storage_url else None
@@ -63,7 +63,7 @@ class Home:
         """It reuses the readings that are stored with memes, and stores none itself."""
         self.events = events = Events(engine, self.memes, settings.keep_days)
         files = self.pictures, self.vault, self.features
-        self.quarantines = Quarantines(engine, self.memes, events, files, settings.keep_days)
+        self.quarantines = Quarantines(engine, events, files, settings.keep_days)
         self.traffic = Traffic(engine, self.memes, events, self.features, self.quarantines, settings)
         self.labels = Labels(engine, self.memes, events, settings.keep_days)
         self.verdicts = Verdicts(engine, self.memes)
@@ -81,11 +81,11 @@ class Home:
 
     @contextmanager
     def lock(self, name: str, *, busy: str | None = None) -> Iterator[None]:
-        """Across processes and replicas. It waits, or with `busy` fails with that message."""
+        """Holds a lock across processes and replicas. It waits for the lock, or with `busy` raises that message."""
         folder = self.settings.home
         lock = postgres.Lock(self.engine, name) if self.settings.database_url else LocalLock(folder / "locks" / name)
         with holding(lock, busy):
-            if name == UPKEEP:  # whoever deletes memes must not miss the copies that a killed command has left
+            if name == UPKEEP:  # deleting memes must also delete the copies that a killed command has left
                 remove_abandoned(folder)
             yield
 

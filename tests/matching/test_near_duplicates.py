@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from memesift.inputs.memes import decode_meme
-from memesift.matching import near_duplicates as copies
-from memesift.matching.near_duplicates import candidate_copies, group_copies, hold_out, look_alike
+from memesift.matching.hash_index import look_alike
+from memesift.matching.near_duplicates import candidate_copies, group_copies, hold_out
 from memesift.schema.meme import Meme, Picture
 from memesift.schema.verdict import Submission
 from tests.support.memes import drawing, encoded
@@ -54,13 +54,10 @@ def test_the_index_finds_every_pair_under_the_distance_and_no_other(seed, distan
     draw = np.random.default_rng(seed)
     bits = draw.integers(2, size=(3, 256), dtype=np.uint8)
     bits[2] = bits[0]
-    spread = np.arange(256).reshape(16, 16)[:, draw.permutation(16)].T.ravel()  # over the pieces evenly: the worst case
-    bits[2, spread[:distance]] ^= 1
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(copies, "_WORTH_AN_INDEX", 1)
-        groups = group_copies(
-            [Meme(Picture(str(at), None, np.packbits(each).tobytes()), "", "") for at, each in enumerate(bits)]
-        )
+    bits[2, draw.permutation(256)[:distance]] ^= 1
+    groups = group_copies(
+        [Meme(Picture(str(at), None, np.packbits(row).tobytes()), "", "") for at, row in enumerate(bits)]
+    )
     assert (groups[0] == groups[1], groups[0] == groups[2]) == (False, distance < 32)
 
 

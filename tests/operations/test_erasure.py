@@ -12,7 +12,6 @@ from memesift.operations.labels import subject_of, undo_label
 from memesift.operations.quarantine import quarantine
 from memesift.operations.reviews import request_review
 from memesift.review import labels
-from memesift.review.labels import NewLabel
 from memesift.schema.errors import HomeError, NotFoundError
 from memesift.schema.label import LabelRequest
 from memesift.schema.meme import Example
@@ -20,6 +19,7 @@ from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.review import ReviewRequest
 from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer
+from memesift.store.labels import NewLabel
 from memesift.training.augment import cutout
 from tests.support import memes
 from tests.support.commands import import_labels, run

@@ -191,8 +191,8 @@ def test_no_table_that_grows_with_traffic_is_scanned_under_the_write_lock(home):
     finally:
         event.remove(Engine, "before_cursor_execute", explain)
     scanned = {plan.split()[1] for plan in plans if plan.startswith("SCAN")}
-    assert "quarantines" in scanned
-    assert scanned.isdisjoint(["verdicts", "memes", "labels", "reviews", "examples", "candidates"])
+    assert any(plan.startswith("SEARCH quarantines") for plan in plans)
+    assert scanned.isdisjoint(["verdicts", "memes", "labels", "reviews", "examples", "candidates", "quarantines"])
 
 
 def test_a_round_stops_when_asked_and_the_service_finishes_it(home):

@@ -1,6 +1,7 @@
 import pytest
 from PIL import Image
 
+from memesift.home import Home
 from memesift.operations.quarantine import quarantine
 from memesift.operations.reviews import picture_of, queue_state, request_review
 from memesift.operations.search import meme_history, search
@@ -146,6 +147,7 @@ def test_a_plain_picture_that_an_earlier_release_put_in_quarantine_gets_its_fing
     quarantine(home, QuarantineRequest(id=post(home, 1, image=plain("dark", 1), decision="block", ref="a")))
     for table in ("quarantines", "memes"):
         query(home, f"UPDATE {table} SET pdq = NULL")
+    home = Home(home.settings)  # which has never seen the fingerprint
     post(home, 1, image=plain("dark", 1, quality=80), decision="block", ref="copy")
     query(home, "UPDATE memes SET pdq = NULL")
     run("data", "tidy").ok()

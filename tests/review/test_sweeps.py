@@ -7,9 +7,9 @@ import pytest
 
 from memesift.operations.labels import undo_label
 from memesift.operations.quarantine import quarantine
-from memesift.review.outbox import FIRST_FEW
 from memesift.review.sweeps import Sweeps
 from memesift.schema.quarantine import QuarantineRequest
+from memesift.store.outbox import FIRST_FEW
 from tests.support.commands import run
 from tests.support.homes import let_days_pass, query
 from tests.support.traffic import asked, label, post, scored_meme, told

@@ -22,7 +22,7 @@ _days_older = Counter()  # by an object's URL
 
 @contextmanager
 def empty_database_at(revision, path):
-    """Gives a transaction, and the tables as they then were, each after those that it refers to."""
+    """Yields a transaction, and the tables of that revision, each after those that it refers to."""
     config, tables = Config(), MetaData()
     config.set_main_option("script_location", "memesift.store:migrations")
     with (engine := create_engine(f"sqlite:///{path}")).begin() as config.attributes["connection"]:
@@ -61,7 +61,7 @@ def blobs(home):
 
 
 def traces(home, *words):
-    """The files that hold any of them, and of a shared database the tables."""
+    """Returns the files, and the tables of a shared database, that contain any of the words."""
     patterns = [f"--regexp={word}" for word in words]
     # Another process reads, as closing the database here would drop our locks.
     found = subprocess.run(["grep", "-rlaF", *patterns, home.settings.home], capture_output=True, text=True)
@@ -86,7 +86,7 @@ def let_days_pass(home, days):
 
 
 def let_objects_age(monkeypatch):
-    """An S3 server dates objects itself, so the days that pass are taken off where the date is read."""
+    """Makes `let_days_pass` age S3 objects. The server dates them itself, so the date is changed when it is read."""
     stored, write = Bucket._stored, Bucket.write
 
     def older(bucket, info):
@@ -102,7 +102,7 @@ def let_objects_age(monkeypatch):
 
 
 def post_with_features(home, seed, **more):
-    """With those of a further view, of its text and of a window. Returns the sighting."""
+    """Records a post with features for two views, its text and a text window. Returns the scored meme."""
     seen = scored_meme(seed, **more)
     picture, text = seen.meme.picture.digest, seen.meme.text_digest
     keys = [f"picture/{picture}", f"picture/{picture}-1", f"text/{text}", f"text-int8/{text}-0f3a"]

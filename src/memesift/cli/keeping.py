@@ -57,10 +57,10 @@ def forget(
     if as_json:
         print(json.dumps(found.model_dump() | {"scrubbed": scrubbed, "dry_run": dry_run}))
     else:
-        print(*_account(found, "Would erase" if dry_run else "Erased"), sep="\n")
+        print(*_describe_erasure(found, "Would erase" if dry_run else "Erased"), sep="\n")
 
 
-def _account(found: "Forgotten", verb: str) -> Iterator[str]:
+def _describe_erasure(found: "Forgotten", verb: str) -> Iterator[str]:
     yield f"{verb} {found.posts} posts, {found.memes} memes and {found.labels} labels."
     for stay in found.stays:
         yield f"The meme {stay.meme} stays, with its picture, text and labels: {_WHY_IT_STAYS[stay.reason]}."
@@ -103,7 +103,7 @@ def backup(
     from memesift.store.sqlite import DATABASE
 
     settings = Settings.load()
-    if not (settings.database_url or (settings.home / DATABASE).exists()):  # or a typo would replace a good backup
+    if not (settings.database_url or (settings.home / DATABASE).exists()):  # a mistyped home must not replace a backup
         raise HomeError(f"{settings.home} has no database to back up. Check MEMESIFT_HOME.")
     made = back_up_read_only(settings, file) if is_read_only(settings) else back_up(options.open_home(), file)
     if made.quarantined:

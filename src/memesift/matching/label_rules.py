@@ -1,18 +1,17 @@
-"""Which memes a person's label covers.
+"""Decides which memes a person's label applies to.
 
-Any label covers the same meme. A "hateful" also reaches further, to memes that hold all of the labelled one.
+Any label covers the same meme. A "hateful" also applies to memes that contain all of the labelled one.
 """
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memesift.matching.hash_index import HashIndex
-from memesift.matching.near_duplicates import candidate_copies, look_alike
+from memesift.matching.hash_index import HashIndex, look_alike
+from memesift.matching.near_duplicates import candidate_copies, group_by, picture_identity
 from memesift.schema.meme import Meme, letters
 
 _NEARLY_THE_SAME = 0.9  # of the letters of two readings
@@ -20,12 +19,12 @@ _LONGEST_COMPARED = 1000  # letters. Comparing takes quadratic time
 
 
 def same_meme(meme: Meme, other: Meme) -> bool:
-    """Whether they have the same words on the same picture, though resized or recompressed."""
+    """Returns whether two memes have the same words on the same picture, even if it was resized or recompressed."""
     return covers(meme, other) and covers(other, meme)
 
 
 def covers(labelled: Meme, other: Meme) -> bool:
-    """Whether any label on the first, an "allow" too, stands for the second. It never covers new words."""
+    """Returns whether any label on the first meme, even an "allow", applies to the second. New words never pass."""
     if labelled.typed != other.typed:
         return False
     if _same_pixels(labelled, other):
@@ -38,7 +37,7 @@ def covers(labelled: Meme, other: Meme) -> bool:
 
 
 def hateful_reaches(labelled: Meme, other: Meme) -> bool:
-    """Whether a "hateful" on the first blocks the second, though an "allow" might not clear it."""
+    """Returns whether a "hateful" on the first meme blocks the second, even if an "allow" would not clear it."""
     if labelled.typed not in ((), other.typed, (other.sent_text,)):
         return False
     if _same_pixels(labelled, other):
@@ -57,13 +56,13 @@ def hateful_reaches(labelled: Meme, other: Meme) -> bool:
 
 
 def reads_the_same(meme: Meme, other: Meme) -> bool:
-    """Whether they are copies of one picture with the same words in it, whatever their captions."""
+    """Returns whether two memes are copies of one picture with the same words in it, whatever their captions."""
     words = words_lookup(meme)
     return words is not None and words == words_lookup(other) and look_alike(meme.reading_pdq, other.reading_pdq)
 
 
 def words_lookup(meme: Meme) -> str | None:
-    """Equal for pictures that read the same. None if its words are not known, or if its copies cannot be told."""
+    """Returns a hash of the words in the picture, or None if they are unknown or the picture has no usable hash."""
     if not meme.reading_pdq or (meme.reading.unreadable if meme.reading else not meme.text):
         return None
     words = letters(*meme.reading.lines) if meme.reading else letters(meme.text)
@@ -71,7 +70,7 @@ def words_lookup(meme: Meme) -> str | None:
 
 
 def are_among(memes: Sequence[Meme], others: Iterable[Meme]) -> NDArray[np.bool_]:
-    """Whether each is the same meme as one of `others`."""
+    """Returns, for each meme, whether it is the same meme as one of `others`."""
     known = list(others)
     found = zip(memes, candidate_copies(memes, known), strict=True)
     return np.array([any(same_meme(meme, known[at]) for at in copies) for meme, copies in found], bool)
@@ -79,13 +78,18 @@ def are_among(memes: Sequence[Meme], others: Iterable[Meme]) -> NDArray[np.bool_
 
 def first_copies(memes: Sequence[Meme]) -> list[int]:
     """Returns, for each meme, the position of the first one that is the same meme."""
-    firsts: dict[str, HashIndex[int]] = defaultdict(HashIndex)
-    found = []
-    for position, meme in enumerate(memes):
-        earlier = (each for each in firsts[meme.lookup].near(meme.pdq) if same_meme(memes[each], meme))
-        found.append(first := next(earlier, position))
-        if first == position:
-            firsts[meme.lookup].add(meme.pdq, position)
+    found = list(range(len(memes)))
+    for positions in group_by(lambda at: memes[at].lookup, range(len(memes))).values():
+        if len(positions) == 1:
+            continue
+        index, firsts = HashIndex(), list[int]()
+        for position in positions:
+            meme, picture = memes[position], picture_identity(memes[position])
+            earlier = (firsts[at] for at in index.find(*picture) if same_meme(memes[firsts[at]], meme))
+            found[position] = next(earlier, position)
+            if found[position] == position:
+                index.add([picture])
+                firsts.append(position)
     return found
 
 

@@ -1,4 +1,4 @@
-"""Giving labels, and taking them back."""
+"""Gives, imports and undoes labels."""
 
 import hashlib
 import logging
@@ -9,13 +9,13 @@ from memesift.home import Home
 from memesift.inputs.pictures import decode_picture
 from memesift.matching.label_rules import same_meme
 from memesift.matching.overlap import find_overlap, mixed
-from memesift.review.labels import NewLabel
 from memesift.review.precedence import for_the_post
 from memesift.review.previews import posts_freed_by
+from memesift.review.subject import Subject
 from memesift.schema.errors import BadInputError, NotFoundError
 from memesift.schema.label import AboutAMeme, Label, LabelReceipt, LabelRequest, Source
 from memesift.schema.meme import Example, Meme
-from memesift.store.review_tasks import Subject
+from memesift.store.labels import NewLabel
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +34,13 @@ def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
     [given] = home.labels.on([meme])
     if (label := next((each for each in given if each.label_id == label_id), None)) is None:
         raise NotFoundError("That meme has just been erased, and the label with it.")
-    faults = {
+    problems = {
         "picture_needed": label.scope == "meme" and not home.memes.is_whole(meme),
         "outranked": not label.undone_at and for_the_post(given, subject.verdict, subject.ref) != label,
         "unseen_reports": has_unseen_reports,
     }
     freed = posts_freed_by(home.engine, meme, label) if request.clear_meme else None
-    warnings = [name for name in faults if faults[name]]
+    warnings = [name for name in problems if problems[name]]
     return LabelReceipt.model_validate(label.model_dump() | {"warnings": warnings, "posts_freed": freed})
 
 
@@ -57,7 +57,7 @@ def import_labels(home: Home, examples: Sequence[Example], who: str, source: Sou
 
 
 def undo_label(home: Home, label_id: int, who: str) -> Label:
-    """The label before it stands again."""
+    """Undoes a label, so that the one before it applies again."""
     if 0 < label_id < 2**31:
         home.labels.undo([label_id], who)
         if undone := home.labels.get(label_id):
@@ -75,7 +75,7 @@ def subject_of(home: Home, about: AboutAMeme) -> Subject:
 
 
 def as_sent_again(meme: Meme, image: bytes | None) -> Meme:
-    """The meme, or its copy if the caller has only a recompressed picture by now."""
+    """Returns the meme with the picture that the caller sent again, or its copy if that picture was recompressed."""
     if image is None:
         return meme
     if meme.picture is None:

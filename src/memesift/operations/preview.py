@@ -1,4 +1,4 @@
-"""Showing a reviewer what stands, and what each label would change, before they give one."""
+"""Shows a reviewer the current decision, and what each label would change, before they give one."""
 
 from memesift.home import Home
 from memesift.operations.labels import subject_of

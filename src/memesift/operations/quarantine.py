@@ -1,4 +1,4 @@
-"""Putting a picture in quarantine."""
+"""Puts the picture of a post, a meme or a review task in quarantine."""
 
 from memesift.home import Home
 from memesift.operations.labels import subject_of

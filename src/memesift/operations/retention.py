@@ -1,4 +1,4 @@
-"""What has had its time: questions, pictures and posts.
+"""Deletes review tasks, pictures and posts that are past their retention period.
 
 Each method is a generator that yields after every transaction. Rows are found without the write lock, and checked
 again under it, so a verdict never waits for a search.
@@ -12,21 +12,25 @@ from typing import Any
 from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, delete, exists, select, update
 
 from memesift.review.announcements import Events
-from memesift.review.overrides import quarantined
-from memesift.review.statuses import POSTS, with_statuses
+from memesift.review.overrides import with_statuses
+from memesift.review.states import TaskAction
 from memesift.review.sweeps import Sweeps
-from memesift.store.database import writing
+from memesift.review.tasks import move
+from memesift.store import review_tasks
+from memesift.store.database import in_chunks, writing
 from memesift.store.deletion import CLAIMING, delete_memes, delete_posts, picture_is_claimed, text_is_claimed
 from memesift.store.files import FeatureFiles, PictureFiles, digest_of
 from memesift.store.memes import KeptFor, Memes
-from memesift.store.review_tasks import OPEN, OWED, UNANSWERED
+from memesift.store.quarantines import quarantined
+from memesift.store.review_tasks import AWAITED, OPEN, UNANSWERED
 from memesift.store.tables import candidates, examples, labels, memes, reviews, verdicts
+from memesift.store.verdicts import POSTS
 
 Steps = Iterator[None]
 
 _AT_ONCE = 100  # rows in a transaction, as verdicts wait for it to end
-_SETTLED = timedelta(hours=1)  # a picture that was put more lately may be on its way to a row
-_PUT_WITHIN = timedelta(seconds=10)  # of its meme's being kept
+_SETTLED = timedelta(hours=1)  # a picture that was stored more recently may belong to a row that is not committed yet
+_PUT_WITHIN = timedelta(seconds=10)  # a meme's picture is stored within this time of its `kept_at`
 
 _LEARNT_FROM = exists().where(examples.c.meme == memes.c.key)
 _UNNEEDED = (
@@ -37,23 +41,23 @@ _UNNEEDED = (
     & memes.c.kept_for.is_distinct_from("training")
 )
 _earlier = verdicts.alias()
-_BROUGHT_A_LESSON = exists().where(examples.c.meme == verdicts.c.meme, examples.c.source == "candidate") & ~(
+_FIRST_OF_A_LEARNT_CANDIDATE = exists().where(examples.c.meme == verdicts.c.meme, examples.c.source == "candidate") & ~(
     exists().where(_earlier.c.meme == verdicts.c.meme, _earlier.c.created_at < verdicts.c.created_at)
 )
-_FOR_GOOD = exists().where(labels.c.verdict == verdicts.c.id) | _BROUGHT_A_LESSON
-"""These posts stay with their meme, so that it can still be forgotten by their id or `ref`."""
+_KEPT_WITH_ITS_MEME = exists().where(labels.c.verdict == verdicts.c.id) | _FIRST_OF_A_LEARNT_CANDIDATE
+"""These posts are kept as long as their meme, so that it can still be forgotten by their id or `ref`."""
 
 
 @dataclass
-class Tally:
+class Deleted:
     posts: int = 0
     pictures: int = 0
     freed: int = 0
-    """Bytes, of files."""
+    """The bytes of the files that were deleted."""
 
 
 class Retention:
-    """For one round of upkeep."""
+    """The deletions of one round of upkeep."""
 
     def __init__(
         self, engine: Engine, memes: Memes, events: Events, pictures: PictureFiles, features: FeatureFiles
@@ -64,17 +68,24 @@ class Retention:
         self._pictures = pictures
         self._features = features
         self._now = datetime.now(UTC)
-        self._in_hand = reviews.c.held_until.is_not(None) & (reviews.c.held_until > self._now)
-        self.tally = Tally()
+        self.deleted = Deleted()
 
-    def expire_questions(self) -> Steps:
+    def expire_tasks(self) -> Steps:
         sweeps = Sweeps(self._engine, self._events)
         while sweeps.advance() or self._events.expire():
             yield
-        yield from self._delete_where(reviews.c.id, OPEN & (reviews.c.expires_at < self._now) & ~self._in_hand)
+        expired = reviews.c.expires_at < self._now
+        for ids in self._chunks(reviews.c.id, OPEN & expired):
+            with writing(self._engine) as connection:
+                move(connection, TaskAction.DROP, review_tasks.find_by(connection, reviews.c.id, ids, expired))
+            yield
 
     def expire_pictures(self, before: datetime, blocked_before: datetime) -> Steps:
-        yield from self._delete_where(candidates.c.meme, candidates.c.created_at < before)
+        expired = candidates.c.created_at < before
+        for keys in self._chunks(candidates.c.meme, expired):
+            with writing(self._engine) as connection:
+                connection.execute(delete(candidates).where(candidates.c.meme.in_(keys), expired))
+            yield
         idle = ~exists().where(reviews.c.meme == memes.c.key, UNANSWERED)
         blocked = (verdicts.c.decision == "block") & (verdicts.c.created_at >= blocked_before)
         appealed = (reviews.c.kind == "appeal") & (reviews.c.created_at >= blocked_before)
@@ -83,26 +94,27 @@ class Retention:
             & ~exists().where(verdicts.c.meme == memes.c.key, blocked)
             & ~exists().where(reviews.c.meme == memes.c.key, appealed)
         )
-        yield from self._release("nothing", idle)
+        yield from self._stop_keeping("nothing", idle)
         for reason in ("candidate", "sample", "flagged", "report"):
-            yield from self._release(reason, idle & due)
+            yield from self._stop_keeping(reason, idle & due)
         # A training that failed or was killed has left these, which no label and no version needs.
         unused = ~_LEARNT_FROM & ~exists().where(labels.c.meme == memes.c.key)
-        yield from self._release("training", idle & due & unused)
+        yield from self._stop_keeping("training", idle & due & unused)
 
     def evict(self, reason: KeptFor, until_freed: int) -> Steps:
-        """The oldest first, with the questions that only the loop or the audit would ask."""
-        owed = exists().where(reviews.c.meme == memes.c.key, UNANSWERED, reviews.c.kind.in_(OWED) | self._in_hand)
-        return self._release(reason, ~owed, until_freed)
+        """Deletes the oldest pictures kept for this reason, with any tasks that only a retrain or the audit wants."""
+        is_awaited = reviews.c.kind.in_(AWAITED) | (reviews.c.held_until > self._now)
+        awaited = exists().where(reviews.c.meme == memes.c.key, UNANSWERED, is_awaited)
+        return self._stop_keeping(reason, ~awaited, until_freed)
 
     def expire_posts(self, before: datetime, blocked_before: datetime) -> Steps:
-        """The oldest first."""
+        """Deletes the posts before these times, oldest first, unless they are disputed, labelled or quarantined."""
         disputed = (reviews.c.kind == "appeal") | ((reviews.c.kind == "report") & UNANSWERED)
         old = POSTS.add_columns(verdicts.c.decision).where(
             verdicts.c.created_at < max(before, blocked_before),
             (verdicts.c.decision != "block") | (verdicts.c.created_at < blocked_before),
             ~exists().where(reviews.c.verdict == verdicts.c.id, disputed, reviews.c.created_at >= blocked_before),
-            ~_FOR_GOOD,
+            ~_KEPT_WITH_ITS_MEME,
         )
 
         def due(connection: Connection, posts: Sequence[Row[Any]]) -> list[Row[Any]]:
@@ -124,32 +136,34 @@ class Retention:
                 yield
 
     def delete_stray_pictures(self, before: datetime) -> Steps:
-        """Those that no meme claims, as when a process was killed between putting one and committing."""
+        """Deletes the pictures that no meme needs, as when a process was killed between storing one and committing."""
         with self._engine.connect() as connection:
             claimed = set(connection.scalars(select(memes.c.picture).where(CLAIMING)))
         for stray in self._pictures.strays(before, claimed):
             with writing(self._engine) as connection:
                 if not picture_is_claimed(connection, digest_of(stray)):
-                    self.tally.freed += self._delete_unless_put(stray.name, before)
+                    self.deleted.freed += self._delete_unless_put(stray.name, before)
             yield
 
     def delete_stray_features(self, before: datetime) -> None:
-        """Mostly those of a pool's memes, which have no rows."""
+        """Deletes the features that no meme needs. Most are of a pool's memes, which have no rows."""
         with self._engine.connect() as connection:
             claimed = set()
             for row in connection.execute(select(memes).where(CLAIMING)):
                 claimed |= {row.picture, *(each.text_digest for each in self._memes.from_row(row).wordings)}
         strays, blobs = self._features.strays(before, claimed), self._features.blobs
         blobs.each(blobs.delete, [each.name for each in strays])
-        self.tally.freed += sum(each.size for each in strays)
+        self.deleted.freed += sum(each.size for each in strays)
 
-    def _release(self, reason: KeptFor, due: ColumnElement[bool], until_freed: int | None = None) -> Steps:
+    def _stop_keeping(self, reason: KeptFor, due: ColumnElement[bool], until_freed: int | None = None) -> Steps:
         query = select(memes).where(memes.c.kept_for == reason, due)
         for page in self._pages(query, memes.c.kept_at, memes.c.key):
             while page:
-                if until_freed is not None and self.tally.freed >= until_freed:
+                if until_freed is not None and self.deleted.freed >= until_freed:
                     return
-                count = len(page) if until_freed is None else self._enough(page, until_freed - self.tally.freed)
+                count = (
+                    len(page) if until_freed is None else self._count_to_free(page, until_freed - self.deleted.freed)
+                )
                 these, page = memes.c.key.in_([row.key for row in page[:count]]), page[count:]
                 with writing(self._engine) as connection:
                     connection.execute(update(memes).where(these, due, _LEARNT_FROM).values(kept_for="training"))
@@ -157,13 +171,13 @@ class Retention:
                     keys = [row.key for row in rows]
                     connection.execute(update(memes).where(memes.c.key.in_(keys)).values(kept_for=None))
                     connection.execute(delete(candidates).where(candidates.c.meme.in_(keys)))
-                    connection.execute(delete(reviews).where(reviews.c.meme.in_(keys), UNANSWERED))
+                    move(connection, TaskAction.DROP, review_tasks.find_by(connection, reviews.c.meme, keys))
                     _delete_unneeded(connection, keys)
                 self._discard_files(rows)
                 yield
 
-    def _enough(self, rows: Sequence[Row[Any]], size: int) -> int:
-        """How many of the first have pictures of that many bytes."""
+    def _count_to_free(self, rows: Sequence[Row[Any]], size: int) -> int:
+        """Returns how many of the first rows it takes for their pictures to add up to `size` bytes."""
         for count, row in enumerate(rows, 1):
             found = self._pictures.find(row.picture) if row.picture else None
             if (size := size - (found.size if found else 0)) <= 0:
@@ -171,16 +185,16 @@ class Retention:
         return len(rows)
 
     def _delete_posts(self, connection: Connection, posts: Sequence[Row[Any]]) -> list[Row[Any]]:
-        """Returns the memes that went with them."""
+        """Deletes posts, and returns the memes that were deleted because nothing else needed them."""
         ids = [post.id for post in posts]
         asked_about = connection.scalars(select(reviews.c.meme).where(reviews.c.verdict.in_(ids))).all()
         self._events.before_deleting(connection, posts)
         delete_posts(connection, ids)
-        self.tally.posts += len(ids)
+        self.deleted.posts += len(ids)
         return _delete_unneeded(connection, {*(post.meme for post in posts), *asked_about})
 
     def _discard_files(self, rows: Sequence[Row[Any]]) -> None:
-        """After the commit, so that no row names a picture that is not there. The lock keeps off new claims."""
+        """Deletes files after their rows are committed. It holds the write lock, so that no new meme claims them."""
         if not rows:
             return
         released = [self._memes.from_row(row) for row in rows]
@@ -190,30 +204,26 @@ class Retention:
         with self._engine.connect() as connection:
             worded = (each for meme in released for each in meme.wordings if each.text)
             texts = {each.text_digest for each in worded if not text_is_claimed(connection, each)}
-        self.tally.pictures += sum(map(bool, sizes))
-        self.tally.freed += sum(sizes) + self._features.delete(*free, *texts)
+        self.deleted.pictures += sum(map(bool, sizes))
+        self.deleted.freed += sum(sizes) + self._features.delete(*free, *texts)
 
     def _delete_picture(self, row: Row[Any]) -> int:
         lately = max(self._now - _SETTLED, row.kept_at + _PUT_WITHIN)
         return self._delete_unless_put(self._pictures.name(row.picture), lately)
 
     def _delete_unless_put(self, name: str, since: datetime) -> int:
-        """Returns the bytes that are freed."""
+        """Deletes a picture unless it was stored again after `since`. Returns the bytes that are freed."""
         if (found := self._pictures.blobs.find(name)) is None or found.changed >= since.timestamp():
             return 0
         self._pictures.blobs.delete(name)
         return found.size
 
-    def _delete_where(self, key: Column[str], due: ColumnElement[bool]) -> Steps:
+    def _chunks(self, key: Column[str], due: ColumnElement[bool]) -> Iterator[Sequence[str]]:
         with self._engine.connect() as connection:
-            keys = connection.scalars(select(key).where(due)).all()
-        for start in range(0, len(keys), _AT_ONCE):
-            with writing(self._engine) as connection:
-                connection.execute(delete(key.table).where(key.in_(keys[start : start + _AT_ONCE]), due))
-            yield
+            return in_chunks(connection.scalars(select(key).where(due)).all(), _AT_ONCE)
 
     def _pages(self, query: Select[Any], time: Column[datetime], key: Column[str]) -> Iterator[Sequence[Row[Any]]]:
-        """In order of time. Each is a read of its own, which goes on where the last stopped."""
+        """Yields pages of rows in order of time. Each page is a separate read, which starts after the last."""
         rest = query = query.order_by(time, key).limit(_AT_ONCE)
         while True:
             with self._engine.connect() as connection:
@@ -226,7 +236,7 @@ class Retention:
 
 
 def _delete_unneeded(connection: Connection, keys: Collection[str]) -> list[Row[Any]]:
-    barred, unneeded = quarantined(connection), select(memes).where(memes.c.key.in_(keys), _UNNEEDED)
-    rows = [row for row in connection.execute(unneeded) if not barred.hold(row.picture, row.pdq)]
+    index, unneeded = quarantined(connection), select(memes).where(memes.c.key.in_(keys), _UNNEEDED)
+    rows = [row for row in connection.execute(unneeded) if not index.contains(row.picture, row.pdq)]
     delete_memes(connection, [row.key for row in rows])
     return rows

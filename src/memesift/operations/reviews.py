@@ -1,4 +1,4 @@
-"""Reports and appeals, and a verdict's history."""
+"""Takes reports and appeals, and reads a post's history, its picture and the state of the queue."""
 
 from memesift.home import Home
 from memesift.operations.labels import as_sent_again
@@ -20,15 +20,15 @@ def history(home: Home, about: AboutAPost) -> History:
     return History(
         **verdict.model_dump(exclude={"warnings", "label_id"}),
         created_at=created_at,
-        quarantined=home.quarantines.pictures().show(meme),
+        quarantined=home.quarantines.pictures().matches(meme),
         in_force=for_the_post(given, verdict.id, verdict.ref),
         labels=[label for label in given if label.scope == "meme" or is_on_the_post(label, verdict.id, verdict.ref)],
     )
 
 
 def picture_of(home: Home, meme: Meme) -> bytes:
-    """For a person to look at."""
-    if home.quarantines.pictures().show(meme):
+    """Returns a meme's picture file for a reviewer, unless it is in quarantine."""
+    if home.quarantines.pictures().matches(meme):
         raise QuarantinedError
     if (image := home.memes.image(meme)) is None:
         raise NotFoundError("This meme has no picture here.")

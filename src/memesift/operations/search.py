@@ -1,4 +1,4 @@
-"""Finding posts, and the scores that a meme has had."""
+"""Searches posts, and lists the scores that a meme has had."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from memesift.schema.meme import Meme
 from memesift.schema.verdict import Verdict
 from memesift.schema.words import words_of
 
-_A_PAGE, _SCORES = 20, 50
+_PAGE_SIZE, _SCORES_SHOWN = 20, 50
 
 
 class _Found(NamedTuple):
@@ -23,9 +23,9 @@ class _Found(NamedTuple):
 
 def search(home: Home, wanted: Search) -> Hits:
     """Returns a page: first the posts with that very id or `ref`, then those that have the words, newest first."""
-    found = _find(home, wanted, _A_PAGE + 1)
-    page, barred = found[:_A_PAGE], home.quarantines.pictures()
-    shown = [post for post in page if not barred.show(post.meme)]
+    found = _find(home, wanted, _PAGE_SIZE + 1)
+    page, in_quarantine = found[:_PAGE_SIZE], home.quarantines.pictures()
+    shown = [post for post in page if not in_quarantine.matches(post.meme)]
     hits = [
         Hit(
             verdict=verdict,
@@ -39,7 +39,7 @@ def search(home: Home, wanted: Search) -> Hits:
         for (meme, created_at, verdict, _), given in zip(shown, home.labels.on([p.meme for p in shown]), strict=True)
     ]
     more = None
-    if found[_A_PAGE:]:
+    if found[_PAGE_SIZE:]:
         more = wanted.model_copy(update={"before": page[-1].created_at, "past_named": not page[-1].is_named})
     return Hits(hits=hits, quarantined=len(page) - len(shown), more=more)
 
@@ -55,7 +55,9 @@ def _find(home: Home, wanted: Search, most: int) -> list[_Found]:
 
 
 def meme_history(home: Home, key: str) -> MemeHistory:
-    if home.quarantines.pictures().show(meme := home.memes.get(key)):
+    if home.quarantines.pictures().matches(meme := home.memes.get(key)):
         raise QuarantinedError
-    scores = [Scored(verdict=post.verdict, created_at=post.created_at) for post in home.verdicts.on(meme, _SCORES)]
+    scores = [
+        Scored(verdict=post.verdict, created_at=post.created_at) for post in home.verdicts.on(meme, _SCORES_SHOWN)
+    ]
     return MemeHistory(scores=scores)

@@ -1,4 +1,4 @@
-"""A round of upkeep: lets go of what has expired, and then of more if the home is over its cap."""
+"""Runs a round of upkeep: deletes what has expired, and then more if the home is over its disk cap."""
 
 import threading
 from datetime import UTC, datetime, timedelta
@@ -16,9 +16,9 @@ GIGABYTE = 10**9
 class Round(NamedTuple):
     posts: int
     pictures: int
-    """How many of each were deleted."""
+    """The numbers of posts and of pictures that were deleted."""
     evicted: bool
-    """Whether the cap took any before their time."""
+    """Whether anything was deleted early to get under the cap."""
     used_gb: float
     over_cap: bool
 
@@ -33,7 +33,7 @@ class Upkeep:
         self._cap = int(home.settings.max_disk_gb * GIGABYTE)
 
     def run(self, stopping: threading.Event | None = None) -> Round:
-        """The caller holds the lock `UPKEEP`. Once `stopping` is set, the rest is left to the next round."""
+        """Runs one round. The caller holds the lock `UPKEEP`. Setting `stopping` leaves the rest to the next round."""
         retention, stopping = self._retention(), stopping or threading.Event()
 
         def take(steps: Steps) -> None:
@@ -41,26 +41,26 @@ class Upkeep:
                 stopping.wait(PAUSE)
 
         take(self._expire(retention))
-        in_time, used = retention.tally.posts + retention.tally.freed, self.used()
+        in_time, used = retention.deleted.posts + retention.deleted.freed, self.used()
         if used > self._cap:
             take(self._evict(retention, used - self._cap))
             used = self.used()
-        tally = retention.tally
-        if tally.posts:
+        deleted = retention.deleted
+        if deleted.posts:
             self._space.empty_the_log(tries=1)
         return Round(
-            tally.posts, tally.pictures, tally.posts + tally.freed > in_time, used / GIGABYTE, used > self._cap
+            deleted.posts, deleted.pictures, deleted.posts + deleted.freed > in_time, used / GIGABYTE, used > self._cap
         )
 
     def used(self) -> int:
-        """Bytes. The database counts for the pages that it uses, as deleting a row does not shrink its file."""
+        """Returns the bytes in use. The database counts by its used pages, as deleting does not shrink its file."""
         files = (each.size for each in self._blobs.under("") if not each.name.startswith(DATABASE))
         return sum(files) + self._space.in_use()
 
     def _expire(self, retention: Retention) -> Steps:
         settings = self._settings
         waiting, blocked = _ago(settings.keep_days), _ago(settings.blocked_retention_days)
-        yield from retention.expire_questions()
+        yield from retention.expire_tasks()
         yield from retention.expire_pictures(waiting, blocked)
         yield from retention.expire_posts(_ago(settings.retention_days), blocked)
         yield from retention.delete_stray_pictures(waiting)
@@ -69,18 +69,18 @@ class Upkeep:
             yield
 
     def _evict(self, retention: Retention, excess: int) -> Steps:
-        """What is missed least goes first."""
-        tally, rows = retention.tally, self._space.in_use()
-        wanted = tally.freed + excess
+        """Frees `excess` bytes, starting with the data that is least useful."""
+        deleted, rows = retention.deleted, self._space.in_use()
+        wanted = deleted.freed + excess
         yield from retention.evict("candidate", wanted)
         yield from retention.evict("sample", wanted)
-        if tally.freed < wanted:
+        if deleted.freed < wanted:
             retention.delete_stray_features(datetime.now(UTC))
         yield from retention.evict("flagged", wanted)
         if not rows:  # the database is no part of the cap, so deleting posts would make no room
             return
         posts = retention.expire_posts(_ago(self._settings.keep_days), _ago(self._settings.blocked_retention_days))
-        while tally.freed + rows - self._space.in_use() < wanted and next(posts, False) is None:
+        while deleted.freed + rows - self._space.in_use() < wanted and next(posts, False) is None:
             yield
 
 

@@ -1,1 +1,1 @@
-"""The rules for review tasks, labels, appeals and quarantine, and for the events that follow from them."""
+"""The workflow of review tasks, labels, appeals and quarantine. Its states and transitions are in `states.py`."""

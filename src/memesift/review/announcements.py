@@ -1,4 +1,4 @@
-"""Tells platforms of their posts: a post gets an event when what stands for it is not what was last announced.
+"""Adds a webhook event for each post whose status differs from the one that its platform was last told.
 
 The event and the record of the announcement are one transaction, so a post can be checked any number of times.
 """
@@ -8,24 +8,27 @@ from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Row, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Engine, Row
 
 from memesift.matching.label_rules import same_meme
-from memesift.review.outbox import FIRST_FEW, NewEvent, Outbox, add_events, place_at_the_back
-from memesift.review.statuses import POSTS, Standing, posts_by_id, unannounced, with_statuses
+from memesift.review.overrides import PostStatus, unannounced, with_statuses
+from memesift.review.states import TaskAction
+from memesift.review.tasks import move, queue_held_posts
+from memesift.schema.event import Event, EventType, News
+from memesift.schema.label import Label
 from memesift.schema.meme import Meme
-from memesift.schema.verdict import Verdict
-from memesift.store.database import among, writing
+from memesift.schema.verdict import Decision, Verdict
+from memesift.store import holds, review_tasks
+from memesift.store.database import writing
 from memesift.store.meme_lookup import MEMES, matches, rows_about
 from memesift.store.memes import Memes, meme_of
-from memesift.store.review_tasks import REVIEWS, UNANSWERED, Held, ask_about_the_held
-from memesift.store.tables import holds, memes, reviews, verdicts
+from memesift.store.outbox import FIRST_FEW, Outbox, add_events, place_at_the_back
+from memesift.store.tables import memes, verdicts
+from memesift.store.verdicts import HELD_POSTS, posts_by_id, set_announced, superseded
 
-_AT_ONCE = 100
-_SOME: Any = bindparam("some", expanding=True)
-_WAITED_ON = REVIEWS.where(reviews.c.verdict.in_(_SOME), UNANSWERED, reviews.c.kind == "flagged")
-_ANNOUNCE = update(verdicts).where(verdicts.c.id == bindparam("post"))
-_END_HOLD = delete(holds).where(holds.c.verdict == bindparam("post"))
+_AT_ONCE = 100  # holds that expire in one transaction
+
+_Change = tuple[Row[Any], EventType, Decision | None, Label | None]
 
 
 class Events(Outbox):
@@ -34,106 +37,114 @@ class Events(Outbox):
         self._memes = memes
 
     def announce(self, connection: Connection, ids: Sequence[str], is_undo: bool, first_place: int) -> int:
-        """Adds the events that these posts are owed, and sees that a question covers each that is still held.
+        """Adds the events that these posts need, and a review task for each that is still held and has none.
 
         Returns how many events it added.
         """
-        standing = with_statuses(connection, posts_by_id(connection, ids))
-        changed = self._add_changes(connection, standing, is_undo, first_place)
-        self._follow_up(connection, standing, changed)
+        statuses = with_statuses(connection, posts_by_id(connection, ids))
+        changed = self._add_changes(connection, statuses, is_undo, first_place)
+        self._update_tasks(connection, statuses, changed)
         return len(changed)
 
     def catch_up(self, connection: Connection, given: Sequence[Verdict]) -> set[str]:
-        """People may have ruled since the worker looked, so this announces the verdicts that no longer stand.
+        """Announces the new verdicts that a label or a quarantine has overridden since the worker looked them up.
 
-        Returns those, and any whose picture is in quarantine: nothing of them is to be kept or asked.
+        Returns their ids, and the id of any verdict whose picture is in quarantine. These must not be kept or queued.
         """
-        standing = with_statuses(connection, posts_by_id(connection, (verdict.id for verdict in given)))
-        overtaken = self._add_changes(connection, standing)
-        self._follow_up(connection, [(post, status) for post, status in standing if post.id in overtaken], overtaken)
-        return overtaken | {post.id for post, status in standing if status.quarantined}
+        statuses = with_statuses(connection, posts_by_id(connection, (verdict.id for verdict in given)))
+        changed = self._add_changes(connection, statuses)
+        self._update_tasks(connection, [(post, status) for post, status in statuses if post.id in changed], changed)
+        return changed | {post.id for post, status in statuses if status.quarantined}
 
     def hold(self, connection: Connection, verdict: str, queued: bool) -> None:
-        """A `review` decision is owed an event."""
+        """Holds a post whose decision is `review`. If the queue had no room for it, it expires at once."""
         if queued:
-            connection.execute(insert(holds).values(verdict=verdict, expires_at=datetime.now(UTC) + self._keep))
+            holds.add(connection, [verdict], datetime.now(UTC) + self._keep)
         else:
-            self._add_expiries(connection, posts_by_id(connection, [verdict]))
+            _add_expiries(connection, posts_by_id(connection, [verdict]))
 
-    def give_up_on(self, connection: Connection, meme: Meme) -> None:
-        """Makes the holds on a meme's posts due to expire, as its question has lost its place in the queue."""
+    def expire_holds_on(self, connection: Connection, meme: Meme) -> None:
+        """Makes the holds on the posts of a meme and its copies due, when its task has been dropped from the queue."""
         [copies] = rows_about(connection, MEMES, memes.c.lookup, [meme])
-        posts = select(verdicts.c.id).where(verdicts.c.meme == bindparam("key"))
-        due = update(holds).where(holds.c.verdict.in_(posts)).values(expires_at=datetime.now(UTC))
-        connection.execute(due, [{"key": row.meme} for row in copies])
+        holds.expire_now(connection, (row.meme for row in copies))
 
     def expire(self) -> bool:
-        """Tells of some posts that nobody has looked at in time. Returns False once there are none."""
-        due = select(holds.c.verdict).where(holds.c.expires_at <= datetime.now(UTC)).limit(_AT_ONCE)
+        """Ends some holds that nobody has reviewed in time. Returns False if there are none."""
         with self._engine.connect() as connection:
-            if connection.scalar(due) is None:  # asked first, so that polling takes no write lock
+            if not holds.due(connection, 1):  # checked first, so that polling takes no write lock
                 return False
         with writing(self._engine) as connection:
-            self._end_holds(connection, posts_by_id(connection, connection.scalars(due).all()))
+            self._end_holds(connection, posts_by_id(connection, holds.due(connection, _AT_ONCE)))
         return True
 
     def before_deleting(self, connection: Connection, posts: Sequence[Row[Any]], are_up: bool = False) -> None:
-        """Gives each held post its last event, and passes any question that names one on to another held post.
+        """Gives each held post its last event, and moves any task that names one to another held post of its meme.
 
-        If the posts `are_up` on their platform, the others are also told of any ruling that they have not heard yet.
+        If the posts `are_up` on their platform, those that are not held also get any event that they are still owed.
         """
         self._end_holds(connection, [post for post in posts if post.held_until or are_up])
-        ids = {post.id for post in posts}
-        for question in list(among(connection, _WAITED_ON, ids)):
-            if heir := _newest_held_post(connection, meme_of(question)):
+        for task in review_tasks.flagged_on(connection, (post.id for post in posts)):
+            if other_post := _newest_held_post(connection, meme_of(task)):
+                move(connection, TaskAction.UNASSIGN, [task])
                 # It gets a new id, so that an answer about the deleted post cannot settle the other.
-                passed_on = {"id": uuid.uuid4().hex, "verdict": heir, "held_until": None}
-                connection.execute(update(reviews).where(reviews.c.id == question.id).values(passed_on))
+                review_tasks.change(connection, [task.id], id=uuid.uuid4().hex, verdict=other_post)
 
     def _end_holds(self, connection: Connection, posts: Sequence[Row[Any]]) -> None:
-        """A post that has been ruled on, and that a sweep has not reached yet, is told the ruling. Others expire."""
+        """Announces the posts that people have decided and no sweep has reached yet. Other held posts expire."""
         if posts:
             place = place_at_the_back(connection) if len(posts) > FIRST_FEW else 0
-            ruled = [each for each in with_statuses(connection, posts) if each[1].decision != "review"]
-            told = self._add_changes(connection, ruled, first_place=place)
-            self._add_expiries(connection, [post for post in posts if post.held_until and post.id not in told], place)
+            decided = [each for each in with_statuses(connection, posts) if each[1].decision != "review"]
+            told = self._add_changes(connection, decided, first_place=place)
+            _add_expiries(connection, [post for post in posts if post.held_until and post.id not in told], place)
 
     def _add_changes(
-        self, connection: Connection, standing: Sequence[Standing], is_undo: bool = False, first_place: int = 0
+        self, connection: Connection, statuses: Sequence[PostStatus], is_undo: bool = False, first_place: int = 0
     ) -> set[str]:
-        """Returns the ids of the posts that got an event."""
-        if not (changed := unannounced(standing)):
+        """Adds an event for each post whose status is unannounced, and returns the ids of those posts."""
+        if not (changed := unannounced(statuses)):
             return set()
-        add_events(connection, [NewEvent(post, new.event_type(is_undo), new) for post, new in changed], first_place)
-        connection.execute(_ANNOUNCE, [{"post": post.id, "announced": new.announcement} for post, new in changed])
-        connection.execute(_END_HOLD, [{"post": post.id} for post, _ in changed])
-        if held_again := [{"verdict": post.id} for post, new in changed if new.decision == "review"]:
-            connection.execute(insert(holds).values(expires_at=datetime.now(UTC) + self._keep), held_again)
+        _add(
+            connection, [(post, new.event_type(is_undo), new.decision, new.label) for post, new in changed], first_place
+        )
+        set_announced(connection, {post.id: new.announcement for post, new in changed})
+        held_again = (post.id for post, new in changed if new.decision == "review")
+        holds.add(connection, held_again, datetime.now(UTC) + self._keep)
         return {post.id for post, _ in changed}
 
-    def _add_expiries(self, connection: Connection, posts: Sequence[Row[Any]], first_place: int = 0) -> None:
-        if posts:
-            add_events(connection, [NewEvent(post, "review.expired", None) for post in posts], first_place)
-            connection.execute(_END_HOLD, [{"post": post.id} for post in posts])
-
-    def _follow_up(self, connection: Connection, standing: Sequence[Standing], changed: Collection[str]) -> None:
-        """Closes the questions of settled posts. Each held post gets a question, or is told that there will be none."""
-        now, labelled = datetime.now(UTC), {post.id: status.label.label_id for post, status in standing if status.label}
-        for question in list(among(connection, _WAITED_ON, labelled)):
-            answered = update(reviews).where(reviews.c.id == question.id)
-            connection.execute(answered.values(label=labelled[question.verdict]))
-        waiting = [
+    def _update_tasks(self, connection: Connection, statuses: Sequence[PostStatus], changed: Collection[str]) -> None:
+        """Closes the tasks of labelled posts. Each held post gets a task, or expires if its picture is not stored."""
+        now, labelled = datetime.now(UTC), {post.id: status.label.label_id for post, status in statuses if status.label}
+        for task in review_tasks.flagged_on(connection, labelled):
+            move(connection, TaskAction.ANSWER, [task], label=labelled[task.verdict])
+        held = [
             post
-            for post, status in standing
+            for post, status in statuses
             if status.decision == "review" and (post.id in changed or (post.held_until and post.held_until > now))
         ]
-        if waiting:
-            held = [Held(post.id, self._memes.from_row(post), post.score) for post in waiting]
-            lost = ask_about_the_held(connection, self._memes, held, now + self._keep)
-            self._add_expiries(connection, [post for post in waiting if post.id in lost])
+        if held:
+            lost = queue_held_posts(connection, self._memes, held, now + self._keep)
+            _add_expiries(connection, [post for post in held if post.id in lost])
+
+
+def _add_expiries(connection: Connection, posts: Sequence[Row[Any]], first_place: int = 0) -> None:
+    if posts:
+        _add(connection, [(post, "review.expired", None, None) for post in posts], first_place)
+
+
+def _add(connection: Connection, changes: Sequence[_Change], first_place: int) -> None:
+    """Adds one event for each change, and ends any hold on its post."""
+    posts = [change[0] for change in changes]
+    now, edited, events = datetime.now(UTC), superseded(connection, posts), []
+    for post, kind, decision, label in changes:
+        news = News(
+            id=post.id, ref=post.ref, superseded=post.id in edited, score=post.score, decision=decision, label=label
+        )
+        events.append(Event(type=kind, timestamp=now, data=news))
+    add_events(connection, events, first_place)
+    holds.end(connection, (post.id for post in posts))
 
 
 def _newest_held_post(connection: Connection, meme: Meme) -> str | None:
-    query = POSTS.where(memes.c.lookup == meme.lookup, holds.c.verdict.is_not(None))
-    with connection.execute(query.order_by(verdicts.c.created_at.desc())) as posts:
+    query = HELD_POSTS.where(memes.c.lookup == meme.lookup).order_by(verdicts.c.created_at.desc())
+    with connection.execute(query) as posts:
         return next((post.id for post in posts if matches(same_meme, post, meme)), None)

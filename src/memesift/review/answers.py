@@ -1,70 +1,48 @@
-"""Stores a reviewer's label and closes the questions that it answers, inside another module's transaction."""
+"""The rules for a new label: its source and scope, whether it is a repeat, and which review tasks it answers."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, exists, select, update
+from sqlalchemy import Connection, Row, select
 
-from memesift.review.labels import NewLabel
-from memesift.review.precedence import for_the_post, is_final, is_on_the_post, is_past_appeal, may_hear_the_appeal
-from memesift.schema.errors import BadInputError, SameModeratorError
+from memesift.review.precedence import for_the_post, is_final, is_on_the_post, may_hear_the_appeal
+from memesift.review.states import POST_TRANSITIONS, UNKNOWN, Outcome, PostAction, PostState, TaskAction
+from memesift.review.subject import Subject
+from memesift.review.tasks import move
+from memesift.schema.errors import BadInputError, QuarantinedError, SameModeratorError
 from memesift.schema.label import Label
-from memesift.schema.meme import Meme
-from memesift.store.review_tasks import OPEN, Subject, owe_events_for
-from memesift.store.tables import labels, reviews, verdicts
-
-_CLOSE = update(reviews).where(reviews.c.id == bindparam("review"))
-
-
-class Answered(NamedTuple):
-    label_id: int
-    meme: Meme
-    """The meme that bears the label, which may be a kept copy of the one that was named."""
-    has_unseen_reports: bool = False
+from memesift.store.labels import NewLabel
+from memesift.store.review_tasks import COMPLAINTS
+from memesift.store.tables import labels, reviews
+from memesift.store.verdicts import set_announced
 
 
-def appeal_on(subject: Subject, waiting: Sequence[Row[Any]]) -> Row[Any] | None:
-    """Returns the waiting appeal that a label on this subject decides."""
-    seen = (row for row in waiting if row.kind == "appeal" and subject.is_post_of(row) and subject.has_seen(row))
-    return min(seen, key=lambda row: row.created_at, default=None)
-
-
-def has_had_its_appeal(connection: Connection, subject: Subject, given: Sequence[Label]) -> bool:
-    """Whether an appeal on this meme under this `ref` has been decided, by a label that still stands."""
-    if subject.verdict is None:
-        return False
-    which = verdicts.c.ref == subject.ref if subject.ref else verdicts.c.id == subject.verdict
-    its = select(verdicts.c.id).where(which, verdicts.c.meme == subject.meme.key)
-    answered = exists().where(reviews.c.verdict.in_(its), reviews.c.kind == "appeal", ~OPEN)
-    label = for_the_post(given, subject.verdict, subject.ref)
-    return is_past_appeal(label, bool(connection.scalar(select(answered))), subject.verdict, subject.ref)
-
-
-def with_appeal_rules(
-    connection: Connection,
+def as_allowed(
     new: NewLabel,
     subject: Subject,
+    state: PostState,
     waiting: Sequence[Row[Any]],
     given: Sequence[Label],
     clear_meme: bool,
 ) -> NewLabel:
-    """A label that answers an appeal outranks a moderator's, and settles that post alone unless it clears the meme."""
-    appeal, source = appeal_on(subject, waiting), new.source
-    if appeal and source != "admin":
-        if not may_hear_the_appeal(new.who, given, subject.verdict, subject.ref):
-            raise SameModeratorError("This post is under appeal, which a different moderator must decide.")
-        source = "appeal"
-    # The appeal may have just been decided, by another reviewer or by this one's first try.
-    standing = for_the_post(given, subject.verdict, subject.ref)
-    if standing and not (appeal or clear_meme) and _repeats_an_appeals_answer(new, standing):
-        source = "appeal"
-    frees_it_again = not (new.hateful or subject.kind) and has_had_its_appeal(connection, subject, given)
-    if subject.verdict and not clear_meme and (appeal or frees_it_again or "appeal" in (source, subject.kind)):
-        return new._replace(meme=subject.meme, source=source, scope="post")
-    return new._replace(source=source)
+    """Returns the label with the source and scope that it gets in this state of its post, or raises if it is refused.
+
+    `waiting` are the meme's open tasks, and `given` its labels so far.
+    """
+    appeal, current = subject.appeal_among(waiting), for_the_post(given, subject.verdict, subject.ref)
+    decides_appeal = bool(appeal) and new.source != "admin"
+    # If it repeats an appeal's answer, the reviewer's first try has just closed that appeal.
+    if decides_appeal or (current and not (appeal or clear_meme) and _repeats_an_appeals_answer(new, current)):
+        new = new._replace(source="appeal")
+    outcome = POST_TRANSITIONS[state][_action_of(new, subject, bool(appeal), clear_meme)]
+    if outcome is Outcome.REFUSE:
+        raise QuarantinedError
+    if decides_appeal and not may_hear_the_appeal(new.who, given, subject.verdict, subject.ref):
+        raise SameModeratorError("This post is under appeal, which a different moderator must decide.")
+    return new._replace(meme=subject.meme, scope="post") if outcome is Outcome.STORE_ON_POST else new
 
 
-def label_with_the_key(connection: Connection, new: NewLabel) -> Row[Any] | None:
+def label_with_same_key(connection: Connection, new: NewLabel) -> Row[Any] | None:
     """Returns the label that an earlier try of the same request has stored."""
     if new.idempotency_key is None:
         return None
@@ -82,31 +60,45 @@ def repeated_label(connection: Connection, new: NewLabel, given: Sequence[Label]
     said = latest.hateful, latest.who, latest.source, latest.scope, latest.reason, latest.id
     if said != (new.hateful, new.who, new.source, new.scope, new.reason, new.verdict):
         return None
-    bearer = connection.scalar(select(labels.c.meme).where(labels.c.id == latest.label_id))
-    return latest.label_id if bearer == new.meme.key else None
+    meme_key = connection.scalar(select(labels.c.meme).where(labels.c.id == latest.label_id))
+    return latest.label_id if meme_key == new.meme.key else None
 
 
-def close_questions(
+def answer_tasks(
     connection: Connection, label_id: int, given: Sequence[Label], waiting: Sequence[Row[Any]]
 ) -> list[Row[Any]]:
-    """Closes the meme's waiting questions that the label settles, and returns them. It is one of the meme's `given`."""
+    """Closes those of a meme's open tasks that a label answers, and returns them. The label is among `given`."""
     [label] = [each for each in given if each.label_id == label_id]
     earlier = [each for each in given if each is not label]
-    if settled := [row for row in waiting if _settles(label, earlier, row)]:
-        connection.execute(_CLOSE.values(label=label_id), [{"review": row.id} for row in settled])
-        owe_events_for(connection, label_id)
-    return settled
+    if answered := [task for task in waiting if _answers(label, earlier, task)]:
+        move(connection, TaskAction.ANSWER, answered, label=label_id)
+        force_events_for(connection, label_id)
+    return answered
 
 
-def _settles(label: Label, earlier: Sequence[Label], row: Row[Any]) -> bool:
-    if row.kind == "audit" and row.asked_at is None:
-        return False  # it counts only if the audit draws it: what people happen to label is no random sample
-    own_post = is_on_the_post(label, row.verdict, row.ref)
-    if row.kind != "appeal":
+def force_events_for(connection: Connection, label_id: int) -> None:
+    """Makes each post whose report or appeal this label answers get an event, even if its decision is unchanged."""
+    posts = select(reviews.c.verdict).where(reviews.c.label == label_id, reviews.c.kind.in_(COMPLAINTS))
+    set_announced(connection, dict.fromkeys(connection.scalars(posts), UNKNOWN))
+
+
+def _action_of(new: NewLabel, subject: Subject, is_under_appeal: bool, clear_meme: bool) -> PostAction:
+    if clear_meme or subject.verdict is None:
+        return PostAction.LABEL
+    if is_under_appeal or "appeal" in (new.source, subject.kind):
+        return PostAction.ANSWER_APPEAL
+    return PostAction.LABEL if new.hateful or subject.kind else PostAction.ALLOW
+
+
+def _answers(label: Label, earlier: Sequence[Label], task: Row[Any]) -> bool:
+    if task.kind == "audit" and task.asked_at is None:
+        return False  # an audit counts only once it is handed out: what people happen to label is no random sample
+    own_post = is_on_the_post(label, task.verdict, task.ref)
+    if task.kind != "appeal":
         return own_post or label.scope == "meme"
     if not is_final(label):
         return False
-    return own_post or (label.scope == "meme" and may_hear_the_appeal(label.who, earlier, row.verdict, row.ref))
+    return own_post or (label.scope == "meme" and may_hear_the_appeal(label.who, earlier, task.verdict, task.ref))
 
 
 def _repeats_an_appeals_answer(new: NewLabel, label: Label) -> bool:

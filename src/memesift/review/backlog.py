@@ -1,6 +1,6 @@
-"""Counts the questions that reviewers will be asked, which are fewer than the queue's open rows.
+"""Counts the questions that reviewers will be asked. The tasks about one meme and its copies are one question.
 
-Most rows are the only one about their meme, and the database counts those. Only the others are compared in Python.
+Most tasks are the only one about their meme, and the database counts those. Only the others are compared in Python.
 """
 
 from collections import Counter, defaultdict
@@ -15,25 +15,25 @@ from memesift.review.overrides import labels_on
 from memesift.review.precedence import for_the_post, may_hear_the_appeal
 from memesift.schema.review import KINDS, Backlog, Kind, Waiting
 from memesift.store.memes import meme_of
-from memesift.store.review_tasks import COMPLAINTS, REVIEWS, waits
+from memesift.store.review_tasks import COMPLAINTS, TASKS, in_queue
 from memesift.store.tables import labels, reviews, skips
 
 Obstacle = Literal["with_others", "skipped", "for_another_moderator"]
 
 
-class _Questions(NamedTuple):
+class _Count(NamedTuple):
     kind: Kind
     language: str | None
     size: int
     oldest: datetime
     obstacle: Obstacle | None = None
-    """Why the reviewer cannot be asked them now."""
+    """The reason why this reviewer cannot be asked them now."""
 
 
 def count_waiting(connection: Connection, who: str, language: str | None) -> Waiting:
     now = datetime.now(UTC)
     skipped = select(skips.c.meme).where(skips.c.who == who, skips.c.until > now)
-    lookups = select(reviews.c.lookup).where(waits(now))
+    lookups = select(reviews.c.lookup).where(in_queue(now))
     is_labelled = select(labels.c.id).where(labels.c.lookup == reviews.c.lookup).exists()
     needs_comparing = union(
         lookups.group_by(reviews.c.lookup).having(func.count() > 1),
@@ -41,18 +41,18 @@ def count_waiting(connection: Connection, who: str, language: str | None) -> Wai
     )
     is_compared = reviews.c.lookup.in_(needs_comparing)
     alone: Any = select(*reviews.c["kind", "language"], func.count(), func.min(reviews.c.created_at))
-    alone = alone.where(waits(now), ~is_compared).group_by(*reviews.c["kind", "language"])
-    found = [_Questions(*row) for row in connection.execute(alone)]
-    rows = connection.execute(REVIEWS.where(waits(now), is_compared)).all()
-    passed = set(connection.scalars(skipped))
-    found += _distinct_questions(connection, rows, who, passed, now)
+    alone = alone.where(in_queue(now), ~is_compared).group_by(*reviews.c["kind", "language"])
+    found = [_Count(*row) for row in connection.execute(alone)]
+    rows = connection.execute(TASKS.where(in_queue(now), is_compared)).all()
+    skipped_keys = set(connection.scalars(skipped))
+    found += _count_copies_once(connection, rows, who, skipped_keys, now)
     return _totals(found, language, now)
 
 
-def _distinct_questions(
+def _count_copies_once(
     connection: Connection, rows: Sequence[Row[Any]], who: str, skipped: set[str], now: datetime
-) -> Iterator[_Questions]:
-    """Each appealed post is one question, and all other rows about a meme and its copies are one."""
+) -> Iterator[_Count]:
+    """Yields one question for each appealed post, and one for all other tasks about a meme and its copies."""
     distinct = {key: meme_of(row) for key, row in {row.meme: row for row in rows}.items()}
     given = dict(zip(distinct, labels_on(connection, list(distinct.values())), strict=True))
     first_copy = dict(zip(distinct, first_copies(list(distinct.values())), strict=True))
@@ -65,12 +65,12 @@ def _distinct_questions(
             questions[first_copy[row.meme], (row.ref or row.verdict) if row.kind == "appeal" else None].append(row)
     for (copy, appealed), its in questions.items():
         row = min(its, key=lambda row: KINDS.index(row.kind))
-        is_barred = appealed and not may_hear_the_appeal(who, given[row.meme], row.verdict, row.ref)
-        obstacle: Obstacle | None = "for_another_moderator" if is_barred else obstacles.get(copy)
-        yield _Questions(row.kind, row.language, 1, min(each.created_at for each in its), obstacle)
+        is_excluded = appealed and not may_hear_the_appeal(who, given[row.meme], row.verdict, row.ref)
+        obstacle: Obstacle | None = "for_another_moderator" if is_excluded else obstacles.get(copy)
+        yield _Count(row.kind, row.language, 1, min(each.created_at for each in its), obstacle)
 
 
-def _totals(found: Sequence[_Questions], language: str | None, now: datetime) -> Waiting:
+def _totals(found: Sequence[_Count], language: str | None, now: datetime) -> Waiting:
     waiting, languages, shares = {kind: Backlog() for kind in KINDS}, Counter[str](), Counter[str]()
     for each in found:
         backlog = waiting[each.kind]

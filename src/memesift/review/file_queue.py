@@ -9,12 +9,13 @@ from sqlalchemy import Engine
 
 from memesift.matching.label_rules import same_meme
 from memesift.matching.near_duplicates import candidate_copies
-from memesift.review.overrides import labels_on, quarantined
+from memesift.review.overrides import labels_on
 from memesift.review.precedence import for_the_meme
 from memesift.schema.meme import Meme
-from memesift.store.database import PAUSE, writing
+from memesift.store import review_tasks
+from memesift.store.database import PAUSE, in_chunks, writing
 from memesift.store.memes import Memes, add_memes, keep
-from memesift.store.review_tasks import enqueue, open_about
+from memesift.store.quarantines import quarantined
 
 _AT_ONCE = 200  # memes in a transaction, as verdicts wait for it to end
 
@@ -35,14 +36,14 @@ class FileQueue:
         new, queued = self._new_among(wanted), 0
         for each in new:
             self._memes.put_picture(each.meme, each.read_image() if each.read_image else None)
-        for start in range(0, len(new), _AT_ONCE):
+        for chunk in in_chunks(new, _AT_ONCE):
             with writing(self._engine) as connection:
-                barred = quarantined(connection)
-                if some := [each for each in new[start : start + _AT_ONCE] if not barred.show(each.meme)]:
+                index = quarantined(connection)
+                if some := [each for each in chunk if not index.matches(each.meme)]:
                     add_memes(connection, [each.meme for each in some])
                 for meme, _, language in some:
                     keep(connection, meme, "report")
-                    enqueue(connection, "file", meme, None, priority=-time.time(), language=language)
+                    review_tasks.add(connection, "file", meme, None, priority=-time.time(), language=language)
             queued += len(some)
             time.sleep(PAUSE)
         return queued
@@ -53,9 +54,10 @@ class FileQueue:
             distinct.setdefault(each.meme.key, each)
         memes = [each.meme for each in distinct.values()]
         with self._engine.connect() as connection:
-            barred = quarantined(connection)
-            known = zip(memes, labels_on(connection, memes), open_about(connection, memes, ["file"]), strict=True)
-            is_new = [not (for_the_meme(given) or waiting or barred.show(meme)) for meme, given, waiting in known]
+            index = quarantined(connection)
+            queued = review_tasks.open_about(connection, memes, ["file"])
+            known = zip(memes, labels_on(connection, memes), queued, strict=True)
+            is_new = [not (for_the_meme(given) or waiting or index.matches(meme)) for meme, given, waiting in known]
         for at, copies in enumerate(candidate_copies(memes, memes)):
             earlier = (memes[other] for other in copies if other < at and is_new[other])
             is_new[at] = is_new[at] and not any(same_meme(memes[at], meme) for meme in earlier)

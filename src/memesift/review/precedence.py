@@ -1,4 +1,4 @@
-"""Which of people's labels stands."""
+"""Picks the label that applies to a meme or a post, and applies it to a verdict."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -7,34 +7,35 @@ from memesift.schema.verdict import Decision, Verdict
 
 
 def is_final(label: Label) -> bool:
+    """Returns whether a label outranks every moderator's, even a later one."""
     return label.source in ("appeal", "admin")
 
 
 def for_the_meme(labels: Iterable[Label]) -> Label | None:
-    """Of the labels on a meme and its copies, the one that spreads and trains."""
+    """Returns the label that applies to a meme's posts and trains, among the labels on it and its copies."""
     return _winner(label for label in labels if label.scope == "meme")
 
 
-def for_the_loop(labels: Sequence[Label]) -> Label | None:
-    """A trusted label keeps its meme in the fixed set, whatever is said later: the judged must not pick the judges."""
+def for_training(labels: Sequence[Label]) -> Label | None:
+    """Returns the label to use in a retrain. A trusted one always wins, so later labels cannot alter the fixed set."""
     return for_the_meme(label for label in labels if label.source == "trusted") or for_the_meme(labels)
 
 
 def may_hear_the_appeal(who: str, labels: Sequence[Label], verdict: str | None, ref: str | None) -> bool:
-    """Not if they have labelled the post, or their label is the one that stands for it."""
+    """Returns False if this reviewer has labelled the post, or gave the label that applies to it."""
     own = [label for label in labels if is_on_the_post(label, verdict, ref) and not label.undone_at]
     return who == ANONYMOUS or all(label.who != who for label in (*own, for_the_post(labels, verdict, ref)) if label)
 
 
 def is_past_appeal(label: Label | None, was_appealed: bool, verdict: str, ref: str | None) -> bool:
-    """Whether the label that stands for a post has ended its appeal. A post gets one appeal."""
+    """Returns whether the label that applies to a post has ended its appeal."""
     if label is None or not is_final(label):
         return False
     return was_appealed or (label.source == "appeal" and is_on_the_post(label, verdict, ref))
 
 
 def status_of(label: Label, labels: Sequence[Label]) -> LabelStatus:
-    """Says whether one of a meme's labels stands: for its own post if it has that scope, and else for the meme."""
+    """Returns whether one of a meme's labels applies: to its own post if it has that scope, and else to the meme."""
     if label.undone_at:
         return "undone"
     winner = for_the_post(labels, label.id, label.ref) if label.scope == "post" else for_the_meme(labels)
@@ -44,7 +45,7 @@ def status_of(label: Label, labels: Sequence[Label]) -> LabelStatus:
 
 
 def for_the_post(labels: Sequence[Label], verdict: str | None, ref: str | None) -> Label | None:
-    """A post that was settled by itself is not moved by what moderators say of its meme elsewhere."""
+    """Returns the label that applies to a post. If it has one of its own, only a final label on its meme can win."""
     own = [label for label in labels if is_on_the_post(label, verdict, ref) and not label.undone_at]
     if any(label.scope == "post" for label in own):
         return _winner([*own, *(label for label in labels if label.scope == "meme" and is_final(label))])
@@ -52,12 +53,9 @@ def for_the_post(labels: Sequence[Label], verdict: str | None, ref: str | None) 
 
 
 def for_each_post(labels: Sequence[Label]) -> Callable[[str, str | None], Label | None]:
-    """As `for_the_post`, and quick for the thousands of posts of one meme, as few have a label of their own."""
-    usual, ids, refs = (
-        for_the_meme(labels),
-        {label.id for label in labels},
-        {label.ref for label in labels if label.ref},
-    )
+    """Returns a `for_the_post` that is fast for thousands of posts of one meme, as few have a label of their own."""
+    usual = for_the_meme(labels)
+    ids, refs = {label.id for label in labels}, {label.ref for label in labels if label.ref}
     return lambda verdict, ref: for_the_post(labels, verdict, ref) if verdict in ids or ref in refs else usual
 
 
@@ -70,7 +68,7 @@ def decided_by(label: Label) -> Decision:
 
 
 def overruled(verdict: Verdict, label: Label | None, quarantined: bool) -> Verdict:
-    """The score stays the model's. A quarantine blocks, but says nothing of hate."""
+    """Applies a label or a quarantine to a verdict. The score stays, and a quarantine leaves `hateful` unchanged."""
     if quarantined:
         ruled = {"decision": "block", "warnings": [*verdict.warnings, "quarantined"]}
         return verdict.model_copy(update={"source": "review", **ruled})
@@ -81,7 +79,7 @@ def overruled(verdict: Verdict, label: Label | None, quarantined: bool) -> Verdi
 
 
 def unchecked(verdict: Verdict) -> Verdict:
-    """For when people's labels cannot be read. One of them may have blocked this meme, so it is not allowed."""
+    """Returns the verdict to give when labels cannot be read. It never allows, as a label may block this meme."""
     decision = "review" if verdict.decision == "allow" else verdict.decision
     return verdict.model_copy(update={"decision": decision, "warnings": [*verdict.warnings, "labels_unavailable"]})
 

@@ -1,15 +1,13 @@
-"""Reads what stands for a post or a meme, and works out what each possible label would change."""
+"""Reads the current decision on a post or a meme, and works out what each possible label would change."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Engine, bindparam, select
+from sqlalchemy import Connection, Engine, select
 
 from memesift.matching.label_rules import covers, hateful_reaches
-from memesift.review.answers import appeal_on, has_had_its_appeal
-from memesift.review.overrides import labels_on, quarantined
-from memesift.review.post_status import Status
+from memesift.review.overrides import labels_on, post_state
 from memesift.review.precedence import (
     decided_by,
     for_each_post,
@@ -19,18 +17,19 @@ from memesift.review.precedence import (
     may_hear_the_appeal,
     status_of,
 )
+from memesift.review.states import POST_TRANSITIONS, Outcome, PostAction, PostState, Status
+from memesift.review.subject import Subject, as_report
 from memesift.schema.label import Label, Scope
 from memesift.schema.meme import Meme
 from memesift.schema.preview import LabelEntry, LabelOption, Preview
 from memesift.store.database import among
 from memesift.store.meme_lookup import MEMES, Reach, rows_within_reach
 from memesift.store.memes import meme_of
-from memesift.store.review_tasks import COMPLAINTS, Subject, as_report, open_about, reports_shown
+from memesift.store.review_tasks import COMPLAINTS, open_about
 from memesift.store.tables import labels, memes, verdicts
 
-_SOME: Any = bindparam("some", expanding=True)
-_POSTS = select(*verdicts.c["id", "ref", "meme", "model_decision"]).where(verdicts.c.meme.in_(_SOME))
-_BEARERS = select(labels.c.id, labels.c.meme, memes.c.picture).join_from(labels, memes).where(labels.c.id.in_(_SOME))
+_POSTS = select(*verdicts.c["id", "ref", "meme", "model_decision"])
+_LABELLED_MEMES = select(labels.c.id, labels.c.meme, memes.c.picture).join_from(labels, memes)
 _NEXT_ID = 2**31  # later than every stored label
 
 
@@ -38,7 +37,7 @@ class _Group(NamedTuple):
     """Posts that have the same labels, and that a new label reaches in the same way."""
 
     is_covered: bool
-    """If not, only a "hateful" reaches them."""
+    """Whether any label applies to them. If not, only a "hateful" does."""
     labels: list[Label]
     posts: list[Any]
     """Rows of `_POSTS`."""
@@ -48,33 +47,37 @@ def preview(engine: Engine, subject: Subject, who: str) -> Preview:
     now, subject = datetime.now(UTC), subject._replace(seen_until=None)
     with engine.connect() as connection:
         [given], [waiting] = labels_on(connection, [subject.meme]), open_about(connection, [subject.meme], COMPLAINTS)
-        is_barred, groups = quarantined(connection).show(subject.meme), _posts_within_reach(connection, subject.meme)
-        entries, was_appealed = _entries(connection, given, subject), has_had_its_appeal(connection, subject, given)
-    in_force, appeal = for_the_post(given, subject.verdict, subject.ref), appeal_on(subject, waiting)
+        state, groups = (
+            post_state(connection, subject, given, subject.meme),
+            _posts_within_reach(connection, subject.meme),
+        )
+        entries = _entries(connection, given, subject)
+    in_force, appeal = for_the_post(given, subject.verdict, subject.ref), subject.appeal_among(waiting)
+    in_quarantine = state is PostState.QUARANTINED
     same_moderator = bool(appeal) and not may_hear_the_appeal(who, given, subject.verdict, subject.ref)
     covered = [post for group in groups if group.is_covered for post in group.posts]
     model = next((post.model_decision for post in covered if post.id == subject.verdict), None)
-    options = _options(subject, who, bool(appeal) or subject.kind == "appeal", was_appealed, given, groups)
+    options = _options(subject, who, bool(appeal) or subject.kind == "appeal", state, given, groups)
     return Preview(
         id=subject.verdict,
         ref=subject.ref,
         meme=subject.meme.key,
         has_picture=subject.meme.picture is not None,
-        decision="block" if is_barred else decided_by(in_force) if in_force else model,
-        quarantined=is_barred,
+        decision="block" if in_quarantine else decided_by(in_force) if in_force else model,
+        quarantined=in_quarantine,
         in_force=in_force,
         meme_label=for_the_meme(given),
         appeal=as_report(appeal) if appeal else None,
         same_moderator=same_moderator,
-        **dict(reports_shown(waiting, subject, now)),
+        **dict(subject.reports_among(waiting, now)),
         posts=len({post.ref or post.id for post in covered}),
-        options=[] if is_barred or same_moderator else list(options),
+        options=[] if in_quarantine or same_moderator else list(options),
         labels=entries,
     )
 
 
 def posts_freed_by(engine: Engine, meme: Meme, label: Label) -> int:
-    """Counts the posts that a stored label has turned to `allow`, as the labels before it left them."""
+    """Counts the posts that a stored label turned to `allow`, compared with the labels before it."""
 
     def earlier(given: list[Label]) -> list[Label]:
         return [each for each in given if each.label_id < label.label_id]
@@ -88,9 +91,10 @@ def posts_freed_by(engine: Engine, meme: Meme, label: Label) -> int:
 
 
 def _options(
-    subject: Subject, who: str, is_appeal: bool, was_appealed: bool, given: list[Label], groups: Sequence[_Group]
+    subject: Subject, who: str, is_appeal: bool, state: PostState, given: list[Label], groups: Sequence[_Group]
 ) -> Iterator[LabelOption]:
     scopes: list[Scope] = ["meme"] if subject.verdict is None else ["post", "meme"] if is_appeal else ["meme", "post"]
+    allowing = POST_TRANSITIONS[state][PostAction.ANSWER_APPEAL if is_appeal else PostAction.ALLOW]
     for scope in scopes:
         for hateful in (False,) if is_appeal and scope == "meme" else (True, False):
             label = Label(
@@ -108,7 +112,7 @@ def _options(
             yield LabelOption(
                 hateful=hateful,
                 scope=scope,
-                clear_meme=(is_appeal or was_appealed) and scope == "meme" and not hateful,
+                clear_meme=allowing is Outcome.STORE_ON_POST and scope == "meme" and not hateful,
                 answers_appeal=is_appeal,
                 outranked=for_the_post([*given, label], subject.verdict, subject.ref) != label,
                 blocks=blocks,
@@ -142,21 +146,22 @@ def _posts_within_reach(connection: Connection, labelled: Meme) -> list[_Group]:
     for meme, given in zip(reached, labels_on(connection, reached), strict=True):
         group = _Group(covers(labelled, meme), given, [])
         group_of[meme.key] = groups.setdefault((group.is_covered, *(each.label_id for each in given)), group)
-    for post in among(connection, _POSTS, group_of):
+    for post in among(connection, _POSTS, verdicts.c.meme, group_of):
         group_of[post.meme].posts.append(post)
     return list(groups.values())
 
 
 def _entries(connection: Connection, given: Sequence[Label], subject: Subject) -> list[LabelEntry]:
-    """A post is shown its own labels and its meme's. A meme is shown those of all its posts."""
+    """Lists a post's own labels and its meme's, newest first. For a meme, it lists those of all its posts."""
     shown = [
         label
         for label in reversed(given)
         if label.scope == "meme" or subject.verdict is None or is_on_the_post(label, subject.verdict, subject.ref)
     ]
-    bearers = {row.id: row for row in among(connection, _BEARERS, (label.label_id for label in shown))}
+    found = among(connection, _LABELLED_MEMES, labels.c.id, (label.label_id for label in shown))
+    meme_rows = {row.id: row for row in found}
     return [
         LabelEntry(**dict(label), meme=row.meme, has_picture=bool(row.picture), status=status_of(label, given))
         for label in shown
-        if (row := bearers.get(label.label_id))
+        if (row := meme_rows.get(label.label_id))
     ]

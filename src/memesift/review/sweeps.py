@@ -1,7 +1,7 @@
 """Finds the posts that a label, an undo or a quarantine has changed, in steps that each hold the write lock briefly.
 
-The cause only records where to look, in its own transaction. A sweep keeps no position: a post that has been told
-needs no second event, so a sweep that was cut short, or that two replicas run at once, is simply run again.
+A sweep keeps no position: a post whose platform has been told needs no second event. So a sweep that was cut short
+is run again from its start, and two replicas can run the same one.
 """
 
 import time
@@ -9,27 +9,27 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any
 
-from sqlalchemy import Connection, Engine, bindparam, delete, insert, select
+from sqlalchemy import Connection, Engine, select
 
 from memesift.review.announcements import Events
-from memesift.review.statuses import posts_by_id, unannounced, with_statuses
+from memesift.review.overrides import unannounced, with_statuses
 from memesift.schema.errors import StoreUnavailableError
+from memesift.store import sweeps
 from memesift.store.database import PAUSE, among, in_chunks, writing
 from memesift.store.meme_lookup import Reach, rows_within_reach
-from memesift.store.tables import memes, sweeps, verdicts
+from memesift.store.tables import memes, verdicts
+from memesift.store.verdicts import posts_by_id
 
 _POSTS_AT_ONCE, _REACHES_AT_ONCE = 200, 500
 _KEYS = select(*memes.c["key", "lookup", "picture", "pdq"])
-_POSTS: Any = select(*verdicts.c["created_at", "id"]).where(verdicts.c.meme.in_(bindparam("some", expanding=True)))
+_POSTS = select(*verdicts.c["created_at", "id"])
 
 
 def schedule_sweep(connection: Connection, reaches: Iterable[Reach], *, is_undo: bool) -> str:
-    """Returns the sweep's id."""
+    """Records where to look for changed posts, in the transaction that changes them. Returns the sweep's id."""
     sweep = uuid.uuid4().hex
-    if rows := [each._asdict() | {"sweep": sweep, "is_undo": is_undo} for each in dict.fromkeys(reaches)]:
-        connection.execute(insert(sweeps), rows)
+    sweeps.add(connection, sweep, dict.fromkeys(reaches), is_undo)
     return sweep
 
 
@@ -42,7 +42,7 @@ class Sweeps:
     def begin(self, sweep: str) -> None:
         """Takes the first step, which for most memes is the only one. `serve` and upkeep take the rest.
 
-        The cause is committed by now, so a database that is busy is no reason to report that it failed.
+        It ignores a busy database, because the label or quarantine is already committed and has not failed.
         """
         with suppress(StoreUnavailableError):
             next(self._steps(sweep), None)
@@ -50,7 +50,7 @@ class Sweeps:
     def advance(self) -> bool:
         """Takes one step of the sweep whose turn it is. Returns False if there is none."""
         with self._engine.connect() as connection:
-            waiting = set(connection.scalars(select(sweeps.c.sweep).distinct()))
+            waiting = sweeps.unfinished(connection)
         new = {sweep: self._steps(sweep) for sweep in waiting - self._running.keys()}
         self._running = new | {sweep: steps for sweep, steps in self._running.items() if sweep in waiting}
         for sweep in list(islice(self._running, 1)):
@@ -65,15 +65,14 @@ class Sweeps:
 
     def _steps(self, sweep: str) -> Iterator[None]:
         """Yields between two steps. Posts are found and compared without the write lock, and again under it."""
-        its = select(sweeps).where(sweeps.c.sweep == sweep).order_by(sweeps.c.id).limit(_REACHES_AT_ONCE)
         added = 0
         while True:
             with self._engine.connect() as connection:
-                if not (rows := connection.execute(its).all()):
+                if not (rows := sweeps.first_rows(connection, sweep, _REACHES_AT_ONCE)):
                     return
                 reaches = [Reach(*(getattr(row, name) for name in Reach._fields)) for row in rows]
                 keys = (row.key for row in rows_within_reach(connection, _KEYS, reaches))
-                ids = [post.id for post in sorted(among(connection, _POSTS, keys))]
+                ids = [post.id for post in sorted(among(connection, _POSTS, verdicts.c.meme, keys))]
             *pages, last = list(in_chunks(ids, _POSTS_AT_ONCE)) or [[]]
             for page in pages:
                 if self._needs_writing(page):
@@ -82,7 +81,7 @@ class Sweeps:
                 yield
             with writing(self._engine) as connection:
                 added += self._events.announce(connection, last, rows[0].is_undo, added)
-                connection.execute(delete(sweeps).where(sweeps.c.sweep == sweep, sweeps.c.id <= rows[-1].id))
+                sweeps.delete_up_to(connection, rows[-1])
             yield
 
     def _needs_writing(self, ids: Iterable[str]) -> bool:

@@ -1,39 +1,41 @@
-"""What waits for people: how it joins the queue, and how labels answer it."""
+"""Takes reports, appeals and labels, and carries out the outcome that `states.POST_TRANSITIONS` gives for each."""
 
 import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain, compress
+from typing import NamedTuple
 
-from sqlalchemy import Connection, Engine, bindparam, delete, exists, select, update
+from sqlalchemy import Connection, Engine, exists, select
 
 from memesift.review.announcements import Events
-from memesift.review.answers import (
-    Answered,
-    close_questions,
-    has_had_its_appeal,
-    label_with_the_key,
-    repeated_label,
-    with_appeal_rules,
-)
-from memesift.review.labels import NewLabel, add_labels
-from memesift.review.overrides import labels_on, quarantined
+from memesift.review.answers import answer_tasks, as_allowed, label_with_same_key, repeated_label
+from memesift.review.overrides import labels_on, post_state
 from memesift.review.precedence import for_the_post
+from memesift.review.states import POST_TRANSITIONS, Outcome, PostAction, TaskAction
+from memesift.review.subject import Subject
 from memesift.review.sweeps import Sweeps, schedule_sweep
-from memesift.schema.errors import NotFoundError, QuarantinedError
+from memesift.review.tasks import move
+from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme
 from memesift.schema.review import Kind, ReviewReceipt, ReviewRequest
+from memesift.store import review_tasks
 from memesift.store.database import PAUSE, in_chunks, writing
+from memesift.store.labels import NewLabel, add_labels
 from memesift.store.meme_lookup import Reach
 from memesift.store.memes import Memes, add_memes, keep, keep_for_training
-from memesift.store.review_tasks import OPEN, REVIEWS, Subject, enqueue, open_about
+from memesift.store.review_tasks import OPEN, TASKS, open_about
 from memesift.store.tables import memes, reviews, verdicts
-from memesift.store.verdicts import Post
+from memesift.store.verdicts import Post, same_post
 
-_AT_ONCE = 200  # rows in a transaction, as verdicts wait for it to end
-_NEW_PRIORITY = bindparam("score", type_=reviews.c.priority.type) * reviews.c.copies
-_MODEL_DECISION = select(verdicts.c.model_decision).where(verdicts.c.id == bindparam("id"))
-_RESCORE = update(reviews).where(reviews.c.id == bindparam("review")).values(priority=_NEW_PRIORITY)
+_AT_ONCE = 200  # rows in a transaction, as recording verdicts must wait for it to end
+
+
+class Answered(NamedTuple):
+    label_id: int
+    meme: Meme
+    """The meme that has the label, which may be a stored copy of the one that was named."""
+    has_unseen_reports: bool = False
 
 
 class Reviews:
@@ -45,51 +47,48 @@ class Reviews:
         self._keep = timedelta(days=keep_days)
 
     def subject(self, review: str) -> Subject:
+        """Returns the subject of the review task with this id."""
         with self._engine.connect() as connection:
-            row = connection.execute(REVIEWS.where(reviews.c.id == review)).first()
-        if row is None:
+            task = connection.execute(TASKS.where(reviews.c.id == review)).first()
+        if task is None:
             raise NotFoundError("No review has that id. It may have expired.")
-        return Subject(self._memes.from_row(row), row.verdict, row.ref, row.kind, row.asked_at)
+        return Subject(self._memes.from_row(task), task.verdict, task.ref, task.kind, task.asked_at)
 
     def request(self, request: ReviewRequest, post: Post, shown: Meme) -> ReviewReceipt:
-        """`shown` is the post's meme, or the copy of it whose picture came with the request."""
+        """Takes a report or an appeal. `shown` is the post's meme, or the copy whose picture came with the request."""
+        subject = Subject(post.meme, post.verdict.id, post.verdict.ref)
+        action = PostAction.APPEAL if request.kind == "appeal" else PostAction.REPORT
         with self._memes.writing_about(shown) as connection:
-            _check_still_here(connection, post.meme, post.verdict.id)
-            if quarantined(connection).show(post.meme):
-                return ReviewReceipt(status="quarantined")
+            _check_not_erased(connection, post.meme, subject.verdict)
             [given] = labels_on(connection, [post.meme])
-            label = for_the_post(given, post.verdict.id, post.verdict.ref)
-            if label and request.kind == "report":
-                return ReviewReceipt(status="already_labelled", label=label)
-            kind = request.kind
-            if kind == "appeal":
-                if has_had_its_appeal(connection, Subject(post.meme, post.verdict.id, post.verdict.ref), given):
-                    return ReviewReceipt(status="already_labelled", label=label)
-                if label is None and connection.scalar(_MODEL_DECISION, {"id": post.verdict.id}) == "allow":
-                    kind = "report"  # there is no removal and no label to contest, so it does not go to the front
+            outcome = POST_TRANSITIONS[post_state(connection, subject, given, post.meme)][action]
+            if outcome is Outcome.REFUSE:
+                return ReviewReceipt(status="quarantined")
+            if outcome is Outcome.ALREADY_LABELLED:
+                return ReviewReceipt(status="already_labelled", label=for_the_post(given, subject.verdict, subject.ref))
             if not self._memes.is_whole(self._memes.put_picture(shown, request.image)):
                 return ReviewReceipt(status="picture_needed")
             add_memes(connection, [shown])
             keep(connection, shown, "report")
-            same = OPEN & (reviews.c.verdict == post.verdict.id) & (reviews.c.kind == kind)
-            review = connection.scalar(select(reviews.c.id).where(same, reviews.c.context == request.context))
+            kind: Kind = "appeal" if outcome is Outcome.QUEUE_APPEAL else "report"
+            same = OPEN & (reviews.c.verdict == subject.verdict) & (reviews.c.kind == kind)
+            task = connection.scalar(select(reviews.c.id).where(same, reviews.c.context == request.context))
             columns = {"priority": -datetime.now(UTC).timestamp(), "context": request.context}
-            review = review or enqueue(connection, kind, shown, post.verdict.id, **columns)
-        return ReviewReceipt(status="queued", review=review)
+            task = task or review_tasks.add(connection, kind, shown, subject.verdict, **columns)
+        return ReviewReceipt(status="queued", review=task)
 
     def answer(self, new: NewLabel, subject: Subject, image: bytes | None, clear_meme: bool = False) -> Answered:
-        """Adds a label, unless it is stored already, and closes the questions that it settles."""
+        """Adds a label, unless it is stored already, and closes the review tasks that it answers."""
         with self._memes.writing_about(new.meme) as connection:
-            if first := label_with_the_key(connection, new):
+            if first := label_with_same_key(connection, new):
                 return Answered(first.id, self._memes.get(first.meme))
-            _check_still_here(connection, subject.meme, new.verdict)
-            if quarantined(connection).show(new.meme):
-                raise QuarantinedError
+            _check_not_erased(connection, subject.meme, new.verdict)
             [waiting], [given] = open_about(connection, [new.meme]), labels_on(connection, [new.meme])
-            new, kept = with_appeal_rules(connection, new, subject, waiting, given, clear_meme), []
+            state = post_state(connection, subject, given, new.meme)
+            new, kept = as_allowed(new, subject, state, waiting, given, clear_meme), []
             if new.scope == "meme":
-                asked_about = map(self._memes.from_row, {row.meme: row for row in waiting}.values())
-                copies = chain([self._memes.put_picture(new.meme, image)], asked_about)
+                queued = map(self._memes.from_row, {task.meme: task for task in waiting}.values())
+                copies = chain([self._memes.put_picture(new.meme, image)], queued)
                 if whole := next(filter(self._memes.is_whole, copies), None):
                     new, kept = new._replace(meme=whole), [whole]
             if label_id := repeated_label(connection, new, given):
@@ -97,55 +96,51 @@ class Reviews:
             else:
                 [label_id] = add_labels(connection, [new], kept)
             [given] = labels_on(connection, [new.meme])
-            closed = close_questions(connection, label_id, given, list(filter(subject.has_seen, waiting)))
-            self._events.announce(connection, _verdicts_of(connection, subject), is_undo=False, first_place=0)
-            # If the meme's question was closed for one post, its other held posts need a new one.
-            affects_others = new.scope == "meme" or any(row.kind == "flagged" for row in closed)
+            closed = answer_tasks(connection, label_id, given, list(filter(subject.has_seen, waiting)))
+            own = connection.scalars(select(verdicts.c.id).where(same_post(subject.verdict, subject.ref))).all()
+            self._events.announce(connection, own, is_undo=False, first_place=0)
+            # If the meme's task was closed for one post, its other held posts need a new one.
+            affects_others = new.scope == "meme" or any(task.kind == "flagged" for task in closed)
             sweep = schedule_sweep(connection, [Reach.of(new.meme)] if affects_others else [], is_undo=False)
         self._sweeps.begin(sweep)
-        unseen = (row for row in waiting if subject.came_before(row))
-        return Answered(label_id, new.meme, any(new.scope == "meme" or subject.is_post_of(row) for row in unseen))
+        unseen = filter(subject.came_before, waiting)
+        return Answered(label_id, new.meme, any(new.scope == "meme" or subject.is_post_of(task) for task in unseen))
 
     def answer_many(self, new: Sequence[NewLabel]) -> None:
         """Adds all of the labels or none."""
         labelled = [each.meme for each in new]
         reaches = [Reach.of(meme) for meme in labelled]
-        kept = list(compress(labelled, self._memes.are_whole(labelled)))  # before the lock, as a bucket takes its time
+        kept = list(compress(labelled, self._memes.are_whole(labelled)))  # before the lock, as a bucket is slow
         with writing(self._engine) as connection:
             ids = add_labels(connection, new, kept)
             found = zip(ids, labels_on(connection, labelled), open_about(connection, labelled), strict=True)
             for label_id, given, waiting in found:
                 if waiting:
-                    close_questions(connection, label_id, given, waiting)
+                    answer_tasks(connection, label_id, given, waiting)
             sweep = schedule_sweep(connection, reaches, is_undo=False)
         self._sweeps.begin(sweep)
 
     def propose(self, kind: Kind, chosen: Sequence[Meme]) -> None:
-        """Replaces the questions of this kind that nobody has been asked. The first is the most pressing."""
+        """Replaces the tasks of this kind that were never handed out. The first meme gets the highest priority."""
         with writing(self._engine) as connection:
-            connection.execute(delete(reviews).where(OPEN, reviews.c.kind == kind, reviews.c.asked_at.is_(None)))
+            unasked = review_tasks.find_by(connection, reviews.c.kind, [kind], OPEN, reviews.c.asked_at.is_(None))
+            move(connection, TaskAction.DROP, unasked)
             for place, meme in enumerate(chosen):
                 latest = select(verdicts.c.id).where(verdicts.c.meme == meme.key).order_by(verdicts.c.created_at.desc())
                 verdict, expiry = connection.scalar(latest.limit(1)), datetime.now(UTC) + self._keep
-                enqueue(connection, kind, meme, verdict, priority=-place, expires_at=expiry)
+                review_tasks.add(connection, kind, meme, verdict, priority=-place, expires_at=expiry)
 
     def rescore(self, scores: Mapping[str, float]) -> None:
         """Orders the flagged memes by a newer model's scores, which are given by the meme's key."""
         with self._engine.connect() as connection:
             waiting = connection.execute(select(*reviews.c["id", "meme"]).where(OPEN, reviews.c.kind == "flagged"))
-            rows = [{"review": review, "score": scores[meme]} for review, meme in waiting if meme in scores]
-        for some in in_chunks(rows, _AT_ONCE):
+            rescored = [(task, scores[meme]) for task, meme in waiting if meme in scores]
+        for some in in_chunks(rescored, _AT_ONCE):
             with writing(self._engine) as connection:
-                connection.execute(_RESCORE, some)
+                review_tasks.rescore(connection, some)
             time.sleep(PAUSE)
 
 
-def _check_still_here(connection: Connection, meme: Meme, verdict: str | None) -> None:
+def _check_not_erased(connection: Connection, meme: Meme, verdict: str | None) -> None:
     if not connection.scalar(select(exists().where(verdicts.c.id == verdict if verdict else memes.c.key == meme.key))):
         raise NotFoundError(f"That {'verdict' if verdict else 'meme'} has just been erased.")
-
-
-def _verdicts_of(connection: Connection, subject: Subject) -> Sequence[str]:
-    """Returns the ids of the subject's verdict and of any others with its `ref`."""
-    which = verdicts.c.ref == subject.ref if subject.ref else verdicts.c.id == subject.verdict
-    return connection.scalars(select(verdicts.c.id).where(which)).all()

@@ -1,1 +1,1 @@
-"""What a home remembers: rows in a database, and pictures and features as blobs."""
+"""Storage: the database with one repository module for each table, and the blobs. The workflow is in `review`."""

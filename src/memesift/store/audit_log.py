@@ -1,4 +1,4 @@
-"""Who changed what, and when."""
+"""The `audit_log` table, which records who changed what, and when."""
 
 import getpass
 import os
@@ -13,7 +13,7 @@ from memesift.store.database import between, writing
 from memesift.store.tables import audit_log
 
 actor: ContextVar[str | None] = ContextVar("actor", default=None)
-"""The gateway sets it for each request. A command acts as the login that runs it."""
+"""The name under which changes are logged. The gateway sets it for each request, and a command uses the login."""
 
 
 class Entry(BaseModel):
@@ -29,14 +29,14 @@ class AuditLog:
         self._engine = engine
 
     def add(self, action: str, **details: JsonValue) -> None:
-        """For what changes no row."""
+        """Logs an action that changes no row, in a transaction of its own."""
         with writing(self._engine) as connection:
             note(connection, action, **details)
 
     def entries(
         self, action: str | None = None, since: datetime | None = None, until: datetime | None = None
     ) -> Iterator[Entry]:
-        """The oldest first."""
+        """Yields the entries, oldest first."""
         query = select(audit_log).where(*between(audit_log.c.created_at, since, until)).order_by(audit_log.c.id)
         with self._engine.connect() as connection:
             for row in connection.execute(query.where(audit_log.c.action == action) if action else query):
@@ -44,7 +44,7 @@ class AuditLog:
 
 
 def note(connection: Connection, action: str, **details: JsonValue) -> None:
-    """In the transaction that makes the change. `details` hold no meme and no key."""
+    """Logs an action in the transaction that makes the change. `details` must hold no meme and no key."""
     who = actor.get() or _login()
     connection.execute(
         insert(audit_log).values(action=action, actor=who, details=details, created_at=datetime.now(UTC))

@@ -13,29 +13,29 @@ def is_empty(connection: Connection) -> bool:
 
 
 def copy_rows(source: Connection, target: Connection) -> dict[str, int]:
-    """Into an empty one, inside the callers' transactions. Returns how many each table has."""
+    """Copies all rows into an empty database, in the caller's transactions. Returns the count for each table."""
     counts = dict.fromkeys(metadata.tables, 0)
     for table in metadata.sorted_tables:
         for rows in source.execute(select(table), execution_options={"yield_per": _AT_ONCE}).mappings().partitions():
             target.execute(insert(table), [dict(row) for row in rows])
             counts[table.name] += len(rows)
         if (serial := table.autoincrement_column) is not None:
-            last = _last_label(source) if table is labels else source.scalar(select(func.max(serial)))
+            last = _last_label_id(source) if table is labels else source.scalar(select(func.max(serial)))
             if last:
-                _go_on_from(target, table.name, last)
+                _set_last_id(target, table.name, last)
     return counts
 
 
-def _last_label(connection: Connection) -> int | None:
-    """It may have been erased, and its id must not be given again."""
+def _last_label_id(connection: Connection) -> int | None:
+    """Returns the highest label id ever given. That label may have been erased, and its id must not be reused."""
     if is_embedded(connection):
         return connection.exec_driver_sql("SELECT seq FROM sqlite_sequence WHERE name = 'labels'").scalar()
     return connection.exec_driver_sql("SELECT last_value FROM labels_id_seq WHERE is_called").scalar()
 
 
-def _go_on_from(connection: Connection, table: str, last: int) -> None:
+def _set_last_id(connection: Connection, table: str, last: int) -> None:
     if not is_embedded(connection):
         connection.execute(select(func.setval(func.pg_get_serial_sequence(table, "id"), last)))
-    elif table == labels.name:  # the others go on from their highest row
+    elif table == labels.name:  # in SQLite, the other tables continue from their highest row
         connection.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = 'labels'")
         connection.execute(text("INSERT INTO sqlite_sequence VALUES ('labels', :last)"), {"last": last})

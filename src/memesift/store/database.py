@@ -3,39 +3,40 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from filelock import FileLock
-from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, inspect
+from sqlalchemy import Column, ColumnElement, Connection, Delete, Engine, Row, Select, Update, bindparam, inspect
 
 from memesift.schema.errors import HomeError, StoreUnavailableError
 from memesift.store import postgres, sqlite
 
 REVISION = "6"
-"""That of the last migration."""
+"""The revision of the last migration."""
 
 PAUSE = 0.03
 """Seconds between a long job's transactions. A writer that waits for SQLite's lock tries for it about this often."""
 
-_IN_A_QUERY = 500
+_IN_A_QUERY = 500  # a database limits the number of values in one statement
 
 T = TypeVar("T")
 
 
 def open_database(where: Path | str, patience: float, may_be_new: Callable[[], bool] = lambda: True) -> Engine:
-    """An SQLite file, or PostgreSQL's URL. A write waits `patience` seconds for another to end."""
+    """Opens an SQLite file or a PostgreSQL URL. A write waits `patience` seconds for another to end."""
     if isinstance(where, str):
         engine = postgres.connect(where, patience)
         if _revision(engine) != REVISION:
             with postgres.Lock(engine, "schema"):
-                _bring_up(engine, "The database at database_url", _revision(engine), may_be_new)
+                _migrate(engine, "The database at database_url", _revision(engine), may_be_new)
         return engine
     engine = sqlite.connect(where, patience)
     with FileLock(where.with_suffix(".lock")):
         if not where.exists() and may_be_new():
             where.touch(0o600)
-        _bring_up(engine, f"The database {where}", _revision(engine) if where.exists() else None, may_be_new)
+        _migrate(engine, f"The database {where}", _revision(engine) if where.exists() else None, may_be_new)
     return engine
 
 
@@ -45,12 +46,12 @@ def is_embedded(connection: Connection) -> bool:
 
 @contextmanager
 def writing(engine: Engine) -> Iterator[Connection]:
-    """A transaction in which what is read stays true until it ends: there is one at a time, across replicas."""
+    """Yields a write transaction. Only one runs at a time across replicas, so what it reads stays true."""
     try:
         with engine.begin() as connection:
             connection.exec_driver_sql(sqlite.WRITE if is_embedded(connection) else postgres.WRITE)
             yield connection
-    except OSError as error:  # of the files that are put before the rows that name them
+    except OSError as error:  # from writing a file inside the transaction
         raise StoreUnavailableError(f"The home cannot be written to: {error.strerror}.") from error
 
 
@@ -58,14 +59,28 @@ def between(column: Column[datetime], since: datetime | None, until: datetime | 
     return [*([column >= since] if since else []), *([column < until] if until else [])]
 
 
-def among(connection: Connection, query: Select[Any], values: Iterable[str | bytes | int]) -> Iterator[Row[Any]]:
-    """`query` has the expanding parameter `some`. A database takes only so many values at once."""
-    for some in in_chunks(list(set(values)), _IN_A_QUERY):
-        yield from connection.execute(query, {"some": some}).all()
+def among(connection: Connection, query: Select[Any], column: Column[Any], values: Iterable[object]) -> list[Row[Any]]:
+    """Returns the rows that have one of the values in `column`, however many values there are."""
+    chunks = in_chunks(list(set(values)), _IN_A_QUERY)
+    return [row for some in chunks for row in connection.execute(_where_in(query, column), {"some": some}).all()]
+
+
+def execute_among(
+    connection: Connection, statement: Update | Delete, column: Column[Any], values: Iterable[object]
+) -> None:
+    """Updates or deletes the rows that have one of the values in `column`, however many values there are."""
+    for some in in_chunks(list(values), _IN_A_QUERY):
+        connection.execute(statement.where(column.in_(some)))
 
 
 def in_chunks(values: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (values[start : start + size] for start in range(0, len(values), size))
+
+
+@lru_cache(maxsize=128)
+def _where_in(query: Select[Any], column: Column[Any]) -> Select[Any]:
+    # Building a statement takes SQLAlchemy longer than running it, and some of these run for every batch.
+    return query.where(column.in_(bindparam("some", expanding=True)))
 
 
 def _revision(engine: Engine) -> str | None:
@@ -75,7 +90,7 @@ def _revision(engine: Engine) -> str | None:
         return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
 
-def _bring_up(engine: Engine, name: str, revision: str | None, may_be_new: Callable[[], bool]) -> None:
+def _migrate(engine: Engine, name: str, revision: str | None, may_be_new: Callable[[], bool]) -> None:
     if revision == REVISION:
         return
     if revision is None and not may_be_new():
@@ -93,7 +108,7 @@ def _bring_up(engine: Engine, name: str, revision: str | None, may_be_new: Calla
     config.set_main_option("script_location", "memesift.store:migrations")
     try:
         with engine.begin() as connection:
-            # sqlite3 would commit each CREATE by itself, and a kill leave half. Other replicas may be writing.
+            # sqlite3 would commit each CREATE by itself, and a kill would leave half done. Replicas may be writing.
             connection.exec_driver_sql("BEGIN" if is_embedded(connection) else postgres.WRITE)
             config.attributes["connection"] = connection
             command.upgrade(config, "head")

@@ -18,7 +18,7 @@ from memesift.store.tables import keys, sessions
 SESSION_LIFE = timedelta(hours=12)
 SESSIONS_A_KEY = 20
 
-_PREFIX = "memesift_"  # so that a secret scanner can know a key
+_PREFIX = "memesift_"  # so that a secret scanner can recognise a key
 
 
 class Session(NamedTuple):
@@ -27,16 +27,16 @@ class Session(NamedTuple):
 
 
 class Credentials(NamedTuple):
-    """All that lets a caller in, each under the digest of its secret."""
+    """The valid keys and sessions, each under the digest of its secret."""
 
     keys: dict[str, Key]
     sessions: dict[str, Session]
     required: bool
-    """A key has been made, even if it has since been revoked."""
+    """Whether any key has been made, even if it has since been revoked."""
 
 
 def digest(secret: str) -> str:
-    """A secret has 256 random bits, so a slow hash would add nothing."""
+    """Returns the SHA-256 of a secret. A secret has 256 random bits, so a slow hash would add nothing."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
@@ -45,7 +45,7 @@ class Keys:
         self._engine = engine
 
     def create(self, name: str | None, role: Role, per_minute: int) -> tuple[Key, str]:
-        """Returns its secret too, which cannot be had again. A key with no name takes its id."""
+        """Returns a new key and its secret, which is not stored. A key with no name takes its id as its name."""
         key_id, secret = secrets.token_hex(6), _PREFIX + secrets.token_hex(32)
         name = key_id if name is None else _checked(name.strip())
         key = Key(id=key_id, name=name, role=role, per_minute=per_minute, created_at=datetime.now(UTC))
@@ -55,12 +55,12 @@ class Keys:
         return key, secret
 
     def all(self) -> list[Key]:
-        """The oldest first, revoked or not."""
+        """Returns all keys, revoked or not, oldest first."""
         with self._engine.connect() as connection:
             return [Key(**row._mapping) for row in connection.execute(select(keys).order_by(keys.c.created_at))]
 
     def revoke(self, id_or_name: str) -> Key:
-        """Its row stays, so that a home whose last key is revoked is not one that needs no key."""
+        """Revokes a key and ends its sessions. Its row stays, so revoking the last key does not open the service."""
         key = self._named(id_or_name)
         if key.revoked_at:
             return key
@@ -98,7 +98,7 @@ class Keys:
     def _named(self, id_or_name: str) -> Key:
         made = self.all()
         found = [key for key in made if key.id == id_or_name] or [key for key in made if key.name == id_or_name]
-        if not found:  # what was given is not repeated, as it may be a secret
+        if not found:  # the message leaves out the name, as a secret may have been typed by mistake
             raise NotFoundError("No key has that id or name. See them with: memesift keys list")
         working = [key for key in found if not key.revoked_at]
         if len(working) > 1:
@@ -110,6 +110,6 @@ class Keys:
 def _checked(name: str) -> str:
     if not (0 < len(name) <= limits.REF_CHARACTERS and name.isprintable()):
         raise BadInputError(f"A key's name must be 1 to {limits.REF_CHARACTERS} printable characters.")
-    if name == ANONYMOUS:  # who may hear an appeal against their own label
+    if name == ANONYMOUS:  # that name may decide an appeal against its own label
         raise BadInputError(f"{ANONYMOUS!r} stands for nobody. Name the key after who will use it.")
     return name

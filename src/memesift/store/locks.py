@@ -1,4 +1,4 @@
-"""Locks across processes, which die with their holder."""
+"""Locks across processes. A lock is released when the process that holds it ends."""
 
 import logging
 from collections.abc import Iterator

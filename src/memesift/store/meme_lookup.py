@@ -1,19 +1,18 @@
 """Finds the rows that are about a meme or its copies: an index narrows them, and `matching.label_rules` decides.
 
-Every query here gives `lookup` and `MEME_COLUMNS`.
+Every query that is passed in must select `lookup` and `MEME_COLUMNS`.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
-from itertools import chain
+from functools import partial
 from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
-from sqlalchemy import Column, Connection, Row, Select, bindparam, select
+from sqlalchemy import Column, Connection, Row, Select, select
 
+from memesift.matching.hash_index import HashIndex, look_alike
 from memesift.matching.label_rules import same_meme, words_lookup
-from memesift.matching.near_duplicates import Pictures, look_alike, near_any, on_its_picture
+from memesift.matching.near_duplicates import group_by, picture_identity, rows_with_same_picture
 from memesift.schema.meme import Meme
 from memesift.store.database import among
 from memesift.store.memes import MEME_COLUMNS, meme_of
@@ -23,18 +22,15 @@ MEMES = select(memes.c.key.label("meme"), memes.c.lookup, *MEME_COLUMNS)
 _HASHES = select(memes.c.words_lookup, memes.c.pdq)
 
 
-T = TypeVar("T")
-
-
 class Reach(NamedTuple):
-    """Says where to find the memes that a ruling may affect. It holds only hashes."""
+    """The hashes by which to find the memes that a label or a quarantine may affect."""
 
     picture: str | None
     pdq: bytes | None = None
     lookup: str | None = None
     words_lookup: str | None = None
     any_words: bool = True
-    """Whether it takes in every meme on the very same picture."""
+    """Whether it includes every meme on exactly this picture, whatever its words."""
 
     @classmethod
     def of(cls, meme: Meme) -> Self:
@@ -46,32 +42,31 @@ class Reach(NamedTuple):
 def rows_about(
     connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]
 ) -> list[list[Row[Any]]]:
-    """For each meme, the rows that are about the same meme."""
+    """Returns, for each meme, the rows that are about the same meme."""
     lookups = [meme.lookup for meme in wanted]
-    found = on_its_picture(rows_by(connection, query, lookup, lookups), lookups, wanted)
+    found = rows_with_same_picture(rows_by(connection, query, lookup, lookups), lookups, wanted)
     return [[row for row in rows if matches(same_meme, row, meme)] for meme, rows in zip(wanted, found, strict=True)]
 
 
 def rows_about_any(
     connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]
 ) -> list[Row[Any]]:
-    """The same rows, each once. It stays quick where `wanted` are thousands of copies of one meme."""
-    copies, reaches = _by(lambda meme: meme.lookup, wanted), _by(lambda each: each.lookup, map(Reach.of, wanted))
-    rows = _with_their_pictures(rows_by(connection, query, lookup, copies), reaches)
-    return [row for row in rows if _is_one_of(meme_of(row), copies[row.lookup])]
+    """Returns the rows of `rows_about`, each once. It stays fast when `wanted` are thousands of copies of one meme."""
+    copies = group_by(lambda meme: meme.lookup, wanted)
+    rows = _rows_by_lookup(connection, query, lookup, map(Reach.of, wanted))
+    return [row for row in rows if any(map(partial(same_meme, meme_of(row)), copies[row.lookup]))]
 
 
 def rows_within_reach(connection: Connection, query: Select[Any], reaches: Sequence[Reach]) -> list[Row[Any]]:
-    """The rows of every meme that a ruling may affect, and perhaps of a few more. A row may be there more than once."""
+    """Returns the rows of every meme within these reaches, and perhaps of a few more. A row may be repeated."""
     rows = rows_of_copies_alone(connection, query, reaches)
-    by_lookup = _by(lambda each: each.lookup, reaches)
-    rows += _with_their_pictures(rows_by(connection, query, memes.c.lookup, by_lookup), by_lookup)
-    whole_pictures = (each.picture for each in reaches if each.any_words)
-    return [*rows, *chain.from_iterable(rows_by(connection, query, memes.c.picture, whole_pictures).values())]
+    rows += _rows_by_lookup(connection, query, memes.c.lookup, reaches)
+    whole_pictures = (each.picture for each in reaches if each.any_words and each.picture)
+    return rows + among(connection, query, memes.c.picture, whole_pictures)
 
 
 def rows_of_copies_alone(connection: Connection, query: Select[Any], reaches: Iterable[Reach]) -> list[Row[Any]]:
-    """The rows of the copies that read the same as those of the memes that are a picture alone."""
+    """Returns the rows of the copies that read the same, for the reaches of pictures sent with no words."""
     wanted = ((each.words_lookup, each.pdq) for each in reaches)
     return rows_that_read_the_same(connection, query, _HASHES, memes.c.words_lookup, wanted)
 
@@ -83,58 +78,38 @@ def rows_that_read_the_same(
     column: Column[str],
     wanted: Iterable[tuple[str | None, bytes | None]],
 ) -> list[Row[Any]]:
-    """The rows of the memes that have one of these `words_lookup`s, on a picture that matches the PDQ hash beside it.
+    """Returns the rows of the memes with one of these `words_lookup`s and a picture that matches its PDQ hash.
 
     All pictures without words read the same, so only their hashes are fetched at first. `hashes` selects those that
     are worth comparing, and `column` holds their `words_lookup`.
     """
-    copies, rows = _by(itemgetter(0), wanted), list[Row[Any]]()
+    copies, rows = group_by(itemgetter(0), wanted), list[Row[Any]]()
     for words, stored in rows_by(connection, hashes, column, copies).items():
-        near = near_any([row.pdq for row in stored], {pdq for _, pdq in copies[words] if pdq})
-        its = query.where(memes.c.words_lookup == words, memes.c.pdq.in_(bindparam("some", expanding=True)))
-        rows += among(connection, its, near)
+        index = HashIndex((None, row.pdq) for row in stored)
+        near = {stored[at].pdq for pdq in {pdq for _, pdq in copies[words]} for at in index.near(pdq)}
+        rows += among(connection, query.where(memes.c.words_lookup == words), memes.c.pdq, near)
     return rows
 
 
 def rows_by(
     connection: Connection, query: Select[Any], column: Column[str], values: Iterable[str | None]
 ) -> dict[str | None, list[Row[Any]]]:
-    """The rows that have each value in a column, which `query` gives under its own name."""
-    found: dict[str | None, list[Row[Any]]] = defaultdict(list)
-    value_of = attrgetter(column.name)
-    for row in among(connection, _of_some(query, column), filter(None, values)):
-        found[value_of(row)].append(row)
-    return found
+    """Returns the rows that have each value in a column. `query` must select that column under its own name."""
+    return group_by(attrgetter(column.name), among(connection, query, column, filter(None, values)))
 
 
 def matches(rule: Callable[[Meme, Meme], bool], row: Row[Any], meme: Meme) -> bool:
     """Applies a rule to the row's meme and another. Pictures are compared first, which is quicker than texts."""
-    digest = meme.picture.digest if meme.picture else None
-    return (row.picture == digest or look_alike(row.pdq, meme.pdq or meme.reading_pdq)) and rule(meme_of(row), meme)
+    digest, pdq = picture_identity(meme)
+    return (row.picture == digest or look_alike(row.pdq, pdq)) and rule(meme_of(row), meme)
 
 
-def _by(value: Callable[[T], str | None], wanted: Iterable[T]) -> dict[str | None, list[T]]:
-    grouped = defaultdict(list)
-    for each in wanted:
-        grouped[value(each)].append(each)
-    return grouped
-
-
-def _with_their_pictures(
-    found: dict[str | None, list[Row[Any]]], reaches: dict[str | None, list[Reach]]
+def _rows_by_lookup(
+    connection: Connection, query: Select[Any], column: Column[str], reaches: Iterable[Reach]
 ) -> list[Row[Any]]:
-    kept = []
-    for value, rows in found.items():
-        pictures = Pictures((each.picture, each.pdq) for each in reaches[value] if each.picture)
-        kept += [row for row in rows if row.picture is None or pictures.hold(row.picture, row.pdq)]
+    """Returns the rows that have the lookup of a reach, and either no picture or a copy of that reach's picture."""
+    by_lookup, kept = group_by(lambda each: each.lookup, reaches), []
+    for lookup, rows in rows_by(connection, query, column, by_lookup).items():
+        pictures = HashIndex((each.picture, each.pdq) for each in by_lookup[lookup])
+        kept += [row for row in rows if row.picture is None or pictures.contains(row.picture, row.pdq)]
     return kept
-
-
-def _is_one_of(meme: Meme, others: Iterable[Meme]) -> bool:
-    return any(same_meme(meme, other) for other in others)
-
-
-@lru_cache(maxsize=32)
-def _of_some(query: Select[Any], column: Column[str]) -> Select[Any]:
-    """Building a statement takes SQLAlchemy longer than running it, and some of these run for every batch."""
-    return query.where(column.in_(bindparam("some", expanding=True)))

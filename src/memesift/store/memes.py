@@ -1,6 +1,6 @@
-"""One row for each distinct meme, and the pictures of those that are kept."""
+"""The `memes` table, with one row for each distinct meme, and the pictures of those that are kept."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -21,19 +21,19 @@ from memesift.store.tables import labels, memes
 from memesift.store.text_search import add_texts, replace_text
 
 KeptFor = Literal["training", "candidate", "flagged", "sample", "report", "nothing"]
-"""`training` lasts while a label or a version needs it, and the others for a time. `nothing` is yet to be deleted."""
+"""Why a picture is kept. `training` lasts while a label or a version needs it, and `nothing` awaits deletion."""
 
 MEME_COLUMNS = memes.c["text", "caption", "reading", "unreadable", "reader", "picture", "pdq", "view_count"]
-"""What a query selects for its rows to become memes."""
+"""The columns that `meme_of` needs."""
 UNREAD = "unread"
 """The `words_lookup` of a "hateful" on a picture alone that has not been read."""
 
-_THESE = select(memes).where(memes.c.key.in_(bindparam("some", expanding=True)))
+_MEMES = select(memes)
 _ADD = {
     name: insert(memes).on_conflict_do_nothing().returning(memes.c.key)
     for name, insert in (("sqlite", sqlite.insert), ("postgresql", postgresql.insert))
 }
-_KEPT = select(memes.c.key).where(memes.c.key.in_(bindparam("keys", expanding=True)), memes.c.kept_for != "nothing")
+_KEPT = select(memes.c.key).where(memes.c.kept_for != "nothing")
 _WITHOUT_A_FINGERPRINT = update(memes).where(memes.c.picture == bindparam("digest"), memes.c.pdq.is_(None))
 _FOR_TRAINING = update(memes).where(memes.c.key == bindparam("meme")).values(kept_for="training")
 
@@ -51,14 +51,14 @@ class Memes:
         return replace(meme, picture=read_again(meme.picture, partial(self._pictures.get, meme.picture.digest)))
 
     def is_whole(self, meme: Meme) -> bool:
-        """Whether its picture, if it has one, is here."""
+        """Returns whether the meme's picture is stored. It is true of a meme that has none."""
         return meme.picture is None or self._pictures.has(meme.picture.digest)
 
     def are_whole(self, wanted: Iterable[Meme]) -> list[bool]:
         return self._pictures.blobs.each(self.is_whole, wanted)
 
     def writing_about(self, *about: Meme) -> AbstractContextManager[Connection]:
-        """A transaction that may touch their pictures. A bucket that hangs is found out before others must wait."""
+        """Starts a write transaction that may touch these pictures. It first checks that any bucket answers."""
         if self._pictures.blobs.is_remote and (pictured := next((each for each in about if each.picture), None)):
             self.is_whole(pictured)
         return writing(self._engine)
@@ -67,7 +67,7 @@ class Memes:
         return self._pictures.get(meme.picture.digest) if meme.picture and self.is_whole(meme) else None
 
     def keep_for_training(self, kept: Iterable[Meme]) -> None:
-        """Their pictures must have been put."""
+        """Marks memes as kept for training. Their pictures must already be stored."""
         with writing(self._engine) as connection:
             keep_for_training(connection, list(kept))
 
@@ -78,7 +78,7 @@ class Memes:
         raise NotFoundError("No meme has that id.")
 
     def from_row(self, row: Row[Any]) -> Meme:
-        """`row` gives `MEME_COLUMNS`."""
+        """Builds a meme from a row with `MEME_COLUMNS`. Its picture is read from the store when it is needed."""
         return meme_of(row, partial(self._pictures.get, row.picture))
 
     def reading(self, digest: str, reader: str) -> PictureText | None:
@@ -89,35 +89,40 @@ class Memes:
         return _reading_of(row) if row else None
 
     def save_readings(self, read: Sequence[Meme]) -> None:
-        """Those that have been erased meanwhile stay erased."""
+        """Stores the memes' readings. It ignores memes that have been erased meanwhile."""
         if read:
             with writing(self._engine) as connection:
                 _update_readings(connection, read)
 
 
 def meme_of(row: Row[Any], read_file: Callable[[], bytes] = bytes) -> Meme:
-    """`row` gives `MEME_COLUMNS`. Without `read_file` the meme can be matched, but has no pixels."""
+    """Builds a meme from a row with `MEME_COLUMNS`. Without `read_file` it can be matched, but has no pixels."""
     picture = known_picture(read_file, row.picture, row.pdq, row.view_count) if row.picture else None
     meme, reading = make_meme(picture, row.text, row.caption), _reading_of(row)
     return with_reading(meme, reading) if reading else meme
 
 
 def label_words_lookup(meme: Meme) -> str | None:
-    """What its copies find a "hateful" by, if the picture was sent with no text or caption."""
+    """Returns the hash by which copies find a "hateful" on this meme, or None if it was sent with any words."""
     if meme.typed:
         return None
     return words_lookup(meme) if meme.reading else UNREAD
 
 
 def add_memes(connection: Connection, seen: Sequence[Meme]) -> None:
-    """One that is already stored takes the newer reading, if it has one."""
+    """Adds the memes that are new. One that is already stored takes the newer reading, if it has one."""
     distinct = {meme.key: meme for meme in reversed(seen)}
     added = set(connection.scalars(_ADD[connection.dialect.name], [_as_row(meme) for meme in distinct.values()]))
     add_texts(connection, [meme for key, meme in distinct.items() if key in added])
     stored = (meme.picture for key, meme in distinct.items() if key not in added and meme.picture)
-    if plain := [{"digest": each.digest, "pdq": each.plain_fingerprint} for each in stored if each.plain_fingerprint]:
-        connection.execute(_WITHOUT_A_FINGERPRINT, plain)
+    plain = {each.digest: each.plain_fingerprint for each in stored if each.plain_fingerprint}
+    set_missing_fingerprints(connection, plain)
     _update_readings(connection, [meme for meme in seen if meme.key not in added or meme is not distinct[meme.key]])
+
+
+def set_missing_fingerprints(connection: Connection, by_digest: Mapping[str, bytes | None]) -> None:
+    if rows := [{"digest": digest, "pdq": fingerprint} for digest, fingerprint in by_digest.items()]:
+        connection.execute(_WITHOUT_A_FINGERPRINT, rows)
 
 
 def keep_for_training(connection: Connection, kept: Sequence[Meme]) -> None:
@@ -128,21 +133,26 @@ def keep_for_training(connection: Connection, kept: Sequence[Meme]) -> None:
 
 
 def keep(connection: Connection, meme: Meme, reason: KeptFor) -> bool:
-    """True if it was not kept before, and so its picture must now be put."""
+    """Marks a meme as kept. Returns True if it was not kept before, in which case its picture must be stored."""
     free = memes.c.kept_for.is_(None) | (memes.c.kept_for == "nothing")
     claim = update(memes).where(memes.c.key == meme.key, free).values(kept_for=reason, kept_at=datetime.now(UTC))
     return connection.execute(claim).rowcount == 1
 
 
+def stop_keeping(connection: Connection, key: str) -> None:
+    """Marks a meme's picture to be deleted by the next round of upkeep."""
+    connection.execute(update(memes).where(memes.c.key == key).values(kept_for="nothing"))
+
+
 def kept_among(connection: Connection, wanted: Sequence[Meme]) -> set[str]:
-    """Their keys."""
-    return set(connection.scalars(_KEPT, {"keys": [meme.key for meme in wanted]}))
+    """Returns the keys of those memes whose pictures are kept."""
+    return {row.key for row in among(connection, _KEPT, memes.c.key, (meme.key for meme in wanted))}
 
 
 def _update_readings(connection: Connection, seen: Sequence[Meme]) -> None:
-    """A reading that names no reader is a stand-in, and never replaces another."""
+    """Stores newer readings. One that names no reader was copied from another picture, and never replaces one."""
     readings = {meme.key: meme.reading for meme in seen if meme.reading}
-    for row in list(among(connection, _THESE, readings)):
+    for row in among(connection, _MEMES, memes.c.key, readings):
         if row.reading is None or (readings[row.key].reader and _reading_of(row) != readings[row.key]):
             meme = with_reading(meme_of(row), readings[row.key])
             connection.execute(update(memes).where(memes.c.key == row.key).values(_reading_columns(meme)))

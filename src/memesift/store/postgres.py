@@ -1,4 +1,4 @@
-"""What is particular to a database that replicas share."""
+"""Connects to PostgreSQL, and provides its write lock and its named locks."""
 
 import hashlib
 import logging
@@ -17,26 +17,26 @@ from memesift.schema.errors import BadInputError, HomeError, StoreUnavailableErr
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY = 0.1  # seconds, for a lock that another holds
+_LOOK_EVERY = 0.1  # seconds between tries for a lock that another process holds
 _LEASE, _RENEW_EVERY = 120, 10  # seconds
 # The setting came with PostgreSQL 14. On an older server this statement does nothing.
 _START_LEASE = text("SELECT set_config(name, :lease, false) FROM pg_settings WHERE name = 'idle_session_timeout'")
 _END_LEASE = text("SELECT set_config(name, NULL, false) FROM pg_settings WHERE name = 'idle_session_timeout'")
 
-# Unless the URL says otherwise. Without them, a server that has gone is waited for for a quarter of an hour.
+# Defaults that the URL can override. Without them, a query to a lost server waits for a quarter of an hour.
 _CONNECTION = {"application_name": "memesift", "connect_timeout": 5, "keepalives_idle": 5, "tcp_user_timeout": 15_000}
 _SESSION = {
     "timezone": "UTC",
     "client_encoding": "UTF8",
     "default_transaction_isolation": "read committed",  # a writer must see what was committed while it waited
-    "jit": "off",  # it takes longer than any of our queries
+    "jit": "off",  # compiling takes longer than any of our queries
     # So that the locks of a machine that has gone are free within half a minute.
     "tcp_keepalives_idle": "10",
     "tcp_keepalives_interval": "5",
     "tcp_keepalives_count": "3",
     "tcp_user_timeout": "25s",
 }
-_ADDRESS = re.compile(r"^.*failed: |(?<=resolve host) '.*'")  # which callers are not told
+_ADDRESS = re.compile(r"^.*failed: |(?<=resolve host) '.*'")  # removed from the errors that callers see
 _UNREADABLE = "database_url cannot be read. Percent-encode any %, @, / or space in its parts."
 _READ_ONLY = "25006"
 _ADVICE = {
@@ -53,7 +53,8 @@ def _key(name: str) -> int:
     return int.from_bytes(hashlib.sha256(f"memesift {name}".encode()).digest()[:8], signed=True)
 
 
-_UNLESS_FROZEN = "set_config('idle_in_transaction_session_timeout', '2min', true)"  # or all others would wait for ever
+# Ends the transaction of a frozen writer, for which all others would wait for ever.
+_UNLESS_FROZEN = "set_config('idle_in_transaction_session_timeout', '2min', true)"
 WRITE = f"SELECT {_UNLESS_FROZEN}, pg_advisory_xact_lock({_key('write')})"
 
 
@@ -82,7 +83,7 @@ def connect(url: str, patience: float) -> Engine:
 
 
 class Lock:
-    """A lock across all who use the database. It lasts as long as its own connection, so it dies with its holder.
+    """A lock among all users of the database. It has its own connection, so it is released if its holder dies.
 
     A pooler or proxy answers TCP keepalives for a holder whose machine is lost. So the server is also told to close
     the connection once it has been idle for the length of a lease, and a thread of the holder keeps it busy.
@@ -138,7 +139,7 @@ def _configure(patience: float, connection: Any, _: object) -> None:
     from psycopg.types.string import StrDumperUnknown
 
     class WithoutNul(StrDumperUnknown):
-        """PostgreSQL refuses it even in what is only looked for."""
+        """Replaces NUL, which PostgreSQL refuses even in a value that is only searched for."""
 
         def dump(self, text: str) -> Any:
             return super().dump(text.replace("\0", "\ufffd"))
@@ -153,7 +154,7 @@ def _configure(patience: float, connection: Any, _: object) -> None:
 
 
 def _explain(context: ExceptionContext) -> None:
-    """Away, locked, full or read-only: the operator's to mend, unlike a mistake in our SQL."""
+    """Raises StoreUnavailableError for a database that is down, locked, full or read-only, but not for bad SQL."""
     import psycopg
 
     error = context.original_exception

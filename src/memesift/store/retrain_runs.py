@@ -1,4 +1,4 @@
-"""The record of every turn of the loop."""
+"""The `runs` table, which records every retrain."""
 
 from collections import Counter
 from datetime import UTC, datetime
@@ -20,19 +20,19 @@ class RetrainRuns:
         self._engine = engine
 
     def start(self, run: Run) -> int:
-        """The caller holds the lock, so any turn that has not finished was killed."""
+        """Records a new run and returns its number. The caller holds the lock, so any unfinished run was killed."""
         with writing(self._engine) as connection:
             connection.execute(_FAIL_UNFINISHED)
             added = insert(runs).values(record=run.model_dump(mode="json")).returning(runs.c.id)
             return int(connection.execute(added).scalar_one())
 
     def fail_unfinished(self) -> None:
-        """The caller holds the lock, as for `start`."""
+        """Marks unfinished runs as failed. The caller holds the lock, as for `start`."""
         with writing(self._engine) as connection:
             connection.execute(_FAIL_UNFINISHED)
 
     def finish(self, number: int, run: Run, inputs: str | None) -> None:
-        """`inputs` is a fingerprint of all that the turn went by."""
+        """Records how a run ended. `inputs` is a fingerprint of all the data and settings that it used."""
         run = run.model_copy(update={"finished_at": datetime.now(UTC)})
         ending = {"outcome": run.turn.outcome if run.turn else FAILED, "finished_at": run.finished_at, "inputs": inputs}
         with writing(self._engine) as connection:
@@ -41,14 +41,14 @@ class RetrainRuns:
             )
 
     def last_inputs(self) -> str | None:
-        """Of the last turn that ended well."""
+        """Returns the fingerprint of the inputs of the last run that succeeded."""
         query = select(runs.c.inputs).where(runs.c.inputs.is_not(None)).order_by(runs.c.id.desc()).limit(1)
         with self._engine.connect() as connection:
             inputs: str | None = connection.scalar(query)
         return inputs
 
     def latest(self, count: int) -> list[Run]:
-        """The oldest first."""
+        """Returns the last `count` runs, oldest first."""
         with self._engine.connect() as connection:
             rows = connection.execute(select(runs).order_by(runs.c.id.desc()).limit(count)).all()
         return [_run(row) for row in reversed(rows)]

@@ -1,4 +1,4 @@
-"""What is particular to the embedded database."""
+"""Connects to the embedded SQLite database, and copies it."""
 
 import shutil
 import sqlite3
@@ -58,7 +58,7 @@ def copy_read_only(path: Path, to: Path) -> None:
 
 
 def _explain(context: ExceptionContext) -> None:
-    """Locked, full, read-only or damaged: the operator's to mend, unlike a mistake in our SQL."""
+    """Raises StoreUnavailableError for a database that is locked, full, read-only or damaged."""
     error = context.original_exception
     if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
         advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "Run: memesift doctor")
@@ -66,7 +66,7 @@ def _explain(context: ExceptionContext) -> None:
 
 
 def _check_same_file(path: Path, _: object, entry: ConnectionPoolEntry, __: object) -> None:
-    """An open connection goes on in a file that was deleted or replaced, where a new label would be lost."""
+    """Drops a connection to a file that has been deleted or replaced, in which a new label would be lost."""
     try:
         file = path.stat().st_ino
     except OSError as error:

@@ -24,11 +24,11 @@ from sqlalchemy import (
 
 metadata = MetaData()
 
-_COUNTLESS = BigInteger().with_variant(Integer, "sqlite")  # whose ids have 64 bits as it is
+_BIG_ID = BigInteger().with_variant(Integer, "sqlite")  # SQLite's integer ids already have 64 bits
 
 
 class Utc(TypeDecorator[datetime]):
-    """SQLite keeps no time zone."""
+    """A time in UTC. SQLite stores no time zone, so this adds it again."""
 
     impl = DateTime(timezone=True)
     cache_ok = True
@@ -61,11 +61,11 @@ memes = Table(
     Index("ix_memes_words", "words_lookup", "pdq"),
 )
 
-# What a search looks through. The index `trigrams` on it differs by database, and only the migration knows it.
+# The searchable text of each meme. The index `trigrams` on it differs by database, and only the migration knows it.
 texts = Table(
     "texts",
     metadata,
-    Column("id", _COUNTLESS, primary_key=True),
+    Column("id", _BIG_ID, primary_key=True),
     Column("meme", ForeignKey("memes.key"), nullable=False, unique=True),
     Column("folded", Text, nullable=False),
 )
@@ -104,7 +104,7 @@ candidates = Table(
     Column("created_at", Utc, nullable=False),
 )
 
-# Append-only, but for erasure.
+# Append-only, except for erasure.
 labels = Table(
     "labels",
     metadata,
@@ -123,7 +123,7 @@ labels = Table(
     sqlite_autoincrement=True,  # or an erased label's id would go to the next
 )
 
-# Append-only, but for erasure.
+# Append-only, except for erasure.
 retractions = Table(
     "retractions",
     metadata,
@@ -132,6 +132,7 @@ retractions = Table(
     Column("created_at", Utc, nullable=False),
 )
 
+# The review tasks. `review.states` derives their state from `label`, `withheld` and `held_until`.
 reviews = Table(
     "reviews",
     metadata,
@@ -142,7 +143,7 @@ reviews = Table(
     Column("verdict", ForeignKey("verdicts.id"), index=True),
     Column("priority", Float, nullable=False),  # within its kind; the highest is asked first
     Column("copies", Integer, nullable=False),
-    Column("chance", Float),  # an audit's, of having been sampled
+    Column("chance", Float),  # for an audit, the probability with which it was sampled
     Column("context", Text),
     Column("language", String(16)),
     Column("created_at", Utc, nullable=False),
@@ -163,6 +164,7 @@ skips = Table(
     Column("until", Utc, nullable=False),
 )
 
+# Rows are never deleted, which `store.quarantines` relies on.
 quarantines = Table(
     "quarantines",
     metadata,
@@ -176,7 +178,7 @@ quarantines = Table(
     Column("released_by", Text),
 )
 
-# The posts that are owed an event.
+# The held posts, whose platform waits for an event.
 holds = Table(
     "holds",
     metadata,
@@ -184,11 +186,11 @@ holds = Table(
     Column("expires_at", Utc, nullable=False, index=True),
 )
 
-# Those that have not been delivered.
+# The webhook's events that have not been delivered.
 events = Table(
     "events",
     metadata,
-    Column("id", _COUNTLESS, primary_key=True),
+    Column("id", _BIG_ID, primary_key=True),
     Column("message_id", String(36), nullable=False, unique=True),
     Column("post", Text, nullable=False, index=True),  # its `ref`, or else its verdict's id
     Column("body", Text, nullable=False),
@@ -204,7 +206,7 @@ events = Table(
 sweeps = Table(
     "sweeps",
     metadata,
-    Column("id", _COUNTLESS, primary_key=True),
+    Column("id", _BIG_ID, primary_key=True),
     Column("sweep", String(32), nullable=False, index=True),  # shared by the rows of one cause
     Column("is_undo", Boolean, nullable=False),
     Column("lookup", String(64)),
@@ -242,7 +244,7 @@ versions = Table(
     Column("reason", Text),
     Column("pruned", Boolean, nullable=False),
     Column("waiting", Boolean, nullable=False),
-    Column("learnt_erased", Boolean, nullable=False, server_default=false()),  # from a meme that is now forgotten
+    Column("learnt_erased", Boolean, nullable=False, server_default=false()),  # it was trained on a forgotten meme
 )
 
 examples = Table(

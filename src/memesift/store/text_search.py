@@ -1,4 +1,4 @@
-"""Finds memes by any part of their text, through an index of its every three characters."""
+"""Finds memes by any part of their text, through an index of trigrams."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ from memesift.schema.meme import Meme
 from memesift.store.database import is_embedded
 from memesift.store.tables import texts
 
-_FEW = 2000
+_FEW = 2000  # matching memes, up to which the index is used
 _TRIGRAMS = table("trigrams", column("rowid"), column("trigrams"))  # SQLite's. PostgreSQL finds its index by itself
 _ADD = insert(texts)
 _PREPROCESSING = 2  # the stored index was made with this version, so another would need a migration
@@ -25,7 +25,7 @@ def searchable(text: str) -> str:
 
 
 def add_texts(connection: Connection, added: Iterable[Meme]) -> None:
-    """A meme is found by its text, its caption and what was read in its picture."""
+    """Indexes each meme's text, its caption and the words that were read in its picture."""
     searched = {meme.key: "\n".join(filter(None, _searched(meme))) for meme in added}
     if rows := [{"meme": key, "folded": searchable(words)} for key, words in searched.items() if words]:
         connection.execute(_ADD, rows)

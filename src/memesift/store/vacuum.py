@@ -1,4 +1,4 @@
-"""The database as a whole: how much of it is in use, copying it, and ridding it of what was deleted."""
+"""Measures the database, copies it, and removes the bytes of deleted rows from its files."""
 
 import time
 from pathlib import Path
@@ -18,25 +18,25 @@ class FileSpace:
         self._engine = engine
 
     def in_use(self) -> int:
-        """Bytes. The file is larger by its free pages, which new rows fill before it grows."""
+        """Returns the bytes in use. The file is larger by its free pages, which new rows fill before it grows."""
         with self._engine.connect() as connection:
             pages = _pragma(connection, "page_count") - _pragma(connection, "freelist_count")
             return pages * _pragma(connection, "page_size")
 
     def copy_to(self, path: Path) -> None:
-        """As it is at one moment. No writer waits for this."""
+        """Writes a consistent copy of the database. No writer waits for it."""
         with self._engine.connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
 
     def rewrite(self) -> None:
-        """A deleted row is overwritten, but a page that it was once moved out of may still hold its bytes."""
+        """Rewrites the file. A deleted row is overwritten, but a page that it once moved from may hold its bytes."""
         with writing(self._engine) as connection:  # the index keeps what was deleted until its parts are merged
             connection.exec_driver_sql("INSERT INTO trigrams(trigrams) VALUES ('optimize')")
         with self._engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")
 
     def empty_the_log(self, tries: int = _TRIES) -> bool:
-        """The write-ahead log holds pages as they were. False if a reader still needs them."""
+        """Empties the write-ahead log, which holds old pages. Returns False if a reader still needs them."""
         with self._engine.connect() as connection:
             patience = _pragma(connection, "busy_timeout")
             _pragma(connection, f"busy_timeout = {_WAIT_FOR_READERS}")
@@ -52,7 +52,7 @@ class FileSpace:
 
 
 class ServerSpace:
-    """The same for PostgreSQL, whose disk and log are its operator's."""
+    """The same as `FileSpace` for PostgreSQL, whose operator manages its disk and its log."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -72,9 +72,6 @@ class ServerSpace:
 
     def empty_the_log(self, tries: int = _TRIES) -> bool:
         return True
-
-
-Space = FileSpace | ServerSpace
 
 
 def _pragma(connection: Connection, pragma: str) -> int:

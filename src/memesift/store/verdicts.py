@@ -1,26 +1,40 @@
-"""Finds the verdicts that were given."""
+"""The `verdicts` table, with one row for each scored post."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from heapq import nlargest
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Engine, Row, Select, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Engine, Row, Select, bindparam, func, insert, select, update
 
-from memesift.review.overrides import quarantined
+from memesift.matching.near_duplicates import group_by
 from memesift.schema.console import Search
 from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme
 from memesift.schema.verdict import Verdict
-from memesift.store.database import among, between
-from memesift.store.meme_lookup import rows_about
+from memesift.store.database import among, between, in_chunks
+from memesift.store.meme_lookup import MEMES, rows_about
 from memesift.store.memes import MEME_COLUMNS, Memes
-from memesift.store.tables import memes, verdicts
+from memesift.store.quarantines import quarantined
+from memesift.store.tables import holds, memes, verdicts
 from memesift.store.text_search import has_words
 
-_POSTS = select(verdicts, *MEME_COLUMNS).join(memes)
-_MEMES = select(memes.c.key.label("meme"), memes.c.lookup, *MEME_COLUMNS)
-_PICTURES = select(*memes.c["key", "picture", "pdq"]).where(memes.c.key.in_(bindparam("some", expanding=True)))
+POSTS: Any = select(
+    *verdicts.c["id", "meme", "ref", "score", "model_decision", "created_at"],
+    func.coalesce(verdicts.c.announced, verdicts.c.decision).label("announced"),
+    holds.c.expires_at.label("held_until"),
+    memes.c.lookup,
+    *MEME_COLUMNS,
+).select_from(verdicts.join(memes).outerjoin(holds))
+"""Selects what is needed to work out a post's status, and to tell its platform."""
+HELD_POSTS = POSTS.where(holds.c.verdict.is_not(None))
+
+_VERDICTS = select(verdicts, *MEME_COLUMNS).join(memes)
+_PICTURES = select(*memes.c["key", "picture", "pdq"])
+_LATEST: Any = select(*verdicts.c["ref", "meme"], func.max(verdicts.c.created_at).label("created_at"))
+_LATEST = _LATEST.group_by(verdicts.c.ref, verdicts.c.meme)
+_ADD = insert(verdicts)
+_ANNOUNCE = update(verdicts).where(verdicts.c.id == bindparam("post"))
 _AT_ONCE = 1000
 
 
@@ -37,21 +51,21 @@ class Verdicts:
         self._memes = memes
 
     def find(self, verdict: str | None, ref: str | None) -> Post:
-        """By its id, or else the latest with that `ref`."""
+        """Returns the post with this verdict id, or else the latest with this `ref`."""
         which = verdicts.c.ref == ref if verdict is None else verdicts.c.id == verdict
         with self._engine.connect() as connection:
-            row = connection.execute(_POSTS.where(which).order_by(verdicts.c.created_at.desc()).limit(1)).first()
+            row = connection.execute(_VERDICTS.where(which).order_by(verdicts.c.created_at.desc()).limit(1)).first()
         if row is None:
             raise NotFoundError(f"No verdict has that {'ref' if verdict is None else 'id'}.")
         return self._post(row)
 
     def given(self, version: str | None, since: datetime | None, until: datetime | None) -> Iterator[Post]:
-        """The oldest first, and none that is in quarantine."""
-        query = _POSTS.where(*between(verdicts.c.created_at, since, until)).order_by(verdicts.c.created_at)
+        """Yields the posts of a version and a period, oldest first, except those in quarantine."""
+        query = _VERDICTS.where(*between(verdicts.c.created_at, since, until)).order_by(verdicts.c.created_at)
         with self._engine.connect() as connection:
-            barred, query = quarantined(connection), query.execution_options(yield_per=_AT_ONCE)
+            index, query = quarantined(connection), query.execution_options(yield_per=_AT_ONCE)
             for row in connection.execute(query.where(verdicts.c.model_version == version) if version else query):
-                if not barred.hold(row.picture, row.pdq):
+                if not index.contains(row.picture, row.pdq):
                     yield self._post(row)
 
     def named(self, search: Search, most: int) -> list[Post]:
@@ -71,18 +85,17 @@ class Verdicts:
             return self._newest(connection, [query.where(has_words(connection, verdicts.c.meme, words))], most)
 
     def on(self, meme: Meme, most: int) -> list[Post]:
-        """Of the meme and its copies, the newest first."""
+        """Returns the posts of a meme and its copies, newest first."""
         with self._engine.connect() as connection:
-            [copies] = rows_about(connection, _MEMES, memes.c.lookup, [meme])
-            keys = [row.meme for row in copies]
-            parts = (keys[start : start + _AT_ONCE] for start in range(0, len(keys), _AT_ONCE))
-            return self._newest(connection, [_POSTS.where(verdicts.c.meme.in_(part)) for part in parts], most)
+            [copies] = rows_about(connection, MEMES, memes.c.lookup, [meme])
+            parts = in_chunks([row.meme for row in copies], _AT_ONCE)
+            return self._newest(connection, [_VERDICTS.where(verdicts.c.meme.in_(part)) for part in parts], most)
 
     def viewable(self, keys: Sequence[str]) -> set[str]:
         """Returns those of these memes that are still stored and are not in quarantine."""
         with self._engine.connect() as connection:
-            barred = quarantined(connection)
-            return {row.key for row in among(connection, _PICTURES, keys) if not barred.hold(row.picture, row.pdq)}
+            index, rows = quarantined(connection), among(connection, _PICTURES, memes.c.key, keys)
+            return {row.key for row in rows if not index.contains(row.picture, row.pdq)}
 
     def count(self, since: datetime) -> int:
         with self._engine.connect() as connection:
@@ -107,6 +120,37 @@ class Verdicts:
         return Post(self._memes.from_row(row), verdict, row.sender, row.created_at)
 
 
+def add_verdicts(connection: Connection, rows: Sequence[Mapping[str, object]]) -> None:
+    connection.execute(_ADD, rows)
+
+
+def same_post(verdict: str | None, ref: str | None) -> ColumnElement[bool]:
+    """Returns the condition that a verdict is on this post, which is known by its `ref` if it has one."""
+    return verdicts.c.ref == ref if ref else verdicts.c.id == verdict
+
+
+def posts_by_id(connection: Connection, ids: Iterable[str]) -> list[Row[Any]]:
+    """Returns rows of `POSTS`, oldest first."""
+    return sorted(among(connection, POSTS, verdicts.c.id, ids), key=lambda post: post.created_at)
+
+
+def set_announced(connection: Connection, by_id: Mapping[str, str]) -> None:
+    """Records what each post's platform was last told."""
+    if by_id:
+        connection.execute(_ANNOUNCE, [{"post": post, "announced": announced} for post, announced in by_id.items()])
+
+
+def superseded(connection: Connection, posts: Sequence[Row[Any]]) -> set[str]:
+    """Returns the ids of the posts whose `ref` has since been sent with another meme."""
+    refs = (post.ref for post in posts if post.ref)
+    latest = group_by(lambda row: row.ref, among(connection, _LATEST, verdicts.c.ref, refs))
+    return {
+        post.id
+        for post in posts
+        if any(row.meme != post.meme and row.created_at > post.created_at for row in latest[post.ref])
+    }
+
+
 def _filtered(search: Search) -> Select[Any]:
-    query = _POSTS.where(*between(verdicts.c.created_at, search.since, search.until))
+    query = _VERDICTS.where(*between(verdicts.c.created_at, search.since, search.until))
     return query.where(verdicts.c.decision == search.decision) if search.decision else query

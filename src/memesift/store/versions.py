@@ -1,4 +1,4 @@
-"""Every version with the examples it learnt from, and which one is live."""
+"""The tables of model versions, of the examples that each was trained on, and of promotions."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -9,7 +9,6 @@ from typing import Any
 from sqlalchemy import Connection, Engine, Row, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
-from memesift.review.overrides import quarantined
 from memesift.schema.card import STARTER
 from memesift.schema.errors import BadInputError, HomeError, NoModelError
 from memesift.schema.meme import LEARNT, Example
@@ -17,6 +16,7 @@ from memesift.schema.version import Version
 from memesift.store.audit_log import note
 from memesift.store.database import writing
 from memesift.store.memes import Memes
+from memesift.store.quarantines import quarantined
 from memesift.store.tables import examples, memes, promotions, versions
 
 
@@ -26,7 +26,7 @@ class Versions:
         self._memes = memes
 
     def all(self) -> list[Version]:
-        """The oldest first."""
+        """Returns all versions, oldest first."""
         live = self.live()
         with self._engine.connect() as connection:
             rows = connection.execute(select(versions).order_by(func.abs(versions.c.number))).all()
@@ -35,7 +35,7 @@ class Versions:
         return list(merge(others, later_starters, key=lambda each: each.card.created))
 
     def get(self, version: str | None = None) -> Version:
-        """By default, the live one."""
+        """Returns the named version, or by default the live one."""
         known = {each.version: each for each in self.all()}
         if (version := version or self.live()) is None:
             if known:
@@ -50,7 +50,7 @@ class Versions:
             return _live(connection)
 
     def lineage(self) -> list[str]:
-        """The live version last, and before it those to which rollbacks would lead in turn."""
+        """Returns the versions that successive rollbacks would make live, in reverse, and last the live one."""
         stack: list[str] = []
         with self._engine.connect() as connection:
             for row in connection.execute(select(promotions).order_by(promotions.c.id)):
@@ -63,7 +63,7 @@ class Versions:
         return stack
 
     def rolled_back(self) -> set[str]:
-        """Those that a rollback took down, and that nobody has made live since."""
+        """Returns the versions that a rollback replaced, and that nobody has made live since."""
         taken_down: set[str] = set()
         with self._engine.connect() as connection:
             for before, row in pairwise(connection.execute(select(promotions).order_by(promotions.c.id))):
@@ -81,7 +81,7 @@ class Versions:
         return None if number is None else name_of(number)
 
     def add(self, version: Version, fingerprint: str, learnt_from: Sequence[Example]) -> None:
-        """One transaction, so that a kill cannot leave a winner unpublished."""
+        """Adds a version and its examples. If it is live, the same transaction promotes it."""
         number = number_of(version.version)
         row = version.model_dump(mode="json", include={"sha256", "card", "reason", "pruned", "waiting"})
         example_rows = [
@@ -99,11 +99,11 @@ class Versions:
                 _promote(connection, version.version, rollback=False)
 
     def examples(self, version: str) -> list[Example]:
-        """But for those that are in quarantine."""
+        """Returns a version's examples, except those that are in quarantine."""
         query = select(examples, memes).join(memes).where(examples.c.version == number_of(version)).order_by("position")
         with self._engine.connect() as connection:
-            barred = quarantined(connection)
-            rows = [row for row in connection.execute(query) if not barred.hold(row.picture, row.pdq)]
+            index = quarantined(connection)
+            rows = [row for row in connection.execute(query) if not index.contains(row.picture, row.pdq)]
         return [Example(self._memes.from_row(row), row.hateful, row.split, row.source) for row in rows]
 
     def learnt_what_is_forgotten(self) -> list[str]:
@@ -112,14 +112,14 @@ class Versions:
             return list(map(name_of, connection.scalars(query)))
 
     def learnt_what_is_withdrawn(self, version: str) -> bool:
-        """A meme that is now in quarantine, or forgotten."""
+        """Returns whether a version was trained on a meme that has since been quarantined or forgotten."""
         if version in self.learnt_what_is_forgotten():
             return True
         query = select(memes.c.picture, memes.c.pdq).join_from(examples, memes)
         query = query.where(examples.c.version == number_of(version), examples.c.split.in_(LEARNT))
         with self._engine.connect() as connection:
-            barred = quarantined(connection)
-            return any(barred.hold(row.picture, row.pdq) for row in connection.execute(query))
+            index = quarantined(connection)
+            return any(index.contains(row.picture, row.pdq) for row in connection.execute(query))
 
     def make_live(self, version: str, *, rollback: bool = False) -> None:
         with writing(self._engine) as connection:
@@ -132,7 +132,7 @@ class Versions:
 
 
 def number_of(version: str) -> int:
-    """The first starter is 0, `starter-2` is -2, and so on."""
+    """Returns a version's number in the database. The first starter is 0, `starter-2` is -2, and so on."""
     return int(version.removeprefix(STARTER) or 0)
 
 
@@ -146,7 +146,7 @@ def _live(connection: Connection) -> str | None:
 
 
 def _promote(connection: Connection, version: str, rollback: bool) -> None:
-    # One that waits was judged against another version than this.
+    # A version that waits for approval was compared with the old live one, so it waits no longer.
     connection.execute(update(versions).where(versions.c.waiting).values(waiting=False))
     note(
         connection, "version.rolled_back" if rollback else "version.promoted", version=version, before=_live(connection)

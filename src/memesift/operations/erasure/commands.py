@@ -1,4 +1,4 @@
-"""Erasing memes so that no byte of them stays in the home."""
+"""Runs `data forget` and `data tidy`, and removes the erased bytes from the database files."""
 
 import logging
 
@@ -20,7 +20,7 @@ _FINISH = "To be rid of the last bytes, run at a quiet time: memesift data tidy 
 
 
 def forget(home: Home, request: ErasureRequest) -> tuple[Forgotten, bool]:
-    """Also says whether the home's files, and its unfinished copies, are sure to hold nothing of what was erased."""
+    """Erases posts and memes. Also returns whether the home's files and scratch copies are free of their bytes."""
     with home.lock(UPKEEP):
         forgotten = Forgetting(home).forget(request)
         is_scrubbed = _scrub_if_quick(home)

@@ -1,40 +1,41 @@
-"""Works out which posts, memes and labels a request to erase takes, and which must stay. It only reads."""
+"""Works out which posts, memes and labels an erasure deletes, and which must stay. It only reads."""
 
 from collections.abc import Collection, Iterable, Sequence
 from itertools import compress
-from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import Column, Connection, Row, Select, bindparam, select
+from sqlalchemy import Connection, select
 
 from memesift.matching.label_rules import are_among, covers, hateful_reaches, same_meme
-from memesift.review.outbox import event_subject
-from memesift.review.overrides import LABELS, as_label, labels_on, quarantined
+from memesift.review.overrides import labels_on
 from memesift.review.precedence import for_the_meme
-from memesift.review.statuses import posts_by_id
 from memesift.schema.erasure import ErasureRequest, Forgotten, Stay, StayReason
 from memesift.schema.errors import HomeError, NotFoundError
 from memesift.schema.meme import LEARNT, Meme
 from memesift.store.database import among
 from memesift.store.deletion import HAS_FILES
+from memesift.store.labels import LABELS, as_label
 from memesift.store.meme_lookup import MEMES, Reach, matches, rows_about_any, rows_of_copies_alone, rows_within_reach
 from memesift.store.memes import meme_of
-from memesift.store.review_tasks import OWED, UNANSWERED
+from memesift.store.outbox import event_subject
+from memesift.store.quarantines import quarantined
+from memesift.store.review_tasks import AWAITED, UNANSWERED
 from memesift.store.tables import events, examples, holds, labels, memes, reviews, verdicts
+from memesift.store.verdicts import posts_by_id
 from memesift.store.versions import name_of
 
 _POSTS = select(*verdicts.c["id", "meme"])
 
 
 class Plan(BaseModel):
-    """It is stored until it has been carried out, so that a killed erasure can be finished."""
+    """What an erasure deletes. It is stored until that is done, so that a killed erasure can be finished."""
 
     report: Forgotten
     named_posts: list[str] = []
     other_posts: list[str] = []
-    """These go because their whole meme does. Their platform still has them."""
+    """These are erased because their whole meme is. They are still up on their platform."""
     whole_memes: list[str] = []
-    """These go even if they have been posted again since."""
+    """These are erased even if they have been posted again since."""
     unneeded_memes: list[str] = []
     erased_labels: list[int] = []
     detached_labels: list[int] = []
@@ -48,24 +49,26 @@ def plan_erasure(connection: Connection, request: ErasureRequest, *, must_exist:
     whole = _with_copies(connection, entire)
     whole |= {row.meme: meme_of(row) for row in rows_of_copies_alone(connection, MEMES, map(Reach.of, entire))}
     refuse_if_quarantined(connection, [*their_memes, *whole.values()])
-    posts = named | {row.id: row.meme for row in _where(connection, _POSTS, verdicts.c.meme, whole)}
+    posts = named | {row.id: row.meme for row in among(connection, _POSTS, verdicts.c.meme, whole)}
 
-    given = _where(connection, select(*labels.c["id", "meme", "scope"]), labels.c.verdict, posts)
-    asked = _where(connection, select(reviews.c.meme), reviews.c.verdict, named)
-    brought = _memes(connection, {*named.values(), *(row.meme for row in (*given, *asked))} - whole.keys())
-    unneeded, stays = _divide(connection, brought, posts.keys())
-    doomed = whole | unneeded
-    erased = {row.id for row in _where(connection, select(labels.c.id), labels.c.meme, doomed)}
+    given = among(connection, select(*labels.c["id", "meme", "scope"]), labels.c.verdict, posts)
+    asked = among(connection, select(reviews.c.meme), reviews.c.verdict, named)
+    related = _memes(connection, {*named.values(), *(row.meme for row in (*given, *asked))} - whole.keys())
+    unneeded, stays = _divide(connection, related, posts.keys())
+    erased_memes = whole | unneeded
+    erased = {row.id for row in among(connection, select(labels.c.id), labels.c.meme, erased_memes)}
     erased |= {row.id for row in given if row.scope == "post"}
-    digests = {meme.picture.digest for meme in doomed.values() if meme.picture}
-    sharing = _where(connection, select(memes.c.key).where(HAS_FILES), memes.c.picture, digests)
-    pupils = _where(connection, select(examples.c.version).where(examples.c.split.in_(LEARNT)), examples.c.meme, doomed)
+    digests = {meme.picture.digest for meme in erased_memes.values() if meme.picture}
+    sharing = among(connection, select(memes.c.key).where(HAS_FILES), memes.c.picture, digests)
+    trained = among(
+        connection, select(examples.c.version).where(examples.c.split.in_(LEARNT)), examples.c.meme, erased_memes
+    )
     report = Forgotten(
-        memes=len(doomed),
+        memes=len(erased_memes),
         posts=len(posts),
         labels=len(erased),
-        versions=[name_of(number) for number in sorted({row.version for row in pupils})],
-        picture_stays_for=sorted({row.key for row in sharing} - doomed.keys()),
+        versions=[name_of(number) for number in sorted({row.version for row in trained})],
+        picture_stays_for=sorted({row.key for row in sharing} - erased_memes.keys()),
         stays=stays,
         blocks_lifted=_count_blocks(connection, erased),
         events_owed=_count_events_owed(connection, posts, named.keys()),
@@ -81,8 +84,8 @@ def plan_erasure(connection: Connection, request: ErasureRequest, *, must_exist:
     )
 
 
-def refuse_if_quarantined(connection: Connection, doomed: Iterable[Meme]) -> None:
-    if any(map(quarantined(connection).show, doomed)):
+def refuse_if_quarantined(connection: Connection, erased_memes: Iterable[Meme]) -> None:
+    if any(map(quarantined(connection).matches, erased_memes)):
         raise HomeError(
             "The picture is in quarantine, and you may be bound to keep it, so it was not erased. "
             "If you are not, release it first. See: memesift quarantine list"
@@ -91,7 +94,7 @@ def refuse_if_quarantined(connection: Connection, doomed: Iterable[Meme]) -> Non
 
 def _count_blocks(connection: Connection, label_ids: Collection[int]) -> int:
     """Counts the labels that now block a meme and its new uploads."""
-    labelled = {row.meme: meme_of(row) for row in _where(connection, LABELS, labels.c.id, label_ids)}
+    labelled = {row.meme: meme_of(row) for row in among(connection, LABELS, labels.c.id, label_ids)}
     standing = filter(None, map(for_the_meme, labels_on(connection, list(labelled.values()))))
     return len({label.label_id for label in standing if label.hateful and label.label_id in label_ids})
 
@@ -99,7 +102,7 @@ def _count_blocks(connection: Connection, label_ids: Collection[int]) -> int:
 def _count_events_owed(connection: Connection, ids: Iterable[str], named: Collection[str]) -> int:
     """Counts the posts that are held, or that have an undelivered event which their platform still needs."""
     posts = posts_by_id(connection, ids)
-    waiting = {row.post for row in _where(connection, select(events.c.post), events.c.post, map(event_subject, posts))}
+    waiting = {row.post for row in among(connection, select(events.c.post), events.c.post, map(event_subject, posts))}
     needed = (post for post in posts if post.id not in named or post.model_decision == "review")
     return sum(bool(post.held_until) or event_subject(post) in waiting for post in needed)
 
@@ -107,14 +110,14 @@ def _count_events_owed(connection: Connection, ids: Iterable[str], named: Collec
 def _named(connection: Connection, request: ErasureRequest, must_exist: bool) -> tuple[dict[str, str], set[str]]:
     """Returns the meme's key for each post that is named, and the keys of the memes that are named."""
     ids = [each.lower() for each in request.ids]
-    named_memes = {row.key for row in _where(connection, select(memes.c.key), memes.c.key, ids)}
+    named_memes = {row.key for row in among(connection, select(memes.c.key), memes.c.key, ids)}
     posts: dict[str, str] = {}
     for words, column, values in (
         ("verdict or meme has the id", verdicts.c.id, [each for each in ids if each not in named_memes]),
         ("verdict has the ref", verdicts.c.ref, request.refs),
         ("verdict has the sender", verdicts.c.sender, request.senders),
     ):
-        rows = _where(connection, _POSTS.add_columns(column.label("name")), column, values)
+        rows = among(connection, _POSTS.add_columns(column.label("name")), column, values)
         if must_exist and (missing := sorted(set(values) - {row.name for row in rows})):
             advice = "It may have expired or been forgotten already."
             raise NotFoundError(f"No {words} {missing[0]!r}, so nothing was erased. {advice}")
@@ -123,14 +126,14 @@ def _named(connection: Connection, request: ErasureRequest, must_exist: bool) ->
 
 
 def _divide(
-    connection: Connection, brought: Sequence[Meme], erased_posts: Collection[str]
+    connection: Connection, related: Sequence[Meme], erased_posts: Collection[str]
 ) -> tuple[dict[str, Meme], list[Stay]]:
-    """Divides the memes that the erased posts brought. A meme's copies go too, if none of them has another post."""
-    copies = _with_copies(connection, brought)
+    """Divides the erased posts' memes into those that go and those that stay. Copies with no post go too."""
+    copies = _with_copies(connection, related)
     posted = _posted(connection, copies, erased_posts)
     still_posted = [copies[key] for key in posted]
-    forsaken = list(compress(brought, ~are_among(brought, still_posted)))
-    candidates = {meme.key: meme for meme in brought} | _with_copies(connection, forsaken)
+    orphaned = list(compress(related, ~are_among(related, still_posted)))
+    candidates = {meme.key: meme for meme in related} | _with_copies(connection, orphaned)
     reasons = {
         key: "posts" if key in posted else _reason_to_stay(connection, meme, erased_posts)
         for key, meme in candidates.items()
@@ -140,9 +143,9 @@ def _divide(
 
 
 def _reason_to_stay(connection: Connection, meme: Meme, erased_posts: Collection[str]) -> StayReason | None:
-    """Says what still needs a meme that has no post left."""
+    """Returns the reason to keep a meme that has no post left, if there is one."""
     given = [as_label(row) for row in connection.execute(LABELS.where(labels.c.meme == meme.key))]
-    waiting = select(reviews.c.verdict).where(reviews.c.meme == meme.key, UNANSWERED, reviews.c.kind.in_(OWED))
+    waiting = select(reviews.c.verdict).where(reviews.c.meme == meme.key, UNANSWERED, reviews.c.kind.in_(AWAITED))
     if any(label.source in ("import", "trusted") and not label.undone_at for label in given):
         return "imported"
     if any(label.id and label.id not in erased_posts for label in given):
@@ -162,7 +165,7 @@ def _reason_to_stay(connection: Connection, meme: Meme, erased_posts: Collection
 
 
 def _is_held(connection: Connection, meme: Meme, erased_posts: Collection[str]) -> bool:
-    """Whether a post of one of its copies waits for a reviewer."""
+    """Returns whether a post of the meme or of a copy is held for review."""
     held = MEMES.add_columns(verdicts.c.id).select_from(memes.join(verdicts).join(holds))
     rows = connection.execute(held.where(memes.c.lookup == meme.lookup))
     return any(row.id not in erased_posts and matches(same_meme, row, meme) for row in rows.all())
@@ -170,17 +173,13 @@ def _is_held(connection: Connection, meme: Meme, erased_posts: Collection[str]) 
 
 def _posted(connection: Connection, keys: Iterable[str], erased_posts: Collection[str]) -> set[str]:
     """Returns the keys of those memes that have a post which stays."""
-    return {row.meme for row in _where(connection, _POSTS, verdicts.c.meme, keys) if row.id not in erased_posts}
+    return {row.meme for row in among(connection, _POSTS, verdicts.c.meme, keys) if row.id not in erased_posts}
 
 
 def _memes(connection: Connection, keys: Iterable[str]) -> list[Meme]:
-    return [meme_of(row) for row in _where(connection, MEMES, memes.c.key, keys)]
+    return [meme_of(row) for row in among(connection, MEMES, memes.c.key, keys)]
 
 
 def _with_copies(connection: Connection, wanted: Sequence[Meme]) -> dict[str, Meme]:
-    """A label or a report may be on a recompressed copy, which has the text too."""
+    """Returns these memes and their copies by key. A label or a report may be on a copy, which has the text too."""
     return {row.meme: meme_of(row) for row in rows_about_any(connection, MEMES, memes.c.lookup, wanted)}
-
-
-def _where(connection: Connection, query: Select[Any], column: Column[Any], values: Iterable[Any]) -> list[Row[Any]]:
-    return list(among(connection, query.where(column.in_(bindparam("some", expanding=True))), values))

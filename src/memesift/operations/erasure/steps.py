@@ -10,28 +10,19 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 
 from memesift.home import Home
 from memesift.operations.erasure.plan import Plan, plan_erasure, refuse_if_quarantined
-from memesift.review.outbox import drop_events_on, events_quoting, quote_labels_again
-from memesift.review.overrides import LABELS
-from memesift.review.statuses import posts_by_id
 from memesift.review.sweeps import Sweeps, schedule_sweep
 from memesift.schema.erasure import ErasureRequest, Forgotten
 from memesift.schema.meme import LEARNT, Meme
+from memesift.store import quarantines
 from memesift.store.audit_log import note
 from memesift.store.database import PAUSE, in_chunks, writing
 from memesift.store.deletion import delete_memes, delete_posts, picture_is_claimed, text_is_claimed
+from memesift.store.labels import LABELS, delete_labels, detach_labels
 from memesift.store.meme_lookup import Reach
 from memesift.store.memes import meme_of
-from memesift.store.tables import (
-    erasures,
-    examples,
-    labels,
-    memes,
-    quarantines,
-    retractions,
-    reviews,
-    verdicts,
-    versions,
-)
+from memesift.store.outbox import drop_events_on, events_quoting, quote_labels_again
+from memesift.store.tables import erasures, examples, labels, memes, verdicts, versions
+from memesift.store.verdicts import posts_by_id
 
 T = TypeVar("T")
 
@@ -57,7 +48,7 @@ class Forgetting:
         first, *since = self._plans(request)
         if not since:
             with writing(self._engine) as connection:
-                connection.execute(insert(erasures).values(request=_name(request), plan=first.model_dump()))
+                connection.execute(insert(erasures).values(request=_request_hash(request), plan=first.model_dump()))
                 counts = first.report.model_dump(include={"memes", "posts", "versions"})
                 note(
                     connection, "meme.forgotten", verdicts=[*first.named_posts], labels=[*first.erased_labels], **counts
@@ -65,22 +56,24 @@ class Forgetting:
         for plan in (first, *since):
             self._carry_out(plan)
         with writing(self._engine) as connection:
-            its = update(erasures).where(erasures.c.request == _name(request))
+            its = update(erasures).where(erasures.c.request == _request_hash(request))
             connection.execute(its.values(plan=Plan(report=first.report).model_dump()))
         return first.report
 
     def end(self, request: ErasureRequest) -> None:
         with writing(self._engine) as connection:
-            connection.execute(delete(erasures).where(erasures.c.request == _name(request)))
+            connection.execute(delete(erasures).where(erasures.c.request == _request_hash(request)))
 
     def _plans(self, request: ErasureRequest) -> list[Plan]:
         """Returns the plan of an earlier try, if that did not end, and then the plan for what is here now."""
         with self._engine.connect() as connection:
-            earlier = connection.scalars(select(erasures.c.plan).where(erasures.c.request == _name(request))).all()
+            earlier = connection.scalars(
+                select(erasures.c.plan).where(erasures.c.request == _request_hash(request))
+            ).all()
             return [*map(Plan.model_validate, earlier), plan_erasure(connection, request, must_exist=not earlier)]
 
     def _carry_out(self, plan: Plan) -> None:
-        """The posts go before their memes, so that a label stands for as long as any post of its meme is here."""
+        """Erases the posts before their memes, so that a label applies for as long as any post of its meme exists."""
         quoted = {*plan.erased_labels, *plan.detached_labels}
         self._in_steps(partial(self._erase_posts, quoted, are_named=True), plan.named_posts, _ROWS_AT_ONCE)
         self._in_steps(partial(self._erase_posts, quoted, are_named=False), plan.other_posts, _ROWS_AT_ONCE)
@@ -98,7 +91,7 @@ class Forgetting:
             time.sleep(PAUSE)
 
     def _erase_posts(self, quoted: set[int], connection: Connection, ids: Sequence[str], *, are_named: bool) -> None:
-        """A label on the whole meme outlasts the post. `quoted` collects the labels that events must quote again."""
+        """Erases posts, but keeps labels on their memes. `quoted` collects the labels that events must quote again."""
         posts, on_them = posts_by_id(connection, ids), labels.c.verdict.in_(ids)
         refuse_if_quarantined(connection, map(meme_of, {post.meme: post for post in posts}.values()))
         if are_named:  # the platform has deleted these, and waits for an event only if it held them
@@ -106,47 +99,45 @@ class Forgetting:
         self._events.before_deleting(connection, posts, are_up=not are_named)
         quoted.update(connection.scalars(select(labels.c.id).where(on_them)))
         _erase_labels(connection, on_them & (labels.c.scope == "post"))
-        connection.execute(update(labels).where(on_them).values(verdict=None))
+        detach_labels(connection, ids)
         delete_posts(connection, ids)
 
     def _erase_memes(self, quoted: set[int], connection: Connection, keys: Sequence[str], *, is_whole: bool) -> None:
-        """The files go before the commit, so that no kill leaves one that no row names."""
+        """Erases memes. Their files are deleted before the commit, so that a kill leaves no file without a row."""
         query = select(memes).where(memes.c.key.in_(keys))
         if is_whole:
             if late := connection.scalars(select(verdicts.c.id).where(verdicts.c.meme.in_(keys))).all():
                 self._erase_posts(quoted, connection, late, are_named=False)
         else:
             query = query.where(~exists().where(verdicts.c.meme == memes.c.key))
-        doomed = {row.key: self._memes.from_row(row) for row in connection.execute(query)}
-        refuse_if_quarantined(connection, doomed.values())
-        pupils = select(examples.c.version).where(examples.c.meme.in_(doomed), examples.c.split.in_(LEARNT))
-        connection.execute(update(versions).where(versions.c.number.in_(pupils)).values(learnt_erased=True))
-        connection.execute(delete(examples).where(examples.c.meme.in_(doomed)))
-        quoted.update(_erase_labels(connection, labels.c.meme.in_(doomed)))
-        delete_memes(connection, list(doomed))
-        self._delete_files(connection, list(doomed.values()))
+        erased = {row.key: self._memes.from_row(row) for row in connection.execute(query)}
+        refuse_if_quarantined(connection, erased.values())
+        trained = select(examples.c.version).where(examples.c.meme.in_(erased), examples.c.split.in_(LEARNT))
+        connection.execute(update(versions).where(versions.c.number.in_(trained)).values(learnt_erased=True))
+        connection.execute(delete(examples).where(examples.c.meme.in_(erased)))
+        quoted.update(_erase_labels(connection, labels.c.meme.in_(erased)))
+        delete_memes(connection, list(erased))
+        self._delete_files(connection, list(erased.values()))
 
-    def _delete_files(self, connection: Connection, doomed: Sequence[Meme]) -> None:
-        for digest in {meme.picture.digest for meme in doomed if meme.picture}:
+    def _delete_files(self, connection: Connection, erased: Sequence[Meme]) -> None:
+        for digest in {meme.picture.digest for meme in erased if meme.picture}:
             if not picture_is_claimed(connection, digest):
                 self._pictures.erase(digest)
                 self._features.delete(digest)
-                released = update(quarantines).where(quarantines.c.picture == digest)
-                connection.execute(released.values(picture="", pdq=None, reason=None))
-        for wording in {each.text: each for meme in doomed for each in meme.wordings if each.text}.values():
+                quarantines.erase_picture(connection, digest)
+        for wording in {each.text: each for meme in erased for each in meme.wordings if each.text}.values():
             if not text_is_claimed(connection, wording):
                 self._features.delete(wording.text_digest)
 
 
 def _erase_labels(connection: Connection, which: ColumnElement[bool]) -> list[int]:
-    """Returns their ids. A sweep tells any post that stays, and that one of them has settled."""
+    """Erases labels and returns their ids. A sweep then announces any remaining post that they had decided."""
     rows = connection.execute(LABELS.where(which)).all()
     if ids := [row.label_id for row in rows]:
-        for column in (reviews.c.label, retractions.c.label, labels.c.id):
-            connection.execute(delete(column.table).where(column.in_(ids)))
+        delete_labels(connection, ids)
         schedule_sweep(connection, (Reach.of(meme_of(row)) for row in rows), is_undo=True)
     return ids
 
 
-def _name(request: ErasureRequest) -> str:
+def _request_hash(request: ErasureRequest) -> str:
     return hashlib.sha256(request.model_dump_json().encode()).hexdigest()

@@ -10,8 +10,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from memesift.inputs.text import normalise
-from memesift.matching.near_duplicates import Pictures, look_alike
-from memesift.review.precedence import decided_by, for_each_post
+from memesift.matching.hash_index import HashIndex, look_alike
 from memesift.store.text_search import searchable
 
 revision = "6"
@@ -43,7 +42,7 @@ _FOR_A_PICTURE_ALONE = [
     "WHERE key IN :keys AND key IN (SELECT meme FROM labels WHERE hateful)",
 ]
 _STANDING_LABELS = """
-    SELECT labels.id AS label_id, verdict AS id, ref, labels.hateful, labels.source, scope, NULL AS undone_at,
+    SELECT labels.id AS label_id, verdict AS id, ref, labels.hateful, labels.source, scope,
         memes.lookup, picture, pdq, view_count
     FROM labels JOIN memes ON labels.meme = key LEFT JOIN verdicts ON verdict = verdicts.id
     WHERE labels.id NOT IN (SELECT label FROM retractions)"""
@@ -95,7 +94,7 @@ def _note_the_labels_that_events_quote(connection: sa.Connection) -> None:
 
 
 def _mark_what_platforms_were_told(connection: sa.Connection) -> None:
-    """Revision 5 did not record it, but told each post its decision in the transaction that changed it."""
+    """Fills in `announced`. Revision 5 sent each post its decision in the transaction that changed it."""
     connection.exec_driver_sql("UPDATE verdicts SET announced = model_decision WHERE decision != model_decision")
     given: dict[str, list[Any]] = defaultdict(list)
     for label in connection.exec_driver_sql(_STANDING_LABELS):
@@ -103,19 +102,32 @@ def _mark_what_platforms_were_told(connection: sa.Connection) -> None:
     told = []
     for _, group in groupby(connection.exec_driver_sql(_POSTS_OF_LABELLED_MEMES).all(), attrgetter("key")):
         posts = list(group)
-        standing = for_each_post([label for label in given[posts[0].lookup] if _was_the_same_meme(label, posts[0])])
-        ruled = ((post.id, standing(post.id, post.ref)) for post in posts)
-        told += [{"post": post, "announced": decided_by(label)} for post, label in ruled if label]
+        its = [label for label in given[posts[0].lookup] if _was_the_same_meme(label, posts[0])]
+        decided = ((post.id, _label_for(post, its)) for post in posts)
+        told += [{"post": post, "announced": "block" if label.hateful else "allow"} for post, label in decided if label]
     if told:
         connection.execute(sa.text("UPDATE verdicts SET announced = :announced WHERE id = :post"), told)
     if listed := connection.exec_driver_sql("SELECT picture, pdq FROM quarantines WHERE released_at IS NULL").all():
-        barred, rows = Pictures(map(tuple, listed)), connection.exec_driver_sql("SELECT key, picture, pdq FROM memes")
-        keys = [key for key, digest, pdq in rows if barred.hold(digest, pdq)]
+        index, rows = HashIndex(map(tuple, listed)), connection.exec_driver_sql("SELECT key, picture, pdq FROM memes")
+        keys = [key for key, digest, pdq in rows if index.contains(digest, pdq)]
         _run_for_memes(connection, "UPDATE verdicts SET announced = 'quarantined' WHERE meme IN :keys", keys)
 
 
+def _label_for(post: Any, labels: list[Any]) -> Any:
+    """Returns the label that decided a post by revision 5's rule, among its meme's labels that were not undone."""
+
+    def is_final(label: Any) -> bool:
+        return label.source in ("appeal", "admin")
+
+    own = [label for label in labels if label.id == post.id or (post.ref and label.ref == post.ref)]
+    rivals = [label for label in labels if label.scope == "meme"]
+    if any(label.scope == "post" for label in own):
+        rivals = [*own, *filter(is_final, rivals)]
+    return max(rivals, key=lambda label: (is_final(label), label.label_id), default=None)
+
+
 def _was_the_same_meme(one: Any, other: Any) -> bool:
-    """Revision 5's rule for two rows that have the same lookup."""
+    """Applies revision 5's rule to two rows that have the same lookup."""
     are_stills = one.view_count == other.view_count == 1
     return bool(one.picture == other.picture or (are_stills and look_alike(one.pdq, other.pdq)))
 
@@ -127,7 +139,7 @@ def _run_for_memes(connection: sa.Connection, statement: str, keys: list[str]) -
 
 
 def _index_plain_spellings(connection: sa.Connection) -> None:
-    """Rows are deleted and inserted, because SQLite's index of trigrams does not follow an update."""
+    """Adds plain spellings to the index. It deletes and inserts, as SQLite's trigram index ignores an update."""
     texts = sa.table("texts", sa.column("meme"), sa.column("folded"))
     after = sa.text("SELECT key, text FROM memes WHERE key > :key ORDER BY key LIMIT :most")
     last = ""

@@ -1,4 +1,4 @@
-"""What keeps searching quick in a large home."""
+"""The indexes that keep search fast in a large home."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -1,0 +1,182 @@
+"""The review state machine: the states of a post and of a review task, and what each action does in each state.
+
+To add a review rule, change one of the two tables here.
+
+- `POST_TRANSITIONS` decides reports, appeals and labels. `workflow.py` carries out its outcome.
+- `TASK_TRANSITIONS` moves review tasks. `tasks.move` looks it up and writes the new state.
+
+A post's state is not stored. It follows from its verdict, the quarantines and the label that `precedence.py` picks, so
+an undo or a release needs no transition of its own: it puts the post in the state that the remaining facts give.
+"""
+
+from datetime import datetime
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
+
+from memesift.review.precedence import decided_by
+from memesift.schema.event import EventType
+from memesift.schema.label import Label
+from memesift.schema.verdict import Decision
+
+QUARANTINED = "quarantined"
+UNKNOWN = "unknown"
+"""Stored as a post's announcement so that it gets an event whatever its decision, as when a report is answered."""
+
+
+class PostState(Enum):
+    ALLOWED = auto()  # the model allowed it, and no label applies
+    FLAGGED = auto()  # the model held or blocked it, and no label applies
+    LABELLED = auto()
+    APPEAL_DECIDED = auto()  # the label that applies has ended its appeal
+    QUARANTINED = auto()
+
+
+class PostAction(Enum):
+    REPORT = auto()
+    APPEAL = auto()
+    ANSWER_APPEAL = auto()
+    ALLOW = auto()  # a "not hateful" label that names the post, and not a review task
+    LABEL = auto()  # any other label, and any label with `clear_meme`
+
+
+class Outcome(Enum):
+    QUEUE_REPORT = auto()
+    QUEUE_APPEAL = auto()
+    ALREADY_LABELLED = auto()
+    STORE_LABEL = auto()  # with the scope that was sent
+    STORE_ON_POST = auto()  # with the scope `post`, so that the meme's other posts do not change
+    REFUSE = auto()
+
+
+_LABELLING = {
+    PostAction.ANSWER_APPEAL: Outcome.STORE_ON_POST,
+    PostAction.ALLOW: Outcome.STORE_LABEL,
+    PostAction.LABEL: Outcome.STORE_LABEL,
+}
+
+POST_TRANSITIONS: dict[PostState, dict[PostAction, Outcome]] = {
+    PostState.ALLOWED: {
+        **_LABELLING,
+        PostAction.REPORT: Outcome.QUEUE_REPORT,
+        PostAction.APPEAL: Outcome.QUEUE_REPORT,  # there is no removal to contest, so it does not jump the queue
+    },
+    PostState.FLAGGED: {
+        **_LABELLING,
+        PostAction.REPORT: Outcome.QUEUE_REPORT,
+        PostAction.APPEAL: Outcome.QUEUE_APPEAL,
+    },
+    PostState.LABELLED: {
+        **_LABELLING,
+        PostAction.REPORT: Outcome.ALREADY_LABELLED,
+        PostAction.APPEAL: Outcome.QUEUE_APPEAL,
+    },
+    PostState.APPEAL_DECIDED: {
+        **_LABELLING,
+        PostAction.ALLOW: Outcome.STORE_ON_POST,  # a late second answer to the appeal must not free the whole meme
+        PostAction.REPORT: Outcome.ALREADY_LABELLED,
+        PostAction.APPEAL: Outcome.ALREADY_LABELLED,  # a post gets one appeal
+    },
+    PostState.QUARANTINED: dict.fromkeys(PostAction, Outcome.REFUSE),
+}
+
+
+class Status(NamedTuple):
+    """The facts that give one post its decision."""
+
+    model: Decision
+    label: Label | None = None
+    quarantined: bool = False
+
+    def state(self, is_appeal_decided: bool) -> PostState:
+        if self.quarantined:
+            return PostState.QUARANTINED
+        if self.label:
+            return PostState.APPEAL_DECIDED if is_appeal_decided else PostState.LABELLED
+        return PostState.ALLOWED if self.model == "allow" else PostState.FLAGGED
+
+    @property
+    def decision(self) -> Decision:
+        return "block" if self.quarantined else decided_by(self.label) if self.label else self.model
+
+    @property
+    def announcement(self) -> str:
+        """The value that the platform must know. The post gets an event when this differs from the last one sent."""
+        return QUARANTINED if self.quarantined else self.decision
+
+    def event_type(self, is_undo: bool) -> EventType:
+        if self.quarantined:
+            return "review.quarantined"
+        return "review.labelled" if self.label and not is_undo else "review.undone"
+
+
+class TaskState(Enum):
+    WAITING = auto()
+    ASSIGNED = auto()  # a reviewer has it. It is waiting again once their time is up
+    ANSWERED = auto()
+    WITHHELD = auto()  # its picture is in quarantine
+    ANSWERED_WITHHELD = auto()
+    DELETED = auto()
+
+
+class TaskAction(Enum):
+    ASSIGN = auto()
+    UNASSIGN = auto()
+    ANSWER = auto()
+    REOPEN = auto()  # the label that answered it is undone
+    WITHHOLD = auto()
+    RESTORE = auto()  # its quarantine is released
+    DROP = auto()  # it has expired, or must make room for another
+
+
+# An action that a state does not list leaves the task as it is. In any state, a task is deleted with its post or meme.
+TASK_TRANSITIONS: dict[TaskState, dict[TaskAction, TaskState]] = {
+    TaskState.WAITING: {
+        TaskAction.ASSIGN: TaskState.ASSIGNED,
+        TaskAction.ANSWER: TaskState.ANSWERED,
+        TaskAction.WITHHOLD: TaskState.WITHHELD,
+        TaskAction.DROP: TaskState.DELETED,
+    },
+    TaskState.ASSIGNED: {
+        TaskAction.ASSIGN: TaskState.ASSIGNED,
+        TaskAction.UNASSIGN: TaskState.WAITING,
+        TaskAction.ANSWER: TaskState.ANSWERED,
+        TaskAction.WITHHOLD: TaskState.WITHHELD,
+    },
+    TaskState.ANSWERED: {
+        TaskAction.REOPEN: TaskState.WAITING,
+        TaskAction.WITHHOLD: TaskState.ANSWERED_WITHHELD,
+    },
+    TaskState.WITHHELD: {
+        TaskAction.ANSWER: TaskState.ANSWERED_WITHHELD,
+        TaskAction.RESTORE: TaskState.WAITING,
+        TaskAction.DROP: TaskState.DELETED,
+    },
+    TaskState.ANSWERED_WITHHELD: {
+        TaskAction.REOPEN: TaskState.WITHHELD,
+        TaskAction.RESTORE: TaskState.ANSWERED,
+    },
+}
+
+TASK_COLUMNS: dict[TaskState, dict[str, object]] = {
+    TaskState.WAITING: {"label": None, "withheld": False, "held_until": None},
+    TaskState.ASSIGNED: {},
+    TaskState.ANSWERED: {"withheld": False},
+    TaskState.WITHHELD: {"label": None, "withheld": True, "held_until": None},
+    TaskState.ANSWERED_WITHHELD: {"withheld": True},
+}
+"""The columns that are set when a task enters each state. The caller adds the reviewer or the label."""
+
+
+class TaskRow(Protocol):
+    id: str
+    label: int | None
+    withheld: bool
+    held_until: datetime | None
+
+
+def task_state(task: TaskRow, now: datetime) -> TaskState:
+    if task.label is not None:
+        return TaskState.ANSWERED_WITHHELD if task.withheld else TaskState.ANSWERED
+    if task.withheld:
+        return TaskState.WITHHELD
+    return TaskState.ASSIGNED if task.held_until and task.held_until > now else TaskState.WAITING

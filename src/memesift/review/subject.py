@@ -1,0 +1,58 @@
+"""The post or meme that a reviewer looks at, and the reports and appeals that they are shown with it."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Row
+
+from memesift.schema.meme import Meme
+from memesift.schema.review import Kind, Report, Reports
+from memesift.store.review_tasks import COMPLAINTS
+
+_REPORTS_SHOWN = 20
+
+
+class Subject(NamedTuple):
+    """The meme that a label or a review task is about, and its post if it names one."""
+
+    meme: Meme
+    verdict: str | None
+    ref: str | None
+    kind: Kind | None = None
+    """The kind of the review task, if it was named by one."""
+    seen_until: datetime | None = None
+    """The reviewer has not seen the reports and appeals that came later. None means that they have seen all."""
+
+    def is_post_of(self, task: Row[Any]) -> bool:
+        return bool((self.verdict and task.verdict == self.verdict) or (self.ref and task.ref == self.ref))
+
+    def has_seen(self, task: Row[Any]) -> bool:
+        """Returns whether the reviewer was shown a task. Appeals are not shown with another kind of task."""
+        if task.kind == "appeal" and self.kind not in (None, "appeal"):
+            return False
+        return not self.came_before(task)
+
+    def came_before(self, task: Row[Any]) -> bool:
+        """Returns whether the task is a report or an appeal that arrived after the reviewer looked."""
+        return task.kind in COMPLAINTS and self.seen_until is not None and task.created_at > self.seen_until
+
+    def appeal_among(self, tasks: Iterable[Row[Any]]) -> Row[Any] | None:
+        """Returns the open appeal that a label on this subject would decide."""
+        seen = (task for task in tasks if task.kind == "appeal" and self.is_post_of(task) and self.has_seen(task))
+        return min(seen, key=lambda task: task.created_at, default=None)
+
+    def reports_among(self, tasks: Iterable[Row[Any]], now: datetime) -> Reports:
+        """Divides a meme's open appeals and reports into those on this post and those on others. Appeals come first."""
+        own, others = list[Row[Any]](), list[Row[Any]]()
+        for task in sorted(tasks, key=lambda task: (task.kind, task.created_at)):
+            if task.kind in COMPLAINTS and self.has_seen(task):
+                (own if self.is_post_of(task) else others).append(task)
+        reports, other_reports = ([as_report(task) for task in some[:_REPORTS_SHOWN]] for some in (own, others))
+        return Reports(reports=reports, other_reports=other_reports, as_of=now)
+
+
+def as_report(task: Row[Any]) -> Report:
+    return Report(
+        review=task.id, kind=task.kind, id=task.verdict, ref=task.ref, context=task.context, created_at=task.created_at
+    )

@@ -1,0 +1,57 @@
+"""Moves review tasks from state to state, and keeps a task open for every held post."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from memesift.matching.label_rules import same_meme
+from memesift.matching.near_duplicates import group_by
+from memesift.review.states import TASK_COLUMNS, TASK_TRANSITIONS, TaskAction, TaskRow, TaskState, task_state
+from memesift.store import review_tasks
+from memesift.store.memes import Memes, keep
+from memesift.store.tables import memes, reviews
+
+
+def move(connection: Connection, action: TaskAction, tasks: Iterable[TaskRow], **columns: object) -> list[str]:
+    """Applies an action to the tasks whose state allows it, and sets `columns` on those. Returns their ids.
+
+    The tasks must have been read in this write transaction.
+    """
+    now, moved = datetime.now(UTC), []
+    for state, group in group_by(lambda task: task_state(task, now), tasks).items():
+        if (target := TASK_TRANSITIONS[state].get(action)) is None:
+            continue
+        ids = [task.id for task in group]
+        if target is TaskState.DELETED:
+            review_tasks.delete_by(connection, reviews.c.id, ids)
+        else:
+            review_tasks.change(connection, ids, **TASK_COLUMNS[target], **columns)
+        moved += ids
+    return moved
+
+
+def queue_held_posts(connection: Connection, store: Memes, posts: Sequence[Row[Any]], until: datetime) -> set[str]:
+    """Adds a task for each meme among these posts that has none.
+
+    Returns the ids of the posts that cannot be reviewed, because neither their picture nor a copy of it is stored.
+    """
+    now, lost, meme_of = datetime.now(UTC), set[str](), {post.id: store.from_row(post) for post in posts}
+    tasks = review_tasks.open_about(connection, list(meme_of.values()), ["flagged"])
+    uncovered = (post for post, its in zip(posts, tasks, strict=True) if all(task.expires_at <= now for task in its))
+    for lookup, left in group_by(lambda post: meme_of[post.id].lookup, uncovered).items():
+        kept = connection.execute(select(memes).where(memes.c.lookup == lookup, memes.c.kept_for.is_not(None)))
+        copies = [*{post.meme: meme_of[post.id] for post in left}.values(), *map(store.from_row, kept)]
+        while left:
+            first = meme_of[left[0].id]
+            shown = next((meme for meme in copies if same_meme(meme, first) and store.is_whole(meme)), None)
+            scores = {post.id: post.score for post in left if same_meme(meme_of[post.id], shown or first)}
+            if shown:
+                keep(connection, shown, "flagged")
+                weight = {"priority": sum(scores.values()), "copies": len(scores)}
+                review_tasks.add(connection, "flagged", shown, left[0].id, expires_at=until, **weight)
+            else:
+                lost.update(scores)
+            left = [post for post in left if post.id not in scores]
+    return lost

@@ -1,0 +1,86 @@
+"""The `labels` and `retractions` tables. A label is not edited: a later one outranks it, or a retraction undoes it."""
+
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from memesift.schema.label import Label, Scope, Source
+from memesift.schema.meme import Meme
+from memesift.store import review_tasks
+from memesift.store.audit_log import note
+from memesift.store.database import execute_among
+from memesift.store.memes import MEME_COLUMNS, add_memes, keep_for_training, label_words_lookup
+from memesift.store.tables import labels, memes, retractions, reviews, verdicts
+
+LABELS: Any = (
+    select(
+        *labels.c["meme", "lookup", "hateful", "who", "source", "scope", "reason", "created_at"],
+        labels.c.id.label("label_id"),
+        labels.c.verdict.label("id"),
+        verdicts.c.ref,
+        memes.c.words_lookup,
+        *MEME_COLUMNS,
+        retractions.c.created_at.label("undone_at"),
+        retractions.c.who.label("undone_by"),
+    )
+    .select_from(labels.join(memes).outerjoin(verdicts, labels.c.verdict == verdicts.c.id).outerjoin(retractions))
+    .order_by(labels.c.id)
+)
+NOT_UNDONE = retractions.c.label.is_(None)
+
+
+class NewLabel(NamedTuple):
+    meme: Meme
+    hateful: bool
+    who: str
+    source: Source
+    scope: Scope = "meme"
+    reason: str | None = None
+    verdict: str | None = None
+    idempotency_key: str | None = None
+    """A hash of the reviewer and the key that they sent."""
+
+
+def as_label(row: object) -> Label:
+    """Converts a row of `LABELS`."""
+    return Label.model_validate(row, from_attributes=True)
+
+
+def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[Meme]) -> list[int]:
+    """Adds labels and returns their ids. The `whole` memes, whose pictures are stored, are kept for training."""
+    add_memes(connection, [each.meme for each in new])
+    keep_for_training(connection, whole)
+    now = datetime.now(UTC)
+    rows = [each._asdict() | _lookup_columns(each) | {"created_at": now} for each in new]
+    ids = list(connection.scalars(insert(labels).returning(labels.c.id, sort_by_parameter_order=True), rows))
+    first = new[0]
+    if len(new) > 1:
+        note(connection, "labels.imported", count=len(ids), first=ids[0], last=ids[-1], who=first.who)
+    else:
+        said = {"hateful": first.hateful, "source": first.source, "scope": first.scope}
+        note(connection, "label.given", label=ids[0], verdict=first.verdict, who=first.who, **said)
+    return ids
+
+
+def retract_label(connection: Connection, label_id: int, who: str) -> None:
+    connection.execute(insert(retractions).values(label=label_id, who=who, created_at=datetime.now(UTC)))
+    note(connection, "label.undone", label=label_id, who=who)
+
+
+def detach_labels(connection: Connection, verdict_ids: Collection[str]) -> None:
+    """Removes the link from labels to these posts. The labels stay on their memes."""
+    execute_among(connection, update(labels).values(verdict=None), labels.c.verdict, verdict_ids)
+
+
+def delete_labels(connection: Connection, ids: Collection[int]) -> None:
+    """Deletes labels with their retractions and the review tasks that they answered."""
+    review_tasks.delete_by(connection, reviews.c.label, ids)
+    execute_among(connection, delete(retractions), retractions.c.label, ids)
+    execute_among(connection, delete(labels), labels.c.id, ids)
+
+
+def _lookup_columns(label: NewLabel) -> dict[str, str | None]:
+    words = label_words_lookup(label.meme) if label.hateful else None
+    return {"meme": label.meme.key, "lookup": label.meme.lookup, "words_lookup": words}
