@@ -7,29 +7,26 @@ import argparse
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from datetime import UTC, datetime
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
-from sqlalchemy import insert
 
 from benchmarks.tables import print_table
 from memesift.home import Home
 from memesift.schema.settings import Settings
 from memesift.store.database import in_chunks, writing
-from memesift.store.tables import quarantines
 
 LOOKUPS = 50
 
 
 def add_quarantines(home: Home, hashes: Sequence[np.ndarray]) -> None:
-    statement = insert(quarantines).values(who="moderator", created_at=datetime.now(UTC))
+    statement = "INSERT INTO quarantines (picture, pdq, who, created_at) VALUES (?, ?, 'moderator', datetime())"
     with writing(home.engine) as connection:
         for some in in_chunks(hashes, 10_000):
-            connection.execute(statement, [{"picture": each.tobytes().hex(), "pdq": each.tobytes()} for each in some])
+            connection.exec_driver_sql(statement, [(pdq.hex(), pdq) for pdq in map(np.ndarray.tobytes, some)])
 
 
 def timed(name: str, lookup: Callable[[np.ndarray], bool], queries: np.ndarray, expected: bool) -> list[str]:

@@ -41,10 +41,9 @@ _UNNEEDED = (
     & memes.c.kept_for.is_distinct_from("training")
 )
 _earlier = verdicts.alias()
-_FIRST_OF_A_LEARNT_CANDIDATE = exists().where(examples.c.meme == verdicts.c.meme, examples.c.source == "candidate") & ~(
-    exists().where(_earlier.c.meme == verdicts.c.meme, _earlier.c.created_at < verdicts.c.created_at)
-)
-_KEPT_WITH_ITS_MEME = exists().where(labels.c.verdict == verdicts.c.id) | _FIRST_OF_A_LEARNT_CANDIDATE
+_IS_FIRST_POST = ~exists().where(_earlier.c.meme == verdicts.c.meme, _earlier.c.created_at < verdicts.c.created_at)
+_OF_A_LEARNT_CANDIDATE = exists().where(examples.c.meme == verdicts.c.meme, examples.c.source == "candidate")
+_KEPT_WITH_ITS_MEME = exists().where(labels.c.verdict == verdicts.c.id) | (_OF_A_LEARNT_CANDIDATE & _IS_FIRST_POST)
 """These posts are kept as long as their meme, so that it can still be forgotten by their id or `ref`."""
 
 
@@ -161,9 +160,9 @@ class Retention:
             while page:
                 if until_freed is not None and self.deleted.freed >= until_freed:
                     return
-                count = (
-                    len(page) if until_freed is None else self._count_to_free(page, until_freed - self.deleted.freed)
-                )
+                count = len(page)
+                if until_freed is not None:
+                    count = self._count_to_free(page, until_freed - self.deleted.freed)
                 these, page = memes.c.key.in_([row.key for row in page[:count]]), page[count:]
                 with writing(self._engine) as connection:
                     connection.execute(update(memes).where(these, due, _LEARNT_FROM).values(kept_for="training"))

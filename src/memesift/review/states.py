@@ -11,7 +11,9 @@ an undo or a release needs no transition of its own: it puts the post in the sta
 
 from datetime import datetime
 from enum import Enum, auto
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
+
+from sqlalchemy import Row
 
 from memesift.review.precedence import decided_by
 from memesift.schema.event import EventType
@@ -167,14 +169,7 @@ TASK_COLUMNS: dict[TaskState, dict[str, object]] = {
 """The columns that are set when a task enters each state. The caller adds the reviewer or the label."""
 
 
-class TaskRow(Protocol):
-    id: str
-    label: int | None
-    withheld: bool
-    held_until: datetime | None
-
-
-def task_state(task: TaskRow, now: datetime) -> TaskState:
+def task_state(task: Row[Any], now: datetime) -> TaskState:
     if task.label is not None:
         return TaskState.ANSWERED_WITHHELD if task.withheld else TaskState.ANSWERED
     if task.withheld:

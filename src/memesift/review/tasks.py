@@ -8,13 +8,13 @@ from sqlalchemy import Connection, Row, select
 
 from memesift.matching.label_rules import same_meme
 from memesift.matching.near_duplicates import group_by
-from memesift.review.states import TASK_COLUMNS, TASK_TRANSITIONS, TaskAction, TaskRow, TaskState, task_state
+from memesift.review.states import TASK_COLUMNS, TASK_TRANSITIONS, TaskAction, TaskState, task_state
 from memesift.store import review_tasks
 from memesift.store.memes import Memes, keep
 from memesift.store.tables import memes, reviews
 
 
-def move(connection: Connection, action: TaskAction, tasks: Iterable[TaskRow], **columns: object) -> list[str]:
+def move(connection: Connection, action: TaskAction, tasks: Iterable[Row[Any]], **columns: object) -> list[str]:
     """Applies an action to the tasks whose state allows it, and sets `columns` on those. Returns their ids.
 
     The tasks must have been read in this write transaction.

@@ -1,4 +1,4 @@
-"""Records what the service has scored: every verdict, and the memes that are worth admission."""
+"""Records what the service has scored: every verdict, and the memes that are worth keeping."""
 
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -24,8 +24,9 @@ from memesift.store.tables import quarantines
 QUARANTINES = select(quarantines, quarantines.c.id.label("quarantine_id")).order_by(quarantines.c.id)
 ACTIVE = quarantines.c.released_at.is_(None)
 
+_AT_ONCE = 10_000  # rows in memory while the index is built
 _PICTURES = select(*quarantines.c["id", "created_at", "picture", "pdq"])
-_FROM_ID = _PICTURES.where(quarantines.c.id >= bindparam("first")).order_by(quarantines.c.id)
+_FROM_ID = _PICTURES.where(quarantines.c.id >= bindparam("first")).order_by(quarantines.c.id).limit(_AT_ONCE)
 _ACTIVE_PICTURE = select(quarantines.c.picture).where(quarantines.c.id == bindparam("id"), ACTIVE)
 
 
@@ -51,7 +52,8 @@ class _Index:
             with self._lock:  # which is not held while the database is read, as that may hang
                 if self._last is last and self._without_fingerprint is incomplete:
                     self._add(completed, rows[1:] if last else rows)
-                    return True
+                    if len(rows) < _AT_ONCE:
+                        return True
 
     def _add(self, completed: Sequence[Row[Any]], new: Sequence[Row[Any]]) -> None:
         if rows := [*completed, *new]:
