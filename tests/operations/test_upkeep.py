@@ -140,10 +140,10 @@ def test_the_cap_evicts_the_oldest_candidates_first_and_labels_never(home):
     post(home, 6, decision="review", pseudo_label=True)
     barred = quarantine(home, QuarantineRequest(id=post(home, 7, decision="block")))
 
-    assert not capped(home, less=-1).upkeep.run().evicted
+    assert not Upkeep(capped(home, less=-1)).run().evicted
     left = []
     for _ in range(5):
-        done = capped(home, less=1).upkeep.run()
+        done = Upkeep(capped(home, less=1)).run()
         assert (done.pictures, done.evicted, done.over_cap) == (1, True, False)
         left.append(with_pictures(home, range(7)))
     assert left == [[0, 1, 3, 4, 5, 6], [0, 1, 4, 5, 6], [0, 1, 5, 6], [0, 5, 6], [5, 6]]
@@ -151,7 +151,7 @@ def test_the_cap_evicts_the_oldest_candidates_first_and_labels_never(home):
         scored_meme(6).meme.key
     ]
 
-    done = Home(Settings.load(max_disk_gb=1e-9)).upkeep.run()
+    done = Upkeep(Home(Settings.load(max_disk_gb=1e-9))).run()
     assert (done.posts, done.pictures, done.over_cap) == (0, 0, True)
     assert len(home.labels.examples()[0]) == len(home.quarantines.files(barred.quarantine_id)) == 1
     assert [home.questions.ask("a").kind, home.questions.ask("a")] == ["flagged", None]
@@ -164,7 +164,7 @@ def test_the_cap_takes_old_posts_last_and_only_as_many_as_it_must(home, monkeypa
         post(home, 1, text=f"{number} {'long ' * 3000}", ref=str(number))
     let_days_pass(home, 8)
     # Between three and four posts' worth, as a text is stored again for searching.
-    assert not capped(home, less=len(memes.picture(0)) + 110_000).upkeep.run().over_cap
+    assert not Upkeep(capped(home, less=len(memes.picture(0)) + 110_000)).run().over_cap
     assert refs(home) == {"blocked", *"456789"}
     monkeypatch.setenv("MEMESIFT_MAX_DISK_GB", "1e-9")
     post(home, 1, ref="new")

@@ -81,7 +81,7 @@ verdicts = Table(
     Column("score", Float, nullable=False),
     Column("hateful", Boolean, nullable=False),
     Column("decision", String(8), nullable=False),
-    Column("model_decision", String(8), nullable=False),  # which stands again if a label is undone
+    Column("model_decision", String(8), nullable=False),  # which applies again if a label is undone
     Column("announced", String(16)),  # what its platform was last told; null while that is `decision`
     Column("source", String(8), nullable=False),
     Column("label_id", Integer),
