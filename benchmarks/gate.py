@@ -17,8 +17,8 @@ from memesift.cli.options import open_home
 from memesift.matching.near_duplicates import group_copies
 from memesift.models.cache import MemoryCache
 from memesift.models.fusion.model import Fusion
+from memesift.models.fusion.recipe import FusionRecipe
 from memesift.schema.meme import Example, Meme
-from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.scoring.scorer import Score, Scorer
 from memesift.stats.calibration import calibrate, fit_calibration
 from memesift.stats.gate import rule

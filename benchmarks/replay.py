@@ -19,10 +19,10 @@ from memesift.home import Home
 from memesift.inputs.datafile import Row
 from memesift.matching.near_duplicates import group_copies
 from memesift.models.fusion import towers
+from memesift.models.fusion.recipe import FusionRecipe
 from memesift.operations.labels import give_label
 from memesift.operations.versions import promote
 from memesift.schema.label import LabelRequest
-from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.serving.worker.pipeline import Pipeline

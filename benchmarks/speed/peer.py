@@ -17,9 +17,8 @@ from memesift.inputs.text import normalise
 from memesift.models.cache import MemoryCache
 from memesift.models.fusion.model import Fusion
 from memesift.models.fusion.pairing import Pairing
-from memesift.models.fusion.prior import read
 from memesift.models.fusion.towers import TowerPair
-from memesift.models.kinds import load_model
+from memesift.models.registry import model_class
 from memesift.models.visualbert.model import VisualBert, log_odds
 from memesift.registry.archive import read_card
 from memesift.schema.meme import PREPROCESSING, Meme, Picture
@@ -50,14 +49,19 @@ class Handler:
 
 def load_peer(runtime: str, folder: Path, threads: int, device: torch.device) -> Callable[[Sequence[Meme]], np.ndarray]:
     torch.set_num_threads(threads)
-    model = load_model(folder, read_card(folder).recipe, PREPROCESSING, MemoryCache(), device)
+    model = _load(folder, device)
     peer = _Fusion(model, runtime, folder, threads) if isinstance(model, Fusion) else _VisualBert(model)
     return torch.inference_mode()(peer.logits)
 
 
+def _load(folder: Path, device: torch.device) -> Fusion | VisualBert:
+    recipe = read_card(folder).recipe
+    return model_class(recipe.model).load(folder, recipe, PREPROCESSING, MemoryCache(), device)
+
+
 def export(folder: Path) -> None:
     """By PyTorch's own exporter, into the folder."""
-    model = load_model(folder, read_card(folder).recipe, PREPROCESSING, MemoryCache(), torch.device("cpu"))
+    model = _load(folder, torch.device("cpu"))
     towers, pair = model.encoder.towers, TowerPair(model.encoder.towers)
     picture, tokens = Picture("", lambda: Image.new("RGB", (64, 64))), torch.ones(2, 8, dtype=torch.long)
     rows, free = {0: "rows"}, {0: "rows", 1: "tokens"}
@@ -89,7 +93,7 @@ class _Fusion:
         every = [window for its in windows for window in its]
         pictures = self._picture(torch.stack([towers.pixels(meme.picture) for meme in memes]).to(self._device))
         texts = iter(self._text(towers.tokens(every).to(self._device)).cpu().numpy())
-        readings = iter(read(self._hate, every) if self._hate else [None] * len(every))
+        readings = iter(self._model.encoder.prior.read(self._hate, every) if self._hate else [None] * len(every))
         return self._model.logits_of(
             [
                 [Pairing(picture, next(texts), next(readings)) for _ in its]

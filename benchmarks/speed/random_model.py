@@ -17,15 +17,16 @@ from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Rows
 from memesift.models.fusion.hate_encoder import HateEncoder
 from memesift.models.fusion.pairing import PARTS
-from memesift.models.fusion.pretrained import identify
 from memesift.models.fusion.prior import FOLDER, Mix, Prior, PriorSettings
+from memesift.models.fusion.recipe import FusionRecipe
 from memesift.models.fusion.towers import Towers
+from memesift.models.pretrained import identify
+from memesift.models.visualbert.recipe import Schedule, TorchvisionRegions, Transformer, VisualBertRecipe
 from memesift.models.visualbert.regions.maskrcnn import TorchvisionDetector
 from memesift.schema.meme import Meme, Picture
-from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.recipes.parts import Pretrained
-from memesift.schema.recipes.visualbert import Schedule, TorchvisionRegions, Transformer, VisualBertRecipe
 from memesift.schema.settings import Settings
+from memesift.training.starter.adapters import trained_state
 from memesift.training.starter.scales import measure_scales
 from memesift.training.train import train, untrained_model
 
@@ -62,7 +63,7 @@ def _fusion(work: Path) -> FusionRecipe:
         text_encoder=_saved(network, work / "xlm-r"), towers=identify(towers), sharpness=1, mixes=mixes
     )
     directions = {name: normalize(torch.randn(1, text.hidden_size)) for name in ("hateful", "harmless")}
-    prior = Prior(settings, HateEncoder(network, None).trained_state(), directions, {}, settings.towers)
+    prior = Prior(settings, trained_state(HateEncoder(network, None)), directions, {}, settings.towers)
     noise = Picture("", lambda: Image.effect_noise(_PICTURE, 64).convert("RGB"))
     prior.scales = measure_scales(Towers(towers), prior, [Meme(noise, " ".join(_WORDS[:_WORDS_IN_A_MEME]), "")])
     prior.save(work / FOLDER)

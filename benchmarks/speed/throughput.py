@@ -18,12 +18,12 @@ from benchmarks.speed.plain_torchserve import Setup, plain_torchserve
 from benchmarks.tables import print_table, spread
 from memesift.inputs.datafile import Row
 from memesift.models.engine import Engine, Job
+from memesift.models.fusion.recipe import SIGLIP2_BASE
 from memesift.models.fusion.towers import TowerPair
 from memesift.registry.archive import unpacked
 from memesift.registry.model_store import archive_path
 from memesift.schema import limits
 from memesift.schema.card import STARTER
-from memesift.schema.recipes.fusion import SIGLIP2_BASE
 
 _OURS, _BARE = "memesift", "the two bare towers, eager fp32"
 

@@ -6,9 +6,9 @@ import torch
 import yaml
 
 from memesift.models.cache import MemoryCache
+from memesift.models.visualbert.recipe import Detectron2Regions
 from memesift.models.visualbert.regions.encoder import open_regions
 from memesift.schema.errors import ModelError
-from memesift.schema.recipes.visualbert import Detectron2Regions
 from tests.support import maskrcnn_benchmark, memes, tiny
 
 pytestmark = pytest.mark.detectron2

@@ -111,7 +111,7 @@ def test_features_of_two_precisions_or_two_sets_of_scales_have_different_names()
 @pytest.mark.parametrize(("precision", "sizes"), [("int8", [4, 4, 4, 4, 2, 2]), ("bf16", [1] * 6)])
 def test_a_cpu_takes_together_a_few_inputs_that_mix_but_never_in_bf16(precision, sizes):
     words = ["a", "b", "c", "d", "e", "f"]
-    job = Job(lambda some: [(each, len(some)) for each in some], words, mixes=True)
+    job = Job(lambda some: [(each, len(some)) for each in some], words, batchable=True)
     assert Engine(CPU, precision).run(job) == [list(zip(words, sizes, strict=True))]
 
 

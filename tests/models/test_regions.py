@@ -16,13 +16,13 @@ from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 from memesift.inputs.pictures import decode_picture
 from memesift.models.cache import MemoryCache
 from memesift.models.engine import Engine
+from memesift.models.visualbert.recipe import DetrRegions, PrecomputedRegions, TorchvisionRegions
 from memesift.models.visualbert.regions.detector import best_boxes, scaled_size
 from memesift.models.visualbert.regions.encoder import open_regions
 from memesift.models.visualbert.regions.maskrcnn import TorchvisionDetector
 from memesift.models.visualbert.regions.pooling import PixelPooling
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import Picture
-from memesift.schema.recipes.visualbert import DetrRegions, PrecomputedRegions, TorchvisionRegions
 from tests.support import memes, tiny
 
 CPU = torch.device("cpu")

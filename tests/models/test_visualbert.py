@@ -9,9 +9,9 @@ from transformers import BertModel, VisualBertConfig, VisualBertForPreTraining
 from memesift.models.cache import MemoryCache
 from memesift.models.visualbert.model import VisualBert, log_odds
 from memesift.models.visualbert.pretrained import start_network
+from memesift.models.visualbert.recipe import Transformer
 from memesift.models.visualbert.regions.encoder import open_regions
 from memesift.schema.errors import ModelError
-from memesift.schema.recipes.visualbert import Transformer
 from memesift.training.recipe_files import load_recipe
 from tests.support import memes, tiny
 

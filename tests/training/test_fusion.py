@@ -13,9 +13,9 @@ from transformers import SiglipTokenizer
 
 from memesift.inputs.memes import decode_meme
 from memesift.models.fusion.prior import Prior
+from memesift.models.fusion.recipe import FusionRecipe
 from memesift.models.fusion.towers import BuiltTowers, Towers
 from memesift.schema.meme import Example
-from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.recipes.parts import Pretrained
 from memesift.schema.verdict import Submission
 from memesift.scoring.scorer import Scorer

@@ -12,14 +12,15 @@ from transformers import AutoModel, AutoTokenizer
 
 from memesift.models.fusion.hate_encoder import HateEncoder
 from memesift.models.fusion.prior import Prior, mixed
+from memesift.models.fusion.recipe import FusionRecipe
 from memesift.registry.starter import starter_folder
 from memesift.schema.meme import Example, Meme
-from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.recipes.parts import Pretrained
 from memesift.training.fit import fit_model
 from memesift.training.languages import languages_covered
 from memesift.training.recipe_files import load_recipe, read_config
 from memesift.training.starter import tune
+from memesift.training.starter.adapters import add_adapters, trained_state
 from memesift.training.starter.config import StarterConfig
 from memesift.training.train import untrained_model
 from tests.support import memes
@@ -126,11 +127,11 @@ def test_merged_adapters_give_what_they_gave_in_tuning(bert):
         return HateEncoder(AutoModel.from_pretrained(bert).requires_grad_(False), AutoTokenizer.from_pretrained(bert))
 
     tuned, merged, texts = encoder(), encoder(), ["a storm", "the cat sees a picnic again"]
-    tuned.add_adapters(layers=1, rank=2)
-    for tensor in tuned.trained_state().values():
+    add_adapters(tuned, layers=1, rank=2, seed=0)
+    for tensor in trained_state(tuned).values():
         tensor.normal_(std=0.1)
     assert not torch.allclose(merged(texts)[:, 1:], tuned(texts)[:, 1:], atol=1e-2)
-    merged.merge(tuned.trained_state())
+    merged.merge(trained_state(tuned))
     assert torch.allclose(merged(texts), tuned(texts), atol=1e-5)
 
 

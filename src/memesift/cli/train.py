@@ -31,10 +31,16 @@ class TrainCommand(TyperCommand):
 
 
 def train(
+    *,
     train_files: Annotated[
-        list[Path],
-        typer.Option("--train", metavar="FILE...", exists=True, help="Labelled data files or folders to learn from."),
-    ],
+        list[Path] | None,
+        typer.Option(
+            "--train",
+            metavar="FILE...",
+            exists=True,
+            help="Labelled data files or folders to learn from. A classifier needs none.",
+        ),
+    ] = None,
     val: Annotated[
         Path,
         typer.Option(metavar="FILE", exists=True, help="Labelled memes that only report and gate."),
@@ -58,7 +64,7 @@ def train(
 ) -> None:
     """Train a new version, alone or under torchrun or accelerate launch. After a kill, the same command resumes."""
     from memesift.inputs.datafile import Rows
-    from memesift.schema.recipes import reading_features
+    from memesift.models.registry import is_trainable
     from memesift.schema.settings import Settings
     from memesift.training.recipe_files import load_recipe
 
@@ -71,11 +77,15 @@ def train(
 
         layout = options.layout(images, columns, positive)
         chosen = load_recipe(recipe)
+        if not train_files and is_trainable(chosen):
+            raise typer.BadParameter(
+                f"The recipe {chosen.name} needs labelled memes to learn from.", param_hint="--train"
+            )
         if seed is not None:
             chosen = chosen.model_copy(update={"seed": seed})
         if features:
-            chosen = reading_features(chosen, features)
-        *train_rows, val_rows = (Rows(path, layout, labelled=True) for path in [*train_files, val])
+            chosen = chosen.with_precomputed_features(features)
+        *train_rows, val_rows = (Rows(path, layout, labelled=True) for path in [*(train_files or []), val])
         home = options.open_home(allow_pickle=allow_pickle or None)
 
         from memesift.training.distributed.context import ALONE

@@ -1,1 +1,1 @@
-"""Memes in, logits out. A model is a frozen encoder, whose output is cached, and a trained head."""
+"""Models turn memes into logits. `protocol.py` says what a model must do, and `registry.py` lists the kinds."""

@@ -8,7 +8,7 @@ from memesift.registry import archive
 from memesift.schema.card import ModelCard
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import Example
-from memesift.schema.recipes import Recipe, reads_precomputed_features
+from memesift.schema.recipes import Recipe
 from memesift.schema.version import Version
 from memesift.store.files import ARCHIVES
 
@@ -47,7 +47,7 @@ def delete_archive(home: Home, version: str) -> None:
 
 
 def check_can_serve(recipe: Recipe) -> None:
-    if reads_precomputed_features(recipe):
+    if recipe.reads_precomputed_features:
         raise BadInputError(
             "A model that reads precomputed features cannot go live, as it has no detector for new pictures. "
             "Leave it unpublished, and use it with `evaluate --model` or `score --model`."

@@ -7,7 +7,6 @@ from memesift.registry import archive
 from memesift.registry.model_store import LOCK, store_version
 from memesift.schema.card import STARTER, ModelCard, is_starter
 from memesift.schema.errors import ModelError
-from memesift.schema.recipes import builds_on_the_starter
 from memesift.schema.version import Version
 
 _IN_A_CLONE = Path(__file__).parents[3] / "model_store" / "starter"
@@ -38,7 +37,7 @@ def adopt_starter(home: Home) -> None:
 
 def newer_starter(home: Home, version: Version) -> ModelCard | None:
     """The current starter's card, if `version` is an older starter or builds on one."""
-    if not (builds_on_the_starter(version.card.recipe) and (folder := starter_folder(home.settings.starter))):
+    if not (version.card.recipe.builds_on_the_starter and (folder := starter_folder(home.settings.starter))):
         return None
     card = _card_for(home, folder)
     return None if _text_encoder(card) == _text_encoder(version.card) else card

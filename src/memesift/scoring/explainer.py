@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from memesift.home import Home
 from memesift.models.cache import Features
-from memesift.models.kinds import directions
+from memesift.models.similarity import embeddings
 from memesift.schema.explanation import Explanation, Precedent
 from memesift.schema.meme import Meme
 from memesift.schema.words import words_of
@@ -29,13 +29,14 @@ class Explainer:
         # Neither the meme's own label nor that of a copy is a precedent.
         own = {label.label_id for label in self._home.labels.on([meme])[0]}
         labelled = {label.label_id: (other, label) for other, label, _ in whole if label.label_id not in own}
-        self._learn([other for other, _ in reversed(labelled.values())])
-        wanted = directions(self._scorer.model, meme.wordings[0])
+        self._embed_labelled([other for other, _ in reversed(labelled.values())])
+        wanted = self._embeddings(meme)
         likeness = {
             number: _likeness(wanted, self._known[other.key])
             for number, (other, _) in labelled.items()
             if other.key in self._known
         }
+        closest = heapq.nlargest(_SHOWN, likeness, key=likeness.__getitem__) if wanted else []
         precedents = [
             Precedent(
                 meme=other.key,
@@ -44,7 +45,7 @@ class Explainer:
                 label=label,
                 likeness=likeness[label.label_id],
             )
-            for other, label in map(labelled.__getitem__, heapq.nlargest(_SHOWN, likeness, key=likeness.__getitem__))
+            for other, label in map(labelled.__getitem__, closest)
         ]
         return Explanation(
             reading=words_of(meme)["reading"],
@@ -54,22 +55,29 @@ class Explainer:
             uncompared=len(labelled) - len(likeness),
         )
 
-    def _learn(self, memes: list[Meme]) -> None:
-        """Those whose features are stored come first, as they cost next to nothing."""
-        model, deadline, uncached = self._scorer.model, time.monotonic() + _PATIENCE, []
+    def _embed_labelled(self, memes: list[Meme]) -> None:
+        """Embeds as many memes as there is time for. Those with stored features come first, as they cost little."""
+        deadline, uncached = time.monotonic() + _PATIENCE, []
         self._known = {meme.key: self._known[meme.key] for meme in memes if meme.key in self._known}
         for meme in memes:
             if meme.key not in self._known and time.monotonic() < deadline:
-                if all(map(self._home.features.has, model.feature_keys(meme.wordings[0]))):
-                    self._known[meme.key] = directions(model, meme.wordings[0])
+                if all(map(self._home.features.has, self._scorer.model.feature_keys(self._wording(meme)))):
+                    self._known[meme.key] = self._embeddings(meme)
                 else:
                     uncached.append(meme)
         for meme in uncached:
             if time.monotonic() < deadline:
-                self._known[meme.key] = directions(model, meme.wordings[0])
+                self._known[meme.key] = self._embeddings(meme)
 
-    def _score(self, meme: Meme) -> float:
-        return self._scorer.score([meme])[0].calibrated
+    def _embeddings(self, meme: Meme) -> dict[str, Features]:
+        return embeddings(self._scorer.model, self._wording(meme))
+
+    def _wording(self, meme: Meme) -> Meme:
+        """Returns the wording by which the meme is compared: the first that the model can judge."""
+        return next(filter(self._scorer.model.can_judge, meme.wordings), meme.wordings[0])
+
+    def _score(self, meme: Meme) -> float | None:
+        return self._scorer.score([meme])[0].calibrated if self._scorer.model.can_judge(meme) else None
 
 
 def _likeness(wanted: Mapping[str, Features], other: Mapping[str, Features]) -> float:

@@ -15,13 +15,13 @@ from memesift.home import Home
 from memesift.inputs.readings import NO_READER, MemeReader
 from memesift.models.cache import FeatureCache, Features, MemoryCache
 from memesift.models.devices import pick_device
-from memesift.models.kinds import Model, fast_precisions, load_model
+from memesift.models.protocol import Model, fast_precisions
+from memesift.models.registry import model_class
 from memesift.registry import archive
 from memesift.registry.model_store import verified_archive
 from memesift.schema.card import Calibration, Fidelity, ModelCard, Precision, Thresholds
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import PREPROCESSING, Meme
-from memesift.schema.recipes import reading_features, reads_precomputed_features
 from memesift.schema.settings import Settings
 from memesift.schema.verdict import Verdict, VerdictWarning
 from memesift.scoring.coverage import coverage
@@ -89,11 +89,11 @@ class Scorer:
             )
         recipe = card.recipe
         if features:
-            if not reads_precomputed_features(recipe):
+            if not recipe.reads_precomputed_features:
                 raise BadInputError(f"Version {card.version} has its own encoder, and cannot read another's features.")
-            recipe = reading_features(recipe, features)
+            recipe = recipe.with_precomputed_features(features)
         switch = _Switch(MemoryCache())  # features that older code cached would hide what the probes are there to show
-        model = load_model(folder, recipe, card.preprocessing, switch, device)
+        model = model_class(recipe.model).load(folder, recipe, card.preprocessing, switch, device)
         if model.encoder.identity != card.encoder:  # it names a folder or a Python config, which has changed
             log.warning(
                 "The encoder of version %s is not set up as it was in training, so scores may differ.", card.version
@@ -167,7 +167,8 @@ class Scorer:
         decision, covered = decide(score.calibrated, self.thresholds), coverage(meme, self.languages)
         hateful = score.calibrated >= HATEFUL_FROM and decision != "allow"
         no_text = meme.picture is not None and not meme.text
-        if decision == "allow" and (not covered.can_be_judged or (self.review_no_text and no_text)):
+        missing_input = not self.model.can_judge(meme)
+        if decision == "allow" and (missing_input or not covered.can_be_judged or (self.review_no_text and no_text)):
             decision = "review"
         warnings: dict[VerdictWarning, bool] = {
             "no_text": no_text,

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memesift.models.cache import Features
-from memesift.models.kinds import Model
-from memesift.models.max_pooling import worst
+from memesift.models.max_pooling import max_pool
+from memesift.models.protocol import Model
 from memesift.schema.meme import Meme
 
 
 def highest_logits(model: Model, memes: Sequence[Meme]) -> NDArray[np.float64]:
     """Returns the log-odds of each meme's worst wording."""
     worded = [meme.wordings for meme in memes]
-    return worst(model.logits(list(chain.from_iterable(worded))), [len(each) for each in worded])
+    return max_pool(model.logits(list(chain.from_iterable(worded))), [len(each) for each in worded])
 
 
 def all_features(model: Model, meme: Meme) -> dict[str, Features]:

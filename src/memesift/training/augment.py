@@ -6,9 +6,15 @@ from dataclasses import replace
 
 from PIL.Image import Image
 
-from memesift.schema.meme import Meme, Picture
+from memesift.schema.meme import Example, Meme, Picture
+from memesift.schema.recipes import Recipe
 
 GREY = (128, 128, 128)
+
+
+def training_meme(example: Example, recipe: Recipe) -> Meme:
+    """Returns the meme as it is trained on, which for a pseudo-label is with the recipe's cutout."""
+    return cutout(example.meme, recipe.pseudo_labels.cutout, recipe.seed) if example.is_pseudo else example.meme
 
 
 def cutout(meme: Meme, share: float, seed: int) -> Meme:

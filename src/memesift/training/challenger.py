@@ -13,28 +13,31 @@ from typing import NamedTuple
 
 from memesift import __version__
 from memesift.home import Home
-from memesift.models.kinds import Model, fast_precisions
+from memesift.models.protocol import Model, fast_precisions
+from memesift.models.registry import is_trainable
 from memesift.schema.card import DataFile, ExampleCount, ModelCard
 from memesift.schema.meme import Example, LabelSource, Split
-from memesift.schema.recipes import Recipe, builds_on_the_starter, reads_precomputed_features
+from memesift.schema.recipes import Recipe
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer, precision_in_force
 from memesift.stats.calibration import calibrate, fit_calibration
 from memesift.stats.metrics import evaluate
 from memesift.stats.thresholds import choose_thresholds, count_scores
-from memesift.training.datasets import count_validation_copies
 from memesift.training.distributed.context import ALONE, DistributedContext
 from memesift.training.distributed.job_spec import give_order
 from memesift.training.evaluate import evaluate_examples
 from memesift.training.fidelity import check_precisions
 from memesift.training.fit import Fitted, fit_model
 from memesift.training.languages import languages_covered
+from memesift.training.splitting import count_validation_copies
 
 log = logging.getLogger(__name__)
 
 _ABANDONED_AFTER = 14 * 24 * 3600  # seconds without a checkpoint
 _UNNUMBERED = ""
-_BUILT_ON_THE_STARTER = "It builds on the starter, whose model card lists its data and their licences."
+_CALIBRATED_ON_VALIDATION = (
+    "It was calibrated on its validation memes, so their accuracy, F1 and ECE may flatter it. Their AUROC does not."
+)
 
 
 class Challenger(NamedTuple):
@@ -80,7 +83,7 @@ def trained(
         shutil.rmtree(folder / "model", ignore_errors=True)
         (folder / "model").mkdir(parents=True)
         model.save(folder / "model")
-        if not reads_precomputed_features(model.recipe):  # which cannot score a new picture
+        if not model.recipe.reads_precomputed_features:  # which cannot score a new picture
             Scorer.of(served, card, home.settings).probes(card.fidelity).write(folder / "model")
         yield Challenger(served, list(examples), fitted, folder / "model", card, run)
         shutil.rmtree(folder)
@@ -90,7 +93,7 @@ def _fell_back(learnt: Model, served: Model) -> bool:
     """Whether the features that it learnt from have failed the check."""
     place = [*learnt.FASTEST_FIRST, "fp32"].index
     slower = place(served.engine.precision) > place(learnt.engine.precision)
-    return slower and not reads_precomputed_features(learnt.recipe)
+    return slower and not learnt.recipe.reads_precomputed_features
 
 
 def _describe(
@@ -140,14 +143,16 @@ def _describe(
         validation_copies=count_validation_copies(examples),
         learnt_in=model.engine.precision,
         fidelity=fidelity,
-        languages=languages_covered(model.pretrained_languages, examples),
-        notes=_notes(model.recipe, examples),
+        languages=languages_covered(model.pretrained_languages, examples if is_trainable(model.recipe) else []),
+        notes=model.notes + _notes_on_the_data(model.recipe, examples),
     )
 
 
-def _notes(recipe: Recipe, examples: Sequence[Example]) -> list[str]:
-    if builds_on_the_starter(recipe):
-        return [_BUILT_ON_THE_STARTER]
+def _notes_on_the_data(recipe: Recipe, examples: Sequence[Example]) -> list[str]:
+    if not is_trainable(recipe):
+        return [_CALIBRATED_ON_VALIDATION] if all(each.split == "val" for each in examples) else []
+    if recipe.builds_on_the_starter:
+        return []
     notes, taught = [], [example for example in examples if example.split == "train" and not example.is_pseudo]
     for part in ("picture", "text"):
         if len({example.hateful for example in taught if getattr(example.meme, part)}) < 2:

@@ -7,17 +7,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
-
 from memesift.home import Home
 from memesift.inputs.datafile import BadRow, Row, Rows
 from memesift.inputs.readings import NO_READER, MemeReader
-from memesift.matching.near_duplicates import Pictures, are_copies, group_copies, hold_out
+from memesift.matching.near_duplicates import Pictures
 from memesift.registry.archive import sha256
 from memesift.schema.card import DataFile
 from memesift.schema.errors import BadInputError, MissingPictureError
-from memesift.schema.meme import LEARNT, Example, Meme
-from memesift.schema.recipes import Recipe
+from memesift.schema.meme import Example, Meme
 from memesift.scoring.progress import track
 
 log = logging.getLogger(__name__)
@@ -26,11 +23,9 @@ log = logging.getLogger(__name__)
 _MISSING_PICTURES_BORNE = 0.01
 
 
-def keep_training_data(home: Home, train: Sequence[Row], val: Sequence[Row], recipe: Recipe) -> list[Example]:
-    """Splits the rows, and only then stores them, so that data that is refused leaves no trace."""
-    train_examples = [Example(row.meme, bool(row.hateful)) for row in train]
-    examples = split_examples(train_examples, [Example(row.meme, bool(row.hateful), "val") for row in val], recipe)
-    kept = [replace(each, meme=_put_picture(home, row)) for each, row in zip(examples, [*train, *val], strict=True)]
+def keep_examples(home: Home, examples: Sequence[Example], rows: Sequence[Row]) -> list[Example]:
+    """Stores each example's meme for training, with the picture from the row that it was made from."""
+    kept = [replace(each, meme=_put_picture(home, row)) for each, row in zip(examples, rows, strict=True)]
     home.memes.keep_for_training(example.meme for example in kept)
     return kept
 
@@ -107,33 +102,3 @@ def _sha256_of_folder(rows: Rows) -> str:
             if (rows.path / name).is_file():
                 digest.update(os.fsencode(f"{sha256(rows.path / name)}  {name}\n"))
     return digest.hexdigest()
-
-
-def count_validation_copies(examples: Sequence[Example]) -> int:
-    """How many validation memes share a picture with the training data, and so flatter the model."""
-    val = [example.meme for example in examples if example.split == "val"]
-    return int(are_copies(val, of=[example.meme for example in examples if example.split in LEARNT]).sum())
-
-
-def split_examples(train: Sequence[Example], val: Sequence[Example], recipe: Recipe) -> list[Example]:
-    """All the examples. If the model needs that, a part of `train` is marked as held out."""
-    for name, examples in (("training", train), ("validation", val)):
-        if len({example.hateful for example in examples}) < 2:
-            raise BadInputError(
-                f"The {name} data needs both hateful and harmless memes. Check its labels and --positive."
-            )
-    memes = [example.meme for example in train]
-    if shared := count_validation_copies([*train, *val]):
-        log.warning("%d of the %d validation memes have a picture that is also in the training data.", shared, len(val))
-    if recipe.model == "fusion":
-        return [*train, *val]
-
-    hateful = np.array([example.hateful for example in train])
-    held = hold_out(hateful, group_copies(memes), recipe.training.holdout, recipe.seed)
-    if held is None:
-        log.warning("There are too few distinct pictures to hold some out, so only identical memes are kept together.")
-        _, same_meme = np.unique([meme.key for meme in memes], return_inverse=True)
-        held = hold_out(hateful, same_meme, recipe.training.holdout, recipe.seed)
-    if held is None:
-        raise BadInputError("The training data needs at least two distinct memes of each class.")
-    return [replace(each, split="holdout") if out else each for each, out in zip(train, held, strict=True)] + list(val)

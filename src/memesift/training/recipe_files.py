@@ -6,11 +6,10 @@ from typing import TypeVar
 import yaml
 from pydantic import ValidationError
 
+from memesift.models.registry import KINDS, recipe_class
 from memesift.schema.errors import BadInputError, explain
 from memesift.schema.recipes import Recipe
-from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.recipes.parts import Section
-from memesift.schema.recipes.visualbert import VisualBertRecipe
 
 S = TypeVar("S", bound=Section)
 
@@ -21,35 +20,34 @@ def load_recipe(name_or_path: str) -> Recipe:
     path = _SHIPPED.get(name_or_path, Path(name_or_path))
     if not path.is_file():
         raise BadInputError(f"{name_or_path} is neither a recipe file nor one of: {', '.join(_SHIPPED)}.")
-    try:
-        fields = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise BadInputError(f"{path} is not valid YAML: {error}") from None
+    fields = _read_yaml(path)
     if not isinstance(fields, dict):
         raise BadInputError(f"{path} must hold a recipe's settings, such as those in {_SHIPPED['fusion']}.")
-    try:
-        return _kind(path, fields).model_validate(
-            {"name": path.stem} | fields, context={"folder": path.resolve().parent}
-        )
-    except ValidationError as error:
-        raise BadInputError(f"{path}: {explain(error)}") from None
+    return _validated(recipe_class(_kind(path, fields)), {"name": path.stem} | fields, path)
 
 
-def read_config(kind: type[S], path: Path) -> S:
+def read_config(schema: type[S], path: Path) -> S:
+    return _validated(schema, _read_yaml(path), path)
+
+
+def _read_yaml(path: Path) -> object:
     try:
-        return kind.model_validate(yaml.safe_load(path.read_bytes()), context={"folder": path.resolve().parent})
+        return yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
         raise BadInputError(f"{path} is not valid YAML: {error}") from None
+
+
+def _validated(schema: type[S], fields: object, path: Path) -> S:
+    try:
+        return schema.model_validate(fields, context={"folder": path.resolve().parent})
     except ValidationError as error:
         raise BadInputError(f"{path}: {explain(error)}") from None
 
 
-def _kind(path: Path, fields: dict[str, object]) -> type[Recipe]:
-    """The model that the file names, or else the one whose sections it has."""
-    has_visualberts = fields.keys() & VisualBertRecipe.model_fields.keys() - FusionRecipe.model_fields.keys()
-    match fields.get("model", "visualbert" if has_visualberts else "fusion"):
-        case "fusion":
-            return FusionRecipe
-        case "visualbert":
-            return VisualBertRecipe
-    raise BadInputError(f"{path}: model must be fusion or visualbert.")
+def _kind(path: Path, fields: dict[str, object]) -> str:
+    """Returns the kind of model that the file names, or else the first that has the most of the file's fields."""
+    if "model" not in fields:
+        return max(KINDS, key=lambda kind: len(fields.keys() & recipe_class(kind).model_fields.keys()))
+    if (kind := str(fields["model"])) not in KINDS:
+        raise BadInputError(f"{path}: model must be {' or '.join(KINDS)}.")
+    return kind

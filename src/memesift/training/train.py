@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from memesift.home import Home
 from memesift.inputs.datafile import Rows
 from memesift.models.devices import pick_device
-from memesift.models.fusion.model import Fusion
-from memesift.models.kinds import Model, fast_precisions
-from memesift.models.visualbert.model import VisualBert
-from memesift.models.visualbert.regions.encoder import open_regions
+from memesift.models.protocol import Model, fast_precisions
+from memesift.models.registry import model_class
 from memesift.registry.model_store import LOCK, add_version, check_can_serve
 from memesift.registry.starter import starter_folder
 from memesift.schema.errors import BadInputError
+from memesift.schema.meme import Example
 from memesift.schema.recipes import Recipe
 from memesift.schema.version import Version
 from memesift.scoring.scorer import Scorer
 from memesift.stats.thresholds import policy_in_force
 from memesift.training.challenger import trained
-from memesift.training.datasets import keep_training_data, read_labelled
+from memesift.training.datasets import keep_examples, read_labelled
 from memesift.training.distributed.context import ALONE, DistributedContext
 from memesift.training.distributed.job_spec import dismiss
 from memesift.training.distributed.launcher import refuse_launcher
+from memesift.training.splitting import split_examples
 
 
 def train(
@@ -39,7 +39,13 @@ def train(
     model = untrained_model(home, recipe)
     read = [read_labelled(home, rows, model.check, skip_bad_rows) for rows in train_files]
     val, val_description = read_labelled(home, val_file, model.check, skip_bad_rows)
-    examples = keep_training_data(home, [row for rows, _ in read for row in rows], val, recipe)
+    train_rows = [row for rows, _ in read for row in rows]
+    examples = split_examples(
+        [Example(row.meme, bool(row.hateful)) for row in train_rows],
+        [Example(row.meme, bool(row.hateful), "val") for row in val],
+        model,
+    )
+    examples = keep_examples(home, examples, [*train_rows, *val])  # last, so that refused data leaves no trace
     files = [description for _, description in read] + [val_description]
     with trained(home, model, examples, files, team=team) as challenger, home.lock(LOCK):
         dismiss(team)
@@ -68,10 +74,6 @@ def untrained_model(home: Home, recipe: Recipe) -> Model:
     settings = home.settings
     device = pick_device(settings.device)
     recipe = recipe.model_copy(update={"decisions": policy_in_force(recipe, settings)})
-    model: Model
-    if recipe.model == "fusion":
-        model = Fusion.untrained(recipe, starter_folder(settings.starter), home.features, device)
-    else:
-        encoder = open_regions(recipe.regions, home.features, device, allow_pickle=settings.allow_pickle)
-        model = VisualBert.untrained(recipe, encoder, device)
+    starter = starter_folder(settings.starter) if recipe.builds_on_the_starter else None
+    model = model_class(recipe.model).from_recipe(recipe, settings, starter, home.features, device)
     return model.at([*fast_precisions(model, settings.precision), "fp32"][0])

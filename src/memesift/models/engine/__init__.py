@@ -29,7 +29,7 @@ class Job(NamedTuple, Generic[T, R]):
     compute: Callable[[Sequence[T]], Sequence[R]]
     """An output for each input. Several threads may call it at once."""
     inputs: Sequence[T]
-    mixes: bool = False
+    batchable: bool = False
     """Whether they are small, of one shape, and meet no batched product but fused attention, which goes by heads."""
 
 
@@ -83,5 +83,5 @@ class Engine:
 
         Padding would do that, and so would the blocks of a bf16 product. So on a CPU most inputs go alone.
         """
-        size = _A_PASS if job.mixes and self.precision in ("int8", "fp32") else 1
+        size = _A_PASS if job.batchable and self.precision in ("int8", "fp32") else 1
         return [job.inputs[start : start + size] for start in range(0, len(job.inputs), size)]

@@ -1,16 +1,16 @@
 """A meme's frozen features, through the cache."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import product
-from typing import Any
 
 from memesift.models.cache import FeatureCache, Features
+from memesift.models.encoding import EncoderInputs, cached_features
 from memesift.models.engine import Engine, Job
 from memesift.models.fusion.pairing import Pairing
 from memesift.models.fusion.prior import Prior
 from memesift.models.fusion.towers import BuiltTowers, Towers
+from memesift.models.text_windows import window_digest
 from memesift.schema.meme import Meme, Picture
 
 
@@ -68,8 +68,7 @@ class FusionEncoder:
 
     def _text_keys(self, meme: Meme, window: str) -> tuple[str, str]:
         """In a pairing's order. Empty for a part that it lacks."""
-        part = "" if window == meme.text else f"-{hashlib.sha256(window.encode()).hexdigest()[:16]}"
-        digest = meme.text_digest + part
+        digest = window_digest(meme, window)
         return (
             f"text-{self.towers.identity}{self._build}/{digest}" if window else "",
             f"hate-{self.prior.identity}{self._build}/{digest}" if window and self.prior else "",
@@ -81,19 +80,10 @@ class FusionEncoder:
         pictures = {key: view for meme in memes for key, view in self._views(meme).items()}
         texts = {self._text_keys(meme, window)[0]: window for meme, window in parts}
         readings = {self._text_keys(meme, window)[1]: window for meme, window in parts if self.prior}
-        found = self.cache.among([*pictures, *texts, *readings])
-
-        jobs: list[Job[Any, Features]] = []
-        missing: list[str] = []
-        for inputs, load, mixes in (
-            (pictures, lambda: self._built.pictures, False),
-            (texts, lambda: self._built.texts, True),
-            (readings, lambda: self._read, False),
-        ):
-            if keys := [key for key in inputs if key not in found]:
-                jobs.append(Job(load(), [inputs[key] for key in keys], mixes))
-                missing += keys
-        for key, features in zip(missing, (each for its in self.engine.run(*jobs) for each in its), strict=True):
-            found[key] = self.engine.finite(features).copy()  # a view would keep its whole pass in memory
-            self.cache.put(key, found[key])
-        return found
+        return cached_features(
+            self.cache,
+            self.engine,
+            EncoderInputs(pictures, lambda: self._built.pictures),
+            EncoderInputs(texts, lambda: self._built.texts, batchable=True),
+            EncoderInputs(readings, lambda: self._read),
+        )

@@ -27,19 +27,6 @@ def name_emoji(text: str) -> str:
     return text if text.isascii() else " ".join(emoji.replace_emoji(text, name).split())
 
 
-class Adapter(nn.Module):
-    """A frozen linear layer and a trained low-rank change to it (LoRA)."""
-
-    def __init__(self, frozen: nn.Linear, rank: int) -> None:
-        super().__init__()
-        self.frozen = frozen
-        self.down = nn.Parameter(torch.randn(rank, frozen.in_features) / frozen.in_features**0.5)
-        self.up = nn.Parameter(torch.zeros(frozen.out_features, rank))
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return self.frozen(inputs).add_(inputs @ self.down.T @ self.up.T)  # type: ignore[no-any-return]
-
-
 class HateEncoder(nn.Module):
     def __init__(self, network: Any, tokenizer: Any, names_emoji: bool = True) -> None:
         super().__init__()
@@ -77,18 +64,8 @@ class HateEncoder(nn.Module):
         pooled = (vectors * present).sum(dim=1) / present.sum(dim=1)
         return torch.cat([self.classifier(pooled), pooled], dim=1)
 
-    def add_adapters(self, layers: int, rank: int) -> None:
-        """To every linear map of the top `layers`."""
-        for layer in self.network.encoder.layer[-layers:]:
-            for name, module in list(layer.named_modules()):
-                if isinstance(module, nn.Linear):
-                    layer.set_submodule(name, Adapter(module, rank))
-
-    def trained_state(self) -> State:
-        return {name: tensor.detach() for name, tensor in self.named_parameters() if tensor.requires_grad}
-
     def merge(self, trained: State) -> None:
-        """Folds a `trained_state` into the weights, so that adapters cost nothing when scoring."""
+        """Loads the classifier, and adds each adapter's `up @ down` to its layer's weight, so it costs no time."""
         state, left = self.state_dict(), {name: tensor.float() for name, tensor in trained.items()}
         for module in [name.removesuffix(".up") for name in trained if name.endswith(".up")]:
             if (weight := f"{module}.weight") in state:

@@ -7,8 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from memesift.models.cache import Features
-from memesift.models.fusion.pairing import Pairing, Parts, unit
-from memesift.schema.recipes.fusion import HeadSettings
+from memesift.models.fusion.pairing import Pairing, Parts
+from memesift.models.fusion.recipe import HeadSettings
+from memesift.models.similarity import unit
 
 _BLOCKS: dict[Parts, tuple[str, ...]] = {"picture": ("picture",), "text": ("text", "hate")}
 """The fields of a pairing that make up each modality."""

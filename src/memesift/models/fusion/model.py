@@ -18,13 +18,13 @@ from memesift.models.fusion.encoder import FusionEncoder
 from memesift.models.fusion.head import Head
 from memesift.models.fusion.pairing import Pairing
 from memesift.models.fusion.prior import Prior
+from memesift.models.fusion.recipe import FusionRecipe
 from memesift.models.fusion.towers import Towers
-from memesift.models.max_pooling import worst
-from memesift.schema import limits
+from memesift.models.max_pooling import max_pool
 from memesift.schema.card import Precision
 from memesift.schema.meme import PREPROCESSING, Meme
-from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.schema.recipes.parts import Pretrained
+from memesift.schema.settings import Settings
 
 _HEAD = "head.safetensors"
 _AT_ONCE = 1024  # pairings. One meme can have thousands, and each is compared with every landmark
@@ -39,15 +39,16 @@ class Fusion:
     head: Head | None = None
 
     @classmethod
-    def untrained(
-        cls,
-        recipe: FusionRecipe,
-        starter: Path | None,
-        cache: FeatureCache,
-        device: torch.device,
-        preprocessing: int = PREPROCESSING,
+    def from_recipe(
+        cls, recipe: FusionRecipe, settings: Settings, starter: Path | None, cache: FeatureCache, device: torch.device
     ) -> Self:
-        """`starter` is the folder of an unpacked archive, whose prior this model takes on."""
+        return cls._without_head(recipe, starter, cache, device, PREPROCESSING)
+
+    @classmethod
+    def _without_head(
+        cls, recipe: FusionRecipe, starter: Path | None, cache: FeatureCache, device: torch.device, preprocessing: int
+    ) -> Self:
+        """`starter` is the folder of an unpacked archive, from which the prior is read."""
         recipe = recipe.model_copy(
             update={"towers": pinned(recipe.towers), "starter": bool(starter) and recipe.starter}
         )
@@ -59,7 +60,7 @@ class Fusion:
     def load(
         cls, folder: Path, recipe: FusionRecipe, preprocessing: int, cache: FeatureCache, device: torch.device
     ) -> Self:
-        model = cls.untrained(recipe, folder, cache, device, preprocessing)
+        model = cls._without_head(recipe, folder, cache, device, preprocessing)
         if (folder / _HEAD).exists() or not recipe.starter:
             model.head = Head.load(folder / _HEAD, recipe.head.sharpness)
         return model
@@ -74,11 +75,15 @@ class Fusion:
 
     @property
     def pretrained_languages(self) -> list[str] | None:
-        """Those in which it knew hate before it was trained. None if that is not known."""
         return self.encoder.prior.settings.languages if self.encoder.prior else []
 
+    @property
+    def notes(self) -> list[str]:
+        if not self.recipe.starter:
+            return []
+        return ["It builds on the starter, whose model card lists its data and their licences."]
+
     def at(self, precision: Precision) -> "Fusion":
-        """The same model, in another precision."""
         towers, prior, cache = self.encoder.towers, self.encoder.prior, self.encoder.cache
         engine = replace(self.engine, precision=precision)
         return self if engine == self.engine else replace(self, encoder=FusionEncoder(towers, prior, cache, engine))
@@ -97,9 +102,10 @@ class Fusion:
         return [self.recipe.towers] + ([self.encoder.prior.settings.text_encoder] if self.encoder.prior else [])
 
     def check(self, meme: Meme) -> None:
-        """Raises a BadInputError for a text with too many windows. A token is at least a byte."""
-        if len(meme.text.encode()) > limits.TEXT_TOKENS:
-            self.encoder.towers.windows(meme.text)
+        self.encoder.towers.tokenizer.check(meme.text)
+
+    def can_judge(self, meme: Meme) -> bool:
+        return True
 
     def features(self, meme: Meme) -> dict[str, Features]:
         return self.encoder.features(meme)
@@ -108,7 +114,6 @@ class Fusion:
         return self.encoder.keys(meme)
 
     def logits(self, memes: Sequence[Meme]) -> NDArray[np.float64]:
-        """The log-odds that each meme is hateful."""
         return self.logits_of(self.encoder.pairings(memes))
 
     def logits_of(self, memes: Sequence[Sequence[Pairing]]) -> NDArray[np.float64]:
@@ -117,7 +122,7 @@ class Fusion:
         for start in range(0, len(pairings), _AT_ONCE):
             prior = self.prior_logits(some := pairings[start : start + _AT_ONCE])
             logits[start : start + _AT_ONCE] = self.head.logits(some, prior) if self.head else prior
-        return worst(logits, [len(each) for each in memes])
+        return max_pool(logits, [len(each) for each in memes])
 
     def prior_logits(self, pairings: Sequence[Pairing]) -> NDArray[np.float64]:
         return self.encoder.prior.logits(pairings) if self.encoder.prior else np.zeros(len(pairings))

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from memesift.models.cache import Features
+from memesift.models.similarity import unit as unit
 
 Parts = Literal["picture", "text", "both"]
 PARTS: tuple[Parts, ...] = ("picture", "text", "both")
@@ -32,8 +31,3 @@ class Pairing(NamedTuple):
 
 def having(parts: Parts, pairings: Sequence[Pairing]) -> list[int]:
     return [row for row, pairing in enumerate(pairings) if pairing.parts in (parts, "both")]
-
-
-def unit(vectors: Features) -> Features:
-    """The floor keeps rounding noise from becoming a direction, when all of a model's pictures are the same."""
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-3))

@@ -17,9 +17,10 @@ from memesift.inputs.hub import local_copy
 from memesift.models.cache import Features
 from memesift.models.engine import Engine
 from memesift.models.fusion.hate_encoder import HateEncoder
-from memesift.models.fusion.pairing import PARTS, Pairing, Parts, unit
-from memesift.models.fusion.pretrained import identify, load_frozen, load_tokenizer
+from memesift.models.fusion.pairing import PARTS, Pairing, Parts
 from memesift.models.fusion.vocabulary import leave_vocabulary_on_disk
+from memesift.models.pretrained import identify, load_frozen, load_tokenizer
+from memesift.models.similarity import unit
 from memesift.models.weights import State, read_state, section
 from memesift.schema.errors import ModelError
 from memesift.schema.recipes.parts import Pretrained

@@ -1,32 +1,21 @@
 """The two frozen towers of a SigLIP or a CLIP, which put pictures and texts in one space."""
 
-import math
-import re
-import threading
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoImageProcessor
 
 from memesift.inputs.hub import local_copy
-from memesift.inputs.preprocessing import preprocess
 from memesift.models.cache import Features
 from memesift.models.engine import Engine
-from memesift.models.fusion.pretrained import identify, load_frozen, load_part, load_tokenizer
 from memesift.models.fusion.vocabulary import leave_vocabulary_on_disk
+from memesift.models.pretrained import identify, load_frozen, load_part, load_tokenizer, pixel_values
+from memesift.models.text_windows import WindowTokenizer
 from memesift.models.weights import State, section
-from memesift.schema import limits
-from memesift.schema.errors import ModelError, TooLargeError
+from memesift.schema.errors import ModelError
 from memesift.schema.meme import PREPROCESSING, Picture
 from memesift.schema.recipes.parts import Pretrained
-
-_SLACK = 3  # tokens: cut out of its text, a window may be split a little differently at its ends
-_TEXTS_REMEMBERED = 1024
-_LONGEST = 64  # times a picture's width. CLIP enlarges a thin strip whole before it crops, which could take terabytes
 
 
 class Towers:
@@ -41,48 +30,18 @@ class Towers:
         self.source = source
         self.preprocessing = preprocessing
         self.identity = identify(source)
-        self._max_tokens: int = config.text_config.max_position_embeddings
-        self._tokenizer = load_tokenizer(source)
-        self._tokenizing = threading.Lock()  # a call's padding is set on the tokenizer itself
+        max_tokens = config.text_config.max_position_embeddings
+        self.tokenizer = WindowTokenizer(load_tokenizer(source), max_tokens, preprocessing)
+        self.windows = self.tokenizer.windows
         self._processor = load_part(AutoImageProcessor, source)
-        self.windows = lru_cache(_TEXTS_REMEMBERED)(self._windows)
-
-    def _windows(self, text: str) -> list[str]:
-        """Parts that each fit the text tower. They overlap by a quarter or more, so a phrase is whole in one."""
-        text = preprocess(text, self.preprocessing)
-        spans = self._token_spans(text)
-        if len(spans) > limits.TEXT_TOKENS:
-            raise TooLargeError(f"The text is longer than {limits.TEXT_TOKENS:,} of the model's tokens.")
-        room = self._max_tokens - self._tokenizer.num_special_tokens_to_add()
-        if len(spans) <= room:
-            return [text] if text else []
-        size = room - _SLACK
-        starts = np.linspace(0, len(spans) - size, math.ceil((len(spans) - size) / (size * 3 // 4)) + 1)
-        return [text[spans[start][0] : spans[start + size - 1][1]].strip() for start in starts.round().astype(int)]
-
-    def _token_spans(self, text: str) -> Sequence[tuple[int, int]]:
-        """Where each token is in the text. SigLIP 1's tokenizer cannot say, so there a token gets its word's span."""
-        if self._tokenizer.is_fast:
-            return list(self._tokenize(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"])
-        words = re.finditer(r"\S{1,16}", text)
-        return [word.span() for word in words for _ in self._tokenize(word[0], add_special_tokens=False)["input_ids"]]
 
     def pixels(self, picture: Picture) -> Tensor:
-        """(3, side, side)"""
-        image = picture.pixels()
-        if max(image.size) > (longest := _LONGEST * min(image.size)):
-            image = image.resize((min(image.width, longest), min(image.height, longest)))
-        pixels: Tensor = self._processor(images=[image], return_tensors="pt")["pixel_values"]
-        return pixels[0]
+        return pixel_values(self._processor, picture)
 
     def tokens(self, windows: Sequence[str]) -> Tensor:
-        """Padded in full: SigLIP was trained so, and reads its embedding from the last position."""
-        tokens = self._tokenize(list(windows), padding="max_length", max_length=self._max_tokens, truncation=True)
-        return torch.tensor(tokens["input_ids"])
-
-    def _tokenize(self, text: str | list[str], **options: object) -> Any:
-        with self._tokenizing:
-            return self._tokenizer(text, split_special_tokens=True, **options)
+        """Pads to the full length, as SigLIP was trained so and reads its embedding from the last position."""
+        tokens: Tensor = self.tokenizer.encode(windows, padding="max_length")["input_ids"]
+        return tokens
 
 
 class TowerPair(nn.Module):

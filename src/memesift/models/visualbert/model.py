@@ -20,14 +20,15 @@ from transformers import AutoTokenizer, VisualBertConfig, VisualBertForVisualRea
 from memesift.inputs.preprocessing import preprocess
 from memesift.models.cache import FeatureCache, Features
 from memesift.models.engine import Engine, Job
-from memesift.models.max_pooling import worst
+from memesift.models.max_pooling import max_pool
 from memesift.models.visualbert.pretrained import start_network
+from memesift.models.visualbert.recipe import VisualBertRecipe
 from memesift.models.visualbert.regions.encoder import RegionEncoder, open_regions
 from memesift.models.weights import load_checked, read_state
 from memesift.schema.card import Precision
 from memesift.schema.meme import PREPROCESSING, Meme
 from memesift.schema.recipes.parts import Pretrained
-from memesift.schema.recipes.visualbert import PrecomputedRegions, VisualBertRecipe
+from memesift.schema.settings import Settings
 
 _ENCODER, _HEAD, _WEIGHTS = "encoder", "head", "model.safetensors"
 
@@ -56,6 +57,18 @@ class VisualBert:
         self.engine = engine
         self._tokenizer = tokenizer
         self.preprocessing = preprocessing
+
+    @classmethod
+    def from_recipe(
+        cls,
+        recipe: VisualBertRecipe,
+        settings: Settings,
+        starter: Path | None,
+        cache: FeatureCache,
+        device: torch.device,
+    ) -> Self:
+        encoder = open_regions(recipe.regions, cache, device, allow_pickle=settings.allow_pickle)
+        return cls.untrained(recipe, encoder, device)
 
     @classmethod
     def untrained(cls, recipe: VisualBertRecipe, encoder: RegionEncoder, device: torch.device) -> Self:
@@ -95,21 +108,24 @@ class VisualBert:
 
     @property
     def downloads(self) -> list[Pretrained]:
-        """None: its archive carries the detector."""
-        return []
+        return []  # the archive contains the detector
 
     @property
     def pretrained_languages(self) -> list[str] | None:
-        """Those in which it knew hate before it was trained: none."""
+        return []
+
+    @property
+    def notes(self) -> list[str]:
         return []
 
     def check(self, meme: Meme) -> None:
-        """Raises a BadInputError for a meme that it cannot score. A detector takes any, but a file may be missing."""
-        if isinstance(self.recipe.regions, PrecomputedRegions):
+        if self.recipe.reads_precomputed_features:  # a detector takes any picture, but a file may be missing
             self.features(meme)
 
+    def can_judge(self, meme: Meme) -> bool:
+        return True
+
     def features(self, meme: Meme) -> dict[str, Features]:
-        """The frozen encoder's output for this meme, by cache key."""
         pictures = [view.picture for view in self.views(meme) if view.picture]
         return dict(zip(map(self.encoder.key, pictures), self.encoder.encode(pictures), strict=True))
 
@@ -118,7 +134,7 @@ class VisualBert:
 
     def views(self, meme: Meme) -> list[Meme]:
         """The meme's text with each view of its picture. Precomputed features have one file for a picture."""
-        if not meme.picture or meme.picture.view_count == 1 or isinstance(self.recipe.regions, PrecomputedRegions):
+        if not meme.picture or meme.picture.view_count == 1 or self.recipe.reads_precomputed_features:
             return [meme]
         return [replace(meme, picture=view) for view in meme.picture.views()]
 
@@ -134,7 +150,7 @@ class VisualBert:
         job = Job(lambda rows: log_odds(built, self._padded([encoded[row] for row in rows])), order)
         logits = np.empty(len(encoded))
         [logits[order]] = self.engine.run(job)
-        return worst(logits, [len(each) for each in views])
+        return max_pool(logits, [len(each) for each in views])
 
     @cached_property
     def _built(self) -> nn.Module:

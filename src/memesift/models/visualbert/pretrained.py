@@ -5,9 +5,9 @@ from typing import Any
 
 from transformers import AutoTokenizer, VisualBertConfig, VisualBertForVisualReasoning
 
+from memesift.models.visualbert.recipe import Transformer
 from memesift.models.weights import State, download_error, find_file, load_checked, read_state
 from memesift.schema.errors import ModelError
-from memesift.schema.recipes.visualbert import Transformer
 
 _COCO_PRETRAINED = {2048: "uclanlp/visualbert-vqa-coco-pre", 1024: "uclanlp/visualbert-nlvr2-coco-pre"}
 _UNCASED_BERT = "google-bert/bert-base-uncased"

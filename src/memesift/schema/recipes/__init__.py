@@ -1,28 +1,27 @@
-"""A recipe: everything that says how to train a model, as a user writes it in YAML."""
+"""A recipe says how to make a model. Users write it in YAML, and each kind of model defines its own fields."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Union
 
-from pydantic import Field
+from pydantic import Discriminator, GetCoreSchemaHandler, GetPydanticSchema
 
-from memesift.schema.errors import BadInputError
-from memesift.schema.recipes.fusion import FusionRecipe
-from memesift.schema.recipes.visualbert import PrecomputedRegions, VisualBertRecipe
-
-Recipe = Annotated[FusionRecipe | VisualBertRecipe, Field(discriminator="model")]
+from memesift.models.registry import KINDS, recipe_class
+from memesift.schema.recipes.parts import BaseRecipe
 
 
-def reading_features(recipe: Recipe, folder: Path) -> VisualBertRecipe:
-    """The same recipe on a folder of precomputed features."""
-    if not isinstance(recipe, VisualBertRecipe):
-        raise BadInputError(f"Precomputed regions are for VisualBERT, and {recipe.name} is not a VisualBERT recipe.")
-    settings = recipe.regions.model_dump(include={"count", "width"})
-    return recipe.model_copy(update={"regions": PrecomputedRegions(folder=str(folder.resolve()), **settings)})
+def _schema_of_any_kind(_: object, handler: GetCoreSchemaHandler) -> Any:
+    """Runs when a class with a `Recipe` field is defined, and no sooner, as the kinds' recipes import this package."""
+    classes = tuple(map(recipe_class, KINDS))
+    return handler.generate_schema(Annotated[Union[classes], Discriminator("model")])  # noqa: UP007
+
+
+Recipe = Annotated[BaseRecipe, GetPydanticSchema(_schema_of_any_kind)]
+"""Pydantic parses a field of this type as the recipe of the kind that `model` names."""
+
+
+def reading_features(recipe: Recipe, folder: Path) -> Recipe:
+    return recipe.with_precomputed_features(folder)
 
 
 def reads_precomputed_features(recipe: Recipe) -> bool:
-    return isinstance(recipe, VisualBertRecipe) and isinstance(recipe.regions, PrecomputedRegions)
-
-
-def builds_on_the_starter(recipe: Recipe) -> bool:
-    return isinstance(recipe, FusionRecipe) and recipe.starter
+    return recipe.reads_precomputed_features

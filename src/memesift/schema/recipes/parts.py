@@ -2,9 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationInfo, model_validator
+
+from memesift.schema.errors import BadInputError
 
 
 def _beside_the_recipe(name: str, info: ValidationInfo) -> str:
@@ -62,8 +64,29 @@ class PseudoLabels(Section):
 
 
 class BaseRecipe(Section):
+    """The fields of every recipe, and what other code may ask of one without loading its model."""
+
     format: Literal[1] = 1
     name: str
     seed: int = Field(0, ge=0, lt=2**32)
     decisions: Policy = Policy()
     pseudo_labels: PseudoLabels = PseudoLabels()
+    model: str
+    """The kind of model: a key of `models.registry.KINDS`."""
+
+    @property
+    def builds_on_the_starter(self) -> bool:
+        return False
+
+    @property
+    def holdout_share(self) -> float | None:
+        """The share of the training data that is held out to calibrate on. None if the trainer cross-validates."""
+        return None
+
+    @property
+    def reads_precomputed_features(self) -> bool:
+        """Whether its encoder is a folder of features, so that it cannot score a new picture."""
+        return False
+
+    def with_precomputed_features(self, folder: Path) -> Self:
+        raise BadInputError(f"Precomputed regions are for VisualBERT, and {self.name} is not a VisualBERT recipe.")

@@ -1,7 +1,9 @@
 """Fits the head in closed form, and cross-validates it in the same step."""
 
+import logging
 from collections.abc import Sequence
 from itertools import chain, islice
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +15,17 @@ from memesift.models.fusion.head import Head
 from memesift.models.fusion.landmarks import Landmarks
 from memesift.models.fusion.model import Fusion
 from memesift.models.fusion.pairing import PARTS, Pairing, Parts, having
-from memesift.models.max_pooling import worst
-from memesift.schema.meme import Meme
-from memesift.schema.recipes.fusion import FusionRecipe
+from memesift.models.fusion.recipe import FusionRecipe
+from memesift.models.max_pooling import max_pool
+from memesift.schema.meme import Example, Meme
 from memesift.scoring.progress import track
 from memesift.stats.logistic import weigh_evidence
 from memesift.stats.ridge import fit_ridge
+from memesift.training.augment import training_meme
+from memesift.training.distributed.context import DistributedContext
+from memesift.training.fit import Fitted, memes_to_encode
+
+log = logging.getLogger(__name__)
 
 _AT_ONCE = 64
 _FEW_GROUPS = 5
@@ -40,6 +47,23 @@ class _Rows(NamedTuple):
     trusted: NDArray[np.bool_]
     shares: NDArray[np.float64]
     """A meme counts once, however many views and windows it has, and a pseudo-labelled one for less."""
+
+
+def fit(model: Fusion, examples: Sequence[Example], folder: Path, team: DistributedContext) -> Fitted:
+    if team.size > 1:
+        take_part(model, examples, team)
+    train = [example for example in examples if example.split == "train"]
+    pairings = extract(model, [training_meme(example, model.recipe) for example in train])
+    log.info("Training on %d memes", len(train))
+    hateful, trusted = np.array([(example.hateful, not example.is_pseudo) for example in train]).T
+    logits = fit_head(model, pairings, hateful, group_for_folds([example.meme for example in train], hateful), trusted)
+    return Fitted([example.meme for example in train if not example.is_pseudo], logits[trusted], hateful[trusted], [])
+
+
+def take_part(model: Fusion, examples: Sequence[Example], team: DistributedContext) -> None:
+    """Caches this process's share of the features. The first process fits the head alone."""
+    extract(model, memes_to_encode(examples, model.recipe, team))
+    team.wait()
 
 
 def extract(model: Fusion, memes: Sequence[Meme]) -> list[list[Pairing]]:
@@ -79,7 +103,7 @@ def fit_head(
     untaught = {"picture": _STARTER_ALONE, "text": _STARTER_ALONE, "both": np.mean([*taught.values()], axis=0)}
     mixes = {parts: taught.get(parts, untaught[parts]) for parts in PARTS}
     model.head = Head(landmarks, experts, mixes)
-    return worst(model.head.mixed(rows.pairings, model.prior_logits(rows.pairings), opinions), lengths.tolist())
+    return max_pool(model.head.mixed(rows.pairings, model.prior_logits(rows.pairings), opinions), lengths.tolist())
 
 
 def _fit_experts(rows: _Rows, recipe: FusionRecipe) -> tuple[Landmarks, dict[Parts, Features], NDArray[np.float64]]:

@@ -11,7 +11,8 @@ from memesift.home import UPKEEP, Home
 from memesift.inputs.datafile import Row, Rows
 from memesift.matching.near_duplicates import group_copies
 from memesift.models.cache import MemoryCache
-from memesift.models.kinds import Model
+from memesift.models.protocol import Model
+from memesift.models.registry import is_trainable
 from memesift.operations.retrain_runs import TURN_LOCK
 from memesift.operations.upkeep import Upkeep
 from memesift.registry.archive import sha256
@@ -21,7 +22,6 @@ from memesift.review.precedence import for_the_meme
 from memesift.schema.card import ModelCard
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
-from memesift.schema.recipes import builds_on_the_starter
 from memesift.schema.retrain import Findings, RetrainResult, Run, Selection
 from memesift.schema.version import Version
 from memesift.scoring.coverage import coverage
@@ -78,7 +78,12 @@ class _Retrain:
     selection: Selection = field(default_factory=Selection)
 
     def take(self) -> RetrainResult:
-        if self.home.settings.starter == "none" and builds_on_the_starter(self.live.card.recipe):
+        if not is_trainable(self.live.card.recipe):
+            return self._skipped(
+                f"Version {self.live.version} was trained elsewhere, so it cannot learn from labels. "
+                "To learn from them, make the starter or a version from `memesift train` live."
+            )
+        if self.home.settings.starter == "none" and self.live.card.recipe.builds_on_the_starter:
             raise BadInputError(
                 f"The starter is turned off, but version {self.live.version} holds it, and so would its successor. "
                 "Make a version without it first: memesift train"

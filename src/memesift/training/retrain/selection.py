@@ -7,8 +7,8 @@ import numpy as np
 
 from memesift.home import Home
 from memesift.matching.near_duplicates import group_copies
-from memesift.models.fusion.pairing import unit
-from memesift.models.kinds import Model, directions
+from memesift.models.protocol import Model
+from memesift.models.similarity import embeddings, unit
 from memesift.schema.card import ModelCard
 from memesift.schema.meme import Example, LabelSource, Meme
 from memesift.scoring.scorer import Scorer
@@ -71,7 +71,7 @@ def _embed(model: Model, memes: Sequence[Meme]) -> Vectors:
     """Each frozen encoder's direction, side by side."""
     blocks: dict[str, Vectors] = {"": np.zeros((len(memes), 1), np.float32)}
     for row, meme in enumerate(memes):
-        for encoder, direction in directions(model, meme).items():
+        for encoder, direction in embeddings(model, meme).items():
             if encoder not in blocks:
                 blocks[encoder] = np.zeros((len(memes), len(direction)), np.float32)
             blocks[encoder][row] = direction

@@ -22,15 +22,15 @@ from memesift.models.engine import Engine
 from memesift.models.fusion import prior as priors
 from memesift.models.fusion.encoder import FusionEncoder
 from memesift.models.fusion.model import Fusion
-from memesift.models.fusion.pairing import unit
 from memesift.models.fusion.prior import Mix, Prior, PriorSettings
+from memesift.models.fusion.recipe import FusionRecipe
 from memesift.models.fusion.towers import Towers
-from memesift.models.kinds import fast_precisions
+from memesift.models.protocol import fast_precisions
+from memesift.models.similarity import unit
 from memesift.models.weights import State
 from memesift.registry.archive import write_card
 from memesift.schema.card import STARTER, Calibration, DataFile, ModelCard, Precision, Thresholds
 from memesift.schema.meme import Example, Split
-from memesift.schema.recipes.fusion import FusionRecipe
 from memesift.scoring.scorer import Scorer
 from memesift.stats.logistic import weigh_evidence
 from memesift.stats.metrics import evaluate

@@ -9,9 +9,10 @@ from pathlib import Path
 import torch
 
 from memesift.models.fusion.hate_encoder import HateEncoder
-from memesift.models.fusion.pretrained import load_frozen, load_tokenizer
+from memesift.models.pretrained import load_frozen, load_tokenizer
 from memesift.models.weights import State
 from memesift.schema.meme import Example
+from memesift.training.starter.adapters import trained_state
 from memesift.training.starter.config import StarterConfig
 from memesift.training.starter.corpus import corpus
 from memesift.training.starter.tune import prepare, tune
@@ -36,4 +37,4 @@ def tuned_adapters(
         so_far.update(f"{its.learning_rate} {sentences}".encode())
         checkpoint = work / f"tuning-{so_far.hexdigest()[:16]}.pt"
         tune(encoder, sentences, settings.batch_size, its.learning_rate, config.seed, checkpoint)
-    return {name: tensor.half().cpu() for name, tensor in encoder.trained_state().items()}
+    return {name: tensor.half().cpu() for name, tensor in trained_state(encoder).items()}

@@ -16,6 +16,7 @@ from memesift.models.engine.int8 import measuring_scales
 from memesift.models.fusion.hate_encoder import HateEncoder
 from memesift.scoring.progress import track
 from memesift.store.blobs import written_aside
+from memesift.training.starter.adapters import add_adapters, trained_state
 from memesift.training.starter.config import Tuning
 from memesift.training.starter.frozen import FrozenInt8Linear
 from memesift.training.starter.sentences import Sentence
@@ -32,21 +33,21 @@ def prepare(encoder: HateEncoder, settings: Tuning, seed: int, device: torch.dev
     `sample` holds some texts on which to measure int8's scales. The encoder stays in evaluation mode, as so few passes
     need no dropout, which costs a fifth more.
     """
-    torch.manual_seed(seed)
-    encoder.classifier.reset_parameters()
-    encoder.add_adapters(settings.layers, settings.rank)
+    add_adapters(encoder, settings.layers, settings.rank, seed)
     encoder.network.set_attn_implementation("eager")  # on a CPU, the fused kernel's backward pass is ten times slower
     network = encoder.to(device).network
+    linears = {name: each for name, each in network.named_modules() if isinstance(each, nn.Linear)}
+    frozen = {name: linear for name, linear in linears.items() if not linear.weight.requires_grad}
     if "bf16" in native_precisions(device):
-        for module in network.modules():
-            if isinstance(module, nn.Linear):  # all are frozen, so they are rounded once and not at every step
-                module.bfloat16()
+        for linear in frozen.values():  # so that they are rounded once, and not at every step
+            linear.bfloat16()
     elif "int8" in native_precisions(device):
         with torch.no_grad(), measuring_scales(network) as scales:
             for text in sample:
                 encoder([text])
-        for name, its in scales.items():
-            network.set_submodule(name, FrozenInt8Linear(network.get_submodule(name), its))
+        for name, linear in frozen.items():
+            if name in scales:
+                network.set_submodule(name, FrozenInt8Linear(linear, scales[name]))
 
 
 def tune(
@@ -58,7 +59,8 @@ def tune(
     rates = get_scheduler("linear", optimizer, len(batches) // 20, len(batches))
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-        encoder.load_state_dict(saved["weights"], strict=False)
+        for name, weight in trained_state(encoder).items():
+            weight.copy_(saved["weights"][name])
         optimizer.load_state_dict(saved["optimizer"])
         rates.load_state_dict(saved["rates"])
 
@@ -79,7 +81,7 @@ def tune(
             losses.clear()
             state = {"optimizer": optimizer.state_dict(), "rates": rates.state_dict()}
             with written_aside(checkpoint) as aside:
-                torch.save(state | {"weights": encoder.trained_state()}, aside)
+                torch.save(state | {"weights": trained_state(encoder)}, aside)
 
 
 def _batches(

@@ -13,7 +13,7 @@ from torchvision.transforms.functional import pil_to_tensor
 
 from memesift.models.cache import Features
 from memesift.models.engine import Engine
-from memesift.schema.recipes.visualbert import DetectedRegions
+from memesift.models.visualbert.recipe import DetectedRegions
 
 WEIGHTS_FILE = "model.safetensors"
 IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]

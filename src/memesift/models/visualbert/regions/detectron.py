@@ -14,11 +14,11 @@ from detectron2.modeling import GeneralizedRCNN, build_model
 from safetensors.torch import save_model
 from torch import Tensor, nn
 
+from memesift.models.visualbert.recipe import Detectron2Regions
 from memesift.models.visualbert.regions import maskrcnn_benchmark
 from memesift.models.visualbert.regions.detector import WEIGHTS_FILE, Detector, Proposals
 from memesift.models.weights import State, load_checked, read_state
 from memesift.schema.errors import ModelError
-from memesift.schema.recipes.visualbert import Detectron2Regions
 
 _CONFIG_FILE = "config.yaml"
 _DERIVED = ("pixel_mean", "pixel_std", "cell_anchors")  # buffers that older checkpoints hold and the config now gives

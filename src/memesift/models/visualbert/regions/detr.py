@@ -9,9 +9,9 @@ from torchvision.ops import box_convert, clip_boxes_to_image, roi_align
 from torchvision.transforms.functional import normalize
 from transformers import DetrForObjectDetection
 
+from memesift.models.visualbert.recipe import DetrRegions
 from memesift.models.visualbert.regions.detector import IMAGENET_MEAN, IMAGENET_STD, Detector, Proposals
 from memesift.models.weights import check_none, download_error
-from memesift.schema.recipes.visualbert import DetrRegions
 
 _latest = threading.local()
 

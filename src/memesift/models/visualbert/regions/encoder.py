@@ -3,7 +3,7 @@
 import copy
 import hashlib
 import importlib.util
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,20 +13,21 @@ import numpy as np
 import torch
 
 from memesift.models.cache import FeatureCache, Features
-from memesift.models.engine import Engine, Job
-from memesift.models.visualbert.regions.detector import Detector
-from memesift.models.visualbert.regions.maskrcnn import TorchvisionDetector
-from memesift.models.weights import fingerprint
-from memesift.schema.card import Precision
-from memesift.schema.errors import BadInputError, ModelError
-from memesift.schema.meme import DECODING, Picture
-from memesift.schema.recipes.visualbert import (
+from memesift.models.encoding import EncoderInputs, cached_features
+from memesift.models.engine import Engine
+from memesift.models.visualbert.recipe import (
     Detectron2Regions,
     DetrRegions,
     PrecomputedRegions,
     Regions,
     TorchvisionRegions,
 )
+from memesift.models.visualbert.regions.detector import Detector
+from memesift.models.visualbert.regions.maskrcnn import TorchvisionDetector
+from memesift.models.weights import fingerprint
+from memesift.schema.card import Precision
+from memesift.schema.errors import BadInputError, ModelError
+from memesift.schema.meme import DECODING, Picture
 
 
 class RegionEncoder(Protocol):
@@ -56,15 +57,13 @@ class CachedDetector:
         self._built: Detector | None = None
 
     def encode(self, pictures: Sequence[Picture]) -> list[Features]:
-        wanted = {self.key(picture): picture for picture in pictures}
-        found = self._cache.among(wanted)
-        if missing := [key for key in wanted if key not in found]:
-            self._built = self._built or self.detector.built(self._engine)
-            [regions] = self._engine.run(Job(partial(self._regions, self._built), [wanted[key] for key in missing]))
-            for key, vectors in zip(missing, regions, strict=True):
-                found[key] = self._engine.finite(vectors)
-                self._cache.put(key, vectors)
+        wanted = EncoderInputs({self.key(picture): picture for picture in pictures}, self._load_encoder)
+        found = cached_features(self._cache, self._engine, wanted)
         return [found[self.key(picture)] for picture in pictures]
+
+    def _load_encoder(self) -> Callable[[Sequence[Picture]], list[Features]]:
+        self._built = self._built or self.detector.built(self._engine)
+        return partial(self._regions, self._built)
 
     def _regions(self, built: Detector, pictures: Sequence[Picture]) -> list[Features]:
         return list(map(built.regions_in, self._engine.prepare(lambda each: built.pixels(each.pixels()), pictures)))

@@ -12,10 +12,10 @@ from torchvision.models.detection.image_list import ImageList
 from torchvision.ops import FrozenBatchNorm2d
 
 from memesift.models.engine import Engine
+from memesift.models.visualbert.recipe import TorchvisionRegions
 from memesift.models.visualbert.regions.detector import WEIGHTS_FILE, Detector, Proposals
 from memesift.models.visualbert.regions.pooling import LEVELS, SCALES, PixelPooling
 from memesift.models.weights import State, download_error, load_checked, read_state
-from memesift.schema.recipes.visualbert import TorchvisionRegions
 
 _COCO_CLASSES = 91
 

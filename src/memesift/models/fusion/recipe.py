@@ -25,3 +25,7 @@ class FusionRecipe(BaseRecipe):
     starter: bool = True
     """Whether to build on the starter: its text encoder, and its judgement until the labels overrule it."""
     head: HeadSettings = HeadSettings()
+
+    @property
+    def builds_on_the_starter(self) -> bool:
+        return self.starter

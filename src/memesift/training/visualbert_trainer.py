@@ -1,0 +1,49 @@
+"""The trainer of VisualBERT. It caches every picture's regions, and then runs the training loop."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from memesift.models.visualbert.model import VisualBert
+from memesift.schema.card import Checkpoint
+from memesift.schema.meme import Example
+from memesift.scoring.progress import track
+from memesift.scoring.wordings import highest_logits
+from memesift.training.augment import training_meme
+from memesift.training.distributed.context import DistributedContext
+from memesift.training.fit import Fitted, memes_to_encode
+from memesift.training.visualbert import fit as loop
+
+log = logging.getLogger(__name__)
+
+_AT_ONCE = 16  # memes
+
+
+def fit(model: VisualBert, examples: Sequence[Example], folder: Path, team: DistributedContext) -> Fitted:
+    checkpoints = _fine_tune(model, examples, folder, team)
+    holdout = [example for example in examples if example.split == "holdout"]
+    memes = [training_meme(example, model.recipe) for example in holdout]
+    return Fitted(memes, highest_logits(model, memes), np.array([each.hateful for each in holdout]), checkpoints)
+
+
+def take_part(model: VisualBert, examples: Sequence[Example], team: DistributedContext) -> None:
+    _fine_tune(model, examples, None, team)
+
+
+def _fine_tune(
+    model: VisualBert, examples: Sequence[Example], folder: Path | None, team: DistributedContext
+) -> list[Checkpoint]:
+    memes = memes_to_encode(examples, model.recipe, team)
+    waiting = track(memes, "Extracting features", len(memes))
+    while some := list(islice(waiting, _AT_ONCE)):
+        model.encoder.encode([view.picture for meme in some for view in model.views(meme) if view.picture])
+    team.wait()
+
+    examples = [replace(example, meme=training_meme(example, model.recipe)) for example in examples]
+    train, holdout = ([example for example in examples if example.split == split] for split in ("train", "holdout"))
+    log.info("Training on %d memes, with %d held out", len(train), len(holdout))
+    return loop.fit(model, train, holdout, folder, team)
