@@ -98,7 +98,7 @@ def train(
 
 @contextmanager
 def _launched_team() -> Iterator["DistributedContext | None"]:
-    """None without a launcher, so that a mistake in the arguments is told before PyTorch is imported."""
+    """Yields the launcher's processes, or None without a launcher, so that bad arguments fail before PyTorch loads."""
     from memesift.schema.errors import BadInputError
     from memesift.training.distributed.launcher import is_launched, warn_if_left_alone
 

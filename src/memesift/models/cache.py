@@ -1,4 +1,4 @@
-"""Where a frozen encoder's output is kept. A model is handed its cache, and knows nothing of what is behind it."""
+"""The cache of a frozen encoder's output. A model is given its cache, and does not know where it stores things."""
 
 from collections.abc import Collection
 from typing import Protocol
@@ -14,13 +14,13 @@ class FeatureCache(Protocol):
     """A key is `<encoder identity>/<content digest>`, so the features of two encoders never mix."""
 
     def among(self, keys: Collection[str]) -> dict[str, Features]:
-        """Those that it has. Asking for many at once lets a bucket be read side by side."""
+        """Returns the features that are cached. Asking for many keys at once lets a bucket be read in parallel."""
 
     def put(self, key: str, features: Features) -> None: ...
 
 
 class MemoryCache:
-    """Keeps the most recent features. It reads from `behind`, and writes to it only with `write_through`."""
+    """Keeps the most recent features in memory. It reads a miss from `behind`, and writes there if `write_through`."""
 
     def __init__(self, behind: FeatureCache | None = None, max_bytes: int = 2**27, write_through: bool = False) -> None:
         self._behind = behind

@@ -1,4 +1,4 @@
-"""Where a model runs."""
+"""Chooses the device that a model runs on, and says which precisions are fast on it."""
 
 import logging
 import os
@@ -57,7 +57,7 @@ def _first_line(error: Exception) -> str:
 
 
 def _own_gpu(local_rank: int) -> torch.device:
-    """A launcher numbers the processes of each machine."""
+    """Selects the GPU with the number that a launcher gave this process on its machine."""
     if local_rank >= (count := torch.cuda.device_count()):
         raise BadInputError(
             f"This machine has more processes than GPUs, of which PyTorch sees {count}. "
@@ -68,7 +68,7 @@ def _own_gpu(local_rank: int) -> torch.device:
 
 
 def native_precisions(device: torch.device) -> tuple[Precision, ...]:
-    """Those under fp32 in which the device is fast."""
+    """Returns the precisions below fp32 in which the device is fast."""
     if device.type == "cuda":
         return ("fp16",)
     if not has_onednn_kernels():
@@ -79,5 +79,5 @@ def native_precisions(device: torch.device) -> tuple[Precision, ...]:
 
 @cache
 def has_onednn_kernels() -> bool:
-    """Only x86's are used."""
+    """Returns whether this is an x86 CPU with AVX2 or better. oneDNN's kernels for other CPUs are not used."""
     return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")

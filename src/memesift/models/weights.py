@@ -1,4 +1,4 @@
-"""Finds, reads and checks weights from outside. Nothing here runs code from a file, or leaves a tensor unloaded."""
+"""Finds, reads and checks checkpoint files. Nothing here runs code from a file, or leaves a tensor unloaded."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
@@ -16,7 +16,7 @@ State = dict[str, Tensor]
 
 
 def find_file(source: str, names: Iterable[str], revision: str | None = None) -> Path:
-    """The first of `names` in a folder, or in a model on the Hugging Face Hub."""
+    """Returns the first of `names` that exists in a folder, or in a model on the Hugging Face Hub."""
     names = list(names)
     if Path(source).is_absolute() and not Path(source).is_dir():
         raise ModelError(f"There is no folder {source}.")
@@ -71,7 +71,10 @@ def load_checked(
     fresh: Callable[[str], bool] = lambda _: False,
     unused: Callable[[str], bool] = lambda _: False,
 ) -> None:
-    """Every tensor on either side must find its match, but for the module's `fresh` ones and the file's `unused`."""
+    """Loads the weights, and raises a ModelError if a tensor on either side has no match.
+
+    The exceptions are the module's tensors for which `fresh` is true, and the file's for which `unused` is.
+    """
     try:
         result = module.load_state_dict(state, strict=False)
     except RuntimeError as error:
@@ -81,7 +84,7 @@ def load_checked(
 
 
 def section(state: Mapping[str, Tensor], name: str) -> State:
-    """Those of one submodule, under their names in it."""
+    """Returns the tensors of one submodule, without the submodule's prefix."""
     return {key.removeprefix(f"{name}."): tensor for key, tensor in state.items() if key.startswith(f"{name}.")}
 
 

@@ -1,1 +1,1 @@
-"""Model archives as files."""
+"""Writes, verifies and unpacks the archives of model versions."""

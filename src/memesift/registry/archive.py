@@ -1,4 +1,4 @@
-"""The archive format: a TorchServe `.mar` that holds all that decides a score. See model_store/README.md."""
+"""An archive is a TorchServe `.mar` file with everything that determines a score. See model_store/README.md."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""A home's archives, kept in step with its rows."""
+"""Stores and verifies a home's archives, and keeps them consistent with its table of versions."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ from memesift.schema.version import Version
 from memesift.store.files import ARCHIVES
 
 LOCK = "versions"
-"""Held while a version is added, made live or pruned."""
+"""The name of the lock that is held while a version is added, made live or pruned."""
 
 
 def archive_path(home: Home, version: str) -> Path:
@@ -21,7 +21,7 @@ def archive_path(home: Home, version: str) -> Path:
 
 
 def verified_archive(home: Home, version: Version) -> Path:
-    """A file on this machine, fetched from the bucket if need be."""
+    """Returns the archive's local path after checking its hash. It is downloaded from the bucket if need be."""
     path = archive_path(home, version.version)
     if version.pruned:
         raise ModelError(f"Version {version.version} was pruned, so its archive is gone.")
@@ -64,27 +64,14 @@ def add_version(
     live: bool,
     reason: str | None = None,
     waiting: bool = False,
+    name: str | None = None,
 ) -> Version:
-    """Gives the card the next number. The caller holds `LOCK`."""
-    card = card.model_copy(update={"version": home.versions.next_version()})
-    return store_version(home, model_files, card, examples, fingerprint, live=live, reason=reason, waiting=waiting)
-
-
-def store_version(
-    home: Home,
-    model_files: Path,
-    card: ModelCard,
-    examples: Sequence[Example],
-    fingerprint: str,
-    *,
-    live: bool,
-    reason: str | None = None,
-    waiting: bool = False,
-) -> Version:
-    for half_written in home.model_store.glob(".*.partial"):  # by one who was killed while holding the lock
+    """Stores a new version under `name`, or else under the next number. The caller must hold `LOCK`."""
+    card = card.model_copy(update={"version": name or home.versions.next_version()})
+    for half_written in home.model_store.glob(".*.partial"):  # left by a process that was killed
         half_written.unlink(missing_ok=True)
     path = archive_path(home, card.version)
-    archive.pack(model_files, card, path)  # first: an archive with no row is only overwritten by the next
+    archive.pack(model_files, card, path)  # before the row, as the next version overwrites an archive with no row
     if home.bucket:
         home.bucket.upload(path, _name(path))
     version = Version(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from memesift.home import Home
 from memesift.registry import archive
-from memesift.registry.model_store import LOCK, store_version
+from memesift.registry.model_store import LOCK, add_version
 from memesift.schema.card import STARTER, ModelCard, is_starter
 from memesift.schema.errors import ModelError
 from memesift.schema.version import Version
@@ -14,7 +14,7 @@ _IN_THE_WHEEL = Path(__file__).with_name("starter_model")
 
 
 def starter_folder(setting: str) -> Path | None:
-    """An unpacked archive."""
+    """Returns the starter's unpacked archive for this value of the setting `starter`, or None if it is turned off."""
     if setting == "none":
         return None
     if setting == "shipped":
@@ -32,11 +32,12 @@ def adopt_starter(home: Home) -> None:
         return
     with home.lock(LOCK):
         if not _is_stored(home, card := _card_for(home, folder)):
-            store_version(home, folder, card, examples=[], fingerprint="", live=home.versions.live() is None)
+            is_first = home.versions.live() is None
+            add_version(home, folder, card, examples=[], fingerprint="", live=is_first, name=card.version)
 
 
 def newer_starter(home: Home, version: Version) -> ModelCard | None:
-    """The current starter's card, if `version` is an older starter or builds on one."""
+    """Returns the current starter's card if `version` is an older starter or builds on one, and else None."""
     if not (version.card.recipe.builds_on_the_starter and (folder := starter_folder(home.settings.starter))):
         return None
     card = _card_for(home, folder)
@@ -57,7 +58,7 @@ def starter_advice(home: Home) -> str | None:
 
 
 def _card_for(home: Home, folder: Path) -> ModelCard:
-    """With the name that this starter has in the home, or will have once it is stored."""
+    """Returns the starter's card, with the version name that it has in this home or will get when it is stored."""
     card = archive.read_card(folder)
     stored = [each.card for each in home.versions.all() if is_starter(each.version)]
     free = f"{STARTER}-{len(stored) + 1}" if stored else STARTER
@@ -70,5 +71,5 @@ def _is_stored(home: Home, card: ModelCard) -> bool:
 
 
 def _text_encoder(card: ModelCard) -> str:
-    """A fusion model's encoder is named after its towers and then, behind a plus sign, its starter's text encoder."""
+    """Returns the identity of the starter's text encoder, which follows the plus sign in a fusion model's encoder."""
     return card.encoder.partition("+")[2]

@@ -1,4 +1,4 @@
-"""The model card: all that an archive says about itself."""
+"""The model card, which describes a version and is stored in its archive."""
 
 from datetime import datetime
 from typing import Literal
@@ -14,7 +14,7 @@ STARTER = "starter"
 """The name of a home's first starter. Later ones are `starter-2` and so on. Trained versions are numbered from 1."""
 
 Precision = Literal["fp32", "fp16", "bf16", "int8"]
-"""Of the networks' matrix products."""
+"""The precision of the networks' matrix products."""
 
 
 def is_starter(version: str) -> bool:
@@ -31,11 +31,11 @@ class Calibration(BaseModel):
 class Thresholds(BaseModel):
     review: float = 0.5
     block: float | None = None
-    """None blocks nothing."""
+    """With None, nothing is blocked."""
 
 
 class ScoreCounts(BaseModel):
-    """How many memes of each class score at or above each of `decisions.thresholds.CUTS`, the first of which is 0."""
+    """How many memes of each class score at or above each of `stats.thresholds.CUTS`, the first of which is 0."""
 
     hateful: list[int]
     harmless: list[int]
@@ -54,11 +54,11 @@ class Evaluation(BaseModel):
 
 
 class Fidelity(BaseModel):
-    """A version in a lower precision, against itself in fp32."""
+    """How a version's scores in a lower precision compare with its scores in fp32."""
 
     n: int
     same_decisions: float
-    """A share of the `n` memes."""
+    """The share of the `n` memes that get the same decision."""
     auroc_change: float | None
     """None when only one class is present."""
     mean_score_change: float
@@ -108,11 +108,11 @@ class ModelCard(BaseModel):
     encoder: str
     """The encoder's identity, under which its features are cached."""
     downloads: list[Pretrained]
-    """The encoders that it needs and does not carry."""
+    """The pretrained networks that it needs and that its archive does not contain."""
     calibration: Calibration
     thresholds: Thresholds
     held_out: Evaluation
-    """On training memes, each scored by a model that had not learnt from it."""
+    """The figures on training memes, each scored by a model that had not learnt from it."""
     held_out_scores: ScoreCounts
     traffic_shares: list[float] | None = None
     """The share of real traffic that scored at or above each of the cuts, if `retrain` had a sample to measure."""
@@ -123,9 +123,9 @@ class ModelCard(BaseModel):
     validation_copies: int | None = None
     """How many validation memes have a picture that is also in the training data."""
     learnt_in: Precision = "fp32"
-    """That of the features that it was trained on."""
+    """The precision of the features that it was trained on."""
     fidelity: dict[Precision, Fidelity] = {}
-    """For each precision that was checked. With none that passed, it scores in fp32."""
+    """The result for each precision that was checked. If none passed, it scores in fp32."""
     languages: list[str] | None = None
     """The ISO 639-1 codes of the languages that it can judge. None if that is not known."""
     notes: list[str] = []

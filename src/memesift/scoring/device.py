@@ -1,4 +1,4 @@
-"""Whether the device that the settings pick can compute."""
+"""Checks that the device that the settings choose can compute, for `memesift doctor`."""
 
 import torch
 

@@ -1,4 +1,4 @@
-"""Why a meme scored as it did: its two halves by themselves, and the labelled memes that are most like it."""
+"""Explains a score with the scores of the picture and the text alone, and the most similar labelled memes."""
 
 import heapq
 import time
@@ -14,8 +14,8 @@ from memesift.schema.words import words_of
 from memesift.scoring.scorer import Scorer
 
 _SHOWN = 4
-_COMPARED = 5000  # of the latest labels
-_PATIENCE = 2  # seconds for which traffic may wait on features. Each call goes on where the last stopped
+_COMPARED = 5000  # only this many of the latest labels are searched
+_PATIENCE = 2  # seconds that one call may spend on features, as traffic waits. The next call continues
 
 
 class Explainer:

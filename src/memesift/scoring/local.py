@@ -1,4 +1,4 @@
-"""Scoring in the caller's own process, with no server."""
+"""Scores memes in the caller's own process, with no server."""
 
 import os
 import threading

@@ -1,4 +1,4 @@
-"""An archive's probes: generated memes with the scores that it gave them, which show when new code moves a score.
+"""Probes are generated memes that an archive stores with their scores, to detect when new code moves a score.
 
 They are kept as files and texts, as a caller would send them, so that decoding and cleaning are checked too.
 """
@@ -22,7 +22,7 @@ from memesift.schema.verdict import Submission
 Scoring = Callable[[Sequence[Meme], Precision], list[float]]
 
 _FILE = "probes.json"
-_SUREST = 1e-9
+_EPSILON = 1e-9
 
 
 class Probe(BaseModel):
@@ -36,7 +36,7 @@ class Probes(BaseModel):
     format: Literal[1] = 1
     memes: list[Probe]
     scores: dict[Precision, list[float]]
-    """Calibrated, in fp32 and in each precision that passed its check."""
+    """The calibrated scores in fp32 and in each precision that passed its check."""
 
     @classmethod
     def take(cls, score: Scoring, precisions: Iterable[Precision]) -> Self:
@@ -57,9 +57,9 @@ class Probes(BaseModel):
         (folder / _FILE).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
     def moved(self, score: Scoring, precision: Precision) -> float:
-        """The largest change, in log-odds: a harmless meme's score is too near 0 to show one."""
+        """Returns the largest change of a score. It is in log-odds, as a score near 0 would hide a change."""
         both = [self.scores.get(precision, self.scores["fp32"]), score(self._decoded(), precision)]
-        before, now = logit(np.clip(both, _SUREST, 1 - _SUREST))
+        before, now = logit(np.clip(both, _EPSILON, 1 - _EPSILON))
         return float(np.abs(now - before).max())
 
     def _decoded(self) -> list[Meme]:
@@ -67,7 +67,7 @@ class Probes(BaseModel):
 
 
 def _generated() -> list[Probe]:
-    """One for each of the ways that a meme is scored. Each costs a load as much as a request would."""
+    """Returns a picture with a text, a picture alone and a text alone. Each one adds to the time to load a model."""
     return [
         Probe(picture=_picture((200, 150), "JPEG", seed=1), text="When the  BUS is late \uff41gain \u2602"),
         Probe(picture=_picture((72, 96), "PNG", seed=2), text=""),
@@ -77,7 +77,7 @@ def _generated() -> list[Probe]:
 
 
 def _picture(size: tuple[int, int], file_format: str, seed: int) -> bytes:
-    """With no flat area, in which a detector's regions would tie and rounding would choose among them."""
+    """Draws a picture with no flat area, where a detector's regions would tie and rounding would choose among them."""
     blots = np.random.default_rng(seed).integers(256, size=(5, 5, 3), dtype=np.uint8)
     image, file = Image.fromarray(blots).resize(size, Image.Resampling.BICUBIC), BytesIO()
     ImageDraw.Draw(image).text((4, 4), "SO LATE", "white", ImageFont.load_default(size[0] // 5), stroke_fill="black")

@@ -1,4 +1,4 @@
-"""The one way to a score. Training, `score`, `evaluate` and the handler all come through here."""
+"""The scorer, which training, `score`, `evaluate` and the worker all use to turn memes into scores and verdicts."""
 
 import logging
 import uuid
@@ -32,10 +32,10 @@ from memesift.stats.thresholds import HATEFUL_FROM, decide, thresholds_in_force
 
 log = logging.getLogger(__name__)
 
-# How far a probe may move, in log-odds.
-_EXACT = 0.02  # in fp32 on a CPU
-_ROUNDED = 0.15  # in any other way, as two kinds of processor round differently
-_TOO_ROUGH = 0.5  # for a fast precision to be kept
+# How far a probe's score may move, in log-odds.
+_MOVE_IN_FP32 = 0.02  # in fp32 on a CPU
+_MOVE_WHEN_ROUNDED = 0.15  # on a GPU or in a lower precision, as two kinds of processor round differently
+_MOVE_TOO_ROUGH = 0.5  # beyond this, a fast precision is given up for fp32
 
 
 class Score(NamedTuple):
@@ -45,15 +45,15 @@ class Score(NamedTuple):
 
 
 def precision_in_force(model: Model, checked: Mapping[Precision, Fidelity], settings: Settings) -> Precision:
-    """The one that is set, or else the fastest on this device that passed its check."""
+    """Returns the precision that is set, or else the fastest on this device that passed its check."""
     passed = [name for name, fidelity in checked.items() if fidelity.passed]
     allowed = [name for name in fast_precisions(model, settings.precision) if name in (*passed, settings.precision)]
     return allowed[0] if allowed else "fp32"
 
 
 @dataclass
-class _Switch:
-    """Lets a loaded model change its cache."""
+class _SwitchableCache:
+    """A cache that forwards to another, which can be replaced after a model is loaded."""
 
     cache: FeatureCache
 
@@ -72,15 +72,15 @@ class Scorer:
     version: str
     review_no_text: bool = False
     languages: Collection[str] | None = None
-    """Those that the model can judge. With None, no language is checked."""
+    """The languages that the model can judge. With None, no language is checked."""
     reader: MemeReader = NO_READER
-    """For memes as they are sent. `score` takes them after it."""
+    """Reads the words in a picture. A caller applies it to a meme before `score`."""
 
     @classmethod
     def from_folder(
         cls, folder: Path, settings: Settings, cache: FeatureCache, device: torch.device, features: Path | None = None
     ) -> Self:
-        """From an unpacked archive. `features` says where a model's precomputed features are now."""
+        """Loads an unpacked archive. `features` is the folder where a model's precomputed features are now."""
         card = archive.read_card(folder)
         if card.preprocessing > PREPROCESSING:
             raise ModelError(
@@ -92,7 +92,7 @@ class Scorer:
             if not recipe.reads_precomputed_features:
                 raise BadInputError(f"Version {card.version} has its own encoder, and cannot read another's features.")
             recipe = recipe.with_precomputed_features(features)
-        switch = _Switch(MemoryCache())  # features that older code cached would hide what the probes are there to show
+        switch = _SwitchableCache(MemoryCache())  # empty, as features cached by older code would hide a moved score
         model = model_class(recipe.model).load(folder, recipe, card.preprocessing, switch, device)
         if model.encoder.identity != card.encoder:  # it names a folder or a Python config, which has changed
             log.warning(
@@ -105,7 +105,7 @@ class Scorer:
             )
         scorer = cls.of(model, card, settings)
         if probes := Probes.read(folder):
-            scorer = scorer._held_to(probes, settings)
+            scorer = scorer._checked_against(probes, settings)
         switch.cache = cache
         return scorer
 
@@ -119,7 +119,7 @@ class Scorer:
     def from_home(
         cls, home: Home, version: str | None = None, cache: FeatureCache | None = None, features: Path | None = None
     ) -> Self:
-        """By default the live version, which reads the home's cached features and writes nothing."""
+        """Loads a version, by default the live one. Without `cache`, it reads the home's features and writes none."""
         with archive.unpacked(verified_archive(home, home.versions.get(version))) as folder:
             cache = cache or MemoryCache(behind=home.features)
             scorer = cls.from_folder(folder, home.settings, cache, pick_device(home.settings.device), features)
@@ -131,12 +131,15 @@ class Scorer:
     def probes(self, checked: Mapping[Precision, Fidelity]) -> Probes:
         return Probes.take(self._calibrated, [name for name, fidelity in checked.items() if fidelity.passed])
 
-    def _held_to(self, probes: Probes, settings: Settings) -> Self:
-        """fp32 is the judge: if the probes stand there, the code is sound, and only this machine's rounding is new."""
+    def _checked_against(self, probes: Probes, settings: Settings) -> Self:
+        """Scores the archive's probes again. Returns this scorer, or one in fp32 if its precision is too rough here.
+
+        If the probes have moved in fp32 too, the cause is not rounding but the code or the weights, which is an error.
+        """
         engine = self.model.engine
-        exact = _EXACT if engine.device.type == "cpu" else _ROUNDED
+        exact = _MOVE_IN_FP32 if engine.device.type == "cpu" else _MOVE_WHEN_ROUNDED
         moved = probes.moved(self._calibrated, engine.precision)
-        if moved <= (exact if engine.precision == "fp32" else _ROUNDED):
+        if moved <= (exact if engine.precision == "fp32" else _MOVE_WHEN_ROUNDED):
             return self
         if (in_fp32 := probes.moved(self._calibrated, "fp32")) > exact:
             found = (
@@ -146,7 +149,7 @@ class Scorer:
             if not settings.allow_moved_scores:
                 raise ModelError(f"{found} Go back to what it was made with, or set MEMESIFT_ALLOW_MOVED_SCORES=true.")
             log.warning("%s", found)
-        elif moved > _TOO_ROUGH and settings.precision == "auto":
+        elif moved > _MOVE_TOO_ROUGH and settings.precision == "auto":
             log.warning(
                 "In %s on this machine, a probe meme of version %s moves by %.2f in log-odds. So it scores in fp32.",
                 *(engine.precision, self.version, moved),

@@ -13,11 +13,11 @@ from memesift.schema.meme import Meme
 
 
 def highest_logits(model: Model, memes: Sequence[Meme]) -> NDArray[np.float64]:
-    """Returns the log-odds of each meme's worst wording."""
+    """Returns the highest log-odds among each meme's wordings."""
     worded = [meme.wordings for meme in memes]
     return max_pool(model.logits(list(chain.from_iterable(worded))), [len(each) for each in worded])
 
 
 def all_features(model: Model, meme: Meme) -> dict[str, Features]:
-    """Returns the features of all its wordings, by cache key."""
+    """Returns the features of all the meme's wordings, by cache key."""
     return {key: features for wording in meme.wordings for key, features in model.features(wording).items()}

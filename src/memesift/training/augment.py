@@ -1,4 +1,4 @@
-"""FixMatch's strong augmentation, as the paper uses it: a pseudo-label is learnt on a picture with a hole in it."""
+"""FixMatch's strong augmentation, as in the paper: a pseudo-labelled picture is trained on with a part covered."""
 
 import hashlib
 import random
@@ -18,7 +18,7 @@ def training_meme(example: Example, recipe: Recipe) -> Meme:
 
 
 def cutout(meme: Meme, share: float, seed: int) -> Meme:
-    """The same meme under a grey square. It is a new picture, so its features are extracted again and cached apart."""
+    """Returns the meme with a grey square on its picture. The result has its own digest and its own cached features."""
     picture = meme.picture
     if picture is None or not share:
         return meme

@@ -1,4 +1,4 @@
-"""From examples to a calibrated, evaluated model that is ready to be archived. `train` and `retrain` share this."""
+"""Trains, calibrates and evaluates a model, and writes its files for an archive. `train` and `retrain` both use it."""
 
 import hashlib
 import logging
@@ -50,7 +50,7 @@ class Challenger(NamedTuple):
 
 
 def fingerprint(recipe: Recipe, encoder: str, examples: Sequence[Example]) -> str:
-    """Equal for two runs that would train the same model."""
+    """Returns a hash that is equal for two runs that would train the same model."""
     digest = hashlib.sha256(f"{recipe.model_dump_json()} {encoder}".encode())
     for example in examples:
         as_read = example.meme.reading.as_read if example.meme.reading else ""
@@ -67,7 +67,7 @@ def trained(
     parent: str | None = None,
     team: DistributedContext = ALONE,
 ) -> Iterator[Challenger]:
-    """The run's checkpoints last until the block ends well, so the same call resumes after any failure."""
+    """Yields the trained model. Its checkpoints are kept if the block fails, so that the same call resumes."""
     run = fingerprint(model.recipe, model.encoder.identity, examples)
     _delete_abandoned_runs(home)
     with home.lock(f"run-{run[:16]}", busy="The same training is already running in this home."):
@@ -75,7 +75,7 @@ def trained(
         while True:
             give_order(team, model, examples)
             fitted = fit_model(model, examples, folder / model.engine.precision, team)
-            served, card = _describe(model, fitted, examples, files, parent, home.settings)
+            served, card = _calibrate_and_evaluate(model, fitted, examples, files, parent, home.settings)
             if not _fell_back(model, served):
                 break
             log.info("It learnt in %s, which fails, so it learns again in %s.", card.learnt_in, served.engine.precision)
@@ -90,13 +90,13 @@ def trained(
 
 
 def _fell_back(learnt: Model, served: Model) -> bool:
-    """Whether the features that it learnt from have failed the check."""
+    """Returns whether the precision that the model was trained in has failed its check against fp32."""
     place = [*learnt.FASTEST_FIRST, "fp32"].index
     slower = place(served.engine.precision) > place(learnt.engine.precision)
     return slower and not learnt.recipe.reads_precomputed_features
 
 
-def _describe(
+def _calibrate_and_evaluate(
     model: Model,
     fitted: Fitted,
     examples: Sequence[Example],
@@ -104,7 +104,7 @@ def _describe(
     parent: str | None,
     settings: Settings,
 ) -> tuple[Model, ModelCard]:
-    """Also gives the model as it will serve."""
+    """Calibrates and evaluates the model. Returns it in the precision that it will serve in, and its card."""
     calibration = fit_calibration(fitted.logits, fitted.hateful)
     held_out = calibrate(fitted.logits, calibration)
     counts, policy = count_scores(held_out, fitted.hateful), model.recipe.decisions

@@ -1,4 +1,4 @@
-"""Labelled data files become examples that the home keeps."""
+"""Reads the rows of data files, and stores them in a home as examples."""
 
 import hashlib
 import logging
@@ -19,8 +19,8 @@ from memesift.scoring.progress import track
 
 log = logging.getLogger(__name__)
 
-# Scraped sets lack a picture here and there. More than this is a wrong folder or a broken download.
-_MISSING_PICTURES_BORNE = 0.01
+# Scraped sets often lack a few pictures. A larger share than this means a wrong folder or a broken download.
+_MISSING_PICTURES_ALLOWED = 0.01
 
 
 def keep_examples(home: Home, examples: Sequence[Example], rows: Sequence[Row]) -> list[Example]:
@@ -42,7 +42,7 @@ def read_labelled(
         else:
             read.append(row.on_disk())
     only_pictures = all(isinstance(row.error, MissingPictureError) for row in bad)
-    if not (skip_bad_rows or (only_pictures and len(bad) <= _MISSING_PICTURES_BORNE * len(rows))):
+    if not (skip_bad_rows or (only_pictures and len(bad) <= _MISSING_PICTURES_ALLOWED * len(rows))):
         raise BadInputError(
             f"{len(bad)} of the {len(rows)} rows of {rows.path} cannot be used. Mend them, or pass --skip-bad-rows."
         )
@@ -54,7 +54,7 @@ def read_labelled(
 
 
 def store_pictures(home: Home, rows: Sequence[Row]) -> list[Example]:
-    """Upkeep deletes a picture after `keep_days`, unless a label or a version has claimed it by then."""
+    """Stores the rows' pictures. Upkeep deletes one after `keep_days`, unless a label or a version uses it by then."""
     return [Example(_put_picture(home, row), bool(row.hateful)) for row in rows]
 
 
@@ -95,7 +95,7 @@ def describe_file(rows: Rows, skipped: int) -> DataFile:
 
 
 def _sha256_of_folder(rows: Rows) -> str:
-    """Covers the path and the content of each picture that can be read."""
+    """Hashes the path and the content of each picture that can be read."""
     digest = hashlib.sha256()
     for name in (str(record.cells["img"]) for record in rows.records):
         with suppress(OSError):

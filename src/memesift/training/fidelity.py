@@ -1,4 +1,4 @@
-"""Finds the fastest precision that leaves a new model's answers as they are in fp32."""
+"""Finds the fastest precision in which a new model's answers match those in fp32."""
 
 import logging
 from collections.abc import Sequence
@@ -20,9 +20,9 @@ _CHECKED_ON = 400  # memes
 def check_precisions(
     scorer: Scorer, examples: Sequence[Example], precisions: Sequence[Precision], *, every: bool = False
 ) -> dict[Precision, Fidelity]:
-    """In their order, and only as far as the first that passes unless `every` one is wanted."""
-    # Memes that it learnt from score further from the thresholds, so they only make up the number. Going by key,
-    # one turn takes much the same as the last, whose features are cached.
+    """Compares each precision with fp32, in order. It stops at the first that passes, unless `every` is set."""
+    # Training memes score further from the thresholds, so they come last. Sorting by key makes each retrain choose
+    # mostly the same memes as the one before, whose features are cached.
     labelled = {each.meme.key: each for each in examples if not each.is_pseudo}
     chosen = sorted(labelled.values(), key=lambda each: (each.split == "train", each.meme.key))[:_CHECKED_ON]
     hateful, found = np.array([each.hateful for each in chosen]), {}

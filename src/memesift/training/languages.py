@@ -1,4 +1,4 @@
-"""Which languages a trained version can judge."""
+"""Works out which languages a trained version can judge."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ _ENOUGH_MEMES, _ENOUGH_SHARE = 20, 0.1  # either is enough
 
 
 def languages_covered(pretrained: Sequence[str] | None, examples: Sequence[Example]) -> list[str] | None:
-    """The model's pretrained languages, and those that it learnt from enough labelled memes. None if not known."""
+    """Returns the pretrained languages and those with enough labelled memes, or None if that is not known."""
     if pretrained is None:
         return None
     texts = {each.meme.text or each.meme.caption for each in examples if each.split in LEARNT and not each.is_pseudo}

@@ -1,4 +1,4 @@
-"""Recipes, by name or from a user's file, and other settings in YAML."""
+"""Reads recipes, by name or from a user's file, and other YAML settings."""
 
 from pathlib import Path
 from typing import TypeVar

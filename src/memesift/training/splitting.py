@@ -49,6 +49,6 @@ def _check_both_classes(name: str, examples: Sequence[Example]) -> None:
 
 
 def count_validation_copies(examples: Sequence[Example]) -> int:
-    """How many validation memes share a picture with the training data, and so flatter the model."""
+    """Counts the validation memes whose picture is also in the training data, as those inflate the figures."""
     val = [example.meme for example in examples if example.split == "val"]
     return int(are_copies(val, of=[example.meme for example in examples if example.split in LEARNT]).sum())

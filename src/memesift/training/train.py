@@ -1,4 +1,4 @@
-"""A new version from labelled files."""
+"""Makes a new version from labelled files, or from the examples of an earlier version."""
 
 from collections.abc import Sequence
 
@@ -33,7 +33,7 @@ def train(
     skip_bad_rows: bool = False,
     team: DistributedContext = ALONE,
 ) -> Version:
-    """The rest of `team` must be following."""
+    """Under a launcher, only the first process calls this. The others must be running `follow`."""
     if publish:
         check_can_serve(recipe)
     model = untrained_model(home, recipe)
@@ -55,7 +55,7 @@ def train(
 
 
 def repeat(home: Home, version: Version) -> Version:
-    """A new version, not live, from the same recipe, seed and examples."""
+    """Trains a new version from the same recipe, seed and examples, and does not make it live."""
     refuse_launcher("models repeat")
     if not (examples := home.versions.examples(version.version)):
         raise BadInputError("The starter comes without its data, so it cannot be trained again here.")
@@ -70,7 +70,7 @@ def repeat(home: Home, version: Version) -> Version:
 
 
 def untrained_model(home: Home, recipe: Recipe) -> Model:
-    """In the precision that it is likeliest to serve in, so that it learns from the features that it will be given."""
+    """Returns the model in the precision that it will probably serve in, so that it trains on the same features."""
     settings = home.settings
     device = pick_device(settings.device)
     recipe = recipe.model_copy(update={"decisions": policy_in_force(recipe, settings)})

@@ -1,4 +1,4 @@
-"""Makes a frozen network fast on one device, in one precision. It knows nothing of memes."""
+"""Runs a frozen network fast on one device, in one precision. It has no knowledge of memes."""
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
@@ -22,15 +22,18 @@ from memesift.schema.errors import ModelError
 T = TypeVar("T")
 R = TypeVar("R")
 
-_A_PASS = 4
+_CPU_BATCH = 4
 
 
 class Job(NamedTuple, Generic[T, R]):
     compute: Callable[[Sequence[T]], Sequence[R]]
-    """An output for each input. Several threads may call it at once."""
+    """It returns one output for each input. Several threads may call it at once."""
     inputs: Sequence[T]
     batchable: bool = False
-    """Whether they are small, of one shape, and meet no batched product but fused attention, which goes by heads."""
+    """Whether a CPU may batch the inputs without changing their outputs.
+
+    That holds if they are small and of one shape, and the only batched product is fused attention.
+    """
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,11 @@ class Engine:
         return self.precision not in ("fp32", *native_precisions(self.device))
 
     def build(self, network: nn.Module, scales: Mapping[str, Tensor] | None = None) -> None:
-        """Changes it in place, so that it can no longer be trained or saved. It still takes and gives fp32."""
+        """Optimises the network in place. It still takes and returns fp32, but can no longer be trained or saved."""
         layers.rebuild(network.eval().requires_grad_(False), self.device, self.precision, scales or {})
 
     def suffix(self, scales: Mapping[str, Tensor] | None = None) -> str:
-        """For an encoder's identity, so that the features of two precisions never mix."""
+        """Returns the suffix of an encoder's name in the cache, which keeps the features of two precisions apart."""
         if self.precision != "int8":
             return "" if self.precision == "fp32" else f"-{self.precision}" + "-emulated" * self.emulates
         digest = hashlib.sha256(str(int8.METHOD).encode())
@@ -57,15 +60,15 @@ class Engine:
         return f"-int8-{digest.hexdigest()[:8]}"
 
     def prepare(self, function: Callable[[T], R], inputs: Sequence[T]) -> list[R]:
-        """The CPU's part of a job, such as resizing. For a GPU, the lanes are free to share it."""
+        """Runs preprocessing, such as resizing. It uses the thread pool only with a GPU, when the pool is idle."""
         return thread_pool().map(function, inputs) if self.device.type == "cuda" else list(map(function, inputs))
 
     def fixed_size(self, forward: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
-        """For a function of rows that all have one shape. It takes them on the CPU."""
+        """On a GPU, wraps a function whose input rows all have one shape in CUDA graphs. Inputs stay on the CPU."""
         return cuda.Graphed(forward, self.device) if self.device.type == "cuda" else forward
 
     def run(self, *jobs: Job[Any, R]) -> list[list[R]]:
-        """Each job's outputs. Put the slowest job first, so that no core is left to finish alone."""
+        """Returns each job's outputs. Put the slowest job first, so that no core is left to finish alone."""
         if self.device.type == "cuda":
             return [self._gpu_passes.run(torch.inference_mode()(job.compute), job.inputs) for job in jobs]
         passes = [partial(job.compute, some) for job in jobs for some in self._passes(job)]
@@ -73,15 +76,16 @@ class Engine:
         return [list(islice(outputs, len(job.inputs))) for job in jobs]
 
     def finite(self, features: Features) -> Features:
-        """What has overflowed must not reach a cache."""
+        """Returns the features, or raises a ModelError if they overflowed, so that those never reach a cache."""
         if self.precision != "fp32" and not np.isfinite(features).all():
             raise ModelError(f"An encoder overflows in {self.precision}. Set MEMESIFT_PRECISION=fp32.")
         return features
 
     def _passes(self, job: Job[T, Any]) -> list[Sequence[T]]:
-        """Rounding makes much of a sum's last digit, so no sum may be taken in another order for a neighbour's sake.
+        """Splits a job into batches for a CPU. Most inputs go alone, so that an output never depends on its batch.
 
-        Padding would do that, and so would the blocks of a bf16 product. So on a CPU most inputs go alone.
+        Padding, and the blocks of a bf16 product, change the order in which a sum is taken. Rounding to a low precision
+        then magnifies the difference.
         """
-        size = _A_PASS if job.batchable and self.precision in ("int8", "fp32") else 1
+        size = _CPU_BATCH if job.batchable and self.precision in ("int8", "fp32") else 1
         return [job.inputs[start : start + size] for start in range(0, len(job.inputs), size)]

@@ -1,4 +1,4 @@
-"""What keeps a GPU busy: large passes, replayed graphs, and copies that do not wait."""
+"""Keeps a GPU busy with large batches, CUDA graphs and asynchronous copies."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 R = TypeVar("R")
 
-_A_PASS = 64
+_LARGEST_PASS = 64
 _GROW_AFTER = 1000  # passes of the full size
 _WARM_UPS = 2
 
@@ -25,7 +25,7 @@ class Passes:
     """
 
     def __init__(self) -> None:
-        self._size = _A_PASS
+        self._size = _LARGEST_PASS
         self._good_passes = 0
 
     def run(self, compute: Callable[[Sequence[T]], Sequence[R]], inputs: Sequence[T]) -> list[R]:
@@ -41,7 +41,7 @@ class Passes:
             else:
                 self._good_passes += len(some) == self._size
                 if self._good_passes == _GROW_AFTER:
-                    self._size, self._good_passes = min(2 * self._size, _A_PASS), 0
+                    self._size, self._good_passes = min(2 * self._size, _LARGEST_PASS), 0
         return outputs
 
 
@@ -52,14 +52,14 @@ class _Graph(NamedTuple):
 
 
 class Graphed:
-    """Replays a function's kernels in one launch. Rows are padded to a power of two, so that a few graphs do."""
+    """Runs a function as a CUDA graph. A batch is padded to a power of two, so that only a few graphs are needed."""
 
     def __init__(self, forward: Callable[[Tensor], Tensor], device: torch.device) -> None:
         self._forward = forward
         self._device = device
         self._graphs: dict[int, _Graph | None] = {}
-        self._aside = torch.cuda.Stream(device)
-        self._memory = torch.cuda.graph_pool_handle()  # shared, as no result is left in it
+        self._side_stream = torch.cuda.Stream(device)
+        self._memory = torch.cuda.graph_pool_handle()  # the graphs can share it, as every result is copied out
 
     def __call__(self, rows: Tensor) -> Tensor:
         with torch.cuda.device(self._device):
@@ -77,18 +77,18 @@ class Graphed:
             return captured.outputs[: len(rows)].clone()
 
     def _capture(self, inputs: Tensor) -> _Graph | None:
-        """None for a network that waits on the CPU midway, which no graph can hold."""
-        graph, aside = torch.cuda.CUDAGraph(), self._aside
-        aside.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(aside):
+        """Returns None for a network that waits on the CPU midway, which a graph cannot record."""
+        graph, side_stream = torch.cuda.CUDAGraph(), self._side_stream
+        side_stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side_stream):
             for _ in range(_WARM_UPS):
                 self._forward(inputs)
             try:
-                with torch.cuda.graph(graph, self._memory, aside, capture_error_mode="thread_local"):
+                with torch.cuda.graph(graph, self._memory, side_stream, capture_error_mode="thread_local"):
                     return _Graph(graph, inputs, self._forward(inputs))
             except torch.OutOfMemoryError:
                 raise
             except RuntimeError as error:
-                self._memory = torch.cuda.graph_pool_handle()  # a pool that no graph holds cannot be named again
+                self._memory = torch.cuda.graph_pool_handle()  # a pool that no graph holds cannot be used again
                 log.warning("A CUDA graph cannot be made, so passes of %d are slower: %s", len(inputs), error)
                 return None

@@ -1,4 +1,4 @@
-"""glibc hands each large freed block back to the kernel, and the next layer then faults it in again, page by page."""
+"""Tunes glibc's allocator, which by default unmaps each large freed block and makes the next layer fault it in."""
 
 import ctypes
 import platform
@@ -18,7 +18,7 @@ def reuse_freed_memory() -> None:
 
 
 def keep_releasing_freed_memory() -> None:
-    """Now and then, so that a process that runs for weeks stays at what it uses and not at the most it ever did."""
+    """Starts a thread that returns freed memory to the kernel, so that a long-running process shrinks after a peak."""
 
     def release() -> None:
         while _glibc:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 METHOD = 1
 USUAL_TOKENS = 128
-"""For which weights are laid out. Any number works."""
+"""The number of tokens for which packed weights are laid out. It affects only speed."""
 
 _EXACT_CHANNELS = 31
 _SPREAD_MOVED, _WEIGHT_MOVED = 0.3, 0.5
@@ -18,10 +18,10 @@ _TINY = 1e-12
 
 
 class Int8Linear(nn.Module):
-    """Weights are rounded by row, and inputs by token, so that no token's size coarsens another's.
+    """A linear map that quantises its weights by row and its inputs by token, so that tokens do not affect each other.
 
-    A transformer's inputs have a few channels that dwarf the rest. Given their `scales`, each channel is centred and
-    evened out against its weights (SmoothQuant), and the wildest are left in fp32 (LLM.int8).
+    A transformer's inputs have a few channels that are far larger than the rest. Given their `scales`, each channel is
+    centred and balanced against its weights (SmoothQuant), and the largest stay in fp32 (LLM.int8).
     """
 
     def __init__(self, linear: nn.Linear, scales: Tensor | None) -> None:
@@ -45,7 +45,7 @@ class Int8Linear(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         evened = torch.addcmul(self._shift, inputs, self._stretch)
-        # What is small is left to NumPy, as each call of PyTorch hands the interpreter to another lane and waits.
+        # Small arrays go through NumPy, as each PyTorch call releases the GIL and must then wait to get it back.
         low, high = evened.amin(dim=-1, keepdim=True).numpy(), evened.amax(dim=-1, keepdim=True).numpy()
         step = np.maximum((high - low) / 254, _TINY)
         zero = np.ceil(-low / step)  # a whole level: after a GELU most channels are 0, and must stay so
@@ -63,7 +63,10 @@ class Int8Linear(nn.Module):
 
 @contextmanager
 def measuring_scales(network: nn.Module) -> Iterator[dict[str, Tensor]]:
-    """Once the block ends, has a (3, channels) for each linear map that ran in it: centre, spread and peak."""
+    """Measures the inputs of each linear map that runs inside the block.
+
+    When the block ends, the dictionary has a (3, channels) tensor for each: the centre, the spread and the peak.
+    """
     seen: dict[str, list[Tensor]] = defaultdict(list)
     scales: dict[str, Tensor] = {}
     with ExitStack() as hooks:
@@ -79,7 +82,7 @@ def measuring_scales(network: nn.Module) -> Iterator[dict[str, Tensor]]:
 
 
 def _scales(inputs: Tensor) -> Tensor:
-    """By the median: a few tokens are a thousand times the rest, and would drag a mean along."""
+    """The centre is the median, as a few tokens are a thousand times larger than the rest and would shift a mean."""
     tokens = inputs.flatten(end_dim=-2).cpu()
     centre = tokens.median(dim=0).values
     return torch.stack([centre, (tokens - centre).square().mean(dim=0).sqrt(), (tokens - centre).abs().amax(dim=0)])
@@ -90,7 +93,10 @@ def _floored(sizes: Tensor) -> Tensor:
 
 
 def _unsaturating_steps(weight: Tensor) -> Tensor:
-    """AVX2 adds two neighbouring products in 16 bits. That cannot overflow if no such pair of weights passes 128."""
+    """Returns each row's quantisation step, such that no two neighbouring weights add up to more than 128 steps.
+
+    AVX2 adds two neighbouring products in 16 bits, which would otherwise overflow.
+    """
     sizes = weight.abs().amax(dim=1).clamp(min=_TINY)
     if weight.shape[1] > 1:
         sizes = sizes.maximum((weight[:, 1::2] + weight[:, :-1:2]).abs_().amax(dim=1))

@@ -1,4 +1,4 @@
-"""Swaps a network's layers for faster ones that compute the same, but for rounding."""
+"""Replaces a network's layers with faster ones whose results differ only by rounding."""
 
 from collections.abc import Mapping
 from itertools import chain, pairwise
@@ -28,22 +28,22 @@ def rebuild(network: nn.Module, device: torch.device, precision: Precision, scal
         if type(module) in (nn.Linear, nn.Conv2d):
             module.to(half or torch.float32)
     if device.type == "cpu":
-        swaps = thread_pool().map(lambda name: _on_a_cpu(modules[name], precision, scales.get(name)), modules)
+        swaps = thread_pool().map(lambda name: _faster_on_a_cpu(modules[name], precision, scales.get(name)), modules)
         for name, faster in zip(modules, swaps, strict=True):
             if faster:
                 network.set_submodule(name, faster)
     for tensor in chain(network.parameters(), network.buffers()):
-        tensor.data = tensor.data.to(device, copy=True)  # any one left in its file would keep all of the file mapped
+        tensor.data = tensor.data.to(device, copy=True)  # a single tensor left mapped would keep its whole file mapped
     if half:
         _autocast(network, device, half)
 
 
-def _on_a_cpu(module: nn.Module, precision: Precision, scales: Tensor | None) -> nn.Module | None:
+def _faster_on_a_cpu(module: nn.Module, precision: Precision, scales: Tensor | None) -> nn.Module | None:
     if type(module) is nn.Linear:
         if precision == "int8":
             return Int8Linear(module, scales)
         if precision in _HALVES and module.weight.dtype == torch.float32:
-            return _Rounding(module, _HALVES[precision])
+            return _EmulatedHalfLinear(module, _HALVES[precision])
         return _OneDnnLinear(module.weight, module.bias) if has_onednn_kernels() else None
     if type(module) is nn.Conv2d and (module.kernel_size, module.padding, module.groups) == ((1, 1), (0, 0), 1):
         return _Pointwise(module) if has_onednn_kernels() else None
@@ -52,7 +52,7 @@ def _on_a_cpu(module: nn.Module, precision: Precision, scales: Tensor | None) ->
 
 
 class _OneDnnLinear(nn.Module):
-    """PyTorch's own goes to MKL, which does not use AVX-512 on an AMD."""
+    """A linear map that runs on oneDNN. PyTorch's runs on MKL, which does not use AVX-512 on an AMD processor."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
@@ -67,7 +67,7 @@ class _OneDnnLinear(nn.Module):
 
 
 class _Pointwise(nn.Module):
-    """A 1 x 1 convolution as a linear map. As a convolution, its weights are laid out again at every call."""
+    """Runs a 1 x 1 convolution as a linear map, because a convolution reorders its weights at every call."""
 
     def __init__(self, convolution: nn.Conv2d) -> None:
         super().__init__()
@@ -80,8 +80,8 @@ class _Pointwise(nn.Module):
         return outputs.permute(0, 3, 1, 2)
 
 
-class _Rounding(nn.Module):
-    """Rounds as a half-precision product does, on a CPU that has none. It lets any machine check that precision."""
+class _EmulatedHalfLinear(nn.Module):
+    """Emulates a half-precision linear map on a CPU that has none, so that any machine can check that precision."""
 
     def __init__(self, linear: nn.Linear, half: torch.dtype) -> None:
         super().__init__()
@@ -95,7 +95,7 @@ class _Rounding(nn.Module):
 
 
 def _fold_norms(network: nn.Module) -> None:
-    """A frozen batch norm is a scale and a shift, which the convolution before it can make for free."""
+    """Merges each frozen batch norm, which is only a scale and a shift, into the convolution before it."""
     for parent in list(network.modules()):
         for (_, before), (name, norm) in pairwise(list(parent.named_children())):
             if type(before) is nn.Conv2d and hasattr(norm, "running_var"):
@@ -109,15 +109,15 @@ def _fold_norms(network: nn.Module) -> None:
 
 
 def _autocast(network: nn.Module, device: torch.device, half: torch.dtype) -> None:
-    """Sums and norms stay in fp32."""
+    """Makes the network run its products in half precision. Its sums, norms and outputs stay in fp32."""
     forward = network.forward
 
     def in_half(*inputs: Any, **named: Any) -> Any:
         with torch.autocast(device.type, half, cache_enabled=False):  # a CUDA graph cannot hold the cache
-            return tree_map_only(Tensor, _widened, forward(*inputs, **named))
+            return tree_map_only(Tensor, _as_fp32, forward(*inputs, **named))
 
     network.forward = in_half
 
 
-def _widened(tensor: Tensor) -> Tensor:
+def _as_fp32(tensor: Tensor) -> Tensor:
     return tensor.float() if tensor.is_floating_point() else tensor

@@ -1,1 +1,1 @@
-"""The default model: frozen picture and text encoders, the starter's judgement, and a small head that corrects it."""
+"""The default model: frozen picture and text encoders, the starter's score, and a small head that corrects it."""

@@ -1,4 +1,4 @@
-"""A meme's frozen features, through the cache."""
+"""Computes the fusion model's features of a meme, or reads them from the cache."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -15,7 +15,7 @@ from memesift.schema.meme import Meme, Picture
 
 
 class FusionEncoder:
-    """The weights are read when first needed, which is never if every feature is cached."""
+    """It loads the networks' weights only when a feature is missing from the cache."""
 
     def __init__(self, towers: Towers, prior: Prior | None, cache: FeatureCache, engine: Engine) -> None:
         self.towers = towers
@@ -27,7 +27,7 @@ class FusionEncoder:
         self._build = engine.suffix(self._scales)
 
     def pairings(self, memes: Sequence[Meme]) -> list[list[Pairing]]:
-        """For each meme, each view of its picture with each window of its text."""
+        """Returns, for each meme, every combination of a view of its picture and a window of its text."""
         windows = [self.towers.windows(meme.text) for meme in memes]
         found = self._features(memes, windows)
         return [
@@ -41,7 +41,6 @@ class FusionEncoder:
         ]
 
     def features(self, meme: Meme) -> dict[str, Features]:
-        """By cache key."""
         return self._features([meme], [self.towers.windows(meme.text)])
 
     def keys(self, meme: Meme) -> set[str]:
@@ -49,7 +48,7 @@ class FusionEncoder:
         return of_text | self._views(meme).keys()
 
     def texts(self, windows: Sequence[str]) -> list[Features]:
-        """The text tower's, not through the cache."""
+        """Returns the text tower's vectors, without using the cache."""
         return self.engine.run(Job(self._built.texts, windows))[0]
 
     @cached_property
@@ -62,12 +61,12 @@ class FusionEncoder:
         return partial(self.prior.read, self.prior.built(self.engine))
 
     def _views(self, meme: Meme) -> dict[str, Picture]:
-        """By cache key."""
+        """Returns the views of the meme's picture by cache key."""
         views = meme.picture.views() if meme.picture else []
         return {f"picture-{self.towers.identity}{self._build}/{view.digest}": view for view in views}
 
     def _text_keys(self, meme: Meme, window: str) -> tuple[str, str]:
-        """In a pairing's order. Empty for a part that it lacks."""
+        """Returns the cache keys for the text tower and the hate encoder. A key is empty for a missing feature."""
         digest = window_digest(meme, window)
         return (
             f"text-{self.towers.identity}{self._build}/{digest}" if window else "",
@@ -76,7 +75,7 @@ class FusionEncoder:
 
     def _features(self, memes: Sequence[Meme], windows: Sequence[Sequence[str]]) -> dict[str, Features]:
         parts = [(meme, window) for meme, its_windows in zip(memes, windows, strict=True) for window in its_windows]
-        parts.sort(key=lambda each: -len(each[1]))  # like lengths together, to save padding
+        parts.sort(key=lambda each: -len(each[1]))  # similar lengths together, to save padding
         pictures = {key: view for meme in memes for key, view in self._views(meme).items()}
         texts = {self._text_keys(meme, window)[0]: window for meme, window in parts}
         readings = {self._text_keys(meme, window)[1]: window for meme, window in parts if self.prior}

@@ -1,4 +1,4 @@
-"""A small text encoder that knows hate speech: a pretrained one, with low-rank adapters and a classifier of ours."""
+"""The starter's text encoder: a small pretrained network, with adapters and a classifier tuned on hate speech."""
 
 import threading
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ class HateEncoder(nn.Module):
         return respell(text, self._rarity)
 
     def _rarity(self, texts: Sequence[str]) -> list[float]:
-        with self._tokenizing:  # the Rust half is called directly, as the Python half takes ten times as long
+        with self._tokenizing:  # the Rust tokenizer is called directly, as its Python wrapper takes ten times as long
             backend = self.tokenizer.backend_tokenizer
             backend.no_padding()
             tokens = [backend.encode(text, add_special_tokens=False).ids for text in texts]
@@ -53,7 +53,7 @@ class HateEncoder(nn.Module):
         return name_emoji(text) if self._names_emoji else text
 
     def forward(self, texts: Sequence[str]) -> Tensor:
-        """(texts, 1 + width): the log-odds of hate, then the mean of the tokens' vectors."""
+        """Returns (texts, 1 + width): the log-odds of hate, followed by the mean of the tokens' vectors."""
         limit = min(_MAX_TOKENS, self.tokenizer.model_max_length)
         options = {"padding": True, "truncation": True, "max_length": limit, "split_special_tokens": True}
         with self._tokenizing:

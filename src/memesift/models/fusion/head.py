@@ -1,4 +1,8 @@
-"""The trained part of the fusion model: an expert on pictures, one on texts and one on both, mixed with the starter."""
+"""The trained part of the fusion model.
+
+It has three experts, which are kernel ridge regressions on the picture, on the text and on both. A logistic regression,
+the mix, combines their outputs with the starter's logit.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,18 +25,18 @@ Floats = NDArray[np.float64]
 class Head:
     landmarks: Landmarks
     experts: dict[Parts, Features]
-    """A weight for each landmark. There is no expert on parts that no training meme had."""
+    """Each expert has a weight for each landmark. There is no expert for parts that no training meme had."""
     mixes: dict[Parts, Floats]
-    """For a pairing of these parts: the weights of the starter and of each expert, then a bias."""
+    """By the parts that a pairing has: the weights of the starter and of each expert, followed by a bias."""
 
     def logits(self, pairings: Sequence[Pairing], prior: Floats) -> Floats:
-        likeness, opinions = self.landmarks.likeness(pairings), np.zeros((len(pairings), len(PARTS)))
+        likeness, expert_outputs = self.landmarks.likeness(pairings), np.zeros((len(pairings), len(PARTS)))
         for parts, weights in self.experts.items():
-            opinions[:, PARTS.index(parts)] = likeness[parts] @ weights
-        return self.mixed(pairings, prior, opinions)
+            expert_outputs[:, PARTS.index(parts)] = likeness[parts] @ weights
+        return self.mixed(pairings, prior, expert_outputs)
 
-    def mixed(self, pairings: Sequence[Pairing], prior: Floats, opinions: Floats) -> Floats:
-        evidence = np.column_stack([prior, opinions, np.ones(len(pairings))])
+    def mixed(self, pairings: Sequence[Pairing], prior: Floats, expert_outputs: Floats) -> Floats:
+        evidence = np.column_stack([prior, expert_outputs, np.ones(len(pairings))])
         return np.asarray((evidence * [self.mixes[pairing.parts] for pairing in pairings]).sum(axis=1))
 
     def save(self, path: Path) -> None:

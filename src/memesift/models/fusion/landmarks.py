@@ -1,4 +1,4 @@
-"""How alike a pairing is to each of a few thousand that a model was trained on: in picture, in text and in both."""
+"""Measures a pairing's similarity to the landmarks, which are a few thousand pairings from the training data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,14 +17,14 @@ _LEAST_MEMES_TO_AN_AXIS = 3
 
 
 class Space(NamedTuple):
-    """Where one encoder's vectors are compared. They all lie in a narrow cone, so angles are taken from its centre."""
+    """The space in which one encoder's vectors are compared. They lie in a narrow cone, so its centre is subtracted."""
 
     centre: Features
     axes: Features
 
     @classmethod
     def of(cls, vectors: Features, emphasis: float) -> Self:
-        """Stretched along the axes on which many memes differ. The rest tell memes apart by their accidents."""
+        """Fits a space that stretches the principal axes of the vectors, as the minor axes are mostly noise."""
         centre = vectors.mean(axis=0)
         variances, axes = np.linalg.eigh(np.cov(vectors, rowvar=False, bias=True))
         variances = variances.clip(0) + _LEAST_MEMES_TO_AN_AXIS * variances.sum() / len(vectors) + 1e-9
@@ -35,7 +35,7 @@ class Space(NamedTuple):
 class Landmarks:
     spaces: dict[str, Space]
     directions: dict[str, Features]
-    """(landmarks, width), in each space."""
+    """The landmarks' unit vectors in each space: (landmarks, width)."""
     sharpness: float
 
     @classmethod
@@ -50,9 +50,9 @@ class Landmarks:
         return cls(spaces, {block: each.astype(np.float32) for block, each in as_stored.items()}, settings.sharpness)
 
     def likeness(self, pairings: Sequence[Pairing]) -> dict[Parts, Features]:
-        """(pairings, landmarks), from 0 to 1: a Gaussian kernel on the directions.
+        """Returns a Gaussian kernel, from 0 to 1, for the picture, the text and both: (pairings, landmarks).
 
-        That of both is a product of the others, so an expert on it can learn what only the two together mean.
+        The kernel for both is a product of the other two, so its expert can learn what they mean only in combination.
         """
         directions, found = _directions(pairings, self.spaces), {}
         for parts, blocks in _BLOCKS.items():
@@ -64,13 +64,13 @@ class Landmarks:
 
 
 def _embeddings(pairings: Sequence[Pairing], block: str) -> tuple[list[int], Features]:
-    """The rows that have one, and their unit vectors."""
+    """Returns the indices of the pairings that have this field, and its unit vectors."""
     found = {row: each for row, pairing in enumerate(pairings) if (each := getattr(pairing, block)) is not None}
     return list(found), unit(np.array([each[1:] if block == "hate" else each for each in found.values()]))
 
 
 def _directions(pairings: Sequence[Pairing], spaces: dict[str, Space]) -> dict[str, Features]:
-    """What a pairing lacks is zero."""
+    """Returns the pairings' unit vectors in each space, with zeros for a part that a pairing lacks."""
     directions = {block: np.zeros((len(pairings), len(space.centre)), np.float32) for block, space in spaces.items()}
     for block, (centre, axes) in spaces.items():
         rows, vectors = _embeddings(pairings, block)

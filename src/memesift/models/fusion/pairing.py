@@ -1,4 +1,4 @@
-"""The unit that is scored. Of a meme's pairings, the worst counts."""
+"""The fusion model scores pairings, and a meme gets the highest logit of its pairings."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -11,19 +11,19 @@ PARTS: tuple[Parts, ...] = ("picture", "text", "both")
 
 
 class Pairing(NamedTuple):
-    """One view of a meme's picture with one window of its text. What the meme lacks is None."""
+    """The features of one view of a meme's picture and one window of its text. A part that the meme lacks is None."""
 
     picture: Features | None
     text: Features | None
     hate: Features | None
-    """The window, as the starter's text encoder reads it: a logit, then a vector. Also None without the starter."""
+    """The starter's text encoder's output for the window: a logit, then a vector. It is None without the starter."""
 
     @property
     def parts(self) -> Parts:
         return "text" if self.picture is None else "picture" if self.text is None else "both"
 
     def only(self, parts: Parts) -> "Pairing":
-        """With the other modality dropped."""
+        """Returns the pairing with only these parts."""
         if parts == "picture":
             return Pairing(self.picture, None, None)
         return self._replace(picture=None) if parts == "text" else self

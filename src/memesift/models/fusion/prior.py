@@ -1,4 +1,4 @@
-"""What the starter knows: a text encoder tuned on hate speech, prompts for the towers, and how much each counts."""
+"""The starter's part of a fusion model: a text encoder tuned on hate speech, prompts, and the weight of each."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -30,8 +30,8 @@ _SETTINGS, _ADAPTERS, _DIRECTIONS = "prior.json", "adapters.safetensors", "direc
 _SCALES = "scales.safetensors"
 _LONG_WORDS = 32
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
-_OUT_OF_CONTEXT = 0.5  # off a sentence's logit, as its neighbours may disown it
-_FLOOR_FALLS = 5  # times as fast as the text's logit, once that is under 0
+_OUT_OF_CONTEXT = 0.5  # taken off a single sentence's logit, as the sentences around it may change its meaning
+_FLOOR_SLOPE = 5  # the slope of the floor under a meme's logit, where the text's own logit is negative
 
 
 TextStep = Literal["name_emoji", "respell"]
@@ -59,28 +59,28 @@ class PriorSettings(BaseModel):
     format: Literal[1, 2] = 2
     text_encoder: Pretrained
     text_steps: list[TextStep] = []
-    """What is done to a text for the text encoder alone."""
+    """The preprocessing that only the text encoder needs."""
     languages: list[str] | None = None
-    """Those that the text encoder covers. None if that is not known."""
+    """The languages that the text encoder covers. None if that is not known."""
     towers: str
-    """The identity of those in whose space the directions lie. To other towers they mean nothing."""
+    """The identity of the towers that embedded the prompts. With other towers, the prompts are not used."""
     sharpness: float
     mixes: dict[Parts, Mix]
 
 
 class Prior:
     def __init__(self, settings: PriorSettings, adapters: State, directions: State, scales: State, towers: str) -> None:
-        """`directions` has the `hateful` and the `harmless` prompts, and any `probe`. `towers` is the model's."""
+        """`directions` has the `hateful` and `harmless` prompts, and any `probe`. `towers` is the model's identity."""
         self.settings = settings
         self.directions = directions
         self._adapters = adapters
-        self._sees_pictures = towers == settings.towers
-        self.scales = {name: each for name, each in scales.items() if self._sees_pictures or name.startswith("hate.")}
-        """For int8: of the inputs of the `picture` tower, the `text` tower and the `hate` encoder."""
+        self._has_same_towers = towers == settings.towers
+        self.scales = {name: each for name, each in scales.items() if self._has_same_towers or name.startswith("hate.")}
+        """The input scales for int8 of the `picture` tower, the `text` tower and the `hate` encoder."""
 
     @cached_property
     def identity(self) -> str:
-        """It needs the encoder's files, which reading the rest does not."""
+        """It is computed on first use, because it needs the text encoder's files, and loading the prior does not."""
         weights = (self._adapters[name].numpy().tobytes() for name in sorted(self._adapters))
         return identify(self.settings.text_encoder, *weights, *(step.encode() for step in self.settings.text_steps))
 
@@ -113,7 +113,7 @@ class Prior:
         return encoder.to(engine.device)
 
     def read(self, encoder: HateEncoder, windows: Sequence[str]) -> list[Features]:
-        """The text encoder's output for each window as it was typed, or as it is respelt if that is more hateful."""
+        """Returns the text encoder's output for each window, or for its respelling if that scores higher."""
         found = _read(encoder, windows)
         for row, window in enumerate(windows if "respell" in self.settings.text_steps else ()):
             if (respelt := encoder.respell(window)) != window:
@@ -121,21 +121,21 @@ class Prior:
         return found
 
     def evidence(self, pairings: Sequence[Pairing]) -> NDArray[np.float64]:
-        """(pairings, 4), in a mix's order, with NaN for what a pairing lacks."""
+        """Returns (pairings, 4), in the order of the fields of `Mix`, with NaN for what a pairing lacks."""
         found = np.full((len(pairings), 4), np.nan)
         found[:, 2] = [np.nan if each.hate is None else each.hate[0] for each in pairings]
         pictures = {row: each.picture for row, each in enumerate(pairings) if each.picture is not None}
         texts = {row: each.text for row, each in enumerate(pairings) if each.text is not None}
-        if pictures and self._sees_pictures:
+        if pictures and self._has_same_towers:
             found[[*pictures], 0] = self._prompt_fit(vectors := unit(np.stack([*pictures.values()])))
             if "probe" in self.directions:
                 found[[*pictures], 1] = vectors @ self.directions["probe"].numpy()[0]
-        if texts and self._sees_pictures:
+        if texts and self._has_same_towers:
             found[[*texts], 3] = self._prompt_fit(unit(np.stack([*texts.values()])))
         return found
 
     def _prompt_fit(self, vectors: Features) -> Features:
-        """How much better the hateful prompts fit each unit vector than the harmless ones, in log-odds."""
+        """Returns how much better the hateful prompts fit each unit vector than the harmless ones, in log-odds."""
         hateful, harmless = (
             logsumexp(self.settings.sharpness * (vectors @ self.directions[kind].numpy().T), axis=1)
             for kind in ("hateful", "harmless")
@@ -147,7 +147,7 @@ class Prior:
 
 
 def _read(encoder: Callable[[Sequence[str]], Tensor], windows: Sequence[str]) -> list[Features]:
-    """Harmless filler dilutes an attack, so a long window is also read sentence by sentence."""
+    """Encodes the windows. A long one is also scored sentence by sentence, as harmless filler dilutes an attack."""
     found = encoder(windows).cpu().numpy()
     for row, window in enumerate(windows):
         if len(window.split()) > _LONG_WORDS and len(sentences := _SENTENCE_END.split(window)) > 1:
@@ -156,8 +156,8 @@ def _read(encoder: Callable[[Sequence[str]], Tensor], windows: Sequence[str]) ->
 
 
 def mixed(evidence: NDArray[np.float64], mixes: dict[Parts, Mix]) -> NDArray[np.float64]:
-    """No picture excuses a text that is hateful by itself. Of other texts, the mix knows better."""
+    """Returns each pairing's logit. A picture never lowers the logit of a text that is hateful by itself."""
     picture, text, both = (mixes[parts].logits(evidence) for parts in PARTS)
-    floor = np.minimum(text, _FLOOR_FALLS * text)
+    floor = np.minimum(text, _FLOOR_SLOPE * text)
     has_picture, _, has_text, _ = ~np.isnan(evidence).T
     return np.select([has_picture & has_text, has_picture, has_text], [np.maximum(both, floor), picture, text], 0.0)

@@ -11,11 +11,11 @@ SIGLIP2_BASE = Pretrained(name="google/siglip2-base-patch16-224", revision="75de
 
 class HeadSettings(Section):
     landmarks: PositiveInt = 4096
-    """The most training memes that a new one is compared with."""
+    """The highest number of training memes that a new meme is compared with."""
     sharpness: float = Field(2.0, gt=0, le=20)
-    """How fast likeness falls with the angle between two memes. Near 0, an expert is linear."""
+    """How fast similarity falls with the angle between two memes. Near 0, an expert is linear."""
     emphasis: float = Field(0.8, ge=0, le=2)
-    """How much more likeness goes by the main ways in which the training memes differ. At 0, all ways count alike."""
+    """How strongly similarity favours the principal axes of the training memes. At 0, all axes count equally."""
     penalty: float = Field(2.0, ge=0.1, le=1e6)
 
 
@@ -23,7 +23,7 @@ class FusionRecipe(BaseRecipe):
     model: Literal["fusion"] = "fusion"
     towers: Pretrained = SIGLIP2_BASE
     starter: bool = True
-    """Whether to build on the starter: its text encoder, and its judgement until the labels overrule it."""
+    """Whether to use the starter's text encoder, and to start from its scores until the labels outweigh them."""
     head: HeadSettings = HeadSettings()
 
     @property

@@ -12,7 +12,7 @@ import regex
 import wordninja
 
 Rarity = Callable[[Sequence[str]], list[float]]
-"""For each text, about minus the log of its probability. A misspelling raises it."""
+"""It returns about minus the log of each text's probability. A misspelling raises that."""
 
 _WORD = regex.compile(r"(?!@\p{L}{4})[\p{L}\p{M}\d@$]+(?:(?:[!|']|\*+)[\p{L}\p{M}\d@$]+)*")  # not the @ of a mention
 _SPACED = regex.compile(  # three or more single characters, with the same separator between them
@@ -31,11 +31,11 @@ _LONGEST_RUN = 200  # letters
 _SHORTEST_RUN = 9  # letters, below which a word is not taken for several unless it was spaced or a hashtag
 _MANY_ACCENTS = 0.15  # for each character: more than most languages use
 _CLEARLY_COMMONER = 4.0  # in rarity
-_A_BREAK_IN_A_WORD = 1.5  # in rarity. Without it, a tokenizer's pieces would spell a run of words as cheaply as spaces
+_A_BREAK_IN_A_WORD = 1.5  # in rarity. Without it, words that are run together would cost no more than with spaces
 
 
 def token_rarity(tokens: Sequence[int], words: int) -> float:
-    """A tokenizer numbers its tokens from the commonest, and by Zipf's law frequency falls as one over rank."""
+    """Estimates rarity from token ids, which are in order of frequency. By Zipf's law, frequency is one over rank."""
     return sum(math.log(12 * (token + 10)) for token in tokens) + _A_BREAK_IN_A_WORD * (len(tokens) - words)
 
 
@@ -70,7 +70,7 @@ def _plain(word: str, is_run_together: bool, rarity: Rarity) -> str:
 
 
 def _spellings(word: str) -> Iterator[str]:
-    """With letters for leet's digits and signs. In a stretched word, each run of a letter is cut to one or two."""
+    """Yields the word with letters in place of leet's signs. If it is stretched, runs are cut to one or two letters."""
     stretched, choices = bool(_STRETCHED.search(word)), []
     for character, run in groupby(word):
         length = len(list(run))

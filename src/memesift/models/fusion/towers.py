@@ -19,7 +19,7 @@ from memesift.schema.recipes.parts import Pretrained
 
 
 class Towers:
-    """All but the weights, which are not needed if every feature is cached."""
+    """The towers' config, tokenizer and image processor. The weights are apart, in `TowerPair`."""
 
     def __init__(self, source: Pretrained, preprocessing: int = PREPROCESSING) -> None:
         config = load_part(AutoConfig, source)
@@ -45,7 +45,7 @@ class Towers:
 
 
 class TowerPair(nn.Module):
-    """The weights, in fp32 until they are built."""
+    """The two networks. They are in fp32 until an engine builds them."""
 
     def __init__(self, towers: Towers) -> None:
         super().__init__()

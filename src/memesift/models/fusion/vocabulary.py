@@ -1,4 +1,4 @@
-"""A vocabulary's vectors, left in their file. SigLIP 2's are half of its weights, and a text needs a few dozen."""
+"""Reads token embeddings from disk on demand. They are half of SigLIP 2's weights, and a text needs a few dozen."""
 
 import json
 import os
@@ -13,7 +13,7 @@ _HEADER_SIZE_BYTES = 8
 
 
 class FileEmbedding(nn.Module):
-    """Read and not mapped: each token would map its neighbours too, and the process would grow by the day."""
+    """It reads rows and does not map the file, as mapping pulls in neighbouring rows and the process keeps growing."""
 
     def __init__(self, path: Path, start: int, width: int) -> None:
         super().__init__()
@@ -28,7 +28,7 @@ class FileEmbedding(nn.Module):
 
 
 def leave_vocabulary_on_disk(network: nn.Module, folder: Path) -> None:
-    """If the folder that the network came from has it in fp32, as safetensors."""
+    """Replaces the network's token embedding with a `FileEmbedding`, if the folder has it as fp32 safetensors."""
     embeddings = {name: each for name, each in network.named_modules() if type(each) is nn.Embedding}
     name = next((name for name in embeddings if name.endswith(("token_embedding", "word_embeddings"))), None)
     for path in folder.glob("model*.safetensors") if name else ():

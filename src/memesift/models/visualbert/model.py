@@ -40,7 +40,7 @@ class _Encoded(NamedTuple):
 
 class VisualBert:
     FASTEST_FIRST: ClassVar[tuple[Precision, ...]] = ("fp16", "bf16", "int8")
-    """int8 leaves the detector's convolutions in fp32."""
+    """int8 comes last, because it leaves the detector's convolutions in fp32."""
 
     def __init__(
         self,
@@ -87,7 +87,7 @@ class VisualBert:
         )
 
     def at(self, precision: Precision) -> "VisualBert":
-        """The same model, which scores in another precision. It learns as its recipe says."""
+        """The precision applies only to scoring. Training uses the recipe's."""
         if (engine := replace(self.engine, precision=precision)) == self.engine:
             return self
         return VisualBert(
@@ -133,17 +133,17 @@ class VisualBert:
         return {self.encoder.key(view.picture) for view in self.views(meme) if view.picture}
 
     def views(self, meme: Meme) -> list[Meme]:
-        """The meme's text with each view of its picture. Precomputed features have one file for a picture."""
+        """Returns a meme for each view of the picture. Precomputed features have one file for all views."""
         if not meme.picture or meme.picture.view_count == 1 or self.recipe.reads_precomputed_features:
             return [meme]
         return [replace(meme, picture=view) for view in meme.picture.views()]
 
     def inputs(self, memes: Sequence[Meme]) -> dict[str, Tensor]:
-        """The network's arguments, for the first view of each."""
+        """Returns the network's arguments for the first view of each meme."""
         return self._padded(self._encoded(memes))
 
     def logits(self, memes: Sequence[Meme]) -> NDArray[np.float64]:
-        """The log-odds of each meme's worst view. From the first call on, it no longer follows `network`."""
+        """The first call makes a fast copy of `network`, so later changes to its weights have no effect here."""
         views = [self.views(meme) for meme in memes]
         built, encoded = self._built, self._encoded(list(chain.from_iterable(views)))
         order = sorted(range(len(encoded)), key=lambda row: -len(encoded[row].tokens))  # to save padding
@@ -173,7 +173,7 @@ class VisualBert:
         ]
 
     def _padded(self, memes: Sequence[_Encoded]) -> dict[str, Tensor]:
-        """Padding is masked, so a meme's logit does not depend on its neighbours."""
+        """Pads and masks the inputs, so that a meme's logit does not depend on its batch."""
         tokens, regions = [each.tokens for each in memes], [each.regions for each in memes]
         inputs = {
             "input_ids": tokens,  # (memes, tokens)
@@ -185,7 +185,7 @@ class VisualBert:
 
 
 class _FusedAttention(nn.Module):
-    """transformers' VisualBERT has only the attention that writes out every score."""
+    """Replaces the attention of transformers' VisualBERT, which has no fused kernel."""
 
     def __init__(self, attention: Any) -> None:
         super().__init__()
@@ -203,6 +203,6 @@ def log_odds(network: nn.Module, inputs: dict[str, Tensor]) -> list[float]:
 
 
 def passes(memes: Sequence[Meme], size: int) -> list[list[int]]:
-    """Indices of the memes for each forward pass, with texts of like length together to save padding."""
+    """Returns the memes' indices for each forward pass. Texts of similar length go together, to save padding."""
     order = sorted(range(len(memes)), key=lambda index: len(memes[index].text))
     return [order[start : start + size] for start in range(0, len(order), size)]

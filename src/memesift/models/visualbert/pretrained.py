@@ -1,4 +1,4 @@
-"""A VisualBERT to start training from, out of a VisualBERT checkpoint or a plain BERT one."""
+"""Builds the VisualBERT that training starts from, out of a VisualBERT checkpoint or a plain BERT one."""
 
 import json
 from typing import Any
@@ -28,7 +28,7 @@ _SHARED_CONFIG = (
 
 
 def start_network(settings: Transformer, region_width: int) -> tuple[Any, Any]:
-    """The network and its tokenizer. Layers that the checkpoint cannot have are drawn from torch's generator."""
+    """Returns the network and its tokenizer. Layers that the checkpoint cannot have get random weights."""
     source = settings.start_from or _COCO_PRETRAINED.get(region_width)
     if source is None:
         raise ModelError(f"No pretrained VisualBERT takes regions {region_width} wide. Set start_from to a BERT.")
@@ -78,7 +78,7 @@ def _visualbert_key(key: str) -> str:
 
 
 def _with_visual_embeddings(state: State) -> State:
-    """VisualBERT's authors start the regions' segment and position embeddings as copies of the text's."""
+    """Adds the regions' segment and position embeddings as copies of the text's, as VisualBERT's authors do."""
     names = ("token_type_embeddings.weight", "position_embeddings.weight")
     return state | {
         f"embeddings.visual_{name}": state[f"embeddings.{name}"] for name in names if f"embeddings.{name}" in state

@@ -13,7 +13,7 @@ class DetectedRegions(Section):
     nms_iou: Share = 0.5
     short_side: int | None = Field(800, ge=32)
     long_side: int | None = Field(1333, ge=32)
-    """None stands for the detector's own size."""
+    """For either side, None means the size that the detector was made for."""
 
 
 class TorchvisionRegions(DetectedRegions):
@@ -23,7 +23,7 @@ class TorchvisionRegions(DetectedRegions):
     backbone: Literal["resnet18", "resnet34", "resnet50", "resnet101", "resnet152"] = "resnet50"
     proposals: PositiveInt = 1000
     norm_epsilon: float = Field(0.0, ge=0)
-    """A checkpoint does not record it. `COCO_V1`, and so whatever is tuned from it, has none."""
+    """The batch norms' epsilon, which a checkpoint does not record. It is 0 in `COCO_V1` and models tuned from it."""
     layer: Literal["fc6", "fc7"] = "fc6"
 
 
@@ -67,7 +67,7 @@ class Transformer(Section):
     """A VisualBERT or BERT checkpoint. By default, the COCO-pretrained VisualBERT as wide as the regions."""
     revision: str | None = None
     tokenizer: Location | None = None
-    """By default a BERT checkpoint's own, and uncased BERT's for a VisualBERT checkpoint, which ships none."""
+    """By default, a BERT checkpoint's own tokenizer, or uncased BERT's for a VisualBERT checkpoint, which has none."""
     max_tokens: int = Field(128, ge=3, le=512)
 
 

@@ -1,4 +1,4 @@
-"""What every recipe is made of."""
+"""The base class of recipes, and the sections that they share."""
 
 import os
 from pathlib import Path
@@ -10,7 +10,7 @@ from memesift.schema.errors import BadInputError
 
 
 def _beside_the_recipe(name: str, info: ValidationInfo) -> str:
-    """Makes a path absolute, so that it means the same to a later `retrain`. Other names stay as they are."""
+    """Resolves a path against the recipe's folder, so that a later `retrain` finds it. A hub name is left as it is."""
     if not info.context:
         return name
     path = info.context["folder"] / Path(name).expanduser()
@@ -43,15 +43,15 @@ class Policy(Section):
 class PseudoLabels(Section):
     method: Literal["measured", "paper", "none"] = "measured"
     precision: Share = 0.9
-    """`measured`: what each class's threshold must have shown on labelled memes."""
+    """For `measured`: the precision that each class's threshold must have reached on labelled memes."""
     per_class: float = Field(1.0, gt=0, le=100)
-    """`measured`: the most of one class, as a multiple of that class's labelled training memes."""
+    """For `measured`: the most pseudo-labels of one class, as a multiple of its labelled training memes."""
     per_sender: PositiveInt = 20
     high: float = Field(0.995, ge=0.5, le=1)
     low: float = Field(0.005, ge=0, le=0.5)
-    """`paper`: the two thresholds, on the raw probability."""
+    """For `paper`: the two thresholds on the uncalibrated probability."""
     weight: float = Field(0.3, ge=0.01, le=1)
-    """Beside a person's label, which weighs 1."""
+    """A pseudo-label's weight in training, where a person's label weighs 1."""
     cutout: float = Field(0, ge=0, lt=1)
     """The side of the grey square, as a share of the picture's short side. 0 trains on the picture as it is."""
 

@@ -1,1 +1,1 @@
-"""Fits the fusion model's head."""
+"""The trainer of the fusion model."""

@@ -29,24 +29,24 @@ log = logging.getLogger(__name__)
 
 _AT_ONCE = 64
 _FEW_GROUPS = 5
-# A mix's weights: the starter, the experts on picture, text and both, and a bias. Few labels can hardly tell which to
-# believe, so the weights start from what is usual. An expert that has seen few memes says little in any case.
+# The priors on a mix's weights: the starter, the experts on picture, text and both, and a bias. A few labels cannot
+# tell which to trust, so each weight is pulled towards its usual value, as hard as its firmness says.
 _USUAL = np.array([0.7, 4.0, 2.0, 3.0, 0.0])
 _FIRMNESS = np.array([4.0, 1.0, 1.0, 1.0, 0.1])
-# The starter's usual weight and its firmness. It knows sentences far better than a few memes' captions can show.
+# The starter's usual weight and firmness for a text alone, on which it has learnt far more than a few memes teach.
 _ON_A_BARE_TEXT = (1.0, 100.0)
 _STARTER_ALONE = np.array([1.0, 0.0, 0.0, 0.0, 0.0])
 
 
 class _Rows(NamedTuple):
-    """One for each pairing."""
+    """The training data, with one row for each pairing."""
 
     pairings: list[Pairing]
     hateful: NDArray[np.bool_]
     groups: NDArray[np.int64]
     trusted: NDArray[np.bool_]
     shares: NDArray[np.float64]
-    """A meme counts once, however many views and windows it has, and a pseudo-labelled one for less."""
+    """The rows' weights. Those of one meme add up to 1, or to less if it is pseudo-labelled."""
 
 
 def fit(model: Fusion, examples: Sequence[Example], folder: Path, team: DistributedContext) -> Fitted:
@@ -76,7 +76,7 @@ def extract(model: Fusion, memes: Sequence[Meme]) -> list[list[Pairing]]:
 
 
 def group_for_folds(memes: Sequence[Meme], hateful: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """Copies of a picture share a fold, unless that leaves a class in so few that the rest could not teach it."""
+    """Returns a group for each meme. Copies of a picture share one, unless that leaves a class with too few groups."""
     groups = group_copies(memes)
     if min(len(set(groups[hateful])), len(set(groups[~hateful]))) >= _FEW_GROUPS:
         return groups
@@ -90,47 +90,51 @@ def fit_head(
     groups: NDArray[np.int64],
     trusted: NDArray[np.bool_],
 ) -> NDArray[np.float64]:
-    """Gives the model its head. Returns each meme's logit from experts that had not seen its group.
+    """Fits `model.head`. Returns each meme's logit from experts that were fitted without its group.
 
-    Every meme teaches the experts. Only the `trusted` say how far each expert and the starter are to be believed.
+    The experts are fitted on all the memes. The mixes are fitted only on those that are `trusted`.
     """
     lengths = np.array([len(each) for each in memes])
-    of = np.repeat(np.arange(len(memes)), lengths)
+    owners = np.repeat(np.arange(len(memes)), lengths)
     shares = np.where(trusted, 1, model.recipe.pseudo_labels.weight) / lengths
-    rows = _Rows(list(chain.from_iterable(memes)), hateful[of], groups[of], trusted[of], shares[of])
-    landmarks, experts, opinions = _fit_experts(rows, model.recipe)
-    taught = {parts: mix for parts in PARTS if (mix := _fit_mix(model, rows, opinions, parts)) is not None}
-    untaught = {"picture": _STARTER_ALONE, "text": _STARTER_ALONE, "both": np.mean([*taught.values()], axis=0)}
-    mixes = {parts: taught.get(parts, untaught[parts]) for parts in PARTS}
+    rows = _Rows(list(chain.from_iterable(memes)), hateful[owners], groups[owners], trusted[owners], shares[owners])
+    landmarks, experts, expert_outputs = _fit_experts(rows, model.recipe)
+    fitted = {parts: mix for parts in PARTS if (mix := _fit_mix(model, rows, expert_outputs, parts)) is not None}
+    fallback = {"picture": _STARTER_ALONE, "text": _STARTER_ALONE, "both": np.mean([*fitted.values()], axis=0)}
+    mixes = {parts: fitted.get(parts, fallback[parts]) for parts in PARTS}
     model.head = Head(landmarks, experts, mixes)
-    return max_pool(model.head.mixed(rows.pairings, model.prior_logits(rows.pairings), opinions), lengths.tolist())
+    return max_pool(
+        model.head.mixed(rows.pairings, model.prior_logits(rows.pairings), expert_outputs), lengths.tolist()
+    )
 
 
 def _fit_experts(rows: _Rows, recipe: FusionRecipe) -> tuple[Landmarks, dict[Parts, Features], NDArray[np.float64]]:
-    """Also gives each expert's held-out opinion of each row, which is 0 if the row lacks its parts."""
+    """Returns the landmarks, the experts, and each expert's held-out output for each row, or 0 if it lacks a part."""
     shuffled = np.random.default_rng(recipe.seed).permutation(len(rows.pairings))
     chosen = shuffled[np.argsort(~rows.trusted[shuffled], kind="stable")][: recipe.head.landmarks]
     landmarks = Landmarks.among(rows.pairings, [rows.pairings[row] for row in chosen], recipe.head)
-    experts, opinions = {}, np.zeros((len(rows.pairings), len(PARTS)))
+    experts, expert_outputs = {}, np.zeros((len(rows.pairings), len(PARTS)))
     for parts, kernel in landmarks.likeness(rows.pairings).items():
         if its := having(parts, rows.pairings):
             shares = rows.shares[its].astype(np.float32)
             targets = (rows.hateful[its] - np.average(rows.hateful[its], weights=shares)).astype(np.float32)
             fitted = fit_ridge(kernel[its], kernel[chosen], targets, shares, rows.groups[its], recipe.head.penalty)
-            experts[parts], opinions[its, PARTS.index(parts)] = fitted
-    return landmarks, experts, opinions
+            experts[parts], expert_outputs[its, PARTS.index(parts)] = fitted
+    return landmarks, experts, expert_outputs
 
 
-def _fit_mix(model: Fusion, rows: _Rows, opinions: NDArray[np.float64], parts: Parts) -> NDArray[np.float64] | None:
-    """A whole meme also teaches the mix for a picture alone and for a text alone, with its other half dropped."""
+def _fit_mix(
+    model: Fusion, rows: _Rows, expert_outputs: NDArray[np.float64], parts: Parts
+) -> NDArray[np.float64] | None:
+    """Fits the mix for these parts, or returns None without both classes. A meme's other parts are dropped."""
     its = [row for row in having(parts, rows.pairings) if rows.trusted[row]]
     if len(set(rows.hateful[its])) < 2:
         return None
-    heard = np.array([True, *(parts in (expert, "both") for expert in PARTS), True])
+    used = np.array([True, *(parts in (expert, "both") for expert in PARTS), True])
     prior = model.prior_logits([rows.pairings[row].only(parts) for row in its])
-    evidence, mix = np.column_stack([prior, opinions[its]])[:, heard[:-1]], np.zeros(len(heard))
-    usual, firmness = _USUAL[heard], _FIRMNESS[heard]
+    evidence, mix = np.column_stack([prior, expert_outputs[its]])[:, used[:-1]], np.zeros(len(used))
+    usual, firmness = _USUAL[used], _FIRMNESS[used]
     if parts == "text":
         usual[0], firmness[0] = _ON_A_BARE_TEXT
-    mix[heard] = weigh_evidence(evidence, rows.hateful[its], rows.shares[its], usual, firmness)
+    mix[used] = weigh_evidence(evidence, rows.hateful[its], rows.shares[its], usual, firmness)
     return mix

@@ -1,1 +1,1 @@
-"""The retraining loop: gather, survey, train, judge, publish."""
+"""Retraining: gathers labels, selects pseudo-labels, trains a challenger, compares it and publishes it."""

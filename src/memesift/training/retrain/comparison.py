@@ -1,4 +1,4 @@
-"""Measures a challenger against the live model, for the gate to rule on."""
+"""Measures a challenger against the live model. The gate decides on these figures."""
 
 from collections.abc import Callable, Sequence
 from itertools import compress
@@ -34,8 +34,8 @@ def measure(live: Scorer, challenger: Scorer, data: Gathered, fixed_decides: boo
     findings.ece = of_both(lambda scorer: _calibration_error(scorer, deciding))
     findings.recall = of_both(lambda scorer: _recall(scorer, deciding))
     harmless = [meme for meme, hateful in zip(deciding.memes, deciding.hateful, strict=True) if not hateful]
-    pictures = _usual_pictures(live, harmless)
-    before, after = (_name_effects(scorer, data.mentions, pictures) for scorer in (live, challenger))
+    pictures = _typical_pictures(live, harmless)
+    before, after = (_identity_bias(scorer, data.mentions, pictures) for scorer in (live, challenger))
     findings.mentions = {group: Pair(live=before[group], challenger=after[group]) for group in before}
     if not fixed_decides:
         new = Labelled.of(data.new)
@@ -57,19 +57,22 @@ def _recall(scorer: Scorer, labelled: Labelled) -> float:
 
 
 def _calibration_error(scorer: Scorer, labelled: Labelled) -> float:
-    """A model is calibrated to its training data's share of hate, which is no fault where this set's differs."""
+    """Returns the calibration error at this set's share of hate, which may differ from the training data's."""
     scores = at_base_rate(_logits(scorer, labelled.memes), labelled.hateful.mean())
     return max(calibration_error(scores, labelled.hateful) - calibration_error_by_chance(scores), 0)
 
 
-def _usual_pictures(scorer: Scorer, harmless: Sequence[Meme]) -> list[Picture]:
-    """Of middling score: one that settles the score alone would hide what the words do."""
+def _typical_pictures(scorer: Scorer, harmless: Sequence[Meme]) -> list[Picture]:
+    """Returns pictures with mid-range scores, as one that decides the score by itself would hide the words' effect."""
     ranked = [picture for row in np.argsort(scores_of(scorer, harmless)) if (picture := harmless[row].picture)]
     return [ranked[int(share * len(ranked))] for share in _PICTURES_AT] if ranked else []
 
 
-def _name_effects(scorer: Scorer, mentions: IdentitySentences, pictures: Sequence[Picture]) -> dict[str, float]:
-    """In log-odds, where neither a new threshold nor a new share of hate looks like a new bias."""
+def _identity_bias(scorer: Scorer, mentions: IdentitySentences, pictures: Sequence[Picture]) -> dict[str, float]:
+    """Returns how much naming each group raises a harmless sentence's score.
+
+    It is in log-odds, so that a new threshold or a new share of hate does not look like a new bias.
+    """
 
     def usual(sentences: Sequence[str]) -> float:
         return float(_logits(scorer, as_memes(sentences, pictures)).mean())

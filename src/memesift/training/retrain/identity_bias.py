@@ -1,4 +1,4 @@
-"""Harmless sentences that name a group, by which the gate sees whether a model has learnt to flag the name."""
+"""Harmless sentences that name a group. The gate uses them to see whether a model has learnt to flag the name."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,11 +17,11 @@ _Text = Annotated[str, Field(pattern=r"\w")]
 
 
 class IdentitySentences(NamedTuple):
-    """Normalised."""
+    """The sentences by group, as normalised text."""
 
     groups: dict[str, list[str]]
     neutral: list[str]
-    """The same frames about people who are no protected group."""
+    """The same sentences about people who are not a protected group."""
 
     def texts(self) -> set[str]:
         return {text for sentences in (self.neutral, *self.groups.values()) for text in sentences}
@@ -49,6 +49,6 @@ def read_mentions(more: Path | None) -> IdentitySentences:
 
 
 def as_memes(sentences: Sequence[str], pictures: Sequence[Picture]) -> list[Meme]:
-    """Each alone, and on each picture: a model may have learnt the name only where there was one."""
+    """Returns each sentence alone and on each picture, as a model may be biased only when there is a picture."""
     memes = [Meme(None, text, text) for text in sentences]
     return memes + [Meme(picture, text, text) for picture in pictures for text in sentences]

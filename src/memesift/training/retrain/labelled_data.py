@@ -1,4 +1,4 @@
-"""The labelled data of a turn."""
+"""Gathers the labelled data of a retraining run, and splits it into training and evaluation sets."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -43,19 +43,19 @@ class Labelled:
 @dataclass(frozen=True)
 class Gathered:
     examples: list[Example]
-    lives: list[Example]
-    """The live version's."""
+    live_examples: list[Example]
+    """The examples that the live version was made with."""
     fixed: Labelled
     held_back: Labelled
     mentions: IdentitySentences
     reserved: set[str]
-    """Their texts, which nothing may be trained on."""
+    """The texts of the identity sentences, which nothing may be trained on."""
     without_picture: int
 
     @cached_property
     def new(self) -> list[Example]:
         """People's labels that the live version was not made with."""
-        known = {(each.meme.key, each.hateful) for each in self.lives if not each.is_pseudo}
+        known = {(each.meme.key, each.hateful) for each in self.live_examples if not each.is_pseudo}
         return [each for each in self.examples if (each.meme.key, each.hateful) not in known]
 
     def why_too_little(self, settings: Settings) -> str | None:
@@ -69,26 +69,26 @@ class Gathered:
 
 
 def gather(home: Home, live: Version) -> Gathered:
-    """Always from the files that the line began with, so that a label that is undone leaves no trace."""
+    """Starts from the files of the live version's first ancestor, so that a label that was undone leaves no trace."""
     first = live
     while first.card.parent:
         first = home.versions.get(first.card.parent)
-    lives, mentions = home.versions.examples(live.version), read_mentions(home.settings.harmless_sentences)
-    base = lives if first is live else home.versions.examples(first.version)
+    live_examples, mentions = home.versions.examples(live.version), read_mentions(home.settings.harmless_sentences)
+    base = live_examples if first is live else home.versions.examples(first.version)
     labels, without_picture = home.labels.examples()
     if without_picture:
         log.info("%d labels cannot be trained on, as their pictures were not kept or sent again.", without_picture)
     reserved = mentions.texts()
     labels = [label for label in labels if reserved.isdisjoint(each.text for each in label.meme.wordings)]
     base, labels = _with_readings(home, base), _with_readings(home, labels)
-    examples = arrange(base, labels, [each.meme for each in learnt(lives)], home.settings.held_back_share)
+    examples = arrange(base, labels, [each.meme for each in learnt(live_examples)], home.settings.held_back_share)
 
     def unseen(split: Split) -> Labelled:
         its = [each for each in examples if each.split == split]
-        seen = are_among([each.meme for each in its], (each.meme for each in learnt([*lives, *examples])))
+        seen = are_among([each.meme for each in its], (each.meme for each in learnt([*live_examples, *examples])))
         return Labelled.of([each for each, out in zip(its, seen, strict=True) if not out])
 
-    return Gathered(examples, lives, unseen("val"), unseen("held_back"), mentions, reserved, without_picture)
+    return Gathered(examples, live_examples, unseen("val"), unseen("held_back"), mentions, reserved, without_picture)
 
 
 def read_stored(home: Home, memes: list[Meme]) -> list[Meme]:
@@ -109,6 +109,6 @@ def learnt(examples: list[Example]) -> list[Example]:
     return [each for each in examples if each.split in LEARNT]
 
 
-def teaching(examples: list[Example]) -> set[tuple[str, bool, bool]]:
-    """Equal for two sets of examples that teach the same."""
+def training_signature(examples: list[Example]) -> set[tuple[str, bool, bool]]:
+    """Returns a set that is equal for two lists of examples that would train the same model."""
     return {(each.meme.key, each.hateful, each.is_pseudo) for each in learnt(examples)}

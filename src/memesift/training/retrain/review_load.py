@@ -27,10 +27,10 @@ from memesift.training.retrain.comparison import scores_of
 from memesift.training.retrain.labelled_data import Gathered, Labelled, learnt
 from memesift.training.retrain.traffic_sample import SampledPost
 
-_LEAST_SAMPLED = 50  # posts, to say anything of a share of traffic
+_LEAST_SAMPLED = 50  # fewer posts than this say too little about a share of traffic
 
 
-class Load(NamedTuple):
+class ReviewLoad(NamedTuple):
     card: ModelCard
     """The challenger's card, with its new review threshold."""
     reviewed: Pair
@@ -41,12 +41,13 @@ class Load(NamedTuple):
 
 def keep_review_load(
     live: Scorer, challenger: Challenger, data: Gathered, sample: Sequence[SampledPost], settings: Settings
-) -> Load:
-    """A model is too sure of the memes that it learnt from, so neither version is measured by its own scores of those.
+) -> ReviewLoad:
+    """Returns the challenger's card with its new threshold, and the share of traffic that each version flags.
 
-    For the challenger, their held-out scores are used. For the live version, the decisions that they were given are.
+    A model is overconfident on the memes that it was trained on. So for those, the challenger's held-out scores are
+    used, and the decisions that the posts got when they arrived stand in for the live version's.
     """
-    card, known = challenger.card, {each.meme.key for each in learnt(data.lives)}
+    card, known = challenger.card, {each.meme.key for each in learnt(data.live_examples)}
     sample = sample if len(sample) >= _LEAST_SAMPLED else []
     if sample:
         memes, weights = [post.meme for post in sample], np.array([post.weight for post in sample])
@@ -75,7 +76,7 @@ def keep_review_load(
     def share(decision: Decision, weights: NDArray[np.float64]) -> Pair:
         return Pair(live=weights[by_live == decision].sum(), challenger=weights[by_challenger == decision].sum())
 
-    return Load(card, share("review", judged), share("block", weights) if sample else None, len(sample))
+    return ReviewLoad(card, share("review", judged), share("block", weights) if sample else None, len(sample))
 
 
 def _labels_as_traffic(

@@ -1,4 +1,4 @@
-"""One turn of the loop."""
+"""One retraining run, from the home's labels to a version that is published or rejected."""
 
 import hashlib
 import logging
@@ -32,9 +32,9 @@ from memesift.stats.thresholds import policy_in_force
 from memesift.training.challenger import Challenger, fingerprint, trained
 from memesift.training.datasets import describe_file, keep_rows, read_lazily
 from memesift.training.retrain.comparison import measure
-from memesift.training.retrain.labelled_data import Gathered, gather, learnt, read_stored, teaching
-from memesift.training.retrain.review_load import Load, keep_review_load
-from memesift.training.retrain.selection import Survey, Unlabelled
+from memesift.training.retrain.labelled_data import Gathered, gather, learnt, read_stored, training_signature
+from memesift.training.retrain.review_load import ReviewLoad, keep_review_load
+from memesift.training.retrain.selection import ScoredUnlabelled, Unlabelled
 from memesift.training.retrain.traffic_sample import sample_traffic
 from memesift.training.train import untrained_model
 
@@ -42,19 +42,19 @@ log = logging.getLogger(__name__)
 
 _FEATURES_IN_MEMORY = 2**30  # bytes
 _TRAFFIC_SCORED = 2000
-_RULING_SETTINGS = {
+_GATE_SETTINGS = {
     *("base_rate", "review_threshold", "block_threshold", "reviews_per_day", "memes_per_day"),
     *("held_back_share", "gate_least", "harmless_sentences", "require_approval"),
 }
 
 
 def retrain(home: Home, pool: Rows | None = None, *, dry_run: bool = False) -> RetrainResult:
-    """A dry run changes and records nothing."""
+    """Trains a challenger to the live version and publishes it if it passes. A dry run changes and records nothing."""
     with home.lock("retrain", busy="Another retrain is running in this home."), home.lock(UPKEEP):
         live = home.versions.get()
         if dry_run:
             return _Retrain(home, live, pool, dry_run).take()
-        settings = home.settings.model_dump(mode="json", include=_RULING_SETTINGS)
+        settings = home.settings.model_dump(mode="json", include=_GATE_SETTINGS)
         run = Run(started_at=datetime.now(UTC), live=live.version, seed=live.card.recipe.seed, settings=settings)
         with home.lock(TURN_LOCK):
             number, turn = home.turns.start(run), _Retrain(home, live, pool, dry_run)
@@ -99,7 +99,7 @@ class _Retrain:
         if self.home.turns.last_inputs() == self.inputs:
             return self._skipped(too_little or "Nothing is new since the last turn.")
 
-        pseudo_labels = self._survey()
+        pseudo_labels = self._select_pseudo_labels()
         if too_little:
             return self._skipped(too_little)
         if not pseudo_labels and self._would_repeat_live:
@@ -120,7 +120,11 @@ class _Retrain:
         stored = list(self.home.traffic.kept())
         read = read_stored(self.home, [meme for meme, _ in stored])
         kept = [Unlabelled(meme, "candidate", sender) for meme, (_, sender) in zip(read, stored, strict=True)]
-        return [each for each, free in zip(kept, self._are_free([each.meme for each in kept]), strict=True) if free]
+        return [
+            each
+            for each, eligible in zip(kept, self._are_eligible([each.meme for each in kept]), strict=True)
+            if eligible
+        ]
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -129,7 +133,7 @@ class _Retrain:
 
     @cached_property
     def newer_starter(self) -> ModelCard | None:
-        """A challenger builds on it, in place of the one that the live version has."""
+        """The card of a starter that is newer than the live version's. If there is one, the challenger builds on it."""
         return newer_starter(self.home, self.live)
 
     @cached_property
@@ -138,7 +142,7 @@ class _Retrain:
 
     @cached_property
     def inputs(self) -> str:
-        """Equal for two turns between which nothing came in, whichever version is live."""
+        """A hash that is equal for two runs between which no data arrived, whichever version is live."""
         newest = self.traffic[0].meme.key if self.traffic else None
         outdated = self.home.versions.learnt_what_is_forgotten()
         return self._fingerprint(self.data.examples, newest, self.pool and sha256(self.pool.path), outdated)
@@ -146,10 +150,15 @@ class _Retrain:
     @cached_property
     def _pool(self) -> list[Row]:
         rows = read_lazily(self.pool, self.scorer.model.check, self.home.reader) if self.pool else []
-        return [row for row, free in zip(rows, self._are_free([row.meme for row in rows]), strict=True) if free]
+        return [
+            row for row, eligible in zip(rows, self._are_eligible([row.meme for row in rows]), strict=True) if eligible
+        ]
 
-    def _are_free(self, memes: list[Meme]) -> list[bool]:
-        """Whether each may get a pseudo-label: it is unlabelled, not quarantined, no gate sentence, and covered."""
+    def _are_eligible(self, memes: list[Meme]) -> list[bool]:
+        """Returns whether each meme may get a pseudo-label.
+
+        It must be unlabelled, not in quarantine, not one of the gate's sentences, and in a language that is covered.
+        """
         given, barred = zip(memes, self.home.labels.on(memes), strict=True), self.home.quarantines.pictures()
         return [
             not (for_the_meme(its) or barred.show(meme))
@@ -160,29 +169,31 @@ class _Retrain:
 
     @property
     def _would_repeat_live(self) -> bool:
-        """Whether training on people's labels alone would only make the live version again."""
+        """Whether training on people's labels alone would only reproduce the live version."""
         if self.newer_starter or self.home.versions.learnt_what_is_withdrawn(self.live.version):
             return False
-        return teaching(self.data.examples) == teaching([each for each in self.data.lives if not each.is_pseudo])
+        return training_signature(self.data.examples) == training_signature(
+            [each for each in self.data.live_examples if not each.is_pseudo]
+        )
 
-    def _survey(self) -> list[Example]:
-        """Returns the pseudo-labels."""
+    def _select_pseudo_labels(self) -> list[Example]:
+        """Scores the unlabelled memes, refills the review queue, and returns the pseudo-labels."""
         unlabelled = [*self.traffic, *(Unlabelled(row.meme, "pool") for row in self._pool)]
         if not unlabelled:
             return []
-        survey = Survey(self.scorer, unlabelled, self.data.examples)
-        chosen, self.selection.fell = survey.pseudo_labels(self.live.card, self.home)
+        scored = ScoredUnlabelled(self.scorer, unlabelled, self.data.examples)
+        chosen, self.selection.fell = scored.pseudo_labels(self.live.card, self.home)
         self.selection.hateful = sum(each.hateful for each in chosen)
         self.selection.not_hateful = len(chosen) - self.selection.hateful
         if not self.dry_run:
             keys = {each.meme.key for each in chosen if each.source == "pool"}
             keep_rows(self.home, [row for row in self._pool if row.meme.key in keys])
-            survey.fill_queue(self.home, chosen)
+            scored.fill_queue(self.home, chosen)
         return chosen
 
     def _challenge(self, runs: ExitStack, pseudo_labels: list[Example]) -> RetrainResult:
         examples = [*self.data.examples, *pseudo_labels]
-        if reason := self._why_not_again(examples):
+        if reason := self._already_tried(examples):
             return self._skipped(reason)
         challenger = self._train(runs, examples)
         if pseudo_labels and self.live.card.recipe.pseudo_labels.method != "paper":
@@ -190,7 +201,7 @@ class _Retrain:
             if not self._helped(control, challenger):
                 if self._would_repeat_live:
                     return self._skipped("The pseudo-labels did not help, and there is no new label to train on.")
-                if reason := self._why_not_again(self.data.examples):
+                if reason := self._already_tried(self.data.examples):
                     return self._skipped(f"The pseudo-labels did not help. {reason}")
                 challenger = control
         self.selection.pseudo_labels_kept = any(each.is_pseudo for each in challenger.examples)
@@ -199,23 +210,25 @@ class _Retrain:
         sample = [post._replace(meme=meme) for post, meme in zip(sample, read, strict=True)]
         load = keep_review_load(self.scorer, challenger, self.data, sample, self.home.settings)
         challenger = challenger._replace(card=load.card)
-        return self._publish(challenger, *self._judge(challenger, load))
+        return self._publish(challenger, *self._apply_gate(challenger, load))
 
     def _train(self, runs: ExitStack, examples: list[Example]) -> Challenger:
-        files = self.live.card.files if self.data.lives else []  # the starter's data is not here to be trained on
+        files = (
+            self.live.card.files if self.data.live_examples else []
+        )  # the starter's data is not here to be trained on
         if self.pool and any(each.source == "pool" for each in examples):
             described = describe_file(self.pool, len(self.pool) - len(self._pool))
             files = [*(file for file in files if file != described), described]
         return runs.enter_context(trained(self.home, self.untrained.afresh(), examples, files, self.live.version))
 
     def _helped(self, control: Challenger, challenger: Challenger) -> bool:
-        """On the training labels, each held out in turn: what picks the winner must not also gate it."""
+        """Compares held-out scores of the training labels, as the gate's data must not also pick the winner."""
         without, with_them = control.fitted, challenger.fitted
         found = compare(without.logits, with_them.logits, without.hateful, group_copies(without.memes))
         self.selection.control = found
         return found is not None and found.low > 0
 
-    def _judge(self, challenger: Challenger, load: Load) -> tuple[Ruling, Findings]:
+    def _apply_gate(self, challenger: Challenger, load: ReviewLoad) -> tuple[Ruling, Findings]:
         settings = self.home.settings
         fixed_decides = not any(self.data.fixed.lacking(settings.gate_least))
         scorer = Scorer.of(challenger.model, challenger.card, settings)
@@ -231,10 +244,10 @@ class _Retrain:
         return ruling, findings
 
     def _rolled_back_like(self, challenger: Challenger) -> str | None:
-        lives = teaching(self.data.lives)
+        live_examples = training_signature(self.data.live_examples)
 
         def changes(examples: list[Example]) -> set[tuple[str, bool, bool]]:
-            changed = teaching(examples) ^ lives
+            changed = training_signature(examples) ^ live_examples
             return {each for each in changed if not each[2]} or changed  # people's labels, if any of those differ
 
         ours, versions = changes(challenger.examples), sorted(self.home.versions.rolled_back())
@@ -257,10 +270,10 @@ class _Retrain:
                 reason=ruling.reason,
                 waiting=waiting,
             )
-        if passed and self.traffic:  # the queue should ask what the new version is unsure of
+        if passed and self.traffic:  # the review queue should hold the memes that the new version is unsure of
             scorer = Scorer.of(challenger.model, version.card, self.home.settings)
             pseudo_labels = [each for each in challenger.examples if each.is_pseudo]
-            Survey(scorer, self.traffic, self.data.examples).fill_queue(self.home, pseudo_labels)
+            ScoredUnlabelled(scorer, self.traffic, self.data.examples).fill_queue(self.home, pseudo_labels)
         return RetrainResult(
             outcome="promoted" if passed else "skipped" if waiting else "rejected",
             reason=ruling.reason,
@@ -270,12 +283,12 @@ class _Retrain:
             gate=findings,
         )
 
-    def _why_not_again(self, examples: list[Example]) -> str | None:
+    def _already_tried(self, examples: list[Example]) -> str | None:
         earlier = self.home.versions.with_fingerprint(self._fingerprint(examples, self.live.version))
         return earlier and f"Version {earlier} was already trained and judged on exactly this data."
 
     def _fingerprint(self, examples: list[Example], *more: object) -> str:
-        rules = self.home.settings.model_dump_json(include=_RULING_SETTINGS), self.data.mentions
+        rules = self.home.settings.model_dump_json(include=_GATE_SETTINGS), self.data.mentions
         data = fingerprint(self.live.card.recipe, (self.newer_starter or self.live.card).encoder, examples)
         return hashlib.sha256(repr((data, rules, more)).encode()).hexdigest()
 

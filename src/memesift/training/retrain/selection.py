@@ -1,4 +1,4 @@
-"""How a model sees the unlabelled memes, and what follows: pseudo-labels, and questions for people."""
+"""Scores the unlabelled memes, and selects pseudo-labels and review tasks from them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from memesift.stats.review_sampling import choose_lessons
 from memesift.stats.thresholds import policy_in_force
 from memesift.training.evaluate import score_all
 
-_COMPARED_WITH = 4096  # training memes at the most
+_COMPARED_WITH = 4096  # the most training memes that an unlabelled one is compared with
 _LESSONS, _PSEUDO_LABELS_ASKED = 200, 50
 
 
@@ -28,7 +28,7 @@ class Unlabelled(NamedTuple):
     sender: str | None = None
 
 
-class Survey:
+class ScoredUnlabelled:
     def __init__(self, scorer: Scorer, unlabelled: Sequence[Unlabelled], labelled: Sequence[Example]) -> None:
         memes, self._labelled = [each.meme for each in unlabelled], labelled
         scores = score_all(scorer, memes, "Scoring unlabelled memes")
@@ -39,13 +39,13 @@ class Survey:
         ]
 
     def pseudo_labels(self, card: ModelCard, home: Home) -> Selected:
-        """`card` is that of the model that surveyed."""
+        """`card` must be that of the model that scored the memes."""
         rules, base_rate = card.recipe.pseudo_labels, policy_in_force(card.recipe, home.settings).base_rate
         low, high = measured_thresholds(card.held_out_scores, rules.precision, base_rate)
         return select(self._predictions, self._labelled, rules, low, high)
 
     def fill_queue(self, home: Home, pseudo_labels: Sequence[Example]) -> None:
-        """Lessons come from traffic, which is what the model must learn. Pseudo-labels must have been kept."""
+        """Proposes review tasks: the traffic that would teach most, and pseudo-labels, which must already be stored."""
         rows = [row for row, each in enumerate(self._predictions) if each.source == "candidate"]
         traffic = [self._predictions[row] for row in rows]
         scores = np.array([each.score for each in traffic])
@@ -59,7 +59,7 @@ class Survey:
 
 
 def _familiarity(model: Model, memes: Sequence[Meme], training: Sequence[Meme]) -> Familiarity:
-    """With no training data, as the starter has here, all are far."""
+    """Measures how near each meme is to the training memes. With none, as for the starter, all count as far."""
     training = sorted(training, key=lambda meme: meme.key)[:_COMPARED_WITH]
     vectors = _embed(model, [*memes, *training] if memes else [])
     if not (memes and training):
@@ -68,7 +68,7 @@ def _familiarity(model: Model, memes: Sequence[Meme], training: Sequence[Meme]) 
 
 
 def _embed(model: Model, memes: Sequence[Meme]) -> Vectors:
-    """Each frozen encoder's direction, side by side."""
+    """Returns a row for each meme, in which the unit vectors of its frozen encoders are concatenated."""
     blocks: dict[str, Vectors] = {"": np.zeros((len(memes), 1), np.float32)}
     for row, meme in enumerate(memes):
         for encoder, direction in embeddings(model, meme).items():

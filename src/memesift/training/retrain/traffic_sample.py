@@ -1,4 +1,4 @@
-"""Reads the audit's random sample of recent posts, on which the loop estimates what a version would do to traffic."""
+"""Reads the audit's random sample of recent posts, on which retraining estimates a version's effect on traffic."""
 
 from datetime import UTC, datetime, timedelta
 from itertools import compress

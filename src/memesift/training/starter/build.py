@@ -108,14 +108,14 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
 
 
 def _checkable(model: Fusion) -> list[Precision]:
-    """The starter serves on every kind of machine, and a CPU can round as half precision does."""
+    """Returns the precisions to check. A CPU emulates half precision, as the starter serves on all kinds of machine."""
     device = model.engine.device
     halves = ("fp16", "bf16") if device.type == "cpu" else ()
     return [each for each in model.FASTEST_FIRST if each in (*halves, *native_precisions(device))]
 
 
 def _examples(rows: Rows, split: Split) -> list[Example]:
-    """Leaves out bad rows, as the public files have a few."""
+    """Returns the file's examples without its bad rows, of which the public files have a few."""
     examples = []
     for row in rows:
         if isinstance(row, BadRow):
@@ -130,7 +130,7 @@ def _describe(name: str, rows: Rows, used: int) -> DataFile:
 
 
 def _prior(config: StarterConfig, towers: Towers, adapters: State, engine: Engine) -> Prior:
-    """It still lacks its scales, and its mix for a text alone."""
+    """Returns the prior without its int8 scales and its mix for a text alone, which are measured on it afterwards."""
     encoder, prompts = FusionEncoder(towers, None, MemoryCache(), engine), config.prompts
     directions = {
         kind: torch.from_numpy(unit(np.stack(encoder.texts(list(map(normalise, prompts.filled(templates)))))))
@@ -148,7 +148,7 @@ def _prior(config: StarterConfig, towers: Towers, adapters: State, engine: Engin
 
 
 def _fit_text_mix(model: Fusion, sentences: Sequence[Example], hateful_share: float) -> Mix:
-    """It gives a probability for traffic that has `hateful_share`, whatever share these sentences have."""
+    """Fits the mix for a text alone, so that its output is a probability in traffic with this share of hate."""
     pairings = extract(model, [each.meme for each in sentences])
     logits = np.array([[max(each.hate[0] for each in windows if each.hate is not None)] for windows in pairings])
     hateful = np.array([each.hateful for each in sentences])

@@ -15,7 +15,7 @@ _SIDE = 448
 
 
 def captioned(text: str, draw: random.Random) -> Meme:
-    """On a generated background."""
+    """Returns a meme that shows the text on a generated background."""
     return decode_meme(Submission(image=draw_caption(text, _background(draw), draw), text=text))
 
 
@@ -34,7 +34,7 @@ def draw_caption(text: str, background: Image.Image, draw: random.Random) -> byt
 
 
 def _background(draw: random.Random) -> Image.Image:
-    """Noise at several scales, like a photo's, with a few shapes that have sharp edges. Some are plain."""
+    """Draws noise at several scales, like a photo's, with a few sharp-edged shapes. One in five is plain."""
     noise = np.random.default_rng(draw.getrandbits(32))
     image = Image.new("RGB", (_SIDE, _SIDE), draw.choice([(255, 255, 255), (0, 0, 0)]))
     if draw.random() < 0.2:

@@ -1,4 +1,4 @@
-"""How the starter is built. See training/starter/starter.yaml."""
+"""The settings with which the starter is built. See training/starter/starter.yaml."""
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
@@ -10,12 +10,12 @@ class Source(Section):
     """A file of labelled texts that the text encoder learns from."""
 
     file: str
-    """Relative to the data folder."""
+    """Its path in the data folder."""
     language: str
     sentences: PositiveInt | None = None
     """How many are drawn from it. By default, all that are short enough."""
     max_tokens: PositiveInt | None = None
-    """In place of the text encoder's own."""
+    """It overrides `text_encoder.max_tokens` for this file."""
 
 
 class FrameFile(Section):
@@ -49,7 +49,7 @@ class Prompts(Section):
     harmless: list[str] = Field(min_length=1)
 
     def filled(self, prompts: list[str]) -> list[str]:
-        """A prompt with `{}` in it stands for one about each of the subjects."""
+        """Returns the prompts, with one that contains `{}` repeated for each of the subjects."""
         return [prompt.format(each) for prompt in prompts for each in (self.subjects if "{}" in prompt else [""])]
 
 

@@ -53,7 +53,7 @@ def corpus(
 
 
 def roughen(text: str, filler: Sequence[str], draw: random.Random) -> str:
-    """Words on a meme are often unpunctuated, and now and then stand beside an unrelated line."""
+    """Sometimes drops the punctuation or adds an unrelated line, as in the words on a real meme."""
     if draw.random() < _UNPUNCTUATED:
         text = re.sub(r"[.,!?:;\u3002\u0964\u060c\u061f]", " ", text).strip() or text
     if filler and draw.random() < _BESIDE_FILLER:

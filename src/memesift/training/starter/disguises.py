@@ -1,4 +1,4 @@
-"""How people and OCR distort a text. Both classes get these disguises, so that a disguise predicts nothing."""
+"""Distorts a text as people and OCR do. Both classes get these disguises, so that a disguise predicts nothing."""
 
 import random
 import re
@@ -130,7 +130,7 @@ def markup(text: str, draw: random.Random) -> str:
 
 
 def misread(text: str, draw: random.Random) -> str:
-    """OCR drops spaces and accents, confuses similar letters, and reads watermarks too."""
+    """Drops spaces and accents, confuses similar letters and adds a watermark, as OCR does."""
     text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
     lost_spaces = draw.choice([0, 0.2, 0.5])
     letters = (
@@ -158,7 +158,7 @@ DISGUISES: dict[Disguise, int] = {
     markup: 2,
     misread: 3,
 }
-"""Each with how often it is drawn, relative to the others."""
+"""How often each disguise is drawn, relative to the others."""
 
 
 def disguise(text: str, draw: random.Random) -> str:

@@ -9,7 +9,7 @@ from memesift.models.engine.int8 import Int8Linear
 
 
 class FrozenInt8Linear(nn.Module):
-    """The gradient of its input is the gradient of its output times its weights, which is one more int8 product."""
+    """The backward pass is in int8 too: it multiplies the output's gradient by the transposed weights."""
 
     def __init__(self, linear: nn.Linear, scales: Tensor) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""How large each channel of the encoders' layers runs on some memes, which int8 rounds the better for knowing."""
+"""Measures the size of each input channel of the encoders' linear maps, which makes int8 more accurate."""
 
 from collections.abc import Sequence
 

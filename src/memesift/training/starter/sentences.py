@@ -1,4 +1,4 @@
-"""Sentences made from frames: contrasts that differ in little but whether they are hateful."""
+"""Generates sentences from templates, called frames, so that hateful and harmless ones differ in little else."""
 
 import random
 import re
@@ -66,7 +66,7 @@ def wrap(frame: str, text: str, draw: random.Random) -> str:
 
 
 def endless_contrasts(frames: Frames, quotable: Sequence[str], draw: random.Random) -> Iterator[Sentence]:
-    """`quotable` is hate that people wrote. It is quoted too, so that objections are not learnt around frames alone."""
+    """Yields sentences without end. `quotable` is real hate, which objections also quote so that they generalise."""
     for trait in cycle(frames.groups):
         yield from _contrasts(frames, trait, quotable, draw)
 

@@ -1,4 +1,4 @@
-"""The starter's first and longest step: its text encoder's adapters."""
+"""Trains the adapters of the starter's text encoder, which is the first and longest step of the build."""
 
 import hashlib
 import logging
@@ -25,7 +25,7 @@ _MEASURED_SENTENCES = 64  # on which int8's scales are measured
 def tuned_adapters(
     config: StarterConfig, labelled: Mapping[str, Sequence[Example]], work: Path, device: torch.device
 ) -> State:
-    """`labelled` holds the examples of each source file. A run that `work` has checkpoints of goes on from there."""
+    """`labelled` holds the examples of each source file. It resumes from any checkpoints in `work`."""
     settings = config.text_encoder
     encoder = HateEncoder(load_frozen(settings.base), load_tokenizer(settings.base))
     corpora = [corpus(config, number, labelled, encoder.count_tokens) for number in range(len(config.passes))]

@@ -87,7 +87,7 @@ def tune(
 def _batches(
     encoder: HateEncoder, sentences: Sequence[Sentence], size: int, draw: random.Random
 ) -> list[list[Sentence]]:
-    """Sentences of like length go together, so that little is spent on padding."""
+    """Returns shuffled batches of sentences of similar length, to save padding."""
     ordered = sorted(draw.sample(sentences, len(sentences)), key=lambda each: encoder.count_tokens(each.text))
     batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
     return draw.sample(batches, len(batches))

@@ -1,4 +1,4 @@
-"""What every detector shares: the picture's size, and the choice of regions."""
+"""The base class of detectors, which resizes a picture and chooses the best of its regions."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -19,7 +19,7 @@ WEIGHTS_FILE = "model.safetensors"
 IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
 _LEAST_SIDE = 32  # one cell of a ResNet's last stage
-_FIRST_LOOK = 10  # scores for each region that is wanted
+_SCORES_PER_REGION = 10  # scores for each region that is wanted
 
 
 class Proposals(NamedTuple):
@@ -29,15 +29,15 @@ class Proposals(NamedTuple):
 
 
 class Detector(ABC):
-    """Takes one picture at a time: padding it to a neighbour's size would change its regions."""
+    """It takes one picture at a time, because padding a picture to the size of another would change its regions."""
 
     width: int
     architecture: str = ""
-    """Whatever decides the output besides the recipe and the weights."""
+    """A description of anything that affects the output, other than the recipe and the weights."""
     own_sides: tuple[int, int] = (800, 1333)
     """The short and the long side of the pictures that it was made for, which apply unless the recipe has others."""
     HEAVY: ClassVar[tuple[str, ...]]
-    """The network's parts that are built. Boxes are worked out and ranked outside them, in fp32."""
+    """The submodules that the engine optimises. Boxes are decoded and ranked outside them, in fp32."""
 
     def __init__(self, settings: DetectedRegions, network: nn.Module) -> None:
         self.settings = settings
@@ -51,7 +51,7 @@ class Detector(ABC):
     def save(self, folder: Path) -> None: ...
 
     def built(self, engine: Engine) -> Self:
-        """A copy that is fast, and cannot be saved."""
+        """Returns an optimised copy, which cannot be saved."""
         built = copy.deepcopy(self)
         for name in self.HEAVY:
             engine.build(built.network.get_submodule(name))
@@ -65,7 +65,7 @@ class Detector(ABC):
         return pixels
 
     def regions(self, image: Image.Image) -> Features:
-        """(regions, width), the best first."""
+        """Returns (regions, width), with the best region first."""
         return self.regions_in(self.pixels(image))
 
     @torch.inference_mode()
@@ -83,10 +83,10 @@ def scaled_size(size: tuple[int, int], short_side: int, long_side: int) -> tuple
 def best_boxes(boxes: Tensor, scores: Tensor, count: int, iou: float) -> Tensor:
     """Ranks each box by its highest score among the classes in which it survives NMS, as MMF does.
 
-    No score suppresses a higher one, so the low ones need no look unless the high ones leave too few boxes.
+    A score never suppresses a higher one, so the low scores are examined only if the high ones leave too few boxes.
     """
-    for looked_at in (_FIRST_LOOK * count, _FIRST_LOOK**2 * count, scores.numel()):
-        least = scores.flatten().topk(min(looked_at, scores.numel()), sorted=False).values.min() if len(boxes) else 0
+    for examined in (_SCORES_PER_REGION * count, _SCORES_PER_REGION**2 * count, scores.numel()):
+        least = scores.flatten().topk(min(examined, scores.numel()), sorted=False).values.min() if len(boxes) else 0
         confidence, high = scores.new_zeros(len(boxes)), scores >= least
         for column in high.any(dim=0).nonzero().flatten().tolist():
             rows = high[:, column].nonzero().flatten()

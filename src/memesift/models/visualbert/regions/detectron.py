@@ -1,4 +1,4 @@
-"""Any detectron2 R-CNN with a proposal network, as far as its box head."""
+"""A detector that runs any detectron2 R-CNN with a proposal network, up to its box head."""
 
 import json
 import pickle
@@ -138,7 +138,7 @@ def _read_pickle(path: Path, network: nn.Module) -> State:
 
 
 def _is_unused(key: str) -> bool:
-    """Heads beside the box head (masks, keypoints, attributes) play no part in a region's vector."""
+    """Returns whether a tensor has no effect on a region's vector, like those of the mask and attribute heads."""
     needed = ("backbone.", "proposal_generator.", "roi_heads.box_head.", "roi_heads.res5.")
     return not key.startswith(needed) or any(name in key for name in _DERIVED)
 

@@ -1,4 +1,4 @@
-"""DETR's boxes, each pooled from the last stage of its ResNet."""
+"""A detector that takes DETR's boxes, and pools each one's vector from the last stage of DETR's ResNet."""
 
 import threading
 from pathlib import Path
@@ -23,7 +23,7 @@ class DetrDetector(Detector):
     def __init__(self, settings: DetrRegions, network: Any) -> None:
         super().__init__(settings, network)
         self.width = network.model.backbone.intermediate_channel_sizes[-1]
-        network.model.backbone.register_forward_hook(_note_the_grid)
+        network.model.backbone.register_forward_hook(_keep_feature_map)
 
     @classmethod
     def from_recipe(cls, settings: DetrRegions) -> Self:
@@ -46,8 +46,8 @@ class DetrDetector(Detector):
         return Proposals(boxes, scores, roi_align(grid, [boxes], output_size=1, aligned=True).flatten(1))
 
 
-def _note_the_grid(_: object, __: object, stages: list[tuple[Tensor, Tensor]]) -> None:
-    """Each stage is a feature map and its padding mask. The network's own output has none of them."""
+def _keep_feature_map(_: object, __: object, stages: list[tuple[Tensor, Tensor]]) -> None:
+    """Keeps the last feature map, which the network does not return. A stage is a feature map and its padding mask."""
     _latest.grid = stages[-1][0]
 
 

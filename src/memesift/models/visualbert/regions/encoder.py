@@ -1,4 +1,4 @@
-"""A picture's region vectors: from a detector through the cache, or from files made elsewhere."""
+"""Gets a picture's region vectors, either from a detector and the cache or from files that were made elsewhere."""
 
 import copy
 import hashlib
@@ -35,7 +35,7 @@ class RegionEncoder(Protocol):
     width: int
 
     def encode(self, pictures: Sequence[Picture]) -> list[Features]:
-        """(regions, width) for each."""
+        """Returns (regions, width) for each picture."""
 
     def key(self, picture: Picture) -> str: ...
 
@@ -49,7 +49,7 @@ class CachedDetector:
         self.detector = detector
         self._cache = cache
         self.width = detector.width
-        # By content and not by name: a file may be replaced or moved.
+        # The identity goes by the weights and not by their file's name, as a file may be replaced or moved.
         settings = detector.settings.model_dump(exclude={"weights", "revision", "config"})
         described = f"{DECODING} {settings} {detector.architecture} {fingerprint(detector.network)}"
         self.identity = f"{settings['extractor']}-{hashlib.sha256(described.encode()).hexdigest()[:16]}"
@@ -83,7 +83,7 @@ class CachedDetector:
 
 
 class PrecomputedFeatures:
-    """MMF's form: `<stem>.npy` for each picture."""
+    """Reads features in MMF's layout: a file `<stem>.npy` for each picture."""
 
     def __init__(self, settings: PrecomputedRegions) -> None:
         self._settings = settings
@@ -118,13 +118,13 @@ class PrecomputedFeatures:
         return vectors[: self._settings.count].astype(np.float32)
 
     def save(self, folder: Path) -> None:
-        """There are no weights to carry."""
+        """Writes nothing, as there are no weights."""
 
 
 def open_regions(
     settings: Regions, cache: FeatureCache, device: torch.device, saved: Path | None = None, allow_pickle: bool = False
 ) -> RegionEncoder:
-    """With the weights that `save` wrote to `saved`, or else with those that the recipe names."""
+    """Returns the encoder with the weights that `save` wrote to `saved`, or else with those that the recipe names."""
     detector: Detector
     match settings:
         case PrecomputedRegions():

@@ -1,4 +1,4 @@
-"""torchvision's Mask R-CNN, as far as its box head."""
+"""A detector that runs torchvision's Mask R-CNN up to its box head."""
 
 from pathlib import Path
 from typing import Any, Self
@@ -51,7 +51,7 @@ class TorchvisionDetector(Detector):
             )
         network.roi_heads.mask_roi_pool = network.roi_heads.mask_head = network.roi_heads.mask_predictor = None
         network.roi_heads.box_head = _BothLayers(network.roi_heads.box_head)
-        # Or it would guess them from the first picture, and wrongly from a thin one.
+        # Otherwise it infers the scales from the first picture, and gets them wrong if that one is thin.
         network.roi_heads.box_roi_pool.scales, network.roi_heads.box_roi_pool.map_levels = list(SCALES), LEVELS
         if state is not None:
             load_checked(network, state, settings.weights, unused=lambda key: key.startswith("roi_heads.mask_"))
@@ -81,7 +81,7 @@ class TorchvisionDetector(Detector):
 
 
 class _BothLayers(nn.Module):
-    """The box head, giving its first layer too."""
+    """A box head that returns the outputs of both of its layers."""
 
     def __init__(self, head: Any) -> None:
         super().__init__()

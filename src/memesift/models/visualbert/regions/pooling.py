@@ -1,4 +1,4 @@
-"""torchvision's pooling of boxes from a pyramid, for a CPU. Its own walks one channel at a time."""
+"""A faster CPU version of torchvision's multi-scale RoIAlign, which loops over the channels one at a time."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,10 +14,10 @@ _BINS, _SAMPLES = 7, 2
 
 
 class PixelPooling(nn.Module):
-    """A bin is a weighted sum of 16 pixels, and a pixel's channels lie together: a bag of embeddings."""
+    """Computes each bin, a weighted sum of 16 pixels, with `embedding_bag`, which reads all channels at once."""
 
     def forward(self, pyramid: Mapping[str, Tensor], boxes: Sequence[Tensor], *_: object) -> Tensor:
-        """For one picture. (boxes, channels, bins, bins)"""
+        """Pools the boxes of one picture. Returns (boxes, channels, bins, bins)."""
         levels, maps = LEVELS(boxes), list(pyramid.values())
         pooled = torch.empty(len(levels), _BINS, _BINS, maps[0].shape[1])
         for level, scale in enumerate(SCALES):
@@ -37,7 +37,7 @@ def _pool(grid: Tensor, boxes: Tensor) -> Tensor:
 
 
 def _taps(start: Tensor, end: Tensor, size: int) -> tuple[Tensor, Tensor]:
-    """Along one axis, the two pixels beside each sample, and their weights: (boxes, bins, 2 x samples)."""
+    """Returns the two pixels beside each sample along one axis, and their weights: (boxes, bins, 2 x samples)."""
     middles = (torch.arange(_BINS * _SAMPLES).view(_BINS, _SAMPLES) + 0.5) / (_BINS * _SAMPLES)
     at = start[:, None, None] + (end - start).clamp(min=1)[:, None, None] * middles
     share, at = (at <= size) / _SAMPLES, at.clamp(0, size - 1)
