@@ -1,5 +1,7 @@
 """A verdict's `hateful` agrees with its `decision`."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from memesift.operations.reviews import history
@@ -21,7 +23,8 @@ from tests.support.traffic import post
     ],
 )
 def test_a_meme_is_hateful_from_a_half_unless_its_score_is_allowed(review, score, expected):
-    verdict = Scorer(None, Calibration(), Thresholds(review=review), "1").verdict(memes.meme(1), Score(score, score))
+    scorer = Scorer(SimpleNamespace(can_judge=lambda meme: True), Calibration(), Thresholds(review=review), "1")
+    verdict = scorer.verdict(memes.meme(1), Score(score, score))
     assert (verdict.hateful, verdict.decision) == expected
 
 

@@ -81,7 +81,7 @@ class _Retrain:
         if not is_trainable(self.live.card.recipe):
             return self._skipped(
                 f"Version {self.live.version} was trained elsewhere, so it cannot learn from labels. "
-                "To learn from them, make the starter or a version from `memesift train` live."
+                "To learn from them, make the starter or a fusion version live."
             )
         if self.home.settings.starter == "none" and self.live.card.recipe.builds_on_the_starter:
             raise BadInputError(
