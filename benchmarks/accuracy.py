@@ -54,7 +54,7 @@ class Data:
 
 def fit_fusion(model: Fusion, data: Data, train: np.ndarray) -> Callable[[list[list[Pairing]]], np.ndarray]:
     """As `memesift train` does it."""
-    model, hateful = model.afresh(), data.hateful[train]
+    model, hateful = model.untrained_copy(), data.hateful[train]
     held_out = fit_head(
         model, [data.pairings[row] for row in train], hateful, data.groups[train], np.ones_like(hateful)
     )

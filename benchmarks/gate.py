@@ -28,8 +28,8 @@ from memesift.stats.thresholds import choose_thresholds, count_scores
 from memesift.training.fit import fit_model
 from memesift.training.recipe_files import read_config
 from memesift.training.retrain.comparison import measure
-from memesift.training.retrain.identity_bias import read_mentions
-from memesift.training.retrain.labelled_data import Gathered, Labelled
+from memesift.training.retrain.identity_bias import read_identity_sentences
+from memesift.training.retrain.labelled_data import Labelled, RetrainData
 from memesift.training.starter.sentences import Frames, fill
 from memesift.training.train import untrained_model
 
@@ -45,7 +45,7 @@ class Fitted:
     """A scorer, as `train` would make it, that scores each meme once."""
 
     def __init__(self, model: Fusion, examples: Sequence[Example]) -> None:
-        model = model.afresh()
+        model = model.untrained_copy()
         fitted = fit_model(model, examples, Path())
         calibration = fit_calibration(fitted.logits, fitted.hateful)
         counts = count_scores(calibrate(fitted.logits, calibration), fitted.hateful)
@@ -89,7 +89,7 @@ def main(
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Holds harmeme/ and memotion/.")],
     decisions: Annotated[int, typer.Option(help="For each scenario.")] = 200,
 ) -> None:
-    home, mentions, found = open_home(), read_mentions(None), defaultdict(list)
+    home, mentions, found = open_home(), read_identity_sentences(None), defaultdict(list)
     home.features = MemoryCache(home.features, 2**30, write_through=True)
     model = untrained_model(home, FusionRecipe(name="fusion", pseudo_labels={"weight": 1}))
     memes = [each for name in HARMEME[1:] for each in read(folder / name)]
@@ -113,7 +113,7 @@ def main(
                 fixed, untouched = (
                     [memes[at] for at in rest[part]] for part in split_off(hateful[rest], groups[rest], [FIXED], draw)
                 )
-                data = Gathered(examples, its_base, Labelled.of(fixed), held_back, mentions, set(), 0)
+                data = RetrainData(examples, its_base, Labelled.of(fixed), held_back, mentions, set(), 0)
                 ruling = rule(measure(old, challenger, data, True), True, 0.01)
                 gain = challenger.auroc(untouched) - old.auroc(untouched)
                 found[name].append((gain, ruling.outcome == "pass", "harmless sentences" in ruling.reason))

@@ -23,7 +23,7 @@ from memesift.models.fusion.recipe import FusionRecipe
 from memesift.operations.labels import give_label
 from memesift.operations.versions import promote
 from memesift.schema.label import LabelRequest
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.serving.worker.pipeline import Pipeline
 from memesift.stats.metrics import auroc
@@ -109,7 +109,7 @@ def review_at_random(home: Home, world: World, seen: int, labelled: list[int], s
 
 
 def review_the_queue(home: Home, world: World, labelled: list[int], spent: int) -> None:
-    while len(labelled) < spent and (question := home.questions.ask("reviewer")):
+    while len(labelled) < spent and (question := home.review_queue.ask("reviewer")):
         at = int(home.reviews.subject(question.review).ref)
         give_label(home, LabelRequest(review=question.review, hateful=world.traffic[at].hateful))
         labelled.append(at)

@@ -19,9 +19,9 @@ from memesift.cli.options import open_home
 from memesift.inputs.memes import decode_meme
 from memesift.inputs.text import normalise
 from memesift.matching.near_duplicates import group_copies
-from memesift.models.fusion.pairing import unit
+from memesift.models.similarity import unit
 from memesift.schema.meme import Meme
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.stats.metrics import auroc
 from memesift.training.evaluate import score_all

@@ -33,7 +33,7 @@ def pytest_configure():
     os.environ["MEMESIFT_STARTER"] = "none"  # the one that ships needs its encoders
     os.environ["MEMESIFT_SAMPLE_RATE"] = "0"  # or chance would decide which pictures are kept
     os.environ["MEMESIFT_READ_TEXT"] = "never"  # only the tests of reading pay for it
-    schedule.give_way = lambda: None  # commands run in this process, which could never take its priority back
+    schedule.lower_priority = lambda: None  # commands run in this process, which could never take its priority back
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects by marker

@@ -24,7 +24,7 @@ from memesift.operations.retention import Retention
 from memesift.operations.reviews import queue_state
 from memesift.operations.search import meme_history, search
 from memesift.operations.upkeep import Upkeep
-from memesift.schema.console import Search
+from memesift.schema.console import SearchRequest
 from memesift.schema.label import LabelRequest
 from memesift.schema.settings import Settings
 from tests.support.servers import postgres
@@ -38,10 +38,10 @@ def tasks(home: Home, made_up: MadeUp) -> Iterator[Task]:
     """Yields the tasks to time. The work between two yields is not timed."""
 
     def looking_for(words: str = "", **more: str) -> Callable[[], object]:
-        return lambda: search(home, Search(words=words, **more))
+        return lambda: search(home, SearchRequest(words=words, **more))
 
     asked, added, words = [], [], made_up.words
-    yield "the next question", lambda: asked.append(home.questions.ask("moderator"))
+    yield "the next question", lambda: asked.append(home.review_queue.ask("moderator"))
     yield "its label", lambda: give_label(home, LabelRequest(review=asked[0].review, hateful=True))
     yield "the queue's state", lambda: queue_state(home)
     yield "search: the newest", looking_for()

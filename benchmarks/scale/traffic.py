@@ -13,9 +13,10 @@ from sqlalchemy import Connection, Table, bindparam, insert, update
 from memesift.home import Home
 from memesift.review.admission import ScoredMeme
 from memesift.schema.meme import Meme, Picture
-from memesift.schema.verdict import Submission, Verdict
+from memesift.schema.submission import Submission
 from memesift.store import tables
 from memesift.store.database import is_embedded, writing
+from memesift_client.replies import Verdict
 
 MONTH = timedelta(days=29)
 REPEATED, LABELLED, BLOCKED, REVIEWED = 0.3, 0.01, 0.001, 0.05  # of posts

@@ -13,7 +13,7 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
 from benchmarks.soak import memes
-from benchmarks.soak.books import OK, UNANSWERED, UNREACHABLE, Entry
+from benchmarks.soak.ledger import OK, UNANSWERED, UNREACHABLE, Entry
 from benchmarks.soak.service import TIMEOUT, Service
 from memesift.schema import limits
 from memesift.v1.moderation_pb2 import ClassifyBatchRequest, ClassifyRequest, LabelRequest

@@ -10,8 +10,8 @@ from itertools import cycle
 
 import psutil
 
-from benchmarks.soak.books import Entry, Fault, Stored, imbalances
 from benchmarks.soak.callers import Caller
+from benchmarks.soak.ledger import Entry, Fault, Stored, discrepancies
 from benchmarks.soak.service import BROKEN, WORKING, Service, wait_until
 from benchmarks.soak.viral import ViralMeme
 from benchmarks.tables import print_table, spread
@@ -48,7 +48,7 @@ def soak(service: Service, seconds: int, seed: int) -> list[str]:
     with closing(_database(service)) as database:
         queries = "SELECT id, ref, score FROM verdicts", "SELECT id, reason, hateful FROM labels"
         stored = Stored(*(database.execute(query).fetchall() for query in queries))
-    return found + imbalances(entries, faults, stored)
+    return found + discrepancies(entries, faults, stored)
 
 
 def _swap(service: Service) -> None:

@@ -15,8 +15,9 @@ from benchmarks.tables import print_table
 from memesift.home import Home
 from memesift.inputs.memes import decode_meme
 from memesift.review.admission import ScoredMeme
-from memesift.schema.verdict import Submission, Verdict
+from memesift.schema.submission import Submission
 from memesift.store.database import PAUSE
+from memesift_client.replies import Verdict
 
 POSTS, _AT_ONCE = 20_000, 100
 _TARGET = 5  # seconds from a label until the event of an unrelated post arrives

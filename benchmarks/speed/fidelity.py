@@ -9,7 +9,7 @@ from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Row, Rows
 from memesift.matching.near_duplicates import group_copies
 from memesift.models.cache import MemoryCache
-from memesift.schema.meme import LEARNT
+from memesift.schema.meme import TRAINING_SPLITS
 from memesift.scoring.scorer import Scorer
 from memesift.stats.metrics import auroc
 from memesift.stats.thresholds import decide
@@ -21,7 +21,7 @@ _REBATCHED = 64
 def against_fp32(bench: Bench) -> None:
     """Features are kept in the usual home."""
     home = bench.home
-    learnt = {each.meme.key for each in home.versions.examples(bench.card.version) if each.split in LEARNT}
+    learnt = {each.meme.key for each in home.versions.examples(bench.card.version) if each.split in TRAINING_SPLITS}
     rows = [row.on_disk() for row in Rows(bench.file, Layout(), labelled=True) if isinstance(row, Row)]
     rows = [row for row in rows if row.meme.key not in learnt]
     memes, hateful = [row.meme for row in rows], np.array([row.hateful for row in rows])

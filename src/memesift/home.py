@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memesift.inputs.readings import MemeReader
 from memesift.review.announcements import Events
-from memesift.review.assignment import Questions
+from memesift.review.assignment import ReviewQueue
 from memesift.review.file_queue import FileQueue
 from memesift.review.labels import Labels
 from memesift.review.quarantines import Quarantines
@@ -16,10 +16,10 @@ from memesift.schema.errors import HomeError
 from memesift.schema.settings import Settings
 from memesift.store import postgres
 from memesift.store.audit_log import AuditLog
-from memesift.store.blobs import Blobs, Folder, make_private
+from memesift.store.blobs import Blobs, make_private
 from memesift.store.bucket import Bucket
 from memesift.store.database import open_database
-from memesift.store.files import ARCHIVES, FEATURES, PICTURES, VAULT, FeatureFiles, PictureFiles
+from memesift.store.files import ARCHIVES, FEATURES, PICTURES, QUARANTINE, FeatureFiles, PictureFiles
 from memesift.store.keys import Keys
 from memesift.store.locks import LocalLock, holding
 from memesift.store.memes import Memes
@@ -33,7 +33,7 @@ from memesift.store.versions import Versions
 UPKEEP = "upkeep"
 """The name of the lock that upkeep, erasure, a retrain and a backup hold, as they delete memes or need them kept."""
 
-_PRIVATE = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", PICTURES, VAULT, FEATURES, "runs", "logs", "journals")
+_PRIVATE = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", PICTURES, QUARANTINE, FEATURES, "runs", "logs", "journals")
 """The paths that only the owner may read. The home folder keeps its mode, as it may have other uses."""
 
 
@@ -46,7 +46,7 @@ class Home:
         self.runs = settings.home / "runs"
         self.logs = settings.home / "logs"
         self.bucket = Bucket(settings.storage_url) if settings.storage_url else None
-        self.blobs: Blobs = self.bucket or Folder(settings.home)
+        self.blobs: Blobs = self.bucket or Blobs(settings.home)
         try:
             settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds other people's posts
             self.engine = engine = open_database(_database_of(settings), patience, may_be_new=self._has_no_archive)
@@ -57,21 +57,21 @@ class Home:
             make_private(settings.home / name)
         self.features = FeatureFiles(self.blobs, FEATURES)
         self.pictures = PictureFiles(self.blobs, PICTURES)
-        self.vault = PictureFiles(self.blobs, VAULT)
+        self.quarantined_pictures = PictureFiles(self.blobs, QUARANTINE)
         self.memes = Memes(engine, self.pictures)
         self.reader = MemeReader.from_settings(settings, self.memes.reading)
         """It reuses the readings that are stored with memes, and stores none itself."""
         self.events = events = Events(engine, self.memes, settings.keep_days)
-        files = self.pictures, self.vault, self.features
+        files = self.pictures, self.quarantined_pictures, self.features
         self.quarantines = Quarantines(engine, events, files, settings.keep_days)
         self.traffic = Traffic(engine, self.memes, events, self.features, self.quarantines, settings)
         self.labels = Labels(engine, self.memes, events, settings.keep_days)
         self.verdicts = Verdicts(engine, self.memes)
         self.reviews = Reviews(engine, self.memes, events, settings.keep_days)
         self.file_queue = FileQueue(engine, self.memes)
-        self.questions = Questions(engine, self.memes)
+        self.review_queue = ReviewQueue(engine, self.memes)
         self.versions = Versions(engine, self.memes)
-        self.turns = RetrainRuns(engine)
+        self.retrain_runs = RetrainRuns(engine)
         self.keys = Keys(engine)
         self.audit_log = AuditLog(engine)
         self.space = ServerSpace(engine) if settings.database_url else FileSpace(engine)

@@ -98,7 +98,7 @@ def test_retrain_keeps_the_pictures_that_it_takes_from_a_pool(trained, folder, m
     run("retrain", "--pool", folder / "pictures.parquet").ok()
     taken = [each.meme for each in trained.versions.examples("2") if each.source == "pool"]
     assert taken
-    assert all(trained.memes.is_whole(meme) for meme in taken)
+    assert all(trained.memes.has_picture_stored(meme) for meme in taken)
     assert {(meme.picture.digest, meme.text_as_sent) for meme in taken} <= {each[:2] for each in WRITTEN}
 
 

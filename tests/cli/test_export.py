@@ -10,7 +10,7 @@ from memesift.inputs.datafile import Rows
 from memesift.inputs.memes import decode_meme
 from memesift.inputs.text import normalise
 from memesift.operations import export
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from tests.support import memes
 from tests.support.commands import import_labels, run
 from tests.support.traffic import label, post

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from memesift.schema.settings import Settings
-from memesift.serving.auth.roles import needed_for_route
+from memesift.serving.auth.roles import role_for_route
 from tests.deployment.files import ROOT, SERVING, assert_is_a_command, check, load, with_memesift_on_the_path
 
 CPU, CUDA = SERVING / "kubernetes/cpu", SERVING / "kubernetes/cuda"
@@ -45,7 +45,7 @@ def test_the_probes_ask_open_routes_on_the_ports_that_the_service_listens_on():
     ports = {port["name"]: port["containerPort"] for port in container["ports"]}
     assert ports == {"http": settings.port, "grpc": settings.grpc_port}
     for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
-        assert needed_for_route("GET", container[probe]["httpGet"]["path"]) == "nothing"
+        assert role_for_route("GET", container[probe]["httpGet"]["path"]) == "nothing"
 
 
 def test_traffic_goes_to_the_replicas_and_never_to_a_retrain():

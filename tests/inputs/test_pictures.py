@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 from PIL import ExifTags, Image, ImageFile, PngImagePlugin
 
 from memesift.inputs import pictures
-from memesift.inputs.pictures import decode_picture, for_a_viewer, known_picture
+from memesift.inputs.pictures import decode_picture, known_picture, render_for_viewer
 from memesift.schema.errors import BadPictureError, TooLargeError
 from tests.support.memes import drawing, encoded, picture
 from tests.support.pictures import animation, in_ink, profile, srgb_profile
@@ -194,7 +194,7 @@ def test_what_is_not_a_picture_is_named(data, named):
 def test_any_shape_is_a_picture(size):
     thin = decode_picture(data := encoded(Image.new("RGB", size)))
     assert (thin.pixels().size, thin.view_count) == (size, 1)
-    assert decode_picture(for_a_viewer(data)[0]).pixels().getpixel((0, 0)) < (30, 30, 30)
+    assert decode_picture(render_for_viewer(data)[0]).pixels().getpixel((0, 0)) < (30, 30, 30)
 
 
 def test_a_large_picture_is_not_held_decoded():
@@ -297,7 +297,7 @@ def read_in_full_or_refused(data):
         return
     assert [view.pixels().mode for view in found.views()] == ["RGB"] * found.view_count
     assert found.pixels().size == pictures.decode_pixels(data).size
-    assert for_a_viewer(data)[0].startswith(b"\xff\xd8")
+    assert render_for_viewer(data)[0].startswith(b"\xff\xd8")
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -332,7 +332,7 @@ def test_a_file_that_comes_again_is_decoded_only_if_its_pixels_are_needed(monkey
 def test_a_viewer_gets_pixels_and_nothing_else_of_the_file():
     exif = Image.Exif()
     exif[ExifTags.Base.Artist] = "secret"
-    shown, media_type = for_a_viewer(encoded(STILL, "JPEG", exif=exif, comment="secret") + b"secret")
+    shown, media_type = render_for_viewer(encoded(STILL, "JPEG", exif=exif, comment="secret") + b"secret")
     assert media_type == "image/jpeg"
     assert distance(decode_picture(shown).pixels(), STILL) < 15
     assert b"secret" not in shown

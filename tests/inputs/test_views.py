@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import ExifTags, Image, ImageOps
 
-from memesift.inputs.pictures import decode_picture, for_a_viewer, read_again
-from memesift.inputs.pictures.frames import stated_pixels
+from memesift.inputs.pictures import decode_picture, read_again, render_for_viewer
+from memesift.inputs.pictures.frames import declared_pixels
 from memesift.inputs.pictures.views import Shape, choose_frames, plan, tiles
 from memesift.schema import limits
 from tests.support.memes import drawing, encoded, picture
@@ -171,11 +171,11 @@ PANELS = [Image.new("RGB", (400, 400), colour) for colour in COLOURS]
     ids=["animation", "tall strip", "wide strip", "transparent"],
 )
 def test_a_reviewer_is_shown_every_view_at_full_size(make, colours):
-    shown = np.asarray(Image.open(BytesIO(for_a_viewer(make())[0])), int)
+    shown = np.asarray(Image.open(BytesIO(render_for_viewer(make())[0])), int)
     for colour in colours:
         assert (abs(shown - colour).max(axis=2) < 10).sum() > 0.9 * 400**2
 
 
 @pytest.mark.parametrize("kind", ["PNG", "GIF", "WEBP", "AVIF"])
 def test_an_animation_states_the_pixels_of_all_its_frames(kind):
-    assert stated_pixels(animation(FRAMES, kind)) == 3 * 96 * 80
+    assert declared_pixels(animation(FRAMES, kind)) == 3 * 96 * 80

@@ -8,7 +8,7 @@ from memesift.inputs.memes import decode_meme
 from memesift.matching.hash_index import look_alike
 from memesift.matching.near_duplicates import candidate_copies, group_copies, hold_out
 from memesift.schema.meme import Meme, Picture
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from tests.support.memes import drawing, encoded
 
 

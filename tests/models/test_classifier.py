@@ -13,7 +13,7 @@ from memesift.models.classifier.model import Classifier
 from memesift.models.classifier.recipe import ClassifierRecipe
 from memesift.schema.errors import ModelError, TooLargeError
 from memesift.schema.meme import PREPROCESSING, Meme
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from tests.support import memes
 from tests.support.tiny_classifier import LABELS, save_text_classifier, save_untrained
 

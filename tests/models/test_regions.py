@@ -97,6 +97,7 @@ def test_features_are_cached_but_never_shared_between_encoders(detr):
         open_regions(detr.model_copy(update={"short_side": 32}), cache, CPU).encode([unreadable])[0]
 
 
+@pytest.mark.slow
 def test_the_default_detector_gives_the_vectors_of_torchvisions_own_model(monkeypatch):
     torch.manual_seed(1)
     state = maskrcnn_resnet50_fpn(weights=None, weights_backbone=None).state_dict()

@@ -17,7 +17,7 @@ from memesift.schema.label import LabelRequest
 from memesift.schema.meme import Example
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.review import ReviewRequest
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.store.labels import NewLabel
 from memesift.training.augment import cutout
@@ -41,7 +41,7 @@ def test_no_byte_of_a_forgotten_meme_stays_in_a_home_that_is_open(home):
     others = blobs(home)
     seen = post_with_features(home, 1, decision="review", pseudo_label=True, text=WORDS, ref="post-17")
     post(home, 1, text=WORDS * 300, ref="post-17")
-    home.questions.release(home.questions.ask("a").review, "a", skip=True)
+    home.review_queue.release(home.review_queue.ask("a").review, "a", skip=True)
     request_review(home, ReviewRequest(id=seen.verdict.id, context=f"It says {WORDS}", image=recompressed(1)))
     undone = label(home, seen.verdict.id, False, image=recompressed(1), reason=f"Just {WORDS}")
     undo_label(home, undone.label_id, "a")

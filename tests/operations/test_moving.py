@@ -3,7 +3,7 @@ import pytest
 from memesift.home import Home
 from memesift.operations import moving
 from memesift.operations.quarantine import quarantine
-from memesift.schema.console import Search
+from memesift.schema.console import SearchRequest
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
@@ -37,7 +37,7 @@ def test_a_moved_home_has_every_row_and_file_and_goes_on_from_there(weak, reques
         assert now["audit_log"].pop().action == "home.moved"
         assert (now, files(home)) == (before, had)
         assert Scorer.from_home(home).score([memes.meme(903)]) == [pytest.approx(score, abs=1e-3)]
-    assert len(home.verdicts.search(Search(words="QUINCE"), 9)) == 1
+    assert len(home.verdicts.search(SearchRequest(words="QUINCE"), 9)) == 1
     assert label(home, post(home, 904, decision="review"), True).label_id == erased.label_id + 1
     assert run("models", "rollback", "--json").json()["version"] == "starter"
     assert "s3://memes/" in run("doctor").stdout
@@ -66,7 +66,7 @@ def test_a_move_that_is_refused_or_cut_short_loses_nothing_and_can_be_run_again(
     home.close()
 
     run("data", "move").ok()
-    assert Home(Settings.load()).questions.ask("a").has_picture
+    assert Home(Settings.load()).review_queue.ask("a").has_picture
     Home(home.settings).close()
     assert "holds a home already" in run("data", "move").stderr
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memesift.operations.search import meme_history, search
-from memesift.schema.console import Search
+from memesift.schema.console import SearchRequest
 from memesift.store.text_search import searchable
 from tests.support import memes
 from tests.support.commands import import_labels
@@ -30,7 +30,7 @@ def test_posts_are_found_by_ref_words_decision_and_date(home, wanted, refs):
     post(home, 1, ref="a", text="die Strasse, über den Fluss")
     post(home, 2, ref="b", text="100% cat", decision="review")
     post(home, 3, ref="post-c", text="1000 cats")
-    assert [hit.verdict.ref for hit in search(home, Search(**wanted)).hits] == refs
+    assert [hit.verdict.ref for hit in search(home, SearchRequest(**wanted)).hits] == refs
 
 
 @pytest.mark.parametrize("few", [1, 2000])
@@ -44,7 +44,7 @@ def test_the_index_finds_just_what_reading_every_text_would(home, monkeypatch, f
 
     @given(st.lists(pieces | st.text(max_size=4), min_size=1, max_size=2).map(" ".join))
     def check(words):
-        wanted = Search(words=words)
+        wanted = SearchRequest(words=words)
         found = [each.meme.text_as_sent for each in home.verdicts.search(wanted, 9)]
         spellings = [each.split() for each in searchable(wanted.words).split("\n")]
 
@@ -69,26 +69,26 @@ def test_a_text_is_found_however_it_or_the_search_is_spelt(home):
         post(home, seed, text=text)
     post(home, 9, text="do pet a well-fed dog")
     for words in [*spellings, "don\u2019t", "cat pet"]:
-        assert [hit.text for hit in search(home, Search(words=words)).hits] == spellings[::-1]
+        assert [hit.text for hit in search(home, SearchRequest(words=words)).hits] == spellings[::-1]
 
 
 def test_a_post_is_found_by_its_own_spelling_when_its_meme_was_first_seen_in_another(home):
     post(home, 1, ref="styled", text="\uff57\uff41\uff52\uff4d ra\u200din")
     post(home, 1, ref="plain", text="warm rain")
-    assert [hit.verdict.ref for hit in search(home, Search(words="warm rain")).hits] == ["plain", "styled"]
+    assert [hit.verdict.ref for hit in search(home, SearchRequest(words="warm rain")).hits] == ["plain", "styled"]
 
 
 def test_a_russian_word_is_found_among_english_ones_and_is_not_taken_for_english_by_itself(home):
     russian = "\u0441\u043e\u0440"
     post(home, 1, ref="mixed", text=f"the word is {russian}")
     post(home, 2, ref="english", text="a copy")
-    assert [hit.verdict.ref for hit in search(home, Search(words=russian)).hits] == ["mixed"]
+    assert [hit.verdict.ref for hit in search(home, SearchRequest(words=russian)).hits] == ["mixed"]
 
 
 def test_an_exact_ref_comes_first_and_on_no_later_page(home):
     named = [post(home, 1, ref="42", text="42 cats") for _ in range(22)]
     worded = [post(home, 1, text="42 cats") for _ in range(20)]
-    found, wanted = [], Search(words="42")
+    found, wanted = [], SearchRequest(words="42")
     while wanted:
         page = search(home, wanted)
         found, wanted = [*found, *(hit.verdict.id for hit in page.hits)], page.more
@@ -97,7 +97,7 @@ def test_an_exact_ref_comes_first_and_on_no_later_page(home):
 
 def test_pages_lose_and_repeat_nothing(home):
     ids = [post(home, 1) for _ in range(25)]
-    first = search(home, Search())
+    first = search(home, SearchRequest())
     last = search(home, first.more)
     assert ([hit.verdict.id for hit in (*first.hits, *last.hits)], last.more) == (ids[::-1], None)
 
@@ -105,7 +105,7 @@ def test_pages_lose_and_repeat_nothing(home):
 def test_a_history_takes_in_copies(home):
     first, copy = post(home, 1), post(home, 1, image=recompressed(1))
     label(home, copy, True)
-    [hit] = search(home, Search(words=first)).hits
+    [hit] = search(home, SearchRequest(words=first)).hits
     history = meme_history(home, hit.meme)
     assert ([each.verdict.id for each in history.scores], hit.label.id) == ([copy, first], copy)
 
@@ -113,7 +113,7 @@ def test_a_history_takes_in_copies(home):
 def test_a_files_labelled_memes_are_found_among_the_posts(home, tmp_path):
     post(home, 1, ref="earlier", text=memes.caption(5))
     import_labels(tmp_path / "labels.jsonl", [5, 6])
-    labelled, posted = search(home, Search(words=memes.caption(5))).hits[-2:]
+    labelled, posted = search(home, SearchRequest(words=memes.caption(5))).hits[-2:]
     assert (labelled.verdict, labelled.label.source, labelled.is_whole) == (None, "import", True)
     assert (posted.verdict.ref, posted.is_whole) == ("earlier", False)
-    assert [hit.verdict.ref for hit in search(home, Search(decision="allow")).hits] == ["earlier"]
+    assert [hit.verdict.ref for hit in search(home, SearchRequest(decision="allow")).hits] == ["earlier"]

@@ -13,7 +13,7 @@ from memesift.schema.meme import Example
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.review import ReviewRequest
 from memesift.schema.settings import Settings
-from memesift.serving.gateway.upkeep import keep_up
+from memesift.serving.gateway.upkeep import run_upkeep
 from tests.support import memes
 from tests.support.commands import run
 from tests.support.homes import blobs, let_days_pass, post_with_features, query, refs, traces
@@ -34,7 +34,7 @@ def after(home, days):
 
 
 def with_pictures(home, seeds):
-    return [seed for seed in seeds if home.memes.is_whole(scored_meme(seed).meme)]
+    return [seed for seed in seeds if home.memes.has_picture_stored(scored_meme(seed).meme)]
 
 
 def capped(home, less):
@@ -80,7 +80,7 @@ def test_an_appeal_has_its_own_time_however_late_it_comes(home):
     after(home, 179)
     request_review(home, ReviewRequest(ref="late", kind="appeal"))
     after(home, 170)
-    assert home.questions.ask("a").kind == "appeal"
+    assert home.review_queue.ask("a").kind == "appeal"
     assert with_pictures(home, [1]) == [1]
 
 
@@ -107,7 +107,7 @@ def test_retention_outranks_a_longer_wait_and_nobody_is_left_waiting():
     after(home, 1.5)
     assert told(home) == [("alone", "expired", None), ("first", "expired", None)]
     assert with_pictures(home, [1, 2]) == [1]
-    assert home.questions.ask("a").id == second
+    assert home.review_queue.ask("a").id == second
 
 
 def test_a_meme_that_a_version_learnt_from_keeps_the_post_by_which_it_can_be_forgotten(weak):
@@ -147,14 +147,14 @@ def test_the_cap_evicts_the_oldest_candidates_first_and_labels_never(home):
         assert (done.pictures, done.evicted, done.over_cap) == (1, True, False)
         left.append(with_pictures(home, range(7)))
     assert left == [[0, 1, 3, 4, 5, 6], [0, 1, 4, 5, 6], [0, 1, 5, 6], [0, 5, 6], [5, 6]]
-    assert [each.meme.key for each in home.traffic.kept() if home.memes.is_whole(each.meme)] == [
+    assert [each.meme.key for each in home.traffic.kept() if home.memes.has_picture_stored(each.meme)] == [
         scored_meme(6).meme.key
     ]
 
     done = Upkeep(Home(Settings.load(max_disk_gb=1e-9))).run()
     assert (done.posts, done.pictures, done.over_cap) == (0, 0, True)
     assert len(home.labels.examples()[0]) == len(home.quarantines.files(barred.quarantine_id)) == 1
-    assert [home.questions.ask("a").kind, home.questions.ask("a")] == ["flagged", None]
+    assert [home.review_queue.ask("a").kind, home.review_queue.ask("a")] == ["flagged", None]
 
 
 @pytest.mark.embedded
@@ -203,7 +203,7 @@ def test_a_round_stops_when_asked_and_the_service_finishes_it(home):
     assert Upkeep(home).run(stopping).posts == 0
 
     async def serve():
-        upkeep = asyncio.create_task(keep_up(home))
+        upkeep = asyncio.create_task(run_upkeep(home))
         while query(home, "SELECT * FROM memes"):
             assert not upkeep.done()
             await asyncio.sleep(0.02)

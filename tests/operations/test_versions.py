@@ -5,7 +5,7 @@ import pytest
 from memesift.operations import replicas
 from memesift.operations.replicas import report_replica
 from memesift.registry.model_store import add_version, archive_path
-from memesift.schema.retrain import Run
+from memesift.schema.retrain import RetrainRun
 from memesift.schema.version import Replica
 from tests.support.commands import run
 
@@ -90,7 +90,7 @@ def test_the_list_shows_what_replicas_answer_with_until_they_fall_silent(five_ve
 
 def test_a_turn_is_running_only_while_its_process_holds_the_lock(five_versions):
     with five_versions.lock("turn"):
-        five_versions.turns.start(Run(started_at=datetime.now(UTC), live="1", seed=0, settings={}))
+        five_versions.retrain_runs.start(RetrainRun(started_at=datetime.now(UTC), live="1", seed=0, settings={}))
         assert run("models", "runs").ok().strip().endswith("running")
     assert "failed: It was killed" in run("models", "runs").ok()
-    assert five_versions.turns.outcomes() == {"failed": 1}
+    assert five_versions.retrain_runs.outcomes() == {"failed": 1}

@@ -7,8 +7,7 @@ from memesift.operations.labels import give_label, undo_label
 from memesift.operations.preview import preview
 from memesift.operations.reviews import queue_state
 from memesift.schema.errors import BadInputError
-from memesift.schema.label import LabelRequest
-from memesift.schema.preview import PreviewRequest
+from memesift.schema.label import LabelRequest, MemeSelector
 from memesift.schema.settings import Settings
 from tests.support import memes
 from tests.support.commands import import_labels
@@ -19,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("either_store")
 
 
 def look(home, **named):
-    return preview(home, PreviewRequest(**named))
+    return preview(home, MemeSelector(**named))
 
 
 def effects(found):
@@ -30,21 +29,21 @@ def test_a_question_names_its_post_and_shows_that_posts_reports_apart(home):
     journalist, harasser = (post(home, 1, decision="block", ref=ref) for ref in ("journalist", "harasser"))
     request(home, journalist, context="A news story")
     request(home, harasser, context="It is aimed at me")
-    first = home.questions.ask("a")
+    first = home.review_queue.ask("a")
     assert (first.context, first.ref) == (["A news story"], "journalist")
     assert [(each.ref, each.context) for each in first.other_reports] == [("harasser", "It is aimed at me")]
     answer(home, first, False, scope="post")
-    second = home.questions.ask("a")
+    second = home.review_queue.ask("a")
     assert (second.ref, second.context, second.other_reports) == ("harasser", ["It is aimed at me"], [])
 
 
 @pytest.mark.parametrize("is_renewed", [False, True])
 def test_a_report_that_arrives_while_its_meme_is_shown_is_asked_about(home, is_renewed):
     verdict = post(home, 1, decision="review")
-    question = home.questions.ask("a")
+    question = home.review_queue.ask("a")
     request(home, verdict, context="It is aimed at me")
     if is_renewed:
-        home.questions.hold(question.review, "a")
+        home.review_queue.hold(question.review, "a")
     given = answer(home, question, False, **({"seen_until": question.as_of} if is_renewed else {}))
     [report] = asked(home)
     assert (given.warnings, report.context) == (["unseen_reports"], ["It is aimed at me"])
@@ -56,7 +55,7 @@ def test_an_appeal_that_came_after_the_preview_is_not_decided(home):
     seen = look(home, id=verdict)
     request(home, verdict, kind="appeal")
     assert label(home, verdict, True, who="a", seen_until=seen.as_of).source == "moderator"
-    assert home.questions.ask("b").kind == "appeal"
+    assert home.review_queue.ask("b").kind == "appeal"
 
 
 def test_a_retry_gets_the_first_label_even_after_an_undo_or_another_label(home):
@@ -138,8 +137,8 @@ def test_the_count_of_what_waits_is_the_number_of_questions_that_are_asked():
     state = queue_state(home, "a")
     assert sum(each.size for each in state.waiting.values()) == 5
     assert (state.total, state.for_you, state.for_another_moderator) == (5, 4, 1)
-    skipped, _ = home.questions.ask("a"), home.questions.ask("a")
-    home.questions.release(skipped.review, "a", skip=True)
+    skipped, _ = home.review_queue.ask("a"), home.review_queue.ask("a")
+    home.review_queue.release(skipped.review, "a", skip=True)
     assert (queue_state(home, "a").skipped, queue_state(home, "b").with_others) == (1, 1)
     assert (queue_state(home, "b", "de").in_other_languages, queue_state(home, "b").for_you) == (5, 4)
     assert len(asked(home, "b")) == 4

@@ -3,7 +3,7 @@ import pytest
 from memesift.operations.labels import subject_of, undo_label
 from memesift.review.previews import preview
 from memesift.schema.errors import BadInputError
-from memesift.schema.label import AboutAMeme, LabelRequest
+from memesift.schema.label import LabelRequest, MemeSelector
 from tests.support import memes
 from tests.support.traffic import answer, asked, label, post, recompressed, request, standing, told
 
@@ -23,7 +23,7 @@ def posts(home):
 def test_an_answer_to_an_appeal_settles_that_post_alone(home, posts, way):
     if way != "the platform's own appeal":
         request(home, posts[0], kind="appeal")
-    question = home.questions.ask("second")
+    question = home.review_queue.ask("second")
     if way in ("question", "too late"):
         if way == "too late":
             label(home, posts[0], False, who="third")
@@ -43,7 +43,7 @@ def test_a_later_answer_to_an_appeal_frees_no_other_post_unless_it_clears_the_me
     label(home, posts[0], first_answer, who="second")
     assert label(home, posts[0], False, who=who).scope == "post"
     assert [standing(home, each) for each in posts] == [first_answer, True, True]
-    options = preview(home.engine, subject_of(home, AboutAMeme(id=posts[0])), who).options
+    options = preview(home.engine, subject_of(home, MemeSelector(id=posts[0])), who).options
     assert [(each.hateful, each.scope, each.frees) for each in options if each.clear_meme] == [(False, "meme", 2)]
     assert label(home, posts[0], False, who=who, clear_meme=True).posts_freed == 2
 
@@ -51,7 +51,7 @@ def test_a_later_answer_to_an_appeal_frees_no_other_post_unless_it_clears_the_me
 def test_clearing_the_meme_frees_its_posts_says_how_many_and_decides_their_appeals(home, posts):
     for verdict in posts[:2]:
         request(home, verdict, kind="appeal")
-    given = answer(home, home.questions.ask("second"), False, who="second", clear_meme=True)
+    given = answer(home, home.review_queue.ask("second"), False, who="second", clear_meme=True)
     assert (given.scope, given.source, given.posts_freed) == ("meme", "appeal", 3)
     assert (told(home), asked(home, "third")) == ([(ref, "labelled", "allow") for ref in "abc"], [])
 
@@ -71,7 +71,7 @@ def test_a_post_gets_one_appeal_unless_its_answer_is_undone(home, posts, source)
     assert (again.status, again.label.label_id, asked(home, "third")) == ("already_labelled", given.label_id, [])
     assert request(home, posts[1], kind="appeal").status == "queued"
     undo_label(home, given.label_id, "second")
-    assert home.questions.ask("third").id == posts[0]
+    assert home.review_queue.ask("third").id == posts[0]
 
 
 def test_an_appeal_on_a_post_that_was_never_removed_waits_as_a_report(home):

@@ -88,7 +88,7 @@ def test_a_post_that_was_scored_just_as_people_ruled_hears_of_it(home, decision)
     home.quarantines.add(barred.meme.picture, "m", None)
     home.traffic.record([labelled, barred])
     assert told(home) == [("1", "labelled", "block"), ("2", "quarantined", "block")]
-    assert home.questions.ask("m") is None
+    assert home.review_queue.ask("m") is None
 
 
 def test_an_event_says_if_its_post_has_been_edited_since(home):
@@ -110,6 +110,7 @@ STEPS = st.tuples(st.sampled_from(["post", "post", "meme", "post only", "undo", 
 @example([("post", 0), ("bar", 0), ("post", 3), ("release", 0)])
 @pytest.mark.embedded
 @given(st.lists(STEPS, max_size=10))
+@pytest.mark.slow
 def test_whatever_happens_an_emptied_queue_leaves_no_post_held(tmp_path_factory, steps):
     home, posts, labels = Home(Settings.load(home=tmp_path_factory.mktemp("home"))), [], []
     for step, number in steps:
@@ -125,7 +126,7 @@ def test_whatever_happens_an_emptied_queue_leaves_no_post_held(tmp_path_factory,
         elif step != "undo":
             with suppress(QuarantinedError):
                 labels.append(label(home, posts[number % len(posts)], False, scope=step.split()[0]))
-    while question := home.questions.ask("m"):
+    while question := home.review_queue.ask("m"):
         give_label(home, LabelRequest(review=question.review, hateful=True, scope="post"))
     last = dict.fromkeys(posts, "review")
     while unsent := home.events.claim(100):

@@ -7,8 +7,8 @@ from memesift.inputs.memes import decode_meme
 from memesift.operations.labels import undo_label
 from memesift.operations.reviews import history
 from memesift.schema.errors import BadInputError, NotFoundError
-from memesift.schema.label import AboutAPost, LabelRequest
-from memesift.schema.verdict import Submission
+from memesift.schema.label import LabelRequest, PostSelector
+from memesift.schema.submission import Submission
 from tests.support import memes
 from tests.support.commands import run
 from tests.support.traffic import label, post, recompressed, scored_meme
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("either_store")
 
 
 def in_force(home, verdict):
-    found = history(home, AboutAPost(id=verdict)).in_force
+    found = history(home, PostSelector(id=verdict)).in_force
     return found and found.hateful
 
 
@@ -61,7 +61,7 @@ def test_the_latest_label_stands_except_over_an_admins_and_undoing_brings_back_t
     assert in_force(home, copy) is True
     undo_label(home, admins.label_id, "c")
     assert in_force(home, first) is False
-    given = history(home, AboutAPost(id=first)).labels
+    given = history(home, PostSelector(id=first)).labels
     assert [(each.who, each.reason, each.undone_by) for each in given] == [
         ("a", None, None),
         ("b", "satire", None),
@@ -74,7 +74,7 @@ def test_a_label_on_one_post_neither_spreads_nor_trains_nor_yields_to_the_memes(
     quoted, other = post(home, 1, ref="article", decision="review"), post(home, 1, ref="other", decision="review")
     label(home, quoted, False, scope="post")
     assert (in_force(home, quoted), in_force(home, other), trained_on(home)) == (False, None, [])
-    assert home.questions.ask("a").id == other
+    assert home.review_queue.ask("a").id == other
     label(home, other, True)
     assert (in_force(home, post(home, 1, ref="article")), in_force(home, other)) == (False, True)
 
@@ -116,12 +116,12 @@ def test_labels_are_revoked_by_reviewer_and_time_and_their_memes_are_asked_again
     incident = datetime.now(UTC).isoformat()
     label(home, verdicts[1], True, who="a")
     label(home, verdicts[2], True, who="b")
-    assert home.questions.ask("c") is None
+    assert home.review_queue.ask("c") is None
     assert run("data", "revoke").code == 2
     assert run("data", "revoke", "--who", "a", "--dry-run", "--json").json()["revoked"] == 2
     assert run("data", "revoke", "--who", "a", "--since", incident, "--json").json()["revoked"] == 1
     assert [in_force(home, each) for each in verdicts] == [True, None, True]
-    assert home.questions.ask("c").id == verdicts[1]
+    assert home.review_queue.ask("c").id == verdicts[1]
 
 
 def test_exported_verdicts_can_be_scored_again_and_none_without_its_picture(trained, tmp_path):

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memesift.review.precedence import for_each_post, for_the_post
-from memesift.schema.label import Label
+from memesift.review.precedence import for_each_post, label_for_post
+from memesift_client.replies import Label
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 IDS, REFS = st.sampled_from("abcd"), st.sampled_from([None, "", "r", "s"])
@@ -21,4 +21,4 @@ LABELS = st.builds(
 
 @given(st.lists(LABELS, max_size=5), IDS, REFS)
 def test_the_quick_way_for_many_posts_rules_as_the_way_for_one(labels, verdict, ref):
-    assert for_each_post(labels)(verdict, ref) is for_the_post(labels, verdict, ref)
+    assert for_each_post(labels)(verdict, ref) is label_for_post(labels, verdict, ref)

@@ -5,11 +5,11 @@ from memesift.home import Home
 from memesift.operations.quarantine import quarantine
 from memesift.operations.reviews import picture_of, queue_state, request_review
 from memesift.operations.search import meme_history, search
-from memesift.schema.console import Search
+from memesift.schema.console import SearchRequest
 from memesift.schema.errors import BadInputError, QuarantinedError
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.review import ReviewRequest
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.serving.worker.pipeline import Pipeline
 from memesift.store.database import writing
@@ -37,12 +37,12 @@ def test_a_picture_and_its_copies_leave_the_queue_the_console_and_exports_until_
     assert told(home) == [(ref, "quarantined", "block") for ref in "abc"]
     assert stored(home, "pictures") == {memes.picture(2)}
     files = run("quarantine", "files", given.quarantine_id, "--json").json()
-    assert files == sorted(home.blobs.where(each.name) for each in home.vault.all())
+    assert files == sorted(home.blobs.where(each.name) for each in home.quarantined_pictures.all())
     assert stored(home, "quarantine") == {memes.picture(1), recompressed(1)}
     assert "looks wrong" in run("quarantine", "list").ok()
-    found = search(home, Search())
+    found = search(home, SearchRequest())
     assert ([hit.verdict.ref for hit in found.hits], found.quarantined) == (["unrelated"], 3)
-    assert (queue_state(home).waiting["flagged"].size, len([*iter(lambda: home.questions.ask("m"), None)])) == (1, 1)
+    assert (queue_state(home).waiting["flagged"].size, len([*iter(lambda: home.review_queue.ask("m"), None)])) == (1, 1)
     for kind, rows in {"labels": 0, "candidates": 1, "verdicts": 1}.items():
         assert run("data", "export", kind, "--output", tmp_path / "out.jsonl", "--json").json()["rows"] == rows
     meme = home.verdicts.find(first, None).meme
@@ -60,7 +60,7 @@ def test_a_picture_and_its_copies_leave_the_queue_the_console_and_exports_until_
     run("quarantine", "release", given.quarantine_id).ok()
     assert told(home) == [("a", "undone", "review"), ("b", "undone", "review"), ("c", "undone", "allow")]
     assert (picture_of(home, meme), stored(home, "quarantine")) == (memes.picture(1), set())
-    assert {home.questions.ask("m").text for _ in range(2)} == {"Hello", "Other words"}
+    assert {home.review_queue.ask("m").text for _ in range(2)} == {"Hello", "Other words"}
 
 
 def test_it_is_blocked_whatever_its_text_and_not_trained_on(trained):

@@ -11,17 +11,17 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from hypothesis.stateful import run_state_machine_as_test as run_machine
 
 from memesift.home import Home
-from memesift.operations.erasure.steps import Forgetting
+from memesift.operations.erasure.steps import Erasure
 from memesift.operations.labels import undo_label
 from memesift.operations.quarantine import quarantine
 from memesift.operations.reviews import history
 from memesift.operations.upkeep import Upkeep
-from memesift.review.precedence import for_the_post, overruled
+from memesift.review.precedence import label_for_post, with_overrides
 from memesift.review.states import POST_TRANSITIONS, PostAction, PostState
 from memesift.review.sweeps import Sweeps
 from memesift.schema.erasure import ErasureRequest
 from memesift.schema.errors import HomeError, QuarantinedError, SameModeratorError
-from memesift.schema.label import AboutAPost
+from memesift.schema.label import PostSelector
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.settings import Settings
 from tests.support import memes
@@ -138,7 +138,9 @@ class Workflow(RuleBasedStateMachine):
         scored = scored_meme(picture, decision=decision, text=text, image=image, ref=next(self.names))
         if not is_overtaken:
             [given], in_quarantine = self.home.labels.on([scored.meme]), self.home.quarantines.pictures()
-            verdict = overruled(scored.verdict, for_the_post(given, None, None), in_quarantine.matches(scored.meme))
+            verdict = with_overrides(
+                scored.verdict, label_for_post(given, None, None), in_quarantine.matches(scored.meme)
+            )
             scored = replace(scored, verdict=verdict, model_decision=decision)
         self.home.traffic.record([scored])
         verdict = scored.verdict
@@ -189,13 +191,13 @@ class Workflow(RuleBasedStateMachine):
     @rule(said=st.none() | ANSWER)
     def ask(self, said):
         who = next(self.names)
-        if (question := self.home.questions.ask(who)) is None:
+        if (question := self.home.review_queue.ask(who)) is None:
             assert all(self.in_quarantine(post) for post in self.posts if self.is_under_appeal(post))
             return
         [post] = [post for post in self.posts if post.id == question.id]
         assert not self.in_quarantine(post)
         if said is None:
-            self.home.questions.release(question.review, who, skip=False)
+            self.home.review_queue.release(question.review, who, skip=False)
         else:
             is_appeal = question.kind == "appeal"
             self.add_label(answer(self.home, question, who=who, **said), post, said, is_appeal, is_appeal)
@@ -223,7 +225,7 @@ class Workflow(RuleBasedStateMachine):
     @precondition(lambda self: self.posts)
     @rule(choice=CHOICE)
     def forget(self, choice):
-        post, forgetting = pick(self.posts, choice), Forgetting(self.home)
+        post, forgetting = pick(self.posts, choice), Erasure(self.home)
         if self.in_quarantine(post):
             with pytest.raises(HomeError, match="in quarantine"):
                 forgetting.forget(ErasureRequest(ids=[post.id]))
@@ -265,7 +267,7 @@ class Workflow(RuleBasedStateMachine):
     @invariant()
     def each_post_has_the_label_and_the_quarantine_of_the_model(self):
         for post in self.posts:
-            found, expected = history(self.home, AboutAPost(id=post.id)), self.label_of(post)
+            found, expected = history(self.home, PostSelector(id=post.id)), self.label_of(post)
             assert (found.in_force and found.in_force.label_id) == (expected and expected.id)
             assert found.quarantined == self.in_quarantine(post)
 

@@ -9,7 +9,7 @@ from memesift.home import Home
 from memesift.operations.labels import undo_label
 from memesift.operations.reviews import queue_state
 from memesift.operations.upkeep import Upkeep
-from memesift.schema.errors import SameModeratorError, TakenError
+from memesift.schema.errors import SameModeratorError, TaskTakenError
 from memesift.schema.settings import Settings
 from tests.support import memes
 from tests.support.commands import run
@@ -40,7 +40,7 @@ def test_an_appeal_comes_first_goes_to_another_moderator_and_then_stands(home):
     request(home, verdict, kind="appeal")
     with pytest.raises(SameModeratorError):
         label(home, verdict, True, who="a")
-    appeal = home.questions.ask("b")
+    appeal = home.review_queue.ask("b")
     assert (appeal.kind, [each.kind for each in asked(home, "a")]) == ("appeal", ["flagged"])
     assert answer(home, appeal, False, who="b").source == "appeal"
     assert label(home, verdict, True, who="a").warnings == ["outranked"]
@@ -82,13 +82,13 @@ def test_no_two_moderators_get_one_meme_until_it_is_abandoned(home, monkeypatch)
     assert len(given) == len(set(given)) == 12
     monkeypatch.setattr("memesift.review.assignment._ASSIGNED_FOR", timedelta(0))
     post(home, 20, decision="review")
-    assert home.questions.ask("a").review == home.questions.ask("b").review
+    assert home.review_queue.ask("a").review == home.review_queue.ask("b").review
 
 
 def test_a_flood_of_flagged_memes_leaves_the_audit_its_share():
     home = Home(Settings.load(sample_rate=1))
     home.traffic.record([scored_meme(seed, decision="review" if seed < 60 else "allow") for seed in range(90)])
-    assert Counter(home.questions.ask("a").kind for _ in range(21)) == {"flagged": 15, "audit": 6}
+    assert Counter(home.review_queue.ask("a").kind for _ in range(21)) == {"flagged": 15, "audit": 6}
 
 
 def test_the_audit_counts_only_what_it_drew_and_weighs_each_by_its_chance(monkeypatch):
@@ -98,11 +98,11 @@ def test_the_audit_counts_only_what_it_drew_and_weighs_each_by_its_chance(monkey
     missed = post(home, 4, score=0.01)
     for verdict, hateful in zip(flagged, [True, True, True, False], strict=True):
         label(home, verdict, hateful)
-    assert home.questions.audit().labels == 0
+    assert home.review_queue.audit().labels == 0
     [question] = asked(home)
     assert question.id == missed
     answer(home, question, True)
-    audit = home.questions.audit()
+    audit = home.review_queue.audit()
     assert (audit.labels, audit.precision, audit.recall) == (5, pytest.approx(3 / 4), pytest.approx(3 / (3 + 16)))
 
 
@@ -114,7 +114,7 @@ def test_what_has_expired_is_let_go_but_not_what_was_labelled_or_reported():
     label(home, verdicts[1], True)
     request(home, verdicts[2])
     Upkeep(home).run()
-    assert [home.memes.is_whole(scored_meme(seed).meme) for seed in range(4)] == [False, True, True, True]
+    assert [home.memes.has_picture_stored(scored_meme(seed).meme) for seed in range(4)] == [False, True, True, True]
     assert home.features.get(f"encoder/{scored_meme(0).meme.picture.digest}") is None
     assert [each.kind for each in asked(home)] == ["report"]
     assert home.traffic.record([scored_meme(5, True)]) == [True]
@@ -141,7 +141,7 @@ def test_a_much_reported_meme_in_one_moderators_hands_does_not_hold_up_the_rest(
 def test_settling_one_post_leaves_its_copy_waiting_and_undoing_it_asks_again(home):
     first, copy = post(home, 1, decision="review"), post(home, 1, decision="review", image=recompressed(1))
     settled = label(home, first, False, scope="post")
-    question = home.questions.ask("a")
+    question = home.review_queue.ask("a")
     assert question.id == copy
     answer(home, question, False, scope="post")
     undo_label(home, settled.label_id, "a")
@@ -156,27 +156,27 @@ def test_undoing_a_label_reopens_a_question_that_would_have_expired(home):
 
 def test_an_answer_given_without_seeing_the_appeal_does_not_decide_it(home):
     verdict = post(home, 1, decision="review")
-    question = home.questions.ask("a")
+    question = home.review_queue.ask("a")
     request(home, verdict, kind="appeal")
     assert answer(home, question, True, who="a").source == "moderator"
-    assert home.questions.ask("b").kind == "appeal"
+    assert home.review_queue.ask("b").kind == "appeal"
 
 
 def test_a_skipped_meme_goes_to_others_and_can_be_taken_back_until_it_has(home):
     post(home, 1, decision="review")
-    question = home.questions.ask("a")
-    home.questions.release(question.review, "b", skip=False)
+    question = home.review_queue.ask("a")
+    home.review_queue.release(question.review, "b", skip=False)
     assert asked(home, "b") == []
-    home.questions.release(question.review, "a", skip=True)
+    home.review_queue.release(question.review, "a", skip=True)
     assert asked(home, "a") == []
-    assert home.questions.hold(question.review, "a").yours_until > question.yours_until
-    home.questions.release(question.review, "a", skip=False)
+    assert home.review_queue.hold(question.review, "a").yours_until > question.yours_until
+    home.review_queue.release(question.review, "a", skip=False)
     assert [each.review for each in asked(home, "b")] == [question.review]
-    with pytest.raises(TakenError):
-        home.questions.hold(question.review, "a")
+    with pytest.raises(TaskTakenError):
+        home.review_queue.hold(question.review, "a")
     answer(home, question, True, who="b")
-    with pytest.raises(TakenError):
-        home.questions.hold(question.review, "b")
+    with pytest.raises(TaskTakenError):
+        home.review_queue.hold(question.review, "b")
 
 
 def test_a_files_memes_are_queued_once_and_asked_last(home, tmp_path):

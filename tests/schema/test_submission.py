@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memesift.schema.console import Search
+from memesift.schema.console import SearchRequest
 from memesift.schema.errors import BadInputError
 from memesift.schema.label import LabelRequest
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.review import ReviewRequest
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 
 
 @given(st.binary(min_size=1, max_size=200))
@@ -44,7 +44,7 @@ def test_a_number_is_taken_as_text():
         (LabelRequest, {"hateful": True}, ["ref", "who", "reason"]),
         (ReviewRequest, {"kind": "report"}, ["id", "context"]),
         (QuarantineRequest, {}, ["review", "who", "reason"]),
-        (Search, {}, ["words"]),
+        (SearchRequest, {}, ["words"]),
     ],
 )
 def test_nul_and_lone_surrogates_are_replaced_in_every_field(request_of, others, texts):

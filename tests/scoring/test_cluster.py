@@ -83,6 +83,7 @@ def test_a_local_cluster_on_loopback_scores_as_one_process_though_a_worker_is_ki
     assert {address.ip for address in addresses} == {"127.0.0.1"}
 
 
+@pytest.mark.slow
 def test_only_the_row_that_always_kills_its_worker_is_an_error_and_few_rows_are_held(tmp_path, monkeypatch):
     texts = {5: "once", 18: "always"}
     (file := tmp_path / "in.parquet").write_bytes(parquet([("id", "text"), *((n, texts.get(n)) for n in range(99))]))

@@ -59,7 +59,7 @@ def test_a_version_serves_in_the_precision_whose_features_it_learnt_from(starter
 
 
 def test_a_version_that_fails_every_check_serves_in_fp32_unless_told(starter, data, towers, tmp_path, monkeypatch):
-    monkeypatch.setattr(fidelity, "LEAST_SAME", 1.01)
+    monkeypatch.setattr(fidelity, "MIN_SAME_DECISIONS", 1.01)
     card = train(data, towers, tmp_path)
     assert {name: each["passed"] for name, each in card["fidelity"].items()} == dict.fromkeys(
         native_precisions(CPU), False
@@ -81,7 +81,7 @@ def test_a_model_whose_precision_fails_learns_again_in_one_that_passes(starter, 
 
 def test_a_version_is_repeated_in_the_precision_that_it_learnt_in(starter, data, towers, tmp_path, monkeypatch):
     card = train(data, towers, tmp_path)
-    monkeypatch.setattr("memesift.scoring.scorer.precision_in_force", lambda *_: "fp32")
+    monkeypatch.setattr("memesift.scoring.scorer.effective_precision", lambda *_: "fp32")
     again = run("models", "repeat", "1", "--json").json()["card"]
     assert (again["learnt_in"], again["held_out"]) == ("int8", card["held_out"])
 

@@ -6,7 +6,7 @@ import pytest
 
 from memesift.operations.reviews import history
 from memesift.schema.card import Calibration, Thresholds
-from memesift.schema.label import AboutAPost
+from memesift.schema.label import PostSelector
 from memesift.scoring.scorer import Score, Scorer
 from tests.support import memes
 from tests.support.homes import query
@@ -31,5 +31,5 @@ def test_a_meme_is_hateful_from_a_half_unless_its_score_is_allowed(review, score
 def test_a_verdict_that_was_stored_as_hateful_and_allowed_is_read_as_not_hateful(home):
     verdict = post(home, 1, score=0.6, decision="allow")
     query(home, "UPDATE verdicts SET hateful = true")
-    assert not history(home, AboutAPost(id=verdict)).hateful
+    assert not history(home, PostSelector(id=verdict)).hateful
     assert [each.verdict.hateful for each in home.verdicts.given(None, None, None)] == [False]

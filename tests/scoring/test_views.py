@@ -11,7 +11,7 @@ from memesift.models.fusion.towers import Towers
 from memesift.schema.errors import TooLargeError
 from memesift.schema.meme import Meme
 from memesift.schema.recipes.parts import Pretrained
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from memesift.scoring.explainer import Explainer
 from memesift.scoring.scorer import Scorer
 from memesift.serving.worker.pipeline import Pipeline
@@ -98,7 +98,7 @@ def test_a_label_does_not_pass_between_a_still_and_what_merely_looks_like_it(hom
 
 def test_a_quarantine_of_a_still_holds_what_looks_like_it(home):
     home.quarantines.add(made(memes.encoded(FRAMES[0])).picture, "admin", None)
-    assert all(home.quarantines.pictures().show(made(make())) for make in LOOK_ALIKES.values())
+    assert all(home.quarantines.pictures().matches(made(make())) for make in LOOK_ALIKES.values())
 
 
 def test_a_stored_picture_comes_back_with_every_view(home):

@@ -6,7 +6,7 @@ import math
 import grpc
 import pytest
 
-from memesift.inputs.pictures import for_a_viewer
+from memesift.inputs.pictures import render_for_viewer
 from memesift.operations.replicas import running_replicas
 from memesift.registry.model_store import LOCK, add_version, archive_path
 from memesift.v1.moderation_pb2 import LabelRequest
@@ -90,7 +90,7 @@ def a_report_is_queued_asked_and_answered(service):
     question = service.http.post("/v1/reviews/next", json={"who": "a"}).json()
     assert (question["context"], "score" in question) == (["aimed at me"], False)
     picture = service.http.get(f"/v1/reviews/{question['review']}/picture")
-    assert (picture.content, picture.headers["content-type"]) == for_a_viewer(memes.picture(302))
+    assert (picture.content, picture.headers["content-type"]) == render_for_viewer(memes.picture(302))
     assert service.grpc.Label(LabelRequest(review=question["review"], hateful=False, who="a")).ref == "post-2"
     assert service.http.post("/v1/reviews/next", json={"who": "a"}).status_code == 204
     assert service.http.get("/v1/reviews").json()["waiting"]["report"]["size"] == 0

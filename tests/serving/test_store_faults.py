@@ -81,7 +81,7 @@ def wait_for_a_failed_load(service, act):
 def test_a_killed_retrain_leaves_a_half_written_archive_that_harms_nothing(service, home, data, monkeypatch):
     monkeypatch.setenv("MEMESIFT_GATE_LEAST", "6")
     script = (
-        "import os, sys, zipfile; from memesift.operations import schedule; schedule.give_way = lambda: None;"
+        "import os, sys, zipfile; from memesift.operations import schedule; schedule.lower_priority = lambda: None;"
         "zipfile.ZipFile.write = lambda *_: os.kill(os.getpid(), 9);"
         "from memesift.cli.app import main; main(sys.argv[1:])"
     )

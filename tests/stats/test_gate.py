@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 from sklearn.metrics import roc_auc_score
 
-from memesift.schema.retrain import Comparison, Findings, Pair
+from memesift.schema.retrain import Comparison, GateMeasurements, LiveAndChallenger
 from memesift.stats.comparison import _Ranking, compare
-from memesift.stats.gate import ask_for_more, lacking, rule
+from memesift.stats.gate import describe_missing_labels, lacking, rule
 
 
 def gain(points, reach):
@@ -30,11 +30,11 @@ def gain(points, reach):
     ],
 )
 def test_the_fixed_set_must_hold_and_one_set_must_gain(fixed, held_back, outcome):
-    assert rule(Findings(fixed=fixed, held_back=held_back), fixed is not None, 0.01).outcome == outcome
+    assert rule(GateMeasurements(fixed=fixed, held_back=held_back), fixed is not None, 0.01).outcome == outcome
 
 
 def test_labels_that_look_inverted_wait_for_a_person_unless_a_fixed_set_decides():
-    findings = Findings(fixed=gain(3, 1), held_back=gain(30, 5), new_labels=gain(-20, 5))
+    findings = GateMeasurements(fixed=gain(3, 1), held_back=gain(30, 5), new_labels=gain(-20, 5))
     assert [rule(findings, decides, 0.01).outcome for decides in (False, True)] == ["wait", "pass"]
 
 
@@ -52,9 +52,9 @@ def test_labels_that_look_inverted_wait_for_a_person_unless_a_fixed_set_decides(
 )
 def test_a_better_ranking_does_not_excuse_worse_behaviour(check, live, borne, not_borne, cause):
     def ruling(challenger):
-        pair = Pair(live=live, challenger=challenger)
+        pair = LiveAndChallenger(live=live, challenger=challenger)
         return rule(
-            Findings(fixed=gain(5, 1), **{check: {"otters": pair} if check == "mentions" else pair}), True, 0.01
+            GateMeasurements(fixed=gain(5, 1), **{check: {"otters": pair} if check == "mentions" else pair}), True, 0.01
         )
 
     assert (ruling(borne).outcome, ruling(not_borne).outcome, cause in ruling(not_borne).reason) == (
@@ -68,7 +68,7 @@ def test_a_better_ranking_does_not_excuse_worse_behaviour(check, live, borne, no
 def test_the_limit_on_blocked_traffic_does_not_compound(first, rises):
     live = first
     for rise in rises:
-        findings = Findings(fixed=gain(5, 1), blocked=Pair(live=live, challenger=live * rise))
+        findings = GateMeasurements(fixed=gain(5, 1), blocked=LiveAndChallenger(live=live, challenger=live * rise))
         live *= rise if rule(findings, True, 0.01).outcome == "pass" else 1
     assert live <= max(first, 0.02)
 
@@ -76,7 +76,7 @@ def test_the_limit_on_blocked_traffic_does_not_compound(first, rises):
 def test_too_little_data_is_counted_in_distinct_pictures_of_each_class():
     missing = lacking(np.array([True] * 4 + [False] * 20), np.array([0, 0, 0, 1, *range(2, 22)]), 12)
     assert missing == (10, 0)
-    assert "70 more hateful and 0 more harmless" in ask_for_more((12, 12), missing, 0.25)
+    assert "70 more hateful and 0 more harmless" in describe_missing_labels((12, 12), missing, 0.25)
     assert binom.cdf(9, 70, 0.25) < 0.01 < binom.cdf(9, 69, 0.25)
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 
 from memesift.stats.metrics import drift
-from memesift.stats.review_sampling import SHARES, audit_chance, audited, choose_lessons, order_of_kinds
+from memesift.stats.review_sampling import SHARES, audit_chance, audited, choose_informative, order_of_kinds
 
 
 @given(st.sets(st.sampled_from(sorted(SHARES)), min_size=1))
@@ -45,13 +45,13 @@ def test_in_heavy_traffic_the_sample_stays_under_its_cap_and_never_goes_blind():
 
 def test_lessons_are_unsure_and_unlike_each_other_and_what_is_labelled():
     vectors, scores = np.eye(5, dtype=np.float32)[[0, 0, 1, 2, 3]], np.array([0.5, 0.49, 0.3, 0.5, 0.05])
-    assert choose_lessons(scores, vectors, np.array([0, 0, 0, 0.99, 0]), 0.1, 3) == [0, 2, 4]
+    assert choose_informative(scores, vectors, np.array([0, 0, 0, 0.99, 0]), 0.1, 3) == [0, 2, 4]
 
 
 @pytest.mark.parametrize(("hateful_share", "order"), [(0.1, [0, 1, 2]), (0.6, [1, 2, 0])])
 def test_lessons_come_from_under_the_line_once_the_labels_lean_hateful(hateful_share, order):
     scores = np.array([0.55, 0.3, 0.1])
-    assert choose_lessons(scores, np.eye(3, dtype=np.float32), np.zeros(3), hateful_share, 3) == order
+    assert choose_informative(scores, np.eye(3, dtype=np.float32), np.zeros(3), hateful_share, 3) == order
 
 
 @given(*[st.lists(st.floats(0, 1), min_size=2)] * 2)

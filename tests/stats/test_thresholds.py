@@ -11,10 +11,10 @@ from memesift.stats.thresholds import (
     choose_thresholds,
     count_scores,
     decide,
+    effective_thresholds,
     outlook,
     review_at_load,
     review_within,
-    thresholds_in_force,
 )
 
 scores = st.lists(st.floats(0, 1), min_size=1)
@@ -108,14 +108,14 @@ def card(trained):
     ],
 )
 def test_the_operators_settings_move_the_thresholds(card, settings, decisions):
-    thresholds = thresholds_in_force(card, Settings.load(**settings))
+    thresholds = effective_thresholds(card, Settings.load(**settings))
     assert [decide(score, thresholds) for score in (0.01, 0.3, 0.7, 0.99)] == decisions.split()
 
 
 def test_review_never_starts_above_block(card):
-    assert thresholds_in_force(card, Settings.load(block_threshold=0.1)) == Thresholds(review=0.1, block=0.1)
+    assert effective_thresholds(card, Settings.load(block_threshold=0.1)) == Thresholds(review=0.1, block=0.1)
 
 
 def test_no_base_rate_makes_the_starter_block(card):
     starter = card.model_copy(update={"version": STARTER})
-    assert thresholds_in_force(starter, Settings.load(base_rate=0.3)).block is None
+    assert effective_thresholds(starter, Settings.load(base_rate=0.3)).block is None

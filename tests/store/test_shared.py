@@ -53,7 +53,7 @@ def test_replicas_that_start_together_queue_a_meme_once_and_give_it_to_one_moder
     homes = at_once(replica, range(4))
     at_once(lambda home: home.traffic.record([scored_meme(seed, decision="review") for seed in range(10)]), homes)
     assert query(homes[0], "SELECT count(*), min(copies) FROM reviews") == [(10, 4)]
-    asked = at_once(lambda home: [*iter(lambda: home.questions.ask(home.settings.home.name), None)], homes)
+    asked = at_once(lambda home: [*iter(lambda: home.review_queue.ask(home.settings.home.name), None)], homes)
     assert sorted(question.meme for its in asked for question in its) == sorted(
         scored_meme(n).meme.key for n in range(10)
     )
@@ -103,7 +103,7 @@ def test_nul_and_lone_surrogates_are_stored_and_looked_for(home):
     odd = "a\0b\ud800c"
     verdict = post(home, 1, text=odd, decision="block")
     request_review(home, ReviewRequest(id=verdict, context=odd))
-    assert home.questions.ask("a\0").text == "a\ufffdb\ufffdc"
+    assert home.review_queue.ask("a\0").text == "a\ufffdb\ufffdc"
     assert label(home, verdict, True, reason=odd).reason == "a\ufffdb\ufffdc"
     for look in (home.memes.get, home.reviews.subject, lambda _: undo_label(home, 2**40, "a")):
         with pytest.raises(NotFoundError):
@@ -121,7 +121,7 @@ def test_no_upload_waits_under_the_write_lock_and_a_picture_barred_meanwhile_is_
     monkeypatch.setattr(Bucket, "write", meanwhile)
     post(home, 1, ref="second", decision="review")
     assert told(home) == [("first", "quarantined", "block"), ("second", "quarantined", "block")]
-    assert (home.pictures.all(), home.features.all(), len(home.vault.all())) == ([], [], 1)
+    assert (home.pictures.all(), home.features.all(), len(home.quarantined_pictures.all())) == ([], [], 1)
 
 
 def test_a_bucket_that_is_away_is_found_out_before_the_write_lock_is_taken(home, replica, monkeypatch):

@@ -16,10 +16,10 @@ from sqlalchemy import MetaData, create_engine, insert, select, text
 from memesift.home import Home
 from memesift.operations.labels import undo_label
 from memesift.operations.reviews import history
-from memesift.schema.console import Search
-from memesift.schema.label import AboutAPost
+from memesift.schema.console import SearchRequest
+from memesift.schema.label import PostSelector
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.serving.worker.pipeline import Pipeline
 from memesift.store import postgres
@@ -81,7 +81,7 @@ def test_every_row_label_key_and_listing_is_as_it_was(stored, expected):
 
     home = Home(Settings.load())
     for words in ("\uff21GAIN \u2602", "again \u2602"):
-        assert [post.verdict.ref for post in home.verdicts.search(Search(words=words), 9)] == ["post-206"]
+        assert [post.verdict.ref for post in home.verdicts.search(SearchRequest(words=words), 9)] == ["post-206"]
     labels = [each.label.model_dump(mode="json") for each in home.labels.standing()]
     assert as_far_as(expected["labels"], labels) == expected["labels"]
     assert home.keys.credentials().keys[digest(expected["key"])].role == "review"
@@ -117,7 +117,7 @@ def test_every_archive_loads_and_every_training_picture_is_there(stored):
 @pytest.mark.parametrize("stored", range(6, int(REVISION) + 1), indirect=True)
 def test_readings_and_captions_are_as_they_were(stored):
     home = Home(Settings.load())
-    found = {post.verdict.ref: post.meme for post in home.verdicts.search(Search(words="hail on monday"), 9)}
+    found = {post.verdict.ref: post.meme for post in home.verdicts.search(SearchRequest(words="hail on monday"), 9)}
     assert (found["captioned"].text, found["captioned"].caption) == ("hail on monday", "look at this forecast")
     assert [label.hateful for label in home.labels.on([found["captioned"]])[0]] == [True]
 
@@ -170,6 +170,6 @@ def test_a_postgresql_database_of_revision_5_is_migrated_and_its_labels_still_re
     }
     assert query(home, "SELECT id FROM events WHERE label IS NOT NULL")
     told(home)
-    undo_label(home, history(home, AboutAPost(ref="post-200")).in_force.label_id, "admin")
+    undo_label(home, history(home, PostSelector(ref="post-200")).in_force.label_id, "admin")
     assert [event[:2] for event in told(home)] == [("post-200", "undone")]
     home.close()

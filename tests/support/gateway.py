@@ -13,12 +13,12 @@ import httpx
 
 from memesift.home import Home
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Verdict
 from memesift.serving.auth.context import AccessContext
 from memesift.serving.gateway.server import http_server
 from memesift.serving.gateway.service import Service
 from memesift.serving.grpc.server import GrpcServer
 from memesift.v1.moderation_pb2_grpc import ModerationServiceStub
+from memesift_client.replies import Verdict
 from tests.support.service import wait_until
 
 

@@ -7,7 +7,7 @@ from io import BytesIO
 from PIL import Image, ImageDraw, ImageFont
 
 from memesift.inputs.memes import decode_meme
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 
 BAD_WEATHER, GOOD_WEATHER = ["storm", "hail"], ["sunny", "warm"]
 FILLER = ["when", "the", "cat", "dog", "sees", "a", "monday", "picnic", "again", "me"]

@@ -9,9 +9,10 @@ from memesift.operations.labels import give_label
 from memesift.operations.reviews import history, request_review
 from memesift.review.admission import ScoredMeme
 from memesift.schema.event import Event
-from memesift.schema.label import AboutAPost, LabelRequest
+from memesift.schema.label import LabelRequest, PostSelector
 from memesift.schema.review import ReviewRequest
-from memesift.schema.verdict import Submission, Verdict
+from memesift.schema.submission import Submission
+from memesift_client.replies import Verdict
 from tests.support import memes
 
 
@@ -44,12 +45,12 @@ def request(home, verdict, **more):
 
 
 def asked(home, who="a"):
-    return list(iter(lambda: home.questions.ask(who), None))
+    return list(iter(lambda: home.review_queue.ask(who), None))
 
 
 def standing(home, verdict):
     """Returns whether the label that stands for a post says hateful, or None if there is no label."""
-    found = history(home, AboutAPost(id=verdict)).in_force
+    found = history(home, PostSelector(id=verdict)).in_force
     return found and found.hateful
 
 

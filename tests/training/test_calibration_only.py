@@ -5,7 +5,7 @@ import json
 import pytest
 
 from memesift.schema.meme import Meme
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from memesift.scoring.explainer import Explainer
 from memesift.scoring.scorer import Scorer
 from memesift.serving.worker.pipeline import Pipeline
@@ -73,6 +73,7 @@ def test_the_worker_sends_a_meme_without_words_to_review_and_reads_a_caption(add
     assert [each.hateful for each in verdicts] == [False, False, False, True]
     assert [each.decision for each in verdicts[:3]] == ["allow", "review", "allow"]
     assert verdicts[1].score == pytest.approx(0)
+    assert (verdicts[1].warnings, verdicts[1].is_unjudged) == (["no_text", "missing_input"], True)
 
 
 def test_an_image_classifier_sends_a_meme_without_a_picture_to_review(add, tmp_path):

@@ -72,19 +72,19 @@ def together(forks, tmp_path):
 
     def together(*commands, prepare=None, settings=None, program=main):
         meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "WORLD_SIZE": str(len(commands))}
-        team = {}
+        distributed = {}
         for rank, command in enumerate(commands):
             own = {"RANK": str(rank), "LOCAL_RANK": "0"} | (settings or {}).get(rank, {})
             output = tmp_path / f"process-{rank}"
             arguments = program, command, os.environ | LOOPBACK | meeting | own, output, (prepare or {}).get(rank)
-            team[output] = process = forks.Process(target=forked, args=arguments)
+            distributed[output] = process = forks.Process(target=forked, args=arguments)
             process.start()
             started.append(process)
-        for process in team.values():
+        for process in distributed.values():
             process.join()
         return [
             Ran(process.exitcode, output.with_suffix(".out").read_text(), output.with_suffix(".err").read_text())
-            for output, process in team.items()
+            for output, process in distributed.items()
         ]
 
     yield together

@@ -7,7 +7,7 @@ from memesift.models.cache import MemoryCache
 from memesift.models.visualbert.model import VisualBert, log_odds
 from memesift.models.visualbert.regions.encoder import open_regions
 from memesift.schema.meme import Example
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from memesift.training.distributed.context import ALONE
 from memesift.training.recipe_files import load_recipe
 from memesift.training.visualbert import fit as fitting

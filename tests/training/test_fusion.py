@@ -17,7 +17,7 @@ from memesift.models.fusion.recipe import FusionRecipe
 from memesift.models.fusion.towers import BuiltTowers, Towers
 from memesift.schema.meme import Example
 from memesift.schema.recipes.parts import Pretrained
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.stats.metrics import auroc
 from memesift.training.fit import fit_model
@@ -174,7 +174,7 @@ def test_a_second_fit_runs_no_encoder(model, tmp_path, monkeypatch):
     first = fit_model(model, examples, tmp_path)
     monkeypatch.delattr(BuiltTowers, "pictures")
     monkeypatch.delattr(BuiltTowers, "texts")
-    assert fit_model(model.afresh(), examples, tmp_path).logits == pytest.approx(first.logits)
+    assert fit_model(model.untrained_copy(), examples, tmp_path).logits == pytest.approx(first.logits)
 
 
 @pytest.mark.parametrize(("setting", "has_starter"), [(True, True), (False, False)])

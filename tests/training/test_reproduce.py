@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from memesift.matching.near_duplicates import Pictures
+from memesift.matching.hash_index import HashIndex
 from memesift.schema.errors import BadInputError
 from memesift.training.paper import stages
 from memesift.training.paper.data import read_data
@@ -97,4 +97,4 @@ def test_a_missing_file_or_an_unknown_reviewed_meme_is_named(sets, towers, tmp_p
 def test_a_reviewed_file_is_not_guessed_at(sets, tmp_path, content, cause):
     (tmp_path / "reviewed.csv").write_text(content)
     with pytest.raises(BadInputError, match=cause):
-        read_data(sets[1], sets[3], tmp_path / "reviewed.csv", lambda _: None, Pictures([]))
+        read_data(sets[1], sets[3], tmp_path / "reviewed.csv", lambda _: None, HashIndex([]))

@@ -9,7 +9,7 @@ import psutil
 import pytest
 import yaml
 
-from memesift.operations.retrain_runs import latest_turns
+from memesift.operations.retrain_runs import latest_runs
 from memesift.operations.versions import promote
 from memesift.registry.model_store import add_version
 from memesift.schema.retrain import Comparison
@@ -17,7 +17,7 @@ from memesift.scoring.scorer import Scorer
 from memesift.training.augment import GREY, cutout
 from memesift.training.recipe_files import read_config
 from memesift.training.retrain import run as turns
-from memesift.training.retrain.identity_bias import read_mentions
+from memesift.training.retrain.identity_bias import read_identity_sentences
 from memesift.training.starter.sentences import Frames, fill
 from tests.support import memes
 from tests.support.commands import import_labels, run
@@ -94,7 +94,7 @@ def test_the_starter_learnt_from_none_of_the_gates_sentences():
     files = [read_config(Frames, path) for path in ROOT.glob("training/starter/frames/en*.yaml")]
     harmless, draw = [frame for each in files for frame in (*each.mentions, *each.denials)], random.Random(0)
     taught = {fill(frame, ["muslims", "a muslim", "muslim"], draw) for frame in harmless * 20}
-    assert len(set(read_mentions(None).groups["muslims"]) - taught) == 8
+    assert len(set(read_identity_sentences(None).groups["muslims"]) - taught) == 8
 
 
 def test_promotion_can_wait_for_a_person(weak, tmp_path, monkeypatch):
@@ -173,7 +173,7 @@ def test_it_does_not_override_a_promotion_made_while_it_trained(weak, tmp_path, 
 
 def test_a_turn_shows_as_running_and_then_as_stopped_by_ctrl_c(weak, monkeypatch):
     def take(_):
-        assert latest_turns(weak, 1)[0].error is None
+        assert latest_runs(weak, 1)[0].error is None
         raise KeyboardInterrupt
 
     monkeypatch.setattr(turns._Retrain, "take", take)
@@ -197,7 +197,7 @@ def test_a_kill_just_before_publishing_leaves_all_whole_and_the_next_turn_succee
     assert run("score", "--text", "hail", "--json").json()["model_version"] == "1"
     assert [each.version for each in weak.versions.all()] == ["starter", "1"]
     assert "failed: It was killed" in run("models", "runs").ok()
-    assert (retrain()["version"], weak.turns.outcomes()) == ("2", {"failed": 1, "promoted": 1})
+    assert (retrain()["version"], weak.retrain_runs.outcomes()) == ("2", {"failed": 1, "promoted": 1})
 
 
 def test_every_repeats_at_low_priority_and_takes_its_turn_with_it_when_stopped(weak, tmp_path):

@@ -11,7 +11,7 @@ from memesift.registry import archive
 from memesift.registry.model_store import add_version, archive_path
 from memesift.schema.card import Thresholds
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.serving.worker.pipeline import Pipeline
 from tests.support import memes

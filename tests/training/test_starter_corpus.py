@@ -53,6 +53,7 @@ def test_the_shipped_starter_is_fitted_on_none_of_the_sets_that_are_not_cleared(
     assert fitted_on == {"dynahate", "measuring-hate", "hatemoji", "edos", "gahd", "cold"}
 
 
+@pytest.mark.slow
 def test_no_frame_that_checks_the_starter_is_one_that_it_learnt_from():
     draw = random.Random(0)
 

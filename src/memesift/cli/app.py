@@ -78,5 +78,5 @@ def main(arguments: list[str] | None = None) -> None:
 
         if not isinstance(error, MemesiftError | OSError):
             raise
-        logs.last_words(error)
+        logs.log_fatal_error(error)
         sys.exit(1)

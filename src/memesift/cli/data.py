@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from memesift.cli import check, keeping, options, queue
+from memesift.cli import check, maintenance, options, queue
 
 app = typer.Typer(
     help="Check data files, bring people's labels in, take them back, get data out, erase it, and back it up.",
@@ -13,7 +13,14 @@ app = typer.Typer(
 )
 app.command()(check.check)
 app.command()(queue.queue)
-for command in (keeping.forget, keeping.tidy, keeping.backup, keeping.restore, keeping.move, keeping.audit_log):
+for command in (
+    maintenance.forget,
+    maintenance.tidy,
+    maintenance.backup,
+    maintenance.restore,
+    maintenance.move,
+    maintenance.audit_log,
+):
     app.command()(command)
 
 
@@ -33,7 +40,7 @@ def import_labels(
     """Store a file's labels as people's labels, for the next retrain."""
     from memesift.inputs.datafile import Rows
     from memesift.operations.labels import import_labels
-    from memesift.schema.verdict import storable
+    from memesift.schema.submission import storable
     from memesift.training.datasets import read_labelled, store_pictures
 
     rows = Rows(file, options.layout(images, columns, positive), labelled=True)
@@ -60,7 +67,7 @@ def revoke(
     if not (who or since or until):
         raise typer.BadParameter("Say which labels, with --who, --since or --until.")
 
-    from memesift.schema.verdict import storable
+    from memesift.schema.submission import storable
 
     home = options.open_home()
     labels = home.labels.given_by(who and storable(who), since, until)

@@ -40,7 +40,7 @@ def set_format(log_format: str) -> None:
     logging.captureWarnings(log_format == "json")
 
 
-def last_words(error: Exception) -> None:
+def log_fatal_error(error: Exception) -> None:
     """Logs the error that ends the command, whatever the log level is."""
     handler.handle(logging.LogRecord("memesift", logging.ERROR, "", 0, str(error), None, None))
 

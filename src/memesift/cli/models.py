@@ -125,9 +125,9 @@ def runs(
     as_json: options.Json = False,
 ) -> None:
     """List the loop's turns, the oldest first."""
-    from memesift.operations.retrain_runs import latest_turns
+    from memesift.operations.retrain_runs import latest_runs
 
-    found = latest_turns(options.open_home(), last)
+    found = latest_runs(options.open_home(), last)
     if as_json:
         print(json.dumps([run.model_dump(mode="json") for run in found]))
         return

@@ -30,7 +30,6 @@ def reproduce(
 ) -> None:
     """Run the paper's Table 2. After a kill, the same command resumes."""
     from memesift.schema.errors import BadInputError
-    from memesift.schema.recipes import reading_features
     from memesift.training.paper.report import SETTINGS
     from memesift.training.paper.reproduce import reproduce
     from memesift.training.paper.stages import CUTOUTS
@@ -38,7 +37,7 @@ def reproduce(
 
     chosen = [load_recipe(name) for name in recipes or SETTINGS]
     if features:
-        chosen = [reading_features(recipe, features) for recipe in chosen]
+        chosen = [recipe.with_precomputed_features(features) for recipe in chosen]
     found = reproduce(options.open_home(), chosen, seeds, hateful_memes, memotion, reviewed, out)
     if as_json:
         print(found.model_dump_json(exclude={"results": {"__all__": {"pool"}}}))

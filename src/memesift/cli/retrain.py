@@ -25,11 +25,11 @@ def retrain(
     """Train a challenger on people's labels and pseudo-labels, and publish it if it passes the gate."""
     seconds, layout = options.interval(every, "--every"), options.layout(images, columns)
 
-    from memesift.operations.schedule import give_way, retraining
+    from memesift.operations.schedule import lower_priority, retraining
     from memesift.training.distributed.launcher import refuse_launcher
 
     refuse_launcher("retrain")
-    give_way()
+    lower_priority()
     home = options.open_home()
     if seconds:
         arguments = [f"--{name}={path}" for name, path in (("pool", pool), ("images", images)) if path]

@@ -116,7 +116,7 @@ def _score_meme(
 ) -> None:
     from memesift.inputs.memes import decode_meme
     from memesift.inputs.rows import read_picture_file
-    from memesift.schema.verdict import Submission
+    from memesift.schema.submission import Submission
 
     submission = Submission.parse(
         {"image": read_picture_file(image) if image else None, "text": text, "caption": caption}

@@ -26,7 +26,7 @@ class TrainCommand(TyperCommand):
         try:
             return super().parse_args(ctx, spread)
         except typer.BadParameter:
-            with _launched_team():  # a file may be missing on only one machine, and the others must be told
+            with _launched_context():  # a file may be missing on only one machine, and the others must be told
                 raise
 
 
@@ -68,11 +68,11 @@ def train(
     from memesift.schema.settings import Settings
     from memesift.training.recipe_files import load_recipe
 
-    with _launched_team() as team:
-        if team and not team.leads:
+    with _launched_context() as distributed:
+        if distributed and not distributed.is_leader:
             from memesift.training.distributed.follower import follow
 
-            follow(team, Settings.load(allow_pickle=allow_pickle or None))
+            follow(distributed, Settings.load(allow_pickle=allow_pickle or None))
             return
 
         layout = options.layout(images, columns, positive)
@@ -91,27 +91,29 @@ def train(
         from memesift.training.distributed.context import ALONE
         from memesift.training.train import train
 
-        team = team or ALONE
-        version = train(home, chosen, train_rows, val_rows, publish=publish, skip_bad_rows=skip_bad_rows, team=team)
+        distributed = distributed or ALONE
+        version = train(
+            home, chosen, train_rows, val_rows, publish=publish, skip_bad_rows=skip_bad_rows, distributed=distributed
+        )
         print(version.model_dump_json() if as_json else _describe(version, home.settings), flush=True)
 
 
 @contextmanager
-def _launched_team() -> Iterator["DistributedContext | None"]:
+def _launched_context() -> Iterator["DistributedContext | None"]:
     """Yields the launcher's processes, or None without a launcher, so that bad arguments fail before PyTorch loads."""
     from memesift.schema.errors import BadInputError
-    from memesift.training.distributed.launcher import is_launched, warn_if_left_alone
+    from memesift.training.distributed.launcher import is_launched, warn_if_single_process
 
     if not is_launched():
-        warn_if_left_alone()
+        warn_if_single_process()
         yield None
         return
 
     from memesift.training.distributed.rendezvous import joined
 
-    with joined() as team:
+    with joined() as distributed:
         try:
-            yield team
+            yield distributed
         except typer.BadParameter as error:
             raise BadInputError(error.format_message()) from None
 

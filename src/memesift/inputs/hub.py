@@ -15,7 +15,7 @@ _CONFIG_FILES = [
     "*.index.json",
     "*tokens*.json",
     "tokenizer.*",
-    "spiece.model",
+    "*.model",
     "vocab.*",
     "merges.txt",
 ]

@@ -6,7 +6,7 @@ from memesift.inputs.pictures import decode_picture
 from memesift.inputs.text import normalise
 from memesift.schema.errors import EmptyMemeError
 from memesift.schema.meme import Meme, Picture, PictureText
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 
 
 def decode_meme(submission: Submission, stem: str | None = None) -> Meme:

@@ -12,7 +12,7 @@ from memesift.inputs.text import normalise
 from memesift.schema import limits
 from memesift.schema.meme import Meme, Picture, PictureText, ReadText
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import storable
+from memesift.schema.submission import storable
 
 StoredReadings = Callable[[str, str], PictureText | None]
 """Finds an earlier reading by the picture's digest and the reader's identity."""

@@ -17,7 +17,7 @@ from memesift.inputs.records import Record
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, MemesiftError, MissingPictureError, TooLargeError
 from memesift.schema.meme import Meme
-from memesift.schema.verdict import Submission, storable
+from memesift.schema.submission import Submission, storable
 
 _PICTURE_FOLDERS = ("", "images", "img")
 _EXACT_IN_A_FLOAT = 2**53

@@ -81,8 +81,6 @@ class HashIndex:
         """Returns whether the index has the meme's picture or a copy of it. The meme's text plays no part."""
         return meme.picture is not None and self.contains(meme.picture.digest, meme.picture.fingerprint)
 
-    show = matches
-
     def filtered(self, keep: Callable[[int], bool]) -> Self:
         """Returns a view for lookups that finds only the positions which `keep` accepts. It copies no pictures."""
         view = copy(self)

@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 from memesift.matching.hash_index import HashIndex
 from memesift.schema.meme import Meme
 
-Pictures = HashIndex
-
 
 class HasPicture(Protocol):
     """A database row with a picture's digest and fingerprint."""

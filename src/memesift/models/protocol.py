@@ -78,7 +78,7 @@ class Model(Protocol):
     def at(self, precision: Precision) -> "Model":
         """Returns the same model in another precision."""
 
-    def afresh(self) -> "Model":
+    def untrained_copy(self) -> "Model":
         """Returns an untrained model that shares this one's encoder and precision."""
 
     def check(self, meme: Meme) -> None:

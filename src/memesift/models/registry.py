@@ -27,7 +27,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "fusion": Kind("FusionRecipe", "Fusion", trainer="memesift.training.fusion.fit"),
-    "visualbert": Kind("VisualBertRecipe", "VisualBert", trainer="memesift.training.visualbert_trainer"),
+    "visualbert": Kind("VisualBertRecipe", "VisualBert", trainer="memesift.training.visualbert.trainer"),
     "classifier": Kind("ClassifierRecipe", "Classifier"),
 }
 """By the value of `model` in a recipe. The first is the default."""

@@ -18,7 +18,7 @@ from memesift.schema.errors import BadInputError, HomeError, ModelError
 from memesift.schema.settings import FILE_NAME, Settings
 from memesift.store.blobs import make_private
 from memesift.store.database import REVISION
-from memesift.store.files import ARCHIVES, PICTURES, VAULT, digest_of
+from memesift.store.files import ARCHIVES, PICTURES, QUARANTINE, digest_of
 from memesift.store.scratch import scratch_folder
 from memesift.store.sqlite import DATABASE, copy_read_only
 
@@ -81,7 +81,7 @@ def _writable_copy(settings: Settings, parent: Path) -> Iterator[Home]:
     with scratch_folder(parent, settings.home) as folder:
         if not settings.database_url:
             copy_read_only(settings.home / DATABASE, folder / DATABASE)
-        for name in (*_OPERATORS_FILES, *(() if settings.storage_url else (PICTURES, VAULT, ARCHIVES))):
+        for name in (*_OPERATORS_FILES, *(() if settings.storage_url else (PICTURES, QUARANTINE, ARCHIVES))):
             if (original := settings.home / name).exists():
                 (folder / name).symlink_to(original.absolute())
         with closing(Home(settings.model_copy(update={"home": folder}))) as home:
@@ -123,14 +123,14 @@ def _write(home: Home, folder: Path, target: zipfile.ZipFile) -> Backup:
             add(archive)
         live = home.versions.live()
     with closing(Home(home.settings.embedded_in(folder))) as snapshot:
-        wanted = snapshot.quarantines.whereabouts()
+        wanted = snapshot.quarantines.quarantined_by_digest()
     target.write(folder / DATABASE, DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
 
-    wanted = dict.fromkeys(filter(None, map(digest_of, home.vault.all())), True) | wanted
+    wanted = dict.fromkeys(filter(None, map(digest_of, home.quarantined_pictures.all())), True) | wanted
     pictures = quarantined = 0
     for digest, image in _pictures(home, list(wanted)):
         # It goes where the copy of the database expects it.
-        target.writestr((home.vault if wanted[digest] else home.pictures).name(digest), image)
+        target.writestr((home.quarantined_pictures if wanted[digest] else home.pictures).name(digest), image)
         pictures, quarantined = pictures + 1, quarantined + wanted[digest]
     for name in _OPERATORS_FILES:
         with suppress(FileNotFoundError):
@@ -152,7 +152,7 @@ def _write(home: Home, folder: Path, target: zipfile.ZipFile) -> Backup:
 
 def _pictures(home: Home, digests: list[str]) -> Iterator[tuple[str, bytes]]:
     def read(digest: str) -> bytes | None:
-        for files in (home.pictures, home.vault, home.pictures):  # a quarantine may be moving it
+        for files in (home.pictures, home.quarantined_pictures, home.pictures):  # a quarantine may be moving it
             with suppress(FileNotFoundError):
                 return home.blobs.read(files.name(digest))
         return None

@@ -9,13 +9,14 @@ from memesift.home import Home
 from memesift.inputs.pictures import decode_picture
 from memesift.matching.label_rules import same_meme
 from memesift.matching.overlap import find_overlap, mixed
-from memesift.review.precedence import for_the_post
+from memesift.review.precedence import label_for_post
 from memesift.review.previews import posts_freed_by
 from memesift.review.subject import Subject
 from memesift.schema.errors import BadInputError, NotFoundError
-from memesift.schema.label import AboutAMeme, Label, LabelReceipt, LabelRequest, Source
+from memesift.schema.label import LabelRequest, MemeSelector
 from memesift.schema.meme import Example, Meme
 from memesift.store.labels import NewLabel
+from memesift_client.replies import Label, LabelReceipt, Source
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +36,8 @@ def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
     if (label := next((each for each in given if each.label_id == label_id), None)) is None:
         raise NotFoundError("That meme has just been erased, and the label with it.")
     problems = {
-        "picture_needed": label.scope == "meme" and not home.memes.is_whole(meme),
-        "outranked": not label.undone_at and for_the_post(given, subject.verdict, subject.ref) != label,
+        "picture_needed": label.scope == "meme" and not home.memes.has_picture_stored(meme),
+        "outranked": not label.undone_at and label_for_post(given, subject.verdict, subject.ref) != label,
         "unseen_reports": has_unseen_reports,
     }
     freed = posts_freed_by(home.engine, meme, label) if request.clear_meme else None
@@ -65,7 +66,7 @@ def undo_label(home: Home, label_id: int, who: str) -> Label:
     raise NotFoundError("No label has that id.")
 
 
-def subject_of(home: Home, about: AboutAMeme) -> Subject:
+def subject_of(home: Home, about: MemeSelector) -> Subject:
     if about.review is not None:
         return home.reviews.subject(about.review)
     if about.meme is not None:

@@ -3,14 +3,14 @@
 from datetime import UTC, datetime, timedelta
 
 from memesift.home import Home
-from memesift.operations.retrain_runs import latest_turns
+from memesift.operations.retrain_runs import latest_runs
 from memesift.operations.version_states import version_states
 from memesift.operations.versions import rollback_target
 from memesift.registry.starter import starter_advice
 from memesift.schema.card import ModelCard
-from memesift.schema.overview import Cut, Dial, Overview, VersionSummary
+from memesift.schema.overview import Overview, ThresholdCurve, ThresholdPoint, VersionSummary
 from memesift.schema.version import State, Version
-from memesift.stats.thresholds import CUTS, outlook, policy_in_force, thresholds_in_force
+from memesift.stats.thresholds import CUTS, effective_policy, effective_thresholds, outlook
 from memesift.store.verdicts import Verdicts
 
 _RUNS = 10
@@ -25,8 +25,8 @@ def overview(home: Home) -> Overview:
         notices=states.notices,
         rollback_to=earlier and earlier.version,
         starter_advice=starter_advice(home),
-        runs=latest_turns(home, _RUNS),
-        audit=home.questions.audit(),
+        runs=latest_runs(home, _RUNS),
+        audit=home.review_queue.audit(),
         dial=next((_dial(home, version.card) for version in versions if version.live), None),
     )
 
@@ -36,18 +36,18 @@ def _summary(version: Version, state: State) -> VersionSummary:
     return VersionSummary(**row, state=state, created=card.created, recipe=card.recipe.name, validation=card.validation)
 
 
-def _dial(home: Home, card: ModelCard) -> Dial:
+def _dial(home: Home, card: ModelCard) -> ThresholdCurve:
     settings, counts = home.settings, card.held_out_scores
-    thresholds, base_rate = thresholds_in_force(card, settings), policy_in_force(card.recipe, settings).base_rate
+    thresholds, base_rate = effective_thresholds(card, settings), effective_policy(card.recipe, settings).base_rate
     blocked = 0 if thresholds.block is None else outlook(counts, thresholds.block, base_rate, card.traffic_shares).share
     highest = 1 if thresholds.block is None else thresholds.block
     cuts = []
     for threshold in sorted({thresholds.review, *(cut for cut in CUTS.tolist() if 0.001 < cut <= min(highest, 0.999))}):
         precision, recall, share = outlook(counts, threshold, base_rate, card.traffic_shares)
-        cuts.append(Cut(threshold=threshold, precision=precision, recall=recall, reviewed=share - blocked))
+        cuts.append(ThresholdPoint(threshold=threshold, precision=precision, recall=recall, reviewed=share - blocked))
     traffic = settings.memes_per_day or _daily_traffic(home.verdicts)
     budgeted = settings.reviews_per_day is not None
-    return Dial(
+    return ThresholdCurve(
         cuts=cuts,
         thresholds=thresholds,
         base_rate=base_rate,

@@ -4,18 +4,18 @@ from contextlib import suppress
 
 from memesift.home import Home
 from memesift.schema.errors import HomeError
-from memesift.schema.retrain import Run
+from memesift.schema.retrain import RetrainRun
 
-TURN_LOCK = "turn"
+RUN_LOCK = "turn"
 """This lock is held from before a run's record is created until the run is finished.
 
 It is not the lock that refuses a second retrain, as a reader who held that for a moment would refuse the first too.
 """
 
 
-def latest_turns(home: Home, count: int) -> list[Run]:
+def latest_runs(home: Home, count: int) -> list[RetrainRun]:
     """Returns the last `count` runs, oldest first. One that has neither a `turn` nor an `error` is running."""
-    if any(run.is_running for run in home.turns.latest(1)):
-        with suppress(HomeError), home.lock(TURN_LOCK, busy="A turn is running."):
-            home.turns.fail_unfinished()
-    return home.turns.latest(count)
+    if any(run.is_running for run in home.retrain_runs.latest(1)):
+        with suppress(HomeError), home.lock(RUN_LOCK, busy="A turn is running."):
+            home.retrain_runs.fail_unfinished()
+    return home.retrain_runs.latest(count)

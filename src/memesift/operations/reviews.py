@@ -2,11 +2,12 @@
 
 from memesift.home import Home
 from memesift.operations.labels import as_sent_again
-from memesift.review.precedence import for_the_post, is_on_the_post
+from memesift.review.precedence import is_on_the_post, label_for_post
 from memesift.schema.errors import NotFoundError, QuarantinedError
-from memesift.schema.label import ANONYMOUS, AboutAPost, History
+from memesift.schema.label import ANONYMOUS, PostSelector
 from memesift.schema.meme import Meme
-from memesift.schema.review import QueueState, ReviewReceipt, ReviewRequest
+from memesift.schema.review import QueueState, ReviewRequest
+from memesift_client.replies import History, ReviewReceipt
 
 
 def request_review(home: Home, request: ReviewRequest) -> ReviewReceipt:
@@ -14,14 +15,14 @@ def request_review(home: Home, request: ReviewRequest) -> ReviewReceipt:
     return home.reviews.request(request, post, as_sent_again(post.meme, request.image))
 
 
-def history(home: Home, about: AboutAPost) -> History:
+def history(home: Home, about: PostSelector) -> History:
     meme, verdict, _, created_at = home.verdicts.find(about.id, about.ref)
     [given] = home.labels.on([meme])
     return History(
         **verdict.model_dump(exclude={"warnings", "label_id"}),
         created_at=created_at,
         quarantined=home.quarantines.pictures().matches(meme),
-        in_force=for_the_post(given, verdict.id, verdict.ref),
+        in_force=label_for_post(given, verdict.id, verdict.ref),
         labels=[label for label in given if label.scope == "meme" or is_on_the_post(label, verdict.id, verdict.ref)],
     )
 
@@ -36,4 +37,4 @@ def picture_of(home: Home, meme: Meme) -> bytes:
 
 
 def queue_state(home: Home, who: str = ANONYMOUS, language: str | None = None) -> QueueState:
-    return QueueState(**dict(home.questions.waiting(who, language)), audit=home.questions.audit())
+    return QueueState(**dict(home.review_queue.waiting(who, language)), audit=home.review_queue.audit())

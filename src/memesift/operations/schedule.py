@@ -22,7 +22,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _PART = r"(\d{1,6}(?:\.\d+)?)\s*([smhd])\s*"
 
 
-def give_way() -> None:
+def lower_priority() -> None:
     """Gives this process the lowest CPU priority, so that the service comes first. Later threads inherit it."""
     os.nice(_LOWEST_PRIORITY)
     if hasattr(os, "SCHED_IDLE"):

@@ -4,12 +4,12 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memesift.home import Home
-from memesift.review.precedence import for_the_meme, for_the_post
-from memesift.schema.console import Hit, Hits, MemeHistory, Scored, Search
+from memesift.review.precedence import label_for_meme, label_for_post
+from memesift.schema.console import DatedVerdict, MemeHistory, SearchHit, SearchRequest, SearchResults
 from memesift.schema.errors import QuarantinedError
 from memesift.schema.meme import Meme
-from memesift.schema.verdict import Verdict
 from memesift.schema.words import words_of
+from memesift_client.replies import Verdict
 
 _PAGE_SIZE, _SCORES_SHOWN = 20, 50
 
@@ -21,30 +21,30 @@ class _Found(NamedTuple):
     is_named: bool = False
 
 
-def search(home: Home, wanted: Search) -> Hits:
+def search(home: Home, wanted: SearchRequest) -> SearchResults:
     """Returns a page: first the posts with that very id or `ref`, then those that have the words, newest first."""
     found = _find(home, wanted, _PAGE_SIZE + 1)
     page, in_quarantine = found[:_PAGE_SIZE], home.quarantines.pictures()
     shown = [post for post in page if not in_quarantine.matches(post.meme)]
     hits = [
-        Hit(
+        SearchHit(
             verdict=verdict,
             created_at=created_at,
             meme=meme.key,
             **words_of(meme),
             has_picture=meme.picture is not None,
-            is_whole=home.memes.is_whole(meme),
-            label=for_the_post(given, verdict.id, verdict.ref) if verdict else for_the_meme(given),
+            is_whole=home.memes.has_picture_stored(meme),
+            label=label_for_post(given, verdict.id, verdict.ref) if verdict else label_for_meme(given),
         )
         for (meme, created_at, verdict, _), given in zip(shown, home.labels.on([p.meme for p in shown]), strict=True)
     ]
     more = None
     if found[_PAGE_SIZE:]:
         more = wanted.model_copy(update={"before": page[-1].created_at, "past_named": not page[-1].is_named})
-    return Hits(hits=hits, quarantined=len(page) - len(shown), more=more)
+    return SearchResults(hits=hits, quarantined=len(page) - len(shown), more=more)
 
 
-def _find(home: Home, wanted: Search, most: int) -> list[_Found]:
+def _find(home: Home, wanted: SearchRequest, most: int) -> list[_Found]:
     older = wanted.model_copy(update={"until": wanted.before or wanted.until})
     named, others = ([], older) if wanted.past_named else (home.verdicts.named(older, most), wanted)
     found = [_Found(post.meme, post.created_at, post.verdict, is_named=True) for post in named]
@@ -58,6 +58,6 @@ def meme_history(home: Home, key: str) -> MemeHistory:
     if home.quarantines.pictures().matches(meme := home.memes.get(key)):
         raise QuarantinedError
     scores = [
-        Scored(verdict=post.verdict, created_at=post.created_at) for post in home.verdicts.on(meme, _SCORES_SHOWN)
+        DatedVerdict(verdict=post.verdict, created_at=post.created_at) for post in home.verdicts.on(meme, _SCORES_SHOWN)
     ]
     return MemeHistory(scores=scores)

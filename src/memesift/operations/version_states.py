@@ -18,7 +18,7 @@ def version_states(home: Home, versions: Sequence[Version]) -> States:
     live, replicas = next((each.version for each in versions if each.live), None), running_replicas(home)
     behind = [replica for replica in replicas if replica.answering != live]
     rolled_back = home.versions.rolled_back()
-    rejected = home.turns.rejected_versions() - set(home.versions.lineage())  # a person may overrule the gate
+    rejected = home.retrain_runs.rejected_versions() - set(home.versions.lineage())  # a person may overrule the gate
 
     def state(version: Version) -> State:
         name = version.version

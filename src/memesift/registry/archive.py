@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from memesift.schema.card import ARCHIVE_FORMAT, ModelCard
 from memesift.schema.errors import ModelError, explain
-from memesift.store.blobs import written_aside
+from memesift.store.blobs import atomic_write
 
 MODEL_NAME = "memesift"
 
@@ -30,7 +30,7 @@ def pack(model_files: Path, card: ModelCard, path: Path) -> None:
         "model": {"modelName": MODEL_NAME, "modelVersion": card.version, "handler": _HANDLER},
     }
     # Stored, not deflated: weights hardly shrink, and trying takes over ten times as long.
-    with written_aside(path) as aside, aside.open("wb") as file:
+    with atomic_write(path) as aside, aside.open("wb") as file:
         with zipfile.ZipFile(file, "w", zipfile.ZIP_STORED, strict_timestamps=False) as archive:
             archive.writestr("MAR-INF/MANIFEST.json", json.dumps(manifest, indent=2))
             archive.writestr(_HANDLER, _HANDLER_SOURCE)

@@ -15,12 +15,13 @@ from memesift.review.quotas import QuotaLimits, Quotas
 from memesift.review.states import TaskAction
 from memesift.review.tasks import move
 from memesift.schema.meme import Meme
-from memesift.schema.review import Kind
-from memesift.schema.verdict import Decision, Submission, Verdict
+from memesift.schema.review import TaskKind
+from memesift.schema.submission import Submission
 from memesift.stats.review_sampling import priority_of
 from memesift.store import review_tasks
 from memesift.store.memes import KeptFor, Memes, keep, kept_among, stop_keeping
 from memesift.store.tables import candidates
+from memesift_client.replies import Decision, Verdict
 
 
 @dataclass(frozen=True)
@@ -121,5 +122,5 @@ class Admission:
         if keep(self._connection, scored.meme, reason):
             self.newly_kept.append(scored)
 
-    def _enqueue(self, kind: Kind, scored: ScoredMeme, **columns: float) -> None:
+    def _enqueue(self, kind: TaskKind, scored: ScoredMeme, **columns: float) -> None:
         review_tasks.add(self._connection, kind, scored.meme, scored.verdict.id, expires_at=self._expiry, **columns)

@@ -14,10 +14,8 @@ from memesift.matching.label_rules import same_meme
 from memesift.review.overrides import PostStatus, unannounced, with_statuses
 from memesift.review.states import TaskAction
 from memesift.review.tasks import move, queue_held_posts
-from memesift.schema.event import Event, EventType, News
-from memesift.schema.label import Label
+from memesift.schema.event import Event, EventData, EventType
 from memesift.schema.meme import Meme
-from memesift.schema.verdict import Decision, Verdict
 from memesift.store import holds, review_tasks
 from memesift.store.database import writing
 from memesift.store.meme_lookup import MEMES, matches, rows_about
@@ -25,6 +23,7 @@ from memesift.store.memes import Memes, meme_of
 from memesift.store.outbox import FIRST_FEW, Outbox, add_events, place_at_the_back
 from memesift.store.tables import memes, verdicts
 from memesift.store.verdicts import HELD_POSTS, posts_by_id, set_announced, superseded
+from memesift_client.replies import Decision, Label, Verdict
 
 _AT_ONCE = 100  # holds that expire in one transaction
 
@@ -136,7 +135,7 @@ def _add(connection: Connection, changes: Sequence[_Change], first_place: int) -
     posts = [change[0] for change in changes]
     now, edited, events = datetime.now(UTC), superseded(connection, posts), []
     for post, kind, decision, label in changes:
-        news = News(
+        news = EventData(
             id=post.id, ref=post.ref, superseded=post.id in edited, score=post.score, decision=decision, label=label
         )
         events.append(Event(type=kind, timestamp=now, data=news))

@@ -5,16 +5,16 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from memesift.review.precedence import for_the_post, is_final, is_on_the_post, may_hear_the_appeal
+from memesift.review.precedence import is_final, is_on_the_post, label_for_post, may_hear_the_appeal
 from memesift.review.states import POST_TRANSITIONS, UNKNOWN, Outcome, PostAction, PostState, TaskAction
 from memesift.review.subject import Subject
 from memesift.review.tasks import move
 from memesift.schema.errors import BadInputError, QuarantinedError, SameModeratorError
-from memesift.schema.label import Label
 from memesift.store.labels import NewLabel
 from memesift.store.review_tasks import COMPLAINTS
 from memesift.store.tables import labels, reviews
 from memesift.store.verdicts import set_announced
+from memesift_client.replies import Label
 
 
 def as_allowed(
@@ -29,7 +29,7 @@ def as_allowed(
 
     `waiting` are the meme's open tasks, and `given` its labels so far.
     """
-    appeal, current = subject.appeal_among(waiting), for_the_post(given, subject.verdict, subject.ref)
+    appeal, current = subject.appeal_among(waiting), label_for_post(given, subject.verdict, subject.ref)
     decides_appeal = bool(appeal) and new.source != "admin"
     # If it repeats an appeal's answer, the reviewer's first try has just closed that appeal.
     if decides_appeal or (current and not (appeal or clear_meme) and _repeats_an_appeals_answer(new, current)):

@@ -10,14 +10,14 @@ from sqlalchemy import Connection, Engine, Row, select
 from memesift.matching.label_rules import same_meme
 from memesift.review.backlog import count_waiting
 from memesift.review.overrides import labels_on
-from memesift.review.precedence import for_the_post, may_hear_the_appeal
+from memesift.review.precedence import label_for_post, may_hear_the_appeal
 from memesift.review.states import TaskAction
 from memesift.review.subject import Subject
 from memesift.review.tasks import move
-from memesift.schema.errors import TakenError
+from memesift.schema.errors import TaskTakenError
 from memesift.schema.label import ANONYMOUS
 from memesift.schema.meme import Meme
-from memesift.schema.review import Audit, Backlog, Kind, Question, Waiting
+from memesift.schema.review import Audit, Backlog, Question, QueueCounts, TaskKind
 from memesift.schema.words import words_of
 from memesift.stats.review_sampling import audited, order_of_kinds
 from memesift.store import review_tasks
@@ -35,7 +35,7 @@ _LOOKED_AT = 10, 1000  # tasks of one kind that are tried. One of the first ten 
 _BY_PRIORITY = reviews.c.priority.desc(), reviews.c.created_at.desc()
 
 
-class Questions:
+class ReviewQueue:
     def __init__(self, engine: Engine, memes: Memes) -> None:
         self._engine = engine
         self._memes = memes
@@ -71,7 +71,7 @@ class Questions:
                 if is_free and (question := _offer(connection, row, meme, who, now)):
                     review_tasks.delete_skips(connection, [row.meme], who)
                     return question
-        raise TakenError("This question has been answered, has expired, or is with another moderator.")
+        raise TaskTakenError("This question has been answered, has expired, or is with another moderator.")
 
     def release(self, review: str, who: str, *, skip: bool) -> None:
         """Returns a task to the queue. After a `skip`, this reviewer is not given its meme for twelve hours."""
@@ -81,11 +81,11 @@ class Questions:
                 if skip:
                     review_tasks.add_skip(connection, who, task.meme, datetime.now(UTC) + _SKIPPED_FOR)
 
-    def waiting(self, who: str = ANONYMOUS, language: str | None = None) -> Waiting:
+    def waiting(self, who: str = ANONYMOUS, language: str | None = None) -> QueueCounts:
         with self._engine.connect() as connection:
             return count_waiting(connection, who, language and language.lower())
 
-    def backlog(self) -> dict[Kind, Backlog]:
+    def backlog(self) -> dict[TaskKind, Backlog]:
         return self.waiting().waiting
 
     def audit(self) -> Audit:
@@ -97,7 +97,7 @@ class Questions:
         answers = [
             (row.chance, row.decision != "allow", label.hateful)
             for row, its in zip(rows, given, strict=True)
-            if (label := for_the_post(its, row.verdict, row.ref))
+            if (label := label_for_post(its, row.verdict, row.ref))
         ]
         chances, flagged, hateful = np.array(answers).reshape(-1, 3).T
         return audited(chances, flagged.astype(bool), hateful.astype(bool))
@@ -109,7 +109,7 @@ def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: dat
     if row.kind == "appeal":
         if not may_hear_the_appeal(who, given, row.verdict, row.ref):
             return None
-    elif row.kind != "report" and (label := for_the_post(given, row.verdict, row.ref)):
+    elif row.kind != "report" and (label := label_for_post(given, row.verdict, row.ref)):
         move(connection, TaskAction.ANSWER, [row], label=label.label_id, asked_at=now)
         return None
     if not move(connection, TaskAction.ASSIGN, [row], asked_at=now, asked_of=who, held_until=now + _ASSIGNED_FOR):

@@ -12,8 +12,8 @@ from sqlalchemy import Connection, Row, func, select, union
 
 from memesift.matching.label_rules import first_copies
 from memesift.review.overrides import labels_on
-from memesift.review.precedence import for_the_post, may_hear_the_appeal
-from memesift.schema.review import KINDS, Backlog, Kind, Waiting
+from memesift.review.precedence import label_for_post, may_hear_the_appeal
+from memesift.schema.review import TASK_KINDS, Backlog, QueueCounts, TaskKind
 from memesift.store.memes import meme_of
 from memesift.store.review_tasks import COMPLAINTS, TASKS, in_queue
 from memesift.store.tables import labels, reviews, skips
@@ -22,7 +22,7 @@ Obstacle = Literal["with_others", "skipped", "for_another_moderator"]
 
 
 class _Count(NamedTuple):
-    kind: Kind
+    kind: TaskKind
     language: str | None
     size: int
     oldest: datetime
@@ -30,7 +30,7 @@ class _Count(NamedTuple):
     """The reason why this reviewer cannot be asked them now."""
 
 
-def count_waiting(connection: Connection, who: str, language: str | None) -> Waiting:
+def count_waiting(connection: Connection, who: str, language: str | None) -> QueueCounts:
     now = datetime.now(UTC)
     skipped = select(skips.c.meme).where(skips.c.who == who, skips.c.until > now)
     lookups = select(reviews.c.lookup).where(in_queue(now))
@@ -61,17 +61,17 @@ def _count_copies_once(
     for row in rows:
         if row.held_until and row.held_until > now and row.asked_of != who:
             obstacles[first_copy[row.meme]] = "with_others"
-        if row.kind in COMPLAINTS or not for_the_post(given[row.meme], row.verdict, row.ref):
+        if row.kind in COMPLAINTS or not label_for_post(given[row.meme], row.verdict, row.ref):
             questions[first_copy[row.meme], (row.ref or row.verdict) if row.kind == "appeal" else None].append(row)
     for (copy, appealed), its in questions.items():
-        row = min(its, key=lambda row: KINDS.index(row.kind))
+        row = min(its, key=lambda row: TASK_KINDS.index(row.kind))
         is_excluded = appealed and not may_hear_the_appeal(who, given[row.meme], row.verdict, row.ref)
         obstacle: Obstacle | None = "for_another_moderator" if is_excluded else obstacles.get(copy)
         yield _Count(row.kind, row.language, 1, min(each.created_at for each in its), obstacle)
 
 
-def _totals(found: Sequence[_Count], language: str | None, now: datetime) -> Waiting:
-    waiting, languages, shares = {kind: Backlog() for kind in KINDS}, Counter[str](), Counter[str]()
+def _totals(found: Sequence[_Count], language: str | None, now: datetime) -> QueueCounts:
+    waiting, languages, shares = {kind: Backlog() for kind in TASK_KINDS}, Counter[str](), Counter[str]()
     for each in found:
         backlog = waiting[each.kind]
         backlog.size += each.size
@@ -80,4 +80,4 @@ def _totals(found: Sequence[_Count], language: str | None, now: datetime) -> Wai
             languages[each.language] += each.size
         is_other_language = language and each.language != language
         shares["in_other_languages" if is_other_language else each.obstacle or "for_you"] += each.size
-    return Waiting(waiting=waiting, languages=dict(sorted(languages.items())), total=shares.total(), **shares)
+    return QueueCounts(waiting=waiting, languages=dict(sorted(languages.items())), total=shares.total(), **shares)

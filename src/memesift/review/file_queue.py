@@ -10,7 +10,7 @@ from sqlalchemy import Engine
 from memesift.matching.label_rules import same_meme
 from memesift.matching.near_duplicates import candidate_copies
 from memesift.review.overrides import labels_on
-from memesift.review.precedence import for_the_meme
+from memesift.review.precedence import label_for_meme
 from memesift.schema.meme import Meme
 from memesift.store import review_tasks
 from memesift.store.database import PAUSE, in_chunks, writing
@@ -57,7 +57,7 @@ class FileQueue:
             index = quarantined(connection)
             queued = review_tasks.open_about(connection, memes, ["file"])
             known = zip(memes, labels_on(connection, memes), queued, strict=True)
-            is_new = [not (for_the_meme(given) or waiting or index.matches(meme)) for meme, given, waiting in known]
+            is_new = [not (label_for_meme(given) or waiting or index.matches(meme)) for meme, given, waiting in known]
         for at, copies in enumerate(candidate_copies(memes, memes)):
             earlier = (memes[other] for other in copies if other < at and is_new[other])
             is_new[at] = is_new[at] and not any(same_meme(memes[at], meme) for meme in earlier)

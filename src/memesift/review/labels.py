@@ -13,12 +13,11 @@ from memesift.matching.near_duplicates import picture_identity
 from memesift.review.announcements import Events
 from memesift.review.answers import force_events_for
 from memesift.review.overrides import labels_on
-from memesift.review.precedence import for_the_meme, for_training
+from memesift.review.precedence import for_training, label_for_meme
 from memesift.review.states import TaskAction
 from memesift.review.sweeps import Sweeps, schedule_sweep
 from memesift.review.tasks import move
-from memesift.schema.console import Search
-from memesift.schema.label import Label
+from memesift.schema.console import SearchRequest
 from memesift.schema.meme import Example, LabelSource, Meme
 from memesift.store import review_tasks
 from memesift.store.database import PAUSE, among, between, in_chunks, writing
@@ -28,6 +27,7 @@ from memesift.store.memes import UNREAD, Memes, meme_of
 from memesift.store.quarantines import quarantined
 from memesift.store.tables import labels, memes, reviews, verdicts
 from memesift.store.text_search import has_words
+from memesift_client.replies import Label
 
 _AT_ONCE = 50  # labels that are undone in one transaction
 _UNREAD = (
@@ -66,7 +66,7 @@ class Labels:
             return []
         pictures = HashIndex(picture_identity(meme) for meme in wanted if meme.picture)
         alike = [self._memes.from_row(row) for row in rows.values() if pictures.contains(row.picture, row.pdq)]
-        return list(compress(alike, self._memes.are_whole(alike)))
+        return list(compress(alike, self._memes.have_pictures_stored(alike)))
 
     def get(self, label_id: int) -> Label | None:
         with self._engine.connect() as connection:
@@ -74,7 +74,7 @@ class Labels:
         return as_label(row) if row else None
 
     def standing(
-        self, choose: Callable[[list[Label]], Label | None] = for_the_meme, latest: int | None = None
+        self, choose: Callable[[list[Label]], Label | None] = label_for_meme, latest: int | None = None
     ) -> list[LabelledMeme]:
         """Returns the labelled memes that are not in quarantine, in the order in which they were first labelled."""
         query = select(memes).join_from(labels, memes).where(labels.c.scope == "meme").order_by(labels.c.id.desc())
@@ -94,13 +94,13 @@ class Labels:
         standing, whole = self.standing(for_training), {}
         with self._engine.connect() as connection:
             given_on = {row.id: row.meme for row in connection.execute(select(*labels.c["id", "meme"]))}
-        for meme, label, _ in compress(standing, self._memes.are_whole(each.meme for each in standing)):
+        for meme, label, _ in compress(standing, self._memes.have_pictures_stored(each.meme for each in standing)):
             if label.label_id not in whole or given_on.get(label.label_id) == meme.key:
                 source: LabelSource = "trusted" if label.source == "trusted" else "person"
                 whole[label.label_id] = Example(meme, label.hateful, source=source)
         return list(whole.values()), len({each.label.label_id for each in standing}) - len(whole)
 
-    def never_posted(self, search: Search, most: int) -> list[tuple[Meme, datetime]]:
+    def never_posted(self, search: SearchRequest, most: int) -> list[tuple[Meme, datetime]]:
         """Returns the labelled memes that came from files, each with the time of its import, newest first."""
         of_no_post = select(labels.c.meme).where(labels.c.verdict.is_(None))
         from_a_file = memes.c.key.in_(of_no_post) & ~exists().where(verdicts.c.meme == memes.c.key)

@@ -9,10 +9,9 @@ from sqlalchemy import Connection, Row, exists, select
 
 from memesift.matching.label_rules import covers, hateful_reaches, words_lookup
 from memesift.matching.near_duplicates import group_by, rows_with_same_picture
-from memesift.review.precedence import for_each_post, for_the_meme, for_the_post, is_past_appeal
+from memesift.review.precedence import for_each_post, is_past_appeal, label_for_meme, label_for_post
 from memesift.review.states import PostState, Status
 from memesift.review.subject import Subject
-from memesift.schema.label import Label
 from memesift.schema.meme import Meme
 from memesift.store.labels import LABELS, as_label
 from memesift.store.meme_lookup import matches, rows_by, rows_that_read_the_same
@@ -21,6 +20,7 @@ from memesift.store.quarantines import quarantined
 from memesift.store.review_tasks import OPEN
 from memesift.store.tables import labels, memes, reviews, verdicts
 from memesift.store.verdicts import same_post
+from memesift_client.replies import Label
 
 PostStatus = tuple[Row[Any], Status]
 """A row of `store.verdicts.POSTS`, and its current status."""
@@ -61,7 +61,7 @@ def unannounced(statuses: Iterable[PostStatus]) -> list[PostStatus]:
 
 def post_state(connection: Connection, subject: Subject, given: Sequence[Label], shown: Meme) -> PostState:
     """Returns the state of the subject's post. `shown` is its meme or a copy, and has the `given` labels."""
-    label = for_the_post(given, subject.verdict, subject.ref)
+    label = label_for_post(given, subject.verdict, subject.ref)
     model = connection.scalar(select(verdicts.c.model_decision).where(verdicts.c.id == subject.verdict))
     status = Status(model or "allow", label, quarantined(connection).matches(shown))
     if label is None or subject.verdict is None:
@@ -79,5 +79,5 @@ def _labels_among(rows: Iterable[Row[Any]], meme: Meme) -> list[Label]:
             own.append(as_label(row))
         elif matches(hateful_reaches, row, meme):
             of_others[row.lookup].append(as_label(row))
-    reaching = [label for label in map(for_the_meme, of_others.values()) if label and label.hateful]
+    reaching = [label for label in map(label_for_meme, of_others.values()) if label and label.hateful]
     return sorted([*own, *reaching], key=lambda label: label.label_id)

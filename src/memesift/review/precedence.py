@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from memesift.schema.label import ANONYMOUS, Label, LabelStatus
-from memesift.schema.verdict import Decision, Verdict
+from memesift.schema.label import ANONYMOUS
+from memesift_client.replies import Decision, Label, LabelStatus, Verdict
 
 
 def is_final(label: Label) -> bool:
@@ -11,20 +11,20 @@ def is_final(label: Label) -> bool:
     return label.source in ("appeal", "admin")
 
 
-def for_the_meme(labels: Iterable[Label]) -> Label | None:
+def label_for_meme(labels: Iterable[Label]) -> Label | None:
     """Returns the label that applies to a meme's posts and trains, among the labels on it and its copies."""
     return _winner(label for label in labels if label.scope == "meme")
 
 
 def for_training(labels: Sequence[Label]) -> Label | None:
     """Returns the label to use in a retrain. A trusted one always wins, so later labels cannot alter the fixed set."""
-    return for_the_meme(label for label in labels if label.source == "trusted") or for_the_meme(labels)
+    return label_for_meme(label for label in labels if label.source == "trusted") or label_for_meme(labels)
 
 
 def may_hear_the_appeal(who: str, labels: Sequence[Label], verdict: str | None, ref: str | None) -> bool:
     """Returns False if this reviewer has labelled the post, or gave the label that applies to it."""
     own = [label for label in labels if is_on_the_post(label, verdict, ref) and not label.undone_at]
-    return who == ANONYMOUS or all(label.who != who for label in (*own, for_the_post(labels, verdict, ref)) if label)
+    return who == ANONYMOUS or all(label.who != who for label in (*own, label_for_post(labels, verdict, ref)) if label)
 
 
 def is_past_appeal(label: Label | None, was_appealed: bool, verdict: str, ref: str | None) -> bool:
@@ -38,25 +38,25 @@ def status_of(label: Label, labels: Sequence[Label]) -> LabelStatus:
     """Returns whether one of a meme's labels applies: to its own post if it has that scope, and else to the meme."""
     if label.undone_at:
         return "undone"
-    winner = for_the_post(labels, label.id, label.ref) if label.scope == "post" else for_the_meme(labels)
+    winner = label_for_post(labels, label.id, label.ref) if label.scope == "post" else label_for_meme(labels)
     if winner is None or winner.label_id == label.label_id:
         return "stands"
     return "outranked" if winner.label_id < label.label_id else "replaced"
 
 
-def for_the_post(labels: Sequence[Label], verdict: str | None, ref: str | None) -> Label | None:
+def label_for_post(labels: Sequence[Label], verdict: str | None, ref: str | None) -> Label | None:
     """Returns the label that applies to a post. If it has one of its own, only a final label on its meme can win."""
     own = [label for label in labels if is_on_the_post(label, verdict, ref) and not label.undone_at]
     if any(label.scope == "post" for label in own):
         return _winner([*own, *(label for label in labels if label.scope == "meme" and is_final(label))])
-    return for_the_meme(labels)
+    return label_for_meme(labels)
 
 
 def for_each_post(labels: Sequence[Label]) -> Callable[[str, str | None], Label | None]:
-    """Returns a `for_the_post` that is fast for thousands of posts of one meme, as few have a label of their own."""
-    usual = for_the_meme(labels)
+    """Returns a `label_for_post` that is fast for thousands of posts of one meme, as few have a label of their own."""
+    usual = label_for_meme(labels)
     ids, refs = {label.id for label in labels}, {label.ref for label in labels if label.ref}
-    return lambda verdict, ref: for_the_post(labels, verdict, ref) if verdict in ids or ref in refs else usual
+    return lambda verdict, ref: label_for_post(labels, verdict, ref) if verdict in ids or ref in refs else usual
 
 
 def is_on_the_post(label: Label, verdict: str | None, ref: str | None) -> bool:
@@ -67,7 +67,7 @@ def decided_by(label: Label) -> Decision:
     return "block" if label.hateful else "allow"
 
 
-def overruled(verdict: Verdict, label: Label | None, quarantined: bool) -> Verdict:
+def with_overrides(verdict: Verdict, label: Label | None, quarantined: bool) -> Verdict:
     """Applies a label or a quarantine to a verdict. The score stays, and a quarantine leaves `hateful` unchanged."""
     if quarantined:
         ruled = {"decision": "block", "warnings": [*verdict.warnings, "quarantined"]}
@@ -78,7 +78,7 @@ def overruled(verdict: Verdict, label: Label | None, quarantined: bool) -> Verdi
     return verdict
 
 
-def unchecked(verdict: Verdict) -> Verdict:
+def without_label_check(verdict: Verdict) -> Verdict:
     """Returns the verdict to give when labels cannot be read. It never allows, as a label may block this meme."""
     decision = "review" if verdict.decision == "allow" else verdict.decision
     return verdict.model_copy(update={"decision": decision, "warnings": [*verdict.warnings, "labels_unavailable"]})

@@ -11,22 +11,21 @@ from memesift.review.overrides import labels_on, post_state
 from memesift.review.precedence import (
     decided_by,
     for_each_post,
-    for_the_meme,
-    for_the_post,
     is_on_the_post,
+    label_for_meme,
+    label_for_post,
     may_hear_the_appeal,
     status_of,
 )
 from memesift.review.states import POST_TRANSITIONS, Outcome, PostAction, PostState, Status
 from memesift.review.subject import Subject, as_report
-from memesift.schema.label import Label, Scope
 from memesift.schema.meme import Meme
-from memesift.schema.preview import LabelEntry, LabelOption, Preview
 from memesift.store.database import among
 from memesift.store.meme_lookup import MEMES, Reach, rows_within_reach
 from memesift.store.memes import meme_of
 from memesift.store.review_tasks import COMPLAINTS, open_about
 from memesift.store.tables import labels, memes, verdicts
+from memesift_client.replies import Label, LabelEntry, LabelOption, Preview, Scope
 
 _POSTS = select(*verdicts.c["id", "ref", "meme", "model_decision"])
 _LABELLED_MEMES = select(labels.c.id, labels.c.meme, memes.c.picture).join_from(labels, memes)
@@ -52,7 +51,7 @@ def preview(engine: Engine, subject: Subject, who: str) -> Preview:
             _posts_within_reach(connection, subject.meme),
         )
         entries = _entries(connection, given, subject)
-    in_force, appeal = for_the_post(given, subject.verdict, subject.ref), subject.appeal_among(waiting)
+    in_force, appeal = label_for_post(given, subject.verdict, subject.ref), subject.appeal_among(waiting)
     in_quarantine = state is PostState.QUARANTINED
     same_moderator = bool(appeal) and not may_hear_the_appeal(who, given, subject.verdict, subject.ref)
     covered = [post for group in groups if group.is_covered for post in group.posts]
@@ -66,7 +65,7 @@ def preview(engine: Engine, subject: Subject, who: str) -> Preview:
         decision="block" if in_quarantine else decided_by(in_force) if in_force else model,
         quarantined=in_quarantine,
         in_force=in_force,
-        meme_label=for_the_meme(given),
+        meme_label=label_for_meme(given),
         appeal=as_report(appeal) if appeal else None,
         same_moderator=same_moderator,
         **dict(subject.reports_among(waiting, now)),
@@ -84,7 +83,7 @@ def posts_freed_by(engine: Engine, meme: Meme, label: Label) -> int:
 
     with engine.connect() as connection:
         [given], groups = labels_on(connection, [meme]), _posts_within_reach(connection, meme)
-    was = for_the_meme(earlier(given))
+    was = label_for_meme(earlier(given))
     reaching = [was] if was and was.hateful else []
     before = [group._replace(labels=earlier(group.labels) + ([] if group.is_covered else reaching)) for group in groups]
     return _changes(label, earlier(given), before)[1]
@@ -114,7 +113,7 @@ def _options(
                 scope=scope,
                 clear_meme=allowing is Outcome.STORE_ON_POST and scope == "meme" and not hateful,
                 answers_appeal=is_appeal,
-                outranked=for_the_post([*given, label], subject.verdict, subject.ref) != label,
+                outranked=label_for_post([*given, label], subject.verdict, subject.ref) != label,
                 blocks=blocks,
                 frees=frees,
             )
@@ -122,7 +121,7 @@ def _options(
 
 def _changes(label: Label, given: list[Label], groups: Sequence[_Group]) -> tuple[int, int]:
     """Returns how many posts a new label would block, and how many it would allow. Its meme has the `given` labels."""
-    winner, own_ids = for_the_meme([*given, label]), {each.label_id for each in given}
+    winner, own_ids = label_for_meme([*given, label]), {each.label_id for each in given}
     changed: dict[str, set[str]] = {"block": set(), "allow": set(), "review": set()}
     for group in groups:
         if group.is_covered:

@@ -89,7 +89,7 @@ class Quarantines:
         others = self._rows(ACTIVE, tables.quarantines.c.id != own.id)
         return [row.id for row in others if row.picture == own.picture or look_alike(row.pdq, own.pdq)]
 
-    def whereabouts(self) -> dict[str, bool]:
+    def quarantined_by_digest(self) -> dict[str, bool]:
         """Returns, by digest, whether each picture that a meme needs is in quarantine."""
         query = select(memes.c.picture, memes.c.pdq).where(CLAIMING, memes.c.picture.is_not(None))
         with self._engine.connect() as connection:

@@ -7,10 +7,10 @@ from typing import Any
 from sqlalchemy import Connection, Row, exists, func, select
 
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Verdict
 from memesift.stats.review_sampling import audit_chance, priority_of
 from memesift.store.review_tasks import OPEN, TASKS, UNANSWERED
 from memesift.store.tables import candidates, memes, reviews
+from memesift_client.replies import Verdict
 
 _RECHECK_PER_MEME = 2e-4  # seconds before looking for an idle meme again, so 4 s at the default limit
 _FLAGGED = memes.c.kept_for == "flagged"

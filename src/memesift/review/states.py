@@ -17,8 +17,7 @@ from sqlalchemy import Row
 
 from memesift.review.precedence import decided_by
 from memesift.schema.event import EventType
-from memesift.schema.label import Label
-from memesift.schema.verdict import Decision
+from memesift_client.replies import Decision, Label
 
 QUARANTINED = "quarantined"
 UNKNOWN = "unknown"

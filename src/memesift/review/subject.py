@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row
 
 from memesift.schema.meme import Meme
-from memesift.schema.review import Kind, Report, Reports
+from memesift.schema.review import TaskKind
 from memesift.store.review_tasks import COMPLAINTS
+from memesift_client.replies import Report, Reports
 
 _REPORTS_SHOWN = 20
 
@@ -19,7 +20,7 @@ class Subject(NamedTuple):
     meme: Meme
     verdict: str | None
     ref: str | None
-    kind: Kind | None = None
+    kind: TaskKind | None = None
     """The kind of the review task, if it was named by one."""
     seen_until: datetime | None = None
     """The reviewer has not seen the reports and appeals that came later. None means that they have seen all."""

@@ -45,7 +45,7 @@ def queue_held_posts(connection: Connection, store: Memes, posts: Sequence[Row[A
         copies = [*{post.meme: meme_of[post.id] for post in left}.values(), *map(store.from_row, kept)]
         while left:
             first = meme_of[left[0].id]
-            shown = next((meme for meme in copies if same_meme(meme, first) and store.is_whole(meme)), None)
+            shown = next((meme for meme in copies if same_meme(meme, first) and store.has_picture_stored(meme)), None)
             scores = {post.id: post.score for post in left if same_meme(meme_of[post.id], shown or first)}
             if shown:
                 keep(connection, shown, "flagged")

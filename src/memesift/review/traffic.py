@@ -84,7 +84,7 @@ class Traffic:
             index = quarantined(connection)
             rows = [row for row in rows if not index.contains(row.picture, row.pdq)]
         found = [KeptMeme(self._memes.from_row(row), row.sender) for row in rows]
-        return list(compress(found, self._memes.are_whole(each.meme for each in found)))
+        return list(compress(found, self._memes.have_pictures_stored(each.meme for each in found)))
 
     def _likely_kept(self, batch: Sequence[ScoredMeme], draws: Mapping[str, float]) -> dict[str, ScoredMeme]:
         """Returns the memes that will probably be kept, by key. Upkeep deletes the picture of any that is not."""

@@ -11,14 +11,14 @@ from sqlalchemy import Connection, Engine, exists, select
 from memesift.review.announcements import Events
 from memesift.review.answers import answer_tasks, as_allowed, label_with_same_key, repeated_label
 from memesift.review.overrides import labels_on, post_state
-from memesift.review.precedence import for_the_post
+from memesift.review.precedence import label_for_post
 from memesift.review.states import POST_TRANSITIONS, Outcome, PostAction, TaskAction
 from memesift.review.subject import Subject
 from memesift.review.sweeps import Sweeps, schedule_sweep
 from memesift.review.tasks import move
 from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme
-from memesift.schema.review import Kind, ReviewReceipt, ReviewRequest
+from memesift.schema.review import ReviewRequest, TaskKind
 from memesift.store import review_tasks
 from memesift.store.database import PAUSE, in_chunks, writing
 from memesift.store.labels import NewLabel, add_labels
@@ -27,6 +27,7 @@ from memesift.store.memes import Memes, add_memes, keep, keep_for_training
 from memesift.store.review_tasks import OPEN, TASKS, open_about
 from memesift.store.tables import memes, reviews, verdicts
 from memesift.store.verdicts import Post, same_post
+from memesift_client.replies import ReviewReceipt
 
 _AT_ONCE = 200  # rows in a transaction, as recording verdicts must wait for it to end
 
@@ -65,12 +66,14 @@ class Reviews:
             if outcome is Outcome.REFUSE:
                 return ReviewReceipt(status="quarantined")
             if outcome is Outcome.ALREADY_LABELLED:
-                return ReviewReceipt(status="already_labelled", label=for_the_post(given, subject.verdict, subject.ref))
-            if not self._memes.is_whole(self._memes.put_picture(shown, request.image)):
+                return ReviewReceipt(
+                    status="already_labelled", label=label_for_post(given, subject.verdict, subject.ref)
+                )
+            if not self._memes.has_picture_stored(self._memes.put_picture(shown, request.image)):
                 return ReviewReceipt(status="picture_needed")
             add_memes(connection, [shown])
             keep(connection, shown, "report")
-            kind: Kind = "appeal" if outcome is Outcome.QUEUE_APPEAL else "report"
+            kind: TaskKind = "appeal" if outcome is Outcome.QUEUE_APPEAL else "report"
             same = OPEN & (reviews.c.verdict == subject.verdict) & (reviews.c.kind == kind)
             task = connection.scalar(select(reviews.c.id).where(same, reviews.c.context == request.context))
             columns = {"priority": -datetime.now(UTC).timestamp(), "context": request.context}
@@ -89,7 +92,7 @@ class Reviews:
             if new.scope == "meme":
                 queued = map(self._memes.from_row, {task.meme: task for task in waiting}.values())
                 copies = chain([self._memes.put_picture(new.meme, image)], queued)
-                if whole := next(filter(self._memes.is_whole, copies), None):
+                if whole := next(filter(self._memes.has_picture_stored, copies), None):
                     new, kept = new._replace(meme=whole), [whole]
             if label_id := repeated_label(connection, new, given):
                 keep_for_training(connection, kept)
@@ -110,7 +113,9 @@ class Reviews:
         """Adds all of the labels or none."""
         labelled = [each.meme for each in new]
         reaches = [Reach.of(meme) for meme in labelled]
-        kept = list(compress(labelled, self._memes.are_whole(labelled)))  # before the lock, as a bucket is slow
+        kept = list(
+            compress(labelled, self._memes.have_pictures_stored(labelled))
+        )  # before the lock, as a bucket is slow
         with writing(self._engine) as connection:
             ids = add_labels(connection, new, kept)
             found = zip(ids, labels_on(connection, labelled), open_about(connection, labelled), strict=True)
@@ -120,7 +125,7 @@ class Reviews:
             sweep = schedule_sweep(connection, reaches, is_undo=False)
         self._sweeps.begin(sweep)
 
-    def propose(self, kind: Kind, chosen: Sequence[Meme]) -> None:
+    def propose(self, kind: TaskKind, chosen: Sequence[Meme]) -> None:
         """Replaces the tasks of this kind that were never handed out. The first meme gets the highest priority."""
         with writing(self._engine) as connection:
             unasked = review_tasks.find_by(connection, reviews.c.kind, [kind], OPEN, reviews.c.asked_at.is_(None))

@@ -8,12 +8,12 @@ from pydantic import AwareDatetime, BaseModel, Field
 from memesift.schema import limits
 from memesift.schema.explanation import Precedent
 from memesift.schema.key import Role
-from memesift.schema.label import Label
-from memesift.schema.verdict import Decision, Sent, Verdict
+from memesift.schema.submission import RequestModel
 from memesift.schema.words import Words
+from memesift_client.replies import Decision, Label, Verdict
 
 
-class Visitor(BaseModel):
+class ConsoleUser(BaseModel):
     """The console's user. While no API key exists, the user has no name and has the role `admin`."""
 
     name: str | None = None
@@ -21,7 +21,7 @@ class Visitor(BaseModel):
     csrf_token: str | None = None
 
 
-class Search(Sent):
+class SearchRequest(RequestModel):
     words: str = Field("", max_length=limits.REF_CHARACTERS)
     """A verdict's id, a `ref`, or words of the text, the caption or what was read."""
     decision: Decision | None = None
@@ -33,12 +33,12 @@ class Search(Sent):
     """Whether the earlier pages have shown all the posts whose id or `ref` is `words`, which come first."""
 
 
-class Scored(BaseModel):
+class DatedVerdict(BaseModel):
     verdict: Verdict
     created_at: datetime
 
 
-class Hit(Words):
+class SearchHit(Words):
     verdict: Verdict | None
     """None for a meme that was labelled from a data file and never posted."""
     created_at: datetime
@@ -48,27 +48,27 @@ class Hit(Words):
     label: Label | None
 
 
-class Hits(BaseModel):
-    hits: list[Hit]
+class SearchResults(BaseModel):
+    hits: list[SearchHit]
     quarantined: int
     """How many further matches on this page are hidden because they are in quarantine."""
-    more: Search | None
+    more: SearchRequest | None
     """The search that gives the next page."""
 
 
 class MemeHistory(BaseModel):
     """The verdicts on a meme and its copies, the newest first."""
 
-    scores: list[Scored]
+    scores: list[DatedVerdict]
 
 
-class ShownMemes(Sent):
+class ShownMemes(RequestModel):
     """The memes whose pictures a page is showing."""
 
     memes: list[Annotated[str, Field(pattern="^[0-9a-f]{64}$")]] = Field(max_length=10_000)
 
 
-class Why(BaseModel):
+class ExplanationReply(BaseModel):
     """The explanation of a meme's score. Until a moderator has labelled the meme, it has only the precedents."""
 
     verdict: Verdict | None = None

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-StayReason = Literal["posts", "label", "question", "imported"]
+KeptReason = Literal["posts", "label", "question", "imported"]
 
 
 class ErasureRequest(BaseModel):
@@ -16,15 +16,15 @@ class ErasureRequest(BaseModel):
     """Whether every other post of the same memes is erased too, with its labels."""
 
 
-class Stay(BaseModel):
+class KeptMeme(BaseModel):
     """A meme of an erased post whose picture and text are kept."""
 
     meme: str
-    reason: StayReason
+    reason: KeptReason
     """Other posts have the meme, its label decides them, a review task for them shows it, or it was imported."""
 
 
-class Forgotten(BaseModel):
+class ErasureResult(BaseModel):
     memes: int
     """How many memes were erased, including copies."""
     posts: int
@@ -33,7 +33,7 @@ class Forgotten(BaseModel):
     """The model versions that were trained on the erased memes."""
     picture_stays_for: list[str]
     """The ids of other memes that are kept, and have other words on the very same picture."""
-    stays: list[Stay]
+    stays: list[KeptMeme]
     blocks_lifted: int
     """How many of the erased labels blocked a meme. The model decides that meme's next upload."""
     events_owed: int

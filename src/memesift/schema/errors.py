@@ -16,7 +16,7 @@ class UnauthenticatedError(MemesiftError):
     status, code = 401, "unauthenticated"
 
 
-class TooSlowError(MemesiftError):
+class RequestTimeoutError(MemesiftError):
     status, code = 408, "too_slow"
 
 
@@ -46,7 +46,7 @@ class SameModeratorError(MemesiftError):
     status, code = 409, "same_moderator"
 
 
-class TakenError(MemesiftError):
+class TaskTakenError(MemesiftError):
     status, code = 409, "taken"
 
 

@@ -5,13 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from memesift.schema.label import Label
-from memesift.schema.verdict import Decision
+from memesift_client.replies import Decision, Label
 
 EventType = Literal["review.labelled", "review.undone", "review.expired", "review.quarantined"]
 
 
-class News(BaseModel):
+class EventData(BaseModel):
     id: str = Field(description="The verdict's id.")
     ref: str | None
     superseded: bool = Field(description="Whether another meme has since been scored under this `ref`.")
@@ -23,4 +22,4 @@ class News(BaseModel):
 class Event(BaseModel):
     type: EventType
     timestamp: datetime
-    data: News
+    data: EventData

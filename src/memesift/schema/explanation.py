@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel
 
-from memesift.schema.label import Label
 from memesift.schema.words import Words
+from memesift_client.replies import Label
 
 
 class Precedent(Words):

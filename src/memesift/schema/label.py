@@ -5,21 +5,16 @@ from typing import Annotated, Literal, Self
 from pydantic import AwareDatetime, Field, StrictBool, model_validator
 
 from memesift.schema import limits
-from memesift.schema.verdict import Reference, Sent
-from memesift_client.replies import History as History
-from memesift_client.replies import Label as Label
-from memesift_client.replies import LabelReceipt as LabelReceipt
-from memesift_client.replies import LabelStatus as LabelStatus
-from memesift_client.replies import Scope as Scope
-from memesift_client.replies import Source as Source
+from memesift.schema.submission import Reference, RequestModel
+from memesift_client.replies import Scope
 
 ANONYMOUS = "anonymous"
 
 Note = Annotated[str, Field(max_length=limits.NOTE_CHARACTERS)]
-PictureAgain = Annotated[bytes | None, Field(description="The post's picture again, as most are not kept.")]
+ResentPicture = Annotated[bytes | None, Field(description="The post's picture again, as most are not kept.")]
 
 
-class AboutAPost(Sent):
+class PostSelector(RequestModel):
     id: Reference | None = Field(None, description="The verdict's id.")
     ref: Reference | None = Field(None, description="Or your own id for the post, which names its latest verdict.")
 
@@ -31,16 +26,16 @@ class AboutAPost(Sent):
         return self
 
 
-class AboutAMeme(AboutAPost):
+class MemeSelector(PostSelector):
     review: Reference | None = Field(None, description="Or the id of the question from the queue that this answers.")
     meme: Reference | None = Field(None, description="Or a meme's own id, as in an export. It names no post.")
     who: Reference = Field(ANONYMOUS, min_length=1, description="The reviewer.")
 
 
-class LabelRequest(AboutAMeme):
+class LabelRequest(MemeSelector):
     hateful: StrictBool
     reason: Note | None = None
-    image: PictureAgain = None
+    image: ResentPicture = None
     scope: Scope = Field(
         "meme",
         description="`post` settles this post only: the label neither spreads nor trains. "

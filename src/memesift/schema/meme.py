@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal
 
-from memesift_client.replies import TextSource as TextSource
+from memesift_client.replies import TextSource
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -194,7 +194,7 @@ Split = Literal["train", "holdout", "val", "held_back"]
 """The weights are fitted on `train`. Reports and the gate use `val`, the fixed validation set, and `held_back`, a share
 of people's labels. A model too slow to cross-validate picks its checkpoint, calibration and thresholds on `holdout`."""
 
-LEARNT: tuple[Split, ...] = ("train", "holdout")
+TRAINING_SPLITS: tuple[Split, ...] = ("train", "holdout")
 
 LabelSource = Literal["dataset", "person", "trusted", "candidate", "pool"]
 

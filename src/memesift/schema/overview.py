@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from memesift.schema.card import Evaluation, Thresholds
-from memesift.schema.retrain import Run
+from memesift.schema.retrain import RetrainRun
 from memesift.schema.review import Audit
 from memesift.schema.version import State
 
@@ -21,7 +21,7 @@ class VersionSummary(BaseModel):
     validation: Evaluation
 
 
-class Cut(BaseModel):
+class ThresholdPoint(BaseModel):
     """The expected results at one review threshold."""
 
     threshold: float
@@ -31,8 +31,8 @@ class Cut(BaseModel):
     """The share of traffic that is flagged and not blocked."""
 
 
-class Dial(BaseModel):
-    cuts: list[Cut]
+class ThresholdCurve(BaseModel):
+    cuts: list[ThresholdPoint]
     thresholds: Thresholds
     base_rate: float
     memes_per_day: int
@@ -49,6 +49,6 @@ class Overview(BaseModel):
     rollback_to: str | None
     starter_advice: str | None
     """How to move to a newer starter than the live version has."""
-    runs: list[Run]
+    runs: list[RetrainRun]
     audit: Audit
-    dial: Dial | None
+    dial: ThresholdCurve | None

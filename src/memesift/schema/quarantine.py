@@ -4,10 +4,10 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from memesift.schema.label import AboutAMeme, Note
+from memesift.schema.label import MemeSelector, Note
 
 
-class QuarantineRequest(AboutAMeme):
+class QuarantineRequest(MemeSelector):
     reason: Note | None = None
 
 

@@ -30,27 +30,27 @@ class Comparison(BaseModel):
         )
 
 
-class Pair(BaseModel):
+class LiveAndChallenger(BaseModel):
     live: float
     challenger: float
 
 
-class Findings(BaseModel):
+class GateMeasurements(BaseModel):
     """The gate's measurements. A field is None if there was no data to measure it on."""
 
     fixed: Comparison | None = None
     held_back: Comparison | None = None
-    ece: Pair | None = None
+    ece: LiveAndChallenger | None = None
     """The expected calibration error, beyond what chance would give on this number of memes."""
-    reviewed: Pair | None = None
+    reviewed: LiveAndChallenger | None = None
     """The share of traffic that is sent to review for its score."""
-    blocked: Pair | None = None
+    blocked: LiveAndChallenger | None = None
     """The share of traffic that is blocked."""
     sampled: int | None = None
     """How many sampled posts those shares were measured on. If 0, they were measured on labelled memes."""
-    recall: Pair | None = None
+    recall: LiveAndChallenger | None = None
     """The share of hateful memes that is sent to review or blocked, in the set on which the gate decides."""
-    mentions: dict[str, Pair] = {}
+    mentions: dict[str, LiveAndChallenger] = {}
     """For each identity group, how much its name adds to the log-odds of a harmless sentence."""
     new_labels: Comparison | None = None
     """Compares the live model with chance, on the labels that it was not trained on."""
@@ -83,10 +83,10 @@ class RetrainResult(BaseModel):
     waiting: bool = False
     """Whether the challenger waits for a person to promote it."""
     selection: Selection = Selection()
-    gate: Findings | None = None
+    gate: GateMeasurements | None = None
 
 
-class Run(BaseModel):
+class RetrainRun(BaseModel):
     """The stored record of one run. The challenger's card and examples hold its recipe, seed and data."""
 
     format: Literal[1] = 1

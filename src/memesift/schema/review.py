@@ -5,32 +5,30 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel, Field, StrictBool
 
-from memesift.schema.label import ANONYMOUS, AboutAPost, Note, PictureAgain
-from memesift.schema.verdict import Reference, Sent
+from memesift.schema.label import ANONYMOUS, Note, PostSelector, ResentPicture
+from memesift.schema.submission import Reference, RequestModel
 from memesift.schema.words import Words
-from memesift_client.replies import Report as Report
-from memesift_client.replies import Reports as Reports
-from memesift_client.replies import ReviewReceipt as ReviewReceipt
+from memesift_client.replies import Reports
 
-Kind = Literal["appeal", "report", "flagged", "lesson", "pseudo_label", "audit", "file"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+TaskKind = Literal["appeal", "report", "flagged", "lesson", "pseudo_label", "audit", "file"]
+TASK_KINDS: tuple[TaskKind, ...] = get_args(TaskKind)
 
 
-class ReviewRequest(AboutAPost):
+class ReviewRequest(PostSelector):
     kind: Literal["report", "appeal"] = "report"
-    image: PictureAgain = None
+    image: ResentPicture = None
     context: Note | None = Field(None, description="Shown to the moderator, and never scored.")
 
 
-class Asker(Sent):
+class ReviewerRequest(RequestModel):
     who: Reference = Field(ANONYMOUS, min_length=1, description="The reviewer.")
 
 
-class NextQuestion(Asker):
+class NextTaskRequest(ReviewerRequest):
     language: Reference | None = Field(None, description="Only a meme in this language, such as `de`.")
 
 
-class Release(Asker):
+class ReleaseRequest(ReviewerRequest):
     skip: StrictBool = Field(False, description="This reviewer is not to be asked it again for twelve hours.")
 
 
@@ -38,7 +36,7 @@ class Question(Words, Reports):
     """A meme to be labelled. It has no score, because a score would bias the reviewer."""
 
     review: str = Field(description="Send it back with the label.")
-    kind: Kind
+    kind: TaskKind
     id: str | None = Field(description="The verdict of the post that is being settled. A file's meme has none.")
     ref: str | None
     meme: str = Field(description="The meme's own id, as in an export.")
@@ -62,10 +60,10 @@ class Audit(BaseModel):
     recall: float | None
 
 
-class Waiting(BaseModel):
+class QueueCounts(BaseModel):
     """Counts of waiting review tasks, in which a meme's copies count once. The last five counts add up to `total`."""
 
-    waiting: dict[Kind, Backlog]
+    waiting: dict[TaskKind, Backlog]
     languages: dict[str, int] = Field({}, description="How many questions wait in each language that is known.")
     total: int = 0
     for_you: int = Field(0, description="Those that `who` can be asked in `language`, or holds now.")
@@ -75,5 +73,5 @@ class Waiting(BaseModel):
     in_other_languages: int = 0
 
 
-class QueueState(Waiting):
+class QueueState(QueueCounts):
     audit: Audit

@@ -7,14 +7,15 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from memesift.client.items import Item, PictureSource, fields_of, refusal_of
 from memesift.home import Home
 from memesift.inputs.memes import decode_meme
 from memesift.registry.starter import adopt_starter
 from memesift.schema.errors import MemesiftError
 from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Refusal, Submission, Verdict
+from memesift.schema.submission import Submission
+from memesift_client.items import Item, PictureSource, fields_of, refusal_of
+from memesift_client.replies import Refusal, Verdict
 
 
 class _Decoded(NamedTuple):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from memesift.inputs.cells import as_cell
 from memesift.inputs.places import Place, RemotePath
-from memesift.schema.verdict import storable
+from memesift.schema.submission import storable
 from memesift.scoring.journal import Fields
-from memesift.store.blobs import written_aside
+from memesift.store.blobs import atomic_write
 
 _COLUMNS = (
     "id",
@@ -29,7 +29,7 @@ _ROW_GROUP = 2**15  # rows
 
 def write_output(verdicts: Iterable[Fields], output: Place) -> None:
     """Writes the file atomically. `verdicts` may be iterated twice."""
-    with output.uploaded() if isinstance(output, RemotePath) else written_aside(output) as temporary:
+    with output.uploaded() if isinstance(output, RemotePath) else atomic_write(output) as temporary:
         WRITERS[output.suffix.lower()](verdicts, temporary)
 
 

@@ -17,7 +17,7 @@ from memesift.inputs.memes import decode_meme
 from memesift.schema.card import Precision
 from memesift.schema.errors import ModelError, explain
 from memesift.schema.meme import Meme
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 
 Scoring = Callable[[Sequence[Meme], Precision], list[float]]
 

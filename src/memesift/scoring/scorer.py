@@ -23,12 +23,12 @@ from memesift.schema.card import Calibration, Fidelity, ModelCard, Precision, Th
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import PREPROCESSING, Meme
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Verdict, VerdictWarning
 from memesift.scoring.coverage import coverage
 from memesift.scoring.probes import Probes
-from memesift.scoring.wordings import highest_logits
+from memesift.scoring.wordings import max_wording_logits
 from memesift.stats.calibration import calibrate
-from memesift.stats.thresholds import HATEFUL_FROM, decide, thresholds_in_force
+from memesift.stats.thresholds import HATEFUL_FROM, decide, effective_thresholds
+from memesift_client.replies import Verdict, VerdictWarning
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class Score(NamedTuple):
     calibrated: float
 
 
-def precision_in_force(model: Model, checked: Mapping[Precision, Fidelity], settings: Settings) -> Precision:
+def effective_precision(model: Model, checked: Mapping[Precision, Fidelity], settings: Settings) -> Precision:
     """Returns the precision that is set, or else the fastest on this device that passed its check."""
     passed = [name for name, fidelity in checked.items() if fidelity.passed]
     allowed = [name for name in fast_precisions(model, settings.precision) if name in (*passed, settings.precision)]
@@ -111,8 +111,8 @@ class Scorer:
 
     @classmethod
     def of(cls, model: Model, card: ModelCard, settings: Settings) -> Self:
-        model = model.at(precision_in_force(model, card.fidelity, settings))
-        thresholds, reader = thresholds_in_force(card, settings), MemeReader.from_settings(settings)
+        model = model.at(effective_precision(model, card.fidelity, settings))
+        thresholds, reader = effective_thresholds(card, settings), MemeReader.from_settings(settings)
         return cls(model, card.calibration, thresholds, card.version, settings.review_no_text, card.languages, reader)
 
     @classmethod
@@ -161,7 +161,7 @@ class Scorer:
         return [score.calibrated for score in self.at(precision).score(memes)]
 
     def score(self, memes: Sequence[Meme]) -> list[Score]:
-        logits = highest_logits(self.model, memes)
+        logits = max_wording_logits(self.model, memes)
         if not np.isfinite(logits).all():  # NaN fails every comparison, and so would be allowed
             raise ModelError("The model gave a score that is not a number.")
         return list(map(Score, expit(logits).tolist(), calibrate(logits, self.calibration).tolist()))
@@ -178,6 +178,7 @@ class Scorer:
             "cut_off": bool(meme.picture and meme.picture.cut_off),
             "unsupported_language": covered.unsupported_language,
             "unreadable_text": covered.unreadable_text,
+            "missing_input": missing_input,
         }
         return Verdict(
             id=uuid.uuid4().hex,

@@ -12,7 +12,7 @@ from memesift.models.protocol import Model
 from memesift.schema.meme import Meme
 
 
-def highest_logits(model: Model, memes: Sequence[Meme]) -> NDArray[np.float64]:
+def max_wording_logits(model: Model, memes: Sequence[Meme]) -> NDArray[np.float64]:
     """Returns the highest log-odds among each meme's wordings."""
     worded = [meme.wordings for meme in memes]
     return max_pool(model.logits(list(chain.from_iterable(worded))), [len(each) for each in worded])

@@ -6,7 +6,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from memesift.schema.card import Calibration
-from memesift.stats.logistic import weigh_evidence
+from memesift.stats.logistic import fit_logistic
 
 _SLOPES = (0.01, 100.0)  # positive, so that calibration never reorders memes
 
@@ -17,7 +17,7 @@ def fit_calibration(logits: NDArray[np.float64], hateful: NDArray[np.bool_]) -> 
     positives, negatives = hateful.sum(), (~hateful).sum()
     targets = np.where(hateful, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     weights, no_prior = np.ones(len(logits)), np.zeros(2)
-    slope, intercept = weigh_evidence(logits[:, None], targets, weights, np.array([1.0, 0.0]), no_prior, _SLOPES)
+    slope, intercept = fit_logistic(logits[:, None], targets, weights, np.array([1.0, 0.0]), no_prior, _SLOPES)
     return Calibration(slope=slope, intercept=intercept)
 
 

@@ -7,7 +7,7 @@ from memesift.schema.card import Fidelity, Thresholds
 from memesift.stats.metrics import auroc
 from memesift.stats.thresholds import decide
 
-LEAST_SAME = 0.99
+MIN_SAME_DECISIONS = 0.99
 MAX_AUROC_CHANGE = 0.003
 MAX_MEAN_CHANGE = 0.02
 """Scores are compared too, as memes far from every threshold keep their decisions even under a broken network."""
@@ -26,5 +26,7 @@ def fidelity(
         auroc_change=change,
         mean_score_change=moved.mean(),
         largest_score_change=moved.max(),
-        passed=bool(same >= LEAST_SAME and abs(change or 0) <= MAX_AUROC_CHANGE and moved.mean() <= MAX_MEAN_CHANGE),
+        passed=bool(
+            same >= MIN_SAME_DECISIONS and abs(change or 0) <= MAX_AUROC_CHANGE and moved.mean() <= MAX_MEAN_CHANGE
+        ),
     )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import nbinom
 
-from memesift.schema.retrain import Comparison, Findings
+from memesift.schema.retrain import Comparison, GateMeasurements
 
 _MAX_LOSS = 0.01  # of AUROC, at the one-sided 95% bound
 _TOLERATED_ECE, _ECE_RISE = 0.1, 0.05
@@ -27,7 +27,7 @@ def lacking(hateful: NDArray[np.bool_], groups: NDArray[np.int64], least: int) -
     return max(least - len(set(groups[hateful])), 0), max(least - len(set(groups[~hateful])), 0)
 
 
-def ask_for_more(fixed: tuple[int, int], held_back: tuple[int, int], share: float) -> str:
+def describe_missing_labels(fixed: tuple[int, int], held_back: tuple[int, int], share: float) -> str:
     """Says how many labels to add. Labels are held back at random, so it asks for enough in 99% of cases."""
     hateful, harmless = (each and each + int(nbinom.ppf(_CONFIDENCE, each, share)) for each in held_back)
     return (
@@ -37,7 +37,7 @@ def ask_for_more(fixed: tuple[int, int], held_back: tuple[int, int], share: floa
     )
 
 
-def rule(findings: Findings, fixed_decides: bool, base_rate: float) -> Ruling:
+def rule(findings: GateMeasurements, fixed_decides: bool, base_rate: float) -> Ruling:
     """Passes or fails a challenger. If not `fixed_decides`, there must be enough held-back labels to decide."""
     sets = {"the fixed set": findings.fixed, "held-back labels": findings.held_back}
     rankings = [f"On {name}, {found}." for name, found in sets.items() if found]
@@ -57,7 +57,7 @@ def repeats(changes: Collection[object], rolled_back: Collection[object]) -> boo
     return 2 * sum(each in rolled_back for each in changes) > len(changes)
 
 
-def _describe_load(findings: Findings) -> Iterator[str]:
+def _describe_load(findings: GateMeasurements) -> Iterator[str]:
     if (reviewed := findings.reviewed) and (recall := findings.recall):
         yield (
             f"It would send {reviewed.challenger:.1%} of traffic to review (before: {reviewed.live:.1%}), and at that "
@@ -67,7 +67,7 @@ def _describe_load(findings: Findings) -> Iterator[str]:
             yield "Too little traffic was sampled, so that load is estimated from the labels."
 
 
-def _ranking_faults(findings: Findings, fixed_decides: bool) -> Iterator[str]:
+def _ranking_faults(findings: GateMeasurements, fixed_decides: bool) -> Iterator[str]:
     deciding = findings.fixed if fixed_decides else findings.held_back
     assert deciding
     if any(_is_a_loss(each) for each in (findings.fixed, findings.held_back)):
@@ -82,7 +82,7 @@ def _is_a_loss(comparison: Comparison | None) -> bool:
     return comparison is not None and comparison.high < 0
 
 
-def _behaviour_faults(findings: Findings, base_rate: float) -> Iterator[str]:
+def _behaviour_faults(findings: GateMeasurements, base_rate: float) -> Iterator[str]:
     if (ece := findings.ece) and ece.challenger > max(_TOLERATED_ECE, ece.live + _ECE_RISE):
         yield f"Its calibration error is {ece.challenger:.2f}, up from {ece.live:.2f}."
     if (blocked := findings.blocked) and blocked.challenger > max(_TOLERATED_BLOCKED * base_rate, blocked.live):

@@ -8,7 +8,7 @@ from scipy.special import expit
 Floats = NDArray[np.float64]
 
 
-def weigh_evidence(
+def fit_logistic(
     features: Floats,
     targets: NDArray[np.bool_] | Floats,
     sample_weights: Floats,

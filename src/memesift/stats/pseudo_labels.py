@@ -11,7 +11,7 @@ from memesift.matching.near_duplicates import are_copies
 from memesift.schema.card import ScoreCounts
 from memesift.schema.meme import Example, LabelSource, Meme
 from memesift.schema.recipes.parts import PseudoLabels
-from memesift.stats.thresholds import CUTS, HATEFUL_FROM, least_precision
+from memesift.stats.thresholds import CUTS, HATEFUL_FROM, precision_lower_bound
 
 
 class Prediction(NamedTuple):
@@ -49,8 +49,8 @@ def measured_thresholds(counts: ScoreCounts, precision: float, base_rate: float)
         hateful=[counts.harmless[0], *(counts.harmless[0] - each for each in reversed(counts.harmless))],
         harmless=[counts.hateful[0], *(counts.hateful[0] - each for each in reversed(counts.hateful))],
     )
-    low = CUTS[(CUTS < HATEFUL_FROM) & (least_precision(swapped, 1 - max(rates))[:0:-1] >= precision)]
-    high = CUTS[(CUTS >= HATEFUL_FROM) & (least_precision(counts, min(rates)) >= precision)]
+    low = CUTS[(CUTS < HATEFUL_FROM) & (precision_lower_bound(swapped, 1 - max(rates))[:0:-1] >= precision)]
+    high = CUTS[(CUTS >= HATEFUL_FROM) & (precision_lower_bound(counts, min(rates)) >= precision)]
     return float(low.max(initial=-np.inf)), float(high.min(initial=np.inf))
 
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from memesift.schema.review import Audit, Kind
-from memesift.schema.verdict import Verdict
+from memesift.schema.review import Audit, TaskKind
 from memesift.stats.thresholds import HATEFUL_FROM
+from memesift_client.replies import Verdict
 
-SHARES: dict[Kind, float] = {"lesson": 0.4, "flagged": 0.25, "report": 0.2, "audit": 0.1, "pseudo_label": 0.05}
+SHARES: dict[TaskKind, float] = {"lesson": 0.4, "flagged": 0.25, "report": 0.2, "audit": 0.1, "pseudo_label": 0.05}
 """Each kind's share of the review tasks that are not appeals. A kind with none waiting leaves its share to others."""
 
 _STRATA = (0.1, 0.3, 0.5, 0.8)
@@ -19,7 +19,7 @@ _IMBALANCED_SHARE = 0.4
 _SHORTLIST = 8  # times as many memes as lessons are wanted
 
 
-def order_of_kinds(recent: Sequence[Kind]) -> list[Kind]:
+def order_of_kinds(recent: Sequence[TaskKind]) -> list[TaskKind]:
     """Orders the kinds: appeals, then those furthest behind their share of the `recent` tasks, then a file's memes."""
     asked = Counter(recent)
     return ["appeal", *sorted(SHARES, key=lambda kind: (asked[kind] + 0.5) / SHARES[kind]), "file"]
@@ -53,7 +53,7 @@ def audited(chances: NDArray[np.float64], flagged: NDArray[np.bool_], hateful: N
     )
 
 
-def choose_lessons(
+def choose_informative(
     scores: NDArray[np.float64],
     vectors: NDArray[np.float32],
     familiarity: NDArray[np.float32],

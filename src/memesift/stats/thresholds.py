@@ -10,7 +10,7 @@ from scipy.special import betaincinv, expit
 from memesift.schema.card import ModelCard, ScoreCounts, Thresholds, is_starter
 from memesift.schema.recipes.parts import BaseRecipe, Policy
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Decision
+from memesift_client.replies import Decision
 
 HATEFUL_FROM = 0.5
 CUTS: NDArray[np.float64] = np.concatenate([[0.0], expit(np.arange(-100, 101) / 10)])
@@ -45,7 +45,9 @@ def count_scores(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> Sco
 
 def choose_thresholds(counts: ScoreCounts, policy: Policy) -> Thresholds:
     review = _review_for_recall(counts, policy.review_recall)
-    supported = CUTS[(CUTS >= HATEFUL_FROM) & (least_precision(counts, policy.base_rate) >= policy.block_precision)]
+    supported = CUTS[
+        (CUTS >= HATEFUL_FROM) & (precision_lower_bound(counts, policy.base_rate) >= policy.block_precision)
+    ]
     return Thresholds(review=review, block=float(supported[0]) if len(supported) else None)
 
 
@@ -78,9 +80,9 @@ def shares_from(
     return np.asarray((scores >= thresholds[:, None]) @ weights)
 
 
-def thresholds_in_force(card: ModelCard, settings: Settings) -> Thresholds:
+def effective_thresholds(card: ModelCard, settings: Settings) -> Thresholds:
     """Returns the version's thresholds, overridden by the operator's settings."""
-    policy = policy_in_force(card.recipe, settings)
+    policy = effective_policy(card.recipe, settings)
     review, block = card.thresholds.review, card.thresholds.block
     if settings.block_threshold is not None:
         block = None if settings.block_threshold == "never" else settings.block_threshold
@@ -94,7 +96,7 @@ def thresholds_in_force(card: ModelCard, settings: Settings) -> Thresholds:
     return Thresholds(review=review if block is None else min(review, block), block=block)
 
 
-def policy_in_force(recipe: BaseRecipe, settings: Settings) -> Policy:
+def effective_policy(recipe: BaseRecipe, settings: Settings) -> Policy:
     return recipe.decisions.model_copy(update={"base_rate": settings.base_rate or recipe.decisions.base_rate})
 
 
@@ -124,7 +126,7 @@ def _rates(counts: ScoreCounts) -> tuple[NDArray[np.float64], NDArray[np.float64
     return np.divide(counts.hateful, counts.hateful[0]), np.divide(counts.harmless, counts.harmless[0])
 
 
-def least_precision(counts: ScoreCounts, base_rate: float) -> NDArray[np.float64]:
+def precision_lower_bound(counts: ScoreCounts, base_rate: float) -> NDArray[np.float64]:
     """Returns each cut's precision at `base_rate`, using the Clopper-Pearson upper bound of its false positives."""
     recall, _ = _rates(counts)
     flagged = np.array(counts.harmless)

@@ -14,7 +14,7 @@ R = TypeVar("R")
 
 
 @contextmanager
-def written_aside(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yields a temporary path, and renames it to `path` if the block succeeds. No reader sees half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
@@ -57,7 +57,7 @@ class Blobs:
 
     def write(self, name: str, content: bytes) -> None:
         """Writes the blob atomically, so that only its owner can read it. fsspec's local writes do neither."""
-        with written_aside(Path(self._root, name)) as temporary:
+        with atomic_write(Path(self._root, name)) as temporary:
             temporary.touch(0o600)
             temporary.write_bytes(content)
 
@@ -118,6 +118,3 @@ class Blobs:
 
     def _translate_errors(self) -> AbstractContextManager[None]:
         return nullcontext()
-
-
-Folder = Blobs

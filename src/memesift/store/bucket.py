@@ -8,7 +8,7 @@ from typing import Any
 
 from memesift.inputs.remote import AT_ONCE, filesystem, translate_errors
 from memesift.schema.errors import StoreUnavailableError
-from memesift.store.blobs import Blobs, R, Stored, T, written_aside
+from memesift.store.blobs import Blobs, R, Stored, T, atomic_write
 
 
 class Bucket(Blobs):
@@ -25,7 +25,7 @@ class Bucket(Blobs):
             self._files.pipe_file(self._path(name), content)
 
     def download(self, name: str, path: Path) -> None:
-        with written_aside(path) as temporary, self._translate_errors():
+        with atomic_write(path) as temporary, self._translate_errors():
             self._files.get_file(self._path(name), str(temporary))
 
     def upload(self, path: Path, name: str) -> None:

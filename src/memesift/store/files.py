@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from memesift.schema.errors import HomeError
 from memesift.store.blobs import Blobs, Stored
 
-PICTURES, VAULT, FEATURES, ARCHIVES = FOLDERS = "pictures", "quarantine", "features", "model_store"
+PICTURES, QUARANTINE, FEATURES, ARCHIVES = FOLDERS = "pictures", "quarantine", "features", "model_store"
 
 _DIGEST_LENGTH = 64
 

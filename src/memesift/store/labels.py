@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from memesift.schema.label import Label, Scope, Source
 from memesift.schema.meme import Meme
 from memesift.store import review_tasks
 from memesift.store.audit_log import note
 from memesift.store.database import execute_among
 from memesift.store.memes import MEME_COLUMNS, add_memes, keep_for_training, label_words_lookup
 from memesift.store.tables import labels, memes, retractions, reviews, verdicts
+from memesift_client.replies import Label, Scope, Source
 
 LABELS: Any = (
     select(

@@ -50,21 +50,21 @@ class Memes:
         self._pictures.put(meme.picture.digest, image)
         return replace(meme, picture=read_again(meme.picture, partial(self._pictures.get, meme.picture.digest)))
 
-    def is_whole(self, meme: Meme) -> bool:
+    def has_picture_stored(self, meme: Meme) -> bool:
         """Returns whether the meme's picture is stored. It is true of a meme that has none."""
         return meme.picture is None or self._pictures.has(meme.picture.digest)
 
-    def are_whole(self, wanted: Iterable[Meme]) -> list[bool]:
-        return self._pictures.blobs.each(self.is_whole, wanted)
+    def have_pictures_stored(self, wanted: Iterable[Meme]) -> list[bool]:
+        return self._pictures.blobs.each(self.has_picture_stored, wanted)
 
     def writing_about(self, *about: Meme) -> AbstractContextManager[Connection]:
         """Starts a write transaction that may touch these pictures. It first checks that any bucket answers."""
         if self._pictures.blobs.is_remote and (pictured := next((each for each in about if each.picture), None)):
-            self.is_whole(pictured)
+            self.has_picture_stored(pictured)
         return writing(self._engine)
 
     def image(self, meme: Meme) -> bytes | None:
-        return self._pictures.get(meme.picture.digest) if meme.picture and self.is_whole(meme) else None
+        return self._pictures.get(meme.picture.digest) if meme.picture and self.has_picture_stored(meme) else None
 
     def keep_for_training(self, kept: Iterable[Meme]) -> None:
         """Marks memes as kept for training. Their pictures must already be stored."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine, Row, bindparam, delete, exists, func, insert, select, update
 
-from memesift.schema.event import Event, News
+from memesift.schema.event import Event, EventData
 from memesift.schema.review import Backlog
 from memesift.store.database import among, execute_among, writing
 from memesift.store.labels import LABELS, as_label
@@ -91,7 +91,7 @@ def place_at_the_back(connection: Connection) -> int:
     return int(connection.execute(select(func.coalesce(func.max(events.c.place) + 1, 0))).scalar_one())
 
 
-def event_subject(post: Row[Any] | News) -> str:
+def event_subject(post: Row[Any] | EventData) -> str:
     """Returns the name under which a post's events are kept in order."""
     return str(post.ref or post.id)
 

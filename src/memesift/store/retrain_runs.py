@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Engine, Row, func, insert, select, update
 
-from memesift.schema.retrain import Run
+from memesift.schema.retrain import RetrainRun
 from memesift.store.database import writing
 from memesift.store.tables import runs
 
@@ -19,7 +19,7 @@ class RetrainRuns:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def start(self, run: Run) -> int:
+    def start(self, run: RetrainRun) -> int:
         """Records a new run and returns its number. The caller holds the lock, so any unfinished run was killed."""
         with writing(self._engine) as connection:
             connection.execute(_FAIL_UNFINISHED)
@@ -31,7 +31,7 @@ class RetrainRuns:
         with writing(self._engine) as connection:
             connection.execute(_FAIL_UNFINISHED)
 
-    def finish(self, number: int, run: Run, inputs: str | None) -> None:
+    def finish(self, number: int, run: RetrainRun, inputs: str | None) -> None:
         """Records how a run ended. `inputs` is a fingerprint of all the data and settings that it used."""
         run = run.model_copy(update={"finished_at": datetime.now(UTC)})
         ending = {"outcome": run.turn.outcome if run.turn else FAILED, "finished_at": run.finished_at, "inputs": inputs}
@@ -47,7 +47,7 @@ class RetrainRuns:
             inputs: str | None = connection.scalar(query)
         return inputs
 
-    def latest(self, count: int) -> list[Run]:
+    def latest(self, count: int) -> list[RetrainRun]:
         """Returns the last `count` runs, oldest first."""
         with self._engine.connect() as connection:
             rows = connection.execute(select(runs).order_by(runs.c.id.desc()).limit(count)).all()
@@ -71,6 +71,6 @@ class RetrainRuns:
         return last
 
 
-def _run(row: Row[Any]) -> Run:
-    run = Run.model_validate(row.record)
+def _run(row: Row[Any]) -> RetrainRun:
+    run = RetrainRun.model_validate(row.record)
     return run.model_copy(update={"error": _KILLED}) if row.outcome == FAILED and not run.error else run

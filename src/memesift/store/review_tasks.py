@@ -9,14 +9,14 @@ from typing import Any
 from sqlalchemy import Column, ColumnElement, Connection, Row, Select, bindparam, delete, insert, select, update
 
 from memesift.schema.meme import Meme
-from memesift.schema.review import KINDS, Kind
+from memesift.schema.review import TASK_KINDS, TaskKind
 from memesift.store.database import among, execute_among
 from memesift.store.meme_lookup import rows_about
 from memesift.store.memes import MEME_COLUMNS
 from memesift.store.tables import memes, reviews, skips, verdicts
 
-COMPLAINTS: tuple[Kind, ...] = ("report", "appeal")
-AWAITED: tuple[Kind, ...] = ("flagged", "report", "appeal", "file")
+COMPLAINTS: tuple[TaskKind, ...] = ("report", "appeal")
+AWAITED: tuple[TaskKind, ...] = ("flagged", "report", "appeal", "file")
 """The kinds of task whose answer a user or an operator waits for."""
 OPEN = reviews.c.label.is_(None)
 UNANSWERED = (reviews.c.label + 0).is_(None)
@@ -35,7 +35,9 @@ def in_queue(now: datetime) -> ColumnElement[bool]:
     return OPEN & ~reviews.c.withheld & (reviews.c.expires_at.is_(None) | (reviews.c.expires_at > now))
 
 
-def open_about(connection: Connection, wanted: Sequence[Meme], kinds: Sequence[Kind] = KINDS) -> list[list[Row[Any]]]:
+def open_about(
+    connection: Connection, wanted: Sequence[Meme], kinds: Sequence[TaskKind] = TASK_KINDS
+) -> list[list[Row[Any]]]:
     """Returns, for each meme, the unanswered tasks about it or a copy of it."""
     return rows_about(connection, _unanswered(*kinds), reviews.c.lookup, wanted)
 
@@ -52,7 +54,7 @@ def find_by(
     return among(connection, _STATES.where(*conditions), column, values)
 
 
-def add(connection: Connection, kind: Kind, meme: Meme, verdict: str | None, **columns: object) -> str:
+def add(connection: Connection, kind: TaskKind, meme: Meme, verdict: str | None, **columns: object) -> str:
     """Adds a task and returns its id. It takes the language of its verdict, unless `columns` has one."""
     task = uuid.uuid4().hex
     about: dict[str, object] = {"meme": meme.key, "lookup": meme.lookup, "verdict": verdict, "copies": 1}
@@ -95,5 +97,5 @@ def delete_skips(connection: Connection, meme_keys: Iterable[str], who: str | No
 
 
 @cache
-def _unanswered(*kinds: Kind) -> Select[Any]:
+def _unanswered(*kinds: TaskKind) -> Select[Any]:
     return TASKS.where(UNANSWERED, reviews.c.kind.in_(kinds))

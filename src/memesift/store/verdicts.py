@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Engine, Row, Select, bindparam, func, insert, select, update
 
 from memesift.matching.near_duplicates import group_by
-from memesift.schema.console import Search
+from memesift.schema.console import SearchRequest
 from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme
-from memesift.schema.verdict import Verdict
 from memesift.store.database import among, between, in_chunks
 from memesift.store.meme_lookup import MEMES, rows_about
 from memesift.store.memes import MEME_COLUMNS, Memes
 from memesift.store.quarantines import quarantined
 from memesift.store.tables import holds, memes, verdicts
 from memesift.store.text_search import has_words
+from memesift_client.replies import Verdict
 
 POSTS: Any = select(
     *verdicts.c["id", "meme", "ref", "score", "model_decision", "created_at"],
@@ -68,7 +68,7 @@ class Verdicts:
                 if not index.contains(row.picture, row.pdq):
                     yield self._post(row)
 
-    def named(self, search: Search, most: int) -> list[Post]:
+    def named(self, search: SearchRequest, most: int) -> list[Post]:
         """Returns the posts whose id or `ref` is exactly what was searched for, the newest first."""
         words = search.words.strip()
         # Each has an index, which one query for both would not use.
@@ -76,7 +76,7 @@ class Verdicts:
         with self._engine.connect() as connection:
             return self._newest(connection, [_filtered(search).where(way) for way in ways], most)
 
-    def search(self, search: Search, most: int) -> list[Post]:
+    def search(self, search: SearchRequest, most: int) -> list[Post]:
         """Returns the posts that have the words, the newest first, except those that `named` returns."""
         query = _filtered(search)
         if words := search.words.strip():
@@ -151,6 +151,6 @@ def superseded(connection: Connection, posts: Sequence[Row[Any]]) -> set[str]:
     }
 
 
-def _filtered(search: Search) -> Select[Any]:
+def _filtered(search: SearchRequest) -> Select[Any]:
     query = _VERDICTS.where(*between(verdicts.c.created_at, search.since, search.until))
     return query.where(verdicts.c.decision == search.decision) if search.decision else query

@@ -11,7 +11,7 @@ from sqlalchemy.exc import IntegrityError
 
 from memesift.schema.card import STARTER
 from memesift.schema.errors import BadInputError, HomeError, NoModelError
-from memesift.schema.meme import LEARNT, Example
+from memesift.schema.meme import TRAINING_SPLITS, Example
 from memesift.schema.version import Version
 from memesift.store.audit_log import note
 from memesift.store.database import writing
@@ -116,7 +116,7 @@ class Versions:
         if version in self.learnt_what_is_forgotten():
             return True
         query = select(memes.c.picture, memes.c.pdq).join_from(examples, memes)
-        query = query.where(examples.c.version == number_of(version), examples.c.split.in_(LEARNT))
+        query = query.where(examples.c.version == number_of(version), examples.c.split.in_(TRAINING_SPLITS))
         with self._engine.connect() as connection:
             index = quarantined(connection)
             return any(index.contains(row.picture, row.pdq) for row in connection.execute(query))

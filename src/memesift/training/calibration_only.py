@@ -11,7 +11,7 @@ from memesift.models.protocol import Model
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example
 from memesift.scoring.progress import track
-from memesift.scoring.wordings import highest_logits
+from memesift.scoring.wordings import max_wording_logits
 from memesift.stats.metrics import auroc
 from memesift.training.distributed.context import DistributedContext
 from memesift.training.fit import Fitted
@@ -21,19 +21,19 @@ log = logging.getLogger(__name__)
 _AT_ONCE = 64  # memes
 
 
-def fit(model: Model, examples: Sequence[Example], folder: Path, team: DistributedContext) -> Fitted:
+def fit(model: Model, examples: Sequence[Example], folder: Path, distributed: DistributedContext) -> Fitted:
     chosen = calibration_examples(model, examples)
     memes, hateful = [each.meme for each in chosen], np.array([each.hateful for each in chosen])
     waiting, batches = track(memes, "Calibrating", len(memes)), []
     while some := list(islice(waiting, _AT_ONCE)):
-        batches.append(highest_logits(model, some))
+        batches.append(max_wording_logits(model, some))
     logits = np.concatenate(batches)
     if auroc(logits, hateful) < 0.5:
         log.warning("It scores the harmless memes higher than the hateful ones. Check the recipe's labels and yours.")
     return Fitted(memes, logits, hateful, [])
 
 
-def take_part(model: Model, examples: Sequence[Example], team: DistributedContext) -> None:
+def take_part(model: Model, examples: Sequence[Example], distributed: DistributedContext) -> None:
     """Does nothing, as the first process scores all the memes."""
 
 

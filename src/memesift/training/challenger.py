@@ -19,12 +19,12 @@ from memesift.schema.card import DataFile, ExampleCount, ModelCard
 from memesift.schema.meme import Example, LabelSource, Split
 from memesift.schema.recipes import Recipe
 from memesift.schema.settings import Settings
-from memesift.scoring.scorer import Scorer, precision_in_force
+from memesift.scoring.scorer import Scorer, effective_precision
 from memesift.stats.calibration import calibrate, fit_calibration
 from memesift.stats.metrics import evaluate
 from memesift.stats.thresholds import choose_thresholds, count_scores
 from memesift.training.distributed.context import ALONE, DistributedContext
-from memesift.training.distributed.job_spec import give_order
+from memesift.training.distributed.job_spec import send_job
 from memesift.training.evaluate import evaluate_examples
 from memesift.training.fidelity import check_precisions
 from memesift.training.fit import Fitted, fit_model
@@ -65,7 +65,7 @@ def trained(
     examples: Sequence[Example],
     files: list[DataFile],
     parent: str | None = None,
-    team: DistributedContext = ALONE,
+    distributed: DistributedContext = ALONE,
 ) -> Iterator[Challenger]:
     """Yields the trained model. Its checkpoints are kept if the block fails, so that the same call resumes."""
     run = fingerprint(model.recipe, model.encoder.identity, examples)
@@ -73,13 +73,13 @@ def trained(
     with home.lock(f"run-{run[:16]}", busy="The same training is already running in this home."):
         folder = home.runs / run[:16]
         while True:
-            give_order(team, model, examples)
-            fitted = fit_model(model, examples, folder / model.engine.precision, team)
+            send_job(distributed, model, examples)
+            fitted = fit_model(model, examples, folder / model.engine.precision, distributed)
             served, card = _calibrate_and_evaluate(model, fitted, examples, files, parent, home.settings)
             if not _fell_back(model, served):
                 break
             log.info("It learnt in %s, which fails, so it learns again in %s.", card.learnt_in, served.engine.precision)
-            model = served.afresh()
+            model = served.untrained_copy()
         shutil.rmtree(folder / "model", ignore_errors=True)
         (folder / "model").mkdir(parents=True)
         model.save(folder / "model")
@@ -118,7 +118,7 @@ def _calibrate_and_evaluate(
 
     scorer = Scorer(model, calibration, thresholds, _UNNUMBERED)
     fidelity = check_precisions(scorer, examples, fast_precisions(model, settings.precision))
-    scorer = scorer.at(precision_in_force(model, fidelity, settings))
+    scorer = scorer.at(effective_precision(model, fidelity, settings))
 
     val = [example for example in examples if example.split == "val"]
     if len({example.hateful for example in val}) < 2:

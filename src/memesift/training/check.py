@@ -11,7 +11,7 @@ from memesift.inputs.text import normalise
 from memesift.matching.overlap import Overlap, count_shared, find_overlap, mixed
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Meme
-from memesift.schema.verdict import storable
+from memesift.schema.submission import storable
 from memesift.scoring.progress import track
 
 _MAX_SPLITS = 20

@@ -10,7 +10,7 @@ from dataclasses import replace
 from memesift.home import Home
 from memesift.inputs.datafile import BadRow, Row, Rows
 from memesift.inputs.readings import NO_READER, MemeReader
-from memesift.matching.near_duplicates import Pictures
+from memesift.matching.hash_index import HashIndex
 from memesift.registry.archive import sha256
 from memesift.schema.card import DataFile
 from memesift.schema.errors import BadInputError, MissingPictureError
@@ -62,8 +62,8 @@ def _put_picture(home: Home, row: Row) -> Meme:
     return home.memes.put_picture(row.meme, row.read_image() if row.read_image else None)
 
 
-def is_barred(quarantined: Pictures, rows: Rows, row: Row) -> bool:
-    if barred := quarantined.show(row.meme):
+def is_barred(quarantined: HashIndex, rows: Rows, row: Row) -> bool:
+    if barred := quarantined.matches(row.meme):
         log.warning("%s: The picture is in quarantine, so the row is left out.", rows.reader.where(row.line, row.id))
     return barred
 

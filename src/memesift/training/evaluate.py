@@ -14,7 +14,6 @@ from memesift.matching.near_duplicates import group_copies
 from memesift.schema.card import Evaluation, Thresholds
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
-from memesift.schema.recipes import reads_precomputed_features
 from memesift.schema.version import Version
 from memesift.scoring.files import ScoredRow, score_rows
 from memesift.scoring.progress import track
@@ -78,7 +77,7 @@ def evaluate_file(home: Home, version: Version, file: Rows, features: Path | Non
 
 def evaluate_against(home: Home, version: Version, evaluated: FileEvaluation, features: Path | None) -> FileEvaluation:
     """Adds another version's results on the same rows."""
-    features = features if reads_precomputed_features(version.card.recipe) else None
+    features = features if version.card.recipe.reads_precomputed_features else None
     scorer, memes = Scorer.from_home(home, version.version, features=features), [row.meme for row in evaluated.rows]
     for row in evaluated.rows:
         try:

@@ -37,29 +37,31 @@ class Fitted(NamedTuple):
 class Trainer(Protocol):
     """The two functions of a module that trains one kind of model."""
 
-    def fit(self, model: Any, examples: Sequence[Example], folder: Path, team: DistributedContext) -> Fitted:
+    def fit(self, model: Any, examples: Sequence[Example], folder: Path, distributed: DistributedContext) -> Fitted:
         """Trains the model in place, in the first process. A long run keeps its checkpoints in `folder`."""
 
-    def take_part(self, model: Any, examples: Sequence[Example], team: DistributedContext) -> None:
+    def take_part(self, model: Any, examples: Sequence[Example], distributed: DistributedContext) -> None:
         """Does one process's share of `fit`. Under a launcher, it runs in every process but the first."""
 
 
-def fit_model(model: Model, examples: Sequence[Example], folder: Path, team: DistributedContext = ALONE) -> Fitted:
-    return _trainer(model).fit(model, examples, folder, team)
+def fit_model(
+    model: Model, examples: Sequence[Example], folder: Path, distributed: DistributedContext = ALONE
+) -> Fitted:
+    return _trainer(model).fit(model, examples, folder, distributed)
 
 
-def take_part(model: Model, examples: Sequence[Example], team: DistributedContext) -> None:
-    _trainer(model).take_part(model, examples, team)
+def take_part(model: Model, examples: Sequence[Example], distributed: DistributedContext) -> None:
+    _trainer(model).take_part(model, examples, distributed)
 
 
-def memes_to_encode(examples: Sequence[Example], recipe: Recipe, team: DistributedContext) -> list[Meme]:
+def memes_to_encode(examples: Sequence[Example], recipe: Recipe, distributed: DistributedContext) -> list[Meme]:
     """Returns this process's share of the memes. Those with the same picture stay together, so it is encoded once."""
     by_picture = defaultdict(list)
     for meme in (training_meme(example, recipe) for example in examples):
         by_picture[meme.picture.digest if meme.picture else meme.key].append(meme)
-    memes = list(chain.from_iterable(team.share(list(by_picture.values()))))
-    if team.size > 1:
-        log.info("Sharing the work among %d processes. This one has %d memes", team.size, len(memes))
+    memes = list(chain.from_iterable(distributed.share(list(by_picture.values()))))
+    if distributed.size > 1:
+        log.info("Sharing the work among %d processes. This one has %d memes", distributed.size, len(memes))
     return memes
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from memesift.inputs.language import identify_language
-from memesift.schema.meme import LEARNT, Example
+from memesift.schema.meme import TRAINING_SPLITS, Example
 
 _ENOUGH_MEMES, _ENOUGH_SHARE = 20, 0.1  # either is enough
 
@@ -13,7 +13,9 @@ def languages_covered(pretrained: Sequence[str] | None, examples: Sequence[Examp
     """Returns the pretrained languages and those with enough labelled memes, or None if that is not known."""
     if pretrained is None:
         return None
-    texts = {each.meme.text or each.meme.caption for each in examples if each.split in LEARNT and not each.is_pseudo}
+    texts = {
+        each.meme.text or each.meme.caption for each in examples if each.split in TRAINING_SPLITS and not each.is_pseudo
+    }
     counts = Counter(code for code, certain in map(identify_language, texts) if code and certain)
     learnt = {code for code, count in counts.items() if count >= min(_ENOUGH_MEMES, _ENOUGH_SHARE * len(texts))}
     return sorted({*pretrained, *learnt}) or None

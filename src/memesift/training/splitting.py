@@ -10,7 +10,7 @@ from memesift.matching.near_duplicates import are_copies, group_copies, hold_out
 from memesift.models.protocol import Model
 from memesift.models.registry import is_trainable
 from memesift.schema.errors import BadInputError
-from memesift.schema.meme import LEARNT, Example
+from memesift.schema.meme import TRAINING_SPLITS, Example
 from memesift.training.calibration_only import calibration_examples
 
 log = logging.getLogger(__name__)
@@ -51,4 +51,4 @@ def _check_both_classes(name: str, examples: Sequence[Example]) -> None:
 def count_validation_copies(examples: Sequence[Example]) -> int:
     """Counts the validation memes whose picture is also in the training data, as those inflate the figures."""
     val = [example.meme for example in examples if example.split == "val"]
-    return int(are_copies(val, of=[example.meme for example in examples if example.split in LEARNT]).sum())
+    return int(are_copies(val, of=[example.meme for example in examples if example.split in TRAINING_SPLITS]).sum())

@@ -14,11 +14,11 @@ from memesift.schema.meme import Example
 from memesift.schema.recipes import Recipe
 from memesift.schema.version import Version
 from memesift.scoring.scorer import Scorer
-from memesift.stats.thresholds import policy_in_force
+from memesift.stats.thresholds import effective_policy
 from memesift.training.challenger import trained
 from memesift.training.datasets import keep_examples, read_labelled
 from memesift.training.distributed.context import ALONE, DistributedContext
-from memesift.training.distributed.job_spec import dismiss
+from memesift.training.distributed.job_spec import stop_followers
 from memesift.training.distributed.launcher import refuse_launcher
 from memesift.training.splitting import split_examples
 
@@ -31,7 +31,7 @@ def train(
     *,
     publish: bool,
     skip_bad_rows: bool = False,
-    team: DistributedContext = ALONE,
+    distributed: DistributedContext = ALONE,
 ) -> Version:
     """Under a launcher, only the first process calls this. The others must be running `follow`."""
     if publish:
@@ -47,8 +47,8 @@ def train(
     )
     examples = keep_examples(home, examples, [*train_rows, *val])  # last, so that refused data leaves no trace
     files = [description for _, description in read] + [val_description]
-    with trained(home, model, examples, files, team=team) as challenger, home.lock(LOCK):
-        dismiss(team)
+    with trained(home, model, examples, files, distributed=distributed) as challenger, home.lock(LOCK):
+        stop_followers(distributed)
         return add_version(
             home, challenger.model_files, challenger.card, examples, challenger.fingerprint, live=publish
         )
@@ -60,7 +60,7 @@ def repeat(home: Home, version: Version) -> Version:
     if not (examples := home.versions.examples(version.version)):
         raise BadInputError("The starter comes without its data, so it cannot be trained again here.")
     card = version.card
-    model = Scorer.from_home(home, version.version, home.features).model.afresh()
+    model = Scorer.from_home(home, version.version, home.features).model.untrained_copy()
     if card.learnt_in in ("fp32", *fast_precisions(model, "auto")):
         model = model.at(card.learnt_in)
     with trained(home, model, examples, card.files, card.parent) as again, home.lock(LOCK):
@@ -73,7 +73,7 @@ def untrained_model(home: Home, recipe: Recipe) -> Model:
     """Returns the model in the precision that it will probably serve in, so that it trains on the same features."""
     settings = home.settings
     device = pick_device(settings.device)
-    recipe = recipe.model_copy(update={"decisions": policy_in_force(recipe, settings)})
+    recipe = recipe.model_copy(update={"decisions": effective_policy(recipe, settings)})
     starter = starter_folder(settings.starter) if recipe.builds_on_the_starter else None
     model = model_class(recipe.model).from_recipe(recipe, settings, starter, home.features, device)
     return model.at([*fast_precisions(model, settings.precision), "fp32"][0])

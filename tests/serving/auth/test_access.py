@@ -22,7 +22,7 @@ from memesift.cli import logs
 from memesift.schema.errors import HomeError, RateLimitedError
 from memesift.schema.key import ROLES
 from memesift.serving.auth.rate_limits import TokenBucket
-from memesift.serving.auth.roles import needed_for_route, role_for_method
+from memesift.serving.auth.roles import role_for_method, role_for_route
 from memesift.serving.gateway.request_log import add_request_id
 from memesift.store import keys
 from memesift.v1.moderation_pb2 import ClassifyBatchRequest, ClassifyRequest, LabelRequest
@@ -86,7 +86,7 @@ def test_each_route_takes_its_role_and_those_above_and_a_new_one_is_an_admins(lo
 
 @pytest.mark.parametrize("path", ["/healthz\n", "/healthz/../v1/reviews", "/review/static/a/b", "//healthz"])
 def test_a_path_that_only_resembles_an_open_one_is_closed(path):
-    assert needed_for_route("GET", path) == "admin"
+    assert role_for_route("GET", path) == "admin"
 
 
 def test_grpc_has_the_same_roles_and_its_health_needs_no_key(locked):

@@ -162,6 +162,7 @@ def test_slow_senders_are_cut_off_at_every_stage(hasty, unsent):
     assert grpc_code(call.result) == grpc_code(lambda: next(stream)) == TOO_SLOW
 
 
+@pytest.mark.slow
 def test_waiting_for_a_verdict_is_not_being_slow(hasty, unsent):
     hasty.go.clear()
     with ThreadPoolExecutor() as callers:
@@ -205,6 +206,7 @@ def test_both_protocols_share_the_room_for_bytes_and_give_it_back(patient):
         wait_until(lambda: grpc_code(lambda: patient.grpc.Classify(large)) == "ok")
 
 
+@pytest.mark.slow
 def test_an_idle_connection_outlasts_uvicorns_five_seconds(patient):
     with closing(HTTPConnection(*patient.address, timeout=60)) as caller:
         for pause in (0, 6):

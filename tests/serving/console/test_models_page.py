@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from memesift.operations.replicas import report_replica
 from memesift.operations.versions import promote, rollback
 from memesift.registry.model_store import add_version
-from memesift.schema.retrain import RetrainResult, Run
+from memesift.schema.retrain import RetrainResult, RetrainRun
 from memesift.schema.version import Replica
 from tests.support.browser import PHONE, check_accessibility, visiting
 from tests.support.gateway import gateway
@@ -20,12 +20,12 @@ REASON = "It may be more than 1 point worse. On the fixed set, AUROC went from 8
 def service(trained, tmp_path):
     """Version 2 is live after version 1, and the gate has rejected version 3."""
     (files := tmp_path / "files").mkdir()
-    card, run = trained.versions.get().card, Run(started_at=datetime.now(UTC), live="2", seed=0, settings={})
+    card, run = trained.versions.get().card, RetrainRun(started_at=datetime.now(UTC), live="2", seed=0, settings={})
     add_version(trained, files, card, [], "", live=True)
     add_version(trained, files, card, [], "", live=False, reason=REASON)
     rejected = run.model_copy(update={"turn": RetrainResult(outcome="rejected", reason=REASON, version="3")})
-    trained.turns.finish(trained.turns.start(run), rejected, None)
-    trained.turns.start(run)  # by a process that was then killed
+    trained.retrain_runs.finish(trained.retrain_runs.start(run), rejected, None)
+    trained.retrain_runs.start(run)  # by a process that was then killed
     with gateway(trained.settings.home) as running:
         yield running
 

@@ -6,8 +6,9 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSe
 
 from memesift.schema.errors import Problem
 from memesift.schema.label import LabelRequest
-from memesift.schema.verdict import Refusal, Submission, Verdict
+from memesift.schema.submission import Submission
 from memesift.v1 import moderation_pb2
+from memesift_client.replies import Refusal, Verdict
 
 
 def test_the_stubs_match_the_proto_file(tmp_path):

@@ -13,10 +13,11 @@ from memesift.home import Home
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, OverloadedError, TooLargeError
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Submission, Verdict
+from memesift.schema.submission import Submission
 from memesift.serving.gateway.service import Service
 from memesift.serving.http.app import create_app
 from memesift.serving.http.routes.openai import moderation, submissions
+from memesift_client.replies import Verdict
 
 ROUTE = "/v1/moderations"
 

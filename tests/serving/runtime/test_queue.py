@@ -5,10 +5,11 @@ import pytest
 from memesift.schema import limits
 from memesift.schema.errors import NotReadyError, OverloadedError, WorkerFailedError
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Refusal, Submission, Verdict
+from memesift.schema.submission import Submission
 from memesift.serving.gateway.metrics import Metrics
 from memesift.serving.runtime.queue import QUEUE_BYTES, BatchQueue
 from memesift.serving.wire import BatchReply
+from memesift_client.replies import Refusal, Verdict
 
 
 class Worker:

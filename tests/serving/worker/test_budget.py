@@ -3,10 +3,10 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memesift.inputs.pictures.frames import stated_pixels
+from memesift.inputs.pictures.frames import declared_pixels
 from memesift.schema import limits
 from memesift.schema.meme import Meme
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from memesift.serving.wire import BATCH_BYTES, MESSAGE_BYTES, BatchRequest
 from memesift.serving.worker import budget
 from tests.support import memes
@@ -29,7 +29,7 @@ def test_work_grows_with_views_and_with_text():
 
 @given(st.integers(0, len(memes.picture(1))))
 def test_a_picture_states_its_pixels_or_none_wherever_it_is_cut(length):
-    assert stated_pixels(memes.picture(1)[:length]) in ((96 * 80,) if length > 100 else (0, 96 * 80))
+    assert declared_pixels(memes.picture(1)[:length]) in ((96 * 80,) if length > 100 else (0, 96 * 80))
 
 
 def test_the_largest_batch_fits_in_a_torchserve_request():

@@ -2,11 +2,12 @@ import pytest
 
 from memesift.inputs.memes import decode_meme
 from memesift.schema.errors import BadInputError, NotFoundError
-from memesift.schema.verdict import Refusal, Submission
+from memesift.schema.submission import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.serving.worker import budget
 from memesift.serving.worker.pipeline import STAGES, Pipeline
 from memesift.serving.worker.stages.base import Stage
+from memesift_client.replies import Refusal
 from tests.support import memes
 
 

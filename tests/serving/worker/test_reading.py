@@ -18,11 +18,11 @@ from memesift.operations.erasure.commands import forget
 from memesift.operations.labels import undo_label
 from memesift.operations.quarantine import quarantine
 from memesift.operations.search import search
-from memesift.schema.console import Search
+from memesift.schema.console import SearchRequest
 from memesift.schema.erasure import ErasureRequest
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.serving.worker.pipeline import Pipeline
 from memesift.store.sqlite import DATABASE
@@ -56,7 +56,7 @@ def worker(home, scorer=None, **changes):
 
 
 def found(home, words):
-    return sorted(hit.verdict.ref for hit in search(home, Search(words=words)).hits)
+    return sorted(hit.verdict.ref for hit in search(home, SearchRequest(words=words)).hits)
 
 
 def test_a_picture_is_read_once_and_only_if_it_has_no_text(trained, reads):
@@ -211,7 +211,7 @@ def test_readings_and_captions_are_found_and_obey_store_false_forget_and_quarant
     assert (b"a storm again" in on_disk(), b"private" in on_disk()) == (False, False)
     send(BAD, caption="My public words", ref="post")
     assert found(trained, "storm again public") == ["post"]
-    question = trained.questions.ask("first")
+    question = trained.review_queue.ask("first")
     assert (question.text, question.reading, question.caption) == ("", "a storm again", "My public words")
     forget(trained, ErasureRequest(refs=["post"]))
     assert (b"a storm again" in on_disk(), b"public" in on_disk()) == (False, False)
@@ -241,9 +241,9 @@ def test_what_cannot_be_judged_waits_for_a_person_and_teaches_nothing(either_sto
         ("review", "de", ["unsupported_language"]),
         ("review", None, ["no_text", "unreadable_text"]),
     ]
-    assert (reply.new_candidates, home.questions.backlog()["flagged"].size) == ([], 2)
-    assert (home.questions.waiting().languages, home.questions.ask("first", "fr")) == ({"de": 1}, None)
-    assert home.questions.ask("first", "de").caption == GERMAN
+    assert (reply.new_candidates, home.review_queue.backlog()["flagged"].size) == ([], 2)
+    assert (home.review_queue.waiting().languages, home.review_queue.ask("first", "fr")) == ({"de": 1}, None)
+    assert home.review_queue.ask("first", "de").caption == GERMAN
 
     label(home, reply.results[0].id, False)
     assert worker(home, scorer)(text="warm", caption=GERMAN).decision == "allow"

@@ -13,7 +13,14 @@ from memesift_client.errors import Problem
 
 Decision = Literal["allow", "review", "block"]
 VerdictWarning = Literal[
-    "no_text", "not_stored", "cut_off", "labels_unavailable", "quarantined", "unsupported_language", "unreadable_text"
+    "no_text",
+    "not_stored",
+    "cut_off",
+    "labels_unavailable",
+    "quarantined",
+    "unsupported_language",
+    "unreadable_text",
+    "missing_input",
 ]
 TextSource = Literal["caller", "read", "none"]
 Source = Literal["moderator", "appeal", "admin", "import", "trusted"]
@@ -45,7 +52,7 @@ class Verdict(BaseModel):
     @property
     def is_unjudged(self) -> bool:
         """Whether the meme has words that the model cannot judge, so that a low score does not clear it."""
-        return "unsupported_language" in self.warnings or "unreadable_text" in self.warnings
+        return not {"unsupported_language", "unreadable_text", "missing_input"}.isdisjoint(self.warnings)
 
 
 class Refusal(BaseModel):

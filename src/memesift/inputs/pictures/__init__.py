@@ -59,7 +59,7 @@ def decode_pixels(data: bytes) -> Image.Image:
     return on_background(next(Frames(data).read({0})).pixels, WHITE)
 
 
-def for_a_viewer(data: bytes) -> tuple[bytes, str]:
+def render_for_viewer(data: bytes) -> tuple[bytes, str]:
     """Returns a new file that shows every view, and its media type. It holds only pixels from the sender's file."""
     return contact_sheet(data, _cached_survey(data)[0].views), "image/jpeg"
 

@@ -96,7 +96,7 @@ class Frames:
             yield image
 
 
-def stated_pixels(data: bytes) -> int:
+def declared_pixels(data: bytes) -> int:
     """Returns the pixels of all frames, by the header: the limit if it does not say, and 0 if it is no picture."""
     try:
         with _translate_errors():

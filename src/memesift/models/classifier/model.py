@@ -77,7 +77,7 @@ class Classifier:
     def at(self, precision: Precision) -> Self:
         return self
 
-    def afresh(self) -> Self:
+    def untrained_copy(self) -> Self:
         return self
 
     def check(self, meme: Meme) -> None:

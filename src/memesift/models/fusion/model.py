@@ -88,7 +88,7 @@ class Fusion:
         engine = replace(self.engine, precision=precision)
         return self if engine == self.engine else replace(self, encoder=FusionEncoder(towers, prior, cache, engine))
 
-    def afresh(self) -> "Fusion":
+    def untrained_copy(self) -> "Fusion":
         return Fusion(self.recipe, self.encoder)
 
     def save(self, folder: Path) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from memesift.models.cache import Features
-from memesift.models.similarity import unit as unit
 
 Parts = Literal["picture", "text", "both"]
 PARTS: tuple[Parts, ...] = ("picture", "text", "both")

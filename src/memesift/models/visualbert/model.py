@@ -94,7 +94,7 @@ class VisualBert:
             self.recipe, self.encoder.at(precision), self.network, self._tokenizer, engine, self.preprocessing
         )
 
-    def afresh(self) -> "VisualBert":
+    def untrained_copy(self) -> "VisualBert":
         model = self.untrained(self.recipe, self.encoder, self.engine.device)
         model.preprocessing = self.preprocessing
         return model.at(self.engine.precision)

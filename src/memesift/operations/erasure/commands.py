@@ -3,9 +3,9 @@
 import logging
 
 from memesift.home import UPKEEP, Home
-from memesift.operations.erasure.steps import Forgetting
+from memesift.operations.erasure.steps import Erasure
 from memesift.operations.upkeep import Round, Upkeep
-from memesift.schema.erasure import ErasureRequest, Forgotten
+from memesift.schema.erasure import ErasureRequest, ErasureResult
 from memesift.schema.errors import StoreUnavailableError
 from memesift.store.scratch import remove_abandoned
 
@@ -19,12 +19,12 @@ _REWRITTEN_UP_TO = 200 * 10**6  # bytes. A larger database would be locked for l
 _FINISH = "To be rid of the last bytes, run at a quiet time: memesift data tidy --rewrite"
 
 
-def forget(home: Home, request: ErasureRequest) -> tuple[Forgotten, bool]:
+def forget(home: Home, request: ErasureRequest) -> tuple[ErasureResult, bool]:
     """Erases posts and memes. Also returns whether the home's files and scratch copies are free of their bytes."""
     with home.lock(UPKEEP):
-        forgotten = Forgetting(home).forget(request)
+        forgotten = Erasure(home).forget(request)
         is_scrubbed = _scrub_if_quick(home)
-        Forgetting(home).end(request)
+        Erasure(home).end(request)
         left = remove_abandoned(home.settings.home)
     for folder, cause in left.items():
         log.warning("A killed command left copies of memes in %s, which cannot be deleted: %s.", folder, cause)

@@ -8,10 +8,10 @@ from sqlalchemy import Connection, select
 
 from memesift.matching.label_rules import are_among, covers, hateful_reaches, same_meme
 from memesift.review.overrides import labels_on
-from memesift.review.precedence import for_the_meme
-from memesift.schema.erasure import ErasureRequest, Forgotten, Stay, StayReason
+from memesift.review.precedence import label_for_meme
+from memesift.schema.erasure import ErasureRequest, ErasureResult, KeptMeme, KeptReason
 from memesift.schema.errors import HomeError, NotFoundError
-from memesift.schema.meme import LEARNT, Meme
+from memesift.schema.meme import TRAINING_SPLITS, Meme
 from memesift.store.database import among
 from memesift.store.deletion import HAS_FILES
 from memesift.store.labels import LABELS, as_label
@@ -30,7 +30,7 @@ _POSTS = select(*verdicts.c["id", "meme"])
 class Plan(BaseModel):
     """What an erasure deletes. It is stored until that is done, so that a killed erasure can be finished."""
 
-    report: Forgotten
+    report: ErasureResult
     named_posts: list[str] = []
     other_posts: list[str] = []
     """These are erased because their whole meme is. They are still up on their platform."""
@@ -61,9 +61,12 @@ def plan_erasure(connection: Connection, request: ErasureRequest, *, must_exist:
     digests = {meme.picture.digest for meme in erased_memes.values() if meme.picture}
     sharing = among(connection, select(memes.c.key).where(HAS_FILES), memes.c.picture, digests)
     trained = among(
-        connection, select(examples.c.version).where(examples.c.split.in_(LEARNT)), examples.c.meme, erased_memes
+        connection,
+        select(examples.c.version).where(examples.c.split.in_(TRAINING_SPLITS)),
+        examples.c.meme,
+        erased_memes,
     )
-    report = Forgotten(
+    report = ErasureResult(
         memes=len(erased_memes),
         posts=len(posts),
         labels=len(erased),
@@ -95,7 +98,7 @@ def refuse_if_quarantined(connection: Connection, erased_memes: Iterable[Meme]) 
 def _count_blocks(connection: Connection, label_ids: Collection[int]) -> int:
     """Counts the labels that now block a meme and its new uploads."""
     labelled = {row.meme: meme_of(row) for row in among(connection, LABELS, labels.c.id, label_ids)}
-    standing = filter(None, map(for_the_meme, labels_on(connection, list(labelled.values()))))
+    standing = filter(None, map(label_for_meme, labels_on(connection, list(labelled.values()))))
     return len({label.label_id for label in standing if label.hateful and label.label_id in label_ids})
 
 
@@ -127,7 +130,7 @@ def _named(connection: Connection, request: ErasureRequest, must_exist: bool) ->
 
 def _divide(
     connection: Connection, related: Sequence[Meme], erased_posts: Collection[str]
-) -> tuple[dict[str, Meme], list[Stay]]:
+) -> tuple[dict[str, Meme], list[KeptMeme]]:
     """Divides the erased posts' memes into those that go and those that stay. Copies with no post go too."""
     copies = _with_copies(connection, related)
     posted = _posted(connection, copies, erased_posts)
@@ -138,11 +141,11 @@ def _divide(
         key: "posts" if key in posted else _reason_to_stay(connection, meme, erased_posts)
         for key, meme in candidates.items()
     }
-    stays = [Stay(meme=key, reason=reason) for key, reason in sorted(reasons.items()) if reason]
+    stays = [KeptMeme(meme=key, reason=reason) for key, reason in sorted(reasons.items()) if reason]
     return {key: meme for key, meme in candidates.items() if not reasons[key]}, stays
 
 
-def _reason_to_stay(connection: Connection, meme: Meme, erased_posts: Collection[str]) -> StayReason | None:
+def _reason_to_stay(connection: Connection, meme: Meme, erased_posts: Collection[str]) -> KeptReason | None:
     """Returns the reason to keep a meme that has no post left, if there is one."""
     given = [as_label(row) for row in connection.execute(LABELS.where(labels.c.meme == meme.key))]
     waiting = select(reviews.c.verdict).where(reviews.c.meme == meme.key, UNANSWERED, reviews.c.kind.in_(AWAITED))
@@ -150,7 +153,7 @@ def _reason_to_stay(connection: Connection, meme: Meme, erased_posts: Collection
         return "imported"
     if any(label.id and label.id not in erased_posts for label in given):
         return "label"
-    if standing := for_the_meme(given):
+    if standing := label_for_meme(given):
         near = rows_within_reach(connection, MEMES, [Reach.of(meme)])
         posted = _posted(connection, (row.meme for row in near), erased_posts)
         others = (meme_of(row) for row in near if row.meme in posted)

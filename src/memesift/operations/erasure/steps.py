@@ -11,8 +11,8 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 from memesift.home import Home
 from memesift.operations.erasure.plan import Plan, plan_erasure, refuse_if_quarantined
 from memesift.review.sweeps import Sweeps, schedule_sweep
-from memesift.schema.erasure import ErasureRequest, Forgotten
-from memesift.schema.meme import LEARNT, Meme
+from memesift.schema.erasure import ErasureRequest, ErasureResult
+from memesift.schema.meme import TRAINING_SPLITS, Meme
 from memesift.store import quarantines
 from memesift.store.audit_log import note
 from memesift.store.database import PAUSE, in_chunks, writing
@@ -29,7 +29,7 @@ T = TypeVar("T")
 _ROWS_AT_ONCE, _MEMES_AT_ONCE = 200, 50  # a meme has files too
 
 
-class Forgetting:
+class Erasure:
     def __init__(self, home: Home) -> None:
         self._engine = home.engine
         self._memes = home.memes
@@ -37,10 +37,10 @@ class Forgetting:
         self._pictures = home.pictures
         self._features = home.features
 
-    def preview(self, request: ErasureRequest) -> Forgotten:
+    def preview(self, request: ErasureRequest) -> ErasureResult:
         return self._plans(request)[0].report
 
-    def forget(self, request: ErasureRequest) -> Forgotten:
+    def forget(self, request: ErasureRequest) -> ErasureResult:
         """Erases nothing unless every name is known. The caller holds the lock `UPKEEP`, and calls `end` afterwards.
 
         Until then the request is remembered, so that making it again finishes it.
@@ -112,7 +112,7 @@ class Forgetting:
             query = query.where(~exists().where(verdicts.c.meme == memes.c.key))
         erased = {row.key: self._memes.from_row(row) for row in connection.execute(query)}
         refuse_if_quarantined(connection, erased.values())
-        trained = select(examples.c.version).where(examples.c.meme.in_(erased), examples.c.split.in_(LEARNT))
+        trained = select(examples.c.version).where(examples.c.meme.in_(erased), examples.c.split.in_(TRAINING_SPLITS))
         connection.execute(update(versions).where(versions.c.number.in_(trained)).values(learnt_erased=True))
         connection.execute(delete(examples).where(examples.c.meme.in_(erased)))
         quoted.update(_erase_labels(connection, labels.c.meme.in_(erased)))

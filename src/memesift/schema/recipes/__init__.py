@@ -1,6 +1,5 @@
 """A recipe says how to make a model. Users write it in YAML, and each kind of model defines its own fields."""
 
-from pathlib import Path
 from typing import Annotated, Any, Union
 
 from pydantic import Discriminator, GetCoreSchemaHandler, GetPydanticSchema
@@ -17,11 +16,3 @@ def _schema_of_any_kind(_: object, handler: GetCoreSchemaHandler) -> Any:
 
 Recipe = Annotated[BaseRecipe, GetPydanticSchema(_schema_of_any_kind)]
 """Pydantic parses a field of this type as the recipe of the kind that `model` names."""
-
-
-def reading_features(recipe: Recipe, folder: Path) -> Recipe:
-    return recipe.with_precomputed_features(folder)
-
-
-def reads_precomputed_features(recipe: Recipe) -> bool:
-    return recipe.reads_precomputed_features

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 from memesift.schema.errors import ForbiddenError, MemesiftError
 from memesift.schema.key import Key, Role
-from memesift.schema.label import ANONYMOUS, Label
+from memesift.schema.label import ANONYMOUS
 from memesift.serving.auth.rate_limits import TokenBucket
 from memesift.store import audit_log
+from memesift_client.replies import Label
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError
 
-from memesift.schema.errors import MalformedRequestError, MemesiftError, TooSlowError
+from memesift.schema.errors import MalformedRequestError, MemesiftError, RequestTimeoutError
 from memesift.serving.auth import callers
 from memesift.serving.auth.context import AccessContext
 from memesift.serving.auth.roles import RequiredRole, role_for_method
@@ -162,7 +162,7 @@ class _Call:
         except TimeoutError:
             if not deadline.expired():
                 raise
-            raise TooSlowError(error_message) from None
+            raise RequestTimeoutError(error_message) from None
 
     @asynccontextmanager
     async def _read_slot(self) -> AsyncIterator[None]:

@@ -9,10 +9,10 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memesift.schema import limits
-from memesift.schema.errors import MemesiftError, TooLargeError, TooSlowError
+from memesift.schema.errors import MemesiftError, RequestTimeoutError, TooLargeError
 from memesift.serving.auth import browsers, callers
 from memesift.serving.auth.context import AccessContext
-from memesift.serving.auth.roles import RequiredRole, needed_for_route
+from memesift.serving.auth.roles import RequiredRole, role_for_route
 from memesift.serving.gateway.request_log import log_request
 from memesift.serving.http.errors import problem_response
 
@@ -34,7 +34,7 @@ class HttpGuard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
-        request, role = Request(scope), needed_for_route(scope["method"], scope["path"])
+        request, role = Request(scope), role_for_route(scope["method"], scope["path"])
         routine = role == "nothing" or scope["path"] == _METRICS
         with (
             log_request("http", request.headers.get("x-request-id"), routine) as entry,
@@ -102,7 +102,7 @@ class HttpGuard:
                 async with asyncio.timeout_at(deadline):
                     message = await receive()
             except TimeoutError:
-                raise TooSlowError(f"The request did not arrive within {seconds} s.") from None
+                raise RequestTimeoutError(f"The request did not arrive within {seconds} s.") from None
             chunk, is_complete = len(message.get("body", b"")), not message.get("more_body")
             _check_size(size := size + chunk)
             reserve(chunk)

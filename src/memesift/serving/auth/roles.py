@@ -64,7 +64,7 @@ _METHODS: dict[str, RequiredRole] = {
 }
 
 
-def needed_for_route(method: str, path: str) -> RequiredRole:
+def role_for_route(method: str, path: str) -> RequiredRole:
     return next((need for pattern, need in _PATTERNS if pattern.fullmatch(f"/{method} {path}")), "admin")
 
 

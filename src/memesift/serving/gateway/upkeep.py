@@ -16,7 +16,7 @@ _MIN_PAUSE, _MAX_PAUSE = 60, 3600  # seconds between rounds
 _PAUSE_FACTOR = 50  # the pause is this multiple of a round's duration, so a large home is scanned less often
 
 
-async def keep_up(home: Home) -> None:
+async def run_upkeep(home: Home) -> None:
     stopping, was_over = threading.Event(), False
 
     def run_round() -> Round:

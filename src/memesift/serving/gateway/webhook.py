@@ -9,9 +9,9 @@ import httpx
 from standardwebhooks import Webhook
 
 from memesift import __version__
-from memesift.review.outbox import Outbox, Unsent
 from memesift.schema.errors import MemesiftError
 from memesift.store.database import PAUSE
+from memesift.store.outbox import Outbox, Unsent
 
 log = logging.getLogger(__name__)
 

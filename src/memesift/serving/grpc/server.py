@@ -10,13 +10,13 @@ from grpc_reflection.v1alpha import reflection
 
 from memesift.schema import limits
 from memesift.schema.errors import MemesiftError, NotReadyError
-from memesift.schema.verdict import Refusal, Result
 from memesift.serving.auth import callers
 from memesift.serving.auth.context import AccessContext
 from memesift.serving.auth.grpc_guard import Context, GrpcGuard
 from memesift.serving.gateway.service import Service
 from memesift.v1 import moderation_pb2 as messages
 from memesift.v1 import moderation_pb2_grpc as stubs
+from memesift_client.replies import Refusal, Result
 
 SERVICE_NAME = messages.DESCRIPTOR.services_by_name["ModerationService"].full_name
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from memesift.serving.auth.roles import needed_for_route
+from memesift.serving.auth.roles import role_for_route
 from memesift.serving.http.errors import MODERATIONS, problems
 
 _SCHEME = {"type": "http", "scheme": "bearer", "description": "From `memesift keys create`."}
@@ -39,7 +39,7 @@ def add_access_details(generated: dict[str, Any], keys_required: bool) -> dict[s
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
             statuses = [403]
-            if (role := needed_for_route(method.upper(), path)) != "nothing":
+            if (role := role_for_route(method.upper(), path)) != "nothing":
                 operation["security"] = [{"key": []}] if keys_required else [{"key": []}, {}]
                 operation["description"] += f"\n\nOnce a key exists, this needs one with the role `{role}` or above."
                 statuses += [401, 429, 500, 503]

@@ -5,7 +5,8 @@ import hashlib
 from cachetools import TTLCache
 
 from memesift.schema.errors import UnscorableError
-from memesift.schema.verdict import Refusal, Submission
+from memesift.schema.submission import Submission
+from memesift_client.replies import Refusal
 
 _MAX_ENTRIES, _TTL_SECONDS = 1000, 3600
 

@@ -11,10 +11,11 @@ from typing import Protocol
 from memesift.schema import limits
 from memesift.schema.errors import MemesiftError, NotReadyError, OverloadedError, WorkerFailedError
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Refusal, Result, Submission
+from memesift.schema.submission import Submission
 from memesift.serving.gateway.metrics import Metrics
 from memesift.serving.runtime.poison_cache import PoisonCache
 from memesift.serving.wire import BATCH_BYTES, BatchReply, BatchRequest, merge_with_refusals
+from memesift_client.replies import Refusal, Result
 
 log = logging.getLogger(__name__)
 

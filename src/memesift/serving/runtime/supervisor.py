@@ -11,7 +11,7 @@ from memesift.home import Home
 from memesift.registry.model_store import verified_archive
 from memesift.schema.errors import MemesiftError, ModelError, NoModelError, NotReadyError, StoreUnavailableError
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Refusal, Submission
+from memesift.schema.submission import Submission
 from memesift.schema.version import Replica
 from memesift.serving.gateway.metrics import Metrics
 from memesift.serving.runtime.downloads import download_encoders, needs_download
@@ -20,6 +20,7 @@ from memesift.serving.runtime.replica_reports import report_periodically
 from memesift.serving.runtime.torchserve import TorchServe
 from memesift.serving.wire import BatchReply, BatchRequest
 from memesift.store.versions import number_of
+from memesift_client.replies import Refusal
 
 log = logging.getLogger(__name__)
 

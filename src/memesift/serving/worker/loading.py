@@ -13,10 +13,10 @@ from memesift.models.cache import MemoryCache
 from memesift.models.devices import compute_fault, pick_device
 from memesift.models.engine.heap import keep_releasing_freed_memory
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Refusal
 from memesift.scoring.scorer import Scorer
 from memesift.serving.wire import BatchReply
 from memesift.serving.worker.pipeline import Pipeline
+from memesift_client.replies import Refusal
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,12 @@ from typing import Any
 
 from memesift.home import Home
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Refusal, Submission
+from memesift.schema.submission import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.serving.wire import BatchReply, merge_with_refusals
 from memesift.serving.worker.stages import decode, explain, look_up, read, record, score
 from memesift.serving.worker.stages.base import Batch, Stage
+from memesift_client.replies import Refusal
 
 STAGES: list[type[Stage[Any, Any]]] = [
     decode.DecodeStage,  # Submission -> DecodedMeme

@@ -22,7 +22,7 @@ class DistributedContext:
     group: "dist.ProcessGroup | None" = None
 
     @property
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         return self.rank == 0
 
     def share(self, items: Sequence[T]) -> Sequence[T]:
@@ -51,7 +51,7 @@ class DistributedContext:
 
     def broadcast_state(self, part: Any) -> None:
         """Gives a network, optimizer or scheduler in every process the `state_dict` that it has in the first."""
-        if not self.leads:
+        if not self.is_leader:
             part.load_state_dict(torch.load(BytesIO(self.broadcast()), map_location="cpu", weights_only=True))
         elif self.size > 1:
             torch.save(part.state_dict(), state := BytesIO())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from memesift.home import Home
-from memesift.models.kinds import Model
+from memesift.models.protocol import Model
 from memesift.schema.errors import BadInputError, HomeError, ModelError
 from memesift.schema.meme import Example
 from memesift.schema.settings import Settings
@@ -14,17 +14,17 @@ from memesift.training.fit import take_part
 from memesift.training.train import untrained_model
 
 
-def follow(team: DistributedContext, settings: Settings) -> None:
-    while job := receive_job(team):
+def follow(distributed: DistributedContext, settings: Settings) -> None:
+    while job := receive_job(distributed):
         with closing(Home(settings)) as home:  # only now, when the leader has made or migrated it
             examples = job.examples(home.pictures)
             _check_home_is_shared(home, examples)
-            take_part(_model(home, job), examples, team)
+            take_part(_model(home, job), examples, distributed)
 
 
 def _check_home_is_shared(home: Home, examples: Sequence[Example]) -> None:
     pictured = next((example.meme for example in examples if example.meme.picture), None)
-    if pictured and not home.memes.is_whole(pictured):
+    if pictured and not home.memes.has_picture_stored(pictured):
         raise HomeError(
             "Its home lacks the pictures that the first process stored. "
             "Give every machine the same MEMESIFT_DATABASE_URL and MEMESIFT_STORAGE_URL."

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from memesift.inputs.pictures import known_picture
-from memesift.models.kinds import Model
+from memesift.models.protocol import Model
 from memesift.schema.card import Precision
 from memesift.schema.meme import Example, LabelSource, Meme, PictureText, Split
 from memesift.schema.recipes import Recipe
@@ -43,8 +43,8 @@ class JobSpec(BaseModel):
         return [Example(_meme(pictures, row), row.hateful, row.split, row.source) for row in self.rows]
 
 
-def give_order(team: DistributedContext, model: Model, examples: Sequence[Example]) -> None:
-    if team.size > 1:
+def send_job(distributed: DistributedContext, model: Model, examples: Sequence[Example]) -> None:
+    if distributed.size > 1:
         job = JobSpec(
             recipe=model.recipe,
             encoder=model.encoder.identity,
@@ -52,16 +52,16 @@ def give_order(team: DistributedContext, model: Model, examples: Sequence[Exampl
             precision=model.engine.precision,
             rows=list(map(_row, examples)),
         )
-        team.broadcast(job.model_dump_json().encode())
+        distributed.broadcast(job.model_dump_json().encode())
 
 
-def dismiss(team: DistributedContext) -> None:
-    team.broadcast(b"")
+def stop_followers(distributed: DistributedContext) -> None:
+    distributed.broadcast(b"")
 
 
-def receive_job(team: DistributedContext) -> JobSpec | None:
+def receive_job(distributed: DistributedContext) -> JobSpec | None:
     """Returns the next job, or None when the leader has no more."""
-    return JobSpec.model_validate_json(message) if (message := team.broadcast()) else None
+    return JobSpec.model_validate_json(message) if (message := distributed.broadcast()) else None
 
 
 def _row(example: Example) -> _Example:

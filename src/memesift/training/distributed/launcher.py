@@ -21,7 +21,7 @@ def refuse_launcher(command: str) -> None:
         )
 
 
-def warn_if_left_alone() -> None:
+def warn_if_single_process() -> None:
     """Warns if accelerate ignored `--num_processes`, as it does with fewer than two GPUs."""
     if "ACCELERATE_USE_CPU" in os.environ and "MASTER_PORT" in os.environ:
         log.warning("accelerate launch started only one process. For more, give it --multi_gpu, even on CPUs.")

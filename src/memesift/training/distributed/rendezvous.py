@@ -26,16 +26,16 @@ def joined() -> Iterator[DistributedContext]:
     os.environ.setdefault("LOCAL_RANK", "0")
     try:
         _init_default_group()
-        heartbeats, team = _new_context(_TIMEOUT), _new_context(_WORK_TIMEOUT)
+        heartbeats, distributed = _new_context(_TIMEOUT), _new_context(_WORK_TIMEOUT)
     except (RuntimeError, ValueError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise BadInputError(f"The processes of this training cannot meet. See the others' logs. {reason}") from error
-    if not team.leads:
+    if not distributed.is_leader:
         logging.getLogger("memesift").setLevel(logging.WARNING)
         os.environ["TTY_COMPATIBLE"] = "0"  # for Rich, whose bars would draw over the first process's
     watchdog = Watchdog(heartbeats)
     try:
-        yield team
+        yield distributed
     except BaseException as error:
         watchdog.end(error)
         raise

@@ -25,8 +25,8 @@ class Watchdog:
     the process with `os._exit`. Training can resume after that, as after a kill.
     """
 
-    def __init__(self, team: DistributedContext) -> None:
-        self._team = team
+    def __init__(self, distributed: DistributedContext) -> None:
+        self._team = distributed
         self._error: BaseException | None = None
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._run, name="watch", daemon=True)

@@ -19,7 +19,7 @@ from memesift.models.fusion.recipe import FusionRecipe
 from memesift.models.max_pooling import max_pool
 from memesift.schema.meme import Example, Meme
 from memesift.scoring.progress import track
-from memesift.stats.logistic import weigh_evidence
+from memesift.stats.logistic import fit_logistic
 from memesift.stats.ridge import fit_ridge
 from memesift.training.augment import training_meme
 from memesift.training.distributed.context import DistributedContext
@@ -49,9 +49,9 @@ class _Rows(NamedTuple):
     """The rows' weights. Those of one meme add up to 1, or to less if it is pseudo-labelled."""
 
 
-def fit(model: Fusion, examples: Sequence[Example], folder: Path, team: DistributedContext) -> Fitted:
-    if team.size > 1:
-        take_part(model, examples, team)
+def fit(model: Fusion, examples: Sequence[Example], folder: Path, distributed: DistributedContext) -> Fitted:
+    if distributed.size > 1:
+        take_part(model, examples, distributed)
     train = [example for example in examples if example.split == "train"]
     pairings = extract(model, [training_meme(example, model.recipe) for example in train])
     log.info("Training on %d memes", len(train))
@@ -60,10 +60,10 @@ def fit(model: Fusion, examples: Sequence[Example], folder: Path, team: Distribu
     return Fitted([example.meme for example in train if not example.is_pseudo], logits[trusted], hateful[trusted], [])
 
 
-def take_part(model: Fusion, examples: Sequence[Example], team: DistributedContext) -> None:
+def take_part(model: Fusion, examples: Sequence[Example], distributed: DistributedContext) -> None:
     """Caches this process's share of the features. The first process fits the head alone."""
-    extract(model, memes_to_encode(examples, model.recipe, team))
-    team.wait()
+    extract(model, memes_to_encode(examples, model.recipe, distributed))
+    distributed.wait()
 
 
 def extract(model: Fusion, memes: Sequence[Meme]) -> list[list[Pairing]]:
@@ -136,5 +136,5 @@ def _fit_mix(
     usual, firmness = _USUAL[used], _FIRMNESS[used]
     if parts == "text":
         usual[0], firmness[0] = _ON_A_BARE_TEXT
-    mix[used] = weigh_evidence(evidence, rows.hateful[its], rows.shares[its], usual, firmness)
+    mix[used] = fit_logistic(evidence, rows.hateful[its], rows.shares[its], usual, firmness)
     return mix

@@ -7,7 +7,7 @@ from pathlib import Path
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Row, Rows
 from memesift.inputs.formats import read_records
-from memesift.matching.near_duplicates import Pictures
+from memesift.matching.hash_index import HashIndex
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Meme
 from memesift.training.datasets import is_barred, read_lazily
@@ -42,7 +42,7 @@ class PaperData:
 
 
 def read_data(
-    hateful_memes: Path, memotion: Path, reviewed: Path | None, check: Callable[[Meme], object], quarantined: Pictures
+    hateful_memes: Path, memotion: Path, reviewed: Path | None, check: Callable[[Meme], object], quarantined: HashIndex
 ) -> PaperData:
     names = ("train.jsonl", "dev_seen.jsonl", "dev_unseen.jsonl", "test_unseen.jsonl")
     files = [_find(hateful_memes, name) for name in names]

@@ -7,8 +7,9 @@ from statistics import fmean, stdev
 
 from matplotlib.figure import Figure
 
+from memesift.models.visualbert.recipe import VisualBertRecipe
 from memesift.schema.card import Evaluation
-from memesift.schema.recipes import Recipe, reads_precomputed_features
+from memesift.schema.recipes import Recipe
 from memesift.training.paper.stages import Result, Stage
 from memesift.training.recipe_files import load_recipe
 
@@ -38,11 +39,11 @@ def table(results: Sequence[Result]) -> str:
 
 
 def departures(recipe: Recipe, results: Sequence[Result]) -> Iterator[str]:
-    if recipe.model == "fusion":
+    if not isinstance(recipe, VisualBertRecipe):
         yield f"{recipe.name} is not VisualBERT. It is fitted in closed form, so it has no checkpoints or loss curve."
     else:
         papers = [load_recipe(name).model_dump() for name in SETTINGS]
-        if not reads_precomputed_features(recipe):
+        if not recipe.reads_precomputed_features:
             yield f"{recipe.name} takes regions from {recipe.regions.extractor}, not from MMF's X-152 (--features)."
         if recipe.training.model_dump() not in [each["training"] for each in papers]:
             yield f"{recipe.name} has its own {recipe.training.updates} updates of {recipe.training.batch_size}."

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from memesift.home import Home
+from memesift.models.registry import is_trainable
 from memesift.schema.errors import BadInputError
 from memesift.schema.recipes import Recipe
 from memesift.schema.recipes.parts import PseudoLabels
@@ -34,6 +35,8 @@ def reproduce(
     out: Path,
 ) -> Reproduction:
     refuse_launcher("reproduce")
+    if untrainable := [recipe.name for recipe in recipes if not is_trainable(recipe)]:
+        raise BadInputError(f"The experiment trains each recipe, and {untrainable[0]} cannot be trained.")
     if len({recipe.name for recipe in recipes}) < len(recipes):
         raise BadInputError("The recipes need different names, as their results are filed under them.")
     recipes = [_as_the_paper(recipe) for recipe in recipes]

@@ -13,14 +13,14 @@ from pydantic import BaseModel
 
 from memesift.inputs.cells import as_cell
 from memesift.inputs.datafile import Row
-from memesift.models.kinds import Model
+from memesift.models.protocol import Model
 from memesift.schema.card import Calibration, Checkpoint, Evaluation, Thresholds
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Split
 from memesift.scoring.scorer import Scorer
 from memesift.stats.metrics import evaluate
 from memesift.stats.pseudo_labels import pseudo_label
-from memesift.store.blobs import written_aside
+from memesift.store.blobs import atomic_write
 from memesift.training.augment import cutout
 from memesift.training.challenger import fingerprint
 from memesift.training.evaluate import score_all
@@ -86,7 +86,7 @@ class Stages:
         if path.exists() and (earlier := Result.model_validate_json(path.read_bytes())).fingerprint == run:
             return earlier
         log.info("%s, seed %d: %s", recipe.name, recipe.seed, stage)
-        model, folder = self.model.afresh(), self.out / "checkpoints" / run[:16]
+        model, folder = self.model.untrained_copy(), self.out / "checkpoints" / run[:16]
         checkpoints = fit_model(model, examples, folder).checkpoints
         dev, test = (_probabilities(model, rows) for rows in (self.data.dev_unseen, self.data.test_unseen))
         answers = [[row.id, each, int(each >= 0.5)] for row, each in zip(self.data.test_unseen, test, strict=True)]
@@ -105,7 +105,7 @@ class Stages:
             checkpoints=checkpoints,
             pool=_probabilities(model, self.data.pool) if stage == "picks" else [],
         )
-        with written_aside(path) as temporary:
+        with atomic_write(path) as temporary:
             temporary.write_text(result.model_dump_json(), encoding="utf-8")
         shutil.rmtree(folder, ignore_errors=True)
         return result
@@ -118,7 +118,7 @@ class Stages:
                 self.model.check(meme)
             except BadInputError:
                 assert meme.picture
-                with written_aside(self.out / CUTOUTS / f"{meme.picture.stem}.png") as temporary:
+                with atomic_write(self.out / CUTOUTS / f"{meme.picture.stem}.png") as temporary:
                     meme.picture.pixels().save(temporary, "PNG")
                 self.cutouts_awaited += 1
         return self.cutouts_awaited == before
@@ -142,5 +142,5 @@ def _evaluate(probabilities: list[float], rows: Sequence[Row]) -> Evaluation:
 
 
 def _write_csv(path: Path, header: list[str], rows: Sequence[Sequence[object]]) -> None:
-    with written_aside(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+    with atomic_write(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([header, *(map(as_cell, row) for row in rows)])

@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
 from memesift.inputs.datafile import Row
-from memesift.schema.verdict import Decision
 from memesift.stats.thresholds import HATEFUL_FROM, decide
 from memesift.training.evaluate import FileEvaluation
+from memesift_client.replies import Decision
 
 _SHOWN = 8
 _KEPT_SIDE = 12  # pixels: too few to read a word or know a face by

@@ -10,12 +10,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from memesift import __version__
 from memesift.home import Home
 from memesift.matching.label_rules import are_among
-from memesift.schema.meme import LEARNT
-from memesift.schema.verdict import storable
+from memesift.schema.meme import TRAINING_SPLITS
+from memesift.schema.submission import storable
 from memesift.stats.metrics import FEW, calibration_error_by_chance, too_few
 from memesift.stats.rates import cut_at
-from memesift.stats.thresholds import HATEFUL_FROM, policy_in_force
-from memesift.store.blobs import written_aside
+from memesift.stats.thresholds import HATEFUL_FROM, effective_policy
+from memesift.store.blobs import atomic_write
 from memesift.store.versions import Versions
 from memesift.training.evaluate import FileEvaluation
 from memesift.training.report.mistakes import worst_mistakes
@@ -46,13 +46,13 @@ def write_report(home: Home, found: FileEvaluation, slice_by: Sequence[str], pat
         ece_by_chance=calibration_error_by_chance(subject.scores),
         plots=draw(found),
         hateful_from=HATEFUL_FROM,
-        base_rate=policy_in_force(subject.version.card.recipe, home.settings).base_rate,
+        base_rate=effective_policy(subject.version.card.recipe, home.settings).base_rate,
         cuts=[cut_at(threshold, subject.scores, found.hateful) for threshold in thresholds],
         tables=slice_tables(found, slice_by),
         missed=worst_mistakes(found, hateful=True),
         false_alarms=worst_mistakes(found, hateful=False),
     )
-    with written_aside(path) as temporary:
+    with atomic_write(path) as temporary:
         temporary.write_text(storable(page), encoding="utf-8")
 
 
@@ -60,6 +60,6 @@ def _count_learnt(versions: Versions, found: FileEvaluation) -> dict[str, int]:
     """Counts, for each version, the file's memes that it trained on."""
     memes, counts = [row.meme for row in found.rows], {}
     for name in (each.version.version for each in (found.subject, found.against) if each):
-        learnt = (example.meme for example in versions.examples(name) if example.split in LEARNT)
+        learnt = (example.meme for example in versions.examples(name) if example.split in TRAINING_SPLITS)
         counts[name] = int(are_among(memes, learnt).sum())
     return counts

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from memesift.schema.meme import Meme, Picture
-from memesift.schema.retrain import Findings, Pair
+from memesift.schema.retrain import GateMeasurements, LiveAndChallenger
 from memesift.scoring.scorer import Scorer
 from memesift.stats.calibration import at_base_rate
 from memesift.stats.comparison import compare
@@ -16,16 +16,16 @@ from memesift.stats.metrics import calibration_error, calibration_error_by_chanc
 from memesift.stats.thresholds import decide
 from memesift.training.evaluate import score_all
 from memesift.training.retrain.identity_bias import IdentitySentences, as_memes
-from memesift.training.retrain.labelled_data import Gathered, Labelled
+from memesift.training.retrain.labelled_data import Labelled, RetrainData
 
 _PICTURES_AT = (0.2, 0.35, 0.5, 0.65, 0.8)
 
 
-def measure(live: Scorer, challenger: Scorer, data: Gathered, fixed_decides: bool) -> Findings:
-    def of_both(figure: Callable[[Scorer], float]) -> Pair:
-        return Pair(live=figure(live), challenger=figure(challenger))
+def measure(live: Scorer, challenger: Scorer, data: RetrainData, fixed_decides: bool) -> GateMeasurements:
+    def of_both(figure: Callable[[Scorer], float]) -> LiveAndChallenger:
+        return LiveAndChallenger(live=figure(live), challenger=figure(challenger))
 
-    findings = Findings()
+    findings = GateMeasurements()
     findings.fixed, findings.held_back = (
         compare(scores_of(live, each.memes), scores_of(challenger, each.memes), each.hateful, each.groups)
         for each in (data.fixed, data.held_back)
@@ -36,7 +36,7 @@ def measure(live: Scorer, challenger: Scorer, data: Gathered, fixed_decides: boo
     harmless = [meme for meme, hateful in zip(deciding.memes, deciding.hateful, strict=True) if not hateful]
     pictures = _typical_pictures(live, harmless)
     before, after = (_identity_bias(scorer, data.mentions, pictures) for scorer in (live, challenger))
-    findings.mentions = {group: Pair(live=before[group], challenger=after[group]) for group in before}
+    findings.mentions = {group: LiveAndChallenger(live=before[group], challenger=after[group]) for group in before}
     if not fixed_decides:
         new = Labelled.of(data.new)
         findings.new_labels = compare(np.zeros(len(new.memes)), scores_of(live, new.memes), new.hateful, new.groups)

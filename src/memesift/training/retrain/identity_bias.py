@@ -35,7 +35,7 @@ class _File(Section):
     sentences: dict[_Text, list[_Text]] = Field(default_factory=dict)
 
 
-def read_mentions(more: Path | None) -> IdentitySentences:
+def read_identity_sentences(more: Path | None) -> IdentitySentences:
     files = [read_config(_File, path) for path in (_SHIPPED, more) if path]
     frames = [frame for file in files for frame in file.frames]
 

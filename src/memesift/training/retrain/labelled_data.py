@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from memesift.home import Home
 from memesift.matching.label_rules import are_among
 from memesift.matching.near_duplicates import group_copies
-from memesift.schema.meme import LEARNT, Example, Meme, Split
+from memesift.schema.meme import TRAINING_SPLITS, Example, Meme, Split
 from memesift.schema.settings import Settings
 from memesift.schema.version import Version
 from memesift.scoring.progress import track
-from memesift.stats.gate import ask_for_more, lacking
+from memesift.stats.gate import describe_missing_labels, lacking
 from memesift.stats.splits import arrange
-from memesift.training.retrain.identity_bias import IdentitySentences, read_mentions
+from memesift.training.retrain.identity_bias import IdentitySentences, read_identity_sentences
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class Labelled:
 
 
 @dataclass(frozen=True)
-class Gathered:
+class RetrainData:
     examples: list[Example]
     live_examples: list[Example]
     """The examples that the live version was made with."""
@@ -61,19 +61,22 @@ class Gathered:
     def why_too_little(self, settings: Settings) -> str | None:
         fixed, held_back = (each.lacking(settings.gate_least) for each in (self.fixed, self.held_back))
         if any(fixed) and any(held_back):
-            return ask_for_more(fixed, held_back, settings.held_back_share)
-        taught = {split: {e.hateful for e in self.examples if e.split == split} for split in LEARNT}
+            return describe_missing_labels(fixed, held_back, settings.held_back_share)
+        taught = {split: {e.hateful for e in self.examples if e.split == split} for split in TRAINING_SPLITS}
         if len(taught["train"]) < 2 or len(taught["holdout"]) == 1:
             return "The labels to train on are not of both classes. Trusted ones only judge, so it takes others too."
         return None
 
 
-def gather(home: Home, live: Version) -> Gathered:
+def gather(home: Home, live: Version) -> RetrainData:
     """Starts from the files of the live version's first ancestor, so that a label that was undone leaves no trace."""
     first = live
     while first.card.parent:
         first = home.versions.get(first.card.parent)
-    live_examples, mentions = home.versions.examples(live.version), read_mentions(home.settings.harmless_sentences)
+    live_examples, mentions = (
+        home.versions.examples(live.version),
+        read_identity_sentences(home.settings.harmless_sentences),
+    )
     base = live_examples if first is live else home.versions.examples(first.version)
     labels, without_picture = home.labels.examples()
     if without_picture:
@@ -88,7 +91,7 @@ def gather(home: Home, live: Version) -> Gathered:
         seen = are_among([each.meme for each in its], (each.meme for each in learnt([*live_examples, *examples])))
         return Labelled.of([each for each, out in zip(its, seen, strict=True) if not out])
 
-    return Gathered(examples, live_examples, unseen("val"), unseen("held_back"), mentions, reserved, without_picture)
+    return RetrainData(examples, live_examples, unseen("val"), unseen("held_back"), mentions, reserved, without_picture)
 
 
 def read_stored(home: Home, memes: list[Meme]) -> list[Meme]:
@@ -106,7 +109,7 @@ def _with_readings(home: Home, examples: list[Example]) -> list[Example]:
 
 
 def learnt(examples: list[Example]) -> list[Example]:
-    return [each for each in examples if each.split in LEARNT]
+    return [each for each in examples if each.split in TRAINING_SPLITS]
 
 
 def training_signature(examples: list[Example]) -> set[tuple[str, bool, bool]]:

@@ -8,24 +8,24 @@ from numpy.typing import NDArray
 
 from memesift.schema.card import ModelCard
 from memesift.schema.meme import Meme
-from memesift.schema.retrain import Pair
+from memesift.schema.retrain import LiveAndChallenger
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Decision
 from memesift.scoring.coverage import coverage
 from memesift.scoring.scorer import Scorer
 from memesift.stats.calibration import calibrate
 from memesift.stats.thresholds import (
     CUTS,
     decide,
-    policy_in_force,
+    effective_policy,
+    effective_thresholds,
     review_at_load,
     shares_from,
-    thresholds_in_force,
 )
 from memesift.training.challenger import Challenger
 from memesift.training.retrain.comparison import scores_of
-from memesift.training.retrain.labelled_data import Gathered, Labelled, learnt
+from memesift.training.retrain.labelled_data import Labelled, RetrainData, learnt
 from memesift.training.retrain.traffic_sample import SampledPost
+from memesift_client.replies import Decision
 
 _LEAST_SAMPLED = 50  # fewer posts than this say too little about a share of traffic
 
@@ -33,14 +33,14 @@ _LEAST_SAMPLED = 50  # fewer posts than this say too little about a share of tra
 class ReviewLoad(NamedTuple):
     card: ModelCard
     """The challenger's card, with its new review threshold."""
-    reviewed: Pair
-    blocked: Pair | None
+    reviewed: LiveAndChallenger
+    blocked: LiveAndChallenger | None
     sampled: int
     """How many sampled posts the shares were measured on. With 0, labelled memes stood in for traffic."""
 
 
 def keep_review_load(
-    live: Scorer, challenger: Challenger, data: Gathered, sample: Sequence[SampledPost], settings: Settings
+    live: Scorer, challenger: Challenger, data: RetrainData, sample: Sequence[SampledPost], settings: Settings
 ) -> ReviewLoad:
     """Returns the challenger's card with its new threshold, and the share of traffic that each version flags.
 
@@ -52,7 +52,7 @@ def keep_review_load(
     if sample:
         memes, weights = [post.meme for post in sample], np.array([post.weight for post in sample])
     else:
-        memes, weights = _labels_as_traffic(challenger, data, known, policy_in_force(card.recipe, settings).base_rate)
+        memes, weights = _labels_as_traffic(challenger, data, known, effective_policy(card.recipe, settings).base_rate)
     weights = weights / weights.sum()
     # A meme that cannot be judged goes to review at any threshold, so it is no part of the load that a threshold sets.
     judged = weights * np.array([coverage(meme, live.languages).can_be_judged for meme in memes])
@@ -65,22 +65,24 @@ def keep_review_load(
         ]
     )
     scores, own = _unseen_scores(challenger, memes, settings), card.thresholds
-    start = own.model_copy(update={"block": thresholds_in_force(card, settings).block})
+    start = own.model_copy(update={"block": effective_thresholds(card, settings).block})
     review = review_at_load(judged[by_live == "review"].sum(), scores, judged, start, card.held_out_scores)
     shares = shares_from(CUTS, scores, judged).round(6).tolist() if sample else None
     card = card.model_copy(update={"thresholds": own.model_copy(update={"review": review}), "traffic_shares": shares})
 
-    in_force = thresholds_in_force(card, settings)
+    in_force = effective_thresholds(card, settings)
     by_challenger = np.array([decide(score, in_force) for score in scores])
 
-    def share(decision: Decision, weights: NDArray[np.float64]) -> Pair:
-        return Pair(live=weights[by_live == decision].sum(), challenger=weights[by_challenger == decision].sum())
+    def share(decision: Decision, weights: NDArray[np.float64]) -> LiveAndChallenger:
+        return LiveAndChallenger(
+            live=weights[by_live == decision].sum(), challenger=weights[by_challenger == decision].sum()
+        )
 
     return ReviewLoad(card, share("review", judged), share("block", weights) if sample else None, len(sample))
 
 
 def _labels_as_traffic(
-    challenger: Challenger, data: Gathered, known: set[str], base_rate: float
+    challenger: Challenger, data: RetrainData, known: set[str], base_rate: float
 ) -> tuple[list[Meme], NDArray[np.float64]]:
     """Returns the labelled memes that the live version did not learn from, weighted to the base rate."""
     sets = data.fixed, data.held_back, Labelled(challenger.fitted.memes, challenger.fitted.hateful)

@@ -13,26 +13,26 @@ from memesift.matching.near_duplicates import group_copies
 from memesift.models.cache import MemoryCache
 from memesift.models.protocol import Model
 from memesift.models.registry import is_trainable
-from memesift.operations.retrain_runs import TURN_LOCK
+from memesift.operations.retrain_runs import RUN_LOCK
 from memesift.operations.upkeep import Upkeep
 from memesift.registry.archive import sha256
 from memesift.registry.model_store import LOCK, add_version
 from memesift.registry.starter import newer_starter
-from memesift.review.precedence import for_the_meme
+from memesift.review.precedence import label_for_meme
 from memesift.schema.card import ModelCard
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
-from memesift.schema.retrain import Findings, RetrainResult, Run, Selection
+from memesift.schema.retrain import GateMeasurements, RetrainResult, RetrainRun, Selection
 from memesift.schema.version import Version
 from memesift.scoring.coverage import coverage
 from memesift.scoring.scorer import Scorer
 from memesift.stats.comparison import compare
 from memesift.stats.gate import Ruling, repeats, rule
-from memesift.stats.thresholds import policy_in_force
+from memesift.stats.thresholds import effective_policy
 from memesift.training.challenger import Challenger, fingerprint, trained
 from memesift.training.datasets import describe_file, keep_rows, read_lazily
 from memesift.training.retrain.comparison import measure
-from memesift.training.retrain.labelled_data import Gathered, gather, learnt, read_stored, training_signature
+from memesift.training.retrain.labelled_data import RetrainData, gather, learnt, read_stored, training_signature
 from memesift.training.retrain.review_load import ReviewLoad, keep_review_load
 from memesift.training.retrain.selection import ScoredUnlabelled, Unlabelled
 from memesift.training.retrain.traffic_sample import sample_traffic
@@ -55,9 +55,9 @@ def retrain(home: Home, pool: Rows | None = None, *, dry_run: bool = False) -> R
         if dry_run:
             return _Retrain(home, live, pool, dry_run).take()
         settings = home.settings.model_dump(mode="json", include=_GATE_SETTINGS)
-        run = Run(started_at=datetime.now(UTC), live=live.version, seed=live.card.recipe.seed, settings=settings)
-        with home.lock(TURN_LOCK):
-            number, turn = home.turns.start(run), _Retrain(home, live, pool, dry_run)
+        run = RetrainRun(started_at=datetime.now(UTC), live=live.version, seed=live.card.recipe.seed, settings=settings)
+        with home.lock(RUN_LOCK):
+            number, turn = home.retrain_runs.start(run), _Retrain(home, live, pool, dry_run)
             try:
                 Upkeep(home).run()
                 run.turn = turn.take()
@@ -65,7 +65,7 @@ def retrain(home: Home, pool: Rows | None = None, *, dry_run: bool = False) -> R
                 run.error = str(error) or type(error).__name__
                 raise
             finally:
-                home.turns.finish(number, run, turn.inputs if run.turn else None)
+                home.retrain_runs.finish(number, run, turn.inputs if run.turn else None)
         return run.turn
 
 
@@ -96,7 +96,7 @@ class _Retrain:
             pool=len(self.pool or ()),
         )
         too_little = self.data.why_too_little(self.home.settings)
-        if self.home.turns.last_inputs() == self.inputs:
+        if self.home.retrain_runs.last_inputs() == self.inputs:
             return self._skipped(too_little or "Nothing is new since the last turn.")
 
         pseudo_labels = self._select_pseudo_labels()
@@ -112,7 +112,7 @@ class _Retrain:
             return self._challenge(runs, pseudo_labels)
 
     @cached_property
-    def data(self) -> Gathered:
+    def data(self) -> RetrainData:
         return gather(self.home, self.live)
 
     @cached_property
@@ -161,7 +161,7 @@ class _Retrain:
         """
         given, barred = zip(memes, self.home.labels.on(memes), strict=True), self.home.quarantines.pictures()
         return [
-            not (for_the_meme(its) or barred.show(meme))
+            not (label_for_meme(its) or barred.matches(meme))
             and self.data.reserved.isdisjoint(each.text for each in meme.wordings)
             and coverage(meme, self.live.card.languages).can_be_judged
             for meme, its in given
@@ -219,7 +219,9 @@ class _Retrain:
         if self.pool and any(each.source == "pool" for each in examples):
             described = describe_file(self.pool, len(self.pool) - len(self._pool))
             files = [*(file for file in files if file != described), described]
-        return runs.enter_context(trained(self.home, self.untrained.afresh(), examples, files, self.live.version))
+        return runs.enter_context(
+            trained(self.home, self.untrained.untrained_copy(), examples, files, self.live.version)
+        )
 
     def _helped(self, control: Challenger, challenger: Challenger) -> bool:
         """Compares held-out scores of the training labels, as the gate's data must not also pick the winner."""
@@ -228,13 +230,13 @@ class _Retrain:
         self.selection.control = found
         return found is not None and found.low > 0
 
-    def _apply_gate(self, challenger: Challenger, load: ReviewLoad) -> tuple[Ruling, Findings]:
+    def _apply_gate(self, challenger: Challenger, load: ReviewLoad) -> tuple[Ruling, GateMeasurements]:
         settings = self.home.settings
         fixed_decides = not any(self.data.fixed.lacking(settings.gate_least))
         scorer = Scorer.of(challenger.model, challenger.card, settings)
         findings = measure(self.scorer, scorer, self.data, fixed_decides)
         findings.reviewed, findings.blocked, findings.sampled = load.reviewed, load.blocked, load.sampled
-        ruling = rule(findings, fixed_decides, policy_in_force(self.live.card.recipe, settings).base_rate)
+        ruling = rule(findings, fixed_decides, effective_policy(self.live.card.recipe, settings).base_rate)
         if settings.review_threshold is not None:
             ruling = ruling._replace(reason=f"{ruling.reason} The load follows `review_threshold`, which is set.")
         if ruling.outcome == "pass" and (earlier := self._rolled_back_like(challenger)):
@@ -253,11 +255,11 @@ class _Retrain:
         ours, versions = changes(challenger.examples), sorted(self.home.versions.rolled_back())
         return next((each for each in versions if repeats(ours, changes(self.home.versions.examples(each)))), None)
 
-    def _publish(self, challenger: Challenger, ruling: Ruling, findings: Findings) -> RetrainResult:
+    def _publish(self, challenger: Challenger, ruling: Ruling, findings: GateMeasurements) -> RetrainResult:
         with self.home.lock(LOCK):
             if (now_live := self.home.versions.live()) != self.live.version:
                 ruling = Ruling("fail", f"Version {now_live} was made live while this one trained.")
-            elif any(map(self.home.quarantines.pictures().show, (each.meme for each in challenger.examples))):
+            elif any(map(self.home.quarantines.pictures().matches, (each.meme for each in challenger.examples))):
                 ruling = Ruling("fail", "One of its pictures was put in quarantine while it trained.")
             passed, waiting = ruling.outcome == "pass", ruling.outcome == "wait"
             version = add_version(

@@ -14,8 +14,8 @@ from memesift.schema.meme import Example, LabelSource, Meme
 from memesift.scoring.scorer import Scorer
 from memesift.stats.familiarity import Familiarity, Vectors, familiarity
 from memesift.stats.pseudo_labels import Prediction, Selected, measured_thresholds, select
-from memesift.stats.review_sampling import choose_lessons
-from memesift.stats.thresholds import policy_in_force
+from memesift.stats.review_sampling import choose_informative
+from memesift.stats.thresholds import effective_policy
 from memesift.training.evaluate import score_all
 
 _COMPARED_WITH = 4096  # the most training memes that an unlabelled one is compared with
@@ -40,7 +40,7 @@ class ScoredUnlabelled:
 
     def pseudo_labels(self, card: ModelCard, home: Home) -> Selected:
         """`card` must be that of the model that scored the memes."""
-        rules, base_rate = card.recipe.pseudo_labels, policy_in_force(card.recipe, home.settings).base_rate
+        rules, base_rate = card.recipe.pseudo_labels, effective_policy(card.recipe, home.settings).base_rate
         low, high = measured_thresholds(card.held_out_scores, rules.precision, base_rate)
         return select(self._predictions, self._labelled, rules, low, high)
 
@@ -51,7 +51,9 @@ class ScoredUnlabelled:
         scores = np.array([each.score for each in traffic])
         learnt = [each.hateful for each in self._labelled if each.split == "train"]
         hateful_share = sum(learnt) / max(len(learnt), 1)
-        lessons = choose_lessons(scores, self._seen.directions[rows], self._seen.nearest[rows], hateful_share, _LESSONS)
+        lessons = choose_informative(
+            scores, self._seen.directions[rows], self._seen.nearest[rows], hateful_share, _LESSONS
+        )
         home.reviews.propose("lesson", [traffic[row].meme for row in lessons])
         hateful_first = sorted(pseudo_labels, key=lambda each: not each.hateful)
         home.reviews.propose("pseudo_label", [each.meme for each in hateful_first[:_PSEUDO_LABELS_ASKED]])

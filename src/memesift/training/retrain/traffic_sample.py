@@ -9,9 +9,9 @@ from sqlalchemy import select
 from memesift.home import Home
 from memesift.matching.label_rules import first_copies
 from memesift.schema.meme import Meme
-from memesift.schema.verdict import Decision
 from memesift.store.memes import MEME_COLUMNS
 from memesift.store.tables import memes, reviews, verdicts
+from memesift_client.replies import Decision
 
 
 class SampledPost(NamedTuple):
@@ -38,4 +38,4 @@ def sample_traffic(home: Home, most: int) -> list[SampledPost]:
     posts = [SampledPost(home.memes.from_row(row), 1 / row.chance, row.model_decision) for row in rows]
     firsts = set(first_copies([post.meme for post in posts]))
     posts = [post for place, post in enumerate(posts) if place in firsts][:most]
-    return list(compress(posts, home.memes.are_whole(post.meme for post in posts)))
+    return list(compress(posts, home.memes.have_pictures_stored(post.meme for post in posts)))

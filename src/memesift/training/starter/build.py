@@ -32,7 +32,7 @@ from memesift.registry.archive import write_card
 from memesift.schema.card import STARTER, Calibration, DataFile, ModelCard, Precision, Thresholds
 from memesift.schema.meme import Example, Split
 from memesift.scoring.scorer import Scorer
-from memesift.stats.logistic import weigh_evidence
+from memesift.stats.logistic import fit_logistic
 from memesift.stats.metrics import evaluate
 from memesift.stats.thresholds import count_scores
 from memesift.training.challenger import count_examples
@@ -153,5 +153,5 @@ def _fit_text_mix(model: Fusion, sentences: Sequence[Example], hateful_share: fl
     logits = np.array([[max(each.hate[0] for each in windows if each.hate is not None)] for windows in pairings])
     hateful = np.array([each.hateful for each in sentences])
     shares = np.where(hateful, hateful_share / hateful.mean(), (1 - hateful_share) / (~hateful).mean())
-    weight, bias = weigh_evidence(logits, hateful, shares, np.zeros(2), np.array([1, 0.01])).round(4)
+    weight, bias = fit_logistic(logits, hateful, shares, np.zeros(2), np.array([1, 0.01])).round(4)
     return Mix(text=weight, bias=bias)

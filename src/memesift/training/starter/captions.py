@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from memesift.inputs.memes import decode_meme
 from memesift.schema.meme import Meme
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 
 _SIDE = 448
 

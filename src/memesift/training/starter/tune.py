@@ -15,7 +15,7 @@ from memesift.models.devices import native_precisions
 from memesift.models.engine.int8 import measuring_scales
 from memesift.models.fusion.hate_encoder import HateEncoder
 from memesift.scoring.progress import track
-from memesift.store.blobs import written_aside
+from memesift.store.blobs import atomic_write
 from memesift.training.starter.adapters import add_adapters, trained_state
 from memesift.training.starter.config import Tuning
 from memesift.training.starter.frozen import FrozenInt8Linear
@@ -80,7 +80,7 @@ def tune(
             log.info("Update %d of %d: loss %.4f", rates.last_epoch, len(batches), fmean(losses))
             losses.clear()
             state = {"optimizer": optimizer.state_dict(), "rates": rates.state_dict()}
-            with written_aside(checkpoint) as aside:
+            with atomic_write(checkpoint) as aside:
                 torch.save(state | {"weights": trained_state(encoder)}, aside)
 
 

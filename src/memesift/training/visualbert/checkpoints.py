@@ -9,7 +9,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from memesift.schema.card import Checkpoint
-from memesift.store.blobs import written_aside
+from memesift.store.blobs import atomic_write
 
 _HISTORY = TypeAdapter(list[Checkpoint])
 
@@ -41,7 +41,7 @@ class Checkpoints:
         self._accelerator.save_state(str(self._state(checkpoint)))
         if self.best is checkpoint:
             save_file(self._network.state_dict(), self._weights(checkpoint))
-        with written_aside(self._history_file) as temporary:
+        with atomic_write(self._history_file) as temporary:
             temporary.write_bytes(_HISTORY.dump_json(self.history))
         for earlier in self.history[:-1]:
             shutil.rmtree(self._state(earlier), ignore_errors=True)

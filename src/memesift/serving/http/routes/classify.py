@@ -6,13 +6,14 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 from memesift.schema import limits
-from memesift.schema.verdict import Result, Submission, Verdict
+from memesift.schema.submission import Submission
 from memesift.serving.auth import callers
 from memesift.serving.gateway.service import Service
 from memesift.serving.http.bodies import read_form_or_json, read_json
 from memesift.serving.http.disconnects import cancel_on_disconnect
 from memesift.serving.http.errors import problems
 from memesift.serving.http.openapi import json_body
+from memesift_client.replies import Result, Verdict
 
 
 class BatchResults(BaseModel):

@@ -8,9 +8,9 @@ from fastapi.responses import FileResponse, JSONResponse
 
 from memesift.operations.reviews import picture_of
 from memesift.operations.search import meme_history, search
-from memesift.schema.console import Hits, MemeHistory, Search, ShownMemes, Why
+from memesift.schema.console import ExplanationReply, MemeHistory, SearchRequest, SearchResults, ShownMemes
 from memesift.schema.errors import HomeError, NotFoundError
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from memesift.serving.console import STATIC_FILES
 from memesift.serving.gateway.service import Service
 from memesift.serving.http.bodies import read_form_or_json, read_json
@@ -52,8 +52,8 @@ def create_router(service: Service) -> APIRouter:
             raise HomeError(f"The policy in {path} cannot be read: {error.strerror}. Tell an admin.") from None
 
     @router.get("/review/api/posts")
-    def posts(request: Request) -> Hits:
-        return search(home, Search.parse(dict(request.query_params)))
+    def posts(request: Request) -> SearchResults:
+        return search(home, SearchRequest.parse(dict(request.query_params)))
 
     @router.post("/review/api/quarantined")
     async def withdrawn(request: Request) -> list[str]:
@@ -70,18 +70,18 @@ def create_router(service: Service) -> APIRouter:
         return await picture_response(home, await asyncio.to_thread(home.memes.get, key))
 
     @router.get("/review/api/memes/{key}/why")
-    async def why(key: str, scores: bool = False) -> Why:
+    async def why(key: str, scores: bool = False) -> ExplanationReply:
         meme = await asyncio.to_thread(home.memes.get, key)
         image = await asyncio.to_thread(picture_of, home, meme) if meme.picture else None
         found = await explain(Submission(image=image, text=meme.text_as_sent, caption=meme.caption_as_sent))
-        return found if scores else Why(precedents=found.precedents, uncompared=found.uncompared)
+        return found if scores else ExplanationReply(precedents=found.precedents, uncompared=found.uncompared)
 
     @router.post("/review/api/try")
-    async def try_a_meme(request: Request) -> Why:
+    async def try_a_meme(request: Request) -> ExplanationReply:
         return await explain(Submission.parse(await read_form_or_json(request)))
 
-    async def explain(submission: Submission) -> Why:
+    async def explain(submission: Submission) -> ExplanationReply:
         verdict, explanation = await service.explain(submission)
-        return Why(verdict=verdict, **dict(explanation))
+        return ExplanationReply(verdict=verdict, **dict(explanation))
 
     return router

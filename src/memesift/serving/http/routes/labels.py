@@ -7,14 +7,14 @@ from fastapi import APIRouter, Query, Request
 from memesift.operations.labels import undo_label
 from memesift.operations.preview import preview
 from memesift.operations.reviews import history
-from memesift.schema.label import ANONYMOUS, AboutAPost, History, Label, LabelReceipt, LabelRequest
-from memesift.schema.preview import Preview, PreviewRequest
-from memesift.schema.review import Asker
+from memesift.schema.label import ANONYMOUS, LabelRequest, MemeSelector, PostSelector
+from memesift.schema.review import ReviewerRequest
 from memesift.serving.auth.callers import authorize_label, check_may_undo, with_caller_name
 from memesift.serving.gateway.service import Service
 from memesift.serving.http.bodies import read_given_fields
 from memesift.serving.http.errors import problems
 from memesift.serving.http.openapi import model_body
+from memesift_client.replies import History, Label, LabelReceipt, Preview
 
 _LABEL_IDS = range(2**63)  # the integers that the database can store
 
@@ -39,19 +39,19 @@ def create_router(service: Service) -> APIRouter:
     ) -> Preview:
         """What stands for a post or a meme, and how many posts each possible label would change."""
         named = {"id": verdict, "ref": ref, "review": review, "meme": meme, "who": who}
-        return preview(home, PreviewRequest.parse(with_caller_name(named)))
+        return preview(home, MemeSelector.parse(with_caller_name(named)))
 
     @router.delete("/labels/{label_id}")
     def undo(label_id: int, who: str = ANONYMOUS) -> Label:
         """Undoes a label. It stays in the history, and the one before it stands again."""
         if label_id in _LABEL_IDS and (label := home.labels.get(label_id)):
             check_may_undo(label)
-        return undo_label(home, label_id, Asker.parse(with_caller_name({"who": who})).who)
+        return undo_label(home, label_id, ReviewerRequest.parse(with_caller_name({"who": who})).who)
 
     @router.get("/verdicts")
     def verdicts(verdict: Annotated[str | None, Query(alias="id")] = None, ref: str | None = None) -> History:
         """A verdict, by its id or your `ref`, with its history of labels."""
-        return history(home, AboutAPost.parse({"id": verdict, "ref": ref}))
+        return history(home, PostSelector.parse({"id": verdict, "ref": ref}))
 
     return router
 

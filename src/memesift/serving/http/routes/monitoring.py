@@ -31,7 +31,7 @@ def create_router(service: Service) -> APIRouter:
     async def metrics(request: Request) -> Response:
         """For Prometheus."""
         encode, media_type = choose_encoder(request.headers.get("accept", ""))
-        await service.loop_metrics.refresh()
+        await service.store_metrics.refresh()
         return Response(encode(service.metrics.registry), media_type=media_type)
 
     return router

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, EmptyMemeError, TooLargeError
-from memesift.schema.verdict import Refusal, Result, Submission, Verdict
+from memesift.schema.submission import Submission
 from memesift.serving.auth import callers
 from memesift.serving.gateway.service import RefusedError, Service
 from memesift.serving.http.bodies import read_json
@@ -17,6 +17,7 @@ from memesift.serving.http.disconnects import cancel_on_disconnect
 from memesift.serving.http.errors import MODERATIONS, OpenAIFailure
 from memesift.serving.http.openapi import json_body
 from memesift.serving.wire import parse_item
+from memesift_client.replies import Refusal, Result, Verdict
 
 Category = Literal[
     "harassment",

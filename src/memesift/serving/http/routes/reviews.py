@@ -9,13 +9,14 @@ from memesift.operations.quarantine import quarantine
 from memesift.operations.reviews import queue_state, request_review
 from memesift.schema.label import ANONYMOUS
 from memesift.schema.quarantine import Quarantine, QuarantineRequest
-from memesift.schema.review import Asker, NextQuestion, Question, QueueState, Release, ReviewReceipt, ReviewRequest
+from memesift.schema.review import NextTaskRequest, Question, QueueState, ReleaseRequest, ReviewerRequest, ReviewRequest
 from memesift.serving.auth.callers import with_caller_name
 from memesift.serving.gateway.service import Service
 from memesift.serving.http.bodies import read_given_fields, read_json
 from memesift.serving.http.errors import problems
 from memesift.serving.http.openapi import model_body
 from memesift.serving.http.pictures import picture_response
+from memesift_client.replies import ReviewReceipt
 
 _PICTURE_RESPONSE: dict[int | str, dict[str, Any]] = {200: {"content": {"image/*": {}}}}
 
@@ -34,31 +35,31 @@ def create_router(service: Service) -> APIRouter:
     @router.get("/reviews")
     def state(who: str = ANONYMOUS, language: str | None = None) -> QueueState:
         """What is waiting, and what the audit says of the model."""
-        asker = NextQuestion.parse(with_caller_name({"who": who, "language": language}))
+        asker = NextTaskRequest.parse(with_caller_name({"who": who, "language": language}))
         return queue_state(home, asker.who, asker.language)
 
     @router.post(
         "/reviews/next",
         response_model=Question,
         responses={204: {}},
-        openapi_extra=model_body(NextQuestion),
+        openapi_extra=model_body(NextTaskRequest),
     )
     async def ask(request: Request) -> Question | Response:
         """The next meme for this reviewer, or 204 if none is waiting."""
-        asker = NextQuestion.parse(with_caller_name(await read_json(request)))
-        return await asyncio.to_thread(home.questions.ask, asker.who, asker.language) or Response(status_code=204)
+        asker = NextTaskRequest.parse(with_caller_name(await read_json(request)))
+        return await asyncio.to_thread(home.review_queue.ask, asker.who, asker.language) or Response(status_code=204)
 
-    @router.post("/reviews/{review}/hold", responses=problems(409), openapi_extra=model_body(Asker))
+    @router.post("/reviews/{review}/hold", responses=problems(409), openapi_extra=model_body(ReviewerRequest))
     async def hold(review: str, request: Request) -> Question:
         """Keeps a question for another ten minutes, or takes it back after an undo or a skip."""
-        asker = Asker.parse(with_caller_name(await read_json(request)))
-        return await asyncio.to_thread(home.questions.hold, review, asker.who)
+        asker = ReviewerRequest.parse(with_caller_name(await read_json(request)))
+        return await asyncio.to_thread(home.review_queue.hold, review, asker.who)
 
-    @router.post("/reviews/{review}/release", status_code=204, openapi_extra=model_body(Release))
+    @router.post("/reviews/{review}/release", status_code=204, openapi_extra=model_body(ReleaseRequest))
     async def release(review: str, request: Request) -> None:
         """Gives a question back unanswered."""
-        sent = Release.parse(with_caller_name(await read_json(request)))
-        await asyncio.to_thread(home.questions.release, review, sent.who, skip=sent.skip)
+        sent = ReleaseRequest.parse(with_caller_name(await read_json(request)))
+        await asyncio.to_thread(home.review_queue.release, review, sent.who, skip=sent.skip)
 
     @router.post("/quarantines", openapi_extra=model_body(QuarantineRequest))
     async def quarantine_picture(request: Request) -> Quarantine:

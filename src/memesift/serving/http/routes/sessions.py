@@ -5,7 +5,7 @@ import logging
 
 from fastapi import APIRouter, Request, Response
 
-from memesift.schema.console import Visitor
+from memesift.schema.console import ConsoleUser
 from memesift.schema.errors import ForbiddenError, MemesiftError, UnauthenticatedError
 from memesift.serving.auth import callers
 from memesift.serving.auth.browsers import check_origin, cookie_name, csrf_token
@@ -19,11 +19,11 @@ def create_router(keys: Keys, key_cache: KeyCache) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     @router.get("/review/api/session")
-    async def visitor() -> Visitor:
+    async def visitor() -> ConsoleUser:
         if caller := callers.current():
             token = caller.session and csrf_token(caller.session)
-            return Visitor(name=caller.key.name, role=caller.key.role, csrf_token=token)
-        return Visitor()
+            return ConsoleUser(name=caller.key.name, role=caller.key.role, csrf_token=token)
+        return ConsoleUser()
 
     @router.post("/review/api/session", status_code=204)
     async def sign_in(request: Request, response: Response) -> None:

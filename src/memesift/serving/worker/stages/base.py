@@ -12,7 +12,7 @@ from memesift.schema.errors import MemesiftError
 from memesift.schema.explanation import Explanation
 from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
-from memesift.schema.verdict import Submission
+from memesift.schema.submission import Submission
 from memesift.scoring.scorer import Scorer
 
 log = logging.getLogger(__name__)

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from memesift.inputs.memes import decode_meme
-from memesift.inputs.pictures.frames import stated_pixels
+from memesift.inputs.pictures.frames import declared_pixels
 from memesift.models.engine.thread_pool import thread_pool
 from memesift.schema.errors import MemesiftError
-from memesift.schema.verdict import Refusal, Submission
+from memesift.schema.submission import Submission
 from memesift.serving.worker import budget
 from memesift.serving.worker.stages.base import Batch, DecodedMeme, Stage
+from memesift_client.replies import Refusal
 
 
 class DecodeStage(Stage[Submission, DecodedMeme | Refusal]):
@@ -18,7 +19,7 @@ class DecodeStage(Stage[Submission, DecodedMeme | Refusal]):
         """With `batch.partly`, it returns only the first items: as many as fit the worker's budget."""
         if not batch.partly or len(batch.items) <= 1:
             return batch.with_items(_decode_all(batch.items))
-        pixels = (stated_pixels(each.image) if each.image else 0 for each in batch.items)
+        pixels = (declared_pixels(each.image) if each.image else 0 for each in batch.items)
         decoded = _decode_all(batch.items[: budget.count_fitting(pixels, budget.PIXELS)])
         most_work = budget.WORK_PER_MEME * self.settings.batch_size
         return batch.with_items(decoded[: budget.count_fitting(map(self._work, decoded), most_work)])

@@ -7,10 +7,10 @@ from memesift.home import Home
 from memesift.inputs.memes import with_reading
 from memesift.models.engine.thread_pool import thread_pool
 from memesift.review.admission import ScoredMeme
-from memesift.review.precedence import for_the_post, overruled, unchecked
+from memesift.review.precedence import label_for_post, with_overrides, without_label_check
 from memesift.schema.meme import Meme
-from memesift.schema.verdict import Verdict
 from memesift.serving.worker.stages.base import Batch, Stage, log_failure
+from memesift_client.replies import Verdict
 
 _MAX_PICTURES_READ = 16  # labelled pictures, for one batch
 
@@ -25,14 +25,14 @@ class LookUpStage(Stage[ScoredMeme, ScoredMeme]):
         self._read_labelled_pictures(self.home, memes)
         try:
             labels = self.home.labels.on(memes)
-            quarantined = self.home.quarantines.pictures()
+            quarantined = list(map(self.home.quarantines.pictures().matches, memes))
         except Exception as error:  # the caller still gets the model's score if the store fails
             log_failure("People's labels could not be read.", error)
-            return batch.with_items([_with_verdict(each, unchecked(each.verdict)) for each in batch.items])
+            return batch.with_items([_with_verdict(each, without_label_check(each.verdict)) for each in batch.items])
         items = []
-        for item, its_labels in zip(batch.items, labels, strict=True):
-            label = for_the_post(its_labels, None, item.verdict.ref)
-            items.append(_with_verdict(item, overruled(item.verdict, label, quarantined.show(item.meme))))
+        for item, its_labels, in_quarantine in zip(batch.items, labels, quarantined, strict=True):
+            label = label_for_post(its_labels, None, item.verdict.ref)
+            items.append(_with_verdict(item, with_overrides(item.verdict, label, in_quarantine)))
         return batch.with_items(items)
 
     def _read_labelled_pictures(self, home: Home, memes: Sequence[Meme]) -> None:

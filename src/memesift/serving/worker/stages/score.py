@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from memesift.review.admission import ScoredMeme
 from memesift.schema.errors import MemesiftError
-from memesift.schema.verdict import Refusal
 from memesift.scoring.scorer import Score
 from memesift.scoring.wordings import all_features
 from memesift.serving.worker.stages.base import Batch, DecodedMeme, Stage, log_failure
 from memesift.stats.pseudo_labels import pseudo_label
+from memesift_client.replies import Refusal
 
 
 class ScoreStage(Stage[DecodedMeme, ScoredMeme | Refusal]):

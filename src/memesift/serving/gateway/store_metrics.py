@@ -13,9 +13,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from memesift.home import Home
-from memesift.operations.retrain_runs import latest_turns
+from memesift.operations.retrain_runs import latest_runs
 from memesift.schema.errors import HomeError
-from memesift.schema.retrain import Outcome, Run
+from memesift.schema.retrain import Outcome, RetrainRun
 from memesift.stats.metrics import drift
 from memesift.store.retrain_runs import FAILED
 
@@ -25,7 +25,7 @@ _DRIFT_WINDOW = 1000  # verdicts
 _RECENT_RETRAINS = 10
 
 
-class LoopMetrics(Collector):
+class StoreMetrics(Collector):
     def __init__(self, home: Home, registry: CollectorRegistry) -> None:
         self._home = home
         self._latest: list[Metric] = []
@@ -43,8 +43,12 @@ class LoopMetrics(Collector):
             self._latest = []
 
     def _read(self) -> Iterator[Metric]:
-        turns, waiting, audit = self._home.turns, self._home.questions.backlog(), self._home.questions.audit()
-        latest = latest_turns(self._home, _RECENT_RETRAINS)  # first, as it marks a killed retrain failed
+        turns, waiting, audit = (
+            self._home.retrain_runs,
+            self._home.review_queue.backlog(),
+            self._home.review_queue.audit(),
+        )
+        latest = latest_runs(self._home, _RECENT_RETRAINS)  # first, as it marks a killed retrain failed
         outcomes, counted = CounterMetricFamily("memesift_retrains", "Turns.", labels=["outcome"]), turns.outcomes()
         for outcome in (*get_args(Outcome), FAILED):
             outcomes.add_metric([outcome], counted[outcome])
@@ -78,7 +82,7 @@ class LoopMetrics(Collector):
         yield _gauge("score_drift", description, drift(first, last_scores) if first else None)
 
 
-def _failures_in_a_row(runs: Sequence[Run]) -> int:
+def _failures_in_a_row(runs: Sequence[RetrainRun]) -> int:
     """Counts the failed runs since the last successful one. `runs` has the oldest first."""
     finished = [run for run in runs if not run.is_running]
     return len(list(takewhile(lambda run: run.turn is None, reversed(finished))))

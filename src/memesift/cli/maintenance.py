@@ -10,7 +10,7 @@ from memesift.cli import options
 
 if TYPE_CHECKING:
     from memesift.operations.backup import Backup
-    from memesift.schema.erasure import Forgotten
+    from memesift.schema.erasure import ErasureResult
 
 log = logging.getLogger(__name__)
 
@@ -44,23 +44,23 @@ def forget(
         raise typer.BadParameter("Say which posts, by an id, with --ref or with --sender.")
 
     from memesift.operations.erasure.commands import forget
-    from memesift.operations.erasure.steps import Forgetting
+    from memesift.operations.erasure.steps import Erasure
     from memesift.schema.erasure import ErasureRequest
-    from memesift.schema.verdict import storable
+    from memesift.schema.submission import storable
 
     def names(*given: list[str] | None) -> list[str]:
         return sorted({storable(name) for some in given for name in some or ()})
 
     home = options.open_home()
     request = ErasureRequest(ids=names(ids, more_ids), refs=names(refs), senders=names(senders), copies=copies)
-    found, scrubbed = (Forgetting(home).preview(request), False) if dry_run else forget(home, request)
+    found, scrubbed = (Erasure(home).preview(request), False) if dry_run else forget(home, request)
     if as_json:
         print(json.dumps(found.model_dump() | {"scrubbed": scrubbed, "dry_run": dry_run}))
     else:
         print(*_describe_erasure(found, "Would erase" if dry_run else "Erased"), sep="\n")
 
 
-def _describe_erasure(found: "Forgotten", verb: str) -> Iterator[str]:
+def _describe_erasure(found: "ErasureResult", verb: str) -> Iterator[str]:
     yield f"{verb} {found.posts} posts, {found.memes} memes and {found.labels} labels."
     for stay in found.stays:
         yield f"The meme {stay.meme} stays, with its picture, text and labels: {_WHY_IT_STAYS[stay.reason]}."
@@ -147,7 +147,7 @@ def audit_log(
     as_json: options.Json = False,
 ) -> None:
     """List who promoted, labelled, erased or changed a key, the oldest first."""
-    from memesift.schema.verdict import storable
+    from memesift.schema.submission import storable
 
     entries = options.open_home().audit_log.entries(action and storable(action), since, until)
     if as_json:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.soak.books import Entry, Fault, Stored, imbalances
+from benchmarks.soak.ledger import Entry, Fault, Stored, discrepancies
 
 VERDICT = {"id": "v", "ref": "a", "score": 0.1, "decision": "allow", "warnings": []}
 MEME = Entry("a", "meme", began=1, ended=2, outcome="ok", reply=VERDICT)
@@ -14,9 +14,9 @@ REFUSED = Entry("c", "meme", began=5, ended=6, outcome="not_ready")
 
 
 def test_sound_books_balance_even_across_a_kill():
-    assert imbalances([MEME, LABEL], [], STORED) == []
+    assert discrepancies([MEME, LABEL], [], STORED) == []
     cut_off = STORED._replace(verdicts=[*STORED.verdicts, ("w", "c", 0.2)])
-    assert imbalances([MEME, LABEL, REFUSED], [Fault("kill the JVM", 5.5, 9)], cut_off) == []
+    assert discrepancies([MEME, LABEL, REFUSED], [Fault("kill the JVM", 5.5, 9)], cut_off) == []
 
 
 @pytest.mark.parametrize(
@@ -38,4 +38,4 @@ def test_sound_books_balance_even_across_a_kill():
     ],
 )
 def test_every_kind_of_loss_is_found(entries, faults, stored, complaint):
-    assert complaint in "\n".join(imbalances(entries, faults, stored))
+    assert complaint in "\n".join(discrepancies(entries, faults, stored))

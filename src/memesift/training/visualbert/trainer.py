@@ -12,7 +12,7 @@ from memesift.models.visualbert.model import VisualBert
 from memesift.schema.card import Checkpoint
 from memesift.schema.meme import Example
 from memesift.scoring.progress import track
-from memesift.scoring.wordings import highest_logits
+from memesift.scoring.wordings import max_wording_logits
 from memesift.training.augment import training_meme
 from memesift.training.distributed.context import DistributedContext
 from memesift.training.fit import Fitted, memes_to_encode
@@ -23,27 +23,27 @@ log = logging.getLogger(__name__)
 _AT_ONCE = 16  # memes
 
 
-def fit(model: VisualBert, examples: Sequence[Example], folder: Path, team: DistributedContext) -> Fitted:
-    checkpoints = _fine_tune(model, examples, folder, team)
+def fit(model: VisualBert, examples: Sequence[Example], folder: Path, distributed: DistributedContext) -> Fitted:
+    checkpoints = _fine_tune(model, examples, folder, distributed)
     holdout = [example for example in examples if example.split == "holdout"]
     memes = [training_meme(example, model.recipe) for example in holdout]
-    return Fitted(memes, highest_logits(model, memes), np.array([each.hateful for each in holdout]), checkpoints)
+    return Fitted(memes, max_wording_logits(model, memes), np.array([each.hateful for each in holdout]), checkpoints)
 
 
-def take_part(model: VisualBert, examples: Sequence[Example], team: DistributedContext) -> None:
-    _fine_tune(model, examples, None, team)
+def take_part(model: VisualBert, examples: Sequence[Example], distributed: DistributedContext) -> None:
+    _fine_tune(model, examples, None, distributed)
 
 
 def _fine_tune(
-    model: VisualBert, examples: Sequence[Example], folder: Path | None, team: DistributedContext
+    model: VisualBert, examples: Sequence[Example], folder: Path | None, distributed: DistributedContext
 ) -> list[Checkpoint]:
-    memes = memes_to_encode(examples, model.recipe, team)
+    memes = memes_to_encode(examples, model.recipe, distributed)
     waiting = track(memes, "Extracting features", len(memes))
     while some := list(islice(waiting, _AT_ONCE)):
         model.encoder.encode([view.picture for meme in some for view in model.views(meme) if view.picture])
-    team.wait()
+    distributed.wait()
 
     examples = [replace(example, meme=training_meme(example, model.recipe)) for example in examples]
     train, holdout = ([example for example in examples if example.split == split] for split in ("train", "holdout"))
     log.info("Training on %d memes, with %d held out", len(train), len(holdout))
-    return loop.fit(model, train, holdout, folder, team)
+    return loop.fit(model, train, holdout, folder, distributed)

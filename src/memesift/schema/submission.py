@@ -8,16 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serial
 
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, TooLargeError, explain
-from memesift_client.replies import Decision as Decision
-from memesift_client.replies import Refusal as Refusal
-from memesift_client.replies import Result as Result
-from memesift_client.replies import Verdict as Verdict
-from memesift_client.replies import VerdictWarning as VerdictWarning
 
 Reference = Annotated[str, Field(max_length=limits.REF_CHARACTERS)]
 
 
-class Sent(BaseModel):
+class RequestModel(BaseModel):
     """The base of every request. It refuses unknown fields."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
@@ -58,7 +53,7 @@ class Sent(BaseModel):
             raise ValueError("not valid base64") from None
 
 
-class Submission(Sent):
+class Submission(RequestModel):
     """A meme as it is sent. It needs at least one of a picture, a text and a caption."""
 
     image: bytes | None = Field(None, description="The picture file: in JSON, as base64 or a `data:` URL.")

@@ -45,7 +45,7 @@ class Stored(NamedTuple):
     """id, reason and hateful. A label's reason is its entry's `ref`."""
 
 
-def imbalances(entries: Sequence[Entry], faults: Sequence[Fault], stored: Stored) -> list[str]:
+def discrepancies(entries: Sequence[Entry], faults: Sequence[Fault], stored: Stored) -> list[str]:
     """Returns a sentence for each reply or stored row that is wrong."""
     rows = defaultdict(list)
     for row_id, ref, value in (*stored.verdicts, *stored.labels):

@@ -1,3 +1,0 @@
-from memesift.models.protocol import Model
-
-__all__ = ["Model"]

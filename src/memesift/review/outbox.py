@@ -1,3 +1,0 @@
-from memesift.store.outbox import Outbox, Unsent
-
-__all__ = ["Outbox", "Unsent"]

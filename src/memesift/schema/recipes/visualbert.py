@@ -1,3 +1,0 @@
-from memesift.models.visualbert.recipe import Schedule
-
-__all__ = ["Schedule"]
