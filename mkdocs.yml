@@ -43,6 +43,7 @@ nav:
       - Faults and overload: faults.md
       - Results: results.md
       - Speed: speed.md
+      - Contributing: repository/CONTRIBUTING.md
 
 hooks:
   - docs/repository_links.py
