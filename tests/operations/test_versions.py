@@ -77,10 +77,10 @@ def test_a_rollback_that_names_its_version_goes_nowhere_else(five_versions):
 
 def test_the_list_shows_what_replicas_answer_with_until_they_fall_silent(five_versions, monkeypatch):
     models("promote", "2")
-    report_replica(five_versions, "a", Replica(host="first", answering="2"))
-    report_replica(five_versions, "b", Replica(host="second", answering=None))
+    report_replica(five_versions.blobs, "a", Replica(host="first", answering="2"))
+    report_replica(five_versions.blobs, "b", Replica(host="second", answering=None))
     assert states()[:2] == ["stored", "loading"]
-    report_replica(five_versions, "b", Replica(host="second", answering="1", failed=["2"]))
+    report_replica(five_versions.blobs, "b", Replica(host="second", answering="1", failed=["2"]))
     assert states()[:2] == ["answering", "failed to load"]
     assert "failed to load on second, where version 1 answers" in run("models", "list").ok()
     assert "Version 2 (failed to load)" in run("models", "show").ok()

@@ -51,7 +51,7 @@ def test_the_worst_frame_counts_wherever_it_comes(which, request, tmp_path, monk
     (tmp_path / "moving.png").write_bytes(last)
     assert json.loads(run("score", tmp_path / "moving.png", "--json").ok())["score"] == as_the_worst
     assert Pipeline(scorer, home.settings, home).run([Submission(image=last)]).results[0].score == as_the_worst
-    assert Explainer(scorer, home).explain(made(last)).picture_alone == as_the_worst
+    assert Explainer(scorer, home.labels, home.features).explain(made(last)).picture_alone == as_the_worst
 
     keys = scorer.model.feature_keys(moving := made(last, ""))
     assert keys == scorer.model.features(moving).keys()

@@ -34,14 +34,14 @@ def test_labels_act_at_once_and_the_schedule_learns_from_them(weak, tmp_path, mo
         assert service.metric("retrain_last_success_timestamp_seconds") > 0
         assert math.isnan(service.metric("audited_precision"))
         a_version_that_fails_to_load_is_not_shown_as_live(service, weak, tmp_path)
-    assert running_replicas(weak) == []
+    assert running_replicas(weak.blobs) == []
 
 
 def a_version_that_fails_to_load_is_not_shown_as_live(service, home, tmp_path):
     def states():
         return {each["version"]: each["state"] for each in service.http.get("/review/api/models").json()["versions"]}
 
-    wait_until(lambda: "live" in states().values() and running_replicas(home))
+    wait_until(lambda: "live" in states().values() and running_replicas(home.blobs))
     (empty := tmp_path / "no weights").mkdir()
     with home.lock(LOCK):
         good = home.versions.get()

@@ -85,7 +85,7 @@ def test_an_image_classifier_sends_a_meme_without_a_picture_to_review(add, tmp_p
 def test_why_shows_similar_texts_and_no_score_for_the_picture(add, home, tmp_path):
     add().ok()
     import_labels(tmp_path / "labels.jsonl", range(300, 316))
-    explain = Explainer(Scorer.from_home(home), home).explain
+    explain = Explainer(Scorer.from_home(home), home.labels, home.features).explain
     why = explain(meme := memes.meme(1))
     assert (why.picture_alone, why.text_alone > 0.5) == (None, True)
     assert why.precedents[0].text.split()[-1] == meme.text.split()[-1]

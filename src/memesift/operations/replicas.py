@@ -4,9 +4,9 @@ import logging
 import time
 from contextlib import suppress
 
-from memesift.home import Home
 from memesift.schema.errors import StoreUnavailableError
 from memesift.schema.version import Replica
+from memesift.store.blobs import Blobs
 
 log = logging.getLogger(__name__)
 
@@ -15,27 +15,27 @@ _SILENT_AFTER = 45  # seconds without a report, after which a replica is taken t
 _FOLDER = "replicas"
 
 
-def report_replica(home: Home, name: str, replica: Replica) -> None:
-    home.blobs.write(f"{_FOLDER}/{name}.json", replica.model_dump_json().encode())
+def report_replica(blobs: Blobs, name: str, replica: Replica) -> None:
+    blobs.write(f"{_FOLDER}/{name}.json", replica.model_dump_json().encode())
 
 
-def remove_replica(home: Home, name: str) -> None:
-    home.blobs.delete(f"{_FOLDER}/{name}.json")
+def remove_replica(blobs: Blobs, name: str) -> None:
+    blobs.delete(f"{_FOLDER}/{name}.json")
 
 
-def remove_silent_replicas(home: Home) -> None:
-    for each in home.blobs.under(_FOLDER):
+def remove_silent_replicas(blobs: Blobs) -> None:
+    for each in blobs.under(_FOLDER):
         if time.time() - each.changed > _SILENT_AFTER:
-            home.blobs.delete(each.name)
+            blobs.delete(each.name)
 
 
-def running_replicas(home: Home) -> list[Replica]:
+def running_replicas(blobs: Blobs) -> list[Replica]:
     found = []
     try:
-        for each in home.blobs.under(_FOLDER):
+        for each in blobs.under(_FOLDER):
             if each.name.endswith(".json") and time.time() - each.changed <= _SILENT_AFTER:
                 with suppress(FileNotFoundError):  # it has just stopped
-                    found.append(Replica.model_validate_json(home.blobs.read(each.name)))
+                    found.append(Replica.model_validate_json(blobs.read(each.name)))
     except StoreUnavailableError as error:  # the versions can still be listed, as they are in the database
         log.warning("It is not known which version the service answers with. %s", error)
     return sorted(found, key=lambda replica: replica.host)

@@ -15,7 +15,7 @@ class States(NamedTuple):
 
 
 def version_states(home: Home, versions: Sequence[Version]) -> States:
-    live, replicas = next((each.version for each in versions if each.live), None), running_replicas(home)
+    live, replicas = next((each.version for each in versions if each.live), None), running_replicas(home.blobs)
     behind = [replica for replica in replicas if replica.answering != live]
     rolled_back = home.versions.rolled_back()
     rejected = home.retrain_runs.rejected_versions() - set(home.versions.lineage())  # a person may overrule the gate

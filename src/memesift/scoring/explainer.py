@@ -5,13 +5,14 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
-from memesift.home import Home
 from memesift.models.cache import Features
 from memesift.models.similarity import embeddings
+from memesift.review.labels import Labels
 from memesift.schema.explanation import Explanation, Precedent
 from memesift.schema.meme import Meme
 from memesift.schema.words import words_of
 from memesift.scoring.scorer import Scorer
+from memesift.store.files import FeatureFiles
 
 _SHOWN = 4
 _COMPARED = 5000  # only this many of the latest labels are searched
@@ -19,15 +20,16 @@ _PATIENCE = 2  # seconds that one call may spend on features, as traffic waits. 
 
 
 class Explainer:
-    def __init__(self, scorer: Scorer, home: Home) -> None:
+    def __init__(self, scorer: Scorer, labels: Labels, features: FeatureFiles) -> None:
         self._scorer = scorer
-        self._home = home
+        self._labels = labels
+        self._features = features
         self._known: dict[str, dict[str, Features]] = {}
 
     def explain(self, meme: Meme) -> Explanation:
-        whole = (each for each in self._home.labels.standing(latest=_COMPARED) if each.is_kept)
+        whole = (each for each in self._labels.standing(latest=_COMPARED) if each.is_kept)
         # Neither the meme's own label nor that of a copy is a precedent.
-        own = {label.label_id for label in self._home.labels.on([meme])[0]}
+        own = {label.label_id for label in self._labels.on([meme])[0]}
         labelled = {label.label_id: (other, label) for other, label, _ in whole if label.label_id not in own}
         self._embed_labelled([other for other, _ in reversed(labelled.values())])
         wanted = self._embeddings(meme)
@@ -61,7 +63,7 @@ class Explainer:
         self._known = {meme.key: self._known[meme.key] for meme in memes if meme.key in self._known}
         for meme in memes:
             if meme.key not in self._known and time.monotonic() < deadline:
-                if all(map(self._home.features.has, self._scorer.model.feature_keys(self._wording(meme)))):
+                if all(map(self._features.has, self._scorer.model.feature_keys(self._wording(meme)))):
                     self._known[meme.key] = self._embeddings(meme)
                 else:
                     uncached.append(meme)

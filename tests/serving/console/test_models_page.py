@@ -64,7 +64,7 @@ def test_a_page_left_open_changes_nothing_once_another_version_is_live(visit, se
 
 def test_a_version_is_live_only_once_every_replica_answers_with_it(visit, service):
     def report(name, answering, failed=()):
-        report_replica(service.home, name, Replica(host=name, answering=answering, failed=failed))
+        report_replica(service.home.blobs, name, Replica(host=name, answering=answering, failed=failed))
 
     report("first", "2")
     report("second", "1")

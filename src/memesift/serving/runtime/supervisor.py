@@ -79,7 +79,7 @@ class Supervisor:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._follow_live_version())
                 tasks.create_task(self._watch_workers())
-                tasks.create_task(report_periodically(self._home, self._as_replica))
+                tasks.create_task(report_periodically(self._home.blobs, self._as_replica))
         finally:
             if self._torchserve:
                 await self._torchserve.stop()

@@ -182,13 +182,13 @@ class _Retrain:
         if not unlabelled:
             return []
         scored = ScoredUnlabelled(self.scorer, unlabelled, self.data.examples)
-        chosen, self.selection.fell = scored.pseudo_labels(self.live.card, self.home)
+        chosen, self.selection.fell = scored.pseudo_labels(self.live.card, self.home.settings)
         self.selection.hateful = sum(each.hateful for each in chosen)
         self.selection.not_hateful = len(chosen) - self.selection.hateful
         if not self.dry_run:
             keys = {each.meme.key for each in chosen if each.source == "pool"}
             keep_rows(self.home, [row for row in self._pool if row.meme.key in keys])
-            scored.fill_queue(self.home, chosen)
+            scored.fill_queue(self.home.reviews, chosen)
         return chosen
 
     def _challenge(self, runs: ExitStack, pseudo_labels: list[Example]) -> RetrainResult:
@@ -275,7 +275,7 @@ class _Retrain:
         if passed and self.traffic:  # the review queue should hold the memes that the new version is unsure of
             scorer = Scorer.of(challenger.model, version.card, self.home.settings)
             pseudo_labels = [each for each in challenger.examples if each.is_pseudo]
-            ScoredUnlabelled(scorer, self.traffic, self.data.examples).fill_queue(self.home, pseudo_labels)
+            ScoredUnlabelled(scorer, self.traffic, self.data.examples).fill_queue(self.home.reviews, pseudo_labels)
         return RetrainResult(
             outcome="promoted" if passed else "skipped" if waiting else "rejected",
             reason=ruling.reason,

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memesift.home import Home
 from memesift.matching.near_duplicates import group_copies
 from memesift.models.protocol import Model
 from memesift.models.similarity import embeddings, unit
+from memesift.review.workflow import Reviews
 from memesift.schema.card import ModelCard
 from memesift.schema.meme import Example, LabelSource, Meme
+from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
 from memesift.stats.familiarity import Familiarity, Vectors, familiarity
 from memesift.stats.pseudo_labels import Prediction, Selected, measured_thresholds, select
@@ -38,13 +39,13 @@ class ScoredUnlabelled:
             for each, score, far in zip(unlabelled, scores, self._seen.far, strict=True)
         ]
 
-    def pseudo_labels(self, card: ModelCard, home: Home) -> Selected:
+    def pseudo_labels(self, card: ModelCard, settings: Settings) -> Selected:
         """`card` must be that of the model that scored the memes."""
-        rules, base_rate = card.recipe.pseudo_labels, effective_policy(card.recipe, home.settings).base_rate
+        rules, base_rate = card.recipe.pseudo_labels, effective_policy(card.recipe, settings).base_rate
         low, high = measured_thresholds(card.held_out_scores, rules.precision, base_rate)
         return select(self._predictions, self._labelled, rules, low, high)
 
-    def fill_queue(self, home: Home, pseudo_labels: Sequence[Example]) -> None:
+    def fill_queue(self, reviews: Reviews, pseudo_labels: Sequence[Example]) -> None:
         """Proposes review tasks: the traffic that would teach most, and pseudo-labels, which must already be stored."""
         rows = [row for row, each in enumerate(self._predictions) if each.source == "candidate"]
         traffic = [self._predictions[row] for row in rows]
@@ -54,10 +55,10 @@ class ScoredUnlabelled:
         lessons = choose_informative(
             scores, self._seen.directions[rows], self._seen.nearest[rows], hateful_share, _LESSONS
         )
-        home.reviews.propose("lesson", [traffic[row].meme for row in lessons])
+        reviews.propose("lesson", [traffic[row].meme for row in lessons])
         hateful_first = sorted(pseudo_labels, key=lambda each: not each.hateful)
-        home.reviews.propose("pseudo_label", [each.meme for each in hateful_first[:_PSEUDO_LABELS_ASKED]])
-        home.reviews.rescore({each.meme.key: each.score for each in traffic})
+        reviews.propose("pseudo_label", [each.meme for each in hateful_first[:_PSEUDO_LABELS_ASKED]])
+        reviews.rescore({each.meme.key: each.score for each in traffic})
 
 
 def _familiarity(model: Model, memes: Sequence[Meme], training: Sequence[Meme]) -> Familiarity:

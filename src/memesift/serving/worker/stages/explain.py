@@ -15,7 +15,7 @@ class ExplainStage(Stage[ScoredMeme, ScoredMeme]):
 
     def __init__(self, scorer: Scorer, settings: Settings, home: Home | None) -> None:
         super().__init__(scorer, settings, home)
-        self._explainer = Explainer(scorer, home) if home else None
+        self._explainer = Explainer(scorer, home.labels, home.features) if home else None
 
     def applies_to(self, batch: Batch[ScoredMeme]) -> bool:
         return batch.explain
