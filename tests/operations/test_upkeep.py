@@ -131,6 +131,16 @@ def test_files_that_no_meme_claims_go_in_time(home):
     assert blobs(home) == claimed
 
 
+@pytest.mark.embedded
+def test_links_count_for_nothing_against_the_cap(home, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (weights := tmp_path / "elsewhere" / "weights").write_bytes(bytes(10**6))
+    before = Upkeep(home).used()
+    for name, target in {"file": weights, "folder": weights.parent, "dangling": tmp_path / "gone"}.items():
+        (home.settings.home / name).symlink_to(target)
+    assert Upkeep(home).used() == before
+
+
 def test_the_cap_evicts_the_oldest_candidates_first_and_labels_never(home):
     post(home, 0, decision="block")
     post(Home(Settings.load(sample_rate=1)), 1)

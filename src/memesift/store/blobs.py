@@ -44,7 +44,7 @@ class Blobs:
     is_remote = False
 
     def __init__(self, root: Path) -> None:
-        self._files, self._root = LocalFileSystem(auto_mkdir=True), str(root.absolute())
+        self._files, self._root = LocalFileSystem(), str(root.absolute())
 
     def where(self, name: str) -> str:
         """Returns the blob's path or URL, for messages."""
@@ -78,7 +78,9 @@ class Blobs:
             self._files.rm_file(self._path(name))
 
     def move(self, name: str, to: str) -> None:
-        self._files.mv(self._path(name), self._path(to))
+        """Renames the blob atomically. fsspec's `mv` may copy it instead."""
+        (target := Path(self._root, to)).parent.mkdir(parents=True, exist_ok=True)
+        Path(self._root, name).replace(target)
 
     def under(self, folder: str) -> Iterator[Stored]:
         """Yields the blobs at any depth under `folder`. Unlike fsspec's `find`, it holds one listing at a time."""
@@ -114,7 +116,8 @@ class Blobs:
         return str(info["name"]).removeprefix(f"{self._root}/")
 
     def _stored(self, info: dict[str, Any]) -> Stored:
-        return Stored(self._name(info), info["size"], info["mtime"])
+        """A link takes no room. fsspec gives it the size of its target, which would count that file twice."""
+        return Stored(self._name(info), 0 if info["islink"] else info["size"], info["mtime"])
 
     def _translate_errors(self) -> AbstractContextManager[None]:
         return nullcontext()
