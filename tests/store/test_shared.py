@@ -108,6 +108,7 @@ def test_nul_and_lone_surrogates_are_stored_and_looked_for(home):
     for look in (home.memes.get, home.reviews.subject, lambda _: undo_label(home, 2**40, "a")):
         with pytest.raises(NotFoundError):
             look("\0")
+    assert home.labels.get(2**40) is None
 
 
 def test_no_upload_waits_under_the_write_lock_and_a_picture_barred_meanwhile_is_put_away(home, replica, monkeypatch):

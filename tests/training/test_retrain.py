@@ -172,11 +172,11 @@ def test_it_does_not_override_a_promotion_made_while_it_trained(weak, tmp_path, 
 
 
 def test_a_turn_shows_as_running_and_then_as_stopped_by_ctrl_c(weak, monkeypatch):
-    def take(_):
+    def interrupted(_):
         assert latest_runs(weak, 1)[0].error is None
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(turns._Retrain, "take", take)
+    monkeypatch.setattr(turns._Retrain, "run", interrupted)
     with pytest.raises(KeyboardInterrupt):
         turns.retrain(weak)
     assert "failed: It was killed or stopped" in run("models", "runs").ok()

@@ -1,6 +1,7 @@
 """Decides which memes a person's label applies to.
 
-Any label covers the same meme. A "hateful" also applies to memes that contain all of the labelled one.
+Every label applies to copies of its meme that have the same words. A "hateful" label also applies to a meme that only
+adds to the labelled one, such as the same picture with a new caption.
 """
 
 import hashlib
@@ -24,7 +25,10 @@ def same_meme(meme: Meme, other: Meme) -> bool:
 
 
 def covers(labelled: Meme, other: Meme) -> bool:
-    """Returns whether any label on the first meme, even an "allow", applies to the second. New words never pass."""
+    """Returns whether every label on `labelled`, even a "not hateful", also applies to `other`.
+
+    It is False if `other` has words that the person who labelled the meme did not see.
+    """
     if labelled.typed != other.typed:
         return False
     if _same_pixels(labelled, other):
@@ -102,7 +106,7 @@ def _view_count(meme: Meme) -> int:
 
 
 def _words_seen(labelled: Meme) -> set[str]:
-    """Returns the letters that a copy of its picture may read as without holding new words."""
+    """Returns the OCR results, as letters only, that a copy of the picture may have and still get its labels."""
     sent = {letters(labelled.sent_text)} if labelled.sent_text else set()
     if labelled.reading is None:
         return sent | {""} if sent else sent

@@ -31,7 +31,10 @@ class Encoder(Protocol):
 
 @runtime_checkable
 class Model(Protocol):
-    """A model looks only at a meme's `picture` and `text`. The scorer calls it for each of the meme's `wordings`."""
+    """Turns memes into logits. It reads only a meme's `picture` and `text`.
+
+    The scorer passes a caption or an OCR reading as the `text` of a further meme, from `Meme.wordings`.
+    """
 
     FASTEST_FIRST: ClassVar[tuple[Precision, ...]]
     """The precisions below fp32 in which it can run."""

@@ -59,7 +59,7 @@ def import_labels(home: Home, examples: Sequence[Example], who: str, source: Sou
 
 def undo_label(home: Home, label_id: int, who: str) -> Label:
     """Undoes a label, so that the one before it applies again."""
-    if 0 < label_id < 2**31:
+    if home.labels.get(label_id):
         home.labels.undo([label_id], who)
         if undone := home.labels.get(label_id):
             return undone

@@ -63,7 +63,7 @@ class Events(Outbox):
             _add_expiries(connection, posts_by_id(connection, [verdict]))
 
     def expire_holds_on(self, connection: Connection, meme: Meme) -> None:
-        """Makes the holds on the posts of a meme and its copies due, when its task has been dropped from the queue."""
+        """Sets the holds on all posts of a meme and its copies to expire now. Call it after dropping its task."""
         [copies] = rows_about(connection, MEMES, memes.c.lookup, [meme])
         holds.expire_now(connection, (row.meme for row in copies))
 
@@ -76,12 +76,12 @@ class Events(Outbox):
             self._end_holds(connection, posts_by_id(connection, holds.due(connection, _AT_ONCE)))
         return True
 
-    def before_deleting(self, connection: Connection, posts: Sequence[Row[Any]], are_up: bool = False) -> None:
+    def before_deleting(self, connection: Connection, posts: Sequence[Row[Any]], are_published: bool = False) -> None:
         """Gives each held post its last event, and moves any task that names one to another held post of its meme.
 
-        If the posts `are_up` on their platform, those that are not held also get any event that they are still owed.
+        If the posts `are_published`, those that are not held also get any pending event.
         """
-        self._end_holds(connection, [post for post in posts if post.held_until or are_up])
+        self._end_holds(connection, [post for post in posts if post.held_until or are_published])
         for task in review_tasks.flagged_on(connection, (post.id for post in posts)):
             if other_post := _newest_held_post(connection, meme_of(task)):
                 move(connection, TaskAction.UNASSIGN, [task])

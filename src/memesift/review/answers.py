@@ -31,7 +31,7 @@ def as_allowed(
     """
     appeal, current = subject.appeal_among(waiting), label_for_post(given, subject.verdict, subject.ref)
     decides_appeal = bool(appeal) and new.source != "admin"
-    # If it repeats an appeal's answer, the reviewer's first try has just closed that appeal.
+    # A retried answer finds its appeal already closed by the first try, and must still get the source `appeal`.
     if decides_appeal or (current and not (appeal or clear_meme) and _repeats_an_appeals_answer(new, current)):
         new = new._replace(source="appeal")
     outcome = POST_TRANSITIONS[state][_action_of(new, subject, bool(appeal), clear_meme)]

@@ -1,4 +1,4 @@
-"""Counts the questions that reviewers will be asked. The tasks about one meme and its copies are one question.
+"""Counts the waiting review tasks. Tasks about one meme and its copies count once, but each appealed post counts.
 
 Most tasks are the only one about their meme, and the database counts those. Only the others are compared in Python.
 """

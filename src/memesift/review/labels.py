@@ -42,7 +42,7 @@ class LabelledMeme(NamedTuple):
     label: Label
     """The one that applies to the meme."""
     is_kept: bool
-    """Whether its picture is kept. It is true of a meme that has none."""
+    """Whether the meme's picture is stored. True for a meme that has no picture."""
 
 
 class Labels:
@@ -69,6 +69,8 @@ class Labels:
         return list(compress(alike, self._memes.have_pictures_stored(alike)))
 
     def get(self, label_id: int) -> Label | None:
+        if not 0 < label_id < 2**31:  # PostgreSQL refuses to compare its 32-bit ids with a larger number
+            return None
         with self._engine.connect() as connection:
             row = connection.execute(LABELS.where(labels.c.id == label_id)).first()
         return as_label(row) if row else None

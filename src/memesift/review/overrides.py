@@ -31,7 +31,8 @@ _HATEFUL_HASHES = select(labels.c.words_lookup, memes.c.pdq).join_from(labels, m
 def labels_on(connection: Connection, wanted: Sequence[Meme]) -> list[list[Label]]:
     """Returns each meme's labels, oldest first.
 
-    They are all that were ever given on it or a copy of it, and each "hateful" that reaches it from another meme.
+    The list has every label on the meme or a copy of it, even if undone. It also has any "hateful" label that is in
+    force on a different meme and applies to this one by `hateful_reaches`.
     """
     lookups = [meme.lookup for meme in wanted]
     of_pictures = [Meme(meme.picture, "", "").lookup if meme.picture else None for meme in wanted]
@@ -72,7 +73,7 @@ def post_state(connection: Connection, subject: Subject, given: Sequence[Label],
 
 
 def _labels_among(rows: Iterable[Row[Any]], meme: Meme) -> list[Label]:
-    # A "hateful" reaches another meme only while it applies to its own, so that a correction there frees both.
+    # A "hateful" label blocks other memes only while it is in force on its own, so correcting it unblocks them all.
     own, of_others = [], defaultdict(list)
     for row in {row.label_id: row for row in rows}.values():
         if matches(covers, row, meme):

@@ -12,7 +12,7 @@ def is_final(label: Label) -> bool:
 
 
 def label_for_meme(labels: Iterable[Label]) -> Label | None:
-    """Returns the label that applies to a meme's posts and trains, among the labels on it and its copies."""
+    """Returns the label in force on a meme, given the labels on it and its copies. It ignores the scope `post`."""
     return _winner(label for label in labels if label.scope == "meme")
 
 
@@ -35,7 +35,10 @@ def is_past_appeal(label: Label | None, was_appealed: bool, verdict: str, ref: s
 
 
 def status_of(label: Label, labels: Sequence[Label]) -> LabelStatus:
-    """Returns whether one of a meme's labels applies: to its own post if it has that scope, and else to the meme."""
+    """Returns whether a label stands, is undone, is outranked by an earlier label, or is replaced by a later one.
+
+    A label with the scope `post` is compared with those on its post, and any other with those on its meme.
+    """
     if label.undone_at:
         return "undone"
     winner = label_for_post(labels, label.id, label.ref) if label.scope == "post" else label_for_meme(labels)
@@ -45,7 +48,10 @@ def status_of(label: Label, labels: Sequence[Label]) -> LabelStatus:
 
 
 def label_for_post(labels: Sequence[Label], verdict: str | None, ref: str | None) -> Label | None:
-    """Returns the label that applies to a post. If it has one of its own, only a final label on its meme can win."""
+    """Returns the label in force on a post.
+
+    If the post has a label with the scope `post`, a label from elsewhere on its meme counts only if it `is_final`.
+    """
     own = [label for label in labels if is_on_the_post(label, verdict, ref) and not label.undone_at]
     if any(label.scope == "post" for label in own):
         return _winner([*own, *(label for label in labels if label.scope == "meme" and is_final(label))])

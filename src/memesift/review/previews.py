@@ -36,7 +36,7 @@ class _Group(NamedTuple):
     """Posts that have the same labels, and that a new label reaches in the same way."""
 
     is_covered: bool
-    """Whether any label applies to them. If not, only a "hateful" does."""
+    """True if a new label of either value would apply to these posts, and False if only a "hateful" one would."""
     labels: list[Label]
     posts: list[Any]
     """Rows of `_POSTS`."""

@@ -1,4 +1,4 @@
-"""Counts the room that the limits leave for one batch. Each count is made at most once, and only if it is needed."""
+"""Counts how many more candidates, flagged memes and audits may be stored. Each is counted at most once per batch."""
 
 import time
 from functools import cached_property
@@ -22,7 +22,10 @@ _UNASKED = TASKS.where(OPEN, reviews.c.kind == "flagged", reviews.c.asked_at.is_
 
 
 class QuotaLimits:
-    """The settings, and a cache for one process: finding that no flagged meme is idle reads them all."""
+    """The quota settings, and the time until which this process assumes that every flagged meme has an open task.
+
+    That answer is cached, because finding it scans all flagged memes.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

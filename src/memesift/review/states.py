@@ -36,7 +36,7 @@ class PostAction(Enum):
     REPORT = auto()
     APPEAL = auto()
     ANSWER_APPEAL = auto()
-    ALLOW = auto()  # a "not hateful" label that names the post, and not a review task
+    ALLOW = auto()  # a "not hateful" label that was sent with the post's id or ref, not with a review task's id
     LABEL = auto()  # any other label, and any label with `clear_meme`
 
 
@@ -101,7 +101,7 @@ class Status(NamedTuple):
 
     @property
     def announcement(self) -> str:
-        """The value that the platform must know. The post gets an event when this differs from the last one sent."""
+        """The decision, or "quarantined". The post gets a webhook event when this differs from the last one sent."""
         return QUARANTINED if self.quarantined else self.decision
 
     def event_type(self, is_undo: bool) -> EventType:

@@ -21,9 +21,9 @@ class Subject(NamedTuple):
     verdict: str | None
     ref: str | None
     kind: TaskKind | None = None
-    """The kind of the review task, if it was named by one."""
+    """The kind of the review task by whose id the caller named this subject. None if it was named another way."""
     seen_until: datetime | None = None
-    """The reviewer has not seen the reports and appeals that came later. None means that they have seen all."""
+    """When the reviewer looked. They have not seen later reports and appeals. None means that they have seen all."""
 
     def is_post_of(self, task: Row[Any]) -> bool:
         return bool((self.verdict and task.verdict == self.verdict) or (self.ref and task.ref == self.ref))
@@ -32,9 +32,9 @@ class Subject(NamedTuple):
         """Returns whether the reviewer was shown a task. Appeals are not shown with another kind of task."""
         if task.kind == "appeal" and self.kind not in (None, "appeal"):
             return False
-        return not self.came_before(task)
+        return not self.looked_before(task)
 
-    def came_before(self, task: Row[Any]) -> bool:
+    def looked_before(self, task: Row[Any]) -> bool:
         """Returns whether the task is a report or an appeal that arrived after the reviewer looked."""
         return task.kind in COMPLAINTS and self.seen_until is not None and task.created_at > self.seen_until
 

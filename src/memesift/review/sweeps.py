@@ -64,7 +64,7 @@ class Sweeps:
             time.sleep(PAUSE)
 
     def _steps(self, sweep: str) -> Iterator[None]:
-        """Yields between two steps. Posts are found and compared without the write lock, and again under it."""
+        """Runs a sweep, and yields after each page of posts. Pages are checked first without the write lock."""
         added = 0
         while True:
             with self._engine.connect() as connection:

@@ -106,7 +106,7 @@ class Reviews:
             affects_others = new.scope == "meme" or any(task.kind == "flagged" for task in closed)
             sweep = schedule_sweep(connection, [Reach.of(new.meme)] if affects_others else [], is_undo=False)
         self._sweeps.begin(sweep)
-        unseen = filter(subject.came_before, waiting)
+        unseen = filter(subject.looked_before, waiting)
         return Answered(label_id, new.meme, any(new.scope == "meme" or subject.is_post_of(task) for task in unseen))
 
     def answer_many(self, new: Sequence[NewLabel]) -> None:

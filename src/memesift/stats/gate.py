@@ -12,7 +12,7 @@ from memesift.schema.retrain import Comparison, GateMeasurements
 _MAX_LOSS = 0.01  # of AUROC, at the one-sided 95% bound
 _TOLERATED_ECE, _ECE_RISE = 0.1, 0.05
 _CONFIDENCE = 0.99
-_TOLERATED_BLOCKED = 2  # times the base rate. Above it, the share may not rise, or small steps would add up
+_TOLERATED_BLOCKED = 2  # a challenger may block this many times the base rate, or as much as the live version does
 _TOLERATED_BIAS, _BIAS_RISE = 1.0, 0.4  # log-odds
 _BIAS_CEILING = 1.5  # above which the bias may not rise at all, or small steps would add up
 

@@ -20,7 +20,9 @@ class Ridge(NamedTuple):
 def fit_ridge(
     kernel: Floats, among_landmarks: Floats, targets: Floats, shares: Floats, groups: NDArray[np.int64], penalty: float
 ) -> Ridge:
-    """`kernel` is (rows, landmarks), and `shares` are the rows' weights. Time and memory are linear in the rows.
+    """Fits a weight for each landmark, a training row that the others are compared with (Nystrom's method).
+
+    `kernel` is (rows, landmarks), and `shares` are the rows' weights. Time and memory are linear in the rows.
 
     The held-out values are those of a cross-validation with a fold for every group, at the cost of one fit.
     """

@@ -8,7 +8,7 @@ from memesift.schema.meme import Example, Meme, Split
 
 
 def arrange(base: Sequence[Example], labels: Sequence[Example], learnt: Sequence[Meme], share: float) -> list[Example]:
-    """Assigns splits to `base`, which came from files, and to `labels`, which came from people, oldest first.
+    """Gives each example a split. `base` came from files, and `labels` from people, which must be oldest first.
 
     `learnt` is what the live version trained on. All copies of a picture get one split, which the hash of their first
     label picks, so a meme does not change split as labels arrive. Only a trusted label can add to the fixed set or

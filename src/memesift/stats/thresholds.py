@@ -16,7 +16,7 @@ HATEFUL_FROM = 0.5
 CUTS: NDArray[np.float64] = np.concatenate([[0.0], expit(np.arange(-100, 101) / 10)])
 """The candidate thresholds. They are part of the archive format."""
 _CONFIDENCE = 0.95
-_LOAD_AFTER_NONE = 0.01  # of traffic. If a load of nothing were kept, no later version could flag anything
+_LOAD_AFTER_NONE = 0.01  # the share of traffic to review if the live version reviews none, so that 0 is not inherited
 
 
 class Outlook(NamedTuple):

@@ -1,1 +1,1 @@
-"""Storage: the database with one repository module for each table, and the blobs. The workflow is in `review`."""
+"""Storage: the database with a repository module for each main table, and the blobs. The workflow is in `review`."""

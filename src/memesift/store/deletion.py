@@ -38,7 +38,8 @@ def picture_is_claimed(connection: Connection, digest: str) -> bool:
 def text_is_claimed(connection: Connection, meme: Meme) -> bool:
     """Returns whether a meme still needs the features of this text.
 
-    It misses words that were read, and memes whose picture is too plain to hash. Their features are computed again.
+    It overlooks a meme whose text came from OCR, or whose picture is too plain to hash. That is safe, because deleted
+    features are computed again.
     """
     on_a_picture, alone = text_lookup(meme.text), Meme(None, meme.text, meme.text_as_sent).lookup
     return bool(connection.scalar(select(exists().where(memes.c.lookup.in_([on_a_picture, alone]), HAS_FILES))))

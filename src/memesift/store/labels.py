@@ -49,7 +49,7 @@ def as_label(row: object) -> Label:
 
 
 def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[Meme]) -> list[int]:
-    """Adds labels and returns their ids. The `whole` memes, whose pictures are stored, are kept for training."""
+    """Adds labels and returns their ids. `whole` lists the memes whose pictures are stored, to keep for training."""
     add_memes(connection, [each.meme for each in new])
     keep_for_training(connection, whole)
     now = datetime.now(UTC)

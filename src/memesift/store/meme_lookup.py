@@ -59,14 +59,17 @@ def rows_about_any(
 
 def rows_within_reach(connection: Connection, query: Select[Any], reaches: Sequence[Reach]) -> list[Row[Any]]:
     """Returns the rows of every meme within these reaches, and perhaps of a few more. A row may be repeated."""
-    rows = rows_of_copies_alone(connection, query, reaches)
+    rows = rows_of_picture_copies(connection, query, reaches)
     rows += _rows_by_lookup(connection, query, memes.c.lookup, reaches)
     whole_pictures = (each.picture for each in reaches if each.any_words and each.picture)
     return rows + among(connection, query, memes.c.picture, whole_pictures)
 
 
-def rows_of_copies_alone(connection: Connection, query: Select[Any], reaches: Iterable[Reach]) -> list[Row[Any]]:
-    """Returns the rows of the copies that read the same, for the reaches of pictures sent with no words."""
+def rows_of_picture_copies(connection: Connection, query: Select[Any], reaches: Iterable[Reach]) -> list[Row[Any]]:
+    """Returns the rows of memes whose picture is a copy of a reach's, with the same words in the picture.
+
+    Only the reach of a meme that was sent with no text or caption has the `words_lookup` that this needs.
+    """
     wanted = ((each.words_lookup, each.pdq) for each in reaches)
     return rows_that_read_the_same(connection, query, _HASHES, memes.c.words_lookup, wanted)
 
@@ -80,8 +83,8 @@ def rows_that_read_the_same(
 ) -> list[Row[Any]]:
     """Returns the rows of the memes with one of these `words_lookup`s and a picture that matches its PDQ hash.
 
-    All pictures without words read the same, so only their hashes are fetched at first. `hashes` selects those that
-    are worth comparing, and `column` holds their `words_lookup`.
+    All wordless pictures share one `words_lookup`, so it first fetches only PDQ hashes, and then the matching rows.
+    `hashes` is the query for those PDQ hashes, and `column` is the `words_lookup` column that it is filtered by.
     """
     copies, rows = group_by(itemgetter(0), wanted), list[Row[Any]]()
     for words, stored in rows_by(connection, hashes, column, copies).items():

@@ -26,7 +26,7 @@ KeptFor = Literal["training", "candidate", "flagged", "sample", "report", "nothi
 MEME_COLUMNS = memes.c["text", "caption", "reading", "unreadable", "reader", "picture", "pdq", "view_count"]
 """The columns that `meme_of` needs."""
 UNREAD = "unread"
-"""The `words_lookup` of a "hateful" on a picture alone that has not been read."""
+"""The `words_lookup` of a "hateful" label whose meme was sent with no words and has not yet been read by OCR."""
 
 _MEMES = select(memes)
 _ADD = {
@@ -103,7 +103,7 @@ def meme_of(row: Row[Any], read_file: Callable[[], bytes] = bytes) -> Meme:
 
 
 def label_words_lookup(meme: Meme) -> str | None:
-    """Returns the hash by which copies find a "hateful" on this meme, or None if it was sent with any words."""
+    """Returns the `words_lookup` to store with a "hateful" label, or None if the meme was sent with any words."""
     if meme.typed:
         return None
     return words_lookup(meme) if meme.reading else UNREAD

@@ -14,7 +14,10 @@ from memesift.store.labels import LABELS, as_label
 from memesift.store.tables import events, labels
 
 FIRST_FEW = 8
-"""How many events of each cause are sent first. Its later ones are bulk, and must not delay other causes."""
+"""How many of the events from one cause, such as a label or a quarantine, are sent with priority.
+
+The rest are bulk events. They get fewer delivery slots, so that a viral meme cannot delay the events of other posts.
+"""
 
 _AT_ONCE = 100
 _LEASE = timedelta(minutes=1)  # after which an event whose sender died is sent again
@@ -34,7 +37,7 @@ class Outbox:
         self._keep = timedelta(days=keep_days)
 
     def claim(self, most: int, most_in_bulk: int | None = None) -> list[Unsent]:
-        """Takes events that are due, one of each cause in turn. Bulk events fill only the first `most_in_bulk` places.
+        """Leases up to `most` due events, lowest `place` first. It adds bulk events only up to `most_in_bulk` in all.
 
         An event waits for any earlier one on its post, which would otherwise arrive later and undo it.
         """

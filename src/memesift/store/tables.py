@@ -111,7 +111,7 @@ labels = Table(
     Column("id", Integer, primary_key=True),
     Column("meme", ForeignKey("memes.key"), nullable=False, index=True),
     Column("lookup", String(64), nullable=False, index=True),
-    Column("words_lookup", String(64), index=True),  # only of a "hateful" on a picture alone. It follows the reading
+    Column("words_lookup", String(64), index=True),  # see `memes.label_words_lookup`; a new reading updates it
     Column("verdict", ForeignKey("verdicts.id"), index=True),
     Column("hateful", Boolean, nullable=False),
     Column("who", Text, nullable=False),

@@ -29,7 +29,7 @@ class FileSpace:
             connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
 
     def rewrite(self) -> None:
-        """Rewrites the file. A deleted row is overwritten, but a page that it once moved from may hold its bytes."""
+        """Runs VACUUM. `secure_delete` overwrites a deleted row, but not the stale copies of it on other pages."""
         with writing(self._engine) as connection:  # the index keeps what was deleted until its parts are merged
             connection.exec_driver_sql("INSERT INTO trigrams(trigrams) VALUES ('optimize')")
         with self._engine.connect() as connection:
@@ -52,7 +52,7 @@ class FileSpace:
 
 
 class ServerSpace:
-    """The same as `FileSpace` for PostgreSQL, whose operator manages its disk and its log."""
+    """`FileSpace` for PostgreSQL. Its operator manages its disk and log, so it reports 0 bytes and empties no log."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine

@@ -50,7 +50,7 @@ class Versions:
             return _live(connection)
 
     def lineage(self) -> list[str]:
-        """Returns the versions that successive rollbacks would make live, in reverse, and last the live one."""
+        """Returns the stack of promoted versions, with the live one last. A rollback returns to the one before it."""
         stack: list[str] = []
         with self._engine.connect() as connection:
             for row in connection.execute(select(promotions).order_by(promotions.c.id)):

@@ -27,7 +27,7 @@ class Head:
     experts: dict[Parts, Features]
     """Each expert has a weight for each landmark. There is no expert for parts that no training meme had."""
     mixes: dict[Parts, Floats]
-    """By the parts that a pairing has: the weights of the starter and of each expert, followed by a bias."""
+    """The logistic regression for a picture, a text or both: the starter's weight, each expert's, and a bias."""
 
     def logits(self, pairings: Sequence[Pairing], prior: Floats) -> Floats:
         likeness, expert_outputs = self.landmarks.likeness(pairings), np.zeros((len(pairings), len(PARTS)))

@@ -31,7 +31,7 @@ _SCALES = "scales.safetensors"
 _LONG_WORDS = 32
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 _OUT_OF_CONTEXT = 0.5  # taken off a single sentence's logit, as the sentences around it may change its meaning
-_FLOOR_SLOPE = 5  # the slope of the floor under a meme's logit, where the text's own logit is negative
+_FLOOR_SLOPE = 5  # a meme's logit is at least its text's logit, multiplied by this if that is negative
 
 
 TextStep = Literal["name_emoji", "respell"]
@@ -80,7 +80,7 @@ class Prior:
 
     @cached_property
     def identity(self) -> str:
-        """It is computed on first use, because it needs the text encoder's files, and loading the prior does not."""
+        """A hash of the text encoder, its adapters and its text steps. It is lazy, as it needs the encoder's files."""
         weights = (self._adapters[name].numpy().tobytes() for name in sorted(self._adapters))
         return identify(self.settings.text_encoder, *weights, *(step.encode() for step in self.settings.text_steps))
 

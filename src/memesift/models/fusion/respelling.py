@@ -12,7 +12,7 @@ import regex
 import wordninja
 
 Rarity = Callable[[Sequence[str]], list[float]]
-"""It returns about minus the log of each text's probability. A misspelling raises that."""
+"""A function that estimates each text's negative log-probability. A misspelt text gets a higher value."""
 
 _WORD = regex.compile(r"(?!@\p{L}{4})[\p{L}\p{M}\d@$]+(?:(?:[!|']|\*+)[\p{L}\p{M}\d@$]+)*")  # not the @ of a mention
 _SPACED = regex.compile(  # three or more single characters, with the same separator between them

@@ -15,7 +15,7 @@ from memesift.schema.meme import TRAINING_SPLITS, Meme
 from memesift.store.database import among
 from memesift.store.deletion import HAS_FILES
 from memesift.store.labels import LABELS, as_label
-from memesift.store.meme_lookup import MEMES, Reach, matches, rows_about_any, rows_of_copies_alone, rows_within_reach
+from memesift.store.meme_lookup import MEMES, Reach, matches, rows_about_any, rows_of_picture_copies, rows_within_reach
 from memesift.store.memes import meme_of
 from memesift.store.outbox import event_subject
 from memesift.store.quarantines import quarantined
@@ -47,7 +47,7 @@ def plan_erasure(connection: Connection, request: ErasureRequest, *, must_exist:
     their_memes = _memes(connection, named.values())
     entire = _memes(connection, named_memes) + (their_memes if request.copies else [])
     whole = _with_copies(connection, entire)
-    whole |= {row.meme: meme_of(row) for row in rows_of_copies_alone(connection, MEMES, map(Reach.of, entire))}
+    whole |= {row.meme: meme_of(row) for row in rows_of_picture_copies(connection, MEMES, map(Reach.of, entire))}
     refuse_if_quarantined(connection, [*their_memes, *whole.values()])
     posts = named | {row.id: row.meme for row in among(connection, _POSTS, verdicts.c.meme, whole)}
 

@@ -96,7 +96,7 @@ class Erasure:
         refuse_if_quarantined(connection, map(meme_of, {post.meme: post for post in posts}.values()))
         if are_named:  # the platform has deleted these, and waits for an event only if it held them
             drop_events_on(connection, [post for post in posts if post.model_decision != "review"])
-        self._events.before_deleting(connection, posts, are_up=not are_named)
+        self._events.before_deleting(connection, posts, are_published=not are_named)
         quoted.update(connection.scalars(select(labels.c.id).where(on_them)))
         _erase_labels(connection, on_them & (labels.c.scope == "post"))
         detach_labels(connection, ids)

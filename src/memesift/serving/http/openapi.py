@@ -41,7 +41,8 @@ def add_access_details(generated: dict[str, Any], keys_required: bool) -> dict[s
             statuses = [403]
             if (role := role_for_route(method.upper(), path)) != "nothing":
                 operation["security"] = [{"key": []}] if keys_required else [{"key": []}, {}]
-                operation["description"] += f"\n\nOnce a key exists, this needs one with the role `{role}` or above."
+                needs = f"Once a key exists, this needs one with the role `{role}` or above."
+                operation["description"] = f"{operation.get('description', '')}\n\n{needs}".lstrip()
                 statuses += [401, 429, 500, 503]
             if "requestBody" in operation:
                 statuses += [400, 408, 413]

@@ -69,7 +69,10 @@ class RetrainData:
 
 
 def gather(home: Home, live: Version) -> RetrainData:
-    """Starts from the files of the live version's first ancestor, so that a label that was undone leaves no trace."""
+    """Returns the stored examples of the live version's first ancestor and the current labels, divided into splits.
+
+    It does not start from the live version's own examples, so that a label that was undone leaves no trace.
+    """
     first = live
     while first.card.parent:
         first = home.versions.get(first.card.parent)
@@ -95,7 +98,7 @@ def gather(home: Home, live: Version) -> RetrainData:
 
 
 def read_stored(home: Home, memes: list[Meme]) -> list[Meme]:
-    """Reads the pictures that were stored unread, and that serving would read now."""
+    """Runs OCR on the stored pictures that have no reading but need one, saves the readings, and returns all memes."""
     if not (unread := list(filter(home.reader.will_read, memes))):
         return memes
     read = {meme.key: home.reader.read(meme) for meme in track(unread, "Reading pictures", len(unread))}

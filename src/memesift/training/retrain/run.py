@@ -53,14 +53,14 @@ def retrain(home: Home, pool: Rows | None = None, *, dry_run: bool = False) -> R
     with home.lock("retrain", busy="Another retrain is running in this home."), home.lock(UPKEEP):
         live = home.versions.get()
         if dry_run:
-            return _Retrain(home, live, pool, dry_run).take()
+            return _Retrain(home, live, pool, dry_run).run()
         settings = home.settings.model_dump(mode="json", include=_GATE_SETTINGS)
         run = RetrainRun(started_at=datetime.now(UTC), live=live.version, seed=live.card.recipe.seed, settings=settings)
         with home.lock(RUN_LOCK):
             number, turn = home.retrain_runs.start(run), _Retrain(home, live, pool, dry_run)
             try:
                 Upkeep(home).run()
-                run.turn = turn.take()
+                run.turn = turn.run()
             except Exception as error:
                 run.error = str(error) or type(error).__name__
                 raise
@@ -77,7 +77,7 @@ class _Retrain:
     dry_run: bool
     selection: Selection = field(default_factory=Selection)
 
-    def take(self) -> RetrainResult:
+    def run(self) -> RetrainResult:
         if not is_trainable(self.live.card.recipe):
             return self._skipped(
                 f"Version {self.live.version} was trained elsewhere, so it cannot learn from labels. "
@@ -224,7 +224,10 @@ class _Retrain:
         )
 
     def _helped(self, control: Challenger, challenger: Challenger) -> bool:
-        """Compares held-out scores of the training labels, as the gate's data must not also pick the winner."""
+        """Returns whether the pseudo-labels raised AUROC significantly over `control`, which trained without them.
+
+        It uses held-out scores of the training labels, so that the gate's data plays no part in this choice.
+        """
         without, with_them = control.fitted, challenger.fitted
         found = compare(without.logits, with_them.logits, without.hateful, group_copies(without.memes))
         self.selection.control = found

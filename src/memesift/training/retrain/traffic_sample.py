@@ -23,7 +23,9 @@ class SampledPost(NamedTuple):
 
 
 def sample_traffic(home: Home, most: int) -> list[SampledPost]:
-    """Returns the newest post of each meme, from the last `keep_days`. Of older ones, only the labelled are left.
+    """Returns up to `most` posts that were sampled for the audit in the last `keep_days`, the newest of each meme.
+
+    Older audits are left out, because only the labelled ones are still stored, and those are not a random sample.
 
     A meme counts once however often it was posted, as people are asked about it once.
     """

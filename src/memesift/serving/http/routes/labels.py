@@ -16,8 +16,6 @@ from memesift.serving.http.errors import problems
 from memesift.serving.http.openapi import model_body
 from memesift_client.replies import History, Label, LabelReceipt, Preview
 
-_LABEL_IDS = range(2**63)  # the integers that the database can store
-
 
 def create_router(service: Service) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["people"], responses=problems(404, 422))
@@ -25,7 +23,7 @@ def create_router(service: Service) -> APIRouter:
 
     @router.post("/labels", responses=problems(409), openapi_extra=model_body(LabelRequest))
     async def label(request: Request) -> LabelReceipt:
-        """A person's word on a meme that was scored. It acts at once, on copies of the meme too."""
+        """Stores a person's label on a scored meme. It overrides the model at once, on copies of the meme too."""
         with service.track_request("http"):
             return await service.label(authorize_label(await _read_label(request)))
 
@@ -44,7 +42,7 @@ def create_router(service: Service) -> APIRouter:
     @router.delete("/labels/{label_id}")
     def undo(label_id: int, who: str = ANONYMOUS) -> Label:
         """Undoes a label. It stays in the history, and the one before it stands again."""
-        if label_id in _LABEL_IDS and (label := home.labels.get(label_id)):
+        if label := home.labels.get(label_id):
             check_may_undo(label)
         return undo_label(home, label_id, ReviewerRequest.parse(with_caller_name({"who": who})).who)
 

@@ -59,8 +59,8 @@ class Stage(ABC, Generic[In, Out]):
     def run(self, batch: Batch[In]) -> Batch[Out]:
         """Returns a batch with one item for each given item, in the same order.
 
-        To refuse an item, return a `Refusal` in its position. Later stages do not see it. An exception fails the
-        whole batch.
+        To refuse an item, return a `Refusal` in its position. Later stages do not see it. Never drop an item: results
+        are matched by position, so only `DecodeStage` may cut off the batch's end. An exception fails the whole batch.
         """
 
 

@@ -44,7 +44,7 @@ def upgrade() -> None:
 
 
 def _never_reuse_label_ids() -> None:
-    """The table must be made anew. Rows that name a label are without it until it is put back, before the commit."""
+    """Recreates the `labels` table. Foreign keys to it dangle until its rows are copied back, before the commit."""
     labels = sa.Table("labels", sa.MetaData(), autoload_with=op.get_bind(), sqlite_autoincrement=True)
     op.execute("PRAGMA defer_foreign_keys = ON")
     op.execute("CREATE TABLE labels_aside AS SELECT * FROM labels")
