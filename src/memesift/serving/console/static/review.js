@@ -236,7 +236,7 @@ for (const [key, action] of Object.entries(ACTIONS)) button(key).addEventListene
 
 // A key clicks the control with that `data-key`, so it can do nothing that a click could not.
 document.addEventListener("keydown", (event) => {
-  if (page.hidden || document.querySelector("dialog")) return;
+  if (page.hidden || document.querySelector("dialog[open]")) return;
   if (event.target === button("r") && ["Enter", "Escape"].includes(event.key)) return control.buttons.focus();
   const latin = /^[a-z]$/i.test(event.key) ? event.key : event.code?.match(/^Key(.)$/)?.[1]; // by key position, in other scripts
   const target = tasks && latin && button(latin.toLowerCase());
