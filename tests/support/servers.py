@@ -125,6 +125,7 @@ def s3():
                 assert server.poll() is None, log.read_text()
                 with using(variables):
                     filesystem("s3://memes")[0].mkdir("memes")
+                    wait_until(_takes_writes)
                 yield variables
             finally:
                 server.kill()
@@ -141,6 +142,15 @@ def using(variables):
             patch.setenv(name, value)
         yield
     S3FileSystem.clear_instance_cache()
+
+
+def _takes_writes():
+    """SeaweedFS answers before its volume server has registered, and fails every write until then."""
+    try:
+        filesystem("s3://memes")[0].pipe_file("memes/ready", bytes(10_000))
+    except OSError:
+        return False
+    return True
 
 
 def _answers(url):
