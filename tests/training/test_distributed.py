@@ -26,8 +26,8 @@ from memesift.models.fusion.towers import BuiltTowers
 from memesift.schema.errors import BadInputError
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
-from memesift.training import fit
 from memesift.training.distributed import rendezvous as joining
+from memesift.training.fusion import fit
 from memesift.training.visualbert import fit as fitting
 from tests.support import memes, tiny, tiny_fusion
 from tests.support.commands import Ran, run
@@ -72,19 +72,19 @@ def together(forks, tmp_path):
 
     def together(*commands, prepare=None, settings=None, program=main):
         meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "WORLD_SIZE": str(len(commands))}
-        distributed = {}
+        processes = {}
         for rank, command in enumerate(commands):
             own = {"RANK": str(rank), "LOCAL_RANK": "0"} | (settings or {}).get(rank, {})
             output = tmp_path / f"process-{rank}"
             arguments = program, command, os.environ | LOOPBACK | meeting | own, output, (prepare or {}).get(rank)
-            distributed[output] = process = forks.Process(target=forked, args=arguments)
+            processes[output] = process = forks.Process(target=forked, args=arguments)
             process.start()
             started.append(process)
-        for process in distributed.values():
+        for process in processes.values():
             process.join()
         return [
             Ran(process.exitcode, output.with_suffix(".out").read_text(), output.with_suffix(".err").read_text())
-            for output, process in distributed.items()
+            for output, process in processes.items()
         ]
 
     yield together
