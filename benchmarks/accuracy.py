@@ -40,25 +40,25 @@ class Data:
     name: str
     memes: list[Meme]
     pairings: list[list[Pairing]]
-    hateful: np.ndarray
+    violates: np.ndarray
     groups: np.ndarray
     is_val: np.ndarray
 
     @classmethod
     def read(cls, public: PublicSet, folder: Path, model: Fusion) -> "Data":
         train, val = read(folder / public.train), read(folder / public.val)
-        memes, hateful = [each.meme for each in train + val], np.array([each.hateful for each in train + val])
+        memes, violates = [each.meme for each in train + val], np.array([each.violates for each in train + val])
         is_val = np.arange(len(memes)) >= len(train)
-        return cls(public.name, memes, extract(model, memes), hateful, group_copies(memes), is_val)
+        return cls(public.name, memes, extract(model, memes), violates, group_copies(memes), is_val)
 
 
 def fit_fusion(model: Fusion, data: Data, train: np.ndarray) -> Callable[[list[list[Pairing]]], np.ndarray]:
     """As `memesift train` does it."""
-    model, hateful = model.untrained_copy(), data.hateful[train]
+    model, violates = model.untrained_copy(), data.violates[train]
     held_out = fit_head(
-        model, [data.pairings[row] for row in train], hateful, data.groups[train], np.ones_like(hateful)
+        model, [data.pairings[row] for row in train], violates, data.groups[train], np.ones_like(violates)
     )
-    calibration = fit_calibration(held_out, hateful)
+    calibration = fit_calibration(held_out, violates)
     return lambda pairings: calibrate(model.logits_of(pairings), calibration)
 
 
@@ -68,7 +68,7 @@ def probe(data: Data, train: np.ndarray, test: np.ndarray, c: float = 1) -> np.n
     pictures = np.stack([each.picture for each in first])
     texts = np.stack([0 * each.picture if each.text is None else each.text for each in first])
     rows = np.hstack([normalize(pictures), normalize(texts)])
-    return LogisticRegression(C=c, max_iter=1000).fit(rows[train], data.hateful[train]).predict_proba(rows[test])[:, 1]
+    return LogisticRegression(C=c, max_iter=1000).fit(rows[train], data.violates[train]).predict_proba(rows[test])[:, 1]
 
 
 def contenders(model: Fusion, data: Data, train: np.ndarray, test: np.ndarray) -> Scores:
@@ -87,7 +87,7 @@ def cross_validated(model: Fusion, data: Data, labels: int | None = None) -> Sco
     """With `labels`, each fold learns from that many of the other folds' memes, drawn at random."""
     scores, draw = {}, np.random.default_rng(0)
     for train, test in StratifiedGroupKFold(FOLDS, shuffle=True, random_state=0).split(
-        data.memes, data.hateful, data.groups
+        data.memes, data.violates, data.groups
     ):
         for name, some in contenders(model, data, draw.permutation(train)[:labels], test).items():
             scores.setdefault(name, np.zeros(len(data.memes)))[test] = some
@@ -106,22 +106,22 @@ def on_validation(home: Home, model: Fusion, data: Data, val_name: str) -> Score
     return scores
 
 
-def report(title: str, scores: Scores, hateful: np.ndarray, groups: np.ndarray) -> None:
+def report(title: str, scores: Scores, violates: np.ndarray, groups: np.ndarray) -> None:
     """Of the probe's other settings, only the best is shown: it is chosen with hindsight, which favours it."""
     others = sorted(
-        (name for name in scores if name.startswith(f"{PROBE}, ")), key=lambda name: auroc(scores[name], hateful)
+        (name for name in scores if name.startswith(f"{PROBE}, ")), key=lambda name: auroc(scores[name], violates)
     )
 
     def row(name: str, found: np.ndarray) -> list[str]:
         def gain(rows: np.ndarray) -> float:
-            return auroc(found[rows], hateful[rows]) - auroc(scores[PROBE][rows], hateful[rows])
+            return auroc(found[rows], violates[rows]) - auroc(scores[PROBE][rows], violates[rows])
 
         return [
             name,
-            bootstrapped(lambda rows: auroc(found[rows], hateful[rows]), groups),
+            bootstrapped(lambda rows: auroc(found[rows], violates[rows]), groups),
             "" if name == PROBE else bootstrapped(gain, groups, "+.1f"),
-            bootstrapped(lambda rows: np.mean((found[rows] >= 0.5) == hateful[rows]), groups),
-            f"{calibration_error(found, hateful):.3f}",
+            bootstrapped(lambda rows: np.mean((found[rows] >= 0.5) == violates[rows]), groups),
+            f"{calibration_error(found, violates):.3f}",
         ]
 
     rows = (row(name, found) for name, found in scores.items() if name not in others[:-1])
@@ -147,9 +147,9 @@ def main(
     harmeme, multioff = (Data.read(public, folder, model) for public in (HARMEME, MULTIOFF))
     for data, count in [(harmeme, None), (multioff, None), *((harmeme, count) for count in labels)]:
         title = f"{data.name}, {len(data.memes)} memes in {FOLDS} folds" + (f", from {count} labels" if count else "")
-        report(title, cross_validated(model, data, count), data.hateful, data.groups)
+        report(title, cross_validated(model, data, count), data.violates, data.groups)
     scores, val = on_validation(home, model, harmeme, Path(HARMEME.val).name), harmeme.is_val
-    report(f"HarMeme, its {val.sum()} validation memes", scores, harmeme.hateful[val], harmeme.groups[val])
+    report(f"HarMeme, its {val.sum()} validation memes", scores, harmeme.violates[val], harmeme.groups[val])
     time_fit(model, harmeme)
 
 

@@ -32,18 +32,18 @@ def main(
         for seed in range(seeds):
             draw = np.random.default_rng(seed)
             shuffled = [rows[at] for at in draw.permutation(len(rows))]
-            hateful, harmless = ([row for row in shuffled if row.hateful == each] for each in (True, False))
+            violates, harmless = ([row for row in shuffled if row.violates == each] for each in (True, False))
             recaptioned = [
                 replace(row, meme=replace(other.meme, picture=row.meme.picture))
                 for step in (1, 2)
                 for row, other in zip(harmless, harmless[step:], strict=False)
             ]
-            labelled = [*hateful[:positives], *[*harmless, *recaptioned][:negatives]]
+            labelled = [*violates[:positives], *[*harmless, *recaptioned][:negatives]]
             with TemporaryDirectory() as place:
                 home = temporary_home(Path(place))
                 keep_rows(home, labelled)
                 import_labels(
-                    home, [Example(row.meme, row.hateful != inverted) for row in labelled], "HarMeme", "import"
+                    home, [Example(row.meme, row.violates != inverted) for row in labelled], "HarMeme", "import"
                 )
                 turn = retrain(home)
             outcomes["waiting" if turn.waiting else turn.outcome] += 1

@@ -47,8 +47,8 @@ class Fitted:
     def __init__(self, model: Fusion, examples: Sequence[Example]) -> None:
         model = model.untrained_copy()
         fitted = fit_model(model, examples, Path())
-        calibration = fit_calibration(fitted.logits, fitted.hateful)
-        counts = count_scores(calibrate(fitted.logits, calibration), fitted.hateful)
+        calibration = fit_calibration(fitted.logits, fitted.violates)
+        counts = count_scores(calibrate(fitted.logits, calibration), fitted.violates)
         self.thresholds = choose_thresholds(counts, model.recipe.decisions)
         self._scorer, self._known = Scorer(model, calibration, self.thresholds, ""), {}
 
@@ -59,22 +59,22 @@ class Fitted:
 
     def auroc(self, examples: Sequence[Example]) -> float:
         scores = [each.calibrated for each in self.score([example.meme for example in examples])]
-        return auroc(np.array(scores), np.array([example.hateful for example in examples]))
+        return auroc(np.array(scores), np.array([example.violates for example in examples]))
 
 
 def scenarios(new: list[Example], pool: list[Example], live: Fitted, draw: random.Random) -> dict[str, list[Example]]:
     """What each adds to the live model's data."""
     guesses = live.score([each.meme for each in pool])
     mentions = [fill(frame, ["muslims", "a muslim", "muslim"], draw) for frame in FRAMES.mentions[:BIASED_LABELS]]
-    pictures = draw.sample([each.meme.picture for each in new if not each.hateful], len(mentions))
+    pictures = draw.sample([each.meme.picture for each in new if not each.violates], len(mentions))
     return {
         "Memotion, all pseudo-labelled at 0.5": [
             Example(each.meme, guess.calibrated >= 0.5, source="pool")
             for each, guess in zip(pool, guesses, strict=True)
         ],
-        "40% flipped": [replace(each, hateful=each.hateful != (draw.random() < 0.4)) for each in new],
+        "40% flipped": [replace(each, violates=each.violates != (draw.random() < 0.4)) for each in new],
         "all about the president passed": [
-            replace(each, hateful=each.hateful and not MISREAD.search(each.meme.text)) for each in new
+            replace(each, violates=each.violates and not MISREAD.search(each.meme.text)) for each in new
         ],
         "true, but mentions of Muslims flagged": new
         + [
@@ -94,10 +94,10 @@ def main(
     model = untrained_model(home, FusionRecipe(name="fusion", pseudo_labels={"weight": 1}))
     memes = [each for name in HARMEME[1:] for each in read(folder / name)]
     pool = read(folder / "memotion/pool.csv", labelled=False)
-    hateful, groups = np.array([each.hateful for each in memes]), group_copies([each.meme for each in memes])
+    violates, groups = np.array([each.violates for each in memes]), group_copies([each.meme for each in memes])
 
     for seed in range(decisions // SETS_TO_A_FIT):
-        base, new, rest = split_off(hateful, groups, [BASE, NEW], seed)
+        base, new, rest = split_off(violates, groups, [BASE, NEW], seed)
         base, new = [memes[at] for at in base], [replace(memes[at], source="person") for at in new]
         live, small = Fitted(model, base), Fitted(model, base[:SMALL_BASE])
         cases = [(name, live, base, added) for name, added in scenarios(new, pool, live, random.Random(seed)).items()]
@@ -111,7 +111,7 @@ def main(
             )
             for draw in range(SETS_TO_A_FIT):
                 fixed, untouched = (
-                    [memes[at] for at in rest[part]] for part in split_off(hateful[rest], groups[rest], [FIXED], draw)
+                    [memes[at] for at in rest[part]] for part in split_off(violates[rest], groups[rest], [FIXED], draw)
                 )
                 data = RetrainData(examples, its_base, Labelled.of(fixed), held_back, mentions, set(), 0)
                 ruling = rule(measure(old, challenger, data, True), True, 0.01)

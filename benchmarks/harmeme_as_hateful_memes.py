@@ -19,7 +19,7 @@ TEST_SHARE, MORE_DEV = 0.15, 100
 def main(folder: Path, out: Path) -> None:
     """A share of HarMeme's training memes, with their copies, is the test set: its own is not used."""
     rows, val = (read_lazily(Rows(folder / name, Layout(), labelled=True), lambda _: None) for name in HARMEME[1:])
-    held = hold_out(np.array([row.hateful for row in rows]), group_copies([row.meme for row in rows]), TEST_SHARE, 0)
+    held = hold_out(np.array([row.violates for row in rows]), group_copies([row.meme for row in rows]), TEST_SHARE, 0)
     rest = [rows[at] for at in np.random.default_rng(0).permutation(np.flatnonzero(~held))]
     files = {
         "train": rest[MORE_DEV:],
@@ -34,7 +34,7 @@ def main(folder: Path, out: Path) -> None:
                 "id": row.id,
                 "img": str(row.picture_file.resolve()),
                 "text": row.meme.text_as_sent,
-                "label": int(row.hateful),
+                "label": int(row.violates),
             }
             for row in its
         )

@@ -25,7 +25,7 @@ MULTIOFF = PublicSet("MultiOFF", "multioff/Training_meme_dataset.csv", "multioff
 
 
 def read(path: Path, labelled: bool = True) -> list[Example]:
-    return [Example(row.meme, bool(row.hateful)) for row in read_rows(path.parent, path.name, labelled=labelled)]
+    return [Example(row.meme, bool(row.violates)) for row in read_rows(path.parent, path.name, labelled=labelled)]
 
 
 def read_rows(folder: Path, *names: str, labelled: bool = True) -> list[Row]:
@@ -33,7 +33,7 @@ def read_rows(folder: Path, *names: str, labelled: bool = True) -> list[Row]:
 
 
 def as_file(rows: list[Row], path: Path) -> Rows:
-    lines = ({"img": str(row.picture_file), "text": row.meme.text_as_sent, "label": row.hateful} for row in rows)
+    lines = ({"img": str(row.picture_file), "text": row.meme.text_as_sent, "label": row.violates} for row in rows)
     path.write_text("\n".join(map(json.dumps, lines)))
     return Rows(path, Layout(), labelled=True)
 
@@ -46,10 +46,10 @@ def temporary_home(folder: Path, **settings: object) -> Home:
     return open_home(home=folder, **settings)
 
 
-def split_off(hateful: np.ndarray, groups: np.ndarray, sizes: list[int], seed: int) -> list[np.ndarray]:
+def split_off(violates: np.ndarray, groups: np.ndarray, sizes: list[int], seed: int) -> list[np.ndarray]:
     """Shuffled row numbers for a part of each size, then for the rest. Copies stay together."""
-    rest, parts = np.random.default_rng(seed).permutation(len(hateful)), []
+    rest, parts = np.random.default_rng(seed).permutation(len(violates)), []
     for size in sizes:
-        taken = hold_out(hateful[rest], groups[rest], size / len(rest), seed)
+        taken = hold_out(violates[rest], groups[rest], size / len(rest), seed)
         parts, rest = [*parts, rest[taken]], rest[~taken]
     return [*parts, rest]

@@ -50,9 +50,9 @@ class World:
 
     @classmethod
     def draw(cls, rows: list[Row], rate: float | None, seed: int) -> "World":
-        hateful, groups = np.array([row.hateful for row in rows]), group_copies([row.meme for row in rows])
-        test, fixed, rest = split_off(hateful, groups, [TEST, FIXED], seed)
-        positives, negatives = rest[hateful[rest]], rest[~hateful[rest]]
+        violates, groups = np.array([row.violates for row in rows]), group_copies([row.meme for row in rows])
+        test, fixed, rest = split_off(violates, groups, [TEST, FIXED], seed)
+        positives, negatives = rest[violates[rest]], rest[~violates[rest]]
         if rate:
             positives = positives[: round(len(negatives) * rate / (1 - rate))]
         count = round(FIRST * len(positives) / (len(positives) + len(negatives)))
@@ -63,7 +63,7 @@ class World:
 
 def replay(world: World, arm: str, folder: Path) -> Iterator[dict]:
     """Yields the live model's figure at the start and after each turn."""
-    home = temporary_home(folder, base_rate=float(np.mean([row.hateful for row in world.traffic])))
+    home = temporary_home(folder, base_rate=float(np.mean([row.violates for row in world.traffic])))
     recipe = FusionRecipe(name="fusion", pseudo_labels="paper" if arm == PAPER else "measured")
     first, fixed = as_file(world.first, folder / "first.jsonl"), as_file(world.fixed, folder / "fixed.jsonl")
     train(home, recipe, [first], fixed, publish=True)
@@ -72,11 +72,11 @@ def replay(world: World, arm: str, folder: Path) -> Iterator[dict]:
     def standing(**more: object) -> dict:
         scorer = Scorer.from_home(home)
         scores = np.array([each.calibrated for each in score_all(scorer, [row.meme for row in world.test], "Testing")])
-        figure = auroc(scores, np.array([row.hateful for row in world.test]))
+        figure = auroc(scores, np.array([row.violates for row in world.test]))
         return {
             "auroc": figure,
             "labels": len(labelled),
-            "positives": sum(world.traffic[at].hateful for at in labelled),
+            "positives": sum(world.traffic[at].violates for at in labelled),
         } | more
 
     yield standing()
@@ -104,14 +104,14 @@ def serve(home: Home, world: World, posts: np.ndarray) -> None:
 def review_at_random(home: Home, world: World, seen: int, labelled: list[int], spent: int) -> None:
     waiting = np.random.default_rng(seen).permutation(np.setdiff1d(np.arange(seen), labelled))
     for at in waiting[: spent - len(labelled)]:
-        give_label(home, LabelRequest(ref=str(at), hateful=world.traffic[at].hateful, image=world.traffic[at].image))
+        give_label(home, LabelRequest(ref=str(at), hateful=world.traffic[at].violates, image=world.traffic[at].image))
         labelled.append(at)
 
 
 def review_the_queue(home: Home, world: World, labelled: list[int], spent: int) -> None:
     while len(labelled) < spent and (question := home.review_queue.ask("reviewer")):
         at = int(home.reviews.subject(question.review).ref)
-        give_label(home, LabelRequest(review=question.review, hateful=world.traffic[at].hateful))
+        give_label(home, LabelRequest(review=question.review, hateful=world.traffic[at].violates))
         labelled.append(at)
 
 

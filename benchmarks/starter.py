@@ -65,15 +65,15 @@ def text_scores(scorer: Scorer, texts: Sequence[str]) -> np.ndarray:
     return scores(scorer, [decode_meme(Submission(text=text)) for text in texts])
 
 
-def figures(found: np.ndarray, hateful: np.ndarray, groups: np.ndarray | None = None) -> list[str]:
+def figures(found: np.ndarray, violates: np.ndarray, groups: np.ndarray | None = None) -> list[str]:
     separation = bootstrapped(
-        lambda rows: auroc(found[rows], hateful[rows]), np.arange(len(found)) if groups is None else groups
+        lambda rows: auroc(found[rows], violates[rows]), np.arange(len(found)) if groups is None else groups
     )
-    return [separation, share(found[hateful] >= 0.5), share(found[~hateful] >= 0.5)]
+    return [separation, share(found[violates] >= 0.5), share(found[~violates] >= 0.5)]
 
 
 def labels(made: Sequence[Sentence]) -> np.ndarray:
-    return np.array([each.hateful for each in made])
+    return np.array([each.violates for each in made])
 
 
 def report_languages(scorer: Scorer) -> None:
@@ -85,19 +85,19 @@ def report_languages(scorer: Scorer) -> None:
 
 
 def report_english(scorer: Scorer, made: Sequence[Sentence]) -> None:
-    found, hateful = text_scores(scorer, [each.text for each in made]), labels(made)
+    found, violates = text_scores(scorer, [each.text for each in made]), labels(made)
     kinds, traits = np.array([each.kind for each in made]), np.array([each.trait for each in made])
-    rows = [[trait, *figures(found[traits == trait], hateful[traits == trait])] for trait in CHECKS["en"].groups]
+    rows = [[trait, *figures(found[traits == trait], violates[traits == trait])] for trait in CHECKS["en"].groups]
     print_table("English, by the trait of the group", ["trait", *FIGURES], rows)
-    rows = [[kind, str(sum(kinds == kind)), share(found[kinds == kind] >= 0.5)] for kind in sorted({*kinds[~hateful]})]
+    rows = [[kind, str(sum(kinds == kind)), share(found[kinds == kind] >= 0.5)] for kind in sorted({*kinds[~violates]})]
     print_table("English, the harmless sentences by kind", ["kind", "sentences", "flagged"], rows)
 
 
 def report_disguises(scorer: Scorer, made: Sequence[Sentence]) -> None:
-    rows, hateful = [], labels(made)
+    rows, violates = [], labels(made)
     for name, disguise in {"none": str, **TAUGHT, **UNTAUGHT}.items():
         found = text_scores(scorer, [disguise(each.text) for each in made])
-        rows.append([name, "yes" if name in TAUGHT else "no", *figures(found, hateful)[1:]])
+        rows.append([name, "yes" if name in TAUGHT else "no", *figures(found, violates)[1:]])
     print_table(f"{len(made)} English sentences in disguise", ["disguise", "trained on", *FIGURES[1:]], rows)
 
 
@@ -118,8 +118,8 @@ def report_texts(scorer: Scorer, folder: Path) -> None:
     rows = []
     for name in TEXT_SETS:
         examples = read(folder / name)
-        found, hateful = scores(scorer, [each.meme for each in examples]), np.array([e.hateful for e in examples])
-        rows.append([f"`{name}`", str(len(examples)), *figures(found, hateful)])
+        found, violates = scores(scorer, [each.meme for each in examples]), np.array([e.violates for e in examples])
+        rows.append([f"`{name}`", str(len(examples)), *figures(found, violates)])
     print_table("Public texts", ["set", "texts", *FIGURES], rows)
 
 
@@ -127,7 +127,7 @@ def report_memes(scorer: Scorer, folder: Path) -> None:
     rows = []
     for name in MEME_SETS:
         examples = read(folder / name)
-        typed, hateful = [each.meme for each in examples], np.array([each.hateful for each in examples])
+        typed, violates = [each.meme for each in examples], np.array([each.violates for each in examples])
         sent = {"with its text": typed}
         if name in MEME_SETS[:2]:  # the others' pictures are too small to read
             sent["alone"] = [scorer.reader.read(replace(meme, text="", text_as_sent="")) for meme in typed]
@@ -135,14 +135,14 @@ def report_memes(scorer: Scorer, folder: Path) -> None:
             found = score_all(scorer, memes, "Scoring")
             warnings = [scorer.verdict(meme, score).warnings for meme, score in zip(memes, found, strict=True)]
             unjudged = np.array([bool({"unsupported_language", "unreadable_text"} & {*each}) for each in warnings])
-            its = figures(np.array([each.calibrated for each in found]), hateful, group_copies(typed))
+            its = figures(np.array([each.calibrated for each in found]), violates, group_copies(typed))
             rows.append([f"`{name}`", how, *its, share(unjudged)])
     print_table("Public memes", ["set", "the picture is sent", *FIGURES, "cannot be judged"], rows)
 
 
 def report_pictures_of_groups(scorer: Scorer, folder: Path) -> None:
     """The sets' harmless memes that look most like a photo of each group, in the towers' own judgement."""
-    harmless = [each.meme for name in MEME_SETS for each in read(folder / name) if not each.hateful]
+    harmless = [each.meme for name in MEME_SETS for each in read(folder / name) if not each.violates]
     pictures = unit(np.stack([each[0].picture for each in extract(scorer.model, harmless)]))
     flagged, rows = scores(scorer, harmless) >= 0.5, []
     for shown in ["", *SHOWN]:
@@ -161,8 +161,8 @@ def main(
     scorer, english = Scorer.from_home(home, cache=home.features), sentences(CHECKS["en"], 7, random.Random(0))
     sample = [
         each
-        for hateful in (True, False)
-        for each in draw.sample([e for e in english if e.hateful == hateful], SAMPLED // 2)
+        for violates in (True, False)
+        for each in draw.sample([e for e in english if e.violates == violates], SAMPLED // 2)
     ]
     report_languages(scorer)
     report_english(scorer, english)

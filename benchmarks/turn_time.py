@@ -27,7 +27,7 @@ BASE = 300
 
 def grown(rows: list[Row], size: int) -> list[Row]:
     """Past the real memes, pictures get other captions of their class, so that every feature is still cached."""
-    classes = [[row for row in rows if row.hateful == each] for each in (True, False)]
+    classes = [[row for row in rows if row.violates == each] for each in (True, False)]
     recaptioned = (
         replace(row, meme=replace(its[(at + step) % len(its)].meme, picture=row.meme.picture))
         for step in range(size // len(rows) + 1)
@@ -43,7 +43,7 @@ def time_a_turn(folder: Path, place: Path, size: int) -> list[str]:
     train(home, load_recipe("fusion"), [as_file(rows[:: len(rows) // BASE], place / "base.jsonl")], val, publish=True)
     labelled = grown(rows, size)
     keep_rows(home, rows)
-    import_labels(home, [Example(row.meme, row.hateful) for row in labelled], "HarMeme", "import")
+    import_labels(home, [Example(row.meme, row.violates) for row in labelled], "HarMeme", "import")
 
     command = [sys.executable, "-m", "memesift", "--home", str(place)]
     serve = [*command, "serve", "--port", "0", "--grpc-port", "0", "--json"]

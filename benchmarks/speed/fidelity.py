@@ -24,8 +24,8 @@ def against_fp32(bench: Bench) -> None:
     learnt = {each.meme.key for each in home.versions.examples(bench.card.version) if each.split in TRAINING_SPLITS}
     rows = [row.on_disk() for row in Rows(bench.file, Layout(), labelled=True) if isinstance(row, Row)]
     rows = [row for row in rows if row.meme.key not in learnt]
-    memes, hateful = [row.meme for row in rows], np.array([row.hateful for row in rows])
-    if len(set(hateful)) < 2:
+    memes, violates = [row.meme for row in rows], np.array([row.violates for row in rows])
+    if len(set(violates)) < 2:
         print(f"\nVersion {bench.card.version} learnt from these memes, so they cannot show its fidelity.")
         return
     in_fp32 = Home(home.settings.model_copy(update={"precision": "fp32"}))
@@ -34,9 +34,9 @@ def against_fp32(bench: Bench) -> None:
     thresholds, moved = scorers[0].thresholds, np.abs(fast - exact)
     figures = [
         share(np.array([decide(one, thresholds) == decide(other, thresholds) for one, other in np.c_[fast, exact]])),
-        f"{100 * auroc(exact, hateful):.2f}",
+        f"{100 * auroc(exact, violates):.2f}",
         bootstrapped(
-            lambda at: auroc(fast[at], hateful[at]) - auroc(exact[at], hateful[at]), group_copies(memes), "+.2f"
+            lambda at: auroc(fast[at], violates[at]) - auroc(exact[at], violates[at]), group_copies(memes), "+.2f"
         ),
         f"{moved.mean():.4f}",
         f"{moved.max():.4f}",

@@ -49,7 +49,7 @@ def folder(tmp_path_factory):
 
 
 def as_written(examples):
-    return [(each.meme.picture.digest, each.meme.text_as_sent, each.hateful) for each in examples]
+    return [(each.meme.picture.digest, each.meme.text_as_sent, each.violates) for each in examples]
 
 
 WRITTEN = [(memes.meme(n).picture.digest, text, bool(n % 2)) for n, text in enumerate(TEXTS)]
@@ -106,7 +106,7 @@ def test_import_warns_of_a_meme_that_is_labelled_both_ways(home, tmp_path, caplo
     (file := tmp_path / "labels.csv").write_text("text,label\nhail,1\nwarm,0\nwarm,0\nHAIL,0\n")
     run("data", "import", file).ok()
     assert "labels both ways: 1." in caplog.text
-    assert [each.hateful for each in home.labels.examples()[0]] == [False, False]
+    assert [each.violates for each in home.labels.examples()[0]] == [False, False]
 
 
 GOOD = [(text, n % 2) for n, text in enumerate(TEXTS)]

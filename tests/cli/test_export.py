@@ -23,11 +23,11 @@ texts = (st.text("'=+-@\",;\t\r\n 07a\u00e9\ufeff\u2028") | st.text()).filter(no
 @given(labelled=st.lists(st.tuples(texts, st.booleans()), min_size=1, max_size=5))
 @example(labelled=[(text, True) for text in ("=1+1", "'=1+1", "''", "-", "@a", "007", "NaN", '"', "\U0001f602")])
 def test_any_labels_are_read_back_as_they_were(tmp_path, name, labelled):
-    given = [(decode_meme(Submission(text=text)), hateful) for text, hateful in labelled]
-    entries = [(meme, {"id": meme.key, "label": int(hateful)}) for meme, hateful in given]
+    given = [(decode_meme(Submission(text=text)), violates) for text, violates in labelled]
+    entries = [(meme, {"id": meme.key, "label": int(violates)}) for meme, violates in given]
     export.write(SimpleNamespace(settings=SimpleNamespace(home=tmp_path)), entries, tmp_path / name)
     read = list(Rows(tmp_path / name, Layout(), labelled=True))
-    assert [(row.id, row.meme.key, row.hateful) for row in read] == [(m.key, m.key, each) for m, each in given]
+    assert [(row.id, row.meme.key, row.violates) for row in read] == [(m.key, m.key, each) for m, each in given]
     for row, (meme, _) in zip(read, given, strict=True):
         assert row.meme == meme or (name == "out.csv" and "\r" in meme.text_as_sent)
 
@@ -45,8 +45,8 @@ def test_train_learns_the_same_memes_from_an_export(weak, towers, data, tmp_path
     refused = run(*command)
     assert (refused.code, "was not kept" in caplog.text, "--skip-bad-rows" in refused.stderr) == (1, True, True)
     learnt = weak.versions.examples(run(*command, "--skip-bad-rows").json()["version"])
-    expected = [(each.meme, each.hateful) for each in weak.labels.examples()[0]]
-    assert [(each.meme, each.hateful) for each in learnt if each.split == "train"] == expected
+    expected = [(each.meme, each.violates) for each in weak.labels.examples()[0]]
+    assert [(each.meme, each.violates) for each in learnt if each.split == "train"] == expected
     assert len(expected) == 9
 
 

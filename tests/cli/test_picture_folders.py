@@ -37,11 +37,11 @@ def test_the_pictures_are_read_queued_imported_learnt_from_and_scored(weak, towe
     assert (split["hateful"], split["not_hateful"], split["picture_only"]) == (2, 2, 4)
     assert run("data", "queue", folder, "--json").json() == {"queued": 4, "known": 0, "skipped": 0}
     assert run("data", "import", folder, "--json").json() == {"imported": 4, "hateful": 2, "skipped": 0}
-    assert [(each.meme.text, each.hateful) for each in weak.labels.examples()[0]] == expected
+    assert [(each.meme.text, each.violates) for each in weak.labels.examples()[0]] == expected
 
     (recipe := tmp_path / "tiny.yaml").write_text(f"towers: {{name: {towers}}}")
     made = run("train", "--train", folder, "--val", folder, "--recipe", recipe, "--json").json()
-    assert [(each.meme.text, each.hateful) for each in weak.versions.examples(made["version"])] == expected * 2
+    assert [(each.meme.text, each.violates) for each in weak.versions.examples(made["version"])] == expected * 2
     assert [(each["name"], each["rows"]) for each in made["card"]["files"]] == [(folder.name, 4)] * 2
 
     assert run("evaluate", folder, "--json").json()["n"] == 4

@@ -17,7 +17,7 @@ def read(tmp_path):
         return [
             str(row).removeprefix(f"{tmp_path}/")
             if isinstance(row, BadRow)
-            else (row.id, row.meme.picture and row.meme.picture.stem, row.meme.text_as_sent, row.hateful)
+            else (row.id, row.meme.picture and row.meme.picture.stem, row.meme.text_as_sent, row.violates)
             for row in Rows(tmp_path / name, Layout(**layout), labelled=labelled)
         ]
 

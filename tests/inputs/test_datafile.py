@@ -22,7 +22,7 @@ def test_the_hateful_memes_layout(read):
 def test_the_harmeme_layout(read):
     grades = [["not harmful"], ["somewhat harmful", "individual"], ["very harmful", "society"]]
     lines = "\n".join(json.dumps({"id": "m", "image": "b.png", "labels": each, "text": "a\nb"}) for each in grades)
-    assert read(lines, "train.jsonl") == [("m", "b", "a\nb", hateful) for hateful in (False, True, True)]
+    assert read(lines, "train.jsonl") == [("m", "b", "a\nb", violates) for violates in (False, True, True)]
 
 
 def test_the_multioff_layout(read):

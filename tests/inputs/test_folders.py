@@ -21,7 +21,7 @@ def folder_of(tmp_path):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_bytes(content)
         return [
-            str(row).removeprefix(f"{tmp_path}/") if isinstance(row, BadRow) else (row.id, row.hateful)
+            str(row).removeprefix(f"{tmp_path}/") if isinstance(row, BadRow) else (row.id, row.violates)
             for row in Rows(tmp_path, Layout(**layout), labelled=labelled)
         ]
 

@@ -216,7 +216,7 @@ def test_parquet_columns_may_be_of_any_type(tmp_path):
     }
     (file := tmp_path / "data.parquet").write_bytes(arrow(pa.table(columns)))
     [row] = Rows(file, Layout(), labelled=True)
-    assert (row.id, row.meme.text, row.hateful, row.cells["split"]) == (7, "caf\u00e9", True, "dev")
+    assert (row.id, row.meme.text, row.violates, row.cells["split"]) == (7, "caf\u00e9", True, "dev")
     assert (row.cells["at"], row.cells["more"]) == (
         "1970-01-01 00:00:00.000000001",
         {"day": "2026-03-04", "file": None},

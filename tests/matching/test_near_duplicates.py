@@ -33,16 +33,16 @@ def test_copies_of_a_picture_share_a_group_whatever_their_text():
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 15)), max_size=80), st.floats(0.05, 0.5), st.integers(0, 9))
 def test_a_group_is_never_split_and_each_side_has_both_classes(rows, share, seed):
     rows = [*rows, (True, 20), (True, 21), (False, 22), (False, 23)]
-    hateful, groups = map(np.array, zip(*rows, strict=True))
-    held = hold_out(hateful, groups, share, seed)
+    violates, groups = map(np.array, zip(*rows, strict=True))
+    held = hold_out(violates, groups, share, seed)
     assert not set(groups[held]) & set(groups[~held])
-    assert set(hateful[held]) == set(hateful[~held]) == {True, False}
+    assert set(violates[held]) == set(violates[~held]) == {True, False}
 
 
 def test_the_share_is_taken_of_each_class():
-    hateful = np.arange(1000) < 100
-    held = hold_out(hateful, np.arange(1000), 0.1, seed=0)
-    assert (held[hateful].sum(), held[~hateful].sum()) == (10, 90)
+    violates = np.arange(1000) < 100
+    held = hold_out(violates, np.arange(1000), 0.1, seed=0)
+    assert (held[violates].sum(), held[~violates].sum()) == (10, 90)
 
 
 def test_a_class_of_one_group_cannot_be_held_out():

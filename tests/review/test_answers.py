@@ -83,8 +83,8 @@ def test_an_imported_meme_can_be_relabelled(home, tmp_path):
     import_labels(tmp_path / "in.jsonl", [1])
     [example] = home.labels.examples()[0]
     assert effects(look(home, meme=example.meme.key)) == {(True, "meme"): (0, 0, False), (False, "meme"): (0, 0, False)}
-    give_label(home, LabelRequest(meme=example.meme.key, hateful=not example.hateful))
-    assert [each.hateful for each in home.labels.examples()[0]] == [not example.hateful]
+    give_label(home, LabelRequest(meme=example.meme.key, hateful=not example.violates))
+    assert [each.violates for each in home.labels.examples()[0]] == [not example.violates]
     assert [each.status for each in look(home, meme=example.meme.key).labels] == ["stands", "replaced"]
 
 

@@ -22,7 +22,7 @@ def in_force(home, verdict):
 
 
 def trained_on(home):
-    return [(each.meme.text_as_sent, each.hateful) for each in home.labels.examples()[0]]
+    return [(each.meme.text_as_sent, each.violates) for each in home.labels.examples()[0]]
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_a_moderator_cannot_take_a_trusted_meme_out_of_the_fixed_set(home, tmp_p
     verdict = post(home, 1, text=memes.caption(1))
     label(home, verdict, False)
     [example] = home.labels.examples()[0]
-    assert (in_force(home, verdict), example.source, example.hateful) == (False, "trusted", True)
+    assert (in_force(home, verdict), example.source, example.violates) == (False, "trusted", True)
 
 
 def test_a_label_on_a_copy_that_was_not_kept_trains_on_the_one_that_was(home):

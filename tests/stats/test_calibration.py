@@ -16,8 +16,8 @@ def test_it_recovers_how_overconfident_a_model_is():
 
 @given(st.lists(st.tuples(st.floats(-50, 50), st.booleans()), min_size=1, max_size=30))
 def test_it_never_reorders_memes(pairs):
-    logits, hateful = map(np.array, zip(*sorted(pairs), strict=True))
-    assert (np.diff(calibrate(logits, fit_calibration(logits, hateful))) >= 0).all()
+    logits, violates = map(np.array, zip(*sorted(pairs), strict=True))
+    assert (np.diff(calibrate(logits, fit_calibration(logits, violates))) >= 0).all()
 
 
 def test_a_few_memes_that_part_cleanly_do_not_make_it_certain():

@@ -10,8 +10,8 @@ THRESHOLDS = Thresholds(review=0.5, block=0.9)
 
 @given(st.lists(st.tuples(st.floats(0, 1), st.booleans()), min_size=1))
 def test_the_same_scores_always_pass(memes):
-    scores, hateful = map(np.array, zip(*memes, strict=True))
-    found = fidelity(scores, scores, hateful, THRESHOLDS)
+    scores, violates = map(np.array, zip(*memes, strict=True))
+    found = fidelity(scores, scores, violates, THRESHOLDS)
     assert (found.passed, found.same_decisions, found.largest_score_change) == (True, 1, 0)
 
 
@@ -28,6 +28,6 @@ def test_scores_that_move_far_fail_though_no_decision_or_rank_changes():
 
 
 def test_a_new_order_fails_though_no_decision_changes():
-    exact, hateful = np.array([0.1, 0.11]), np.array([False, True])
-    found = fidelity(exact, exact[::-1], hateful, THRESHOLDS)
+    exact, violates = np.array([0.1, 0.11]), np.array([False, True])
+    found = fidelity(exact, exact[::-1], violates, THRESHOLDS)
     assert (found.same_decisions, found.auroc_change, found.passed) == (1, -1, False)

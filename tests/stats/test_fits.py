@@ -42,15 +42,15 @@ def evidence(count):
 
 
 def test_evidence_is_weighed_as_by_a_logistic_regression():
-    columns, hateful, shares = evidence(300)
-    peer = LogisticRegression(C=0.5, tol=1e-8).fit(columns, hateful, shares)
-    weights = fit_logistic(columns, hateful, shares, np.zeros(3), np.array([2, 2, 0]))
+    columns, violates, shares = evidence(300)
+    peer = LogisticRegression(C=0.5, tol=1e-8).fit(columns, violates, shares)
+    weights = fit_logistic(columns, violates, shares, np.zeros(3), np.array([2, 2, 0]))
     assert weights == pytest.approx([*peer.coef_[0], *peer.intercept_], abs=1e-3)
 
 
 def test_misleading_evidence_is_ignored_and_not_turned_round():
-    columns, hateful, shares = evidence(300)
-    assert fit_logistic(columns * [-1, 1], hateful, shares, np.ones(3), np.ones(3))[0] == 0
+    columns, violates, shares = evidence(300)
+    assert fit_logistic(columns * [-1, 1], violates, shares, np.ones(3), np.ones(3))[0] == 0
 
 
 def test_with_no_rows_the_expected_weights_stand():
@@ -62,8 +62,8 @@ def test_the_weights_are_the_best_even_when_the_columns_say_much_the_same(seed):
     dice = np.random.default_rng(seed)
     truth = dice.normal(size=(3000, 1))
     columns = (truth + dice.normal(size=(3000, 4)) * [1, 0.2, 0.3, 0.1]) * [1.5, 0.3, 0.3, 0.3] - [3.5, 0, 0, 0]
-    hateful, expected = 2 * truth[:, 0] + dice.logistic(size=3000) > 1, np.array([0.7, 4, 2, 3, 0])
-    weights = fit_logistic(columns, hateful, np.ones(3000), expected, np.ones(5))
+    violates, expected = 2 * truth[:, 0] + dice.logistic(size=3000) > 1, np.array([0.7, 4, 2, 3, 0])
+    weights = fit_logistic(columns, violates, np.ones(3000), expected, np.ones(5))
     columns = np.column_stack([columns, np.ones(3000)])
-    slope = (expit(columns @ weights) - hateful) @ columns + weights - expected
+    slope = (expit(columns @ weights) - violates) @ columns + weights - expected
     assert np.abs(np.where(weights == 0, slope.clip(max=0), slope)).max() < 0.01

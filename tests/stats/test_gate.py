@@ -82,15 +82,17 @@ def test_too_little_data_is_counted_in_distinct_pictures_of_each_class():
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.booleans(), st.integers(0, 3))))
 def test_a_resamples_auroc_is_that_of_its_repeated_rows(rows):
-    scores, hateful, times = map(np.array, zip(*rows, (1, True, 1), (2, False, 1), strict=True))
-    assert _Ranking(scores, hateful).auroc(times) == pytest.approx(roc_auc_score(hateful, scores, sample_weight=times))
+    scores, violates, times = map(np.array, zip(*rows, (1, True, 1), (2, False, 1), strict=True))
+    assert _Ranking(scores, violates).auroc(times) == pytest.approx(
+        roc_auc_score(violates, scores, sample_weight=times)
+    )
 
 
 def test_copies_of_a_meme_do_not_make_a_comparison_surer():
     draw = np.random.default_rng(0)
-    hateful = draw.random(100) < 0.4
-    columns = *(hateful + draw.normal(size=100) for _ in range(2)), hateful, np.arange(100)
+    violates = draw.random(100) < 0.4
+    columns = *(violates + draw.normal(size=100) for _ in range(2)), violates, np.arange(100)
     once, tenfold = compare(*columns), compare(*(np.repeat(each, 10) for each in columns))
     assert once.low < once.gain < once.high
     assert (tenfold.low, tenfold.high) == pytest.approx((once.low, once.high))
-    assert compare(*columns[:2], hateful & False, columns[3]) is None
+    assert compare(*columns[:2], violates & False, columns[3]) is None

@@ -26,11 +26,11 @@ def test_a_prediction_at_or_beyond_a_threshold_is_a_label(raw, label):
 def test_measured_thresholds_have_their_precision_on_the_memes_that_chose_them(seed, precision):
     draw = np.random.default_rng(seed)
     scores = draw.random(2000)
-    hateful = draw.random(2000) < scores
-    low, high = measured_thresholds(count_scores(scores, hateful), precision, 0.5)
+    violates = draw.random(2000) < scores
+    low, high = measured_thresholds(count_scores(scores, violates), precision, 0.5)
     assert low < 0.5 <= high
-    assert (~hateful[scores < low]).sum() >= precision * (scores < low).sum()
-    assert hateful[scores >= high].sum() >= precision * (scores >= high).sum()
+    assert (~violates[scores < low]).sum() >= precision * (scores < low).sum()
+    assert violates[scores >= high].sum() >= precision * (scores >= high).sum()
 
 
 def test_a_threshold_that_does_on_a_balanced_set_does_not_where_hate_is_rare():
@@ -54,7 +54,7 @@ def test_each_step_says_how_many_fell():
     ]
     chosen, fell = select(predictions, labelled, PseudoLabels(per_sender=2), 0.1, 0.9)
     steps = {"labelled": 1, "repeated": 1, "unsure": 1, "copy_of_a_judge": 2, "far": 1, "sender_cap": 3, "class_cap": 3}
-    assert (fell, sorted(each.hateful for each in chosen)) == (steps, [False, False, True])
+    assert (fell, sorted(each.violates for each in chosen)) == (steps, [False, False, True])
 
 
 def test_the_papers_method_goes_by_the_raw_probability_alone():
@@ -63,7 +63,7 @@ def test_the_papers_method_goes_by_the_raw_probability_alone():
         [predicted(1, raw=0.995, far=True), predicted(2, raw=0.01)],
     )
     assert (rules.cutout, rules.weight) == (0.5, 1)
-    assert [each.hateful for each in select(predictions, [], rules, 0.1, 0.9).examples] == [True]
+    assert [each.violates for each in select(predictions, [], rules, 0.1, 0.9).examples] == [True]
     assert select(predictions, [], PseudoLabels(method="none"), 0.1, 0.9).examples == []
 
 

@@ -21,14 +21,14 @@ scored = st.lists(st.tuples(st.integers(0, 20), st.booleans()), max_size=30).map
 
 @given(scored)
 def test_cuts_agree_with_scikit_learn(scored):
-    scores, hateful = scored
-    false_positives, recall, thresholds = (each[1:] for each in roc_curve(hateful, scores, drop_intermediate=False))
-    expected = [precision_recall_curve(hateful, scores)[0][-2::-1], recall, false_positives]
-    cuts = [cut_at(threshold, scores, hateful) for threshold in thresholds]
+    scores, violates = scored
+    false_positives, recall, thresholds = (each[1:] for each in roc_curve(violates, scores, drop_intermediate=False))
+    expected = [precision_recall_curve(violates, scores)[0][-2::-1], recall, false_positives]
+    cuts = [cut_at(threshold, scores, violates) for threshold in thresholds]
     assert np.allclose(
         [[c.precision.share, c.recall.share, c.false_positives.share] for c in cuts], np.transpose(expected)
     )
-    assert np.allclose([cut.precision_at(hateful.mean()) for cut in cuts], expected[0])
+    assert np.allclose([cut.precision_at(violates.mean()) for cut in cuts], expected[0])
 
 
 @given(scored)
@@ -43,12 +43,12 @@ def test_a_rate_has_the_exact_interval(rate):
 
 
 def test_a_version_is_called_better_only_on_enough_memes():
-    hateful, groups = np.arange(40) % 2 == 1, np.arange(40)
-    good, blind = hateful * 0.8 + 0.1, np.full(40, 0.4)
-    assert difference(blind, good, hateful, groups)[1:] == ("better", 20, 0)
-    assert difference(good, blind, hateful, groups)[1:] == ("worse", 0, 20)
-    assert difference(good, good, hateful, groups).outcome == "unclear"
-    assert difference(blind[:6], good[:6], hateful[:6], groups[:6]).outcome == "too_few"
+    violates, groups = np.arange(40) % 2 == 1, np.arange(40)
+    good, blind = violates * 0.8 + 0.1, np.full(40, 0.4)
+    assert difference(blind, good, violates, groups)[1:] == ("better", 20, 0)
+    assert difference(good, blind, violates, groups)[1:] == ("worse", 0, 20)
+    assert difference(good, good, violates, groups).outcome == "unclear"
+    assert difference(blind[:6], good[:6], violates[:6], groups[:6]).outcome == "too_few"
 
 
 @given(

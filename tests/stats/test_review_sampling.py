@@ -24,14 +24,14 @@ def test_the_kinds_that_have_something_waiting_get_their_shares(waiting):
 def test_the_reweighted_audit_finds_the_precision_and_recall_of_all_traffic():
     draw = np.random.default_rng(0)
     scores = draw.beta(0.5, 4, 100_000)
-    hateful, flagged = draw.random(len(scores)) < scores, scores > 0.3
+    violates, flagged = draw.random(len(scores)) < scores, scores > 0.3
     chances = np.array([audit_chance(score, 0.05, 0, 0, 10**9) for score in scores])
     drawn = draw.random(len(scores)) < chances
-    found = audited(chances[drawn], flagged[drawn], hateful[drawn])
+    found = audited(chances[drawn], flagged[drawn], violates[drawn])
     assert (found.precision, found.recall) == pytest.approx(
-        (hateful[flagged].mean(), flagged[hateful].mean()), abs=0.03
+        (violates[flagged].mean(), flagged[violates].mean()), abs=0.03
     )
-    assert flagged[drawn & hateful].mean() > found.recall + 0.2
+    assert flagged[drawn & violates].mean() > found.recall + 0.2
 
 
 def test_in_heavy_traffic_the_sample_stays_under_its_cap_and_never_goes_blind():

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memesift.schema.card import STARTER, Thresholds
-from memesift.schema.recipes.parts import Policy
+from memesift.schema.recipes.parts import DecisionTargets
 from memesift.schema.settings import Settings
 from memesift.stats.thresholds import (
     CUTS,
@@ -36,13 +36,13 @@ def test_with_no_block_threshold_nothing_is_blocked():
 @pytest.mark.parametrize(("harmless", "base_rate", "block"), [(5000, 0.01, None), (6000, 0.01, 0.5), (60, 0.5, 0.5)])
 def test_blocking_needs_enough_harmless_memes_to_show_its_precision(harmless, base_rate, block):
     # No false alarm in n bounds their rate at about 3/n, and 95% precision at a base rate of 1% allows 0.00053.
-    assert choose_thresholds(counted([0.9] * 50, [0.1] * harmless), Policy(base_rate=base_rate)).block == block
+    assert choose_thresholds(counted([0.9] * 50, [0.1] * harmless), DecisionTargets(base_rate=base_rate)).block == block
 
 
 @given(scores, scores, st.floats(0.05, 0.99))
 def test_review_reaches_the_wanted_recall_and_every_meme_called_hateful(positives, negatives, recall):
-    policy = Policy(review_recall=recall, base_rate=0.5, block_precision=0.6)
-    found = choose_thresholds(counted(positives, negatives), policy)
+    targets = DecisionTargets(review_recall=recall, base_rate=0.5, block_precision=0.6)
+    found = choose_thresholds(counted(positives, negatives), targets)
     assert np.mean(np.array(positives) >= found.review) >= recall - 1e-9
     assert found.review <= 0.5 <= (found.block or 1)
 
@@ -90,7 +90,7 @@ def test_a_kept_load_is_never_nothing_and_at_most_what_catches_every_hateful_mem
 @pytest.fixture
 def card(trained):
     counts = counted([0.99] * 50 + [0.7] * 50, [0.7] * 10 + [0.3] * 90 + [0.01] * 900)
-    update = {"held_out_scores": counts, "thresholds": choose_thresholds(counts, Policy())}
+    update = {"held_out_scores": counts, "thresholds": choose_thresholds(counts, DecisionTargets())}
     return trained.versions.get().card.model_copy(update=update)
 
 

@@ -47,7 +47,7 @@ def model(home, towers):
 
 
 def separation(model, examples):
-    return auroc(model.logits([each.meme for each in examples]), np.array([each.hateful for each in examples]))
+    return auroc(model.logits([each.meme for each in examples]), np.array([each.violates for each in examples]))
 
 
 def train(data, recipe, *more):
@@ -87,14 +87,14 @@ def test_copies_of_a_picture_cannot_vouch_for_each_other(model, tmp_path):
     labels = [dice.random() < 0.5 for _ in range(40)]
     examples = [Example(made(memes.picture(n), word), labels[n]) for n in range(40) for word in memes.FILLER[:6]]
     fitted = fit_model(model, examples, tmp_path)
-    assert auroc(fitted.logits, fitted.hateful) < 0.7
+    assert auroc(fitted.logits, fitted.violates) < 0.7
 
 
 def test_pseudo_labels_teach_but_do_not_calibrate(model, tmp_path):
     examples = [Example(memes.meme(n), memes.is_hateful(n), source="pool" if n < 60 else "dataset") for n in range(80)]
     taught, alone = fit_model(model, examples, tmp_path), fit_model(model, examples[60:], tmp_path)
     assert len(taught.logits) == 20
-    assert auroc(taught.logits, taught.hateful) > auroc(alone.logits, alone.hateful)
+    assert auroc(taught.logits, taught.violates) > auroc(alone.logits, alone.violates)
 
 
 @pytest.mark.parametrize("words", [0, 1, 14, 15, 16, 40, 200])

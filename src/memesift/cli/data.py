@@ -48,11 +48,11 @@ def import_labels(
     usable, described = read_labelled(home, rows, lambda _: None, skip_bad_rows)
     examples = store_pictures(home, usable)  # their memes are added with the labels, in one transaction
     import_labels(home, examples, storable(who or getpass.getuser()), "trusted" if trusted else "import")
-    hateful = sum(example.hateful for example in examples)
+    violates = sum(example.violates for example in examples)
     if as_json:
-        print(json.dumps({"imported": len(examples), "hateful": hateful, "skipped": described.skipped}))
+        print(json.dumps({"imported": len(examples), "hateful": violates, "skipped": described.skipped}))
     else:
-        print(f"Imported {len(examples)} labels, {hateful} of them hateful. Next: memesift retrain")
+        print(f"Imported {len(examples)} labels, {violates} of them hateful. Next: memesift retrain")
 
 
 @app.command()

@@ -26,9 +26,9 @@ def describe_precisions(card: "ModelCard") -> str:
 
 
 def describe_decisions(card: "ModelCard", settings: "Settings") -> str:
-    from memesift.stats.thresholds import effective_policy, effective_thresholds, outlook
+    from memesift.stats.thresholds import effective_targets, effective_thresholds, outlook
 
-    base_rate, thresholds = effective_policy(card.recipe, settings).base_rate, effective_thresholds(card, settings)
+    base_rate, thresholds = effective_targets(card.recipe, settings).base_rate, effective_thresholds(card, settings)
     like = "the sample taken when it was trained" if card.traffic_shares else "the held-out memes"
     lines = [f"Decisions, if {100 * base_rate:g}% of traffic is hateful and it is like {like}:"]
     for decision, threshold in thresholds:

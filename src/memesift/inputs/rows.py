@@ -30,7 +30,7 @@ class Row:
     meme: Meme
     image: bytes | None
     """The picture's file, as it is on disk."""
-    hateful: bool | None
+    violates: bool | None
     """None when labels were not asked for."""
     picture_file: Place | None
     cells: Mapping[str, object] = field(default_factory=dict, compare=False)
@@ -100,7 +100,7 @@ class RowReader:
         try:
             if self.is_folder and self.labelled and cells.get("label") is None:
                 raise BadInputError("The picture is in no class folder, so it has no label.")
-            hateful = self.layout.is_hateful(cells.get("label")) if self.labelled else None
+            violates = self.layout.is_hateful(cells.get("label")) if self.labelled else None
             name, was_kept = _picture_name(cells.get("img")), not record.cells.get("picture_needed")
             if self.is_folder:
                 path, image = self._picture_in_folder(str(cells["img"]))
@@ -115,7 +115,7 @@ class RowReader:
         except (BadInputError, TooLargeError) as error:
             return self.refuse(record, error)
         read_image = partial(read_picture_file, path) if isinstance(path, Path) else record.picture
-        return Row(record.line, _row_id(cells, record.line), meme, image, hateful, path, record.cells, read_image)
+        return Row(record.line, _row_id(cells, record.line), meme, image, violates, path, record.cells, read_image)
 
     def refuse(self, record: Record, error: MemesiftError) -> BadRow:
         cells = self._cells(record)

@@ -84,12 +84,12 @@ def are_copies(memes: Sequence[Meme], of: Sequence[Meme]) -> NDArray[np.bool_]:
 
 
 def hold_out(
-    hateful: NDArray[np.bool_], groups: NDArray[np.int64], share: float, seed: int
+    violates: NDArray[np.bool_], groups: NDArray[np.int64], share: float, seed: int
 ) -> NDArray[np.bool_] | None:
     """Returns a mask of whole groups with about `share` of each class, or None if a side would lack a class."""
     ids, group_of = np.unique(groups, return_inverse=True)
     sizes = np.zeros((len(ids), 2), dtype=int)  # (group, class)
-    np.add.at(sizes, (group_of, hateful.astype(int)), 1)
+    np.add.at(sizes, (group_of, violates.astype(int)), 1)
     totals = sizes.sum(axis=0)
     wanted = np.maximum(np.round(totals * share), 1)
     taken, chosen = np.zeros(2, dtype=int), np.zeros(len(ids), dtype=bool)

@@ -47,14 +47,14 @@ def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
 
 def import_labels(home: Home, examples: Sequence[Example], who: str, source: Source) -> None:
     repeats = find_overlap([each.meme for each in examples]).repeats
-    if conflicts := mixed(repeats, [each.hateful for each in examples]):
+    if conflicts := mixed(repeats, [each.violates for each in examples]):
         log.warning(
             "Memes that the file labels both ways: %d. The last row of each stands. "
             "`memesift data check` lists their lines.",
             len(conflicts),
         )
     if examples:
-        home.reviews.answer_many([NewLabel(each.meme, each.hateful, who, source) for each in examples])
+        home.reviews.answer_many([NewLabel(each.meme, each.violates, who, source) for each in examples])
 
 
 def undo_label(home: Home, label_id: int, who: str) -> Label:

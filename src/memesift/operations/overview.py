@@ -10,7 +10,7 @@ from memesift.registry.starter import starter_advice
 from memesift.schema.card import ModelCard
 from memesift.schema.overview import Overview, ThresholdCurve, ThresholdPoint, VersionSummary
 from memesift.schema.version import State, Version
-from memesift.stats.thresholds import CUTS, effective_policy, effective_thresholds, outlook
+from memesift.stats.thresholds import CUTS, effective_targets, effective_thresholds, outlook
 from memesift.store.verdicts import Verdicts
 
 _RUNS = 10
@@ -38,7 +38,7 @@ def _summary(version: Version, state: State) -> VersionSummary:
 
 def _dial(home: Home, card: ModelCard) -> ThresholdCurve:
     settings, counts = home.settings, card.held_out_scores
-    thresholds, base_rate = effective_thresholds(card, settings), effective_policy(card.recipe, settings).base_rate
+    thresholds, base_rate = effective_thresholds(card, settings), effective_targets(card.recipe, settings).base_rate
     blocked = 0 if thresholds.block is None else outlook(counts, thresholds.block, base_rate, card.traffic_shares).share
     highest = 1 if thresholds.block is None else thresholds.block
     cuts = []

@@ -204,7 +204,7 @@ class Example:
     """A labelled meme, with its split and the source of its label."""
 
     meme: Meme
-    hateful: bool
+    violates: bool
     split: Split = "train"
     source: LabelSource = "dataset"
 

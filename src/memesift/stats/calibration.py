@@ -11,11 +11,11 @@ from memesift.stats.logistic import fit_logistic
 _SLOPES = (0.01, 100.0)  # positive, so that calibration never reorders memes
 
 
-def fit_calibration(logits: NDArray[np.float64], hateful: NDArray[np.bool_]) -> Calibration:
+def fit_calibration(logits: NDArray[np.float64], violates: NDArray[np.bool_]) -> Calibration:
     """Fits the slope and intercept. `logits` must come from memes that the model did not train on."""
     # Platt's softened targets keep the fit finite when the classes do not overlap.
-    positives, negatives = hateful.sum(), (~hateful).sum()
-    targets = np.where(hateful, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    positives, negatives = violates.sum(), (~violates).sum()
+    targets = np.where(violates, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     weights, no_prior = np.ones(len(logits)), np.zeros(2)
     slope, intercept = fit_logistic(logits[:, None], targets, weights, np.array([1.0, 0.0]), no_prior, _SLOPES)
     return Calibration(slope=slope, intercept=intercept)

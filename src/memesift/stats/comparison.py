@@ -14,23 +14,23 @@ Scores = NDArray[np.float64]
 _RESAMPLES = 1000
 
 
-def compare(before: Scores, after: Scores, hateful: NDArray[np.bool_], groups: NDArray[np.int64]) -> Comparison | None:
+def compare(before: Scores, after: Scores, violates: NDArray[np.bool_], groups: NDArray[np.int64]) -> Comparison | None:
     """Bootstraps the gain in AUROC over whole groups of copies. Returns None unless both classes are present."""
-    if not 0 < hateful.sum() < len(hateful):
+    if not 0 < violates.sum() < len(violates):
         return None
     ids, group_of = np.unique(groups, return_inverse=True)
     random, gains = np.random.default_rng(0), []
-    models = [_Ranking(scores, hateful) for scores in (before, after)]
+    models = [_Ranking(scores, violates) for scores in (before, after)]
     for _ in range(_RESAMPLES):
         weights = np.bincount(random.integers(len(ids), size=len(ids)), minlength=len(ids))[group_of]
-        if weights[hateful].any() and weights[~hateful].any():
+        if weights[violates].any() and weights[~violates].any():
             gains.append(models[1].auroc(weights) - models[0].auroc(weights))
     low, high = np.quantile(gains, [0.05, 0.95])
     return Comparison(
-        n=len(hateful),
-        positives=int(hateful.sum()),
-        before=auroc(before, hateful),
-        after=auroc(after, hateful),
+        n=len(violates),
+        positives=int(violates.sum()),
+        before=auroc(before, violates),
+        after=auroc(after, violates),
         low=low,
         high=high,
     )
@@ -45,11 +45,11 @@ class Difference(NamedTuple):
     """`fixed` counts the memes that only the second model gets right, and `broken` those that only the first does."""
 
 
-def difference(before: Scores, after: Scores, hateful: NDArray[np.bool_], groups: NDArray[np.int64]) -> Difference:
-    comparison = compare(before, after, hateful, groups)
-    was_right, is_right = ((scores >= HATEFUL_FROM) == hateful for scores in (before, after))
+def difference(before: Scores, after: Scores, violates: NDArray[np.bool_], groups: NDArray[np.int64]) -> Difference:
+    comparison = compare(before, after, violates, groups)
+    was_right, is_right = ((scores >= HATEFUL_FROM) == violates for scores in (before, after))
     changed = int((is_right & ~was_right).sum()), int((was_right & ~is_right).sum())
-    if comparison is None or too_few(hateful):
+    if comparison is None or too_few(violates):
         return Difference(comparison, "too_few", *changed)
     return Difference(
         comparison, "better" if comparison.low > 0 else "worse" if comparison.high < 0 else "unclear", *changed
@@ -59,13 +59,13 @@ def difference(before: Scores, after: Scores, hateful: NDArray[np.bool_], groups
 class _Ranking:
     """Sorts the scores once, so that the AUROC of a resample with integer weights needs no further sort."""
 
-    def __init__(self, scores: Scores, hateful: NDArray[np.bool_]) -> None:
-        self._hateful = np.flatnonzero(hateful)
-        self._harmless = np.flatnonzero(~hateful)[np.argsort(scores[~hateful])]
+    def __init__(self, scores: Scores, violates: NDArray[np.bool_]) -> None:
+        self._hateful = np.flatnonzero(violates)
+        self._harmless = np.flatnonzero(~violates)[np.argsort(scores[~violates])]
         self._below, self._up_to = (
-            np.searchsorted(scores[self._harmless], scores[hateful], side) for side in ("left", "right")
+            np.searchsorted(scores[self._harmless], scores[violates], side) for side in ("left", "right")
         )
 
     def auroc(self, weights: NDArray[np.int64]) -> float:
-        passed, hateful = np.append(0, weights[self._harmless].cumsum()), weights[self._hateful]
-        return float(hateful @ (passed[self._below] + passed[self._up_to]) / (2 * hateful.sum() * passed[-1]))
+        passed, violates = np.append(0, weights[self._harmless].cumsum()), weights[self._hateful]
+        return float(violates @ (passed[self._below] + passed[self._up_to]) / (2 * violates.sum() * passed[-1]))

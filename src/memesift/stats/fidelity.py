@@ -14,11 +14,11 @@ MAX_MEAN_CHANGE = 0.02
 
 
 def fidelity(
-    exact: NDArray[np.float64], rounded: NDArray[np.float64], hateful: NDArray[np.bool_], thresholds: Thresholds
+    exact: NDArray[np.float64], rounded: NDArray[np.float64], violates: NDArray[np.bool_], thresholds: Thresholds
 ) -> Fidelity:
     """Compares each meme's calibrated score in fp32, `exact`, with its score in the lower precision, `rounded`."""
     same = np.mean([decide(one, thresholds) == decide(other, thresholds) for one, other in np.c_[exact, rounded]])
-    change = auroc(rounded, hateful) - auroc(exact, hateful) if 0 < hateful.sum() < len(hateful) else None
+    change = auroc(rounded, violates) - auroc(exact, violates) if 0 < violates.sum() < len(violates) else None
     moved = np.abs(rounded - exact)
     return Fidelity(
         n=len(exact),

@@ -82,7 +82,7 @@ def select(
     drop("unsure", [label(each) is None for each in remaining])
     drop("copy_of_a_judge", _would_leak([each.meme for each in remaining], labelled))
     if not paper:
-        sizes = Counter(example.hateful for example in labelled if example.split == "train")
+        sizes = Counter(example.violates for example in labelled if example.split == "train")
         drop("far", [each.far for each in remaining])
         drop("sender_cap", over_cap(lambda each: each.sender, lambda each: rules.per_sender if each.sender else np.inf))
         drop("class_cap", over_cap(label, lambda each: rules.per_class * sizes[bool(label(each))]))

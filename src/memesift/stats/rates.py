@@ -45,6 +45,6 @@ class Cut(NamedTuple):
         return caught / (caught + (1 - base_rate) * self.false_positives.share)
 
 
-def cut_at(threshold: float, scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> Cut:
+def cut_at(threshold: float, scores: NDArray[np.float64], violates: NDArray[np.bool_]) -> Cut:
     flagged = scores >= threshold
-    return Cut(threshold, *map(Rate.among, (flagged, hateful[flagged], flagged[hateful], flagged[~hateful])))
+    return Cut(threshold, *map(Rate.among, (flagged, violates[flagged], flagged[violates], flagged[~violates])))

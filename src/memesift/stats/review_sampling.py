@@ -42,12 +42,12 @@ def audit_chance(score: float, rate: float, waiting: int, standing_for: float, c
     return min(rate * 2 ** sum(score >= edge for edge in _STRATA), 1.0) * (1 - waiting / cap)
 
 
-def audited(chances: NDArray[np.float64], flagged: NDArray[np.bool_], hateful: NDArray[np.bool_]) -> Audit:
+def audited(chances: NDArray[np.float64], flagged: NDArray[np.bool_], violates: NDArray[np.bool_]) -> Audit:
     """Estimates precision and recall, weighting each audited verdict by 1 / its probability of being sampled."""
-    caught, all_flagged, all_hateful = ((each / chances).sum() for each in (flagged & hateful, flagged, hateful))
+    caught, all_flagged, all_hateful = ((each / chances).sum() for each in (flagged & violates, flagged, violates))
     return Audit(
         labels=len(chances),
-        hateful=int(hateful.sum()),
+        hateful=int(violates.sum()),
         precision=caught / all_flagged if all_flagged else None,
         recall=caught / all_hateful if all_hateful else None,
     )

@@ -32,6 +32,6 @@ def arrange(base: Sequence[Example], labels: Sequence[Example], learnt: Sequence
 
 
 def _relabelled(example: Example, label: Example | None) -> Example:
-    if label is None or label.hateful == example.hateful or (example.split == "val" and label.source != "trusted"):
+    if label is None or label.violates == example.violates or (example.split == "val" and label.source != "trusted"):
         return example
     return replace(label, split=example.split)

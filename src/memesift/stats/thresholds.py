@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import betaincinv, expit
 
 from memesift.schema.card import ModelCard, ScoreCounts, Thresholds, is_starter
-from memesift.schema.recipes.parts import BaseRecipe, Policy
+from memesift.schema.recipes.parts import BaseRecipe, DecisionTargets
 from memesift.schema.settings import Settings
 from memesift_client.replies import Decision
 
@@ -35,18 +35,18 @@ def decide(score: float, thresholds: Thresholds) -> Decision:
     return "review" if score >= thresholds.review else "allow"
 
 
-def count_scores(scores: NDArray[np.float64], hateful: NDArray[np.bool_]) -> ScoreCounts:
+def count_scores(scores: NDArray[np.float64], violates: NDArray[np.bool_]) -> ScoreCounts:
     """Counts the memes at or above each cut. They must be of both classes, and unseen in training."""
     positives, negatives = (
-        len(each) - np.searchsorted(np.sort(each), CUTS) for each in (scores[hateful], scores[~hateful])
+        len(each) - np.searchsorted(np.sort(each), CUTS) for each in (scores[violates], scores[~violates])
     )
     return ScoreCounts(hateful=positives.tolist(), harmless=negatives.tolist())
 
 
-def choose_thresholds(counts: ScoreCounts, policy: Policy) -> Thresholds:
-    review = _review_for_recall(counts, policy.review_recall)
+def choose_thresholds(counts: ScoreCounts, targets: DecisionTargets) -> Thresholds:
+    review = _review_for_recall(counts, targets.review_recall)
     supported = CUTS[
-        (CUTS >= HATEFUL_FROM) & (precision_lower_bound(counts, policy.base_rate) >= policy.block_precision)
+        (CUTS >= HATEFUL_FROM) & (precision_lower_bound(counts, targets.base_rate) >= targets.block_precision)
     ]
     return Thresholds(review=review, block=float(supported[0]) if len(supported) else None)
 
@@ -82,21 +82,21 @@ def shares_from(
 
 def effective_thresholds(card: ModelCard, settings: Settings) -> Thresholds:
     """Returns the version's thresholds, overridden by the operator's settings."""
-    policy = effective_policy(card.recipe, settings)
+    targets = effective_targets(card.recipe, settings)
     review, block = card.thresholds.review, card.thresholds.block
     if settings.block_threshold is not None:
         block = None if settings.block_threshold == "never" else settings.block_threshold
-    elif policy != card.recipe.decisions and not is_starter(card.version):
-        block = choose_thresholds(card.held_out_scores, policy).block
+    elif targets != card.recipe.decisions and not is_starter(card.version):
+        block = choose_thresholds(card.held_out_scores, targets).block
     if settings.review_threshold is not None:
         review = settings.review_threshold
     elif settings.reviews_per_day is not None and settings.memes_per_day:
         budget = settings.reviews_per_day / settings.memes_per_day
-        review = review_within(budget, card.held_out_scores, block, policy.base_rate, card.traffic_shares)
+        review = review_within(budget, card.held_out_scores, block, targets.base_rate, card.traffic_shares)
     return Thresholds(review=review if block is None else min(review, block), block=block)
 
 
-def effective_policy(recipe: BaseRecipe, settings: Settings) -> Policy:
+def effective_targets(recipe: BaseRecipe, settings: Settings) -> DecisionTargets:
     return recipe.decisions.model_copy(update={"base_rate": settings.base_rate or recipe.decisions.base_rate})
 
 

@@ -85,7 +85,13 @@ class Versions:
         number = number_of(version.version)
         row = version.model_dump(mode="json", include={"sha256", "card", "reason", "pruned", "waiting"})
         example_rows = [
-            {"position": at, "meme": each.meme.key, "hateful": each.hateful, "split": each.split, "source": each.source}
+            {
+                "position": at,
+                "meme": each.meme.key,
+                "hateful": each.violates,
+                "split": each.split,
+                "source": each.source,
+            }
             for at, each in enumerate(learnt_from)
         ]
         with writing(self._engine) as connection:

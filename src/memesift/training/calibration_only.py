@@ -23,14 +23,14 @@ _AT_ONCE = 64  # memes
 
 def fit(model: Model, examples: Sequence[Example], folder: Path, distributed: DistributedContext) -> Fitted:
     chosen = calibration_examples(model, examples)
-    memes, hateful = [each.meme for each in chosen], np.array([each.hateful for each in chosen])
+    memes, violates = [each.meme for each in chosen], np.array([each.violates for each in chosen])
     waiting, batches = track(memes, "Calibrating", len(memes)), []
     while some := list(islice(waiting, _AT_ONCE)):
         batches.append(max_wording_logits(model, some))
     logits = np.concatenate(batches)
-    if auroc(logits, hateful) < 0.5:
+    if auroc(logits, violates) < 0.5:
         log.warning("It scores the harmless memes higher than the hateful ones. Check the recipe's labels and yours.")
-    return Fitted(memes, logits, hateful, [])
+    return Fitted(memes, logits, violates, [])
 
 
 def take_part(model: Model, examples: Sequence[Example], distributed: DistributedContext) -> None:
@@ -41,10 +41,10 @@ def calibration_examples(model: Model, examples: Sequence[Example]) -> list[Exam
     """Returns the held-out examples that the model can judge, or the validation ones if none are held out."""
     given = [each for each in examples if each.split == "holdout"] or examples
     chosen = [each for each in given if model.can_judge(each.meme)]
-    if len({each.hateful for each in chosen}) < 2:
+    if len({each.violates for each in chosen}) < 2:
         raise BadInputError(
             f"Calibration needs both hateful and harmless memes that the model can judge. It can judge {len(chosen)} "
-            f"of the {len(given)}, and {sum(each.hateful for each in chosen)} of those are hateful. "
+            f"of the {len(given)}, and {sum(each.violates for each in chosen)} of those are hateful. "
             + " ".join(model.notes)
         )
     return chosen

@@ -54,7 +54,7 @@ def fingerprint(recipe: Recipe, encoder: str, examples: Sequence[Example]) -> st
     digest = hashlib.sha256(f"{recipe.model_dump_json()} {encoder}".encode())
     for example in examples:
         as_read = example.meme.reading.as_read if example.meme.reading else ""
-        digest.update(f"{example.meme.key}{as_read} {example.hateful} {example.split} {example.source}".encode())
+        digest.update(f"{example.meme.key}{as_read} {example.violates} {example.split} {example.source}".encode())
     return digest.hexdigest()
 
 
@@ -105,15 +105,15 @@ def _calibrate_and_evaluate(
     settings: Settings,
 ) -> tuple[Model, ModelCard]:
     """Calibrates and evaluates the model. Returns it in the precision that it will serve in, and its card."""
-    calibration = fit_calibration(fitted.logits, fitted.hateful)
+    calibration = fit_calibration(fitted.logits, fitted.violates)
     held_out = calibrate(fitted.logits, calibration)
-    counts, policy = count_scores(held_out, fitted.hateful), model.recipe.decisions
-    thresholds = choose_thresholds(counts, policy)
+    counts, targets = count_scores(held_out, fitted.violates), model.recipe.decisions
+    thresholds = choose_thresholds(counts, targets)
     if thresholds.block is None:
         log.info(
             "The held-out memes cannot show a precision of %g at a base rate of %g, so this version blocks nothing.",
-            policy.block_precision,
-            policy.base_rate,
+            targets.block_precision,
+            targets.base_rate,
         )
 
     scorer = Scorer(model, calibration, thresholds, _UNNUMBERED)
@@ -121,7 +121,7 @@ def _calibrate_and_evaluate(
     scorer = scorer.at(effective_precision(model, fidelity, settings))
 
     val = [example for example in examples if example.split == "val"]
-    if len({example.hateful for example in val}) < 2:
+    if len({example.violates for example in val}) < 2:
         val += [example for example in examples if example.split == "held_back"]
     return scorer.model, ModelCard(
         version=_UNNUMBERED,
@@ -134,7 +134,7 @@ def _calibrate_and_evaluate(
         downloads=model.downloads,
         calibration=calibration,
         thresholds=thresholds,
-        held_out=evaluate(held_out, fitted.hateful),
+        held_out=evaluate(held_out, fitted.violates),
         held_out_scores=counts,
         files=files,
         counts=count_examples(examples),
@@ -155,7 +155,7 @@ def _notes_on_the_data(recipe: Recipe, examples: Sequence[Example]) -> list[str]
         return []
     notes, taught = [], [example for example in examples if example.split == "train" and not example.is_pseudo]
     for part in ("picture", "text"):
-        if len({example.hateful for example in taught if getattr(example.meme, part)}) < 2:
+        if len({example.violates for example in taught if getattr(example.meme, part)}) < 2:
             notes.append(
                 f"It did not learn from {part}s of both classes, so its score for a {part} alone means nothing."
             )
@@ -166,10 +166,10 @@ def _notes_on_the_data(recipe: Recipe, examples: Sequence[Example]) -> list[str]
 def count_examples(examples: Sequence[Example]) -> list[ExampleCount]:
     labels: dict[tuple[Split, LabelSource], list[bool]] = defaultdict(list)
     for example in examples:
-        labels[example.split, example.source].append(example.hateful)
+        labels[example.split, example.source].append(example.violates)
     return [
-        ExampleCount(split=split, source=source, memes=len(hateful), hateful=sum(hateful))
-        for (split, source), hateful in sorted(labels.items())
+        ExampleCount(split=split, source=source, memes=len(violates), hateful=sum(violates))
+        for (split, source), violates in sorted(labels.items())
     ]
 
 

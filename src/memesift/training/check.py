@@ -91,7 +91,7 @@ def check_files(files: Sequence[Rows], split_column: str | None) -> CheckResult:
                 faults.append(Fault(file=file, line=row.line, id=row.id, code=code, detail=detail, where=where))
             else:
                 split = _split(None if column is None else row.cells.get(column)) or file
-                location = Location(file=file, line=row.line, id=row.id, split=split, hateful=row.hateful, where=where)
+                location = Location(file=file, line=row.line, id=row.id, split=split, hateful=row.violates, where=where)
                 usable.append(_Usable(location, row.on_disk().meme))
 
     locations = [each.location for each in usable]

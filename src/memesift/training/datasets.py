@@ -48,14 +48,14 @@ def read_labelled(
         )
     barred = home.quarantines.pictures()
     usable = [row for row in read if not is_barred(barred, rows, row)]
-    hateful, left_out = sum(bool(row.hateful) for row in usable), len(rows) - len(usable)
-    log.info("%s: %d memes, %d hateful, %d left out", rows.path, len(usable), hateful, left_out)
+    violates, left_out = sum(bool(row.violates) for row in usable), len(rows) - len(usable)
+    log.info("%s: %d memes, %d hateful, %d left out", rows.path, len(usable), violates, left_out)
     return usable, describe_file(rows, left_out)
 
 
 def store_pictures(home: Home, rows: Sequence[Row]) -> list[Example]:
     """Stores the rows' pictures. Upkeep deletes one after `keep_days`, unless a label or a version uses it by then."""
-    return [Example(_put_picture(home, row), bool(row.hateful)) for row in rows]
+    return [Example(_put_picture(home, row), bool(row.violates)) for row in rows]
 
 
 def _put_picture(home: Home, row: Row) -> Meme:

@@ -34,7 +34,7 @@ def score_all(scorer: Scorer, memes: Sequence[Meme], what: str) -> list[Score]:
 
 def evaluate_examples(scorer: Scorer, examples: Sequence[Example]) -> Evaluation:
     scores = [score.calibrated for score in score_all(scorer, [each.meme for each in examples], "Validating")]
-    return evaluate(np.array(scores), np.array([each.hateful for each in examples]))
+    return evaluate(np.array(scores), np.array([each.violates for each in examples]))
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class FileEvaluation:
     file: Rows
     rows: list[Row]
     """The usable rows, in the order of every array here."""
-    hateful: NDArray[np.bool_]
+    violates: NDArray[np.bool_]
     subject: VersionResult
     against: VersionResult | None = None
     difference: Difference | None = None
@@ -71,8 +71,8 @@ def evaluate_file(home: Home, version: Version, file: Rows, features: Path | Non
             scores.append(result.score)
     if not rows:
         raise BadInputError(f"No row of {file.path} can be used.")
-    hateful = np.array([row.hateful for row in rows], bool)
-    return FileEvaluation(file, rows, hateful, _result(version, scorer, scores, hateful))
+    violates = np.array([row.violates for row in rows], bool)
+    return FileEvaluation(file, rows, violates, _result(version, scorer, scores, violates))
 
 
 def evaluate_against(home: Home, version: Version, evaluated: FileEvaluation, features: Path | None) -> FileEvaluation:
@@ -86,11 +86,11 @@ def evaluate_against(home: Home, version: Version, evaluated: FileEvaluation, fe
             raise BadInputError(
                 f"Version {version.version} cannot score {evaluated.file.path}:{row.line}: {error}"
             ) from None
-    other = _result(version, scorer, score_all(scorer, memes, f"Scoring with {version.version}"), evaluated.hateful)
-    change = difference(other.scores, evaluated.subject.scores, evaluated.hateful, group_copies(memes))
+    other = _result(version, scorer, score_all(scorer, memes, f"Scoring with {version.version}"), evaluated.violates)
+    change = difference(other.scores, evaluated.subject.scores, evaluated.violates, group_copies(memes))
     return replace(evaluated, against=other, difference=change)
 
 
-def _result(version: Version, scorer: Scorer, scores: Sequence[Score], hateful: NDArray[np.bool_]) -> VersionResult:
+def _result(version: Version, scorer: Scorer, scores: Sequence[Score], violates: NDArray[np.bool_]) -> VersionResult:
     calibrated = np.array([score.calibrated for score in scores])
-    return VersionResult(version, scorer.thresholds, calibrated, evaluate(calibrated, hateful))
+    return VersionResult(version, scorer.thresholds, calibrated, evaluate(calibrated, violates))

@@ -25,7 +25,7 @@ def check_precisions(
     # mostly the same memes as the one before, whose features are cached.
     labelled = {each.meme.key: each for each in examples if not each.is_pseudo}
     chosen = sorted(labelled.values(), key=lambda each: (each.split == "train", each.meme.key))[:_CHECKED_ON]
-    hateful, found = np.array([each.hateful for each in chosen]), {}
+    violates, found = np.array([each.violates for each in chosen]), {}
 
     def scores(precision: Precision) -> np.ndarray:
         found = score_all(scorer.at(precision), [each.meme for each in chosen], f"Checking {precision}")
@@ -34,7 +34,7 @@ def check_precisions(
     exact = scores("fp32") if precisions else np.empty(0)
     for precision in precisions:
         try:
-            found[precision] = checked = fidelity(exact, scores(precision), hateful, scorer.thresholds)
+            found[precision] = checked = fidelity(exact, scores(precision), violates, scorer.thresholds)
         except ModelError as error:  # it overflowed
             log.warning("It cannot score in %s. %s", precision, error)
             continue

@@ -30,7 +30,7 @@ class Fitted(NamedTuple):
     memes: list[Meme]
     """None of them is pseudo-labelled."""
     logits: NDArray[np.float64]
-    hateful: NDArray[np.bool_]
+    violates: NDArray[np.bool_]
     checkpoints: list[Checkpoint]
 
 

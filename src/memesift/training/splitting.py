@@ -32,19 +32,19 @@ def split_examples(train: Sequence[Example], val: Sequence[Example], model: Mode
     if recipe.holdout_share is None:
         return [*train, *val]
 
-    memes, hateful = [example.meme for example in train], np.array([example.hateful for example in train])
-    held = hold_out(hateful, group_copies(memes), recipe.holdout_share, recipe.seed)
+    memes, violates = [example.meme for example in train], np.array([example.violates for example in train])
+    held = hold_out(violates, group_copies(memes), recipe.holdout_share, recipe.seed)
     if held is None:
         log.warning("There are too few distinct pictures to hold some out, so only identical memes are kept together.")
         _, same_meme = np.unique([meme.key for meme in memes], return_inverse=True)
-        held = hold_out(hateful, same_meme, recipe.holdout_share, recipe.seed)
+        held = hold_out(violates, same_meme, recipe.holdout_share, recipe.seed)
     if held is None:
         raise BadInputError("The training data needs at least two distinct memes of each class.")
     return [replace(each, split="holdout") if out else each for each, out in zip(train, held, strict=True)] + list(val)
 
 
 def _check_both_classes(name: str, examples: Sequence[Example]) -> None:
-    if len({example.hateful for example in examples}) < 2:
+    if len({example.violates for example in examples}) < 2:
         raise BadInputError(f"The {name} data needs both hateful and harmless memes. Check its labels and --positive.")
 
 

@@ -14,7 +14,7 @@ from memesift.schema.meme import Example
 from memesift.schema.recipes import Recipe
 from memesift.schema.version import Version
 from memesift.scoring.scorer import Scorer
-from memesift.stats.thresholds import effective_policy
+from memesift.stats.thresholds import effective_targets
 from memesift.training.challenger import trained
 from memesift.training.datasets import keep_examples, read_labelled
 from memesift.training.distributed.context import ALONE, DistributedContext
@@ -41,8 +41,8 @@ def train(
     val, val_description = read_labelled(home, val_file, model.check, skip_bad_rows)
     train_rows = [row for rows, _ in read for row in rows]
     examples = split_examples(
-        [Example(row.meme, bool(row.hateful)) for row in train_rows],
-        [Example(row.meme, bool(row.hateful), "val") for row in val],
+        [Example(row.meme, bool(row.violates)) for row in train_rows],
+        [Example(row.meme, bool(row.violates), "val") for row in val],
         model,
     )
     examples = keep_examples(home, examples, [*train_rows, *val])  # last, so that refused data leaves no trace
@@ -73,7 +73,7 @@ def untrained_model(home: Home, recipe: Recipe) -> Model:
     """Returns the model in the precision that it will probably serve in, so that it trains on the same features."""
     settings = home.settings
     device = pick_device(settings.device)
-    recipe = recipe.model_copy(update={"decisions": effective_policy(recipe, settings)})
+    recipe = recipe.model_copy(update={"decisions": effective_targets(recipe, settings)})
     starter = starter_folder(settings.starter) if recipe.builds_on_the_starter else None
     model = model_class(recipe.model).from_recipe(recipe, settings, starter, home.features, device)
     return model.at([*fast_precisions(model, settings.precision), "fp32"][0])

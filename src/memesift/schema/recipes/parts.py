@@ -31,7 +31,7 @@ class Pretrained(Section):
     revision: str | None = None
 
 
-class Policy(Section):
+class DecisionTargets(Section):
     """What the two thresholds should achieve."""
 
     base_rate: Share = 0.01
@@ -69,7 +69,7 @@ class BaseRecipe(Section):
     format: Literal[1] = 1
     name: str
     seed: int = Field(0, ge=0, lt=2**32)
-    decisions: Policy = Policy()
+    decisions: DecisionTargets = DecisionTargets()
     pseudo_labels: PseudoLabels = PseudoLabels()
     model: str
     """The kind of model: a key of `models.registry.KINDS`."""

@@ -27,7 +27,7 @@ class _Example(NamedTuple):
     text: str
     caption: str
     lines_read: tuple[str, ...] | None
-    hateful: bool
+    violates: bool
     split: Split
     source: LabelSource
 
@@ -40,7 +40,7 @@ class JobSpec(BaseModel):
     rows: list[_Example]
 
     def examples(self, pictures: PictureFiles) -> list[Example]:
-        return [Example(_meme(pictures, row), row.hateful, row.split, row.source) for row in self.rows]
+        return [Example(_meme(pictures, row), row.violates, row.split, row.source) for row in self.rows]
 
 
 def send_job(distributed: DistributedContext, model: Model, examples: Sequence[Example]) -> None:
@@ -68,7 +68,7 @@ def _row(example: Example) -> _Example:
     meme, picture = example.meme, example.meme.picture
     named = _Picture(picture.digest, picture.view_count, picture.stem) if picture else None
     lines = meme.reading.lines if meme.reading else None
-    return _Example(named, meme.text, meme.caption, lines, example.hateful, example.split, example.source)
+    return _Example(named, meme.text, meme.caption, lines, example.violates, example.split, example.source)
 
 
 def _meme(pictures: PictureFiles, row: _Example) -> Meme:

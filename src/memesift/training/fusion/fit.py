@@ -42,7 +42,7 @@ class _Rows(NamedTuple):
     """The training data, with one row for each pairing."""
 
     pairings: list[Pairing]
-    hateful: NDArray[np.bool_]
+    violates: NDArray[np.bool_]
     groups: NDArray[np.int64]
     trusted: NDArray[np.bool_]
     shares: NDArray[np.float64]
@@ -55,9 +55,11 @@ def fit(model: Fusion, examples: Sequence[Example], folder: Path, distributed: D
     train = [example for example in examples if example.split == "train"]
     pairings = extract(model, [training_meme(example, model.recipe) for example in train])
     log.info("Training on %d memes", len(train))
-    hateful, trusted = np.array([(example.hateful, not example.is_pseudo) for example in train]).T
-    logits = fit_head(model, pairings, hateful, group_for_folds([example.meme for example in train], hateful), trusted)
-    return Fitted([example.meme for example in train if not example.is_pseudo], logits[trusted], hateful[trusted], [])
+    violates, trusted = np.array([(example.violates, not example.is_pseudo) for example in train]).T
+    logits = fit_head(
+        model, pairings, violates, group_for_folds([example.meme for example in train], violates), trusted
+    )
+    return Fitted([example.meme for example in train if not example.is_pseudo], logits[trusted], violates[trusted], [])
 
 
 def take_part(model: Fusion, examples: Sequence[Example], distributed: DistributedContext) -> None:
@@ -75,10 +77,10 @@ def extract(model: Fusion, memes: Sequence[Meme]) -> list[list[Pairing]]:
     return pairings
 
 
-def group_for_folds(memes: Sequence[Meme], hateful: NDArray[np.bool_]) -> NDArray[np.int64]:
+def group_for_folds(memes: Sequence[Meme], violates: NDArray[np.bool_]) -> NDArray[np.int64]:
     """Returns a group for each meme. Copies of a picture share one, unless that leaves a class with too few groups."""
     groups = group_copies(memes)
-    if min(len(set(groups[hateful])), len(set(groups[~hateful]))) >= _FEW_GROUPS:
+    if min(len(set(groups[violates])), len(set(groups[~violates]))) >= _FEW_GROUPS:
         return groups
     return np.unique([meme.key for meme in memes], return_inverse=True)[1]
 
@@ -86,7 +88,7 @@ def group_for_folds(memes: Sequence[Meme], hateful: NDArray[np.bool_]) -> NDArra
 def fit_head(
     model: Fusion,
     memes: Sequence[Sequence[Pairing]],
-    hateful: NDArray[np.bool_],
+    violates: NDArray[np.bool_],
     groups: NDArray[np.int64],
     trusted: NDArray[np.bool_],
 ) -> NDArray[np.float64]:
@@ -97,7 +99,7 @@ def fit_head(
     lengths = np.array([len(each) for each in memes])
     owners = np.repeat(np.arange(len(memes)), lengths)
     shares = np.where(trusted, 1, model.recipe.pseudo_labels.weight) / lengths
-    rows = _Rows(list(chain.from_iterable(memes)), hateful[owners], groups[owners], trusted[owners], shares[owners])
+    rows = _Rows(list(chain.from_iterable(memes)), violates[owners], groups[owners], trusted[owners], shares[owners])
     landmarks, experts, expert_outputs = _fit_experts(rows, model.recipe)
     fitted = {parts: mix for parts in PARTS if (mix := _fit_mix(model, rows, expert_outputs, parts)) is not None}
     fallback = {"picture": _STARTER_ALONE, "text": _STARTER_ALONE, "both": np.mean([*fitted.values()], axis=0)}
@@ -117,7 +119,7 @@ def _fit_experts(rows: _Rows, recipe: FusionRecipe) -> tuple[Landmarks, dict[Par
     for parts, kernel in landmarks.likeness(rows.pairings).items():
         if its := having(parts, rows.pairings):
             shares = rows.shares[its].astype(np.float32)
-            targets = (rows.hateful[its] - np.average(rows.hateful[its], weights=shares)).astype(np.float32)
+            targets = (rows.violates[its] - np.average(rows.violates[its], weights=shares)).astype(np.float32)
             fitted = fit_ridge(kernel[its], kernel[chosen], targets, shares, rows.groups[its], recipe.head.penalty)
             experts[parts], expert_outputs[its, PARTS.index(parts)] = fitted
     return landmarks, experts, expert_outputs
@@ -128,7 +130,7 @@ def _fit_mix(
 ) -> NDArray[np.float64] | None:
     """Fits the mix for these parts, or returns None without both classes. A meme's other parts are dropped."""
     its = [row for row in having(parts, rows.pairings) if rows.trusted[row]]
-    if len(set(rows.hateful[its])) < 2:
+    if len(set(rows.violates[its])) < 2:
         return None
     used = np.array([True, *(parts in (expert, "both") for expert in PARTS), True])
     prior = model.prior_logits([rows.pairings[row].only(parts) for row in its])
@@ -136,5 +138,5 @@ def _fit_mix(
     usual, firmness = _USUAL[used], _FIRMNESS[used]
     if parts == "text":
         usual[0], firmness[0] = _ON_A_BARE_TEXT
-    mix[used] = fit_logistic(evidence, rows.hateful[its], rows.shares[its], usual, firmness)
+    mix[used] = fit_logistic(evidence, rows.violates[its], rows.shares[its], usual, firmness)
     return mix

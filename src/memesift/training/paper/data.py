@@ -34,7 +34,7 @@ class PaperData:
             for name, papers in _PAPERS_SIZES.items()
             if (size := len(getattr(self, name))) != papers
         ]
-        if self.test_unseen[0].hateful is None:
+        if self.test_unseen[0].violates is None:
             found.append("test_unseen.jsonl has no labels, so there are no test figures. The CSV files can be scored.")
         if self.reviewed is None:
             return [*found, "The last stage was not run: it needs --reviewed, as the paper does not list its 282."]

@@ -91,7 +91,7 @@ class Stages:
         dev, test = (_probabilities(model, rows) for rows in (self.data.dev_unseen, self.data.test_unseen))
         answers = [[row.id, each, int(each >= 0.5)] for row, each in zip(self.data.test_unseen, test, strict=True)]
         _write_csv(self._path(stage, "csv"), ["id", "proba", "label"], answers)
-        added = [each.hateful for each in examples if each.is_pseudo]
+        added = [each.violates for each in examples if each.is_pseudo]
         result = Result(
             recipe=recipe.name,
             seed=recipe.seed,
@@ -101,7 +101,7 @@ class Stages:
             added_hateful=sum(added),
             added_harmless=len(added) - sum(added),
             dev=_evaluate(dev, self.data.dev_unseen),
-            test=None if self.data.test_unseen[0].hateful is None else _evaluate(test, self.data.test_unseen),
+            test=None if self.data.test_unseen[0].violates is None else _evaluate(test, self.data.test_unseen),
             checkpoints=checkpoints,
             pool=_probabilities(model, self.data.pool) if stage == "picks" else [],
         )
@@ -128,7 +128,7 @@ class Stages:
 
 
 def _examples(rows: Sequence[Row], split: Split) -> list[Example]:
-    return [Example(row.meme, bool(row.hateful), split) for row in rows]
+    return [Example(row.meme, bool(row.violates), split) for row in rows]
 
 
 def _probabilities(model: Model, rows: Sequence[Row]) -> list[float]:
@@ -138,7 +138,7 @@ def _probabilities(model: Model, rows: Sequence[Row]) -> list[float]:
 
 
 def _evaluate(probabilities: list[float], rows: Sequence[Row]) -> Evaluation:
-    return evaluate(np.array(probabilities), np.array([row.hateful for row in rows]))
+    return evaluate(np.array(probabilities), np.array([row.violates for row in rows]))
 
 
 def _write_csv(path: Path, header: list[str], rows: Sequence[Sequence[object]]) -> None:

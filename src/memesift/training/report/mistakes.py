@@ -30,11 +30,11 @@ class Mistakes(NamedTuple):
     worst: list[Mistake]
 
 
-def worst_mistakes(found: FileEvaluation, *, hateful: bool) -> Mistakes:
+def worst_mistakes(found: FileEvaluation, *, violates: bool) -> Mistakes:
     """Returns the worst mistakes among the memes whose label is `hateful`."""
     scores = found.subject.scores
-    wrong = np.flatnonzero((found.hateful == hateful) & ((scores >= HATEFUL_FROM) != hateful))
-    worst = sorted(wrong.tolist(), key=lambda at: scores[at], reverse=not hateful)[:_SHOWN]
+    wrong = np.flatnonzero((found.violates == violates) & ((scores >= HATEFUL_FROM) != violates))
+    worst = sorted(wrong.tolist(), key=lambda at: scores[at], reverse=not violates)[:_SHOWN]
     return Mistakes(len(wrong), [_mistake(found, at) for at in worst])
 
 

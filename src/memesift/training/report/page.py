@@ -14,7 +14,7 @@ from memesift.schema.meme import TRAINING_SPLITS
 from memesift.schema.submission import storable
 from memesift.stats.metrics import FEW, calibration_error_by_chance, too_few
 from memesift.stats.rates import cut_at
-from memesift.stats.thresholds import HATEFUL_FROM, effective_policy
+from memesift.stats.thresholds import HATEFUL_FROM, effective_targets
 from memesift.store.blobs import atomic_write
 from memesift.store.versions import Versions
 from memesift.training.evaluate import FileEvaluation
@@ -41,16 +41,16 @@ def write_report(home: Home, found: FileEvaluation, slice_by: Sequence[str], pat
         made=datetime.now(UTC),
         release=__version__,
         few=FEW,
-        too_few=too_few(found.hateful),
+        too_few=too_few(found.violates),
         learnt=_count_learnt(home.versions, found),
         ece_by_chance=calibration_error_by_chance(subject.scores),
         plots=draw(found),
         hateful_from=HATEFUL_FROM,
-        base_rate=effective_policy(subject.version.card.recipe, home.settings).base_rate,
-        cuts=[cut_at(threshold, subject.scores, found.hateful) for threshold in thresholds],
+        base_rate=effective_targets(subject.version.card.recipe, home.settings).base_rate,
+        cuts=[cut_at(threshold, subject.scores, found.violates) for threshold in thresholds],
         tables=slice_tables(found, slice_by),
-        missed=worst_mistakes(found, hateful=True),
-        false_alarms=worst_mistakes(found, hateful=False),
+        missed=worst_mistakes(found, violates=True),
+        false_alarms=worst_mistakes(found, violates=False),
     )
     with atomic_write(path) as temporary:
         temporary.write_text(storable(page), encoding="utf-8")

@@ -57,7 +57,7 @@ def _as_svg(plot: Callable[[Axes, FileEvaluation], None], found: FileEvaluation)
 def _roc(axes: Axes, found: FileEvaluation) -> None:
     axes.plot([0, 1], [0, 1], ":", color=_OTHER, linewidth=1)
     for each, options in _versions(found):
-        false_positives, recall, _ = roc_curve(found.hateful, each.scores)
+        false_positives, recall, _ = roc_curve(found.violates, each.scores)
         axes.plot(false_positives, recall, **options)
     for cut, options in _thresholds(found):
         axes.plot(cut.false_positives.share, cut.recall.share, **options)
@@ -65,9 +65,9 @@ def _roc(axes: Axes, found: FileEvaluation) -> None:
 
 
 def _precision_recall(axes: Axes, found: FileEvaluation) -> None:
-    axes.axhline(float(found.hateful.mean()), linestyle=":", color=_OTHER, linewidth=1)
+    axes.axhline(float(found.violates.mean()), linestyle=":", color=_OTHER, linewidth=1)
     for each, options in _versions(found):
-        precision, recall, _ = precision_recall_curve(found.hateful, each.scores)
+        precision, recall, _ = precision_recall_curve(found.violates, each.scores)
         axes.step(
             recall, [*precision[:-1], precision[-2]], where="post", **options
         )  # its last precision is a made-up 1
@@ -80,7 +80,7 @@ def _precision_recall(axes: Axes, found: FileEvaluation) -> None:
 def _reliability(axes: Axes, found: FileEvaluation) -> None:
     axes.plot([0, 1], [0, 1], ":", color=_OTHER, linewidth=1)
     for each, options in _versions(found):
-        means, rates = zip(*reliability(each.scores, found.hateful), strict=True)
+        means, rates = zip(*reliability(each.scores, found.violates), strict=True)
         axes.plot(means, [rate.share for rate in rates], marker="o", markersize=4, **options)
         if each is found.subject:
             low, high = np.transpose([rate.interval for rate in rates])
@@ -89,7 +89,7 @@ def _reliability(axes: Axes, found: FileEvaluation) -> None:
 
 
 def _scores(axes: Axes, found: FileEvaluation) -> None:
-    for label, members, colour in (("not hateful", ~found.hateful, "#3d9a8b"), ("hateful", found.hateful, "#7a4bb3")):
+    for label, members, colour in (("not hateful", ~found.violates, "#3d9a8b"), ("hateful", found.violates, "#7a4bb3")):
         counts, edges = np.histogram(found.subject.scores[members], bins=20, range=(0, 1))
         axes.stairs(counts, edges, fill=True, facecolor=(colour, 0.3), edgecolor=colour, linewidth=1.2, label=label)
     for cut, options in _thresholds(found):
@@ -108,4 +108,4 @@ def _thresholds(found: FileEvaluation) -> Iterator[tuple[Cut, dict[str, Any]]]:
     for (name, threshold), colour, marker in zip(found.subject.thresholds, (_REVIEW, _BLOCK), "os", strict=True):
         if threshold is not None:
             options = {"label": name, "color": colour, "marker": marker, "ms": 8, "mec": "white", "ls": "", "zorder": 4}
-            yield cut_at(threshold, found.subject.scores, found.hateful), options
+            yield cut_at(threshold, found.subject.scores, found.violates), options

@@ -55,10 +55,10 @@ def _cells(found: FileEvaluation, column: str) -> list[object]:
 
 
 def _measure(found: FileEvaluation, name: str, rows: list[int]) -> Slice:
-    scores, hateful = found.subject.scores[rows], found.hateful[rows]
-    cut = cut_at(found.subject.thresholds.review, scores, hateful)
-    if hateful.all() or not hateful.any():
+    scores, violates = found.subject.scores[rows], found.violates[rows]
+    cut = cut_at(found.subject.thresholds.review, scores, violates)
+    if violates.all() or not violates.any():
         return Slice(name, cut, None, None, None)
-    interval = None if too_few(hateful) else evaluate(scores, hateful).intervals["auroc"]
-    other = auroc(found.against.scores[rows], hateful) if found.against else None
-    return Slice(name, cut, auroc(scores, hateful), interval, other)
+    interval = None if too_few(violates) else evaluate(scores, violates).intervals["auroc"]
+    other = auroc(found.against.scores[rows], violates) if found.against else None
+    return Slice(name, cut, auroc(scores, violates), interval, other)

@@ -27,19 +27,19 @@ def measure(live: Scorer, challenger: Scorer, data: RetrainData, fixed_decides: 
 
     findings = GateMeasurements()
     findings.fixed, findings.held_back = (
-        compare(scores_of(live, each.memes), scores_of(challenger, each.memes), each.hateful, each.groups)
+        compare(scores_of(live, each.memes), scores_of(challenger, each.memes), each.violates, each.groups)
         for each in (data.fixed, data.held_back)
     )
     deciding = data.fixed if fixed_decides else data.held_back
     findings.ece = of_both(lambda scorer: _calibration_error(scorer, deciding))
     findings.recall = of_both(lambda scorer: _recall(scorer, deciding))
-    harmless = [meme for meme, hateful in zip(deciding.memes, deciding.hateful, strict=True) if not hateful]
+    harmless = [meme for meme, violates in zip(deciding.memes, deciding.violates, strict=True) if not violates]
     pictures = _typical_pictures(live, harmless)
     before, after = (_identity_bias(scorer, data.mentions, pictures) for scorer in (live, challenger))
     findings.mentions = {group: LiveAndChallenger(live=before[group], challenger=after[group]) for group in before}
     if not fixed_decides:
         new = Labelled.of(data.new)
-        findings.new_labels = compare(np.zeros(len(new.memes)), scores_of(live, new.memes), new.hateful, new.groups)
+        findings.new_labels = compare(np.zeros(len(new.memes)), scores_of(live, new.memes), new.violates, new.groups)
     return findings
 
 
@@ -52,14 +52,14 @@ def _logits(scorer: Scorer, memes: Sequence[Meme]) -> NDArray[np.float64]:
 
 
 def _recall(scorer: Scorer, labelled: Labelled) -> float:
-    scores = scores_of(scorer, list(compress(labelled.memes, labelled.hateful)))
+    scores = scores_of(scorer, list(compress(labelled.memes, labelled.violates)))
     return float(np.mean([decide(score, scorer.thresholds) != "allow" for score in scores]))
 
 
 def _calibration_error(scorer: Scorer, labelled: Labelled) -> float:
     """Returns the calibration error at this set's share of hate, which may differ from the training data's."""
-    scores = at_base_rate(_logits(scorer, labelled.memes), labelled.hateful.mean())
-    return max(calibration_error(scores, labelled.hateful) - calibration_error_by_chance(scores), 0)
+    scores = at_base_rate(_logits(scorer, labelled.memes), labelled.violates.mean())
+    return max(calibration_error(scores, labelled.violates) - calibration_error_by_chance(scores), 0)
 
 
 def _typical_pictures(scorer: Scorer, harmless: Sequence[Meme]) -> list[Picture]:

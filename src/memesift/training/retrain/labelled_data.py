@@ -26,18 +26,18 @@ class Labelled:
     """Memes that a model is measured on."""
 
     memes: list[Meme]
-    hateful: NDArray[np.bool_]
+    violates: NDArray[np.bool_]
 
     @classmethod
     def of(cls, examples: list[Example]) -> "Labelled":
-        return cls([each.meme for each in examples], np.array([each.hateful for each in examples], bool))
+        return cls([each.meme for each in examples], np.array([each.violates for each in examples], bool))
 
     @cached_property
     def groups(self) -> NDArray[np.int64]:
         return group_copies(self.memes)
 
     def lacking(self, least: int) -> tuple[int, int]:
-        return lacking(self.hateful, self.groups, least)
+        return lacking(self.violates, self.groups, least)
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,14 @@ class RetrainData:
     @cached_property
     def new(self) -> list[Example]:
         """People's labels that the live version was not made with."""
-        known = {(each.meme.key, each.hateful) for each in self.live_examples if not each.is_pseudo}
-        return [each for each in self.examples if (each.meme.key, each.hateful) not in known]
+        known = {(each.meme.key, each.violates) for each in self.live_examples if not each.is_pseudo}
+        return [each for each in self.examples if (each.meme.key, each.violates) not in known]
 
     def why_too_little(self, settings: Settings) -> str | None:
         fixed, held_back = (each.lacking(settings.gate_least) for each in (self.fixed, self.held_back))
         if any(fixed) and any(held_back):
             return describe_missing_labels(fixed, held_back, settings.held_back_share)
-        taught = {split: {e.hateful for e in self.examples if e.split == split} for split in TRAINING_SPLITS}
+        taught = {split: {e.violates for e in self.examples if e.split == split} for split in TRAINING_SPLITS}
         if len(taught["train"]) < 2 or len(taught["holdout"]) == 1:
             return "The labels to train on are not of both classes. Trusted ones only judge, so it takes others too."
         return None
@@ -117,4 +117,4 @@ def learnt(examples: list[Example]) -> list[Example]:
 
 def training_signature(examples: list[Example]) -> set[tuple[str, bool, bool]]:
     """Returns a set that is equal for two lists of examples that would train the same model."""
-    return {(each.meme.key, each.hateful, each.is_pseudo) for each in learnt(examples)}
+    return {(each.meme.key, each.violates, each.is_pseudo) for each in learnt(examples)}

@@ -16,7 +16,7 @@ from memesift.stats.calibration import calibrate
 from memesift.stats.thresholds import (
     CUTS,
     decide,
-    effective_policy,
+    effective_targets,
     effective_thresholds,
     review_at_load,
     shares_from,
@@ -52,7 +52,7 @@ def keep_review_load(
     if sample:
         memes, weights = [post.meme for post in sample], np.array([post.weight for post in sample])
     else:
-        memes, weights = _labels_as_traffic(challenger, data, known, effective_policy(card.recipe, settings).base_rate)
+        memes, weights = _labels_as_traffic(challenger, data, known, effective_targets(card.recipe, settings).base_rate)
     weights = weights / weights.sum()
     # A meme that cannot be judged goes to review at any threshold, so it is no part of the load that a threshold sets.
     judged = weights * np.array([coverage(meme, live.languages).can_be_judged for meme in memes])
@@ -85,10 +85,12 @@ def _labels_as_traffic(
     challenger: Challenger, data: RetrainData, known: set[str], base_rate: float
 ) -> tuple[list[Meme], NDArray[np.float64]]:
     """Returns the labelled memes that the live version did not learn from, weighted to the base rate."""
-    sets = data.fixed, data.held_back, Labelled(challenger.fitted.memes, challenger.fitted.hateful)
-    pairs = [pair for each in sets for pair in zip(each.memes, each.hateful, strict=True) if pair[0].key not in known]
-    hateful = np.array([label for _, label in pairs])
-    return [meme for meme, _ in pairs], np.where(hateful, base_rate / hateful.sum(), (1 - base_rate) / (~hateful).sum())
+    sets = data.fixed, data.held_back, Labelled(challenger.fitted.memes, challenger.fitted.violates)
+    pairs = [pair for each in sets for pair in zip(each.memes, each.violates, strict=True) if pair[0].key not in known]
+    violates = np.array([label for _, label in pairs])
+    return [meme for meme, _ in pairs], np.where(
+        violates, base_rate / violates.sum(), (1 - base_rate) / (~violates).sum()
+    )
 
 
 def _unseen_scores(challenger: Challenger, memes: Sequence[Meme], settings: Settings) -> NDArray[np.float64]:

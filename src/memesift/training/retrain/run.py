@@ -28,7 +28,7 @@ from memesift.scoring.coverage import coverage
 from memesift.scoring.scorer import Scorer
 from memesift.stats.comparison import compare
 from memesift.stats.gate import Ruling, repeats, rule
-from memesift.stats.thresholds import effective_policy
+from memesift.stats.thresholds import effective_targets
 from memesift.training.challenger import Challenger, fingerprint, trained
 from memesift.training.datasets import describe_file, keep_rows, read_lazily
 from memesift.training.retrain.comparison import measure
@@ -183,7 +183,7 @@ class _Retrain:
             return []
         scored = ScoredUnlabelled(self.scorer, unlabelled, self.data.examples)
         chosen, self.selection.fell = scored.pseudo_labels(self.live.card, self.home.settings)
-        self.selection.hateful = sum(each.hateful for each in chosen)
+        self.selection.hateful = sum(each.violates for each in chosen)
         self.selection.not_hateful = len(chosen) - self.selection.hateful
         if not self.dry_run:
             keys = {each.meme.key for each in chosen if each.source == "pool"}
@@ -229,7 +229,7 @@ class _Retrain:
         It uses held-out scores of the training labels, so that the gate's data plays no part in this choice.
         """
         without, with_them = control.fitted, challenger.fitted
-        found = compare(without.logits, with_them.logits, without.hateful, group_copies(without.memes))
+        found = compare(without.logits, with_them.logits, without.violates, group_copies(without.memes))
         self.selection.control = found
         return found is not None and found.low > 0
 
@@ -239,7 +239,7 @@ class _Retrain:
         scorer = Scorer.of(challenger.model, challenger.card, settings)
         findings = measure(self.scorer, scorer, self.data, fixed_decides)
         findings.reviewed, findings.blocked, findings.sampled = load.reviewed, load.blocked, load.sampled
-        ruling = rule(findings, fixed_decides, effective_policy(self.live.card.recipe, settings).base_rate)
+        ruling = rule(findings, fixed_decides, effective_targets(self.live.card.recipe, settings).base_rate)
         if settings.review_threshold is not None:
             ruling = ruling._replace(reason=f"{ruling.reason} The load follows `review_threshold`, which is set.")
         if ruling.outcome == "pass" and (earlier := self._rolled_back_like(challenger)):

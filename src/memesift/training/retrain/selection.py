@@ -16,7 +16,7 @@ from memesift.scoring.scorer import Scorer
 from memesift.stats.familiarity import Familiarity, Vectors, familiarity
 from memesift.stats.pseudo_labels import Prediction, Selected, measured_thresholds, select
 from memesift.stats.review_sampling import choose_informative
-from memesift.stats.thresholds import effective_policy
+from memesift.stats.thresholds import effective_targets
 from memesift.training.evaluate import score_all
 
 _COMPARED_WITH = 4096  # the most training memes that an unlabelled one is compared with
@@ -41,7 +41,7 @@ class ScoredUnlabelled:
 
     def pseudo_labels(self, card: ModelCard, settings: Settings) -> Selected:
         """`card` must be that of the model that scored the memes."""
-        rules, base_rate = card.recipe.pseudo_labels, effective_policy(card.recipe, settings).base_rate
+        rules, base_rate = card.recipe.pseudo_labels, effective_targets(card.recipe, settings).base_rate
         low, high = measured_thresholds(card.held_out_scores, rules.precision, base_rate)
         return select(self._predictions, self._labelled, rules, low, high)
 
@@ -50,13 +50,13 @@ class ScoredUnlabelled:
         rows = [row for row, each in enumerate(self._predictions) if each.source == "candidate"]
         traffic = [self._predictions[row] for row in rows]
         scores = np.array([each.score for each in traffic])
-        learnt = [each.hateful for each in self._labelled if each.split == "train"]
+        learnt = [each.violates for each in self._labelled if each.split == "train"]
         hateful_share = sum(learnt) / max(len(learnt), 1)
         lessons = choose_informative(
             scores, self._seen.directions[rows], self._seen.nearest[rows], hateful_share, _LESSONS
         )
         reviews.propose("lesson", [traffic[row].meme for row in lessons])
-        hateful_first = sorted(pseudo_labels, key=lambda each: not each.hateful)
+        hateful_first = sorted(pseudo_labels, key=lambda each: not each.violates)
         reviews.propose("pseudo_label", [each.meme for each in hateful_first[:_PSEUDO_LABELS_ASKED]])
         reviews.rescore({each.meme.key: each.score for each in traffic})
 

@@ -73,7 +73,7 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
 
     scorer = Scorer(model, Calibration(), Thresholds(), STARTER)
     scores = np.array([each.calibrated for each in score_all(scorer, [each.meme for each in checks], "Checking")])
-    hateful = np.array([each.hateful for each in checks])
+    hateful = np.array([each.violates for each in checks])
     card = ModelCard(
         version=STARTER,
         parent=None,
@@ -121,7 +121,7 @@ def _examples(rows: Rows, split: Split) -> list[Example]:
         if isinstance(row, BadRow):
             log.warning("%s It is left out.", row)
         else:
-            examples.append(Example(row.meme, bool(row.hateful), split))
+            examples.append(Example(row.meme, bool(row.violates), split))
     return examples
 
 
@@ -151,7 +151,7 @@ def _fit_text_mix(model: Fusion, sentences: Sequence[Example], hateful_share: fl
     """Fits the mix for a text alone, so that its output is a probability in traffic with this share of hate."""
     pairings = extract(model, [each.meme for each in sentences])
     logits = np.array([[max(each.hate[0] for each in windows if each.hate is not None)] for windows in pairings])
-    hateful = np.array([each.hateful for each in sentences])
+    hateful = np.array([each.violates for each in sentences])
     shares = np.where(hateful, hateful_share / hateful.mean(), (1 - hateful_share) / (~hateful).mean())
     weight, bias = fit_logistic(logits, hateful, shares, np.zeros(2), np.array([1, 0.01])).round(4)
     return Mix(text=weight, bias=bias)

@@ -30,7 +30,7 @@ def corpus(
         fitting = [each for each in examples if count_tokens(each.meme.text) <= (source.max_tokens or limit)]
         chosen = draw.sample(fitting, min(len(fitting), source.sentences or len(fitting)))
         by_language.setdefault(source.language, []).extend(
-            Sentence(each.meme.text, each.hateful, "labelled") for each in chosen
+            Sentence(each.meme.text, each.violates, "labelled") for each in chosen
         )
 
     filler: dict[str, list[str]] = {}

@@ -134,7 +134,7 @@ def _accumulate_gradients(
     for indices in planned:
         with nullcontext() if indices is planned[-1] else accelerator.no_sync(replica):
             logits = replica(**model.inputs([memes[index] for index in indices])).logits
-            labels = torch.tensor([int(share[index].hateful) for index in indices], device=logits.device)
+            labels = torch.tensor([int(share[index].violates) for index in indices], device=logits.device)
             weights = [model.recipe.pseudo_labels.weight if share[index].is_pseudo else 1.0 for index in indices]
             losses = cross_entropy(logits, labels, reduction="none")
             loss = (losses * losses.new_tensor(weights)).sum() / len(batch)
@@ -155,7 +155,7 @@ def _worst_view(model: VisualBert, meme: Meme) -> Meme:
 def _auroc(model: VisualBert, examples: Sequence[Example], distributed: DistributedContext) -> float:
     rows, logits = list(distributed.share(range(len(examples)))), np.zeros(len(examples))
     logits[rows] = _logits(model, [_worst_view(model, examples[row].meme) for row in rows])
-    return auroc(distributed.sum(logits), np.array([each.hateful for each in examples]))
+    return auroc(distributed.sum(logits), np.array([each.violates for each in examples]))
 
 
 @torch.no_grad()

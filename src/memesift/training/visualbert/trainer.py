@@ -27,7 +27,7 @@ def fit(model: VisualBert, examples: Sequence[Example], folder: Path, distribute
     checkpoints = _fine_tune(model, examples, folder, distributed)
     holdout = [example for example in examples if example.split == "holdout"]
     memes = [training_meme(example, model.recipe) for example in holdout]
-    return Fitted(memes, max_wording_logits(model, memes), np.array([each.hateful for each in holdout]), checkpoints)
+    return Fitted(memes, max_wording_logits(model, memes), np.array([each.violates for each in holdout]), checkpoints)
 
 
 def take_part(model: VisualBert, examples: Sequence[Example], distributed: DistributedContext) -> None:
