@@ -81,6 +81,9 @@ class Model(Protocol):
     def at(self, precision: Precision) -> "Model":
         """Returns the same model in another precision."""
 
+    def with_encoder_of(self, other: "Model") -> "Model":
+        """Returns the same model on the other's loaded encoder if that gives the same features, and else itself."""
+
     def untrained_copy(self) -> "Model":
         """Returns an untrained model that shares this one's encoder and precision."""
 

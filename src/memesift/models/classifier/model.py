@@ -1,5 +1,6 @@
 """Turns a pretrained classifier's labels into the log-odds that a meme is hateful."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar, Self
@@ -14,7 +15,7 @@ from memesift.models.cache import FeatureCache, Features
 from memesift.models.classifier.encoder import open_encoder
 from memesift.models.classifier.recipe import ClassifierRecipe
 from memesift.models.engine import Engine
-from memesift.models.protocol import NO_EVIDENCE
+from memesift.models.protocol import NO_EVIDENCE, Model
 from memesift.schema.card import Precision
 from memesift.schema.errors import ModelError
 from memesift.schema.meme import PREPROCESSING, Meme
@@ -76,6 +77,18 @@ class Classifier:
 
     def at(self, precision: Precision) -> Self:
         return self
+
+    def with_encoder_of(self, other: Model) -> Self:
+        if not (isinstance(other, Classifier) and other._encoding == self._encoding):
+            return self
+        model = copy.copy(self)
+        model.encoder = other.encoder
+        return model
+
+    @property
+    def _encoding(self) -> tuple[object, ...]:
+        """Everything that determines a meme's features."""
+        return self.encoder.identity, self.encoder.READS, self.recipe.max_tokens, self.preprocessing, self.engine
 
     def untrained_copy(self) -> Self:
         return self

@@ -25,9 +25,28 @@ class FusionEncoder:
         self.identity = f"towers-{towers.identity}" + (f"+hate-{prior.identity}" if prior else "")
         self._scales = prior.scales if prior else {}
         self._build = engine.suffix(self._scales)
+        self._last: tuple[object, list[list[Pairing]]] = (None, [])
+
+    def can_replace(self, other: "FusionEncoder") -> bool:
+        """Returns whether a model would give the same scores on either encoder."""
+        mine, theirs = ((each.identity, each._build, each.engine, each.towers.preprocessing) for each in (self, other))
+        return mine == theirs and (not (self.prior and other.prior) or self.prior.scores_as(other.prior))
 
     def pairings(self, memes: Sequence[Meme]) -> list[list[Pairing]]:
-        """Returns, for each meme, every combination of a view of its picture and a window of its text."""
+        """Returns, for each meme, every combination of a view of its picture and a window of its text.
+
+        Every policy's model asks for the same batch in turn, so the last one is remembered. Like the cache, it holds
+        only digests and features. It is replaced whole, so threads need no lock.
+        """
+        digests = [
+            (each.picture and (each.picture.digest, each.picture.view_count), each.text_digest) for each in memes
+        ]
+        last, pairings = self._last
+        if digests != last:
+            self._last = digests, (pairings := self._pairings(memes))
+        return pairings
+
+    def _pairings(self, memes: Sequence[Meme]) -> list[list[Pairing]]:
         windows = [self.towers.windows(meme.text) for meme in memes]
         found = self._features(memes, windows)
         return [
@@ -50,6 +69,10 @@ class FusionEncoder:
     def texts(self, windows: Sequence[str]) -> list[Features]:
         """Returns the text tower's vectors, without using the cache."""
         return self.engine.run(Job(self._built.texts, windows))[0]
+
+    def readings(self, windows: Sequence[str]) -> list[Features]:
+        """Returns the output of the starter's text encoder, without using the cache."""
+        return self.engine.run(Job(self._read, windows))[0]
 
     @cached_property
     def _built(self) -> BuiltTowers:

@@ -19,14 +19,16 @@ from memesift.models.fusion.head import Head
 from memesift.models.fusion.pairing import Pairing
 from memesift.models.fusion.prior import Prior
 from memesift.models.fusion.recipe import FusionRecipe
+from memesift.models.fusion.rule import Rule
 from memesift.models.fusion.towers import Towers
 from memesift.models.max_pooling import max_pool
+from memesift.models.protocol import Model
 from memesift.schema.card import Precision
-from memesift.schema.meme import PREPROCESSING, Meme
+from memesift.schema.meme import PREPROCESSING, Example, Meme
 from memesift.schema.recipes.parts import Pretrained
 from memesift.schema.settings import Settings
 
-_HEAD = "head.safetensors"
+_HEAD, _RULE = "head.safetensors", "rule.safetensors"
 _AT_ONCE = 1024  # pairings. One meme can have thousands, and each is compared with every landmark
 
 
@@ -37,6 +39,7 @@ class Fusion:
     recipe: FusionRecipe
     encoder: FusionEncoder
     head: Head | None = None
+    _rule: Rule | None = None
 
     @classmethod
     def from_recipe(
@@ -61,9 +64,18 @@ class Fusion:
         cls, folder: Path, recipe: FusionRecipe, preprocessing: int, cache: FeatureCache, device: torch.device
     ) -> Self:
         model = cls._without_head(recipe, folder, cache, device, preprocessing)
-        if (folder / _HEAD).exists() or not recipe.starter:
+        if recipe.rule:
+            model._rule = Rule.load(folder / _RULE)
+        if (folder / _HEAD).exists() or not (recipe.starter or recipe.rule):
             model.head = Head.load(folder / _HEAD, recipe.head.sharpness)
         return model
+
+    @property
+    def rule(self) -> Rule | None:
+        """The recipe's rule. It is encoded on first use, so that it needs the encoder in no further precision."""
+        if self.recipe.rule and not self._rule:
+            self._rule = Rule.of(self.recipe.rule, (), self.encoder)
+        return self._rule
 
     @property
     def engine(self) -> Engine:
@@ -88,12 +100,24 @@ class Fusion:
         engine = replace(self.engine, precision=precision)
         return self if engine == self.engine else replace(self, encoder=FusionEncoder(towers, prior, cache, engine))
 
+    def with_rule(self, rule: str, examples: Sequence[Example] = ()) -> "Fusion":
+        """Returns a model with no head that shares this one's encoder, and scores by the rule and its examples."""
+        recipe = self.recipe.model_copy(update={"rule": rule})
+        return Fusion(recipe, self.encoder, _rule=Rule.of(rule, examples, self.encoder))
+
+    def with_encoder_of(self, other: Model) -> "Fusion":
+        if isinstance(other, Fusion) and other.encoder.can_replace(self.encoder):
+            return replace(self, encoder=other.encoder)
+        return self
+
     def untrained_copy(self) -> "Fusion":
-        return Fusion(self.recipe, self.encoder)
+        return replace(self, head=None)
 
     def save(self, folder: Path) -> None:
         if self.encoder.prior:
             self.encoder.prior.save(folder / priors.FOLDER)
+        if self.rule:
+            self.rule.save(folder / _RULE)
         if self.head:
             self.head.save(folder / _HEAD)
 
@@ -125,4 +149,5 @@ class Fusion:
         return max_pool(logits, [len(each) for each in memes])
 
     def prior_logits(self, pairings: Sequence[Pairing]) -> NDArray[np.float64]:
-        return self.encoder.prior.logits(pairings) if self.encoder.prior else np.zeros(len(pairings))
+        prior = self.rule or self.encoder.prior
+        return prior.logits(pairings) if prior else np.zeros(len(pairings))

@@ -99,6 +99,12 @@ class Prior:
         for name, state in ((_ADAPTERS, self._adapters), (_DIRECTIONS, self.directions), (_SCALES, self.scales)):
             (folder / name).write_bytes(save(state))
 
+    def scores_as(self, other: "Prior") -> bool:
+        """Returns whether the two turn the same features into the same logits."""
+        mine, theirs = self.directions, other.directions
+        same_directions = mine.keys() == theirs.keys() and all(mine[name].equal(theirs[name]) for name in mine)
+        return self.settings == other.settings and same_directions
+
     def text_encoder(self) -> HateEncoder:
         base = self.settings.text_encoder
         encoder = HateEncoder(load_frozen(base), load_tokenizer(base), "name_emoji" in self.settings.text_steps)

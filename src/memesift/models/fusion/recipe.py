@@ -25,6 +25,8 @@ class FusionRecipe(BaseRecipe):
     starter: bool = True
     """Whether to use the starter's text encoder, and to start from its scores until the labels outweigh them."""
     head: HeadSettings = HeadSettings()
+    rule: str | None = Field(None, pattern=r"\S", exclude_if=lambda rule: rule is None)
+    """A written rule to start from, in the place of the starter's scores for hate."""
 
     @property
     def builds_on_the_starter(self) -> bool:

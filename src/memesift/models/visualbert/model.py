@@ -21,6 +21,7 @@ from memesift.inputs.preprocessing import preprocess
 from memesift.models.cache import FeatureCache, Features
 from memesift.models.engine import Engine, Job
 from memesift.models.max_pooling import max_pool
+from memesift.models.protocol import Model
 from memesift.models.visualbert.pretrained import start_network
 from memesift.models.visualbert.recipe import VisualBertRecipe
 from memesift.models.visualbert.regions.encoder import RegionEncoder, open_regions
@@ -93,6 +94,15 @@ class VisualBert:
         return VisualBert(
             self.recipe, self.encoder.at(precision), self.network, self._tokenizer, engine, self.preprocessing
         )
+
+    def with_encoder_of(self, other: Model) -> "VisualBert":
+        if not isinstance(other, VisualBert) or self.recipe.reads_precomputed_features:
+            return self
+        if (other.encoder.identity, other.engine) != (self.encoder.identity, self.engine):
+            return self
+        model = copy.copy(self)
+        model.encoder = other.encoder
+        return model
 
     def untrained_copy(self) -> "VisualBert":
         model = self.untrained(self.recipe, self.encoder, self.engine.device)
