@@ -43,7 +43,7 @@ def tasks(home: Home, made_up: MadeUp) -> Iterator[Task]:
     asked, added, words = [], [], made_up.words
     yield "the next question", lambda: asked.append(home.review_queue.ask("moderator"))
     yield "its label", lambda: give_label(home, LabelRequest(review=asked[0].review, hateful=True))
-    yield "the queue's state", lambda: queue_state(home)
+    yield "the queue's state", lambda: queue_state(home.review_queue)
     yield "search: the newest", looking_for()
     yield "search: a `ref`", looking_for(f"post-{made_up.posts[len(made_up.posts) // 2][0]}")
     yield "search: blocked posts", looking_for(decision="block")

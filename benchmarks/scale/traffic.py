@@ -81,6 +81,7 @@ class MadeUp:
     def _verdict(self, verdict: str, meme: Meme, time: datetime) -> dict[str, object]:
         decision, score = self.decision(), self._draw.random()
         said = {"raw_probability": score, "score": score, "decision": decision, "model_decision": decision}
+        said["policies"] = {"hate": {"score": score, "decision": decision, "model_decision": decision}}
         about = {"id": verdict, "meme": meme.key, "ref": f"post-{verdict}", "sender": verdict[:4], "created_at": time}
         return about | said | {"hateful": False, "source": "model", "model_version": "1"}
 
@@ -124,7 +125,7 @@ def _meme(meme: Meme, time: datetime) -> dict[str, object]:
 
 def _label(verdict: str, meme: Meme, time: datetime) -> dict[str, object]:
     about = {"meme": meme.key, "lookup": meme.lookup, "verdict": verdict, "created_at": time}
-    return about | {"hateful": False, "who": "moderator", "source": "moderator", "scope": "post"}
+    return about | {"violates": False, "who": "moderator", "source": "moderator", "scope": "post"}
 
 
 def _no_pixels() -> None:

@@ -9,6 +9,7 @@ from memesift.review.announcements import Events
 from memesift.review.assignment import ReviewQueue
 from memesift.review.file_queue import FileQueue
 from memesift.review.labels import Labels
+from memesift.review.policies import Policies
 from memesift.review.quarantines import Quarantines
 from memesift.review.traffic import Traffic
 from memesift.review.workflow import Reviews
@@ -64,6 +65,7 @@ class Home:
         self.events = events = Events(engine, self.memes, settings.keep_days)
         files = self.pictures, self.quarantined_pictures, self.features
         self.quarantines = Quarantines(engine, events, files, settings.keep_days)
+        self.policies = Policies(engine, self.memes, events)
         self.traffic = Traffic(engine, self.memes, events, self.features, self.quarantines, settings)
         self.labels = Labels(engine, self.memes, events, settings.keep_days)
         self.verdicts = Verdicts(engine, self.memes)
@@ -75,6 +77,7 @@ class Home:
         self.keys = Keys(engine)
         self.audit_log = AuditLog(engine)
         self.space = ServerSpace(engine) if settings.database_url else FileSpace(engine)
+        self.policies.adopt_shipped(settings.policy or settings.home / "policy.md")
 
     def close(self) -> None:
         self.engine.dispose()

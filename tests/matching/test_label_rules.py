@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memesift.inputs.memes import make_meme, picture_text, with_reading
-from memesift.matching.label_rules import covers, hateful_reaches, same_meme
+from memesift.matching.label_rules import covers, same_meme, violation_reaches
 from memesift.schema.meme import Picture
 
 HASHES = {"original": bytes(32), "copy": b"\x0f" + bytes(31), "other": b"\xff" * 32, "plain": None}
@@ -64,7 +64,7 @@ UNREADABLE = meme(text="look", read="", unreadable=True)
 )
 def test_how_far_a_label_reaches(labelled, other, reach):
     assert reach == (
-        "any label" if covers(labelled, other) else "hateful" if hateful_reaches(labelled, other) else "none"
+        "any label" if covers(labelled, other) else "hateful" if violation_reaches(labelled, other) else "none"
     )
 
 

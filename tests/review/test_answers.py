@@ -7,7 +7,7 @@ from memesift.operations.labels import give_label, undo_label
 from memesift.operations.preview import preview
 from memesift.operations.reviews import queue_state
 from memesift.schema.errors import BadInputError
-from memesift.schema.label import LabelRequest, MemeSelector
+from memesift.schema.label import LabelRequest, PreviewRequest
 from memesift.schema.settings import Settings
 from tests.support import memes
 from tests.support.commands import import_labels
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("either_store")
 
 
 def look(home, **named):
-    return preview(home, MemeSelector(**named))
+    return preview(home, PreviewRequest(**named))
 
 
 def effects(found):
@@ -47,7 +47,7 @@ def test_a_report_that_arrives_while_its_meme_is_shown_is_asked_about(home, is_r
     given = answer(home, question, False, **({"seen_until": question.as_of} if is_renewed else {}))
     [report] = asked(home)
     assert (given.warnings, report.context) == (["unseen_reports"], ["It is aimed at me"])
-    assert (answer(home, report, False).warnings, queue_state(home).total) == ([], 0)
+    assert (answer(home, report, False).warnings, queue_state(home.review_queue).total) == ([], 0)
 
 
 def test_an_appeal_that_came_after_the_preview_is_not_decided(home):
@@ -134,11 +134,14 @@ def test_the_count_of_what_waits_is_the_number_of_questions_that_are_asked():
     request(home, post(home, 0, image=recompressed(0)), image=recompressed(0))
     label(home, verdicts[1], True, who="a")
     request(home, verdicts[1], kind="appeal")
-    state = queue_state(home, "a")
+    state = queue_state(home.review_queue, "a")
     assert sum(each.size for each in state.waiting.values()) == 5
     assert (state.total, state.for_you, state.for_another_moderator) == (5, 4, 1)
     skipped, _ = home.review_queue.ask("a"), home.review_queue.ask("a")
     home.review_queue.release(skipped.review, "a", skip=True)
-    assert (queue_state(home, "a").skipped, queue_state(home, "b").with_others) == (1, 1)
-    assert (queue_state(home, "b", "de").in_other_languages, queue_state(home, "b").for_you) == (5, 4)
+    assert (queue_state(home.review_queue, "a").skipped, queue_state(home.review_queue, "b").with_others) == (1, 1)
+    assert (
+        queue_state(home.review_queue, "b", "de").in_other_languages,
+        queue_state(home.review_queue, "b").for_you,
+    ) == (5, 4)
     assert len(asked(home, "b")) == 4

@@ -93,7 +93,7 @@ def test_a_meme_that_was_not_kept_trains_once_its_picture_is_sent_again(home):
     [
         ({"hateful": True}, "exactly one of: id, ref, review"),
         ({"id": "a", "ref": "b", "hateful": True}, "exactly one"),
-        ({"id": "a"}, "hateful: Field required"),
+        ({"id": "a"}, "Give `violates` or `hateful`"),
         ({"id": "a", "hateful": "maybe"}, "hateful"),
         ({"id": "a", "hateful": True, "source": "trusted"}, "source"),
     ],

@@ -42,7 +42,10 @@ def test_a_picture_and_its_copies_leave_the_queue_the_console_and_exports_until_
     assert "looks wrong" in run("quarantine", "list").ok()
     found = search(home, SearchRequest())
     assert ([hit.verdict.ref for hit in found.hits], found.quarantined) == (["unrelated"], 3)
-    assert (queue_state(home).waiting["flagged"].size, len([*iter(lambda: home.review_queue.ask("m"), None)])) == (1, 1)
+    assert (
+        queue_state(home.review_queue).waiting["flagged"].size,
+        len([*iter(lambda: home.review_queue.ask("m"), None)]),
+    ) == (1, 1)
     for kind, rows in {"labels": 0, "candidates": 1, "verdicts": 1}.items():
         assert run("data", "export", kind, "--output", tmp_path / "out.jsonl", "--json").json()["rows"] == rows
     meme = home.verdicts.find(first, None).meme

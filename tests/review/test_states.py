@@ -16,7 +16,7 @@ from memesift.operations.labels import undo_label
 from memesift.operations.quarantine import quarantine
 from memesift.operations.reviews import history
 from memesift.operations.upkeep import Upkeep
-from memesift.review.precedence import label_for_post, with_overrides
+from memesift.review.precedence import in_force, with_overrides
 from memesift.review.states import POST_TRANSITIONS, PostAction, PostState
 from memesift.review.sweeps import Sweeps
 from memesift.schema.erasure import ErasureRequest
@@ -137,11 +137,9 @@ class Workflow(RuleBasedStateMachine):
         picture, text, image = UPLOADS[upload]
         scored = scored_meme(picture, decision=decision, text=text, image=image, ref=next(self.names))
         if not is_overtaken:
-            [given], in_quarantine = self.home.labels.on([scored.meme]), self.home.quarantines.pictures()
-            verdict = with_overrides(
-                scored.verdict, label_for_post(given, None, None), in_quarantine.matches(scored.meme)
-            )
-            scored = replace(scored, verdict=verdict, model_decision=decision)
+            [given], in_quarantine = self.home.labels.by_policy([scored.meme]), self.home.quarantines.pictures()
+            verdict = with_overrides(scored.verdict, in_force(given, None, None), in_quarantine.matches(scored.meme))
+            scored = replace(scored, verdict=verdict, by_model=scored.verdict)
         self.home.traffic.record([scored])
         verdict = scored.verdict
         self.posts.append(new := Post(verdict.id, verdict.ref, picture, text, image, decision, verdict.decision))

@@ -28,7 +28,7 @@ def test_a_report_needs_the_picture_and_its_copies_are_asked_once_with_each_post
     assert (question.review, question.text, question.context) == (queued.review, "Hello", ["aimed at me"])
     assert [(each.id, each.context) for each in question.other_reports] == [(copy, "<b>again</b>")]
     given = answer(home, question, True)
-    assert queue_state(home).waiting["report"].size == 0
+    assert queue_state(home.review_queue).waiting["report"].size == 0
     late = request(home, post(home, 1))
     assert (late.status, late.label.label_id) == ("already_labelled", given.label_id)
 

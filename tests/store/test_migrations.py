@@ -5,14 +5,14 @@ from datetime import UTC, datetime
 
 import pytest
 from alembic.migration import MigrationContext
-from sqlalchemy import JSON, Engine, event, insert, select
+from sqlalchemy import JSON, Engine, column, event, insert, select
 
 from memesift.home import Home
 from memesift.review.sweeps import Sweeps
 from memesift.schema.settings import Settings
 from memesift.store.database import REVISION, open_database
 from memesift.store.tables import labels
-from tests.support.homes import differences_from_the_code, empty_database_at
+from tests.support.homes import as_migrated, differences_from_the_code, empty_database_at
 from tests.support.traffic import label, told
 
 # One value for each type, so that every foreign key finds its row.
@@ -44,7 +44,9 @@ def test_a_database_of_any_earlier_revision_is_migrated_with_every_row(tmp_path,
         assert differences_from_the_code(connection) == []
         assert connection.exec_driver_sql("PRAGMA foreign_key_check").all() == []
         for table in tables:
-            assert connection.execute(select(table)).mappings().all() == [row_of(table)]
+            then = as_migrated(table.name, row_of(table))
+            columns = (column(name, old.type) for name, old in as_migrated(table.name, dict(table.c.items())).items())
+            assert connection.execute(select(*columns).select_from(table)).mappings().all() == [then]
         assert connection.exec_driver_sql("SELECT view_count, learnt_erased FROM memes, versions").all() == [
             (1, 0) if revision < 4 else (7, 1)
         ]
@@ -83,7 +85,8 @@ def test_the_id_of_a_label_from_before_erasure_existed_is_not_given_again(tmp_pa
     with open_database(tmp_path / "memesift.db", patience=0).begin() as connection:
         for table in ("reviews", "retractions", "labels"):
             connection.exec_driver_sql(f"DELETE FROM {table}")
-        assert connection.scalar(insert(old).values(row_of(old) | {"id": None}).returning(labels.c.id)) == 8
+        row = as_migrated("labels", row_of(old)) | {"id": None}
+        assert connection.scalar(insert(labels).values(row).returning(labels.c.id)) == 8
 
 
 def test_a_migration_that_is_cut_short_changes_nothing(tmp_path):

@@ -27,13 +27,13 @@ from memesift.store.database import REVISION
 from memesift.store.keys import digest
 from memesift.store.sqlite import DATABASE
 from tests.support.commands import run
-from tests.support.homes import query
+from tests.support.homes import as_migrated, query
 from tests.support.traffic import told
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-@pytest.fixture(params=range(4, int(REVISION) + 1))
+@pytest.fixture(params=[4, 5, 6, int(REVISION)])
 def stored(request, tmp_path, monkeypatch, starter):
     """Opened by a release that has another starter."""
     shutil.unpack_archive(FIXTURES / f"revision-{request.param}.zip", tmp_path)
@@ -77,6 +77,7 @@ def test_every_row_label_key_and_listing_is_as_it_was(stored, expected):
     before = {name: each for name, each in before.items() if not name.startswith(("texts", "trigrams"))}  # an index
     for meme in (each for each in before["memes"] if each["kept_for"] == "training"):
         meme["kept_at"] = meme["kept_at"] or meme["created_at"]  # revision 6 dates what is kept for training
+    before = {name: [as_migrated(name, row) for row in its] for name, its in before.items()}
     assert as_far_as(before, after) == before
 
     home = Home(Settings.load())

@@ -33,6 +33,12 @@ def empty_database_at(revision, path):
     engine.dispose()
 
 
+def as_migrated(table, row):
+    """Returns a row of an earlier revision with today's column names. `announced` is left out, as its form changed."""
+    renamed = {"hateful": "violates"} if table in ("labels", "examples") else {}
+    return {renamed.get(name, name): value for name, value in row.items() if name != "announced"}
+
+
 def query(home, sql):
     with home.engine.begin() as connection:
         found = connection.execute(text(sql))

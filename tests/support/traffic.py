@@ -7,19 +7,26 @@ import numpy as np
 from memesift.inputs.memes import decode_meme
 from memesift.operations.labels import give_label
 from memesift.operations.reviews import history, request_review
+from memesift.policies.decisions import with_policies
 from memesift.review.admission import ScoredMeme
 from memesift.schema.event import Event
 from memesift.schema.label import LabelRequest, PostSelector
 from memesift.schema.review import ReviewRequest
 from memesift.schema.submission import Submission
-from memesift_client.replies import Verdict
+from memesift_client.replies import PolicyVerdict, Verdict
 from tests.support import memes
 
 
-def scored_meme(seed, pseudo_label=None, decision="allow", text="Hello", score=0.5, ref=None, image=None):
+def scored_meme(seed, pseudo_label=None, decision="allow", text="Hello", score=0.5, ref=None, image=None, others=None):
+    """`decision` is that of `hate`, and `others` has the decisions of other policies by name."""
     submission = Submission(image=image or memes.picture(seed), text=text, ref=ref)
     meme = decode_meme(submission)
     verdict = Verdict(id=uuid.uuid4().hex, ref=ref, score=score, hateful=True, decision=decision, model_version="1")
+    policies = {
+        name: PolicyVerdict(score=score, violates=each != "allow", decision=each, model_version="1")
+        for name, each in {"hate": decision, **(others or {})}.items()
+    }
+    verdict = with_policies(verdict, policies)
     features = {f"encoder/{meme.picture.digest}": np.full((2, 3), seed, dtype=np.float32)}
     return ScoredMeme(submission, meme, verdict, 0.999, pseudo_label, features)
 
@@ -44,8 +51,8 @@ def request(home, verdict, **more):
     return request_review(home, ReviewRequest(id=verdict, **more))
 
 
-def asked(home, who="a"):
-    return list(iter(lambda: home.review_queue.ask(who), None))
+def asked(home, who="a", policies=("hate",)):
+    return list(iter(lambda: home.review_queue.ask(who, policies=policies), None))
 
 
 def standing(home, verdict):

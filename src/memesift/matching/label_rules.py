@@ -1,6 +1,6 @@
 """Decides which memes a person's label applies to.
 
-Every label applies to copies of its meme that have the same words. A "hateful" label also applies to a meme that only
+Every label applies to copies of its meme that have the same words. A violating label also applies to a meme that only
 adds to the labelled one, such as the same picture with a new caption.
 """
 
@@ -25,7 +25,7 @@ def same_meme(meme: Meme, other: Meme) -> bool:
 
 
 def covers(labelled: Meme, other: Meme) -> bool:
-    """Returns whether every label on `labelled`, even a "not hateful", also applies to `other`.
+    """Returns whether every label on `labelled`, even a "not violating", also applies to `other`.
 
     It is False if `other` has words that the person who labelled the meme did not see.
     """
@@ -40,14 +40,14 @@ def covers(labelled: Meme, other: Meme) -> bool:
     return not other.reading.unreadable and letters(*other.reading.lines) in _words_seen(labelled)
 
 
-def hateful_reaches(labelled: Meme, other: Meme) -> bool:
-    """Returns whether a "hateful" on the first meme blocks the second, even if an "allow" would not clear it."""
+def violation_reaches(labelled: Meme, other: Meme) -> bool:
+    """Returns whether a violating label on the first meme applies to the second, even if an "allow" would not."""
     if labelled.typed not in ((), other.typed, (other.sent_text,)):
         return False
     if _same_pixels(labelled, other):
         return True
     if not labelled.typed:
-        # With fewer views, it may lack the frame that was hateful.
+        # With fewer views, it may lack the frame that broke the rule.
         return reads_the_same(labelled, other) and _view_count(other) >= _view_count(labelled)
     if not look_alike(labelled.whole_pdq, other.whole_pdq):
         return False

@@ -28,7 +28,7 @@ class Exported(NamedTuple):
 def labels(home: Home) -> Iterator[Entry]:
     for meme, label, _ in home.labels.standing():
         about = label.model_dump(mode="json", include={"label_id", "who", "source", "reason", "created_at"})
-        yield meme, {"id": meme.key, "label": int(label.hateful)} | about
+        yield meme, {"id": meme.key, "label": int(label.violates)} | about
 
 
 def candidates(home: Home) -> Iterator[Entry]:
@@ -38,7 +38,7 @@ def candidates(home: Home) -> Iterator[Entry]:
 def verdicts(home: Home, version: str | None, since: datetime | None, until: datetime | None) -> Iterator[Entry]:
     for meme, verdict, sender, created_at in home.verdicts.given(version, since, until):
         # Without `hateful`, which a reader would take for a label.
-        given = verdict.model_dump(exclude={"hateful", "warnings"})
+        given = verdict.model_dump(exclude={"hateful", "warnings", "policies"})
         yield meme, given | {"label_id": verdict.label_id, "sender": sender, "created_at": created_at.isoformat()}
 
 

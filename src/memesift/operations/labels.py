@@ -16,23 +16,23 @@ from memesift.schema.errors import BadInputError, NotFoundError
 from memesift.schema.label import LabelRequest, MemeSelector
 from memesift.schema.meme import Example, Meme
 from memesift.store.labels import NewLabel
-from memesift_client.replies import Label, LabelReceipt, Source
+from memesift_client.replies import HATE, Label, LabelReceipt, Source
 
 log = logging.getLogger(__name__)
 
 
 def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
-    subject = subject_of(home, request)
+    subject = subject_of(home, request).under(request.policy)
     if request.scope == "post" and subject.verdict is None:
         raise BadInputError("This names a meme and no post, so there is no post to settle. Label the meme.")
     subject = subject._replace(seen_until=request.seen_until or subject.seen_until)
     meme = as_sent_again(subject.meme, request.image) if request.scope == "meme" else subject.meme
     key = request.idempotency_key and hashlib.sha256(f"{request.who}\0{request.idempotency_key}".encode()).hexdigest()
-    said = request.hateful, request.who, request.source, request.scope, request.reason
-    new = NewLabel(meme, *said, subject.verdict, key)
+    said = bool(request.violates), request.who, request.source, request.scope, request.reason
+    new = NewLabel(meme, *said, subject.verdict, key, subject.policy)
     label_id, meme, has_unseen_reports = home.reviews.answer(new, subject, request.image, request.clear_meme)
 
-    [given] = home.labels.on([meme])
+    [given] = home.labels.on([meme], subject.policy)
     if (label := next((each for each in given if each.label_id == label_id), None)) is None:
         raise NotFoundError("That meme has just been erased, and the label with it.")
     problems = {
@@ -45,7 +45,7 @@ def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
     return LabelReceipt.model_validate(label.model_dump() | {"warnings": warnings, "posts_freed": freed})
 
 
-def import_labels(home: Home, examples: Sequence[Example], who: str, source: Source) -> None:
+def import_labels(home: Home, examples: Sequence[Example], who: str, source: Source, policy: str = HATE) -> None:
     repeats = find_overlap([each.meme for each in examples]).repeats
     if conflicts := mixed(repeats, [each.violates for each in examples]):
         log.warning(
@@ -54,14 +54,14 @@ def import_labels(home: Home, examples: Sequence[Example], who: str, source: Sou
             len(conflicts),
         )
     if examples:
-        home.reviews.answer_many([NewLabel(each.meme, each.violates, who, source) for each in examples])
+        home.reviews.answer_many([NewLabel(each.meme, each.violates, who, source, policy=policy) for each in examples])
 
 
 def undo_label(home: Home, label_id: int, who: str) -> Label:
     """Undoes a label, so that the one before it applies again."""
     if home.labels.get(label_id):
         home.labels.undo([label_id], who)
-        if undone := home.labels.get(label_id):
+        if undone := home.labels.get(label_id):  # unless it has been erased meanwhile
             return undone
     raise NotFoundError("No label has that id.")
 

@@ -1,13 +1,18 @@
 """Takes reports and appeals, and reads a post's history, its picture and the state of the queue."""
 
+from collections.abc import Sequence
+from itertools import chain
+
 from memesift.home import Home
 from memesift.operations.labels import as_sent_again
-from memesift.review.precedence import is_on_the_post, label_for_post
+from memesift.review.assignment import ReviewQueue
+from memesift.review.precedence import is_on_the_post
 from memesift.schema.errors import NotFoundError, QuarantinedError
 from memesift.schema.label import ANONYMOUS, PostSelector
 from memesift.schema.meme import Meme
+from memesift.schema.policy import ALL
 from memesift.schema.review import QueueState, ReviewRequest
-from memesift_client.replies import History, ReviewReceipt
+from memesift_client.replies import HATE, History, ReviewReceipt
 
 
 def request_review(home: Home, request: ReviewRequest) -> ReviewReceipt:
@@ -17,12 +22,14 @@ def request_review(home: Home, request: ReviewRequest) -> ReviewReceipt:
 
 def history(home: Home, about: PostSelector) -> History:
     meme, verdict, _, created_at = home.verdicts.find(about.id, about.ref)
-    [given] = home.labels.on([meme])
+    [by_policy], status = home.labels.by_policy([meme]), home.labels.status_of(verdict.id)
+    given = sorted(chain.from_iterable(by_policy.values()), key=lambda label: label.label_id)
     return History(
         **verdict.model_dump(exclude={"warnings", "label_id"}),
         created_at=created_at,
-        quarantined=home.quarantines.pictures().matches(meme),
-        in_force=label_for_post(given, verdict.id, verdict.ref),
+        quarantined=status.quarantined,
+        in_force=status.labels.get(status.deciding),
+        decisions=status.decisions,
         labels=[label for label in given if label.scope == "meme" or is_on_the_post(label, verdict.id, verdict.ref)],
     )
 
@@ -36,5 +43,10 @@ def picture_of(home: Home, meme: Meme) -> bytes:
     return image
 
 
-def queue_state(home: Home, who: str = ANONYMOUS, language: str | None = None) -> QueueState:
-    return QueueState(**dict(home.review_queue.waiting(who, language)), audit=home.review_queue.audit())
+def queue_state(
+    queue: ReviewQueue, who: str = ANONYMOUS, language: str | None = None, policies: Sequence[str] = (HATE,)
+) -> QueueState:
+    """Returns what waits for a reviewer. The audit is that of the one policy that was asked for, or else of `hate`."""
+    counts = queue.waiting(who, language, policies)
+    audited = policies[0] if len(policies) == 1 and ALL not in policies else HATE
+    return QueueState(**dict(counts), audit=queue.audit(audited))

@@ -1,5 +1,6 @@
 """The starter model, which ships in the package. A home stores it as a version, and the first one goes live."""
 
+import json
 from pathlib import Path
 
 from memesift.home import Home
@@ -9,6 +10,7 @@ from memesift.schema.card import STARTER, ModelCard, is_starter
 from memesift.schema.errors import ModelError
 from memesift.schema.version import Version
 
+_TUNED_POLICIES = "tuned_policies.json"
 _IN_A_CLONE = Path(__file__).parents[3] / "model_store" / "starter"
 _IN_THE_WHEEL = Path(__file__).with_name("starter_model")
 
@@ -25,7 +27,10 @@ def starter_folder(setting: str) -> Path | None:
 
 
 def adopt_starter(home: Home) -> None:
-    """Stores the starter in a home that lacks it. It goes live only if no version ever has."""
+    """Stores the starter in a home that lacks it.
+
+    A home in which no version has ever been live is new. There it goes live, with the policies that it was tuned for.
+    """
     if not (folder := starter_folder(home.settings.starter)):
         return
     if _is_stored(home, _card_for(home, folder)):
@@ -33,6 +38,8 @@ def adopt_starter(home: Home) -> None:
     with home.lock(LOCK):
         if not _is_stored(home, card := _card_for(home, folder)):
             is_first = home.versions.live() is None
+            if is_first and (listed := folder / _TUNED_POLICIES).exists():  # first, as the version marks this as done
+                home.policies.enable_untouched(json.loads(listed.read_bytes()))
             add_version(home, folder, card, examples=[], fingerprint="", live=is_first, name=card.version)
 
 

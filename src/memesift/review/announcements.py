@@ -4,30 +4,41 @@ The event and the record of the announcement are one transaction, so a post can 
 """
 
 import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine, Row
 
 from memesift.matching.label_rules import same_meme
+from memesift.matching.near_duplicates import group_by
 from memesift.review.overrides import PostStatus, unannounced, with_statuses
 from memesift.review.states import TaskAction
+from memesift.review.status import QUARANTINED, Status, last_announced
 from memesift.review.tasks import move, queue_held_posts
 from memesift.schema.event import Event, EventData, EventType
 from memesift.schema.meme import Meme
+from memesift.schema.policy import in_order
 from memesift.store import holds, review_tasks
 from memesift.store.database import writing
 from memesift.store.meme_lookup import MEMES, matches, rows_about
 from memesift.store.memes import Memes, meme_of
 from memesift.store.outbox import FIRST_FEW, Outbox, add_events, place_at_the_back
+from memesift.store.policies import all_policies
 from memesift.store.tables import memes, verdicts
 from memesift.store.verdicts import HELD_POSTS, posts_by_id, set_announced, superseded
-from memesift_client.replies import Decision, Label, Verdict
 
 _AT_ONCE = 100  # holds that expire in one transaction
 
-_Change = tuple[Row[Any], EventType, Decision | None, Label | None]
+
+class _Change(NamedTuple):
+    """One event to add."""
+
+    post: Row[Any]
+    type: EventType
+    policy: str | None
+    status: Status
 
 
 class Events(Outbox):
@@ -38,29 +49,30 @@ class Events(Outbox):
     def announce(self, connection: Connection, ids: Sequence[str], is_undo: bool, first_place: int) -> int:
         """Adds the events that these posts need, and a review task for each that is still held and has none.
 
-        Returns how many events it added.
+        Returns how many posts got an event.
         """
         statuses = with_statuses(connection, posts_by_id(connection, ids))
-        changed = self._add_changes(connection, statuses, is_undo, first_place)
-        self._update_tasks(connection, statuses, changed)
+        changed = _add_changes(connection, statuses, is_undo, first_place)
+        held_again = (post.id for post, status in changed if status.decision == "review")
+        holds.add(connection, held_again, datetime.now(UTC) + self._keep)
+        self._update_tasks(connection, statuses, {post.id for post, _ in changed})
         return len(changed)
 
-    def catch_up(self, connection: Connection, given: Sequence[Verdict]) -> set[str]:
-        """Announces the new verdicts that a label or a quarantine has overridden since the worker looked them up.
+    def catch_up(self, connection: Connection, ids: Iterable[str]) -> dict[str, Status]:
+        """Announces what has changed for new verdicts since the worker looked them up. Returns each one's status.
 
-        Returns their ids, and the id of any verdict whose picture is in quarantine. These must not be kept or queued.
+        A copy of an escalated meme also gets its event here. The caller holds and queues the posts.
         """
-        statuses = with_statuses(connection, posts_by_id(connection, (verdict.id for verdict in given)))
-        changed = self._add_changes(connection, statuses)
-        self._update_tasks(connection, [(post, status) for post, status in statuses if post.id in changed], changed)
-        return changed | {post.id for post, status in statuses if status.quarantined}
+        statuses = with_statuses(connection, posts_by_id(connection, ids))
+        _add_changes(connection, statuses)
+        return {post.id: status for post, status in statuses}
 
     def hold(self, connection: Connection, verdict: str, queued: bool) -> None:
         """Holds a post whose decision is `review`. If the queue had no room for it, it expires at once."""
         if queued:
             holds.add(connection, [verdict], datetime.now(UTC) + self._keep)
         else:
-            _add_expiries(connection, posts_by_id(connection, [verdict]))
+            _add_expiries(connection, with_statuses(connection, posts_by_id(connection, [verdict])))
 
     def expire_holds_on(self, connection: Connection, meme: Meme) -> None:
         """Sets the holds on all posts of a meme and its copies to expire now. Call it after dropping its task."""
@@ -92,51 +104,77 @@ class Events(Outbox):
         """Announces the posts that people have decided and no sweep has reached yet. Other held posts expire."""
         if posts:
             place = place_at_the_back(connection) if len(posts) > FIRST_FEW else 0
-            decided = [each for each in with_statuses(connection, posts) if each[1].decision != "review"]
-            told = self._add_changes(connection, decided, first_place=place)
-            _add_expiries(connection, [post for post in posts if post.held_until and post.id not in told], place)
-
-    def _add_changes(
-        self, connection: Connection, statuses: Sequence[PostStatus], is_undo: bool = False, first_place: int = 0
-    ) -> set[str]:
-        """Adds an event for each post whose status is unannounced, and returns the ids of those posts."""
-        if not (changed := unannounced(statuses)):
-            return set()
-        _add(
-            connection, [(post, new.event_type(is_undo), new.decision, new.label) for post, new in changed], first_place
-        )
-        set_announced(connection, {post.id: new.announcement for post, new in changed})
-        held_again = (post.id for post, new in changed if new.decision == "review")
-        holds.add(connection, held_again, datetime.now(UTC) + self._keep)
-        return {post.id for post, _ in changed}
+            statuses = with_statuses(connection, posts)
+            decided = [(post, status) for post, status in statuses if status.decision != "review"]
+            told = {post.id for post, _ in _add_changes(connection, decided, first_place=place)}
+            _add_expiries(
+                connection, [each for each in statuses if each[0].held_until and each[0].id not in told], place
+            )
 
     def _update_tasks(self, connection: Connection, statuses: Sequence[PostStatus], changed: Collection[str]) -> None:
-        """Closes the tasks of labelled posts. Each held post gets a task, or expires if its picture is not stored."""
-        now, labelled = datetime.now(UTC), {post.id: status.label.label_id for post, status in statuses if status.label}
-        for task in review_tasks.flagged_on(connection, labelled):
-            move(connection, TaskAction.ANSWER, [task], label=labelled[task.verdict])
-        held = [
-            post
+        """Closes the tasks that labels have settled. A held post gets its tasks, or expires if its picture is gone."""
+        now, policies = datetime.now(UTC), all_policies(connection)
+        status_of = {post.id: status for post, status in statuses}
+        for task in review_tasks.flagged_on(connection, status_of):
+            status, is_urgent = status_of[task.verdict], policies[task.policy].is_urgent
+            if label := status.under(task.policy).label or (None if is_urgent else status.removing_label):
+                move(connection, TaskAction.ANSWER, [task], label=label.label_id)
+        waiting = [
+            (policy, post)
             for post, status in statuses
-            if status.decision == "review" and (post.id in changed or (post.held_until and post.held_until > now))
+            if post.id in changed or (post.held_until and post.held_until > now)
+            for policy in status.awaiting_review(policies)
         ]
-        if held:
-            lost = queue_held_posts(connection, self._memes, held, now + self._keep)
-            _add_expiries(connection, [post for post in held if post.id in lost])
+        lost: set[str] = set()
+        for policy, pairs in group_by(itemgetter(0), waiting).items():
+            lost |= queue_held_posts(connection, self._memes, policy, [post for _, post in pairs], now + self._keep)
+        _add_expiries(connection, [each for each in statuses if each[0].id in lost and each[1].decision == "review"])
 
 
-def _add_expiries(connection: Connection, posts: Sequence[Row[Any]], first_place: int = 0) -> None:
-    if posts:
-        _add(connection, [(post, "review.expired", None, None) for post in posts], first_place)
+def _add_changes(
+    connection: Connection, statuses: Sequence[PostStatus], is_undo: bool = False, first_place: int = 0
+) -> list[PostStatus]:
+    """Adds the events of each post whose status is unannounced, and returns those posts."""
+    if changed := unannounced(statuses):
+        _add(connection, [change for each in changed for change in _changes_of(*each, is_undo)], first_place)
+        set_announced(connection, {post.id: status.announcement for post, status in changed})
+    return changed
+
+
+def _changes_of(post: Row[Any], status: Status, is_undo: bool) -> list[_Change]:
+    """Returns one change for each policy whose outcome differs from what was last announced."""
+    if status.quarantined:
+        return [_Change(post, "review.quarantined", None, status)]
+    before, after = last_announced(post), status.announcement
+    policies = [
+        name for name in in_order({*before, *after} - QUARANTINED.keys()) if before.get(name) != after.get(name)
+    ]
+    return [
+        _Change(post, status.under(name).event_type(is_undo), name, status) for name in policies or [status.deciding]
+    ]
+
+
+def _add_expiries(connection: Connection, statuses: Sequence[PostStatus], first_place: int = 0) -> None:
+    if statuses:
+        changes = [_Change(post, "review.expired", status.deciding, status) for post, status in statuses]
+        _add(connection, changes, first_place)
 
 
 def _add(connection: Connection, changes: Sequence[_Change], first_place: int) -> None:
     """Adds one event for each change, and ends any hold on its post."""
-    posts = [change[0] for change in changes]
+    posts = [change.post for change in changes]
     now, edited, events = datetime.now(UTC), superseded(connection, posts), []
-    for post, kind, decision, label in changes:
+    for post, kind, policy, status in changes:
+        is_expiry = kind == "review.expired"
         news = EventData(
-            id=post.id, ref=post.ref, superseded=post.id in edited, score=post.score, decision=decision, label=label
+            id=post.id,
+            ref=post.ref,
+            superseded=post.id in edited,
+            score=post.score,
+            decision=None if is_expiry else status.decision,
+            policy=policy,
+            label=None if is_expiry else status.labels.get(policy or status.deciding),
+            decisions=status.decisions,
         )
         events.append(Event(type=kind, timestamp=now, data=news))
     add_events(connection, events, first_place)

@@ -1,23 +1,26 @@
 """The rules for a new label: its source and scope, whether it is a repeat, and which review tasks it answers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
 from memesift.review.precedence import is_final, is_on_the_post, label_for_post, may_hear_the_appeal
-from memesift.review.states import POST_TRANSITIONS, UNKNOWN, Outcome, PostAction, PostState, TaskAction
+from memesift.review.states import POST_TRANSITIONS, Outcome, PostAction, PostState, TaskAction
+from memesift.review.status import UNKNOWN, last_announced
 from memesift.review.subject import Subject
 from memesift.review.tasks import move
 from memesift.schema.errors import BadInputError, QuarantinedError, SameModeratorError
+from memesift.schema.policy import Policy
 from memesift.store.labels import NewLabel
+from memesift.store.policies import all_policies
 from memesift.store.review_tasks import COMPLAINTS
 from memesift.store.tables import labels, reviews
-from memesift.store.verdicts import set_announced
+from memesift.store.verdicts import posts_by_id, set_announced
 from memesift_client.replies import Label
 
 
-def as_allowed(
+def with_source_and_scope(
     new: NewLabel,
     subject: Subject,
     state: PostState,
@@ -27,7 +30,7 @@ def as_allowed(
 ) -> NewLabel:
     """Returns the label with the source and scope that it gets in this state of its post, or raises if it is refused.
 
-    `waiting` are the meme's open tasks, and `given` its labels so far.
+    `waiting` are the meme's open tasks, and `given` its labels so far under the label's policy.
     """
     appeal, current = subject.appeal_among(waiting), label_for_post(given, subject.verdict, subject.ref)
     decides_appeal = bool(appeal) and new.source != "admin"
@@ -47,7 +50,8 @@ def label_with_same_key(connection: Connection, new: NewLabel) -> Row[Any] | Non
     if new.idempotency_key is None:
         return None
     first = connection.execute(select(labels).where(labels.c.idempotency_key == new.idempotency_key)).first()
-    if first and (first.hateful, first.verdict, first.lookup) != (new.hateful, new.verdict, new.meme.lookup):
+    said = new.policy, new.violates, new.verdict, new.meme.lookup
+    if first and (first.policy, first.violates, first.verdict, first.lookup) != said:
         raise BadInputError("That `idempotency_key` was sent with another label. Use a new key for each label.")
     return first
 
@@ -57,20 +61,32 @@ def repeated_label(connection: Connection, new: NewLabel, given: Sequence[Label]
     latest = given[-1] if given else None
     if latest is None or latest.undone_at:
         return None
-    said = latest.hateful, latest.who, latest.source, latest.scope, latest.reason, latest.id
-    if said != (new.hateful, new.who, new.source, new.scope, new.reason, new.verdict):
+    said = latest.violates, latest.who, latest.source, latest.scope, latest.reason, latest.id
+    if said != (new.violates, new.who, new.source, new.scope, new.reason, new.verdict):
         return None
     meme_key = connection.scalar(select(labels.c.meme).where(labels.c.id == latest.label_id))
     return latest.label_id if meme_key == new.meme.key else None
 
 
 def answer_tasks(
-    connection: Connection, label_id: int, given: Sequence[Label], waiting: Sequence[Row[Any]]
+    connection: Connection, label_id: int, given: Sequence[Label], waiting: Sequence[Row[Any]], asked: str | None = None
 ) -> list[Row[Any]]:
-    """Closes those of a meme's open tasks that a label answers, and returns them. The label is among `given`."""
+    """Closes those of a meme's open tasks that a label answers, and returns them.
+
+    The label is among `given`, the meme's labels under its policy. `asked` is the task that the reviewer was given.
+    """
     [label] = [each for each in given if each.label_id == label_id]
-    earlier = [each for each in given if each is not label]
-    if answered := [task for task in waiting if _answers(label, earlier, task)]:
+    earlier, policies = [each for each in given if each is not label], all_policies(connection)
+    answered = [
+        task
+        for task in waiting
+        if (
+            _answers(label, earlier, task)
+            if task.policy == label.policy
+            else _makes_needless(label, given, task, policies, asked)
+        )
+    ]
+    if answered:
         move(connection, TaskAction.ANSWER, answered, label=label_id)
         force_events_for(connection, label_id)
     return answered
@@ -79,7 +95,9 @@ def answer_tasks(
 def force_events_for(connection: Connection, label_id: int) -> None:
     """Makes each post whose report or appeal this label answers get an event, even if its decision is unchanged."""
     posts = select(reviews.c.verdict).where(reviews.c.label == label_id, reviews.c.kind.in_(COMPLAINTS))
-    set_announced(connection, dict.fromkeys(connection.scalars(posts), UNKNOWN))
+    if rows := posts_by_id(connection, connection.scalars(posts)):
+        policy = connection.execute(select(labels.c.policy).where(labels.c.id == label_id)).scalar_one()
+        set_announced(connection, {post.id: last_announced(post) | {policy: UNKNOWN} for post in rows})
 
 
 def _action_of(new: NewLabel, subject: Subject, is_under_appeal: bool, clear_meme: bool) -> PostAction:
@@ -87,7 +105,7 @@ def _action_of(new: NewLabel, subject: Subject, is_under_appeal: bool, clear_mem
         return PostAction.LABEL
     if is_under_appeal or "appeal" in (new.source, subject.kind):
         return PostAction.ANSWER_APPEAL
-    return PostAction.LABEL if new.hateful or subject.kind else PostAction.ALLOW
+    return PostAction.LABEL if new.violates or subject.kind else PostAction.ALLOW
 
 
 def _answers(label: Label, earlier: Sequence[Label], task: Row[Any]) -> bool:
@@ -101,6 +119,23 @@ def _answers(label: Label, earlier: Sequence[Label], task: Row[Any]) -> bool:
     return own_post or (label.scope == "meme" and may_hear_the_appeal(label.who, earlier, task.verdict, task.ref))
 
 
+def _makes_needless(
+    label: Label, given: Sequence[Label], task: Row[Any], policies: Mapping[str, Policy], asked: str | None
+) -> bool:
+    """Returns whether a label closes a task of another policy.
+
+    A removed post needs no more review, unless that is urgent. A report is also answered by the reviewer who was given
+    it and found that the post breaks another policy than the one reported.
+    """
+    if policies[task.policy].is_urgent or not policies[label.policy].enabled:
+        return False
+    if label != label_for_post(given, task.verdict, task.ref):
+        return False
+    if task.kind == "report":
+        return label.removes or (label.violates and task.id == asked)
+    return task.kind == "flagged" and label.removes
+
+
 def _repeats_an_appeals_answer(new: NewLabel, label: Label) -> bool:
-    said = label.id, label.who, label.hateful, label.reason, label.source, label.scope
-    return new.source == "moderator" and said == (new.verdict, new.who, new.hateful, new.reason, "appeal", "post")
+    said = label.id, label.who, label.violates, label.reason, label.source, label.scope
+    return new.source == "moderator" and said == (new.verdict, new.who, new.violates, new.reason, "appeal", "post")

@@ -1,5 +1,6 @@
 """Hands review tasks to reviewers, and reports on the queue and the audit."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import Any
@@ -8,21 +9,24 @@ import numpy as np
 from sqlalchemy import Connection, Engine, Row, select
 
 from memesift.matching.label_rules import same_meme
-from memesift.review.backlog import count_waiting
+from memesift.review.backlog import count_waiting, totals
 from memesift.review.overrides import labels_on
 from memesift.review.precedence import label_for_post, may_hear_the_appeal
 from memesift.review.states import TaskAction
 from memesift.review.subject import Subject
 from memesift.review.tasks import move
-from memesift.schema.errors import TaskTakenError
+from memesift.schema.errors import TaskTakenError, UnknownPolicyError
 from memesift.schema.label import ANONYMOUS
 from memesift.schema.meme import Meme
+from memesift.schema.policy import ALL, HATE, Policy, in_order
 from memesift.schema.review import Audit, Backlog, Question, QueueCounts, TaskKind
 from memesift.schema.words import words_of
 from memesift.stats.review_sampling import audited, order_of_kinds
 from memesift.store import review_tasks
 from memesift.store.database import writing
 from memesift.store.memes import Memes, meme_of
+from memesift.store.policies import all_policies, get_policy
+from memesift.store.policy_verdicts import given_decisions
 from memesift.store.quarantines import quarantined
 from memesift.store.review_tasks import COMPLAINTS, OPEN, TASKS, UNANSWERED, in_queue, open_about
 from memesift.store.tables import memes, reviews, skips, verdicts
@@ -40,19 +44,23 @@ class ReviewQueue:
         self._engine = engine
         self._memes = memes
 
-    def ask(self, who: str, language: str | None = None) -> Question | None:
-        """Assigns the next task. Nobody else gets its meme or a copy of it until it is answered or abandoned."""
+    def ask(self, who: str, language: str | None = None, policies: Sequence[str] = (HATE,)) -> Question | None:
+        """Assigns the next task under these policies, urgent ones first.
+
+        Nobody else gets its meme or a copy of it until it is answered or abandoned.
+        """
         now = datetime.now(UTC)
         recent = select(reviews.c.kind).where(reviews.c.asked_of.is_not(None)).order_by(reviews.c.asked_at.desc())
         with writing(self._engine) as connection:
+            wanted = _named(connection, policies)
             skipped = select(memes).join(skips).where(skips.c.who == who, skips.c.until > now)
             excluded = [self._memes.from_row(row) for of in (_assigned(now), skipped) for row in connection.execute(of)]
             waiting = TASKS.where(in_queue(now), reviews.c.meme.not_in([meme.key for meme in excluded]))
             if language:
                 waiting = waiting.where(reviews.c.language == language.lower())
             in_quarantine = quarantined(connection)
-            for kind in order_of_kinds(connection.scalars(recent.limit(_RECENT)).all()):
-                query = waiting.where(reviews.c.kind == kind).order_by(*_BY_PRIORITY)
+            for kind, names in _order(order_of_kinds(connection.scalars(recent.limit(_RECENT)).all()), wanted):
+                query = waiting.where(reviews.c.kind == kind, reviews.c.policy.in_(names)).order_by(*_BY_PRIORITY)
                 for row in chain.from_iterable(connection.execute(query.limit(most)).all() for most in _LOOKED_AT):
                     meme = self._memes.from_row(row)
                     is_free = not (in_quarantine.matches(meme) or any(same_meme(meme, other) for other in excluded))
@@ -81,31 +89,56 @@ class ReviewQueue:
                 if skip:
                     review_tasks.add_skip(connection, who, task.meme, datetime.now(UTC) + _SKIPPED_FOR)
 
-    def waiting(self, who: str = ANONYMOUS, language: str | None = None) -> QueueCounts:
+    def waiting(
+        self, who: str = ANONYMOUS, language: str | None = None, policies: Sequence[str] = (HATE,)
+    ) -> QueueCounts:
         with self._engine.connect() as connection:
-            return count_waiting(connection, who, language and language.lower())
+            wanted = [each.name for each in _named(connection, policies)]
+            return totals(count_waiting(connection, who), wanted, language and language.lower())
 
-    def backlog(self) -> dict[TaskKind, Backlog]:
-        return self.waiting().waiting
+    def backlog(self) -> dict[str, dict[TaskKind, Backlog]]:
+        """Returns what waits under each policy that is enabled or has a task."""
+        with self._engine.connect() as connection:
+            counts = count_waiting(connection, ANONYMOUS)
+            enabled = (name for name, policy in all_policies(connection).items() if policy.enabled)
+        return {
+            name: totals(counts, [name]).waiting for name in in_order({*enabled, *(each.policy for each in counts)})
+        }
 
-    def audit(self) -> Audit:
+    def audit(self, policy: str = HATE) -> Audit:
         """Estimates precision and recall from the answered audits, by their current labels, so corrections count."""
-        recent = (reviews.c.kind == "audit") & (reviews.c.created_at > datetime.now(UTC) - _AUDIT_WINDOW)
+        recent = reviews.c.kind == "audit", reviews.c.created_at > datetime.now(UTC) - _AUDIT_WINDOW
+        answered = TASKS.add_columns(verdicts.c.policies).where(reviews.c.policy == policy, *recent, ~OPEN)
         with self._engine.connect() as connection:
-            rows = connection.execute(TASKS.add_columns(verdicts.c.decision).where(recent, ~OPEN)).all()
+            rows = connection.execute(answered).all()
             given = labels_on(connection, [self._memes.from_row(row) for row in rows])
         answers = [
-            (row.chance, row.decision != "allow", label.hateful)
+            (row.chance, given_decisions(row.policies)[policy] != "allow", label.violates)
             for row, its in zip(rows, given, strict=True)
-            if (label := label_for_post(its, row.verdict, row.ref))
+            if (label := label_for_post(its[policy], row.verdict, row.ref))
         ]
-        chances, flagged, hateful = np.array(answers).reshape(-1, 3).T
-        return audited(chances, flagged.astype(bool), hateful.astype(bool))
+        chances, flagged, violates = np.array(answers).reshape(-1, 3).T
+        return audited(chances, flagged.astype(bool), violates.astype(bool))
+
+
+def _named(connection: Connection, names: Sequence[str]) -> list[Policy]:
+    """Returns the policies with these names, or every policy if one of the names is `all`."""
+    known = all_policies(connection)
+    if unknown := [name for name in names if name not in (ALL, *known)]:
+        raise UnknownPolicyError(unknown[0], known)
+    return [policy for name, policy in known.items() if name in names or ALL in names]
+
+
+def _order(kinds: Sequence[TaskKind], policies: Sequence[Policy]) -> list[tuple[TaskKind, list[str]]]:
+    """Returns the groups of tasks in the order in which they are tried. Urgent flags and reports come before all."""
+    urgent = [each.name for each in policies if each.is_urgent]
+    first = [(kind, urgent) for kind in kinds if urgent and kind in ("flagged", "report")]
+    return first + [(kind, [each.name for each in policies]) for kind in kinds]
 
 
 def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: datetime) -> Question | None:
     """Assigns a task to a reviewer, unless they may not decide it. A task that a label already answers is closed."""
-    [given] = labels_on(connection, [meme])
+    given = labels_on(connection, [meme])[0][row.policy]
     if row.kind == "appeal":
         if not may_hear_the_appeal(who, given, row.verdict, row.ref):
             return None
@@ -115,10 +148,12 @@ def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: dat
     if not move(connection, TaskAction.ASSIGN, [row], asked_at=now, asked_of=who, held_until=now + _ASSIGNED_FOR):
         return None
     [alike] = open_about(connection, [meme], COMPLAINTS)
-    shown = Subject(meme, row.verdict, row.ref, row.kind).reports_among(alike, now)
+    shown = Subject(meme, row.verdict, row.ref, row.kind, policy=row.policy).reports_among(alike, now)
     return Question(
         review=row.id,
         kind=row.kind,
+        policy=row.policy,
+        **get_policy(connection, row.policy).model_dump(include={"revision", "rule", "priority", "action"}),
         id=row.verdict,
         ref=row.ref,
         **dict(shown),

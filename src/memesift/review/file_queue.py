@@ -12,9 +12,11 @@ from memesift.matching.near_duplicates import candidate_copies
 from memesift.review.overrides import labels_on
 from memesift.review.precedence import label_for_meme
 from memesift.schema.meme import Meme
+from memesift.schema.policy import HATE
 from memesift.store import review_tasks
 from memesift.store.database import PAUSE, in_chunks, writing
 from memesift.store.memes import Memes, add_memes, keep
+from memesift.store.policies import get_policy
 from memesift.store.quarantines import quarantined
 
 _AT_ONCE = 200  # memes in a transaction, as verdicts wait for it to end
@@ -31,9 +33,9 @@ class FileQueue:
         self._engine = engine
         self._memes = memes
 
-    def add(self, wanted: Sequence[FileMeme]) -> int:
+    def add(self, wanted: Sequence[FileMeme], policy: str = HATE) -> int:
         """Queues each meme, unless it or a copy is labelled, waiting or in quarantine. Returns how many it queued."""
-        new, queued = self._new_among(wanted), 0
+        new, queued = self._new_among(wanted, policy), 0
         for each in new:
             self._memes.put_picture(each.meme, each.read_image() if each.read_image else None)
         for chunk in in_chunks(new, _AT_ONCE):
@@ -43,21 +45,25 @@ class FileQueue:
                     add_memes(connection, [each.meme for each in some])
                 for meme, _, language in some:
                     keep(connection, meme, "report")
-                    review_tasks.add(connection, "file", meme, None, priority=-time.time(), language=language)
+                    review_tasks.add(connection, policy, "file", meme, None, priority=-time.time(), language=language)
             queued += len(some)
             time.sleep(PAUSE)
         return queued
 
-    def _new_among(self, wanted: Sequence[FileMeme]) -> list[FileMeme]:
+    def _new_among(self, wanted: Sequence[FileMeme], policy: str) -> list[FileMeme]:
         distinct: dict[str, FileMeme] = {}
         for each in wanted:
             distinct.setdefault(each.meme.key, each)
         memes = [each.meme for each in distinct.values()]
         with self._engine.connect() as connection:
+            get_policy(connection, policy)
             index = quarantined(connection)
             queued = review_tasks.open_about(connection, memes, ["file"])
             known = zip(memes, labels_on(connection, memes), queued, strict=True)
-            is_new = [not (label_for_meme(given) or waiting or index.matches(meme)) for meme, given, waiting in known]
+            is_new = [
+                not (label_for_meme(given[policy]) or index.matches(meme) or any(t.policy == policy for t in waiting))
+                for meme, given, waiting in known
+            ]
         for at, copies in enumerate(candidate_copies(memes, memes)):
             earlier = (memes[other] for other in copies if other < at and is_new[other])
             is_new[at] = is_new[at] and not any(same_meme(memes[at], meme) for meme in earlier)

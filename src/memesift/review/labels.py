@@ -12,12 +12,14 @@ from memesift.matching.hash_index import HashIndex
 from memesift.matching.near_duplicates import picture_identity
 from memesift.review.announcements import Events
 from memesift.review.answers import force_events_for
-from memesift.review.overrides import labels_on
-from memesift.review.precedence import for_training, label_for_meme
+from memesift.review.overrides import labels_on, with_statuses
+from memesift.review.precedence import LabelsByPolicy, for_training, label_for_meme
 from memesift.review.states import TaskAction
+from memesift.review.status import Status
 from memesift.review.sweeps import Sweeps, schedule_sweep
 from memesift.review.tasks import move
 from memesift.schema.console import SearchRequest
+from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Example, LabelSource, Meme
 from memesift.store import review_tasks
 from memesift.store.database import PAUSE, among, between, in_chunks, writing
@@ -27,7 +29,8 @@ from memesift.store.memes import UNREAD, Memes, meme_of
 from memesift.store.quarantines import quarantined
 from memesift.store.tables import labels, memes, reviews, verdicts
 from memesift.store.text_search import has_words
-from memesift_client.replies import Label
+from memesift.store.verdicts import posts_by_id
+from memesift_client.replies import HATE, Label
 
 _AT_ONCE = 50  # labels that are undone in one transaction
 _UNREAD = (
@@ -52,10 +55,20 @@ class Labels:
         self._sweeps = Sweeps(engine, events)
         self._keep = timedelta(days=keep_days)
 
-    def on(self, wanted: Sequence[Meme]) -> list[list[Label]]:
-        """Returns the labels of each meme, oldest first."""
+    def on(self, wanted: Sequence[Meme], policy: str = HATE) -> list[list[Label]]:
+        """Returns each meme's labels under one policy, oldest first."""
+        return [given[policy] for given in self.by_policy(wanted)]
+
+    def by_policy(self, wanted: Sequence[Meme]) -> list[LabelsByPolicy]:
         with self._engine.connect() as connection:
             return labels_on(connection, wanted)
+
+    def status_of(self, verdict: str) -> Status:
+        """Returns what decides a post now."""
+        with self._engine.connect() as connection:
+            for _, status in with_statuses(connection, posts_by_id(connection, [verdict])):
+                return status
+        raise NotFoundError("That verdict has just been erased.")
 
     def unread_like(self, wanted: Sequence[Meme]) -> list[Meme]:
         """Returns the labelled memes that these may be copies of, whose pictures are kept and have never been read."""
@@ -76,30 +89,34 @@ class Labels:
         return as_label(row) if row else None
 
     def standing(
-        self, choose: Callable[[list[Label]], Label | None] = label_for_meme, latest: int | None = None
+        self,
+        policy: str = HATE,
+        choose: Callable[[list[Label]], Label | None] = label_for_meme,
+        latest: int | None = None,
     ) -> list[LabelledMeme]:
-        """Returns the labelled memes that are not in quarantine, in the order in which they were first labelled."""
-        query = select(memes).join_from(labels, memes).where(labels.c.scope == "meme").order_by(labels.c.id.desc())
+        """Returns a policy's labelled memes that are not in quarantine, in the order of their first labels."""
+        query = select(memes).join_from(labels, memes).where(labels.c.scope == "meme", labels.c.policy == policy)
+        query = query.order_by(labels.c.id.desc())
         with self._engine.connect() as connection:
             rows = {row.key: row for row in reversed(connection.execute(query.limit(latest)).all())}
             labelled = list(filterfalse(quarantined(connection).matches, map(self._memes.from_row, rows.values())))
-            winners = map(choose, labels_on(connection, labelled))
+            winners = (choose(given[policy]) for given in labels_on(connection, labelled))
             not_kept = {row.key for row in rows.values() if row.picture and not row.kept_for}
             pairs = zip(labelled, winners, strict=True)
             return [LabelledMeme(meme, label, meme.key not in not_kept) for meme, label in pairs if label]
 
-    def examples(self) -> tuple[list[Example], int]:
+    def examples(self, policy: str = HATE) -> tuple[list[Example], int]:
         """Returns a training example for each label that applies, and how many labels lack a picture to train on.
 
         A label trains on the meme that it was given on, or on a copy if only that has its picture.
         """
-        standing, whole = self.standing(for_training), {}
+        standing, whole = self.standing(policy, for_training), {}
         with self._engine.connect() as connection:
             given_on = {row.id: row.meme for row in connection.execute(select(*labels.c["id", "meme"]))}
         for meme, label, _ in compress(standing, self._memes.have_pictures_stored(each.meme for each in standing)):
             if label.label_id not in whole or given_on.get(label.label_id) == meme.key:
                 source: LabelSource = "trusted" if label.source == "trusted" else "person"
-                whole[label.label_id] = Example(meme, label.hateful, source=source)
+                whole[label.label_id] = Example(meme, label.violates, source=source)
         return list(whole.values()), len({each.label.label_id for each in standing}) - len(whole)
 
     def never_posted(self, search: SearchRequest, most: int) -> list[tuple[Meme, datetime]]:

@@ -1,9 +1,16 @@
-"""Picks the label that applies to a meme or a post, and applies it to a verdict."""
+"""Picks the label that applies to a meme or a post, and applies it to a verdict.
 
-from collections.abc import Callable, Iterable, Sequence
+Labels of different policies never compete, so a list of labels here is always of one policy.
+"""
 
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from memesift.policies.decisions import with_policies
 from memesift.schema.label import ANONYMOUS
 from memesift_client.replies import Decision, Label, LabelStatus, Verdict
+
+LabelsByPolicy = dict[str, list[Label]]
+"""A meme's labels, oldest first. It is a `defaultdict`, so a policy with no label gives an empty list."""
 
 
 def is_final(label: Label) -> bool:
@@ -70,24 +77,34 @@ def is_on_the_post(label: Label, verdict: str | None, ref: str | None) -> bool:
 
 
 def decided_by(label: Label) -> Decision:
-    return "block" if label.hateful else "allow"
+    return "block" if label.removes else "allow"
 
 
-def with_overrides(verdict: Verdict, label: Label | None, quarantined: bool) -> Verdict:
-    """Applies a label or a quarantine to a verdict. The score stays, and a quarantine leaves `hateful` unchanged."""
+def in_force(given: LabelsByPolicy, verdict: str | None, ref: str | None) -> dict[str, Label]:
+    """Returns the label in force on a post under each policy that has one."""
+    found = {policy: label_for_post(labels, verdict, ref) for policy, labels in given.items()}
+    return {policy: label for policy, label in found.items() if label}
+
+
+def with_overrides(verdict: Verdict, labels: Mapping[str, Label], quarantined: bool) -> Verdict:
+    """Applies each policy's label, or a quarantine, to a verdict. Scores stay, and a quarantine changes no policy's."""
     if quarantined:
-        ruled = {"decision": "block", "warnings": [*verdict.warnings, "quarantined"]}
+        ruled = {"decision": "block", "decided_by": "quarantine", "warnings": [*verdict.warnings, "quarantined"]}
         return verdict.model_copy(update={"source": "review", **ruled})
-    if label:
-        labelled = {"hateful": label.hateful, "decision": decided_by(label), "label_id": label.label_id}
-        return verdict.model_copy(update={"source": "review", **labelled})
-    return verdict
+    policies = dict(verdict.policies)
+    for name in labels.keys() & policies.keys():
+        said = {"violates": labels[name].violates, "decision": decided_by(labels[name]), "decided_by": "label"}
+        policies[name] = policies[name].model_copy(update=said | {"label_id": labels[name].label_id})
+    return with_policies(verdict, policies)
 
 
 def without_label_check(verdict: Verdict) -> Verdict:
     """Returns the verdict to give when labels cannot be read. It never allows, as a label may block this meme."""
-    decision = "review" if verdict.decision == "allow" else verdict.decision
-    return verdict.model_copy(update={"decision": decision, "warnings": [*verdict.warnings, "labels_unavailable"]})
+    policies = dict(verdict.policies)
+    if verdict.decision == "allow":
+        first = next(iter(policies))
+        policies[first] = policies[first].model_copy(update={"decision": "review"})
+    return with_policies(verdict, policies).model_copy(update={"warnings": [*verdict.warnings, "labels_unavailable"]})
 
 
 def _winner(labels: Iterable[Label]) -> Label | None:

@@ -5,23 +5,16 @@ To add a review rule, change one of the two tables here.
 - `POST_TRANSITIONS` decides reports, appeals and labels. `workflow.py` carries out its outcome.
 - `TASK_TRANSITIONS` moves review tasks. `tasks.move` looks it up and writes the new state.
 
-A post's state is not stored. It follows from its verdict, the quarantines and the label that `precedence.py` picks, so
-an undo or a release needs no transition of its own: it puts the post in the state that the remaining facts give.
+A post has one state under each policy, which is not stored. It follows from its verdict, the quarantines and
+the label that `precedence.py` picks. So an undo or a release needs no transition of its own: it puts the post in the
+state that the remaining facts give. `status.py` holds those facts.
 """
 
 from datetime import datetime
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Row
-
-from memesift.review.precedence import decided_by
-from memesift.schema.event import EventType
-from memesift_client.replies import Decision, Label
-
-QUARANTINED = "quarantined"
-UNKNOWN = "unknown"
-"""Stored as a post's announcement so that it gets an event whatever its decision, as when a report is answered."""
 
 
 class PostState(Enum):
@@ -36,7 +29,7 @@ class PostAction(Enum):
     REPORT = auto()
     APPEAL = auto()
     ANSWER_APPEAL = auto()
-    ALLOW = auto()  # a "not hateful" label that was sent with the post's id or ref, not with a review task's id
+    ALLOW = auto()  # a "not violating" label that was sent with the post's id or ref, not with a review task's id
     LABEL = auto()  # any other label, and any label with `clear_meme`
 
 
@@ -81,35 +74,6 @@ POST_TRANSITIONS: dict[PostState, dict[PostAction, Outcome]] = {
 }
 
 
-class Status(NamedTuple):
-    """The facts that give one post its decision."""
-
-    model: Decision
-    label: Label | None = None
-    quarantined: bool = False
-
-    def state(self, is_appeal_decided: bool) -> PostState:
-        if self.quarantined:
-            return PostState.QUARANTINED
-        if self.label:
-            return PostState.APPEAL_DECIDED if is_appeal_decided else PostState.LABELLED
-        return PostState.ALLOWED if self.model == "allow" else PostState.FLAGGED
-
-    @property
-    def decision(self) -> Decision:
-        return "block" if self.quarantined else decided_by(self.label) if self.label else self.model
-
-    @property
-    def announcement(self) -> str:
-        """The decision, or "quarantined". The post gets a webhook event when this differs from the last one sent."""
-        return QUARANTINED if self.quarantined else self.decision
-
-    def event_type(self, is_undo: bool) -> EventType:
-        if self.quarantined:
-            return "review.quarantined"
-        return "review.labelled" if self.label and not is_undo else "review.undone"
-
-
 class TaskState(Enum):
     WAITING = auto()
     ASSIGNED = auto()  # a reviewer has it. It is waiting again once their time is up
@@ -127,6 +91,7 @@ class TaskAction(Enum):
     WITHHOLD = auto()
     RESTORE = auto()  # its quarantine is released
     DROP = auto()  # it has expired, or must make room for another
+    CANCEL = auto()  # its policy is disabled
 
 
 # An action that a state does not list leaves the task as it is. In any state, a task is deleted with its post or meme.
@@ -136,12 +101,14 @@ TASK_TRANSITIONS: dict[TaskState, dict[TaskAction, TaskState]] = {
         TaskAction.ANSWER: TaskState.ANSWERED,
         TaskAction.WITHHOLD: TaskState.WITHHELD,
         TaskAction.DROP: TaskState.DELETED,
+        TaskAction.CANCEL: TaskState.DELETED,
     },
     TaskState.ASSIGNED: {
         TaskAction.ASSIGN: TaskState.ASSIGNED,
         TaskAction.UNASSIGN: TaskState.WAITING,
         TaskAction.ANSWER: TaskState.ANSWERED,
         TaskAction.WITHHOLD: TaskState.WITHHELD,
+        TaskAction.CANCEL: TaskState.DELETED,
     },
     TaskState.ANSWERED: {
         TaskAction.REOPEN: TaskState.WAITING,
@@ -151,6 +118,7 @@ TASK_TRANSITIONS: dict[TaskState, dict[TaskAction, TaskState]] = {
         TaskAction.ANSWER: TaskState.ANSWERED_WITHHELD,
         TaskAction.RESTORE: TaskState.WAITING,
         TaskAction.DROP: TaskState.DELETED,
+        TaskAction.CANCEL: TaskState.DELETED,
     },
     TaskState.ANSWERED_WITHHELD: {
         TaskAction.REOPEN: TaskState.WITHHELD,

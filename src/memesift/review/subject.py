@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from sqlalchemy import Row
 
 from memesift.schema.meme import Meme
 from memesift.schema.review import TaskKind
 from memesift.store.review_tasks import COMPLAINTS
-from memesift_client.replies import Report, Reports
+from memesift_client.replies import HATE, Report, Reports
 
 _REPORTS_SHOWN = 20
 
@@ -24,13 +24,23 @@ class Subject(NamedTuple):
     """The kind of the review task by whose id the caller named this subject. None if it was named another way."""
     seen_until: datetime | None = None
     """When the reviewer looked. They have not seen later reports and appeals. None means that they have seen all."""
+    policy: str = HATE
+    review: str | None = None
+    """The id of the review task by which the caller named this subject."""
+
+    def under(self, policy: str | None) -> Self:
+        """Returns the same subject under the policy that a caller names. It is unchanged if they name none."""
+        if policy in (None, self.policy):
+            return self
+        # The task's own kind says nothing about another policy, except that the reviewer was shown no appeal under it.
+        return self._replace(policy=policy or HATE, kind="report" if self.kind else None)
 
     def is_post_of(self, task: Row[Any]) -> bool:
         return bool((self.verdict and task.verdict == self.verdict) or (self.ref and task.ref == self.ref))
 
     def has_seen(self, task: Row[Any]) -> bool:
-        """Returns whether the reviewer was shown a task. Appeals are not shown with another kind of task."""
-        if task.kind == "appeal" and self.kind not in (None, "appeal"):
+        """Returns whether the reviewer was shown a task. An appeal is not shown under another kind or policy."""
+        if task.kind == "appeal" and (self.kind not in (None, "appeal") or task.policy != self.policy):
             return False
         return not self.looked_before(task)
 
@@ -55,5 +65,11 @@ class Subject(NamedTuple):
 
 def as_report(task: Row[Any]) -> Report:
     return Report(
-        review=task.id, kind=task.kind, id=task.verdict, ref=task.ref, context=task.context, created_at=task.created_at
+        review=task.id,
+        kind=task.kind,
+        policy=task.policy,
+        id=task.verdict,
+        ref=task.ref,
+        context=task.context,
+        created_at=task.created_at,
     )

@@ -11,6 +11,7 @@ from memesift.matching.near_duplicates import group_by
 from memesift.review.states import TASK_COLUMNS, TASK_TRANSITIONS, TaskAction, TaskState, task_state
 from memesift.store import review_tasks
 from memesift.store.memes import Memes, keep
+from memesift.store.policy_verdicts import score_under
 from memesift.store.tables import memes, reviews
 
 
@@ -32,25 +33,32 @@ def move(connection: Connection, action: TaskAction, tasks: Iterable[Row[Any]], 
     return moved
 
 
-def queue_held_posts(connection: Connection, store: Memes, posts: Sequence[Row[Any]], until: datetime) -> set[str]:
-    """Adds a task for each meme among these posts that has none.
+def queue_held_posts(
+    connection: Connection, store: Memes, policy: str, posts: Sequence[Row[Any]], until: datetime
+) -> set[str]:
+    """Adds a task under a policy for each meme among these posts that has none.
 
     Returns the ids of the posts that cannot be reviewed, because neither their picture nor a copy of it is stored.
     """
     now, lost, meme_of = datetime.now(UTC), set[str](), {post.id: store.from_row(post) for post in posts}
     tasks = review_tasks.open_about(connection, list(meme_of.values()), ["flagged"])
-    uncovered = (post for post, its in zip(posts, tasks, strict=True) if all(task.expires_at <= now for task in its))
+    uncovered = (
+        post
+        for post, its in zip(posts, tasks, strict=True)
+        if not any(task.policy == policy and task.expires_at > now for task in its)
+    )
     for lookup, left in group_by(lambda post: meme_of[post.id].lookup, uncovered).items():
         kept = connection.execute(select(memes).where(memes.c.lookup == lookup, memes.c.kept_for.is_not(None)))
         copies = [*{post.meme: meme_of[post.id] for post in left}.values(), *map(store.from_row, kept)]
         while left:
             first = meme_of[left[0].id]
             shown = next((meme for meme in copies if same_meme(meme, first) and store.has_picture_stored(meme)), None)
-            scores = {post.id: post.score for post in left if same_meme(meme_of[post.id], shown or first)}
+            alike = (post for post in left if same_meme(meme_of[post.id], shown or first))
+            scores = {post.id: score_under(post.policies, policy) or 0 for post in alike}
             if shown:
                 keep(connection, shown, "flagged")
                 weight = {"priority": sum(scores.values()), "copies": len(scores)}
-                review_tasks.add(connection, "flagged", shown, left[0].id, expires_at=until, **weight)
+                review_tasks.add(connection, policy, "flagged", shown, left[0].id, expires_at=until, **weight)
             else:
                 lost.update(scores)
             left = [post for post in left if post.id not in scores]

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import compress
@@ -10,16 +11,19 @@ from typing import NamedTuple
 
 from sqlalchemy import Engine, select
 
+from memesift.policies.decisions import with_policies
 from memesift.review.admission import Admission, ScoredMeme
 from memesift.review.announcements import Events
+from memesift.review.precedence import with_overrides
 from memesift.review.quarantines import Quarantines
 from memesift.review.quotas import QuotaLimits
-from memesift.review.states import QUARANTINED
+from memesift.review.status import QUARANTINED, Status
 from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
 from memesift.store.database import writing
 from memesift.store.files import FeatureFiles
 from memesift.store.memes import Memes, add_memes, kept_among
+from memesift.store.policy_verdicts import pack
 from memesift.store.quarantines import quarantined
 from memesift.store.tables import memes, verdicts
 from memesift.store.verdicts import add_verdicts
@@ -63,14 +67,13 @@ class Traffic:
             add_memes(connection, [scored.meme for scored in batch])
             rows = [_verdict_row(each, now + timedelta(microseconds=at)) for at, each in enumerate(batch)]
             add_verdicts(connection, rows)
-            overridden = self._events.catch_up(connection, [each.verdict for each in batch])
+            statuses = self._events.catch_up(connection, (each.verdict.id for each in batch))
             admission = Admission(connection, self._memes, self._events, self._limits)
             for scored in batch:
-                if scored.verdict.source == "model" and scored.verdict.id not in overridden:
-                    admission.admit(scored, draws[scored.verdict.id])
+                if not (status := statuses[scored.verdict.id]).quarantined:
+                    admission.admit(_as_it_stands(scored, status), draws[scored.verdict.id])
             self._put_files(each for each in admission.newly_kept if each.meme.key not in ahead)
-        if overtaken := [each.meme for each in ahead.values() if each.verdict.id in overridden]:
-            in_quarantine = filter(self._quarantines.pictures().matches, overtaken)
+        if in_quarantine := [each.meme for each in ahead.values() if statuses[each.verdict.id].quarantined]:
             self._quarantines.move_to_vault(meme.picture.digest for meme in in_quarantine if meme.picture)
         return admission.new_candidates
 
@@ -90,7 +93,7 @@ class Traffic:
         """Returns the memes that will probably be kept, by key. Upkeep deletes the picture of any that is not."""
         with self._engine.connect() as connection:
             kept = kept_among(connection, [each.meme for each in batch])
-            new = [each for each in batch if each.verdict.source == "model" and each.meme.key not in kept]
+            new = [each for each in batch if each.verdict.decided_by != "quarantine" and each.meme.key not in kept]
             admission = Admission(connection, self._memes, self._events, self._limits) if new else None
             return {
                 each.meme.key: each for each in new if admission and admission.would_keep(each, draws[each.verdict.id])
@@ -104,11 +107,22 @@ class Traffic:
         self._features.blobs.each(call, puts)
 
 
+def _as_it_stands(scored: ScoredMeme, status: Status) -> ScoredMeme:
+    """Returns the post with the verdict that it has under the write lock, as labels may have changed meanwhile."""
+    by_model = scored.by_model or scored.verdict
+    policies = {
+        name: each.model_copy(update={"decision": status.under(name).model}) for name, each in by_model.policies.items()
+    }
+    return replace(scored, verdict=with_overrides(with_policies(by_model, policies), status.labels, quarantined=False))
+
+
 def _verdict_row(scored: ScoredMeme, now: datetime) -> dict[str, object]:
-    return scored.verdict.model_dump(exclude={"warnings"}) | {
+    by_model = scored.by_model or scored.verdict
+    return scored.verdict.model_dump(exclude={"warnings", "policies"}) | {
+        "policies": pack(scored.verdict.policies, by_model.policies),
         "label_id": scored.verdict.label_id,
-        "model_decision": scored.model_decision or scored.verdict.decision,
-        "announced": QUARANTINED if "quarantined" in scored.verdict.warnings else None,
+        "model_decision": by_model.decision,
+        "announcement": QUARANTINED if "quarantined" in scored.verdict.warnings else None,
         "meme": scored.meme.key,
         "sender": scored.submission.sender,
         "raw_probability": scored.raw_probability,

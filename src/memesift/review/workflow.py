@@ -9,21 +9,23 @@ from typing import NamedTuple
 from sqlalchemy import Connection, Engine, exists, select
 
 from memesift.review.announcements import Events
-from memesift.review.answers import answer_tasks, as_allowed, label_with_same_key, repeated_label
-from memesift.review.overrides import labels_on, post_state
-from memesift.review.precedence import label_for_post
+from memesift.review.answers import answer_tasks, label_with_same_key, repeated_label, with_source_and_scope
+from memesift.review.overrides import labels_on, post_state, subject_status
 from memesift.review.states import POST_TRANSITIONS, Outcome, PostAction, TaskAction
+from memesift.review.status import Status
 from memesift.review.subject import Subject
 from memesift.review.sweeps import Sweeps, schedule_sweep
 from memesift.review.tasks import move
-from memesift.schema.errors import NotFoundError
+from memesift.schema.errors import NotFoundError, PolicyDisabledError
 from memesift.schema.meme import Meme
+from memesift.schema.policy import HATE, Policy
 from memesift.schema.review import ReviewRequest, TaskKind
 from memesift.store import review_tasks
 from memesift.store.database import PAUSE, in_chunks, writing
 from memesift.store.labels import NewLabel, add_labels
 from memesift.store.meme_lookup import Reach
 from memesift.store.memes import Memes, add_memes, keep, keep_for_training
+from memesift.store.policies import get_policy
 from memesift.store.review_tasks import OPEN, TASKS, open_about
 from memesift.store.tables import memes, reviews, verdicts
 from memesift.store.verdicts import Post, same_post
@@ -53,31 +55,41 @@ class Reviews:
             task = connection.execute(TASKS.where(reviews.c.id == review)).first()
         if task is None:
             raise NotFoundError("No review has that id. It may have expired.")
-        return Subject(self._memes.from_row(task), task.verdict, task.ref, task.kind, task.asked_at)
+        return Subject(
+            self._memes.from_row(task), task.verdict, task.ref, task.kind, task.asked_at, task.policy, task.id
+        )
 
     def request(self, request: ReviewRequest, post: Post, shown: Meme) -> ReviewReceipt:
         """Takes a report or an appeal. `shown` is the post's meme, or the copy whose picture came with the request."""
-        subject = Subject(post.meme, post.verdict.id, post.verdict.ref)
-        action = PostAction.APPEAL if request.kind == "appeal" else PostAction.REPORT
         with self._memes.writing_about(shown) as connection:
-            _check_not_erased(connection, post.meme, subject.verdict)
-            [given] = labels_on(connection, [post.meme])
-            outcome = POST_TRANSITIONS[post_state(connection, subject, given, post.meme)][action]
-            if outcome is Outcome.REFUSE:
-                return ReviewReceipt(status="quarantined")
-            if outcome is Outcome.ALREADY_LABELLED:
-                return ReviewReceipt(
-                    status="already_labelled", label=label_for_post(given, subject.verdict, subject.ref)
-                )
-            if not self._memes.has_picture_stored(self._memes.put_picture(shown, request.image)):
-                return ReviewReceipt(status="picture_needed")
-            add_memes(connection, [shown])
-            keep(connection, shown, "report")
-            kind: TaskKind = "appeal" if outcome is Outcome.QUEUE_APPEAL else "report"
-            same = OPEN & (reviews.c.verdict == subject.verdict) & (reviews.c.kind == kind)
-            task = connection.scalar(select(reviews.c.id).where(same, reviews.c.context == request.context))
-            columns = {"priority": -datetime.now(UTC).timestamp(), "context": request.context}
-            task = task or review_tasks.add(connection, kind, shown, subject.verdict, **columns)
+            _check_not_erased(connection, post.meme, post.verdict.id)
+            subject = Subject(post.meme, post.verdict.id, post.verdict.ref)
+            status = subject_status(connection, subject, labels_on(connection, [post.meme])[0], post.meme)
+            named = [request.policy] if request.policy else _complained_about(request, status)
+            receipts = [self._request(connection, request, subject.under(name), status, shown) for name in named]
+        return next((each for each in receipts if each.status != "already_labelled"), receipts[0])
+
+    def _request(
+        self, connection: Connection, request: ReviewRequest, subject: Subject, status: Status, shown: Meme
+    ) -> ReviewReceipt:
+        policy = _policy_for(connection, subject)
+        action = PostAction.APPEAL if request.kind == "appeal" else PostAction.REPORT
+        outcome = POST_TRANSITIONS[post_state(connection, subject, status)][action]
+        if outcome is Outcome.REFUSE:
+            return ReviewReceipt(status="quarantined")
+        if outcome is Outcome.ALREADY_LABELLED:
+            return ReviewReceipt(status="already_labelled", label=status.under(policy.name).label)
+        if outcome is Outcome.QUEUE_REPORT and status.removing_label and not policy.is_urgent:
+            return ReviewReceipt(status="already_labelled", label=status.removing_label)
+        if not self._memes.has_picture_stored(self._memes.put_picture(shown, request.image)):
+            return ReviewReceipt(status="picture_needed")
+        add_memes(connection, [shown])
+        keep(connection, shown, "report")
+        kind: TaskKind = "appeal" if outcome is Outcome.QUEUE_APPEAL else "report"
+        same = reviews.c.verdict == subject.verdict, reviews.c.kind == kind, reviews.c.policy == policy.name
+        task = connection.scalar(select(reviews.c.id).where(OPEN, *same, reviews.c.context == request.context))
+        columns = {"priority": -datetime.now(UTC).timestamp(), "context": request.context}
+        task = task or review_tasks.add(connection, policy.name, kind, shown, subject.verdict, **columns)
         return ReviewReceipt(status="queued", review=task)
 
     def answer(self, new: NewLabel, subject: Subject, image: bytes | None, clear_meme: bool = False) -> Answered:
@@ -86,9 +98,11 @@ class Reviews:
             if first := label_with_same_key(connection, new):
                 return Answered(first.id, self._memes.get(first.meme))
             _check_not_erased(connection, subject.meme, new.verdict)
-            [waiting], [given] = open_about(connection, [new.meme]), labels_on(connection, [new.meme])
-            state = post_state(connection, subject, given, new.meme)
-            new, kept = as_allowed(new, subject, state, waiting, given, clear_meme), []
+            _policy_for(connection, subject)
+            [waiting], [by_policy] = open_about(connection, [new.meme]), labels_on(connection, [new.meme])
+            state = post_state(connection, subject, subject_status(connection, subject, by_policy, new.meme))
+            given = by_policy[new.policy]
+            new, kept = with_source_and_scope(new, subject, state, waiting, given, clear_meme), []
             if new.scope == "meme":
                 queued = map(self._memes.from_row, {task.meme: task for task in waiting}.values())
                 copies = chain([self._memes.put_picture(new.meme, image)], queued)
@@ -98,52 +112,67 @@ class Reviews:
                 keep_for_training(connection, kept)
             else:
                 [label_id] = add_labels(connection, [new], kept)
-            [given] = labels_on(connection, [new.meme])
-            closed = answer_tasks(connection, label_id, given, list(filter(subject.has_seen, waiting)))
+            given, seen = labels_on(connection, [new.meme])[0][new.policy], list(filter(subject.has_seen, waiting))
+            closed = answer_tasks(connection, label_id, given, seen, subject.review)
             own = connection.scalars(select(verdicts.c.id).where(same_post(subject.verdict, subject.ref))).all()
             self._events.announce(connection, own, is_undo=False, first_place=0)
             # If the meme's task was closed for one post, its other held posts need a new one.
             affects_others = new.scope == "meme" or any(task.kind == "flagged" for task in closed)
             sweep = schedule_sweep(connection, [Reach.of(new.meme)] if affects_others else [], is_undo=False)
         self._sweeps.begin(sweep)
-        unseen = filter(subject.looked_before, waiting)
+        unseen = (task for task in waiting if task.policy == new.policy and subject.looked_before(task))
         return Answered(label_id, new.meme, any(new.scope == "meme" or subject.is_post_of(task) for task in unseen))
 
     def answer_many(self, new: Sequence[NewLabel]) -> None:
-        """Adds all of the labels or none."""
+        """Adds all of the labels or none. They are of one policy, which need not be enabled."""
         labelled = [each.meme for each in new]
         reaches = [Reach.of(meme) for meme in labelled]
-        kept = list(
-            compress(labelled, self._memes.have_pictures_stored(labelled))
-        )  # before the lock, as a bucket is slow
+        stored = self._memes.have_pictures_stored(labelled)  # before the lock, as a bucket is slow
         with writing(self._engine) as connection:
-            ids = add_labels(connection, new, kept)
+            ids = add_labels(connection, new, list(compress(labelled, stored)))
             found = zip(ids, labels_on(connection, labelled), open_about(connection, labelled), strict=True)
             for label_id, given, waiting in found:
                 if waiting:
-                    answer_tasks(connection, label_id, given, waiting)
+                    answer_tasks(connection, label_id, given[new[0].policy], waiting)
             sweep = schedule_sweep(connection, reaches, is_undo=False)
         self._sweeps.begin(sweep)
 
-    def propose(self, kind: TaskKind, chosen: Sequence[Meme]) -> None:
-        """Replaces the tasks of this kind that were never handed out. The first meme gets the highest priority."""
+    def propose(self, kind: TaskKind, chosen: Sequence[Meme], policy: str = HATE) -> None:
+        """Replaces a policy's tasks of this kind that were never handed out. The first meme gets the top priority."""
         with writing(self._engine) as connection:
-            unasked = review_tasks.find_by(connection, reviews.c.kind, [kind], OPEN, reviews.c.asked_at.is_(None))
-            move(connection, TaskAction.DROP, unasked)
+            unasked = OPEN, reviews.c.policy == policy, reviews.c.asked_at.is_(None)
+            move(connection, TaskAction.DROP, review_tasks.find_by(connection, reviews.c.kind, [kind], *unasked))
             for place, meme in enumerate(chosen):
                 latest = select(verdicts.c.id).where(verdicts.c.meme == meme.key).order_by(verdicts.c.created_at.desc())
                 verdict, expiry = connection.scalar(latest.limit(1)), datetime.now(UTC) + self._keep
-                review_tasks.add(connection, kind, meme, verdict, priority=-place, expires_at=expiry)
+                review_tasks.add(connection, policy, kind, meme, verdict, priority=-place, expires_at=expiry)
 
-    def rescore(self, scores: Mapping[str, float]) -> None:
-        """Orders the flagged memes by a newer model's scores, which are given by the meme's key."""
+    def rescore(self, scores: Mapping[str, float], policy: str = HATE) -> None:
+        """Orders a policy's flagged memes by a newer model's scores, which are given by the meme's key."""
         with self._engine.connect() as connection:
-            waiting = connection.execute(select(*reviews.c["id", "meme"]).where(OPEN, reviews.c.kind == "flagged"))
+            flagged = OPEN, reviews.c.kind == "flagged", reviews.c.policy == policy
+            waiting = connection.execute(select(*reviews.c["id", "meme"]).where(*flagged))
             rescored = [(task, scores[meme]) for task, meme in waiting if meme in scores]
         for some in in_chunks(rescored, _AT_ONCE):
             with writing(self._engine) as connection:
                 review_tasks.rescore(connection, some)
             time.sleep(PAUSE)
+
+
+def _complained_about(request: ReviewRequest, status: Status) -> list[str]:
+    """Returns the policies of a request that names none. An appeal is against all that give the post its decision."""
+    if request.kind == "appeal" and status.decision != "allow" and not status.quarantined:
+        return [name for name, decision in status.decisions.items() if decision == status.decision]
+    return [HATE]
+
+
+def _policy_for(connection: Connection, subject: Subject) -> Policy:
+    """Returns the subject's policy, or raises an error if that is unknown or would not apply to the subject's post."""
+    policy = get_policy(connection, subject.policy)
+    posted_at = connection.scalar(select(verdicts.c.created_at).where(verdicts.c.id == subject.verdict))
+    if not policy.applies_to(posted_at or datetime.now(UTC)):
+        raise PolicyDisabledError(policy.name)
+    return policy
 
 
 def _check_not_erased(connection: Connection, meme: Meme, verdict: str | None) -> None:

@@ -1,5 +1,7 @@
 """Every error that the service raises, each with an HTTP status and a stable code. The client defines the first few."""
 
+from collections.abc import Iterable
+
 from pydantic import ValidationError
 
 from memesift_client.errors import BadInputError as BadInputError
@@ -26,6 +28,20 @@ class MissingPictureError(BadInputError):
 
 class EmptyMemeError(BadInputError):
     code = "empty_meme"
+
+
+class UnknownPolicyError(BadInputError):
+    code = "unknown_policy"
+
+    def __init__(self, name: str, known: Iterable[str]) -> None:
+        super().__init__(f"There is no policy {name[:60]!r}. This home has: {', '.join(known)}.")
+
+
+class PolicyDisabledError(BadInputError):
+    code = "policy_disabled"
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"The policy {name} is not enabled. Name another, or run: memesift policies enable {name}")
 
 
 class UnscorableError(BadInputError):

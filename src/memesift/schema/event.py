@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from memesift_client.replies import Decision, Label
 
-EventType = Literal["review.labelled", "review.undone", "review.expired", "review.quarantined"]
+EventType = Literal["review.labelled", "review.escalated", "review.undone", "review.expired", "review.quarantined"]
 
 
 class EventData(BaseModel):
@@ -15,8 +15,10 @@ class EventData(BaseModel):
     ref: str | None
     superseded: bool = Field(description="Whether another meme has since been scored under this `ref`.")
     score: float
-    decision: Decision | None = Field(description="What stands now. None if nobody looked in time.")
-    label: Label | None = Field(description="The label that stands now, with its reason.")
+    decision: Decision | None = Field(description="What stands now for the whole post. None if nobody looked in time.")
+    policy: str | None = Field(None, description="The policy that the event is about. A quarantine has none.")
+    label: Label | None = Field(description="The label that stands now under that policy, with its reason.")
+    decisions: dict[str, Decision] = Field({}, description="Each policy's decision now.")
 
 
 class Event(BaseModel):

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, Field, StrictBool, model_validator
 
 from memesift.schema import limits
 from memesift.schema.submission import Reference, RequestModel
-from memesift_client.replies import Scope
+from memesift_client.replies import HATE, Scope
 
 ANONYMOUS = "anonymous"
 
@@ -32,8 +32,14 @@ class MemeSelector(PostSelector):
     who: Reference = Field(ANONYMOUS, min_length=1, description="The reviewer.")
 
 
+class PreviewRequest(MemeSelector):
+    policy: Reference | None = None
+
+
 class LabelRequest(MemeSelector):
-    hateful: StrictBool
+    policy: Reference | None = Field(None, description="By default, the policy of `review`, or else `hate`.")
+    violates: StrictBool | None = Field(None, description="Whether the meme breaks the policy.")
+    hateful: StrictBool | None = Field(None, description="The same as `violates` with the policy `hate`.")
     reason: Note | None = None
     image: ResentPicture = None
     scope: Scope = Field(
@@ -57,7 +63,19 @@ class LabelRequest(MemeSelector):
     )
 
     @model_validator(mode="after")
-    def _clears_only_when_not_hateful(self) -> Self:
-        if self.clear_meme and (self.hateful or self.scope == "post"):
-            raise ValueError("`clear_meme` allows the whole meme, so it needs `hateful: false` and the scope `meme`.")
+    def _has_one_answer(self) -> Self:
+        if self.hateful is not None:
+            if self.policy not in (None, HATE):
+                raise ValueError("`hateful` is about the policy `hate`. For another policy, send `violates`.")
+            if self.violates not in (None, self.hateful):
+                raise ValueError("`hateful` and `violates` disagree. Send one of them.")
+            self.policy, self.violates = HATE, self.hateful
+        if self.violates is None:
+            raise ValueError("Give `violates` or `hateful`, as true or false.")
+        return self
+
+    @model_validator(mode="after")
+    def _clears_only_when_allowing(self) -> Self:
+        if self.clear_meme and (self.violates or self.scope == "post"):
+            raise ValueError("`clear_meme` allows the whole meme, so it needs the answer false and the scope `meme`.")
         return self

@@ -1,14 +1,15 @@
 """The requests and replies of the review queue."""
 
 from datetime import datetime
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, Field, StrictBool
 
 from memesift.schema.label import ANONYMOUS, Note, PostSelector, ResentPicture
+from memesift.schema.policy import Action, Priority
 from memesift.schema.submission import Reference, RequestModel
 from memesift.schema.words import Words
-from memesift_client.replies import Reports
+from memesift_client.replies import HATE, Reports
 
 TaskKind = Literal["appeal", "report", "flagged", "lesson", "pseudo_label", "audit", "file"]
 TASK_KINDS: tuple[TaskKind, ...] = get_args(TaskKind)
@@ -16,6 +17,9 @@ TASK_KINDS: tuple[TaskKind, ...] = get_args(TaskKind)
 
 class ReviewRequest(PostSelector):
     kind: Literal["report", "appeal"] = "report"
+    policy: Reference | None = Field(
+        None, description="By default, a report is about `hate`, and an appeal about each policy that holds the post."
+    )
     image: ResentPicture = None
     context: Note | None = Field(None, description="Shown to the moderator, and never scored.")
 
@@ -26,6 +30,13 @@ class ReviewerRequest(RequestModel):
 
 class NextTaskRequest(ReviewerRequest):
     language: Reference | None = Field(None, description="Only a meme in this language, such as `de`.")
+    policy: Reference | Annotated[list[Reference], Field(min_length=1)] = Field(
+        HATE, description="The policy to be asked about, a list of policies, or `all`."
+    )
+
+    @property
+    def policies(self) -> list[str]:
+        return [self.policy] if isinstance(self.policy, str) else self.policy
 
 
 class ReleaseRequest(ReviewerRequest):
@@ -37,6 +48,11 @@ class Question(Words, Reports):
 
     review: str = Field(description="Send it back with the label.")
     kind: TaskKind
+    policy: str = Field(description="The policy that the reviewer is asked about.")
+    revision: int
+    rule: str
+    priority: Priority
+    action: Action
     id: str | None = Field(description="The verdict of the post that is being settled. A file's meme has none.")
     ref: str | None
     meme: str = Field(description="The meme's own id, as in an export.")
@@ -55,14 +71,18 @@ class Audit(BaseModel):
     """The precision and recall of the model's `review` and `block` decisions, estimated from the labelled audits."""
 
     labels: int
-    hateful: int
+    hateful: int = Field(description="How many of the labels found a violation.")
     precision: float | None
     recall: float | None
 
 
 class QueueCounts(BaseModel):
-    """Counts of waiting review tasks, in which a meme's copies count once. The last five counts add up to `total`."""
+    """Counts of waiting review tasks, in which a meme's copies count once for each policy.
 
+    All but `policies` count only the policies that were asked for. The last five counts add up to `total`.
+    """
+
+    policies: dict[str, int] = Field({}, description="How many questions wait under each policy that has any.")
     waiting: dict[TaskKind, Backlog]
     languages: dict[str, int] = Field({}, description="How many questions wait in each language that is known.")
     total: int = 0

@@ -28,7 +28,7 @@ from memesift.scoring.probes import Probes
 from memesift.scoring.wordings import max_wording_logits
 from memesift.stats.calibration import calibrate
 from memesift.stats.thresholds import HATEFUL_FROM, decide, effective_thresholds
-from memesift_client.replies import Verdict, VerdictWarning
+from memesift_client.replies import HATE, PolicyVerdict, Verdict, VerdictWarning
 
 log = logging.getLogger(__name__)
 
@@ -190,4 +190,9 @@ class Scorer:
             text_source=meme.text_source,
             language=covered.language,
             warnings=[name for name in warnings if warnings[name]],
+            policies={
+                HATE: PolicyVerdict(
+                    score=score.calibrated, violates=hateful, decision=decision, model_version=self.version
+                )
+            },
         )

@@ -25,9 +25,11 @@ def order_of_kinds(recent: Sequence[TaskKind]) -> list[TaskKind]:
     return ["appeal", *sorted(SHARES, key=lambda kind: (asked[kind] + 0.5) / SHARES[kind]), "file"]
 
 
-def priority_of(verdict: Verdict) -> float:
-    """Returns a held post's priority: its score, but at least 0.5 if the model cannot judge its words."""
-    return max(verdict.score, HATEFUL_FROM) if verdict.is_unjudged else verdict.score
+def priority_of(verdict: Verdict, policy: str) -> float:
+    """Returns a held post's priority under a policy: its score, but at least 0.5 if the model cannot judge it."""
+    if (score := verdict.policies[policy].score) is None:
+        return HATEFUL_FROM
+    return max(score, HATEFUL_FROM) if verdict.is_unjudged else score
 
 
 def audit_chance(score: float, rate: float, waiting: int, standing_for: float, cap: int) -> float:

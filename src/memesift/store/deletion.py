@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import Connection, delete, exists, select
 
 from memesift.schema.meme import Meme, text_lookup
-from memesift.store import holds, review_tasks
+from memesift.store import holds, policies, review_tasks
 from memesift.store.tables import candidates, labels, memes, reviews, texts, verdicts
 
 HAS_FILES = memes.c.kept_for.is_not(None) | exists().where(labels.c.meme == memes.c.key, labels.c.scope == "meme")
@@ -27,6 +27,7 @@ def delete_memes(connection: Connection, keys: Collection[str]) -> None:
     """Deletes memes with the rows that refer to them. They must have no post, no label and no training example."""
     review_tasks.delete_by(connection, reviews.c.meme, keys)
     review_tasks.delete_skips(connection, keys)
+    policies.delete_examples(connection, keys)
     for column in (candidates.c.meme, texts.c.meme, memes.c.key):
         connection.execute(delete(column.table).where(column.in_(keys)))
 

@@ -11,12 +11,14 @@ from memesift.store import review_tasks
 from memesift.store.audit_log import note
 from memesift.store.database import execute_among
 from memesift.store.memes import MEME_COLUMNS, add_memes, keep_for_training, label_words_lookup
+from memesift.store.policies import get_policy
 from memesift.store.tables import labels, memes, retractions, reviews, verdicts
-from memesift_client.replies import Label, Scope, Source
+from memesift_client.replies import HATE, Label, Scope, Source
 
 LABELS: Any = (
     select(
-        *labels.c["meme", "lookup", "hateful", "who", "source", "scope", "reason", "created_at"],
+        *labels.c["meme", "lookup", "policy", "revision", "action", "violates"],
+        *labels.c["who", "source", "scope", "reason", "created_at"],
         labels.c.id.label("label_id"),
         labels.c.verdict.label("id"),
         verdicts.c.ref,
@@ -33,7 +35,7 @@ NOT_UNDONE = retractions.c.label.is_(None)
 
 class NewLabel(NamedTuple):
     meme: Meme
-    hateful: bool
+    violates: bool
     who: str
     source: Source
     scope: Scope = "meme"
@@ -41,6 +43,7 @@ class NewLabel(NamedTuple):
     verdict: str | None = None
     idempotency_key: str | None = None
     """A hash of the reviewer and the key that they sent."""
+    policy: str = HATE
 
 
 def as_label(row: object) -> Label:
@@ -49,17 +52,28 @@ def as_label(row: object) -> Label:
 
 
 def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[Meme]) -> list[int]:
-    """Adds labels and returns their ids. `whole` lists the memes whose pictures are stored, to keep for training."""
+    """Adds labels of one policy, under its latest revision, and returns their ids.
+
+    `whole` lists the memes whose pictures are stored, to keep for training.
+    """
+    first, policy = new[0], get_policy(connection, new[0].policy)
     add_memes(connection, [each.meme for each in new])
     keep_for_training(connection, whole)
-    now = datetime.now(UTC)
-    rows = [each._asdict() | _lookup_columns(each) | {"created_at": now} for each in new]
+    shared = {"revision": policy.revision, "action": policy.action, "created_at": datetime.now(UTC)}
+    rows = [each._asdict() | _lookup_columns(each) | shared for each in new]
     ids = list(connection.scalars(insert(labels).returning(labels.c.id, sort_by_parameter_order=True), rows))
-    first = new[0]
     if len(new) > 1:
-        note(connection, "labels.imported", count=len(ids), first=ids[0], last=ids[-1], who=first.who)
+        note(
+            connection, "labels.imported", count=len(ids), first=ids[0], last=ids[-1], who=first.who, policy=policy.name
+        )
     else:
-        said = {"hateful": first.hateful, "source": first.source, "scope": first.scope}
+        said: dict[str, Any] = {
+            "policy": policy.name,
+            "violates": first.violates,
+            "source": first.source,
+            "scope": first.scope,
+        }
+        said["hateful"] = first.violates and policy.name == HATE
         note(connection, "label.given", label=ids[0], verdict=first.verdict, who=first.who, **said)
     return ids
 
@@ -82,5 +96,5 @@ def delete_labels(connection: Connection, ids: Collection[int]) -> None:
 
 
 def _lookup_columns(label: NewLabel) -> dict[str, str | None]:
-    words = label_words_lookup(label.meme) if label.hateful else None
+    words = label_words_lookup(label.meme) if label.violates else None
     return {"meme": label.meme.key, "lookup": label.meme.lookup, "words_lookup": words}

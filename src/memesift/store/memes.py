@@ -26,7 +26,7 @@ KeptFor = Literal["training", "candidate", "flagged", "sample", "report", "nothi
 MEME_COLUMNS = memes.c["text", "caption", "reading", "unreadable", "reader", "picture", "pdq", "view_count"]
 """The columns that `meme_of` needs."""
 UNREAD = "unread"
-"""The `words_lookup` of a "hateful" label whose meme was sent with no words and has not yet been read by OCR."""
+"""The `words_lookup` of a violating label whose meme was sent with no words and has not yet been read by OCR."""
 
 _MEMES = select(memes)
 _ADD = {
@@ -103,7 +103,7 @@ def meme_of(row: Row[Any], read_file: Callable[[], bytes] = bytes) -> Meme:
 
 
 def label_words_lookup(meme: Meme) -> str | None:
-    """Returns the `words_lookup` to store with a "hateful" label, or None if the meme was sent with any words."""
+    """Returns the `words_lookup` to store with a violating label, or None if the meme was sent with any words."""
     if meme.typed:
         return None
     return words_lookup(meme) if meme.reading else UNREAD
@@ -156,7 +156,7 @@ def _update_readings(connection: Connection, seen: Sequence[Meme]) -> None:
         if row.reading is None or (readings[row.key].reader and _reading_of(row) != readings[row.key]):
             meme = with_reading(meme_of(row), readings[row.key])
             connection.execute(update(memes).where(memes.c.key == row.key).values(_reading_columns(meme)))
-            its_labels = update(labels).where(labels.c.meme == row.key, labels.c.hateful)
+            its_labels = update(labels).where(labels.c.meme == row.key, labels.c.violates)
             connection.execute(its_labels.values(words_lookup=label_words_lookup(meme)))
             replace_text(connection, meme)
 

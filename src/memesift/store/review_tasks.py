@@ -38,7 +38,7 @@ def in_queue(now: datetime) -> ColumnElement[bool]:
 def open_about(
     connection: Connection, wanted: Sequence[Meme], kinds: Sequence[TaskKind] = TASK_KINDS
 ) -> list[list[Row[Any]]]:
-    """Returns, for each meme, the unanswered tasks about it or a copy of it."""
+    """Returns, for each meme, the unanswered tasks of every policy about it or a copy of it."""
     return rows_about(connection, _unanswered(*kinds), reviews.c.lookup, wanted)
 
 
@@ -54,10 +54,16 @@ def find_by(
     return among(connection, _STATES.where(*conditions), column, values)
 
 
-def add(connection: Connection, kind: TaskKind, meme: Meme, verdict: str | None, **columns: object) -> str:
+def add(connection: Connection, policy: str, kind: TaskKind, meme: Meme, verdict: str | None, **columns: object) -> str:
     """Adds a task and returns its id. It takes the language of its verdict, unless `columns` has one."""
     task = uuid.uuid4().hex
-    about: dict[str, object] = {"meme": meme.key, "lookup": meme.lookup, "verdict": verdict, "copies": 1}
+    about: dict[str, object] = {
+        "policy": policy,
+        "meme": meme.key,
+        "lookup": meme.lookup,
+        "verdict": verdict,
+        "copies": 1,
+    }
     about["language"] = select(verdicts.c.language).where(verdicts.c.id == verdict).scalar_subquery()
     connection.execute(insert(reviews).values(id=task, kind=kind, created_at=datetime.now(UTC), **(about | columns)))
     return task

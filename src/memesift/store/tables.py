@@ -81,8 +81,10 @@ verdicts = Table(
     Column("score", Float, nullable=False),
     Column("hateful", Boolean, nullable=False),
     Column("decision", String(8), nullable=False),
-    Column("model_decision", String(8), nullable=False),  # which applies again if a label is undone
-    Column("announced", String(16)),  # what its platform was last told; null while that is `decision`
+    Column("model_decision", String(8), nullable=False),  # the strictest of the models' own decisions
+    Column("decided_by", String(16), nullable=False, server_default="model"),
+    Column("policies", JSON, nullable=False, server_default="{}"),  # see `store.policy_verdicts`
+    Column("announcement", JSON(none_as_null=True)),  # what its platform was last told; null while that is the verdict
     Column("source", String(8), nullable=False),
     Column("label_id", Integer),
     Column("model_version", String(16), nullable=False),
@@ -92,6 +94,40 @@ verdicts = Table(
     Index("ix_verdicts_version_time", "model_version", "created_at"),
     Index("ix_verdicts_meme_time", "meme", "created_at"),
     Index("ix_verdicts_decision_time", "decision", "created_at"),
+)
+
+policies = Table(
+    "policies",
+    metadata,
+    Column("name", String(40), primary_key=True),
+    Column("revision", Integer, nullable=False),  # the latest
+    Column("enabled", Boolean, nullable=False),
+    Column("disabled_at", Utc),
+)
+
+# Append-only.
+policy_revisions = Table(
+    "policy_revisions",
+    metadata,
+    Column("policy", ForeignKey("policies.name"), primary_key=True),
+    Column("revision", Integer, primary_key=True),
+    Column("rule", Text, nullable=False),
+    Column("statement", Text),
+    Column("priority", String(16), nullable=False),
+    Column("action", String(16), nullable=False),
+    Column("model", JSON(none_as_null=True)),
+    Column("who", Text, nullable=False),
+    Column("created_at", Utc, nullable=False),
+)
+
+# The examples of each policy's latest revision. They guide its model, and are not labels.
+policy_examples = Table(
+    "policy_examples",
+    metadata,
+    Column("policy", ForeignKey("policies.name"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("meme", ForeignKey("memes.key"), nullable=False, index=True),
+    Column("violates", Boolean, nullable=False),
 )
 
 candidates = Table(
@@ -113,7 +149,10 @@ labels = Table(
     Column("lookup", String(64), nullable=False, index=True),
     Column("words_lookup", String(64), index=True),  # see `memes.label_words_lookup`; a new reading updates it
     Column("verdict", ForeignKey("verdicts.id"), index=True),
-    Column("hateful", Boolean, nullable=False),
+    Column("policy", String(40), nullable=False, server_default="hate"),
+    Column("revision", Integer, nullable=False, server_default="1"),
+    Column("action", String(16), nullable=False, server_default="remove"),  # that of the revision
+    Column("violates", Boolean, nullable=False),
     Column("who", Text, nullable=False),
     Column("source", String(16), nullable=False),
     Column("scope", String(8), nullable=False),
@@ -138,6 +177,7 @@ reviews = Table(
     metadata,
     Column("id", String(32), primary_key=True),
     Column("kind", String(16), nullable=False),
+    Column("policy", String(40), nullable=False, server_default="hate"),
     Column("meme", ForeignKey("memes.key"), nullable=False, index=True),
     Column("lookup", String(64), nullable=False, index=True),
     Column("verdict", ForeignKey("verdicts.id"), index=True),
@@ -154,6 +194,7 @@ reviews = Table(
     Column("label", ForeignKey("labels.id")),  # the answer
     Column("withheld", Boolean, nullable=False, server_default=false()),  # its picture is in quarantine
     Index("ix_reviews_waiting", "label", "kind", "priority"),  # the migration gives PostgreSQL ix_reviews_open too
+    Index("ix_reviews_policy", "policy", "kind", "label"),
 )
 
 skips = Table(
@@ -228,6 +269,7 @@ runs = Table(
     "runs",
     metadata,
     Column("id", Integer, primary_key=True),
+    Column("policy", String(40), nullable=False, server_default="hate"),
     Column("inputs", String(64)),
     Column("outcome", String(16)),
     Column("finished_at", Utc),
@@ -238,6 +280,7 @@ versions = Table(
     "versions",
     metadata,
     Column("number", Integer, primary_key=True, autoincrement=False),  # the starter is 0
+    Column("policy", String(40), nullable=False, server_default="hate"),
     Column("sha256", String(64), nullable=False),
     Column("fingerprint", String(64), nullable=False),  # of its recipe and examples
     Column("card", JSON, nullable=False),
@@ -253,17 +296,18 @@ examples = Table(
     Column("version", ForeignKey("versions.number"), primary_key=True),
     Column("position", Integer, primary_key=True),
     Column("meme", ForeignKey("memes.key"), nullable=False, index=True),
-    Column("hateful", Boolean, nullable=False),
+    Column("violates", Boolean, nullable=False),
     Column("split", String(16), nullable=False),
     Column("source", String(16), nullable=False),
 )
 
-# Append-only. The last row names the live version.
+# Append-only. A policy's last row names its live version.
 promotions = Table(
     "promotions",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("version", ForeignKey("versions.number"), nullable=False),
+    Column("policy", String(40), nullable=False, server_default="hate"),
     Column("rollback", Boolean, nullable=False),
     Column("created_at", Utc, nullable=False),
 )

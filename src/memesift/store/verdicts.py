@@ -14,14 +14,14 @@ from memesift.schema.meme import Meme
 from memesift.store.database import among, between, in_chunks
 from memesift.store.meme_lookup import MEMES, rows_about
 from memesift.store.memes import MEME_COLUMNS, Memes
+from memesift.store.policy_verdicts import unpack
 from memesift.store.quarantines import quarantined
 from memesift.store.tables import holds, memes, verdicts
 from memesift.store.text_search import has_words
 from memesift_client.replies import Verdict
 
 POSTS: Any = select(
-    *verdicts.c["id", "meme", "ref", "score", "model_decision", "created_at"],
-    func.coalesce(verdicts.c.announced, verdicts.c.decision).label("announced"),
+    *verdicts.c["id", "meme", "ref", "score", "model_decision", "policies", "announcement", "created_at"],
     holds.c.expires_at.label("held_until"),
     memes.c.lookup,
     *MEME_COLUMNS,
@@ -116,7 +116,7 @@ class Verdicts:
         return [self._post(row) for row in nlargest(most, rows, key=lambda row: row.created_at)]
 
     def _post(self, row: Row[Any]) -> Post:
-        verdict = Verdict.model_validate(row, from_attributes=True)
+        verdict = Verdict.model_validate({**row._mapping, "policies": unpack(row.policies)})
         return Post(self._memes.from_row(row), verdict, row.sender, row.created_at)
 
 
@@ -134,10 +134,10 @@ def posts_by_id(connection: Connection, ids: Iterable[str]) -> list[Row[Any]]:
     return sorted(among(connection, POSTS, verdicts.c.id, ids), key=lambda post: post.created_at)
 
 
-def set_announced(connection: Connection, by_id: Mapping[str, str]) -> None:
+def set_announced(connection: Connection, by_id: Mapping[str, Mapping[str, str]]) -> None:
     """Records what each post's platform was last told."""
     if by_id:
-        connection.execute(_ANNOUNCE, [{"post": post, "announced": announced} for post, announced in by_id.items()])
+        connection.execute(_ANNOUNCE, [{"post": post, "announcement": told} for post, told in by_id.items()])
 
 
 def superseded(connection: Connection, posts: Sequence[Row[Any]]) -> set[str]:

@@ -88,7 +88,7 @@ class Versions:
             {
                 "position": at,
                 "meme": each.meme.key,
-                "hateful": each.violates,
+                "violates": each.violates,
                 "split": each.split,
                 "source": each.source,
             }
@@ -110,7 +110,7 @@ class Versions:
         with self._engine.connect() as connection:
             index = quarantined(connection)
             rows = [row for row in connection.execute(query) if not index.contains(row.picture, row.pdq)]
-        return [Example(self._memes.from_row(row), row.hateful, row.split, row.source) for row in rows]
+        return [Example(self._memes.from_row(row), row.violates, row.split, row.source) for row in rows]
 
     def learnt_what_is_forgotten(self) -> list[str]:
         query = select(versions.c.number).where(versions.c.learnt_erased).order_by(versions.c.number)

@@ -99,7 +99,7 @@ def test_a_caption_is_scored_and_excuses_nothing(trained):
     assert send(GOOD, caption="hail").decision == send(caption="hail").decision == "review"
 
 
-def test_a_hateful_reaches_the_copies_that_read_the_same_and_an_allow_covers_no_new_words(either_store, trained):
+def test_a_violation_reaches_the_copies_that_read_the_same_and_an_allow_covers_no_new_words(either_store, trained):
     send, copy = worker(trained), memes.smaller_copy(SUNNY)
     send(copy, caption="warm", ref="earlier")
     given = label(trained, send(GOOD, ref="first").id, True)
@@ -117,7 +117,7 @@ def test_a_hateful_reaches_the_copies_that_read_the_same_and_an_allow_covers_no_
 
 
 @pytest.mark.parametrize("kind", ["plain", "tall", "transparent"])
-def test_a_hateful_reaches_the_copies_of_a_picture_that_pdq_alone_cannot_vouch_for(trained, kind):
+def test_a_violation_reaches_the_copies_of_a_picture_that_pdq_alone_cannot_vouch_for(trained, kind):
     def written(words):
         image = memes.drawing(1, (400, 1300 if kind == "tall" else 400)).convert("RGBA")
         pen = ImageDraw.Draw(image)
@@ -241,7 +241,7 @@ def test_what_cannot_be_judged_waits_for_a_person_and_teaches_nothing(either_sto
         ("review", "de", ["unsupported_language"]),
         ("review", None, ["no_text", "unreadable_text"]),
     ]
-    assert (reply.new_candidates, home.review_queue.backlog()["flagged"].size) == ([], 2)
+    assert (reply.new_candidates, home.review_queue.backlog()["hate"]["flagged"].size) == ([], 2)
     assert (home.review_queue.waiting().languages, home.review_queue.ask("first", "fr")) == ({"de": 1}, None)
     assert home.review_queue.ask("first", "de").caption == GERMAN
 

@@ -7,9 +7,12 @@ a field, and no other `Literal` here may gain a value.
 from datetime import datetime
 from typing import Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AliasChoices, BaseModel, Field, computed_field, model_validator
 
 from memesift_client.errors import Problem
+
+HATE = "hate"
+"""The policy that `score` and `hateful` are about, and that a request means if it names none."""
 
 Decision = Literal["allow", "review", "block"]
 VerdictWarning = Literal[
@@ -21,6 +24,7 @@ VerdictWarning = Literal[
     "unsupported_language",
     "unreadable_text",
     "missing_input",
+    "policy_unavailable",
 ]
 TextSource = Literal["caller", "read", "none"]
 Source = Literal["moderator", "appeal", "admin", "import", "trusted"]
@@ -28,13 +32,30 @@ Scope = Literal["meme", "post"]
 LabelStatus = Literal["stands", "outranked", "replaced", "undone"]
 
 
+_DECIDED_BY = "`model`, `label` (a person's, on this meme) or `quarantine`. A later release may add values."
+
+
+class PolicyVerdict(BaseModel):
+    """What one policy says of a post."""
+
+    score: float | None = Field(ge=0, le=1, description="How likely a violation is. Null if its model could not run.")
+    violates: bool = Field(description="A person's label, or else whether `score` is 0.5 or more and not allowed.")
+    decision: Decision
+    decided_by: str = Field("model", description=_DECIDED_BY)
+    model_version: str
+    label_id: int | None = Field(
+        None, exclude_if=lambda label_id: label_id is None, description="The label that decided, if a person's did."
+    )
+
+
 class Verdict(BaseModel):
     id: str
     ref: str | None = None
     score: float = Field(ge=0, le=1, description="The calibrated probability that the meme is hateful.")
     hateful: bool = Field(description="A person's label, or else whether `score` is 0.5 or more and not allowed.")
-    decision: Decision
+    decision: Decision = Field(description="The strictest of the policies' decisions.")
     source: Literal["model", "review"] = "model"
+    decided_by: str = Field("model", description=_DECIDED_BY)
     model_version: str
     text_source: TextSource = Field("none", description="Where the words in the picture came from.")
     language: str | None = Field(None, description="The language of its words as an ISO 639 code, if that is known.")
@@ -42,6 +63,7 @@ class Verdict(BaseModel):
     label_id: int | None = Field(
         None, exclude_if=lambda label_id: label_id is None, description="The label that decided, if a person's did."
     )
+    policies: dict[str, PolicyVerdict] = Field({}, description="The verdict of each enabled policy, by its name.")
 
     @model_validator(mode="after")
     def _allowed_is_not_hateful(self) -> Self:
@@ -67,7 +89,10 @@ Result = Verdict | Refusal
 
 class Label(BaseModel):
     label_id: int
-    hateful: bool
+    policy: str = HATE
+    revision: int = Field(1, description="The policy's revision when the label was given.")
+    violates: bool = Field(validation_alias=AliasChoices("violates", "hateful"))  # a stored event may have only that
+    action: str = Field("remove", description="What a violation meant under that revision: `remove` or `escalate`.")
     who: str
     source: Source
     scope: Scope
@@ -77,6 +102,15 @@ class Label(BaseModel):
     created_at: datetime
     undone_at: datetime | None = None
     undone_by: str | None = None
+
+    @computed_field(description="Whether it says that the post violates `hate`.")  # type: ignore[prop-decorator]
+    @property
+    def hateful(self) -> bool:
+        return self.violates and self.policy == HATE
+
+    @property
+    def removes(self) -> bool:
+        return self.violates and self.action == "remove"
 
 
 class LabelReceipt(Label):
@@ -97,12 +131,15 @@ class History(BaseModel):
     hateful: bool
     decision: Decision
     source: Literal["model", "review"]
+    decided_by: str = "model"
+    policies: dict[str, PolicyVerdict] = {}
     model_version: str
     text_source: TextSource = "none"
     language: str | None = None
     created_at: datetime
     quarantined: bool = Field(description="Its picture is in quarantine, so it is blocked whatever its labels say.")
-    in_force: Label | None = Field(description="The label that settles this post now.")
+    in_force: Label | None = Field(description="The label that gives this post its decision now, if one does.")
+    decisions: dict[str, Decision] = Field({}, description="Each policy's decision now.")
     labels: list[Label] = Field(description="Every label on this post or its meme, the oldest first, undone or not.")
 
 
@@ -117,6 +154,7 @@ class Report(BaseModel):
 
     review: str
     kind: Literal["report", "appeal"]
+    policy: str = HATE
     id: str = Field(description="The verdict that it is about.")
     ref: str | None
     context: str | None
@@ -132,9 +170,11 @@ class Reports(BaseModel):
 
 
 class LabelOption(BaseModel):
-    """A label that can be given. Send its first three fields as they are."""
+    """A label that can be given. Send its `policy`, `violates`, `scope` and `clear_meme` as they are."""
 
-    hateful: bool
+    policy: str = HATE
+    violates: bool
+    hateful: bool = Field(description="Whether it says that the post violates `hate`.")
     scope: Scope
     clear_meme: bool
     answers_appeal: bool
@@ -156,7 +196,9 @@ class Preview(Reports):
     ref: str | None
     meme: str
     has_picture: bool
+    policy: str = Field(HATE, description="The policy of `in_force`, `meme_label`, `appeal` and `options`.")
     decision: Decision | None = Field(description="What stands now. A meme with no post and no label has none.")
+    decisions: dict[str, Decision] = Field({}, description="Each policy's decision now.")
     quarantined: bool
     in_force: Label | None = Field(description="The label that settles this post now.")
     meme_label: Label | None = Field(description="The label that settles the meme's other posts.")
@@ -164,4 +206,4 @@ class Preview(Reports):
     same_moderator: bool = Field(description="Whether `who` is barred from deciding that appeal.")
     posts: int = Field(description="How many posts the meme and its copies have.")
     options: list[LabelOption]
-    labels: list[LabelEntry] = Field(description="The newest first.")
+    labels: list[LabelEntry] = Field(description="Those of every policy, the newest first.")

@@ -6,9 +6,10 @@ from itertools import compress
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
-from memesift.matching.label_rules import are_among, covers, hateful_reaches, same_meme
+from memesift.matching.label_rules import are_among, covers, same_meme, violation_reaches
+from memesift.matching.near_duplicates import group_by
 from memesift.review.overrides import labels_on
-from memesift.review.precedence import label_for_meme
+from memesift.review.precedence import in_force, label_for_meme
 from memesift.schema.erasure import ErasureRequest, ErasureResult, KeptMeme, KeptReason
 from memesift.schema.errors import HomeError, NotFoundError
 from memesift.schema.meme import TRAINING_SPLITS, Meme
@@ -98,8 +99,9 @@ def refuse_if_quarantined(connection: Connection, erased_memes: Iterable[Meme]) 
 def _count_blocks(connection: Connection, label_ids: Collection[int]) -> int:
     """Counts the labels that now block a meme and its new uploads."""
     labelled = {row.meme: meme_of(row) for row in among(connection, LABELS, labels.c.id, label_ids)}
-    standing = filter(None, map(label_for_meme, labels_on(connection, list(labelled.values()))))
-    return len({label.label_id for label in standing if label.hateful and label.label_id in label_ids})
+    given = (its for each in labels_on(connection, list(labelled.values())) for its in each.values())
+    standing = filter(None, map(label_for_meme, given))
+    return len({label.label_id for label in standing if label.removes and label.label_id in label_ids})
 
 
 def _count_events_owed(connection: Connection, ids: Iterable[str], named: Collection[str]) -> int:
@@ -153,11 +155,12 @@ def _reason_to_stay(connection: Connection, meme: Meme, erased_posts: Collection
         return "imported"
     if any(label.id and label.id not in erased_posts for label in given):
         return "label"
-    if standing := label_for_meme(given):
+    if standing := in_force(group_by(lambda label: label.policy, given), None, None).values():
+        violates = any(label.violates for label in standing)
         near = rows_within_reach(connection, MEMES, [Reach.of(meme)])
         posted = _posted(connection, (row.meme for row in near), erased_posts)
         others = (meme_of(row) for row in near if row.meme in posted)
-        if any(covers(meme, other) or (standing.hateful and hateful_reaches(meme, other)) for other in others):
+        if any(covers(meme, other) or (violates and violation_reaches(meme, other)) for other in others):
             return "label"
     asked_about = connection.scalars(waiting).all()
     if any(verdict not in erased_posts for verdict in asked_about) or (

@@ -45,7 +45,7 @@ class StoreMetrics(Collector):
     def _read(self) -> Iterator[Metric]:
         turns, waiting, audit = (
             self._home.retrain_runs,
-            self._home.review_queue.backlog(),
+            self._home.review_queue.waiting().waiting,
             self._home.review_queue.audit(),
         )
         latest = latest_runs(self._home, _RECENT_RETRAINS)  # first, as it marks a killed retrain failed

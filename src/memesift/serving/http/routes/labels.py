@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request
 from memesift.operations.labels import undo_label
 from memesift.operations.preview import preview
 from memesift.operations.reviews import history
-from memesift.schema.label import ANONYMOUS, LabelRequest, MemeSelector, PostSelector
+from memesift.schema.label import ANONYMOUS, LabelRequest, PostSelector, PreviewRequest
 from memesift.schema.review import ReviewerRequest
 from memesift.serving.auth.callers import authorize_label, check_may_undo, with_caller_name
 from memesift.serving.gateway.service import Service
@@ -33,11 +33,12 @@ def create_router(service: Service) -> APIRouter:
         ref: str | None = None,
         review: str | None = None,
         meme: str | None = None,
+        policy: str | None = None,
         who: str = ANONYMOUS,
     ) -> Preview:
         """What stands for a post or a meme, and how many posts each possible label would change."""
-        named = {"id": verdict, "ref": ref, "review": review, "meme": meme, "who": who}
-        return preview(home, MemeSelector.parse(with_caller_name(named)))
+        named = {"id": verdict, "ref": ref, "review": review, "meme": meme, "policy": policy, "who": who}
+        return preview(home, PreviewRequest.parse(with_caller_name(named)))
 
     @router.delete("/labels/{label_id}")
     def undo(label_id: int, who: str = ANONYMOUS) -> Label:
@@ -56,7 +57,7 @@ def create_router(service: Service) -> APIRouter:
 
 async def _read_label(request: Request) -> object:
     fields = await read_given_fields(request)
-    for name in ("hateful", "clear_meme"):
+    for name in ("violates", "hateful", "clear_meme"):
         if isinstance(fields, dict) and fields.get(name) in ("true", "false"):  # a form has only text
             fields[name] = fields[name] == "true"
     return fields

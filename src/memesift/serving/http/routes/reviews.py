@@ -1,9 +1,9 @@
 """The routes for reports, appeals, the review queue and quarantine. They need no model."""
 
 import asyncio
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from memesift.operations.quarantine import quarantine
 from memesift.operations.reviews import queue_state, request_review
@@ -16,7 +16,7 @@ from memesift.serving.http.bodies import read_given_fields, read_json
 from memesift.serving.http.errors import problems
 from memesift.serving.http.openapi import model_body
 from memesift.serving.http.pictures import picture_response
-from memesift_client.replies import ReviewReceipt
+from memesift_client.replies import HATE, ReviewReceipt
 
 _PICTURE_RESPONSE: dict[int | str, dict[str, Any]] = {200: {"content": {"image/*": {}}}}
 
@@ -33,10 +33,12 @@ def create_router(service: Service) -> APIRouter:
             return await asyncio.to_thread(request_review, home, sent)
 
     @router.get("/reviews")
-    def state(who: str = ANONYMOUS, language: str | None = None) -> QueueState:
+    def state(
+        who: str = ANONYMOUS, language: str | None = None, policy: Annotated[list[str] | None, Query()] = None
+    ) -> QueueState:
         """What is waiting, and what the audit says of the model."""
-        asker = NextTaskRequest.parse(with_caller_name({"who": who, "language": language}))
-        return queue_state(home, asker.who, asker.language)
+        asker = NextTaskRequest.parse(with_caller_name({"who": who, "language": language, "policy": policy or HATE}))
+        return queue_state(home.review_queue, asker.who, asker.language, asker.policies)
 
     @router.post(
         "/reviews/next",
@@ -47,7 +49,8 @@ def create_router(service: Service) -> APIRouter:
     async def ask(request: Request) -> Question | Response:
         """The next meme for this reviewer, or 204 if none is waiting."""
         asker = NextTaskRequest.parse(with_caller_name(await read_json(request)))
-        return await asyncio.to_thread(home.review_queue.ask, asker.who, asker.language) or Response(status_code=204)
+        question = await asyncio.to_thread(home.review_queue.ask, asker.who, asker.language, asker.policies)
+        return question or Response(status_code=204)
 
     @router.post("/reviews/{review}/hold", responses=problems(409), openapi_extra=model_body(ReviewerRequest))
     async def hold(review: str, request: Request) -> Question:

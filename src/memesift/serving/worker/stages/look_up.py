@@ -7,7 +7,7 @@ from memesift.home import Home
 from memesift.inputs.memes import with_reading
 from memesift.models.engine.thread_pool import thread_pool
 from memesift.review.admission import ScoredMeme
-from memesift.review.precedence import label_for_post, with_overrides, without_label_check
+from memesift.review.precedence import in_force, with_overrides, without_label_check
 from memesift.schema.meme import Meme
 from memesift.serving.worker.stages.base import Batch, Stage, log_failure
 from memesift_client.replies import Verdict
@@ -24,15 +24,15 @@ class LookUpStage(Stage[ScoredMeme, ScoredMeme]):
         memes = [each.meme for each in batch.items]
         self._read_labelled_pictures(self.home, memes)
         try:
-            labels = self.home.labels.on(memes)
+            labels = self.home.labels.by_policy(memes)
             quarantined = list(map(self.home.quarantines.pictures().matches, memes))
         except Exception as error:  # the caller still gets the model's score if the store fails
             log_failure("People's labels could not be read.", error)
             return batch.with_items([_with_verdict(each, without_label_check(each.verdict)) for each in batch.items])
         items = []
         for item, its_labels, in_quarantine in zip(batch.items, labels, quarantined, strict=True):
-            label = label_for_post(its_labels, None, item.verdict.ref)
-            items.append(_with_verdict(item, with_overrides(item.verdict, label, in_quarantine)))
+            standing = in_force(its_labels, None, item.verdict.ref)
+            items.append(_with_verdict(item, with_overrides(item.verdict, standing, in_quarantine)))
         return batch.with_items(items)
 
     def _read_labelled_pictures(self, home: Home, memes: Sequence[Meme]) -> None:
@@ -49,4 +49,4 @@ class LookUpStage(Stage[ScoredMeme, ScoredMeme]):
 
 
 def _with_verdict(item: ScoredMeme, verdict: Verdict) -> ScoredMeme:
-    return replace(item, verdict=verdict, model_decision=item.verdict.decision)
+    return replace(item, verdict=verdict, by_model=item.verdict)

@@ -1,0 +1,42 @@
+"""Combines the verdicts of a post's policies into the post's verdict. The strictest decision wins."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from memesift.schema.policy import HATE, in_order
+from memesift_client.replies import Decision, PolicyVerdict, Verdict
+
+_STRICTNESS: tuple[Decision, ...] = ("allow", "review", "block")
+_BY_PEOPLE = ("label",)
+
+
+class Decided(Protocol):
+    @property
+    def decision(self) -> Decision: ...
+
+    @property
+    def decided_by(self) -> str: ...
+
+
+def deciding_policy(policies: Mapping[str, Decided]) -> str:
+    """Returns the policy with the strictest decision. Of several, it prefers one that the model did not decide."""
+
+    def rank(name: str) -> tuple[int, bool]:
+        return _STRICTNESS.index(policies[name].decision), policies[name].decided_by != "model"
+
+    return max(in_order(policies), key=rank)
+
+
+def with_policies(verdict: Verdict, policies: Mapping[str, PolicyVerdict]) -> Verdict:
+    """Returns the verdict with these policies' verdicts, and with the fields that follow from them."""
+    deciding = policies[deciding_policy(policies)]
+    return verdict.model_copy(
+        update={
+            "policies": {name: policies[name] for name in in_order(policies)},
+            "hateful": HATE in policies and policies[HATE].violates,
+            "decision": deciding.decision,
+            "decided_by": deciding.decided_by,
+            "source": "review" if deciding.decided_by in _BY_PEOPLE else "model",
+            "label_id": deciding.label_id,
+        }
+    )

@@ -1,0 +1,165 @@
+"""Adds, enables and disables policies, and brings the posts and review tasks of each up to date."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine
+
+from memesift.policies.shipped import shipped_names, shipped_policy
+from memesift.review.announcements import Events
+from memesift.review.states import TaskAction
+from memesift.review.sweeps import Sweeps, schedule_sweep
+from memesift.review.tasks import move
+from memesift.schema import limits
+from memesift.schema.errors import BadInputError, QuarantinedError
+from memesift.schema.meme import Example
+from memesift.schema.policy import HATE, Policy, PolicyDefinition
+from memesift.schema.submission import storable
+from memesift.store import policies
+from memesift.store.database import writing
+from memesift.store.labels import LABELS, NOT_UNDONE
+from memesift.store.meme_lookup import Reach
+from memesift.store.memes import Memes, keep_for_training, meme_of
+from memesift.store.quarantines import quarantined
+from memesift.store.review_tasks import COMPLAINTS, OPEN, TASKS
+from memesift.store.tables import labels, reviews
+
+log = logging.getLogger(__name__)
+
+_SHIPPED, _POLICY_FILE = "memesift", "policy.md"  # the authors of the revisions that nobody added by hand
+
+
+class Policies:
+    def __init__(self, engine: Engine, memes: Memes, events: Events) -> None:
+        self._engine = engine
+        self._memes = memes
+        self._sweeps = Sweeps(engine, events)
+
+    def all(self) -> list[Policy]:
+        """Returns the latest revision of every policy, enabled or not."""
+        with self._engine.connect() as connection:
+            return list(policies.all_policies(connection).values())
+
+    def enabled(self) -> list[Policy]:
+        return [each for each in self.all() if each.enabled]
+
+    def get(self, name: str) -> Policy:
+        """Returns a policy's latest revision, or raises `UnknownPolicyError`."""
+        with self._engine.connect() as connection:
+            return policies.get_policy(connection, name)
+
+    def revisions(self, name: str) -> list[Policy]:
+        with self._engine.connect() as connection:
+            return policies.revisions_of(connection, policies.get_policy(connection, name).name)
+
+    def examples(self, name: str) -> list[Example]:
+        """Returns the examples of a policy's latest revision, except those that are in quarantine."""
+        with self._engine.connect() as connection:
+            index, rows = quarantined(connection), policies.example_rows(connection, name)
+            shown = [row for row in rows if not index.contains(row.picture, row.pdq)]
+        return [Example(self._memes.from_row(row), row.violates) for row in shown]
+
+    def add(self, definition: PolicyDefinition, who: str, examples: Sequence[Example] = ()) -> Policy:
+        """Stores a policy's next revision and enables it. The examples' pictures must already be stored."""
+        if len(examples) > limits.POLICY_EXAMPLES:
+            raise BadInputError(
+                f"A policy has at most {limits.POLICY_EXAMPLES} examples, and this has {len(examples)}. "
+                f"Give the others as labels: memesift data import FILE --policy {definition.name}"
+            )
+        with writing(self._engine) as connection:
+            if any(map(quarantined(connection).matches, (each.meme for each in examples))):
+                raise QuarantinedError
+            policies.add_revision(connection, definition, who)
+            keep_for_training(connection, [each.meme for each in examples])
+            policies.replace_examples(connection, definition.name, examples)
+            policies.log_change(connection, "added", definition.name)
+            reaches = _enable(connection, definition.name)
+            sweep = schedule_sweep(connection, reaches, is_undo=False)
+        self._sweeps.begin(sweep)
+        return self.get(definition.name)
+
+    def enable(self, name: str) -> Policy:
+        with writing(self._engine) as connection:
+            sweep = schedule_sweep(connection, _enable(connection, name), is_undo=False)
+        self._sweeps.begin(sweep)
+        return self.get(name)
+
+    def disable(self, name: str) -> Policy:
+        """Stops a policy from judging new posts, and frees the posts that it only holds. Its removals stand."""
+        with writing(self._engine) as connection:
+            sweep = schedule_sweep(connection, _disable(connection, name), is_undo=True)
+        self._sweeps.begin(sweep)
+        return self.get(name)
+
+    def enable_untouched(self, names: Iterable[str]) -> None:
+        """Enables those of the policies that nobody has disabled."""
+        untouched = {each.name for each in self.all() if not (each.enabled or each.disabled_at)}
+        for name in untouched.intersection(names):
+            self.enable(name)
+
+    def adopt_shipped(self, rule_file: Path) -> None:
+        """Stores the shipped policies that this home lacks, with only `hate` enabled.
+
+        The text of `rule_file` becomes the rule of `hate`, when it is first found and whenever it has been edited.
+        """
+        written = _read_rule(rule_file)
+        with self._engine.connect() as connection:
+            if not _lacking(connection, written):  # checked first, so that opening a home takes no write lock
+                return
+        with writing(self._engine) as connection:
+            for definition, who in _lacking(connection, written):
+                if policies.add_revision(connection, definition, who) == 1 and definition.name == HATE:
+                    policies.set_enabled(connection, HATE, True)
+
+
+def _enable(connection: Connection, name: str) -> list[Reach]:
+    """Enables a policy. Returns the reach of its labels, which now decide the posts that came while it was off."""
+    if policies.get_policy(connection, name).enabled:
+        return []
+    if sum(each.enabled for each in policies.all_policies(connection).values()) >= limits.ENABLED_POLICIES:
+        raise BadInputError(
+            f"{limits.ENABLED_POLICIES} policies are enabled, which is the most. Disable one first: "
+            "memesift policies disable NAME"
+        )
+    policies.set_enabled(connection, name, True)
+    policies.log_change(connection, "enabled", name)
+    violations = connection.execute(LABELS.where(labels.c.policy == name, labels.c.violates, NOT_UNDONE))
+    return [Reach.of(meme_of(row)) for row in violations]
+
+
+def _disable(connection: Connection, name: str) -> list[Reach]:
+    """Disables a policy and drops its review tasks, except reports and appeals. Returns the reach of its held posts."""
+    policy = policies.get_policy(connection, name)
+    if policy.disabled_at and not policy.enabled:
+        return []
+    if not any(each.enabled for each in policies.all_policies(connection).values() if each.name != name):
+        raise BadInputError(f"{name} is the only policy that is enabled. Enable another first.")
+    policies.set_enabled(connection, name, False)
+    policies.log_change(connection, "disabled", name)
+    tasks = connection.execute(TASKS.where(OPEN, reviews.c.policy == name, reviews.c.kind.not_in(COMPLAINTS))).all()
+    move(connection, TaskAction.CANCEL, tasks)
+    return [Reach.of(meme_of(task)) for task in tasks if task.kind == "flagged"]
+
+
+def _lacking(connection: Connection, written: str) -> list[tuple[PolicyDefinition, str]]:
+    """Returns the revisions that `adopt_shipped` must add, each with its author."""
+    stored = policies.all_policies(connection)
+    lacking = {name: (shipped_policy(name), _SHIPPED) for name in shipped_names() if name not in stored}
+    earlier = [each.rule for each in policies.revisions_of(connection, HATE) if each.who == _POLICY_FILE]
+    if written and [written] != earlier[-1:]:
+        hate = (stored.get(HATE) or shipped_policy(HATE)).model_dump(include=set(PolicyDefinition.model_fields))
+        # The rule is not validated, as the file has no limit on its length. No model reads the rule of `hate`.
+        definition = PolicyDefinition.model_validate(hate | {"rule": _POLICY_FILE}).model_copy(update={"rule": written})
+        lacking[HATE] = definition, _POLICY_FILE
+    return list(lacking.values())
+
+
+def _read_rule(path: Path) -> str:
+    try:
+        return storable(path.read_text("utf-8-sig", errors="replace").strip())
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        log.warning("The rule of `hate` stays as it is, because %s cannot be read: %s.", path, error.strerror)
+        return ""

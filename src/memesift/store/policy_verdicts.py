@@ -1,0 +1,46 @@
+"""The format of the column `verdicts.policies`, which holds each policy's verdict on a post.
+
+One column is cheaper to write and to delete than a row for each policy. Usual values are left out to save space.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from memesift.schema.card import STARTER
+from memesift_client.replies import Decision, PolicyVerdict
+
+Stored = Mapping[str, Mapping[str, Any]]
+
+_USUAL: dict[str, object] = {
+    "violates": False,
+    "decision": "allow",
+    "decided_by": "model",
+    "model_version": STARTER,
+    "model_decision": "allow",
+}
+
+
+def pack(given: Mapping[str, PolicyVerdict], by_model: Mapping[str, PolicyVerdict]) -> Stored:
+    """`by_model` has the verdicts before any label, whose decisions apply again if the label is undone."""
+    whole = {name: each.model_dump() | {"model_decision": by_model[name].decision} for name, each in given.items()}
+    return {
+        name: {field: value for field, value in fields.items() if (field, value) not in _USUAL.items()}
+        for name, fields in whole.items()
+    }
+
+
+def unpack(stored: Stored) -> dict[str, PolicyVerdict]:
+    return {name: PolicyVerdict.model_validate({**_USUAL, **fields}) for name, fields in stored.items()}
+
+
+def given_decisions(stored: Stored) -> dict[str, Decision]:
+    return {name: fields.get("decision", "allow") for name, fields in stored.items()}
+
+
+def model_decisions(stored: Stored) -> dict[str, Decision]:
+    return {name: fields.get("model_decision", "allow") for name, fields in stored.items()}
+
+
+def score_under(stored: Stored, policy: str) -> float | None:
+    score: float | None = stored.get(policy, {}).get("score")
+    return score
