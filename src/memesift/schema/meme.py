@@ -45,6 +45,10 @@ class Picture:
     """Loads all the views after the first. They load together, because an animation can only be read from its start."""
     plain_fingerprint: bytes | None = None
     """For a picture that has no `pdq`, the unusable PDQ hash followed by a grey thumbnail."""
+    signature: bytes | None = field(default=None, compare=False)
+    """What its altered copies are recognised by. See `matching.signatures`."""
+    pdq_variants: bytes = field(default=b"", compare=False)
+    """PDQ hashes to look up in hash lists, end to end: whole and trimmed, in eight orientations. It is not stored."""
 
     @property
     def fingerprint(self) -> bytes | None:

@@ -23,8 +23,9 @@ _surveys_lock = threading.Lock()
 def decode_picture(data: bytes, stem: str | None = None) -> Picture:
     """Decodes a picture. A file that was seen recently is not decoded again unless its pixels are needed."""
     found, first = _cached_survey(data, is_new=True)
-    picture = known_picture(lambda: data, found.digest, found.fingerprint, len(found.views))
-    picture = replace(picture, stem=stem, cut_off=found.cut_off)
+    fingerprint, signature, pdq_variants = found.fingerprints
+    picture = known_picture(lambda: data, found.digest, fingerprint, len(found.views), signature)
+    picture = replace(picture, stem=stem, cut_off=found.cut_off, pdq_variants=pdq_variants)
     if first and first.width * first.height <= _MAX_PIXELS_IN_MEMORY:
         return replace(picture, pixels=lambda: on_background(first, WHITE))
     return picture
@@ -32,11 +33,13 @@ def decode_picture(data: bytes, stem: str | None = None) -> Picture:
 
 def read_again(picture: Picture, read: Callable[[], bytes]) -> Picture:
     """Returns the same picture without its pixels or its file in memory. `read` loads the file when needed."""
-    known = known_picture(read, picture.digest, picture.fingerprint, picture.view_count)
-    return replace(known, stem=picture.stem, cut_off=picture.cut_off)
+    known = known_picture(read, picture.digest, picture.fingerprint, picture.view_count, picture.signature)
+    return replace(known, stem=picture.stem, cut_off=picture.cut_off, pdq_variants=picture.pdq_variants)
 
 
-def known_picture(read: Callable[[], bytes], digest: str, fingerprint: bytes | None, view_count: int) -> Picture:
+def known_picture(
+    read: Callable[[], bytes], digest: str, fingerprint: bytes | None, view_count: int, signature: bytes | None = None
+) -> Picture:
     """Rebuilds a picture that was decoded before. Its file is read only if its pixels are needed."""
 
     def further_pixels() -> list[Image.Image]:
@@ -51,6 +54,7 @@ def known_picture(read: Callable[[], bytes], digest: str, fingerprint: bytes | N
         view_count=view_count,
         further_pixels=further_pixels,
         plain_fingerprint=plain,
+        signature=signature,
     )
 
 

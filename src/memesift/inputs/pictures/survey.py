@@ -6,22 +6,19 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-import pdqhash
 from numpy.typing import NDArray
 from PIL import Image
 
+from memesift.inputs.pictures.fingerprints import Fingerprints, fingerprints
 from memesift.inputs.pictures.frames import Frames
-from memesift.inputs.pictures.views import Shape, View, choose_frames, on_background, plan
+from memesift.inputs.pictures.views import Shape, View, choose_frames, plan
 
-_PDQ_SIDE = 256  # PDQ works at 64 x 64, so more pixels only cost time
-_PDQ_MIN_QUALITY = 50
-_PDQ_BACKGROUND = 128  # on grey, both black and white lettering stay visible
 _THUMBNAIL_SIDE = 32
 
 
 class Survey(NamedTuple):
     digest: str
-    fingerprint: bytes
+    fingerprints: Fingerprints
     views: tuple[View, ...]
     cut_off: bool
 
@@ -45,7 +42,7 @@ def survey(data: bytes, is_new: bool) -> tuple[Survey, Image.Image]:
         chosen = choose_frames(np.stack([_thumbnail(first), *thumbnails]), [*shown.values()])
         # Timing can change which frames are scored, and features are kept under the digest.
         digest = hashlib.sha256(f"frames:{[each for each, _ in groupby(sequence)]}:{chosen}".encode()).hexdigest()
-    return Survey(digest, _fingerprint(first), plan([distinct[row] for row in chosen]), frames.cut_off), first
+    return Survey(digest, fingerprints(first), plan([distinct[row] for row in chosen]), frames.cut_off), first
 
 
 def _digest(frame: Image.Image) -> str:
@@ -59,13 +56,3 @@ def _thumbnail(frame: Image.Image) -> NDArray[np.uint8]:
     if small.mode == "RGB":
         small.putalpha(255)
     return np.frombuffer(small.tobytes(), np.uint8)
-
-
-def _fingerprint(frame: Image.Image) -> bytes:
-    """Returns the PDQ hash. A picture too plain or dark for that to be reliable has a grey thumbnail after it."""
-    small = on_background(frame.resize((_PDQ_SIDE, _PDQ_SIDE), Image.Resampling.BOX), _PDQ_BACKGROUND)
-    bits, quality = pdqhash.compute(np.asarray(small))
-    pdq = np.packbits(bits.astype(np.uint8)).tobytes()
-    if quality >= _PDQ_MIN_QUALITY:
-        return pdq
-    return pdq + small.convert("L").resize((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE), Image.Resampling.BOX).tobytes()

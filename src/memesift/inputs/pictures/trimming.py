@@ -1,0 +1,92 @@
+"""Finds a picture inside its borders, and inside the frame of a screenshot."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Grey = NDArray[np.uint8]
+
+_EVEN_LINE = 20  # grey levels between the darkest and the lightest pixel of a border's row or column
+_SAME_SHADE = 10  # grey levels
+_SMALLEST_SIDE = 16  # pixels
+_FRAME_ON_EDGE = 0.25  # the least share of the outermost pixels that have the frame's shade
+_FILLED = 0.5  # a part in which more than this differs from the frame is a picture. Text fills less
+_SMALLEST_INSIDE, _LARGEST_INSIDE = 0.08, 0.9  # of the area within the borders
+_CELL = 8  # pixels
+
+
+class Region(NamedTuple):
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    def of(self, pixels: Grey) -> Grey:
+        return pixels[self.top : self.bottom, self.left : self.right]
+
+    def inside(self, outer: "Region") -> "Region":
+        """Converts a region that is measured from the corner of `outer` to the coordinates that `outer` is in."""
+        return Region(self.top + outer.top, self.bottom + outer.top, self.left + outer.left, self.right + outer.left)
+
+
+def find_regions(grey: Grey) -> list[Region]:
+    """Returns the picture without its borders and, if that is a page with a picture on it, also that picture."""
+    outer = _without_borders(grey, Region(0, grey.shape[0], 0, grey.shape[1]))
+    if framed := _picture_on_page(outer.of(grey)):
+        inner = _without_borders(grey, framed.inside(outer))
+        share = inner.height * inner.width / (outer.height * outer.width)
+        if _SMALLEST_INSIDE <= share <= _LARGEST_INSIDE and min(inner.height, inner.width) >= _SMALLEST_SIDE:
+            return [outer, inner]
+    return [outer]
+
+
+def commonest_shade(grey: Grey) -> tuple[int, float]:
+    """Returns the commonest grey level, and the share of the pixels that are close to it."""
+    counts = np.bincount(grey.ravel(), minlength=256)
+    shade = int(np.convolve(counts, [1, 2, 3, 2, 1], "same").argmax())
+    return shade, float(counts[max(shade - _SAME_SHADE, 0) : shade + _SAME_SHADE + 1].sum() / grey.size)
+
+
+def _without_borders(grey: Grey, region: Region) -> Region:
+    """Strips even rows and columns from the edges repeatedly, as one border may lie inside another."""
+    while True:
+        rows, columns = (np.flatnonzero(np.ptp(region.of(grey), axis=axis) > _EVEN_LINE) for axis in (1, 0))
+        if not (rows.size and columns.size):
+            return region
+        smaller = Region(int(rows[0]), int(rows[-1]) + 1, int(columns[0]), int(columns[-1]) + 1).inside(region)
+        if smaller == region or min(smaller.height, smaller.width) < _SMALLEST_SIDE:
+            return region
+        region = smaller
+
+
+def _picture_on_page(grey: Grey) -> Region | None:
+    """Returns the rectangle that holds the most pixels unlike the page, and the fewest like it."""
+    page, share = commonest_shade(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
+    if share < _FRAME_ON_EDGE:
+        return None
+    gains = (np.abs(grey.astype(np.int16) - page) > _SAME_SHADE) - np.float32(_FILLED)
+    # Every band of rows is tried on a coarse grid, and then the edges are placed to the pixel.
+    cells = np.add.reduceat(np.add.reduceat(gains, range(0, len(gains), _CELL)), range(0, gains.shape[1], _CELL), 1)
+    sums = np.pad(cells.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
+    tops, bottoms = np.triu_indices(len(sums), 1)
+    bands = sums[bottoms] - sums[tops]
+    band = (bands - np.minimum.accumulate(bands, axis=1)).max(axis=1).argmax()
+    left, right = _best_run(gains[_CELL * tops[band] : _CELL * bottoms[band]].sum(axis=0))
+    top, bottom = _best_run(gains[:, left:right].sum(axis=1))
+    return Region(top, bottom, left, right) if top < bottom else None
+
+
+def _best_run(gains: NDArray[np.floating]) -> tuple[int, int]:
+    """Returns the start and the end of the run with the largest sum. It is empty if no sum is positive."""
+    sums = np.concatenate([[0], gains.cumsum()])
+    end = int((sums - np.minimum.accumulate(sums)).argmax())
+    return int(sums[: end + 1].argmin()), end

@@ -1,0 +1,92 @@
+"""Proposes the few memes, among many, of which a new one may be a copy. `copy_rules` then decides."""
+
+import threading
+from array import array
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+
+from memesift.matching.copy_rules import signature_of, words_of_copies
+from memesift.matching.signatures import Signature
+from memesift.matching.sketch_index import SketchIndex, SketchQuery
+from memesift.matching.word_index import WordIndex
+from memesift.schema.meme import Meme
+
+_BY_WORDS, _BY_PICTURE = 4, 2  # the most candidates
+_RANKED_BY_PICTURE = 256
+_ALIKE, _ALIKE_DESPITE_WORDS = 0.65, 0.78  # cosines
+_AT_ONCE = 2000  # memes, so that loading many holds neither the lock nor much memory
+
+
+class CopyIndex:
+    """Holds memes, or pictures alone, under the caller's integer ids. It keeps no text, and threads may share it.
+
+    A meme with words is found by them, so it does not matter how many others have its template.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._ids = array("q")  # by row
+        self._removed: set[int] = set()  # rows
+        self._words = WordIndex()
+        self._with_words, self._without_words = SketchIndex(), SketchIndex()
+
+    def __len__(self) -> int:
+        return len(self._ids) - len(self._removed)
+
+    def add(self, memes: Iterable[tuple[int, Meme]]) -> None:
+        """Adds memes for `candidates` to find."""
+        self._add((number, signature_of(meme), words_of_copies(meme)) for number, meme in memes)
+
+    def add_pictures(self, signatures: Iterable[tuple[int, bytes | None]]) -> None:
+        """Adds pictures for `picture_candidates` to find."""
+        self._add((number, Signature.from_bytes(signature), []) for number, signature in signatures)
+
+    def remove(self, ids: Iterable[int]) -> None:
+        """Stops proposing these ids until they are added again. It frees no memory."""
+        unwanted = list(ids)
+        with self._lock:
+            self._removed.update(np.flatnonzero(np.isin(self._ids, unwanted)).tolist())
+
+    def candidates(self, meme: Meme) -> list[int]:
+        """Returns a few ids to check with `match_copy`, the likeliest first."""
+        if not len(self):
+            return []
+        signature, texts = signature_of(meme), words_of_copies(meme)
+        query = SketchQuery.of(signature) if signature else None
+        with self._lock:
+            shares = self._words.search(texts, _RANKED_BY_PICTURE)
+            if not query:
+                return self._best_ids(shares, _BY_WORDS)
+            # Many pictures may have the same words, so the picture counts too.
+            cosines = self._with_words.cosines(query.upright, shares)
+            by_words = {row: share + cosines.get(row, 0) / 2 for row, share in shares.items()}
+            # Words rule out the other captions of a template, unless they are missing or mirrored.
+            windows = np.concatenate(query)
+            by_picture = self._with_words.search(query.turned if texts else windows, _ALIKE_DESPITE_WORDS)
+            by_picture |= self._without_words.search(windows, _ALIKE)
+            return list(dict.fromkeys(self._best_ids(by_words, _BY_WORDS) + self._best_ids(by_picture, _BY_PICTURE)))
+
+    def picture_candidates(self, signature: bytes | None, most: int = _BY_WORDS) -> list[int]:
+        """Returns up to `most` ids to check with `match_picture`, the likeliest first."""
+        if not (len(self) and (parsed := Signature.from_bytes(signature))):
+            return []
+        windows = np.concatenate(SketchQuery.of(parsed))
+        with self._lock:
+            found = self._with_words.search(windows, _ALIKE) | self._without_words.search(windows, _ALIKE)
+            return self._best_ids(found, most)
+
+    def _add(self, entries: Iterable[tuple[int, Signature | None, list[str]]]) -> None:
+        remaining = iter(entries)
+        while batch := list(islice(remaining, _AT_ONCE)):
+            with self._lock:
+                rows = list(enumerate(batch, len(self._ids)))
+                self._ids.extend(number for number, _, _ in batch)
+                self._words.add([(row, text) for row, (_, _, texts) in rows for text in texts])
+                self._with_words.add([(row, picture) for row, (_, picture, texts) in rows if picture and texts])
+                self._without_words.add([(row, picture) for row, (_, picture, texts) in rows if picture and not texts])
+
+    def _best_ids(self, scores: dict[int, float], most: int) -> list[int]:
+        rows = sorted(scores.keys() - self._removed, key=lambda row: (-scores[row], row))
+        return list(dict.fromkeys(self._ids[row] for row in rows[:most]))

@@ -1,0 +1,130 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+
+from memesift.inputs.pictures import known_picture
+from memesift.matching.copy_rules import match_copy, match_picture
+from tests.support.altered_copies import CHANGES, cropped, posted, scene, screenshot
+
+WORDS = "People who put pineapple on pizza are welcome in this town"
+OTHER_WORDS = "When the meeting could have been an email"
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_an_altered_copy_with_the_same_words_is_certain_and_another_caption_is_no_match(change):
+    labelled, copy = posted(scene(0), WORDS), CHANGES[change](scene(0))
+    assert match_copy(labelled, posted(copy, WORDS)) == "certain"
+    assert match_copy(labelled, posted(copy, OTHER_WORDS)) is None
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_picture_alone_matches_its_altered_copy_and_not_another_pictures(change):
+    known, copy, other = (
+        posted(each).picture.signature for each in (scene(0), *map(CHANGES[change], map(scene, (0, 1))))
+    )
+    assert match_picture(known, copy)
+    assert match_picture(copy, known)
+    assert match_picture(known, other) is None
+
+
+def test_the_same_words_on_another_picture_are_no_match():
+    assert match_copy(posted(scene(0), WORDS), posted(scene(1), WORDS)) is None
+
+
+def test_two_stored_memes_are_compared_without_their_pixels():
+    def stored(meme):
+        return replace(meme, picture=known_picture(pytest.fail, meme.picture.digest, None, 1, meme.picture.signature))
+
+    assert match_copy(stored(posted(scene(0), WORDS)), stored(posted(ImageOps.mirror(scene(0)), WORDS))) == "certain"
+
+
+@pytest.mark.parametrize("picture", [scene(0), None], ids=["on a picture", "alone"])
+@pytest.mark.parametrize(
+    "retyped", [WORDS.upper(), f"{WORDS}.", f"{WORDS}!!! 😂", WORDS.translate(str.maketrans("aeiols", "43101$"))]
+)
+def test_case_punctuation_emoji_and_leet_leave_a_copy_certain(picture, retyped):
+    assert match_copy(posted(picture, WORDS), posted(picture, retyped)) == "certain"
+
+
+@pytest.mark.parametrize("picture", [scene(0), None], ids=["on a picture", "alone"])
+def test_a_typo_makes_a_copy_likely(picture):
+    assert match_copy(posted(picture, WORDS), posted(picture, WORDS.replace("pizza", "pziza"))) == "likely"
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (WORDS, WORDS.replace("are", "are not")),
+        (WORDS, WORDS.replace("welcome", "unwelcome")),
+        (WORDS, f"{WORDS}. Not!"),
+        (WORDS, f"🚫 {WORDS}"),
+        ("we can trust these people", "we can't trust these people"),
+        ("visitors from Iran are a problem", "visitors from Iraq are a problem"),
+        ("they will all fall", "they will all fail"),
+        ("only 13 of them stay", "only 18 of them stay"),
+        ("das ist ein guter Nachbar", "das ist kein guter Nachbar"),
+        ("他们是好邻居和好朋友", "他们不是好邻居和好朋友"),
+        ("они хорошие соседи", "они нехорошие соседи"),
+        ("cats chase dogs all day", "dogs chase cats all day"),
+        ("I ❤ my neighbours", "I 🔪 my neighbours"),
+    ],
+)
+def test_a_negation_or_a_swapped_word_is_never_certain(one, other):
+    for picture in (scene(0), None):
+        assert match_copy(posted(picture, one), posted(picture, other)) != "certain"
+        assert match_copy(posted(picture, other), posted(picture, one)) != "certain"
+
+
+@given(st.text(st.characters(categories=["Lo", "Ll"]), min_size=1, max_size=3), st.integers(0, len(WORDS)))
+def test_no_added_letter_of_any_script_is_certain(added, at):
+    labelled, other = posted(None, WORDS), posted(None, WORDS[:at] + added + WORDS[at:])
+    assert match_copy(labelled, other) != "certain" or other.text.replace(" ", "") == labelled.text.replace(" ", "")
+
+
+def test_words_that_a_frame_adds_or_a_crop_cuts_make_a_copy_likely():
+    labelled = posted(scene(0), read=WORDS)
+    assert match_copy(labelled, posted(screenshot(scene(0)), read=f"9:41 {OTHER_WORDS} {WORDS} Reply")) == "likely"
+    assert match_copy(labelled, posted(cropped(scene(0), 0, 0.2, 0, 0), read=WORDS[25:])) == "likely"
+
+
+def test_a_mirrored_copy_whose_words_were_read_as_nonsense_is_likely():
+    assert match_copy(posted(scene(0), read=WORDS), posted(ImageOps.mirror(scene(0)), read="nwot 2idt")) == "likely"
+
+
+def test_a_copy_is_only_likely_if_its_words_are_unknown_or_contradict_its_text():
+    labelled = posted(scene(0), WORDS)
+    assert match_copy(labelled, posted(scene(0))) == "likely"
+    assert match_copy(labelled, posted(scene(0), read=WORDS, unreadable=True)) == "likely"
+    assert match_copy(labelled, posted(scene(0), WORDS, read=WORDS.replace("are", "are not"))) == "likely"
+
+
+def test_a_picture_without_words_matches_certainly_only_once_both_were_read():
+    copy = cropped(scene(0), 0.05, 0.05, 0, 0)
+    assert match_copy(posted(scene(0), read=""), posted(copy, read="")) == "certain"
+    assert match_copy(posted(scene(0)), posted(copy)) == "likely"
+
+
+def test_a_label_on_a_post_with_a_caption_is_certain_only_for_that_caption():
+    labelled = posted(scene(0), WORDS, caption="look at this")
+    assert match_copy(labelled, posted(scene(0), WORDS, caption="Look at this!")) == "certain"
+    assert match_copy(labelled, posted(scene(0), WORDS, caption="how rude")) == "likely"
+    assert match_copy(posted(scene(0), WORDS), labelled) == "certain"
+    assert match_copy(posted(scene(0), caption=WORDS, read=""), posted(scene(0), caption=OTHER_WORDS, read="")) is None
+
+
+def test_the_first_frame_of_an_animation_is_not_certain():
+    still = posted(scene(0), WORDS)
+    assert match_copy(replace(still, picture=replace(still.picture, view_count=4)), still) == "likely"
+
+
+def test_blank_pictures_do_not_match_each_other():
+    white, blue = (posted(Image.new("RGB", (200, 200), colour)).picture.signature for colour in ("white", "blue"))
+    assert match_picture(white, blue) is None
+
+
+@given(st.none() | st.binary(max_size=98))
+def test_a_missing_or_unknown_signature_matches_nothing(data):
+    assert match_picture(data, data) is None
