@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from memesift.inputs.columns import Layout
     from memesift.inputs.places import Place
 
+HATE = "hate"  # not imported from the schema, as that would slow `--help`
+
 
 def _parse_time(text: str) -> datetime:
     try:
@@ -22,6 +24,7 @@ def _parse_time(text: str) -> datetime:
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
 Model = Annotated[str | None, typer.Option(metavar="VERSION", help="The version to use, instead of the live one.")]
+Policy = Annotated[str, typer.Option(metavar="NAME", help="The policy that it is about.")]
 Images = Annotated[
     Path | None,
     typer.Option(metavar="DIR", exists=True, file_okay=False, help="Where the pictures are, if not beside the file."),
@@ -49,7 +52,9 @@ Until = Annotated[datetime | None, typer.Option(metavar="TIME", parser=_parse_ti
 SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="List unusable rows and go on without them.")]
 
 
-def layout(images: "Place | None", columns: list[str] | None, positive: list[str] | None = None) -> "Layout":
+def layout(
+    images: "Place | None", columns: list[str] | None, positive: list[str] | None = None, policy: str = HATE
+) -> "Layout":
     from memesift.inputs.columns import USUAL_NAMES, Layout
 
     names = {}
@@ -59,7 +64,7 @@ def layout(images: "Place | None", columns: list[str] | None, positive: list[str
             roles = ", ".join(USUAL_NAMES)
             raise typer.BadParameter(f"{column!r} is not ROLE=NAME with a role among {roles}.", param_hint="--column")
         names[role] = name
-    return Layout(images, names, tuple(positive or ()))
+    return Layout(images, names, tuple(positive or ()), policy)
 
 
 def interval(text: str | None, flag: str) -> float | None:

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from memesift.inputs.places import Place
 from memesift.schema.errors import BadInputError
+from memesift.schema.policy import HATE
 
 USUAL_NAMES = {  # most preferred first
     "id": ("id", "meme id"),
@@ -41,6 +42,8 @@ class Layout:
     """Maps the role `id`, `img`, `text`, `caption` or `label` to the file's own name for that column."""
     positive: tuple[str, ...] = ()
     """The label values that mean hateful. When given, every other value means not hateful."""
+    policy: str = HATE
+    """The policy that the labels are read for."""
 
     def find_columns(self, names: Iterable[str]) -> dict[str, str]:
         """Maps each role that is present to its column among `names`."""

@@ -7,6 +7,9 @@ import yaml
 
 from memesift.schema.policy import PolicyDefinition
 
+UNMEASURED = frozenset({"gore", "scams", "sexual"})
+"""The shipped policies whose accuracy has not been measured on any data."""
+
 _FOLDER = Path(__file__).with_name("builtin")
 
 
