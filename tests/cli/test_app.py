@@ -42,9 +42,9 @@ def test_a_failure_exits_with_1_and_says_what_to_do(arguments, cause, data):
     assert cause in ran.stderr
 
 
-def test_neither_the_command_line_nor_the_gateway_imports_torch():
-    script = "import sys, memesift.cli.app, memesift.serving.gateway.server; print('torch' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+def test_neither_the_command_line_nor_the_gateway_imports_torch_or_the_video_decoder():
+    script = "import sys, memesift.cli.app, memesift.serving.gateway.server; print({'torch', 'av'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
 def imported_by(script, *arguments):

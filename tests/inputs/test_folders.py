@@ -7,7 +7,7 @@ import pytest
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import BadRow, Rows
 from memesift.schema.errors import BadInputError
-from tests.support import memes
+from tests.support import memes, videos
 
 PICTURE = memes.picture(1)
 
@@ -50,7 +50,12 @@ def test_links_are_followed_but_not_in_a_circle(folder_of, tmp_path):
 
 def test_what_is_named_as_a_picture_or_a_video_and_cannot_be_scored_is_a_bad_row(folder_of):
     empty, video = folder_of(others={"a.png": b"", "b.mp4": b"\0\0\0\x18ftypmp42"}, labelled=False)
-    assert (empty, video[:26]) == ("a.png: The picture is an empty file.", "b.mp4: The file is a video")
+    assert (empty, video[:27]) == ("a.png: The picture is an empty file.", "b.mp4: The video is damaged")
+
+
+def test_a_video_is_a_row_with_or_without_a_suffix(folder_of):
+    rows = folder_of(others={"hateful/a.MOV": videos.clip(1), "harmless/download": videos.clip(2)})
+    assert rows == [("harmless/download", False), ("hateful/a.MOV", True)]
 
 
 @pytest.mark.parametrize(

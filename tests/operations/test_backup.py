@@ -9,7 +9,7 @@ from memesift.operations.quarantine import quarantine
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
-from tests.support import memes
+from tests.support import memes, videos
 from tests.support.commands import run
 from tests.support.homes import refs, rows
 from tests.support.traffic import label, post
@@ -44,6 +44,23 @@ def test_a_restored_home_has_every_row_and_scores_the_same(weak, file):
     assert [entry.action for entry in again.audit_log.entries()][-1] == "home.restored"
     [ours], [theirs] = (Scorer.from_home(home).score([home.versions.examples("1")[0].meme]) for home in (weak, again))
     assert theirs == pytest.approx(ours, abs=1e-3)
+
+
+def test_a_video_is_backed_up_exported_quarantined_and_erased_as_a_picture_is(home, file, tmp_path):
+    verdict = post(home, 1, image=(video := videos.clip(1)))
+    label(home, verdict, True, image=video)
+    run("data", "backup", file).ok()
+    [example], _ = home.labels.examples()
+    run("data", "export", "--output", tmp_path / "out.jsonl").ok()
+    assert [each.read_bytes() for each in (tmp_path / "out-pictures").iterdir()] == [video]
+
+    barred = quarantine(home, QuarantineRequest(id=post(home, 2, decision="review", image=videos.clip(2))))
+    assert (len(home.quarantines.files(barred.quarantine_id)), home.memes.image(example.meme)) == (1, video)
+    run("data", "forget", verdict).ok()
+    assert home.memes.image(example.meme) is None
+
+    [example], _ = restored(file).labels.examples()
+    assert [view.pixels().size for view in example.meme.picture.views()] == [videos.SIZE] * 2
 
 
 def test_writes_go_on_during_a_backup_which_is_of_one_moment(home, file, monkeypatch):

@@ -23,7 +23,7 @@ class _Cluster(NamedTuple):
 
 
 def score(
-    image: Annotated[Path | None, typer.Argument(exists=True, dir_okay=False, help="The picture file.")] = None,
+    image: Annotated[Path | None, typer.Argument(exists=True, dir_okay=False, help="A picture or a video.")] = None,
     text: Annotated[str | None, typer.Option(metavar="T", help="The words in the picture, or else it is read.")] = None,
     caption: Annotated[str | None, typer.Option(metavar="C", help="The post's own words.")] = None,
     input_file: Annotated[

@@ -41,6 +41,8 @@ class Picture:
     view_count: int = 1
     """How many frames, tiles and backgrounds it is scored on."""
     cut_off: bool = False
+    partly_scored: bool = False
+    """Whether it is a video with shots, writing or a track that none of its views shows."""
     further_pixels: Callable[[], Sequence["Image"]] = field(default=tuple, compare=False)
     """Loads all the views after the first. They load together, because an animation can only be read from its start."""
     plain_fingerprint: bytes | None = None

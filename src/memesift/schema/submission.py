@@ -56,7 +56,7 @@ class RequestModel(BaseModel):
 class Submission(RequestModel):
     """A meme as it is sent. It needs at least one of a picture, a text and a caption."""
 
-    image: bytes | None = Field(None, description="The picture file: in JSON, as base64 or a `data:` URL.")
+    image: bytes | None = Field(None, description="A picture or a short video: in JSON, as base64 or a `data:` URL.")
     text: str | None = Field(None, description="The words in the picture. Without them, the picture is read.")
     caption: str | None = Field(None, description="The post's own words, outside the picture.")
     ref: Reference | None = Field(None, description="Your own id for this post.")

@@ -1,4 +1,4 @@
-"""Names a meme's language, and says whether a model can judge its words."""
+"""Names a meme's language, and says whether a model can judge all of it."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -12,10 +12,11 @@ class Coverage(NamedTuple):
     """The language that is not supported if there is one, as that is the one that a moderator must know."""
     unsupported_language: bool
     unreadable_text: bool
+    frames_skipped: bool
 
     @property
     def can_be_judged(self) -> bool:
-        return not (self.unsupported_language or self.unreadable_text)
+        return not (self.unsupported_language or self.unreadable_text or self.frames_skipped)
 
 
 def coverage(meme: Meme, supported: Collection[str] | None) -> Coverage:
@@ -25,4 +26,5 @@ def coverage(meme: Meme, supported: Collection[str] | None) -> Coverage:
     certain = [language.code for language in found if language.certain]
     unsupported = [code for code in certain if supported is not None and code not in supported]
     named = [*unsupported, *certain, *(language.code for language in found), None]
-    return Coverage(named[0], bool(unsupported), bool(meme.reading and meme.reading.unreadable))
+    unreadable, skipped = meme.reading and meme.reading.unreadable, meme.picture and meme.picture.partly_scored
+    return Coverage(named[0], bool(unsupported), bool(unreadable), bool(skipped))

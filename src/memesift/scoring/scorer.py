@@ -178,6 +178,7 @@ class Scorer:
             "cut_off": bool(meme.picture and meme.picture.cut_off),
             "unsupported_language": covered.unsupported_language,
             "unreadable_text": covered.unreadable_text,
+            "frames_skipped": covered.frames_skipped,
             "missing_input": missing_input,
         }
         return Verdict(

@@ -24,6 +24,7 @@ VerdictWarning = Literal[
     "unsupported_language",
     "unreadable_text",
     "missing_input",
+    "frames_skipped",
     "policy_unavailable",
 ]
 TextSource = Literal["caller", "read", "none"]
@@ -73,8 +74,9 @@ class Verdict(BaseModel):
 
     @property
     def is_unjudged(self) -> bool:
-        """Whether the meme has words that the model cannot judge, so that a low score does not clear it."""
-        return not {"unsupported_language", "unreadable_text", "missing_input"}.isdisjoint(self.warnings)
+        """Whether the meme has words or frames that the model did not judge, so that a low score does not clear it."""
+        causes = {"unsupported_language", "unreadable_text", "missing_input", "frames_skipped"}
+        return not causes.isdisjoint(self.warnings)
 
 
 class Refusal(BaseModel):

@@ -14,7 +14,7 @@ from memesift.schema.errors import BadInputError
 
 log = logging.getLogger(__name__)
 
-# A video or a drawing gets a row too, so that its error shows that it was not scored.
+# A format that is not supported, such as SVG or AVI, gets a row too, so that its error shows that it was not scored.
 _SUFFIXES = {
     *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".avif", ".bmp", ".tif", ".tiff", ".heic", ".heif"),
     *(".jxl", ".svg", ".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi"),

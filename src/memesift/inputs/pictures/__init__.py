@@ -4,14 +4,16 @@ import hashlib
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 from cachetools import LRUCache
 from PIL import Image
 
-from memesift.inputs.pictures.frames import Frames
-from memesift.inputs.pictures.sheet import contact_sheet
+from memesift.inputs.pictures.formats import video_demuxer
+from memesift.inputs.pictures.frames import Frame, Frames
+from memesift.inputs.pictures.sheet import contact_sheet, video_sheet
 from memesift.inputs.pictures.survey import Survey, survey
-from memesift.inputs.pictures.views import WHITE, on_background, render
+from memesift.inputs.pictures.views import WHITE, on_background, render, render_from
 from memesift.schema.meme import PDQ_BYTES, Picture
 
 _MAX_PIXELS_IN_MEMORY = 4_000_000  # a batch of larger ones would take gigabytes
@@ -22,11 +24,16 @@ _surveys_lock = threading.Lock()
 
 def decode_picture(data: bytes, stem: str | None = None) -> Picture:
     """Decodes a picture. A file that was seen recently is not decoded again unless its pixels are needed."""
-    found, first = _cached_survey(data, is_new=True)
+    found, frames = _cached_survey(data, is_new=True)
     fingerprint, signature, pdq_variants = found.fingerprints
     picture = known_picture(lambda: data, found.digest, fingerprint, len(found.views), signature)
-    picture = replace(picture, stem=stem, cut_off=found.cut_off, pdq_variants=pdq_variants)
-    if first and first.width * first.height <= _MAX_PIXELS_IN_MEMORY:
+    picture = replace(
+        picture, stem=stem, cut_off=found.cut_off, partly_scored=found.partly_scored, pdq_variants=pdq_variants
+    )
+    if video_demuxer(data):  # its views stay in memory, as decoding it again would cost as much as several pictures
+        views = cache(lambda: render_from(frames, found.views) if frames else render(data, found.views))
+        return replace(picture, pixels=lambda: views()[0], further_pixels=lambda: views()[1:])
+    if frames and (first := frames[0].pixels).width * first.height <= _MAX_PIXELS_IN_MEMORY:
         return replace(picture, pixels=lambda: on_background(first, WHITE))
     return picture
 
@@ -34,7 +41,7 @@ def decode_picture(data: bytes, stem: str | None = None) -> Picture:
 def read_again(picture: Picture, read: Callable[[], bytes]) -> Picture:
     """Returns the same picture without its pixels or its file in memory. `read` loads the file when needed."""
     known = known_picture(read, picture.digest, picture.fingerprint, picture.view_count, picture.signature)
-    return replace(known, stem=picture.stem, cut_off=picture.cut_off, pdq_variants=picture.pdq_variants)
+    return replace(picture, pixels=known.pixels, further_pixels=known.further_pixels)
 
 
 def known_picture(
@@ -60,21 +67,25 @@ def known_picture(
 
 def decode_pixels(data: bytes) -> Image.Image:
     """Returns the first view: upright, 8-bit RGB."""
+    if video_demuxer(data):
+        return render(data, _cached_survey(data)[0].views[:1])[0]
     return on_background(next(Frames(data).read({0})).pixels, WHITE)
 
 
 def render_for_viewer(data: bytes) -> tuple[bytes, str]:
     """Returns a new file that shows every view, and its media type. It holds only pixels from the sender's file."""
-    return contact_sheet(data, _cached_survey(data)[0].views), "image/jpeg"
+    found, frames = _cached_survey(data)
+    sheet = video_sheet(data, found, frames) if video_demuxer(data) else contact_sheet(data, found.views)
+    return sheet, "image/jpeg"
 
 
-def _cached_survey(data: bytes, is_new: bool = False) -> tuple[Survey, Image.Image | None]:
-    """Returns the file's survey from the cache, or else decodes the file and returns its first frame too."""
+def _cached_survey(data: bytes, is_new: bool = False) -> tuple[Survey, list[Frame]]:
+    """Returns the file's survey from the cache, or else decodes the file and returns some of its frames too."""
     file = hashlib.sha256(data).digest()
     with _surveys_lock:
         if found := _surveys_of_files.get(file):
-            return found, None
-    found, first = survey(data, is_new)
+            return found, []
+    found, frames = survey(data, is_new)
     with _surveys_lock:
         _surveys_of_files[file] = found
-    return found, first
+    return found, frames

@@ -31,8 +31,12 @@ _PICTURES = {
     "TIFF": rb"II[*+]\0|MM\0[*+]",
     "HEIC": _HEIC,
 }
+_VIDEOS = {  # by FFmpeg's demuxer. An old MOV has no `ftyp`, and a HEIF picture has a brand of its own
+    "mov": rb"(?!....ftyp(?:....){0,12}?m[is]f1)(?:....ftyp|[\0\x01]...(?:moov|mdat|wide|free))",
+    "matroska": rb"\x1a\x45\xdf\xa3",
+}
+_OTHER_VIDEOS = rb"RIFF....AVI |FLV\x01|\0\0\x01[\xb3\xba]|\x30\x26\xb2\x75"
 _OTHER_FILES = {
-    "a video": rb"....(?:ftyp|moov|mdat)|\x1a\x45\xdf\xa3|RIFF....AVI |FLV\x01|\0\0\x01[\xb3\xba]|\x30\x26\xb2\x75",
     "a PDF document": rb"%PDF-",
     "an SVG drawing": _BEFORE_MARKUP + rb"(?!.*<html)(?=<).*<svg\b",
     "an HTML page": _BEFORE_MARKUP + rb"(?=<)(?i:.*<(?:!doctype html|html|head|body|title|meta|script|div|img|h1|p)\b)",
@@ -93,12 +97,18 @@ def _open_heic(data: bytes) -> ImageFile.ImageFile:
     return cast(ImageFile.ImageFile, HeifImageFile(BytesIO(data)))  # type: ignore[no-untyped-call]
 
 
+def video_demuxer(data: bytes) -> str | None:
+    """Returns None unless the file is a video. AVIF and HEIC share the container of MP4, and are pictures."""
+    return None if _first_match(_PICTURES, data[:_HEAD]) else _first_match(_VIDEOS, data[:_HEAD])
+
+
 def starts_as_a_picture(path: Path) -> bool:
+    """Returns True for a video too."""
     try:
         if not path.is_file():
             return False
         with path.open("rb") as file:
-            return _first_match(_PICTURES, file.read(_HEAD)) is not None
+            return _first_match(_PICTURES | _VIDEOS, file.read(_HEAD)) is not None
     except OSError:
         return False
 
@@ -106,6 +116,8 @@ def starts_as_a_picture(path: Path) -> bool:
 def _not_a_picture(head: bytes) -> str:
     if name := _first_match(_PICTURES, head):
         return f"The picture is damaged or cut off: it starts as {name}, but its header cannot be read."
+    if re.match(_OTHER_VIDEOS, head, re.DOTALL):
+        return "The file is a video, but not in a supported format (MP4, MOV, WebM)."
     what = _first_match(_OTHER_FILES, head)
     return f"The file is {f'{what}, ' if what else ''}not a picture in a supported format ({', '.join(_PICTURES)})."
 

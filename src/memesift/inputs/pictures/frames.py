@@ -2,16 +2,20 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from itertools import count
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from PIL import ExifTags, GifImagePlugin, Image, ImageFile
 
 from memesift.inputs.pictures import cut_off
 from memesift.inputs.pictures.colours import profile_of, to_screen_colours
-from memesift.inputs.pictures.formats import TOO_MANY_PIXELS, LimitedFile, check_size, open_picture
+from memesift.inputs.pictures.formats import TOO_MANY_PIXELS, LimitedFile, check_size, open_picture, video_demuxer
 from memesift.schema import limits
 from memesift.schema.errors import BadPictureError, MemesiftError, TooLargeError
+
+if TYPE_CHECKING:
+    from memesift.inputs.pictures.video import Video
 
 _MAIN_IMAGE_ONLY = ("MPO", "HEIF")  # their other pictures are previews, depth maps and the like, which no viewer shows
 _TO_UPRIGHT = {
@@ -96,8 +100,25 @@ class Frames:
             yield image
 
 
+def read_frames(data: bytes, wanted: Collection[int]) -> Iterator[Frame]:
+    """Yields the `wanted` frames of a picture or a video in their order, and decodes none after the last of them."""
+    if wanted:
+        yield from open_video(data).read(wanted) if video_demuxer(data) else Frames(data).read(wanted)
+
+
+def open_video(data: bytes) -> "Video":
+    """Imports the decoder, which a process that never meets a video should not pay for."""
+    if find_spec("av") is None:
+        raise BadPictureError("The file is a video, and the decoder for videos is not installed: pip install av")
+    from memesift.inputs.pictures.video import Video
+
+    return Video(data)
+
+
 def declared_pixels(data: bytes) -> int:
     """Returns the pixels of all frames, by the header: the limit if it does not say, and 0 if it is no picture."""
+    if video_demuxer(data):
+        return limits.VIDEO_PIXELS
     try:
         with _translate_errors():
             image = open_picture(LimitedFile(data := cut_off.padded_webp(data) or data))

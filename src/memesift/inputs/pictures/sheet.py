@@ -4,22 +4,52 @@ import math
 from collections.abc import Sequence
 from io import BytesIO
 
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from memesift.inputs.pictures.views import View, render
+from memesift.inputs.pictures.frames import Frame, read_frames
+from memesift.inputs.pictures.survey import Survey
+from memesift.inputs.pictures.views import WHITE, View, render, render_from
+from memesift.schema import limits
 
 _LARGEST = (1600, 16_000)  # pixels; a page scrolls down, so a tall strip can stay legible
 _PIXELS = 32_000_000  # of all its views together, before they are fitted to it
 _WIDEST_ROW = 3  # times as wide as it is high
 _MAX_ROWS = 16
 _GAP, _GAP_COLOUR = 8, (128, 128, 128)
+_HEADING = 0.07  # its height, as a share of the width of the frame below it
 
 
 def contact_sheet(data: bytes, views: Sequence[View]) -> bytes:
     """Uses two columns, so a frame's light and dark backgrounds are side by side. Tiles are not drawn separately."""
     wholes = [view for view in views if view.tile is None]
     cells = [_folded(each) for each in render(data, wholes, _PIXELS // len(wholes))]
-    sheet, file = _grid(cells, columns=min(len(cells), 2)), BytesIO()
+    return _as_jpeg(_grid(cells, columns=min(len(cells), 2)))
+
+
+def video_sheet(data: bytes, survey: Survey, scored: Sequence[Frame]) -> bytes:
+    """Puts each frame under its time. It includes the skipped frames, as only a moderator will judge those.
+
+    `scored` holds the frames that were scored, or is empty if they must be decoded again.
+    """
+    views = [view for view in survey.views if view.tile is None] + [View(each, WHITE) for each in survey.skipped]
+    views.sort(key=lambda view: view.frame)
+    frames = scored if scored and not survey.skipped else read_frames(data, {view.frame for view in views})
+    cells = []
+    for view, image in zip(views, render_from(frames, views, _PIXELS // len(views)), strict=True):
+        time = f"{view.frame / limits.VIDEO_SAMPLES_PER_SECOND:g} s"
+        cells.append(_under_heading(_folded(image), f"{time}, not scored" if view.frame in survey.skipped else time))
+    return _as_jpeg(_grid(cells, columns=min(len(cells), 4 if cells[0].height > cells[0].width else 2)))
+
+
+def _under_heading(image: Image.Image, heading: str) -> Image.Image:
+    height = max(14, round(_HEADING * image.width))
+    cell = ImageOps.expand(image, (0, height, 0, 0), "black")
+    ImageDraw.Draw(cell).text((height / 4, height / 2), heading, "white", ImageFont.load_default(0.7 * height), "lm")
+    return cell
+
+
+def _as_jpeg(sheet: Image.Image) -> bytes:
+    file = BytesIO()
     sheet.save(file, "JPEG", quality=90)
     return file.getvalue()
 

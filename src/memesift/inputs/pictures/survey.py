@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from memesift.inputs.pictures.fingerprints import Fingerprints, fingerprints
-from memesift.inputs.pictures.frames import Frames
+from memesift.inputs.pictures.formats import video_demuxer
+from memesift.inputs.pictures.frames import Frame, Frames, open_video
 from memesift.inputs.pictures.views import Shape, View, choose_frames, plan
 
 _THUMBNAIL_SIDE = 32
@@ -21,10 +22,32 @@ class Survey(NamedTuple):
     fingerprints: Fingerprints
     views: tuple[View, ...]
     cut_off: bool
+    skipped: tuple[int, ...] = ()
+    """A video's frames that have a shot or writing of their own, and for which there was no room among the views."""
+    partly_scored: bool = False
 
 
-def survey(data: bytes, is_new: bool) -> tuple[Survey, Image.Image]:
-    """Returns the survey and the first frame. No other frame is kept in memory."""
+def survey(data: bytes, is_new: bool) -> tuple[Survey, list[Frame]]:
+    """Returns the survey and the frames that stay in memory: the first of a picture, or those scored of a video."""
+    return _survey_video(data) if video_demuxer(data) else _survey_picture(data, is_new)
+
+
+def _survey_video(data: bytes) -> tuple[Survey, list[Frame]]:
+    """Takes the fingerprint from the middle, because unrelated videos start with the same black frame or logo."""
+    video = open_video(data)
+    (frames, skipped), middle = video.choose()
+    partly_scored = bool(skipped) or video.has_other_tracks
+    # The container's timing, rotation and colours can change what is scored, and features are kept under the digest.
+    scored = [_digest(each.pixels) for each in frames]
+    digest = hashlib.sha256(f"video:{video.digest()}:{scored}:{partly_scored}".encode()).hexdigest()
+    views = plan([Shape(number, pixels.size, pixels.mode != "RGB") for number, pixels, _ in frames])
+    hashes = fingerprints(middle.pixels)
+    of_scored = b"".join(fingerprints(each.pixels).pdq_variants for each in frames)  # a list may have any of them
+    hashes = hashes._replace(pdq_variants=hashes.pdq_variants + of_scored)
+    return Survey(digest, hashes, views, video.cut_off, tuple(skipped), partly_scored), frames
+
+
+def _survey_picture(data: bytes, is_new: bool) -> tuple[Survey, list[Frame]]:
     frames, sequence, thumbnails = Frames(data, is_new), [], []
     shapes: dict[str, Shape] = {}  # of each distinct frame, by its digest
     shown: dict[str, float] = defaultdict(float)
@@ -32,17 +55,18 @@ def survey(data: bytes, is_new: bool) -> tuple[Survey, Image.Image]:
         sequence.append(digest := _digest(pixels))
         shown[digest] += milliseconds
         if number == 0:
-            first = pixels
+            first = Frame(number, pixels, milliseconds)
         elif digest not in shapes:
             thumbnails.append(_thumbnail(pixels))
         shapes.setdefault(digest, Shape(number, pixels.size, pixels.mode != "RGB"))
 
     distinct, chosen, digest = [*shapes.values()], [0], sequence[0]
     if thumbnails:
-        chosen = choose_frames(np.stack([_thumbnail(first), *thumbnails]), [*shown.values()])
+        chosen = choose_frames(np.stack([_thumbnail(first.pixels), *thumbnails]), [*shown.values()])
         # Timing can change which frames are scored, and features are kept under the digest.
         digest = hashlib.sha256(f"frames:{[each for each, _ in groupby(sequence)]}:{chosen}".encode()).hexdigest()
-    return Survey(digest, fingerprints(first), plan([distinct[row] for row in chosen]), frames.cut_off), first
+    views = plan([distinct[row] for row in chosen])
+    return Survey(digest, fingerprints(first.pixels), views, frames.cut_off), [first]
 
 
 def _digest(frame: Image.Image) -> str:

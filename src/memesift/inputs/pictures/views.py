@@ -1,14 +1,14 @@
 """Chooses which frames, backgrounds and tiles of a picture are scored."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageChops
 
-from memesift.inputs.pictures.frames import Frames
+from memesift.inputs.pictures.frames import Frame, read_frames
 from memesift.schema import limits
 
 WHITE, BLACK = 255, 0
@@ -72,9 +72,15 @@ def tiles(size: Size, limit: int) -> list[Box]:
 
 def render(data: bytes, views: Sequence[View], max_pixels: int = _PIXELS_OF_A_VIEW) -> list[Image.Image]:
     """Renders the views in one pass over the file. They must be in the order of their frames."""
+    return render_from(read_frames(data, {view.frame for view in views}), views, max_pixels)
+
+
+def render_from(
+    frames: Iterable[Frame], views: Sequence[View], max_pixels: int = _PIXELS_OF_A_VIEW
+) -> list[Image.Image]:
     return [
         on_background(_shrunk(frame.pixels.crop(view.tile) if view.tile else frame.pixels, max_pixels), view.background)
-        for frame in (Frames(data).read({view.frame for view in views}) if views else ())
+        for frame in frames
         for view in views
         if view.frame == frame.number
     ]

@@ -49,7 +49,7 @@ export class LabelControl {
     const scope = draft.scope ?? (preview.in_force?.scope === "post" ? "post" : this.#usualScope);
     const checked = scope !== this.#usualScope;
     this.#scope = h("input", { "data-key": key, type: "checkbox", checked, onchange: () => this.#showEffects() });
-    this.#picture = h("input", { type: "file", accept: "image/*" });
+    this.#picture = h("input", { type: "file", accept: "image/*,video/mp4,video/quicktime,video/webm" });
     this.#answers = [true, false].map((hateful) => {
       const act = () => onanswer(this.#answer(hateful));
       const [key, text, kind] = hateful ? ["h", "Hateful", "hateful"] : ["n", "Not hateful", "harmless"];

@@ -14,7 +14,10 @@ let address = null;
 function preview(file) {
   URL.revokeObjectURL(address);
   address = file && URL.createObjectURL(file);
-  fill(byId("preview"), file && blurredPicture(address, { missing: "This browser cannot show that file. It may still be scored." }));
+  const missing = file?.type.startsWith("video/")
+    ? "A video has no preview. Its frames are scored, and its sound is not."
+    : "This browser cannot show that file. It may still be scored.";
+  fill(byId("preview"), file && blurredPicture(address, { missing }));
   fill(byId("outcome"), h("p", { class: "faint" }, "Give a picture, words or both, and press Score it. Nothing is stored."));
 }
 

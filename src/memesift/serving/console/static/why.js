@@ -11,6 +11,7 @@ const WARNINGS = {
   unsupported_language: "The model does not know this language, so a person must decide.",
   unreadable_text: "The picture has writing that could not be read, so a person must decide.",
   missing_input: "The model reads only pictures or only words, and this has none, so a person must decide.",
+  frames_skipped: "The video has more shots or writing than were scored, so a person must decide.",
   cut_off: "The picture's file ends early, so only part of it was scored.",
   labels_unavailable: "People's labels could not be read, so it is not allowed.",
   quarantined: "The picture is in quarantine, so it is blocked whatever its score.",
