@@ -23,7 +23,14 @@ class ClassifyRequest(_message.Message):
     def __init__(self, image: _Optional[bytes] = ..., text: _Optional[str] = ..., ref: _Optional[str] = ..., sender: _Optional[str] = ..., store: _Optional[bool] = ..., caption: _Optional[str] = ...) -> None: ...
 
 class ClassifyResponse(_message.Message):
-    __slots__ = ("id", "ref", "score", "hateful", "decision", "source", "model_version", "warnings", "error", "label_id", "text_source", "language")
+    __slots__ = ("id", "ref", "score", "hateful", "decision", "source", "model_version", "warnings", "error", "label_id", "text_source", "language", "decided_by", "policies")
+    class PoliciesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: PolicyVerdict
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[PolicyVerdict, _Mapping]] = ...) -> None: ...
     ID_FIELD_NUMBER: _ClassVar[int]
     REF_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
@@ -36,6 +43,8 @@ class ClassifyResponse(_message.Message):
     LABEL_ID_FIELD_NUMBER: _ClassVar[int]
     TEXT_SOURCE_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
+    DECIDED_BY_FIELD_NUMBER: _ClassVar[int]
+    POLICIES_FIELD_NUMBER: _ClassVar[int]
     id: str
     ref: str
     score: float
@@ -48,7 +57,25 @@ class ClassifyResponse(_message.Message):
     label_id: int
     text_source: str
     language: str
-    def __init__(self, id: _Optional[str] = ..., ref: _Optional[str] = ..., score: _Optional[float] = ..., hateful: _Optional[bool] = ..., decision: _Optional[str] = ..., source: _Optional[str] = ..., model_version: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., error: _Optional[_Union[Problem, _Mapping]] = ..., label_id: _Optional[int] = ..., text_source: _Optional[str] = ..., language: _Optional[str] = ...) -> None: ...
+    decided_by: str
+    policies: _containers.MessageMap[str, PolicyVerdict]
+    def __init__(self, id: _Optional[str] = ..., ref: _Optional[str] = ..., score: _Optional[float] = ..., hateful: _Optional[bool] = ..., decision: _Optional[str] = ..., source: _Optional[str] = ..., model_version: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., error: _Optional[_Union[Problem, _Mapping]] = ..., label_id: _Optional[int] = ..., text_source: _Optional[str] = ..., language: _Optional[str] = ..., decided_by: _Optional[str] = ..., policies: _Optional[_Mapping[str, PolicyVerdict]] = ...) -> None: ...
+
+class PolicyVerdict(_message.Message):
+    __slots__ = ("score", "violates", "decision", "decided_by", "model_version", "label_id")
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    VIOLATES_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    DECIDED_BY_FIELD_NUMBER: _ClassVar[int]
+    MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    LABEL_ID_FIELD_NUMBER: _ClassVar[int]
+    score: float
+    violates: bool
+    decision: str
+    decided_by: str
+    model_version: str
+    label_id: int
+    def __init__(self, score: _Optional[float] = ..., violates: _Optional[bool] = ..., decision: _Optional[str] = ..., decided_by: _Optional[str] = ..., model_version: _Optional[str] = ..., label_id: _Optional[int] = ...) -> None: ...
 
 class ClassifyBatchRequest(_message.Message):
     __slots__ = ("items",)
@@ -63,7 +90,7 @@ class ClassifyBatchResponse(_message.Message):
     def __init__(self, results: _Optional[_Iterable[_Union[ClassifyResponse, _Mapping]]] = ...) -> None: ...
 
 class LabelRequest(_message.Message):
-    __slots__ = ("id", "hateful", "ref", "review", "who", "reason", "scope", "source", "image", "meme", "clear_meme", "idempotency_key", "seen_until")
+    __slots__ = ("id", "hateful", "ref", "review", "who", "reason", "scope", "source", "image", "meme", "clear_meme", "idempotency_key", "seen_until", "policy", "violates")
     ID_FIELD_NUMBER: _ClassVar[int]
     HATEFUL_FIELD_NUMBER: _ClassVar[int]
     REF_FIELD_NUMBER: _ClassVar[int]
@@ -77,6 +104,8 @@ class LabelRequest(_message.Message):
     CLEAR_MEME_FIELD_NUMBER: _ClassVar[int]
     IDEMPOTENCY_KEY_FIELD_NUMBER: _ClassVar[int]
     SEEN_UNTIL_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    VIOLATES_FIELD_NUMBER: _ClassVar[int]
     id: str
     hateful: bool
     ref: str
@@ -90,10 +119,12 @@ class LabelRequest(_message.Message):
     clear_meme: bool
     idempotency_key: str
     seen_until: str
-    def __init__(self, id: _Optional[str] = ..., hateful: _Optional[bool] = ..., ref: _Optional[str] = ..., review: _Optional[str] = ..., who: _Optional[str] = ..., reason: _Optional[str] = ..., scope: _Optional[str] = ..., source: _Optional[str] = ..., image: _Optional[bytes] = ..., meme: _Optional[str] = ..., clear_meme: _Optional[bool] = ..., idempotency_key: _Optional[str] = ..., seen_until: _Optional[str] = ...) -> None: ...
+    policy: str
+    violates: bool
+    def __init__(self, id: _Optional[str] = ..., hateful: _Optional[bool] = ..., ref: _Optional[str] = ..., review: _Optional[str] = ..., who: _Optional[str] = ..., reason: _Optional[str] = ..., scope: _Optional[str] = ..., source: _Optional[str] = ..., image: _Optional[bytes] = ..., meme: _Optional[str] = ..., clear_meme: _Optional[bool] = ..., idempotency_key: _Optional[str] = ..., seen_until: _Optional[str] = ..., policy: _Optional[str] = ..., violates: _Optional[bool] = ...) -> None: ...
 
 class LabelResponse(_message.Message):
-    __slots__ = ("label_id", "hateful", "who", "source", "scope", "reason", "id", "ref", "created_at", "warnings", "posts_freed")
+    __slots__ = ("label_id", "hateful", "who", "source", "scope", "reason", "id", "ref", "created_at", "warnings", "posts_freed", "policy", "violates", "revision", "action")
     LABEL_ID_FIELD_NUMBER: _ClassVar[int]
     HATEFUL_FIELD_NUMBER: _ClassVar[int]
     WHO_FIELD_NUMBER: _ClassVar[int]
@@ -105,6 +136,10 @@ class LabelResponse(_message.Message):
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     POSTS_FREED_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    VIOLATES_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    ACTION_FIELD_NUMBER: _ClassVar[int]
     label_id: int
     hateful: bool
     who: str
@@ -116,7 +151,11 @@ class LabelResponse(_message.Message):
     created_at: str
     warnings: _containers.RepeatedScalarFieldContainer[str]
     posts_freed: int
-    def __init__(self, label_id: _Optional[int] = ..., hateful: _Optional[bool] = ..., who: _Optional[str] = ..., source: _Optional[str] = ..., scope: _Optional[str] = ..., reason: _Optional[str] = ..., id: _Optional[str] = ..., ref: _Optional[str] = ..., created_at: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., posts_freed: _Optional[int] = ...) -> None: ...
+    policy: str
+    violates: bool
+    revision: int
+    action: str
+    def __init__(self, label_id: _Optional[int] = ..., hateful: _Optional[bool] = ..., who: _Optional[str] = ..., source: _Optional[str] = ..., scope: _Optional[str] = ..., reason: _Optional[str] = ..., id: _Optional[str] = ..., ref: _Optional[str] = ..., created_at: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., posts_freed: _Optional[int] = ..., policy: _Optional[str] = ..., violates: _Optional[bool] = ..., revision: _Optional[int] = ..., action: _Optional[str] = ...) -> None: ...
 
 class Problem(_message.Message):
     __slots__ = ("type", "title", "status", "code", "detail")

@@ -35,6 +35,7 @@ MEME, MESSAGE = {"text": "hello"}, ClassifyRequest(text="hello")
 SESSION = "/review/api/session"
 OPEN = {"/healthz", "/readyz", "/docs", "/openapi.json", "/review", "/review/static/x", f"DELETE {SESSION}"}
 TO_CLASSIFY = {"/v1/classify", "/v1/classify/batch", "/v1/moderations", "/v1/verdicts", "/metrics", "POST /v1/reviews"}
+TO_CLASSIFY |= {"/v1/policies"}
 FOR_ADMINS = {"/review/api/models/x/promote", "/review/api/rollback", "/docs/oauth2-redirect", "/added-later"}
 
 

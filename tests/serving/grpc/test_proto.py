@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from itertools import chain
 from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
@@ -8,7 +9,7 @@ from memesift.schema.errors import Problem
 from memesift.schema.label import LabelRequest
 from memesift.schema.submission import Submission
 from memesift.v1 import moderation_pb2
-from memesift_client.replies import Refusal, Verdict
+from memesift_client.replies import LabelReceipt, PolicyVerdict, Refusal, Verdict
 
 
 def test_the_stubs_match_the_proto_file(tmp_path):
@@ -17,7 +18,7 @@ def test_the_stubs_match_the_proto_file(tmp_path):
     subprocess.run([*protoc, f"-I{root}", f"-o{tmp_path / 'out'}", "memesift/v1/moderation.proto"], check=True)
     [compiled] = FileDescriptorSet.FromString((tmp_path / "out").read_bytes()).file
     for message in compiled.message_type:
-        for field in message.field:
+        for field in chain(message.field, *(entry.field for entry in message.nested_type)):
             field.ClearField("json_name")  # which the generator leaves out
     assert compiled == FileDescriptorProto.FromString(moderation_pb2.DESCRIPTOR.serialized_pb), "run `make proto`"
 
@@ -29,4 +30,6 @@ def test_grpc_has_the_fields_of_http():
     assert fields(moderation_pb2.ClassifyRequest) == set(Submission.model_fields)
     assert fields(moderation_pb2.ClassifyResponse) == {*Verdict.model_fields, *Refusal.model_fields}
     assert fields(moderation_pb2.LabelRequest) == set(LabelRequest.model_fields)
+    assert fields(moderation_pb2.PolicyVerdict) == set(PolicyVerdict.model_fields)
+    assert fields(moderation_pb2.LabelResponse) == {*LabelReceipt.model_fields, "hateful"} - {"undone_at", "undone_by"}
     assert fields(moderation_pb2.Problem) == set(Problem.model_fields)

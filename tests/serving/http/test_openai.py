@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from openai.types import Moderation
+from openai.types.moderation import Categories
 from starlette.testclient import TestClient
 
 from memesift.home import Home
+from memesift.policies.decisions import with_policies
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, OverloadedError, TooLargeError
 from memesift.schema.settings import Settings
@@ -17,7 +19,7 @@ from memesift.schema.submission import Submission
 from memesift.serving.gateway.service import Service
 from memesift.serving.http.app import create_app
 from memesift.serving.http.routes.openai import moderation, submissions
-from memesift_client.replies import Verdict
+from memesift_client.replies import PolicyVerdict, Verdict
 
 ROUTE = "/v1/moderations"
 
@@ -46,18 +48,52 @@ def picture(url):
     return {"type": "image_url", "image_url": {"url": url}}
 
 
-@given(st.floats(0, 1), st.booleans(), st.sampled_from(["allow", "review", "block"]))
-def test_flagged_follows_the_decision_and_only_hate_is_judged(score, hateful, decision):
-    verdict = Verdict(id="v", score=score, hateful=hateful, decision=decision, model_version="1")
-    sent = moderation(verdict).model_dump(mode="json")
-    assert Moderation.model_validate(sent, strict=True).flagged == (decision != "allow")
-    for field, of_hate, of_others in (
-        ("categories", decision != "allow", False),
-        ("category_scores", score, 0.0),
-        ("category_applied_input_types", ["text"], []),
+def verdict_of(**decisions):
+    """Takes each policy's decision and score."""
+    policies = {
+        name: PolicyVerdict(score=score, violates=False, decision=decision, model_version="1")
+        for name, (decision, score) in decisions.items()
+    }
+    return with_policies(Verdict(id="v", score=0, hateful=False, decision="allow", model_version="1"), policies)
+
+
+CATEGORY_OF = {name: name for name in ("hate", "harassment", "violence", "self-harm", "sexual")}
+CATEGORY_OF |= {"gore": "violence/graphic", "scams": "illicit"}
+answers = st.tuples(st.sampled_from(["allow", "review", "block"]), st.floats(0, 1)) | st.just(("review", None))
+
+
+@given(st.dictionaries(st.sampled_from([*CATEGORY_OF, "no-cats"]), answers, min_size=1), st.booleans())
+def test_flagged_follows_the_strictest_policy_and_only_a_scored_category_is_judged(policies, has_picture):
+    sent = moderation(verdict_of(**policies), has_picture).model_dump(mode="json")
+    is_held = any(decision != "allow" for decision, _ in policies.values())
+    assert Moderation.model_validate(sent, strict=True).flagged == is_held
+    judged = {CATEGORY_OF[name]: each for name, each in policies.items() if name in CATEGORY_OF and each[1] is not None}
+    assert sent["judged_categories"] == sorted(judged)
+    for name, field in Categories.model_fields.items():
+        decision, score = judged.get(category := field.alias or name, ("allow", 0))
+        assert (sent["categories"][category], sent["category_scores"][category]) == (decision != "allow", score)
+        assert bool(sent["category_applied_input_types"][category]) == (category in judged)
+
+
+def test_openais_client_reads_an_escalation_a_house_rule_and_a_quarantine(service, moderate, monkeypatch):
+    async def classify_batch(_):
+        return [verdict]
+
+    monkeypatch.setattr(service, "classify_batch", classify_batch)
+    allowed = verdict_of(**{"hate": ("allow", 0.1), "self-harm": ("allow", 0.2)})
+    confirmed = allowed.policies["self-harm"].model_copy(update={"violates": True, "label_id": 1})
+    for verdict, flagged, found in (  # noqa: B007
+        (with_policies(allowed, allowed.policies | {"self-harm": confirmed}), False, ["self_harm"]),
+        (verdict_of(**{"hate": ("allow", 0.1), "self-harm": ("allow", 0.2), "cats": ("review", 0.9)}), True, []),
+        (allowed.model_copy(update={"decision": "block", "decided_by": "quarantine"}), True, ["hate"]),
     ):
-        theirs = Moderation.model_fields[field].annotation.model_fields
-        assert sent[field] == {each.alias or name: of_others for name, each in theirs.items()} | {"hate": of_hate}
+        [result] = moderate(input=[picture("data:image/png;base64,AAAA")]).results
+        assert (result.flagged, [name for name, is_true in result.categories if is_true]) == (flagged, found)
+        types = {name: each for name, each in result.category_applied_input_types if each}
+        assert (types, result.judged_categories) == (
+            {"hate": ["text"], "self_harm": ["text", "image"]},
+            ["hate", "self-harm"],
+        )
 
 
 @given(st.lists(st.text("ab \n"), max_size=3), st.binary(), st.integers(0, 3))

@@ -3,7 +3,17 @@
 from memesift_client.clients import AsyncClient, Client
 from memesift_client.errors import MemesiftError
 from memesift_client.items import Item
-from memesift_client.replies import History, Label, LabelReceipt, Preview, Refusal, ReviewReceipt, Verdict
+from memesift_client.replies import (
+    History,
+    Label,
+    LabelReceipt,
+    Policy,
+    PolicyVerdict,
+    Preview,
+    Refusal,
+    ReviewReceipt,
+    Verdict,
+)
 
 __version__ = "0.1.0"
 
@@ -15,6 +25,8 @@ __all__ = [
     "Label",
     "LabelReceipt",
     "MemesiftError",
+    "Policy",
+    "PolicyVerdict",
     "Preview",
     "Refusal",
     "ReviewReceipt",

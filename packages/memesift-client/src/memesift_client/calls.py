@@ -12,7 +12,17 @@ from pydantic import BaseModel
 
 from memesift_client.errors import BadInputError, MemesiftError
 from memesift_client.items import Item, PictureSource, fields_of, picture_bytes, refusal_of
-from memesift_client.replies import History, Label, LabelReceipt, Preview, Refusal, ReviewReceipt, Scope, Verdict
+from memesift_client.replies import (
+    History,
+    Label,
+    LabelReceipt,
+    Policy,
+    Preview,
+    Refusal,
+    ReviewReceipt,
+    Scope,
+    Verdict,
+)
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -63,7 +73,9 @@ def classify_batch(items: Iterable[Item]) -> Call[list[Verdict | Refusal]]:
 def label(
     id: str | None = None,
     *,
-    hateful: bool,
+    policy: str | None = None,
+    violates: bool | None = None,
+    hateful: bool | None = None,
     ref: str | None = None,
     meme: str | None = None,
     who: str | None = None,
@@ -77,25 +89,32 @@ def label(
 ) -> Call[LabelReceipt]:
     """Labels a verdict, named by its `id` or your `ref`, or a `meme` by its own id.
 
+    Give `violates` with a `policy`, which is `hate` by default. `hateful` is the same as `violates` under `hate`.
     Most pictures are not kept, so send `image` again for the label to be used in training.
     A label that answers an appeal settles that post alone, unless `clear_meme` is true.
     A second call with the same `idempotency_key` returns the first label, and stores nothing.
     Reports and appeals that came after `seen_until` stay open.
     """
-    fields = {"hateful": hateful, "who": who, "reason": reason, "scope": scope, "source": source}
+    answer = {"policy": policy, "violates": violates, "hateful": hateful}
+    fields = {"who": who, "reason": reason, "scope": scope, "source": source}
     options = {
         "clear_meme": clear_meme or None,
         "idempotency_key": idempotency_key,
         "seen_until": seen_until.isoformat() if isinstance(seen_until, datetime) else seen_until,
     }
-    return _post("v1/labels", LabelReceipt, image, id=id, ref=ref, meme=meme, **fields, **options)
+    return _post("v1/labels", LabelReceipt, image, id=id, ref=ref, meme=meme, **answer, **fields, **options)
 
 
 def preview(
-    id: str | None = None, *, ref: str | None = None, meme: str | None = None, who: str | None = None
+    id: str | None = None,
+    *,
+    ref: str | None = None,
+    meme: str | None = None,
+    policy: str | None = None,
+    who: str | None = None,
 ) -> Call[Preview]:
-    """Returns the current decision for a post or a `meme`, and how many posts each possible label would change."""
-    query = _without_none({"id": id, "ref": ref, "meme": meme, "who": who})
+    """Returns the decision on a post or a `meme`, and how many posts each label under `policy` would change."""
+    query = _without_none({"id": id, "ref": ref, "meme": meme, "policy": policy, "who": who})
     return Call("GET", "v1/labels/preview", partial(_parse_reply, Preview), query=query)
 
 
@@ -107,22 +126,40 @@ def undo(label_id: int, *, who: str | None = None) -> Call[Label]:
 
 
 def report(
-    id: str | None = None, *, ref: str | None = None, context: str | None = None, image: "PictureSource | None" = None
+    id: str | None = None,
+    *,
+    ref: str | None = None,
+    policy: str | None = None,
+    context: str | None = None,
+    image: "PictureSource | None" = None,
 ) -> Call[ReviewReceipt]:
-    """Queues a user's report of a post, named by its verdict's `id` or your `ref`."""
-    return _post("v1/reviews", ReviewReceipt, image, id=id, ref=ref, kind="report", context=context)
+    """Queues a user's report of a post, named by its verdict's `id` or your `ref`. The default `policy` is `hate`."""
+    return _post("v1/reviews", ReviewReceipt, image, id=id, ref=ref, kind="report", policy=policy, context=context)
 
 
 def appeal(
-    id: str | None = None, *, ref: str | None = None, context: str | None = None, image: "PictureSource | None" = None
+    id: str | None = None,
+    *,
+    ref: str | None = None,
+    policy: str | None = None,
+    context: str | None = None,
+    image: "PictureSource | None" = None,
 ) -> Call[ReviewReceipt]:
-    """Queues an appeal against a verdict or a label, for another moderator to decide."""
-    return _post("v1/reviews", ReviewReceipt, image, id=id, ref=ref, kind="appeal", context=context)
+    """Queues an appeal against a verdict or a label, for another moderator to decide.
+
+    With no `policy`, it is heard under each policy that holds or has removed the post.
+    """
+    return _post("v1/reviews", ReviewReceipt, image, id=id, ref=ref, kind="appeal", policy=policy, context=context)
 
 
 def history(id: str | None = None, *, ref: str | None = None) -> Call[History]:
     """Returns a verdict, named by its `id` or your `ref`, with the labels that were given since."""
     return Call("GET", "v1/verdicts", partial(_parse_reply, History), query=_without_none({"id": id, "ref": ref}))
+
+
+def policies() -> Call[list[Policy]]:
+    """Returns every policy, enabled or not, with its rule and the statement to show to a poster."""
+    return Call("GET", "v1/policies", lambda reply: [_parse_reply(Policy, each) for each in reply["policies"]])
 
 
 def _post(path: str, reply: type[M], image: "PictureSource | None", **fields: object) -> Call[M]:

@@ -77,6 +77,7 @@ class Client(_BaseClient):
     report = _sync_method(calls.report)
     appeal = _sync_method(calls.appeal)
     history = _sync_method(calls.history)
+    policies = _sync_method(calls.policies)
 
     def close(self) -> None:
         self._http.close()
@@ -102,6 +103,7 @@ class AsyncClient(_BaseClient):
     report = _async_method(calls.report)
     appeal = _async_method(calls.appeal)
     history = _async_method(calls.history)
+    policies = _async_method(calls.policies)
 
     async def close(self) -> None:
         await self._http.aclose()

@@ -36,6 +36,18 @@ LabelStatus = Literal["stands", "outranked", "replaced", "undone"]
 _DECIDED_BY = "`model`, `label` (a person's, on this meme) or `quarantine`. A later release may add values."
 
 
+class Policy(BaseModel):
+    """The latest revision of one rule that the platform enforces."""
+
+    name: str
+    revision: int
+    rule: str
+    statement: str | None = Field(description="What to tell the poster when a violation is confirmed.")
+    priority: str = Field(description="`normal` or `urgent`.")
+    action: str = Field(description="What a confirmed violation means: `remove` or `escalate`.")
+    enabled: bool
+
+
 class PolicyVerdict(BaseModel):
     """What one policy says of a post."""
 

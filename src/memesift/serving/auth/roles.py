@@ -15,6 +15,7 @@ _ROUTES: dict[RequiredRole, tuple[str, ...]] = {
         "POST /v1/moderations",
         "POST /v1/reviews",
         "GET /v1/verdicts",
+        "GET /v1/policies",
         "GET /metrics",
     ),
     # Probes, files that are the same in every deployment, and signing out, which must never be refused.

@@ -12,7 +12,17 @@ from memesift.serving.auth.http_guard import HttpGuard
 from memesift.serving.gateway.service import Service
 from memesift.serving.http.errors import problem_response
 from memesift.serving.http.openapi import add_access_details
-from memesift.serving.http.routes import classify, console, labels, models, monitoring, openai, reviews, sessions
+from memesift.serving.http.routes import (
+    classify,
+    console,
+    labels,
+    models,
+    monitoring,
+    openai,
+    policies,
+    reviews,
+    sessions,
+)
 
 
 def create_app(service: Service, access: AccessContext | None = None) -> FastAPI:
@@ -30,6 +40,7 @@ def create_app(service: Service, access: AccessContext | None = None) -> FastAPI
     app.include_router(openai.create_router(service))
     app.include_router(labels.create_router(service))
     app.include_router(reviews.create_router(service))
+    app.include_router(policies.create_router(service.home.policies))
     app.include_router(console.create_router(service))
     app.include_router(models.create_router(service.home))
     app.include_router(sessions.create_router(service.home.keys, access.key_cache))

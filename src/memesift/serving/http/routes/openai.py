@@ -35,17 +35,29 @@ Category = Literal[
     "violence/graphic",
 ]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
+InputType = Literal["text", "image"]
 
+_POLICY_OF: dict[Category, str] = {
+    "harassment": "harassment",
+    "hate": "hate",
+    "illicit": "scams",
+    "self-harm": "self-harm",
+    "sexual": "sexual",
+    "violence": "violence",
+    "violence/graphic": "gore",
+}
+_MAY_NAME_IMAGE = ("self-harm", "sexual", "violence", "violence/graphic")  # OpenAI's client refuses it in the others
 _MEMESIFT_FIELDS = {"ref": "string", "sender": "string", "store": "boolean"}
 
 
 class Moderation(BaseModel):
-    flagged: bool = Field(description="Whether the decision is `review` or `block`.")
-    categories: dict[Category, bool] = Field(description="All 13. `hate` equals `flagged`, and the others are false.")
-    category_scores: dict[Category, float] = Field(description="`hate` is the model's score, and the others are 0.")
-    category_applied_input_types: dict[Category, list[Literal["text"]]] = Field(
-        description="OpenAI's types allow only `text` under `hate`, but a picture counts too."
+    flagged: bool = Field(description="Whether the strictest decision is `review` or `block`, under any policy.")
+    categories: dict[Category, bool] = Field(description="All 13. One that was not judged is false.")
+    category_scores: dict[Category, float] = Field(description="Its policy's score, or 0 if it was not judged.")
+    category_applied_input_types: dict[Category, list[InputType]] = Field(
+        description="Empty if it was not judged. OpenAI's types allow `image` under some, but a picture counts in all."
     )
+    judged_categories: list[Category] = Field(description="Those that an enabled policy has judged.")
     memesift: Verdict | None = Field(description="The verdict, whose `id` takes a label. A blank text has none.")
 
 
@@ -60,7 +72,7 @@ def create_router(service: Service) -> APIRouter:
 
     @router.post(MODERATIONS, openapi_extra=_body())
     async def moderations(request: Request) -> Moderations:
-        """OpenAI's moderation request and reply. **Only `hate` is judged**: the other categories are never flagged."""
+        """OpenAI's moderation request and reply. A category is judged only if its policy is enabled."""
         with service.track_request("http"):
             reads_pictures = service.home.settings.read_text != "never"
             items = [each.model_dump() for each in submissions(await read_json(request), reads_pictures)]
@@ -68,9 +80,8 @@ def create_router(service: Service) -> APIRouter:
                 results = await cancel_on_disconnect(request, service.classify_batch(items))
             verdicts = [_verdict(result, _error_prefix(index, results)) for index, result in enumerate(results)]
             version = next((each.model_version for each in verdicts if each), service.supervisor.version)
-            return Moderations(
-                id=f"modr-{uuid.uuid4().hex}", model=f"memesift-{version}", results=list(map(moderation, verdicts))
-            )
+            answers = list(map(moderation, verdicts, (item["image"] is not None for item in items)))
+            return Moderations(id=f"modr-{uuid.uuid4().hex}", model=f"memesift-{version}", results=answers)
 
     return router
 
@@ -94,16 +105,23 @@ def submissions(body: object, reads_pictures: bool) -> list[Submission]:
     return parsed
 
 
-def moderation(verdict: Verdict | None) -> Moderation:
-    # The decision, unlike `hateful`, follows the operator's thresholds and quarantine. `hate` has to agree with it,
-    # since OpenAI defines `flagged` as any category being true, and callers read either.
-    flagged = verdict is not None and verdict.decision != "allow"
-    score = verdict.score if verdict else 0.0
+def moderation(verdict: Verdict | None, has_picture: bool = False) -> Moderation:
+    policies = verdict.policies if verdict else {}
+    answers = {category: policies[name] for category, name in _POLICY_OF.items() if name in policies}
+    judged = {category: each for category, each in answers.items() if each.score is not None or each.label_id}
+    found = {category for category, each in judged.items() if each.violates or each.decision != "allow"}
+    if verdict and verdict.decided_by == "quarantine":  # a caller who reads only `hate` must not publish the picture
+        found.add("hate")
+
+    def input_types(category: Category) -> list[InputType]:
+        return ["text", "image"] if has_picture and category in _MAY_NAME_IMAGE else ["text"]
+
     return Moderation(
-        flagged=flagged,
-        categories={name: flagged and name == "hate" for name in CATEGORIES},
-        category_scores={name: score if name == "hate" else 0.0 for name in CATEGORIES},
-        category_applied_input_types={name: ["text"] if name == "hate" else [] for name in CATEGORIES},
+        flagged=verdict is not None and verdict.decision != "allow",
+        categories={name: name in found for name in CATEGORIES},
+        category_scores={name: (judged[name].score or 0) if name in judged else 0 for name in CATEGORIES},
+        category_applied_input_types={name: input_types(name) if name in judged else [] for name in CATEGORIES},
+        judged_categories=list(judged),
         memesift=verdict,
     )
 
