@@ -163,7 +163,7 @@ def _pictures(home: Home, digests: list[str]) -> Iterator[tuple[str, bytes]]:
 
 
 def _sound_archives(home: Home) -> Iterator[Path]:
-    for version in home.versions.all():
+    for version in home.versions.stored():
         if not version.pruned:
             try:
                 yield verified_archive(home, version)

@@ -4,41 +4,46 @@ from datetime import UTC, datetime, timedelta
 
 from memesift.home import Home
 from memesift.operations.retrain_runs import latest_runs
+from memesift.operations.thresholds import thresholds_in_force
 from memesift.operations.version_states import version_states
 from memesift.operations.versions import rollback_target
 from memesift.registry.starter import starter_advice
 from memesift.schema.card import ModelCard
 from memesift.schema.overview import Overview, ThresholdCurve, ThresholdPoint, VersionSummary
+from memesift.schema.policy import HATE
 from memesift.schema.version import State, Version
-from memesift.stats.thresholds import CUTS, effective_targets, effective_thresholds, outlook
+from memesift.stats.thresholds import CUTS, effective_targets, outlook, settings_for
 from memesift.store.verdicts import Verdicts
 
 _RUNS = 10
 _MIN_MEASURED_TRAFFIC, _ASSUMED_TRAFFIC = 100, 10_000  # memes a day
 
 
-def overview(home: Home) -> Overview:
-    versions, earlier = home.versions.all(), rollback_target(home.versions)
-    states = version_states(home, versions)
+def overview(home: Home, policy: str = HATE) -> Overview:
+    its = home.versions.of(policy)
+    versions, earlier = its.all(), rollback_target(its)
+    states = version_states(home, versions, policy)
     return Overview(
+        policy=policy,
         versions=[_summary(version, states.by_version[version.version]) for version in versions],
         notices=states.notices,
         rollback_to=earlier and earlier.version,
-        starter_advice=starter_advice(home),
-        runs=latest_runs(home, _RUNS),
-        audit=home.review_queue.audit(),
-        dial=next((_dial(home, version.card) for version in versions if version.live), None),
+        starter_advice=starter_advice(home, policy),
+        runs=latest_runs(home, _RUNS, policy),
+        audit=home.review_queue.audit(policy),
+        dial=next((_dial(home, each.card) for each in versions if each.live and each.card.is_measured), None),
     )
 
 
 def _summary(version: Version, state: State) -> VersionSummary:
     row, card = version.model_dump(include={"version", "live", "pruned", "reason"}), version.card
-    return VersionSummary(**row, state=state, created=card.created, recipe=card.recipe.name, validation=card.validation)
+    validation = card.validation if card.is_measured else None
+    return VersionSummary(**row, state=state, created=card.created, recipe=card.recipe.name, validation=validation)
 
 
 def _dial(home: Home, card: ModelCard) -> ThresholdCurve:
-    settings, counts = home.settings, card.held_out_scores
-    thresholds, base_rate = effective_thresholds(card, settings), effective_targets(card.recipe, settings).base_rate
+    settings, counts = settings_for(card.policy, home.settings), card.held_out_scores
+    thresholds, base_rate = thresholds_in_force(home, card.policy), effective_targets(card.recipe, settings).base_rate
     blocked = 0 if thresholds.block is None else outlook(counts, thresholds.block, base_rate, card.traffic_shares).share
     highest = 1 if thresholds.block is None else thresholds.block
     cuts = []

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from memesift.home import Home
 from memesift.schema.errors import HomeError
+from memesift.schema.policy import HATE
 from memesift.schema.retrain import RetrainRun
 
 RUN_LOCK = "turn"
@@ -13,9 +14,10 @@ It is not the lock that refuses a second retrain, as a reader who held that for 
 """
 
 
-def latest_runs(home: Home, count: int) -> list[RetrainRun]:
-    """Returns the last `count` runs, oldest first. One that has neither a `turn` nor an `error` is running."""
-    if any(run.is_running for run in home.retrain_runs.latest(1)):
+def latest_runs(home: Home, count: int, policy: str = HATE) -> list[RetrainRun]:
+    """Returns a policy's last `count` runs, oldest first. One that has neither a `turn` nor an `error` is running."""
+    runs = home.retrain_runs.of(policy)
+    if any(run.is_running for run in runs.latest(1)):
         with suppress(HomeError), home.lock(RUN_LOCK, busy="A turn is running."):
-            home.retrain_runs.fail_unfinished()
-    return home.retrain_runs.latest(count)
+            runs.fail_unfinished()
+    return runs.latest(count)

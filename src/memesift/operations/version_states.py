@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from memesift.home import Home
 from memesift.operations.replicas import running_replicas
+from memesift.schema.policy import HATE
 from memesift.schema.version import Replica, State, Version
 
 
@@ -14,16 +15,19 @@ class States(NamedTuple):
     """A sentence for each replica that does not answer with the live version."""
 
 
-def version_states(home: Home, versions: Sequence[Version]) -> States:
+def version_states(home: Home, versions: Sequence[Version], policy: str = HATE) -> States:
+    """`versions` are those of the policy."""
     live, replicas = next((each.version for each in versions if each.live), None), running_replicas(home.blobs)
-    behind = [replica for replica in replicas if replica.answering != live]
-    rolled_back = home.versions.rolled_back()
-    rejected = home.retrain_runs.rejected_versions() - set(home.versions.lineage())  # a person may overrule the gate
+    # Only a version of `hate` takes time to load. Another policy's is loaded for the next batch, or fails.
+    behind = [replica for replica in replicas if replica.answering != live and policy == HATE]
+    failing = [replica for replica in replicas if live and replica.failed_policies.get(policy) == live]
+    rolled_back, lineage = home.versions.of(policy).rolled_back(), home.versions.of(policy).lineage()
+    rejected = home.retrain_runs.of(policy).rejected_versions() - set(lineage)  # a person may overrule the gate
 
     def state(version: Version) -> State:
         name = version.version
         holds: dict[State, bool] = {  # the first that holds is shown
-            "failed to load": version.live and any(name in replica.failed for replica in behind),
+            "failed to load": version.live and (bool(failing) or any(name in replica.failed for replica in behind)),
             "loading": version.live and bool(behind),
             "live": version.live,
             "answering": any(replica.answering == name for replica in behind),
@@ -35,6 +39,7 @@ def version_states(home: Home, versions: Sequence[Version]) -> States:
         return next((each for each in holds if holds[each]), "stored")
 
     notices = [_notice(live, replica) for replica in behind] if live else []
+    notices += [f"Version {live} failed to load on {replica.host}. Its log says why." for replica in failing]
     return States({each.version: state(each) for each in versions}, list(dict.fromkeys(notices)))
 
 

@@ -27,7 +27,7 @@ def verified_archive(home: Home, version: Version) -> Path:
         raise ModelError(f"Version {version.version} was pruned, so its archive is gone.")
     fault = _fault_in(path, version)
     if fault and home.bucket:
-        for pruned in (each for each in home.versions.all() if each.pruned):  # by another replica
+        for pruned in (each for each in home.versions.stored() if each.pruned):  # by another replica
             archive_path(home, pruned.version).unlink(missing_ok=True)
         try:
             home.bucket.download(_name(path), path)
@@ -66,7 +66,7 @@ def add_version(
     waiting: bool = False,
     name: str | None = None,
 ) -> Version:
-    """Stores a new version under `name`, or else under the next number. The caller must hold `LOCK`."""
+    """Stores a new version of the card's policy, under `name` or the next number. The caller must hold `LOCK`."""
     card = card.model_copy(update={"version": name or home.versions.next_version()})
     for half_written in home.model_store.glob(".*.partial"):  # left by a process that was killed
         half_written.unlink(missing_ok=True)
@@ -83,7 +83,7 @@ def add_version(
         sha256=archive.sha256(path),
         card=card,
     )
-    home.versions.add(version, fingerprint, examples)
+    home.versions.of(card.policy).add(version, fingerprint, examples)
     return version
 
 

@@ -8,6 +8,8 @@ from memesift.registry import archive
 from memesift.registry.model_store import LOCK, add_version
 from memesift.schema.card import STARTER, ModelCard, is_starter
 from memesift.schema.errors import ModelError
+from memesift.schema.policy import HATE, Policy, PolicyDefinition
+from memesift.schema.settings import Settings
 from memesift.schema.version import Version
 
 _TUNED_POLICIES = "tuned_policies.json"
@@ -24,6 +26,15 @@ def starter_folder(setting: str) -> Path | None:
     if not Path(setting).is_dir():
         raise ModelError(f"The setting `starter` must be shipped, none or a folder, and there is no folder {setting}.")
     return Path(setting)
+
+
+def check_can_score(policy: Policy | PolicyDefinition, settings: Settings) -> None:
+    """Raises a ModelError for a policy that has only its rule to be scored by, if the starter is turned off."""
+    if settings.starter == "none" and policy.name != HATE and not policy.model:
+        raise ModelError(
+            f"The rule of {policy.name} cannot be scored, because a written rule needs the starter, and the setting "
+            "`starter` is none. Turn the starter on, or name a classifier as the policy's `model`."
+        )
 
 
 def adopt_starter(home: Home) -> None:
@@ -45,17 +56,20 @@ def adopt_starter(home: Home) -> None:
 
 def newer_starter(home: Home, version: Version) -> ModelCard | None:
     """Returns the current starter's card if `version` is an older starter or builds on one, and else None."""
-    if not (version.card.recipe.builds_on_the_starter and (folder := starter_folder(home.settings.starter))):
+    has_its_own_copy = version.card.is_measured and version.card.recipe.builds_on_the_starter
+    if not (has_its_own_copy and (folder := starter_folder(home.settings.starter))):
         return None
     card = _card_for(home, folder)
     return None if _text_encoder(card) == _text_encoder(version.card) else card
 
 
-def starter_advice(home: Home) -> str | None:
+def starter_advice(home: Home, policy: str = HATE) -> str | None:
     """Says how to move to the current starter, if the live version has an older one. Commands are in backticks."""
-    if home.versions.live() is None or not (card := newer_starter(home, live := home.versions.get())):
+    versions = home.versions.of(policy)
+    if versions.live() is None or not (card := newer_starter(home, live := versions.get())):
         return None
-    promote = f"run `memesift models promote {card.version}`"
+    target = card.version if policy == HATE else f"{STARTER} --policy {policy}"
+    promote = f"run `memesift models promote {target}`"
     if is_starter(live.version):
         return f"Version {live.version} is live, and {card.version} is the current starter. To use it, {promote}."
     return (

@@ -8,10 +8,14 @@ from pydantic import BaseModel
 from memesift.schema.meme import LabelSource, Split
 from memesift.schema.recipes import Recipe
 from memesift.schema.recipes.parts import Pretrained
+from memesift_client.replies import HATE
 
 ARCHIVE_FORMAT = 1
 STARTER = "starter"
-"""The name of a home's first starter. Later ones are `starter-2` and so on. Trained versions are numbered from 1."""
+"""The name of a home's first starter. Later ones are `starter-2` and so on. Trained versions are numbered from 1.
+
+Under any policy but `hate`, it names the untrained model: the policy's rule on the current starter, or its classifier.
+"""
 
 Precision = Literal["fp32", "fp16", "bf16", "int8"]
 """The precision of the networks' matrix products."""
@@ -46,11 +50,15 @@ class Evaluation(BaseModel):
     positives: int
     auroc: float | None
     """None when only one class is present."""
-    accuracy: float
-    f1: float
-    ece: float
+    accuracy: float | None
+    f1: float | None
+    ece: float | None
+    """All three are None when `n` is 0."""
     intervals: dict[str, tuple[float, float]]
     """95% bootstrap intervals, by the metric's name."""
+
+
+UNMEASURED = Evaluation(n=0, positives=0, auroc=None, accuracy=None, f1=None, ece=None, intervals={})
 
 
 class Fidelity(BaseModel):
@@ -100,6 +108,9 @@ class Checkpoint(BaseModel):
 class ModelCard(BaseModel):
     format: Literal[1] = 1
     version: str
+    policy: str = HATE
+    revision: int = 1
+    """The revision of the policy under which it was made."""
     parent: str | None
     created: datetime
     memesift: str
@@ -130,3 +141,8 @@ class ModelCard(BaseModel):
     """The ISO 639-1 codes of the languages that it can judge. None if that is not known."""
     notes: list[str] = []
     """What a user must know before relying on it."""
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether labels have calibrated it. Only a policy's untrained model has not been."""
+        return self.policy == HATE or not is_starter(self.version)

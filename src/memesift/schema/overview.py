@@ -18,7 +18,8 @@ class VersionSummary(BaseModel):
     reason: str | None
     created: datetime
     recipe: str
-    validation: Evaluation
+    validation: Evaluation | None
+    """None for a policy's untrained model."""
 
 
 class ThresholdPoint(BaseModel):
@@ -43,6 +44,7 @@ class ThresholdCurve(BaseModel):
 
 
 class Overview(BaseModel):
+    policy: str
     versions: list[VersionSummary]
     notices: list[str]
     """A sentence for each replica that does not answer with the live version."""

@@ -39,3 +39,5 @@ class Replica(BaseModel):
     """The version that scores its traffic. It differs from the live version while that loads, or if loading fails."""
     failed: list[str] = []
     """The versions whose last attempt to load failed."""
+    failed_policies: dict[str, str] = {}
+    """For each policy but `hate` whose live version cannot be loaded, that version."""

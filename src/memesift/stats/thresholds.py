@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import betaincinv, expit
 
 from memesift.schema.card import ModelCard, ScoreCounts, Thresholds, is_starter
+from memesift.schema.policy import HATE, Policy
 from memesift.schema.recipes.parts import BaseRecipe, DecisionTargets
 from memesift.schema.settings import Settings
 from memesift_client.replies import Decision
@@ -17,6 +18,11 @@ CUTS: NDArray[np.float64] = np.concatenate([[0.0], expit(np.arange(-100, 101) / 
 """The candidate thresholds. They are part of the archive format."""
 _CONFIDENCE = 0.95
 _LOAD_AFTER_NONE = 0.01  # the share of traffic to review if the live version reviews none, so that 0 is not inherited
+
+BUDGET_WINDOW = 2000
+"""How many of the latest distinct memes an uncalibrated policy's review budget is measured on."""
+_BUDGET_SHARE = 0.05
+_FIRST_FLAGS = 100  # until the window is full, this many flags are free, as a small home needs them to learn from
 
 
 class Outlook(NamedTuple):
@@ -82,6 +88,7 @@ def shares_from(
 
 def effective_thresholds(card: ModelCard, settings: Settings) -> Thresholds:
     """Returns the version's thresholds, overridden by the operator's settings."""
+    settings = settings_for(card.policy, settings)
     targets = effective_targets(card.recipe, settings)
     review, block = card.thresholds.review, card.thresholds.block
     if settings.block_threshold is not None:
@@ -94,6 +101,45 @@ def effective_thresholds(card: ModelCard, settings: Settings) -> Thresholds:
         budget = settings.reviews_per_day / settings.memes_per_day
         review = review_within(budget, card.held_out_scores, block, targets.base_rate, card.traffic_shares)
     return Thresholds(review=review if block is None else min(review, block), block=block)
+
+
+def policy_thresholds(
+    policy: Policy, own: Thresholds, settings: Settings, uncalibrated_scores: Sequence[float] = ()
+) -> Thresholds:
+    """Applies a policy's action and review budget to `own`, the effective thresholds of its live version.
+
+    `uncalibrated_scores` are those that its untrained model gave to the latest distinct memes. With none, as for a
+    trained version, there is no budget.
+    """
+    review = _review_within_budget(own.review, np.array(uncalibrated_scores), review_budget(policy, settings))
+    return Thresholds(review=review, block=None if policy.action == "escalate" else own.block)
+
+
+def review_budget(policy: Policy, settings: Settings) -> float:
+    """Returns the share of traffic that a policy's untrained model may send to review."""
+    if policy.is_urgent:
+        return 1.0
+    if settings.reviews_per_day is not None and settings.memes_per_day:
+        return min(_BUDGET_SHARE, settings.reviews_per_day / settings.memes_per_day)
+    return _BUDGET_SHARE
+
+
+def _review_within_budget(least: float, scores: NDArray[np.float64], budget: float) -> float:
+    """Returns the lowest threshold, from `least` up, that flags no more than `budget`, a share of the scores."""
+    flagged, affordable = int((scores >= least).sum()), int(budget * len(scores))
+    if flagged <= affordable or (flagged < _FIRST_FLAGS and len(scores) < BUDGET_WINDOW):
+        return least
+    return float(np.nextafter(np.sort(scores)[-affordable - 1], np.inf))
+
+
+def settings_for(policy: str, settings: Settings) -> Settings:
+    """Returns the settings as they apply to a policy. Those of thresholds are `hate`'s, except "never" blocking."""
+    if policy == HATE:
+        return settings
+    unset = dict.fromkeys(("base_rate", "review_threshold", "reviews_per_day"))
+    return settings.model_copy(
+        update=unset | {"block_threshold": "never" if settings.block_threshold == "never" else None}
+    )
 
 
 def effective_targets(recipe: BaseRecipe, settings: Settings) -> DecisionTargets:

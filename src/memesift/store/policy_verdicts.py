@@ -44,3 +44,9 @@ def model_decisions(stored: Stored) -> dict[str, Decision]:
 def score_under(stored: Stored, policy: str) -> float | None:
     score: float | None = stored.get(policy, {}).get("score")
     return score
+
+
+def scores_by(stored: Stored, version: str) -> dict[str, float]:
+    """Returns the score of each policy that a version of this name scored."""
+    its = {name: fields for name, fields in stored.items() if fields.get("model_version", STARTER) == version}
+    return {name: fields["score"] for name, fields in its.items() if fields["score"] is not None}

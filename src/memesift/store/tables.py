@@ -306,7 +306,7 @@ promotions = Table(
     "promotions",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("version", ForeignKey("versions.number"), nullable=False),
+    Column("version", ForeignKey("versions.number")),  # null for a policy's untrained model, which has no archive
     Column("policy", String(40), nullable=False, server_default="hate"),
     Column("rollback", Boolean, nullable=False),
     Column("created_at", Utc, nullable=False),

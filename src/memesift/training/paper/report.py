@@ -87,4 +87,5 @@ def _figures(evaluations: Sequence[Evaluation]) -> str:
         return f"{100 * fmean(values):.2f}" + (f" ± {100 * stdev(values):.2f}" if len(values) > 1 else "")
 
     aurocs = [each.auroc for each in evaluations if each.auroc is not None]
-    return f"{summary([each.accuracy for each in evaluations])} / {summary(aurocs)}"
+    accuracies = [each.accuracy for each in evaluations if each.accuracy is not None]
+    return f"{summary(accuracies)} / {summary(aurocs)}"

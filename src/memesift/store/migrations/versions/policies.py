@@ -27,6 +27,8 @@ def upgrade() -> None:
     op.add_column("labels", sa.Column("action", sa.String(16), nullable=False, server_default="remove"))
     for table in ("labels", "examples"):
         op.execute(f"ALTER TABLE {table} RENAME COLUMN hateful TO violates")
+    with op.batch_alter_table("promotions") as promotions:
+        promotions.alter_column("version", nullable=True)
     op.create_index("ix_reviews_policy", "reviews", ["policy", "kind", "label"])
 
     op.add_column("verdicts", sa.Column("policies", sa.JSON, nullable=False, server_default="{}"))
