@@ -68,7 +68,7 @@ def tasks(home: Home, made_up: MadeUp) -> Iterator[Task]:
 def settled_size(home: Home) -> int:
     """Returns the bytes in use. It first vacuums PostgreSQL, which would have done so while such a home grew."""
     if not home.settings.database_url:
-        return home.space.in_use()
+        return home.maintenance.in_use()
     with home.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         connection.exec_driver_sql("VACUUM ANALYZE")
         connection.exec_driver_sql("CHECKPOINT")

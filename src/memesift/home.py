@@ -23,11 +23,10 @@ from memesift.store.database import open_database
 from memesift.store.files import ARCHIVES, FEATURES, PICTURES, QUARANTINE, FeatureFiles, PictureFiles
 from memesift.store.keys import Keys
 from memesift.store.locks import LocalLock, holding
+from memesift.store.maintenance import PostgresMaintenance, SqliteMaintenance
 from memesift.store.memes import Memes
 from memesift.store.retrain_runs import RetrainRuns
-from memesift.store.scratch import remove_abandoned
 from memesift.store.sqlite import DATABASE
-from memesift.store.vacuum import FileSpace, ServerSpace
 from memesift.store.verdicts import Verdicts
 from memesift.store.versions import Versions
 
@@ -76,7 +75,7 @@ class Home:
         self.retrain_runs = RetrainRuns(engine)
         self.keys = Keys(engine)
         self.audit_log = AuditLog(engine)
-        self.space = ServerSpace(engine) if settings.database_url else FileSpace(engine)
+        self.maintenance = PostgresMaintenance(engine) if settings.database_url else SqliteMaintenance(engine)
         self.policies.adopt_shipped(settings.policy or settings.home / "policy.md")
 
     def close(self) -> None:
@@ -88,8 +87,6 @@ class Home:
         folder = self.settings.home
         lock = postgres.Lock(self.engine, name) if self.settings.database_url else LocalLock(folder / "locks" / name)
         with holding(lock, busy):
-            if name == UPKEEP:  # deleting memes must also delete the copies that a killed command has left
-                remove_abandoned(folder)
             yield
 
     def _has_no_archive(self) -> bool:

@@ -57,7 +57,7 @@ def test_no_byte_of_a_forgotten_meme_stays_in_a_home_that_is_open(home):
     before, would = blobs(home), forget("--ref", "post-17", "--dry-run")
     assert (blobs(home), refs(home)) == (before, {"post-17", "other"})
     found = {"memes": 3, "posts": 2, "labels": 2, "versions": [], "picture_stays_for": [], "stays": []}
-    found |= {"blocks_lifted": 1, "events_owed": 0}
+    found |= {"blocks_lifted": 1, "events_owed": 0, "policy_examples": {}}
     assert would == found | {"scrubbed": False, "dry_run": True}
     assert forget("--ref", "post-17") == found | {"scrubbed": True, "dry_run": False}
     assert traces(home, *marks) == []
@@ -193,7 +193,7 @@ def test_nothing_is_erased_if_one_name_is_unknown_or_in_quarantine(home):
 
 @pytest.mark.embedded
 def test_a_reader_that_keeps_the_log_is_owned_up_to_and_tidying_finishes(home, monkeypatch):
-    monkeypatch.setattr("memesift.store.vacuum._WAIT_FOR_READERS", 1)
+    monkeypatch.setattr("memesift.store.maintenance._WAIT_FOR_READERS", 1)
     verdict = post(home, 1, text=WORDS)
     with closing(sqlite3.connect(home.settings.home / "memesift.db")) as reader:
         reader.execute("BEGIN").execute("SELECT * FROM memes").fetchall()

@@ -4,6 +4,8 @@ from memesift.home import Home
 from memesift.operations import moving
 from memesift.operations.quarantine import quarantine
 from memesift.schema.console import SearchRequest
+from memesift.schema.meme import Example
+from memesift.schema.policy import PolicyDefinition
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
@@ -69,6 +71,18 @@ def test_a_move_that_is_refused_or_cut_short_loses_nothing_and_can_be_run_again(
     assert Home(Settings.load()).review_queue.ask("a").has_picture
     Home(home.settings).close()
     assert "holds a home already" in run("data", "move").stderr
+
+
+def test_a_policy_moves_into_a_database_that_was_only_opened(home, database_url, monkeypatch, tmp_path):
+    example = Example(home.memes.put_picture(memes.meme(1), memes.picture(1)), True)
+    home.policies.add(PolicyDefinition(name="scams", rule="Posts that sell hail."), "a", [example])
+    before = home.policies.all()
+    home.close()
+    monkeypatch.setenv("MEMESIFT_DATABASE_URL", database_url)
+    Home(Settings.load(home=tmp_path / "a replica that started early")).close()
+    run("data", "move").ok()
+    moved = Home(Settings.load())
+    assert (moved.policies.all(), moved.policies.examples("scams")) == (before, [example])
 
 
 def test_without_a_bucket_the_files_stay_in_the_folder(home, database_url, monkeypatch):

@@ -126,7 +126,7 @@ def test_a_read_only_home_is_backed_up_whole(home, tmp_path, left_out):
     run("data", "backup", tmp_path / "first.zip").ok()  # imports what the other user may be unable to read
     post(home, 2, ref="later")
     if left_out is None:
-        home.space.empty_the_log()
+        home.maintenance.empty_the_log()
         left_out = ("*-shm", "*-wal")
     with tempfile.TemporaryDirectory() as name:
         (outer := Path(name)).chmod(0o777)

@@ -68,6 +68,8 @@ def _describe_erasure(found: "ErasureResult", verb: str) -> Iterator[str]:
         yield "To erase a meme with all its posts and labels, which lifts its block: memesift data forget MEME"
     if found.blocks_lifted:
         yield f"{found.blocks_lifted} of the labels blocked a meme. Its next upload is left to the model."
+    for policy, count in found.policy_examples.items():
+        yield f"{count} of the memes were examples of the policy {policy}, which is scored without them."
     if found.events_owed:
         yield f"{found.events_owed} of the posts are owed an event, which has the post's ref until it is sent."
     if found.versions:

@@ -117,7 +117,7 @@ def _write(home: Home, folder: Path, target: zipfile.ZipFile) -> Backup:
         target.write(file, file.relative_to(home.settings.home))
 
     with home.lock(LOCK):  # so that no archive is pruned
-        home.space.copy_to(folder / DATABASE)
+        home.maintenance.copy_to(folder / DATABASE)
         archives = list(_sound_archives(home))
         for archive in archives:
             add(archive)

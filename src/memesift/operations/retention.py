@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, delete, exists, select, update
+from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, exists, select
 
 from memesift.review.announcements import Events
 from memesift.review.overrides import with_statuses
@@ -18,12 +18,21 @@ from memesift.review.sweeps import Sweeps
 from memesift.review.tasks import move
 from memesift.store import review_tasks
 from memesift.store.database import in_chunks, writing
-from memesift.store.deletion import CLAIMING, delete_memes, delete_posts, picture_is_claimed, text_is_claimed
+from memesift.store.deletion import (
+    CLAIMING,
+    IS_AN_EXAMPLE,
+    delete_candidates,
+    delete_memes,
+    delete_posts,
+    picture_is_claimed,
+    release_pictures,
+    text_is_claimed,
+)
 from memesift.store.files import FeatureFiles, PictureFiles, digest_of
 from memesift.store.memes import KeptFor, Memes
 from memesift.store.quarantines import quarantined
 from memesift.store.review_tasks import AWAITED, OPEN, UNANSWERED
-from memesift.store.tables import candidates, examples, labels, memes, reviews, verdicts
+from memesift.store.tables import candidates, examples, labels, memes, policy_examples, reviews, verdicts
 from memesift.store.verdicts import POSTS
 
 Steps = Iterator[None]
@@ -32,18 +41,21 @@ _AT_ONCE = 100  # rows in a transaction, as verdicts wait for it to end
 _SETTLED = timedelta(hours=1)  # a picture that was stored more recently may belong to a row that is not committed yet
 _PUT_WITHIN = timedelta(seconds=10)  # a meme's picture is stored within this time of its `kept_at`
 
-_LEARNT_FROM = exists().where(examples.c.meme == memes.c.key)
 _UNNEEDED = (
     ~exists().where(verdicts.c.meme == memes.c.key)
     & ~exists().where(labels.c.meme == memes.c.key)
     & ~exists().where(reviews.c.meme == memes.c.key, UNANSWERED)
-    & ~_LEARNT_FROM
+    & ~IS_AN_EXAMPLE
     & memes.c.kept_for.is_distinct_from("training")
 )
 _earlier = verdicts.alias()
 _IS_FIRST_POST = ~exists().where(_earlier.c.meme == verdicts.c.meme, _earlier.c.created_at < verdicts.c.created_at)
 _OF_A_LEARNT_CANDIDATE = exists().where(examples.c.meme == verdicts.c.meme, examples.c.source == "candidate")
-_KEPT_WITH_ITS_MEME = exists().where(labels.c.verdict == verdicts.c.id) | (_OF_A_LEARNT_CANDIDATE & _IS_FIRST_POST)
+_BECAME_AN_EXAMPLE = exists().where(policy_examples.c.meme == verdicts.c.meme) & (
+    verdicts.c.created_at <= memes.c.kept_at
+)
+_IS_LABELLED = exists().where(labels.c.verdict == verdicts.c.id)
+_KEPT_WITH_ITS_MEME = _IS_LABELLED | ((_OF_A_LEARNT_CANDIDATE | _BECAME_AN_EXAMPLE) & _IS_FIRST_POST)
 """These posts are kept as long as their meme, so that it can still be forgotten by their id or `ref`."""
 
 
@@ -83,7 +95,7 @@ class Retention:
         expired = candidates.c.created_at < before
         for keys in self._chunks(candidates.c.meme, expired):
             with writing(self._engine) as connection:
-                connection.execute(delete(candidates).where(candidates.c.meme.in_(keys), expired))
+                delete_candidates(connection, keys, expired)
             yield
         idle = ~exists().where(reviews.c.meme == memes.c.key, UNANSWERED)
         blocked = (verdicts.c.decision == "block") & (verdicts.c.created_at >= blocked_before)
@@ -96,8 +108,8 @@ class Retention:
         yield from self._stop_keeping("nothing", idle)
         for reason in ("candidate", "sample", "flagged", "report"):
             yield from self._stop_keeping(reason, idle & due)
-        # A training that failed or was killed has left these, which no label and no version needs.
-        unused = ~_LEARNT_FROM & ~exists().where(labels.c.meme == memes.c.key)
+        # These are left by a training that failed or was killed, and by a policy's earlier revisions.
+        unused = ~IS_AN_EXAMPLE & ~exists().where(labels.c.meme == memes.c.key)
         yield from self._stop_keeping("training", idle & due & unused)
 
     def evict(self, reason: KeptFor, until_freed: int) -> Steps:
@@ -155,8 +167,8 @@ class Retention:
         self.deleted.freed += sum(each.size for each in strays)
 
     def _stop_keeping(self, reason: KeptFor, due: ColumnElement[bool], until_freed: int | None = None) -> Steps:
-        query = select(memes).where(memes.c.kept_for == reason, due)
-        for page in self._pages(query, memes.c.kept_at, memes.c.key):
+        due = (memes.c.kept_for == reason) & due
+        for page in self._pages(select(memes).where(due), memes.c.kept_at, memes.c.key):
             while page:
                 if until_freed is not None and self.deleted.freed >= until_freed:
                     return
@@ -165,11 +177,8 @@ class Retention:
                     count = self._count_to_free(page, until_freed - self.deleted.freed)
                 these, page = memes.c.key.in_([row.key for row in page[:count]]), page[count:]
                 with writing(self._engine) as connection:
-                    connection.execute(update(memes).where(these, due, _LEARNT_FROM).values(kept_for="training"))
-                    rows = connection.execute(query.where(these)).all()
+                    rows = release_pictures(connection, these & due)
                     keys = [row.key for row in rows]
-                    connection.execute(update(memes).where(memes.c.key.in_(keys)).values(kept_for=None))
-                    connection.execute(delete(candidates).where(candidates.c.meme.in_(keys)))
                     move(connection, TaskAction.DROP, review_tasks.find_by(connection, reviews.c.meme, keys))
                     _delete_unneeded(connection, keys)
                 self._discard_files(rows)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from memesift.home import Home
 from memesift.operations.retention import Retention, Steps
 from memesift.store.database import PAUSE
+from memesift.store.scratch import remove_abandoned
 from memesift.store.sqlite import DATABASE
 
 GIGABYTE = 10**9
@@ -27,7 +28,7 @@ class Upkeep:
     def __init__(self, home: Home) -> None:
         self._retention = partial(Retention, home.engine, home.memes, home.events, home.pictures, home.features)
         self._events = home.events
-        self._space = home.space
+        self._database = home.maintenance
         self._blobs = home.blobs
         self._settings = home.settings
         self._cap = int(home.settings.max_disk_gb * GIGABYTE)
@@ -35,6 +36,7 @@ class Upkeep:
     def run(self, stopping: threading.Event | None = None) -> Round:
         """Runs one round. The caller holds the lock `UPKEEP`. Setting `stopping` leaves the rest to the next round."""
         retention, stopping = self._retention(), stopping or threading.Event()
+        remove_abandoned(self._settings.home)  # a killed backup or export has copies of memes that may have expired
 
         def take(steps: Steps) -> None:
             while not stopping.is_set() and next(steps, False) is None:
@@ -47,7 +49,7 @@ class Upkeep:
             used = self.used()
         deleted = retention.deleted
         if deleted.posts:
-            self._space.empty_the_log(tries=1)
+            self._database.empty_the_log(tries=1)
         return Round(
             deleted.posts, deleted.pictures, deleted.posts + deleted.freed > in_time, used / GIGABYTE, used > self._cap
         )
@@ -55,7 +57,7 @@ class Upkeep:
     def used(self) -> int:
         """Returns the bytes in use. The database counts by its used pages, as deleting does not shrink its file."""
         files = (each.size for each in self._blobs.under("") if not each.name.startswith(DATABASE))
-        return sum(files) + self._space.in_use()
+        return sum(files) + self._database.in_use()
 
     def _expire(self, retention: Retention) -> Steps:
         settings = self._settings
@@ -70,7 +72,7 @@ class Upkeep:
 
     def _evict(self, retention: Retention, excess: int) -> Steps:
         """Frees `excess` bytes, starting with the data that is least useful."""
-        deleted, rows = retention.deleted, self._space.in_use()
+        deleted, rows = retention.deleted, self._database.in_use()
         wanted = deleted.freed + excess
         yield from retention.evict("candidate", wanted)
         yield from retention.evict("sample", wanted)
@@ -80,7 +82,7 @@ class Upkeep:
         if not rows:  # the database is no part of the cap, so deleting posts would make no room
             return
         posts = retention.expire_posts(_ago(self._settings.keep_days), _ago(self._settings.blocked_retention_days))
-        while deleted.freed + rows - self._space.in_use() < wanted and next(posts, False) is None:
+        while deleted.freed + rows - self._database.in_use() < wanted and next(posts, False) is None:
             yield
 
 

@@ -31,6 +31,8 @@ class ErasureResult(BaseModel):
     labels: int
     versions: list[str]
     """The model versions that were trained on the erased memes."""
+    policy_examples: dict[str, int] = {}
+    """How many of each policy's examples were among the erased memes."""
     picture_stays_for: list[str]
     """The ids of other memes that are kept, and have other words on the very same picture."""
     stays: list[KeptMeme]

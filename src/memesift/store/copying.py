@@ -1,20 +1,25 @@
 """Copies every row from one database to another, of either kind."""
 
-from sqlalchemy import Connection, func, insert, select, text
+from sqlalchemy import Connection, delete, func, insert, select, text
 
 from memesift.store.database import is_embedded
-from memesift.store.tables import labels, metadata
+from memesift.store.tables import labels, metadata, policies, policy_revisions
 
 _AT_ONCE = 2000
+_FILLED_ON_OPENING = policy_revisions, policies  # with the shipped policies. A user's change is in the audit log too
 
 
 def is_empty(connection: Connection) -> bool:
-    return not any(connection.execute(select(table).limit(1)).first() for table in metadata.sorted_tables)
+    """Returns whether the database has no rows but those that opening a home puts there."""
+    tables = (table for table in metadata.sorted_tables if table not in _FILLED_ON_OPENING)
+    return not any(connection.execute(select(table).limit(1)).first() for table in tables)
 
 
 def copy_rows(source: Connection, target: Connection) -> dict[str, int]:
-    """Copies all rows into an empty database, in the caller's transactions. Returns the count for each table."""
+    """Copies all rows into a database that `is_empty`, in the caller's transactions. Returns each table's count."""
     counts = dict.fromkeys(metadata.tables, 0)
+    for table in _FILLED_ON_OPENING:
+        target.execute(delete(table))
     for table in metadata.sorted_tables:
         for rows in source.execute(select(table), execution_options={"yield_per": _AT_ONCE}).mappings().partitions():
             target.execute(insert(table), [dict(row) for row in rows])

@@ -1,12 +1,23 @@
 """Deletes posts and memes with the rows that refer to them, and finds the files that memes still need."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import Any
 
-from sqlalchemy import Connection, delete, exists, select
+from sqlalchemy import ColumnElement, Connection, Row, delete, exists, select, update
 
-from memesift.schema.meme import Meme, text_lookup
+from memesift.schema.meme import TRAINING_SPLITS, Meme, text_lookup
 from memesift.store import holds, policies, review_tasks
-from memesift.store.tables import candidates, labels, memes, reviews, texts, verdicts
+from memesift.store.tables import (
+    candidates,
+    examples,
+    labels,
+    memes,
+    policy_examples,
+    reviews,
+    texts,
+    verdicts,
+    versions,
+)
 
 HAS_FILES = memes.c.kept_for.is_not(None) | exists().where(labels.c.meme == memes.c.key, labels.c.scope == "meme")
 """The condition that a meme needs its picture and its features to be kept."""
@@ -14,6 +25,8 @@ CLAIMING = memes.c.key.in_(
     select(memes.c.key).where(memes.c.kept_for > "").union(select(labels.c.meme).where(labels.c.scope == "meme"))
 )
 """The same as `HAS_FILES`, for a query that has no better index."""
+IS_AN_EXAMPLE = exists().where(examples.c.meme == memes.c.key) | exists().where(policy_examples.c.meme == memes.c.key)
+"""The condition that a meme is an example of a version, or of a policy's latest revision."""
 
 
 def delete_posts(connection: Connection, ids: Collection[str]) -> None:
@@ -30,6 +43,30 @@ def delete_memes(connection: Connection, keys: Collection[str]) -> None:
     policies.delete_examples(connection, keys)
     for column in (candidates.c.meme, texts.c.meme, memes.c.key):
         connection.execute(delete(column.table).where(column.in_(keys)))
+
+
+def delete_training_examples(connection: Connection, keys: Collection[str]) -> None:
+    """Removes memes from every version's examples, and marks the versions that were trained on them."""
+    trained = select(examples.c.version).where(examples.c.meme.in_(keys), examples.c.split.in_(TRAINING_SPLITS))
+    connection.execute(update(versions).where(versions.c.number.in_(trained)).values(learnt_erased=True))
+    connection.execute(delete(examples).where(examples.c.meme.in_(keys)))
+
+
+def delete_candidates(connection: Connection, keys: Collection[str], *conditions: ColumnElement[bool]) -> None:
+    connection.execute(delete(candidates).where(candidates.c.meme.in_(keys), *conditions))
+
+
+def release_pictures(connection: Connection, which: ColumnElement[bool]) -> Sequence[Row[Any]]:
+    """Stops keeping these memes' pictures, and returns the memes' rows as they were. The caller deletes the files.
+
+    A meme that a version or a policy has as an example is kept for training instead.
+    """
+    connection.execute(update(memes).where(which, IS_AN_EXAMPLE).values(kept_for="training"))
+    rows = connection.execute(select(memes).where(which, ~IS_AN_EXAMPLE)).all()
+    keys = [row.key for row in rows]
+    connection.execute(update(memes).where(memes.c.key.in_(keys)).values(kept_for=None))
+    delete_candidates(connection, keys)
+    return rows
 
 
 def picture_is_claimed(connection: Connection, digest: str) -> bool:

@@ -21,10 +21,11 @@ _FINISH = "To be rid of the last bytes, run at a quiet time: memesift data tidy 
 
 def forget(home: Home, request: ErasureRequest) -> tuple[ErasureResult, bool]:
     """Erases posts and memes. Also returns whether the home's files and scratch copies are free of their bytes."""
+    erasure = Erasure(home)
     with home.lock(UPKEEP):
-        forgotten = Erasure(home).forget(request)
+        forgotten = erasure.forget(request)
         is_scrubbed = _scrub_if_quick(home)
-        Erasure(home).end(request)
+        erasure.end(request)
         left = remove_abandoned(home.settings.home)
     for folder, cause in left.items():
         log.warning("A killed command left copies of memes in %s, which cannot be deleted: %s.", folder, cause)
@@ -46,7 +47,7 @@ def _scrub_if_quick(home: Home) -> bool:
     if home.settings.database_url:
         log.warning("PostgreSQL's files, log and backups hold erased rows until they are overwritten or expire.")
         return False
-    if not (small := home.space.in_use() <= _REWRITTEN_UP_TO):
+    if not (small := home.maintenance.in_use() <= _REWRITTEN_UP_TO):
         log.warning("The database is too large to rewrite without holding up the service. %s", _FINISH)
     try:
         _scrub(home, rewrite=small)
@@ -58,6 +59,6 @@ def _scrub_if_quick(home: Home) -> bool:
 
 def _scrub(home: Home, *, rewrite: bool) -> None:
     if rewrite:
-        home.space.rewrite()
-    if not home.space.empty_the_log():
+        home.maintenance.rewrite()
+    if not home.maintenance.empty_the_log():
         raise StoreUnavailableError("A long read, such as an export, keeps erased rows in the database's log.")

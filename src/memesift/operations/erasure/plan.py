@@ -1,5 +1,6 @@
 """Works out which posts, memes and labels an erasure deletes, and which must stay. It only reads."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import compress
 
@@ -21,7 +22,7 @@ from memesift.store.memes import meme_of
 from memesift.store.outbox import event_subject
 from memesift.store.quarantines import quarantined
 from memesift.store.review_tasks import AWAITED, UNANSWERED
-from memesift.store.tables import events, examples, holds, labels, memes, reviews, verdicts
+from memesift.store.tables import events, examples, holds, labels, memes, policy_examples, reviews, verdicts
 from memesift.store.verdicts import posts_by_id
 from memesift.store.versions import name_of
 
@@ -67,11 +68,13 @@ def plan_erasure(connection: Connection, request: ErasureRequest, *, must_exist:
         examples.c.meme,
         erased_memes,
     )
+    exemplified = among(connection, select(policy_examples.c.policy), policy_examples.c.meme, erased_memes)
     report = ErasureResult(
         memes=len(erased_memes),
         posts=len(posts),
         labels=len(erased),
         versions=[name_of(number) for number in sorted({row.version for row in trained})],
+        policy_examples=Counter(sorted(row.policy for row in exemplified)),
         picture_stays_for=sorted({row.key for row in sharing} - erased_memes.keys()),
         stays=stays,
         blocks_lifted=_count_blocks(connection, erased),

@@ -1,27 +1,32 @@
 """Erases posts and memes on request, whatever they were kept for, in steps that each hold the write lock briefly."""
 
-import hashlib
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Connection, exists, select
 
 from memesift.home import Home
 from memesift.operations.erasure.plan import Plan, plan_erasure, refuse_if_quarantined
 from memesift.review.sweeps import Sweeps, schedule_sweep
 from memesift.schema.erasure import ErasureRequest, ErasureResult
-from memesift.schema.meme import TRAINING_SPLITS, Meme
-from memesift.store import quarantines
+from memesift.schema.meme import Meme
+from memesift.store import erasures, quarantines
 from memesift.store.audit_log import note
 from memesift.store.database import PAUSE, in_chunks, writing
-from memesift.store.deletion import delete_memes, delete_posts, picture_is_claimed, text_is_claimed
+from memesift.store.deletion import (
+    delete_memes,
+    delete_posts,
+    delete_training_examples,
+    picture_is_claimed,
+    text_is_claimed,
+)
 from memesift.store.labels import LABELS, delete_labels, detach_labels
 from memesift.store.meme_lookup import Reach
 from memesift.store.memes import meme_of
 from memesift.store.outbox import drop_events_on, events_quoting, quote_labels_again
-from memesift.store.tables import erasures, examples, labels, memes, verdicts, versions
+from memesift.store.tables import labels, memes, verdicts
 from memesift.store.verdicts import posts_by_id
 
 T = TypeVar("T")
@@ -48,7 +53,7 @@ class Erasure:
         first, *since = self._plans(request)
         if not since:
             with writing(self._engine) as connection:
-                connection.execute(insert(erasures).values(request=_request_hash(request), plan=first.model_dump()))
+                erasures.begin(connection, request, first.model_dump())
                 counts = first.report.model_dump(include={"memes", "posts", "versions"})
                 note(
                     connection, "meme.forgotten", verdicts=[*first.named_posts], labels=[*first.erased_labels], **counts
@@ -56,21 +61,19 @@ class Erasure:
         for plan in (first, *since):
             self._carry_out(plan)
         with writing(self._engine) as connection:
-            its = update(erasures).where(erasures.c.request == _request_hash(request))
-            connection.execute(its.values(plan=Plan(report=first.report).model_dump()))
+            erasures.replace_plan(connection, request, Plan(report=first.report).model_dump())
         return first.report
 
     def end(self, request: ErasureRequest) -> None:
         with writing(self._engine) as connection:
-            connection.execute(delete(erasures).where(erasures.c.request == _request_hash(request)))
+            erasures.end(connection, request)
 
     def _plans(self, request: ErasureRequest) -> list[Plan]:
         """Returns the plan of an earlier try, if that did not end, and then the plan for what is here now."""
         with self._engine.connect() as connection:
-            earlier = connection.scalars(
-                select(erasures.c.plan).where(erasures.c.request == _request_hash(request))
-            ).all()
-            return [*map(Plan.model_validate, earlier), plan_erasure(connection, request, must_exist=not earlier)]
+            earlier = erasures.plan_of(connection, request)
+            now = plan_erasure(connection, request, must_exist=not earlier)
+        return [Plan.model_validate(earlier), now] if earlier else [now]
 
     def _carry_out(self, plan: Plan) -> None:
         """Erases the posts before their memes, so that a label applies for as long as any post of its meme exists."""
@@ -112,9 +115,7 @@ class Erasure:
             query = query.where(~exists().where(verdicts.c.meme == memes.c.key))
         erased = {row.key: self._memes.from_row(row) for row in connection.execute(query)}
         refuse_if_quarantined(connection, erased.values())
-        trained = select(examples.c.version).where(examples.c.meme.in_(erased), examples.c.split.in_(TRAINING_SPLITS))
-        connection.execute(update(versions).where(versions.c.number.in_(trained)).values(learnt_erased=True))
-        connection.execute(delete(examples).where(examples.c.meme.in_(erased)))
+        delete_training_examples(connection, list(erased))
         quoted.update(_erase_labels(connection, labels.c.meme.in_(erased)))
         delete_memes(connection, list(erased))
         self._delete_files(connection, list(erased.values()))
@@ -137,7 +138,3 @@ def _erase_labels(connection: Connection, which: ColumnElement[bool]) -> list[in
         delete_labels(connection, ids)
         schedule_sweep(connection, (Reach.of(meme_of(row)) for row in rows), is_undo=True)
     return ids
-
-
-def _request_hash(request: ErasureRequest) -> str:
-    return hashlib.sha256(request.model_dump_json().encode()).hexdigest()

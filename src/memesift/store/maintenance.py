@@ -13,7 +13,7 @@ _TRIES = 50
 _WAIT_FOR_READERS = 100  # milliseconds a try, during which no verdict can be written
 
 
-class FileSpace:
+class SqliteMaintenance:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
@@ -51,8 +51,8 @@ class FileSpace:
                 _pragma(connection, f"busy_timeout = {patience}")
 
 
-class ServerSpace:
-    """`FileSpace` for PostgreSQL. Its operator manages its disk and log, so it reports 0 bytes and empties no log."""
+class PostgresMaintenance:
+    """PostgreSQL's operator manages its disk and its log, so this reports 0 bytes and empties no log."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
