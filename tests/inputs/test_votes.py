@@ -25,9 +25,9 @@ def test_the_majority_decides_whatever_the_order(votes):
     for cell in (votes, str(votes), json.dumps(votes), [{"label": vote} for vote in votes]):
         if hateful == harmless:
             with pytest.raises(BadInputError, match="tied" if hateful else "no label"):
-                Layout().is_hateful(cell)
+                Layout().violates(cell)
         else:
-            assert Layout().is_hateful(cell) == (hateful > harmless)
+            assert Layout().violates(cell) == (hateful > harmless)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_the_majority_decides_whatever_the_order(votes):
     ],
 )
 def test_lists_of_grades_and_choices(label, positive, hateful):
-    assert Layout(positive=positive).is_hateful(label) == hateful
+    assert Layout(positive=positive).violates(label) == hateful
 
 
 @pytest.mark.parametrize(
@@ -51,16 +51,16 @@ def test_lists_of_grades_and_choices(label, positive, hateful):
 )
 def test_votes_that_decide_nothing_are_refused(label, fault):
     with pytest.raises(BadInputError, match=fault):
-        Layout().is_hateful(label)
+        Layout().violates(label)
 
 
 def test_tags_are_not_counted_as_votes_against_the_positive_one():
     with pytest.raises(BadInputError, match="one person's tags"):
-        Layout(positive=("hateful",)).is_hateful(["hateful", "race", "religion"])
+        Layout(positive=("hateful",)).violates(["hateful", "race", "religion"])
     for layout in (Layout(), Layout(positive=("hateful",))):
         with pytest.raises(BadInputError, match="one person's tags"):
-            layout.is_hateful(["hateful", "race"])
-    assert Layout(positive=("hateful",)).is_hateful([["hateful", "race", "religion"]])
+            layout.violates(["hateful", "race"])
+    assert Layout(positive=("hateful",)).violates([["hateful", "race", "religion"]])
 
 
 def test_a_list_of_hugging_face_classes_is_read_by_name(read):

@@ -28,6 +28,7 @@ for command in (
 def import_labels(
     file: Annotated[Path, typer.Argument(exists=True, help="A labelled data file, or a folder of class folders.")],
     who: Annotated[str | None, typer.Option(metavar="NAME", help="Who labelled them.  [default: your login]")] = None,
+    policy: options.Policy = options.HATE,
     trusted: Annotated[
         bool, typer.Option("--trusted", help="They are checked, so they judge challengers and are not trained on.")
     ] = False,
@@ -43,34 +44,45 @@ def import_labels(
     from memesift.schema.submission import storable
     from memesift.training.datasets import read_labelled, store_pictures
 
-    rows = Rows(file, options.layout(images, columns, positive), labelled=True)
-    home = options.open_home()
+    layout, home = options.layout(images, columns, positive, policy), options.open_home()
+    home.policies.get(policy)  # so that a misspelt name is not reported as a missing column
+    rows = Rows(file, layout, labelled=True)
     usable, described = read_labelled(home, rows, lambda _: None, skip_bad_rows)
     examples = store_pictures(home, usable)  # their memes are added with the labels, in one transaction
-    import_labels(home, examples, storable(who or getpass.getuser()), "trusted" if trusted else "import")
+    import_labels(home, examples, storable(who or getpass.getuser()), "trusted" if trusted else "import", policy)
     violates = sum(example.violates for example in examples)
     if as_json:
-        print(json.dumps({"imported": len(examples), "hateful": violates, "skipped": described.skipped}))
-    else:
-        print(f"Imported {len(examples)} labels, {violates} of them hateful. Next: memesift retrain")
+        counts = {"imported": len(examples), "hateful": violates, "skipped": described.skipped}
+        if policy != options.HATE:
+            counts["violating"] = counts.pop("hateful")
+        print(json.dumps(counts | ({"unknown": rows.unknown} if rows.unknown else {})))
+        return
+    word = "hateful" if policy == options.HATE else f"violating {policy}"
+    print(f"Imported {len(examples)} labels, {violates} of them {word}. Next: memesift retrain")
+    if rows.unknown:
+        print(f"{rows.unknown} rows have no label under {policy}, and were left out.")
 
 
 @app.command()
 def revoke(
     who: Annotated[str | None, typer.Option(metavar="NAME", help="The reviewer whose labels are undone.")] = None,
+    policy: Annotated[str | None, typer.Option(metavar="NAME", help="Only this policy's.  [default: all]")] = None,
     since: options.Since = None,
     until: options.Until = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count them, and undo nothing.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Undo labels by reviewer and time. They stop acting at once, and their memes return to the queue."""
-    if not (who or since or until):
-        raise typer.BadParameter("Say which labels, with --who, --since or --until.")
+    """Undo labels by reviewer, policy and time. They stop acting at once, and their memes return to the queue."""
+    if not (who or policy or since or until):
+        raise typer.BadParameter("Say which labels, with --who, --policy, --since or --until.")
 
     from memesift.schema.submission import storable
 
     home = options.open_home()
     labels = home.labels.given_by(who and storable(who), since, until)
+    if policy is not None:
+        name = home.policies.get(policy).name
+        labels = [label for label in labels if label.policy == name]
     if not dry_run:
         home.labels.undo([label.label_id for label in labels], getpass.getuser())
     if as_json:
@@ -89,6 +101,9 @@ def export(
         Path, typer.Option(metavar="FILE", dir_okay=False, help="A .jsonl or .csv file. Pictures go beside it.")
     ],
     kind: Annotated[Literal["labels", "candidates", "verdicts"], typer.Argument(help="What to export.")] = "labels",
+    policy: Annotated[
+        str, typer.Option(metavar="NAME", help="The policy of the labels, or of the version in --model.")
+    ] = options.HATE,
     model: Annotated[str | None, typer.Option(metavar="VERSION", help="Only the verdicts of this version.")] = None,
     since: options.Since = None,
     until: options.Until = None,
@@ -103,15 +118,17 @@ def export(
     from memesift.operations import export
 
     home = options.open_home()
+    versions = home.versions.of(policy)
     if kind == "verdicts":
-        entries = export.verdicts(home, model and home.versions.get(model).version, since, until)
+        version, is_flat = model and versions.get(model).version, export.is_csv(output)
+        entries = export.verdicts(home, policy, version, since, until, flat=is_flat)
     else:
-        entries = export.labels(home) if kind == "labels" else export.candidates(home)
+        entries = export.labels(home, policy) if kind == "labels" else export.candidates(home)
     rows, lacking = export.write(home, entries, output)
     if as_json:
         print(json.dumps({"output": str(output), "rows": rows, "without_picture": lacking}))
         return
-    print(f"Wrote {rows} {kind} to {output}.")
+    print(f"Wrote {rows} {kind}{f' under {policy}' if kind == 'labels' else ''} to {output}.")
     if lacking:
         advice = "give `train` --skip-bad-rows to go on without them" if kind == "labels" else "`score` refuses them"
         print(f"{lacking} have `picture_needed`, as theirs was not kept. Put your copy at each `img`, or {advice}.")

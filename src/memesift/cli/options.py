@@ -42,7 +42,7 @@ Columns = Annotated[
     ),
 ]
 Positive = Annotated[
-    list[str] | None, typer.Option(metavar="VALUE", help="A label that means hateful; others then do not. Repeatable.")
+    list[str] | None, typer.Option(metavar="VALUE", help="A label that means a violation; no other does. Repeatable.")
 ]
 Since = Annotated[
     datetime | None,

@@ -10,7 +10,7 @@ from typing import Generic
 
 from typing_extensions import TypeVar
 
-from memesift.inputs.columns import RESPONSES, USUAL_NAMES, Layout, plain
+from memesift.inputs.columns import RESPONSES, Layout, is_given, plain
 from memesift.inputs.formats import read_records
 from memesift.inputs.formats.annotations import name_before_upload
 from memesift.inputs.formats.folder import folder_records
@@ -22,11 +22,13 @@ from memesift.inputs.rows import Row as Row
 from memesift.inputs.rows import RowReader, restore_integer
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Meme
+from memesift.schema.policy import HATE
 
 log = logging.getLogger(__name__)
 
 Where = TypeVar("Where", bound=Place, default=Path, covariant=True)
 
+_IN_AN_EXPORT = {"label", "label_id", "who", "source"}
 _ROUNDED_NUMBER = re.compile(r"\d[.,]\d+e\+\d\d", re.IGNORECASE)
 
 
@@ -37,7 +39,7 @@ class Rows(Generic[Where]):
         """If `labelled` is None, labels are read if the file has any."""
         self.path, self.is_folder = path, path.is_dir()
         if self.is_folder:  # the other flags are about the data files that a command may read with it
-            layout = Layout(positive=layout.positive)
+            layout = Layout(positive=layout.positive, policy=layout.policy)
         self.records = Records(folder_records(path, layout)) if self.is_folder else read_records(path, layout)
         self.columns = list(dict.fromkeys(name for record in self.records for name in record.cells))
         if labelled is not False and (answers := self._column_of_answers(layout)):
@@ -46,6 +48,11 @@ class Rows(Generic[Where]):
         self.roles = layout.find_columns(self.columns)
         self.labelled = layout.has_labels(self._cells("label")) if labelled is None else labelled
         self._check_columns()
+        self.unknown = 0
+        """How many rows were left out because the column that is named for the policy does not label them."""
+        if self.labelled:
+            self._check_policy()
+            self._leave_out_unknown()
         if "caption" in self.roles:  # also in a row that has no text
             layout = replace(layout, columns={**layout.columns, "caption": self.roles["caption"]})
         self.reader = RowReader(path, layout, self.labelled, self.is_folder, self._uploaded_twice())
@@ -83,16 +90,17 @@ class Rows(Generic[Where]):
                 (name for each, name in questions.items() if plain(each) == plain(layout.columns["label"])), None
             )
         answers = {each: [record.cells.get(name) for record in self.records] for each, name in questions.items()}
-        about_hate = [each for each in questions if layout.asks_about_hate(each, answers[each])]
-        likely = [each for each in about_hate if plain(each) in USUAL_NAMES["label"]] or about_hate
+        relevant = [each for each in questions if layout.asks_about_the_policy(each, answers[each])]
+        named = [each for each in relevant if plain(each) == plain(layout.policy) and layout.policy != HATE]
+        likely = named or list(filter(layout.is_label_column, relevant)) or relevant
         if not likely and (not questions or "label" in layout.find_columns(self.columns)):
             return None
         if len(questions) == 1 and not layout.knows_any(*answers.values()):
             likely = list(questions)  # each row then names its unknown answer
         if len(likely) != 1:
             raise BadInputError(
-                f"It is not clear which question of {self.path} is about hate: {', '.join(map(repr, questions))}. "
-                "Name it with --column label=NAME."
+                f"It is not clear which question of {self.path} is about {layout.policy}: "
+                f"{', '.join(map(repr, questions))}. Name it with --column label=NAME."
             )
         return questions[likely[0]]
 
@@ -101,11 +109,43 @@ class Rows(Generic[Where]):
         counts = Counter(map(name_before_upload, uploads))
         return frozenset(name for name, count in counts.items() if name and count > 1)
 
+    def _leave_out_unknown(self) -> None:
+        """In a file with a column for each policy, a row need not have been judged under all of them."""
+        column, total = self.roles["label"], len(self.records)
+        if plain(column) != plain(self._layout.policy) or "label" in self._layout.columns:
+            return
+        self.records = Records(each for each in self.records if each.fault or is_given(each.cells.get(column)))
+        self.unknown = total - len(self.records)
+        if not self.records:
+            raise BadInputError(f"No row of {self.path} has a label in the column {column!r}.")
+        if self.unknown:
+            log.info(
+                "%s: passing over %d of %d rows, which have no label in %r.", self.path, self.unknown, total, column
+            )
+
+    def _check_policy(self) -> None:
+        """Refuses labels that say that they were given under another policy."""
+        wanted, label = self._layout.policy, plain(self.roles["label"])
+        is_an_export = set(self.columns) >= _IN_AN_EXPORT
+        if column := self.column("policy"):
+            named = {str(cell) for record in self.records if (cell := record.cells.get(column))}
+        else:
+            named = {HATE} if is_an_export else set()  # an export from before there were policies
+        if label == plain(wanted) or not (others := sorted(each for each in named if plain(each) != plain(wanted))):
+            return
+        fault = f"{self.path} has labels under the policy {others[0][:60]!r}"
+        if is_an_export or wanted != HATE or label in ("violates", "violating"):
+            raise BadInputError(
+                f"{fault}, so it was not read for {wanted}. Name its policy with --policy NAME. If its labels do hold "
+                f"for {wanted}, write that in its column `policy`."
+            )
+        log.warning("%s, and they are read for hate. To read them for another, pass --policy NAME.", fault)
+
     def _check_columns(self) -> None:
         if self.is_folder and self.labelled and "label" not in self.roles:
             raise BadInputError(
-                f"{self.path} has no class folders, so its pictures have no labels. Put them in hateful/ and "
-                "not_hateful/ under it, or name the folder of the hateful ones with --positive NAME."
+                f"{self.path} has no class folders, so its pictures have no labels. Put them in violating/ and "
+                "allowed/ under it, or name the folder of the violating ones with --positive NAME."
             )
         names, found, listing = self.columns, self.roles, self.list_columns()
         if not names:
@@ -115,12 +155,11 @@ class Rows(Generic[Where]):
         if not found.keys() & {"img", "text", "caption"}:
             needed.add("text")
         for role in sorted(needed - found.keys()):
-            name = self._layout.columns.get(role, role)
+            usual = self._layout.policy if role == "label" and self._layout.policy != HATE else role
+            name = self._layout.columns.get(role, usual)
             raise BadInputError(f"{self.path} has no column {name!r}. {listing} Name one with --column {role}=NAME.")
-        if self.labelled and self._layout.would_erase_hate(self._cells("label")):
-            raise BadInputError(
-                f"--positive matches no label in {self.path}, whose hateful memes would all be misread."
-            )
+        if self.labelled and self._layout.would_erase_violations(self._cells("label")):
+            raise BadInputError(f"--positive matches no label in {self.path}, whose violations would all be misread.")
         if set(names) - set(found.values()):
             for role in sorted({"img", "text"} - found.keys()):
                 log.warning("%s is read with no %r. %s Name one with --column %s=NAME.", self.path, role, listing, role)

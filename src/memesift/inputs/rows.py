@@ -100,7 +100,7 @@ class RowReader:
         try:
             if self.is_folder and self.labelled and cells.get("label") is None:
                 raise BadInputError("The picture is in no class folder, so it has no label.")
-            violates = self.layout.is_hateful(cells.get("label")) if self.labelled else None
+            violates = self.layout.violates(cells.get("label")) if self.labelled else None
             name, was_kept = _picture_name(cells.get("img")), not record.cells.get("picture_needed")
             if self.is_folder:
                 path, image = self._picture_in_folder(str(cells["img"]))

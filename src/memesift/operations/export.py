@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from memesift.home import Home
 from memesift.inputs.cells import MARK, as_exact_row
 from memesift.schema.meme import Meme
+from memesift.schema.policy import HATE
 from memesift.schema.words import words_of
 from memesift.store.blobs import make_private
 from memesift.store.scratch import scratch_folder
@@ -25,9 +26,11 @@ class Exported(NamedTuple):
     without_picture: int
 
 
-def labels(home: Home) -> Iterator[Entry]:
-    for meme, label, _ in home.labels.standing():
-        about = label.model_dump(mode="json", include={"label_id", "who", "source", "reason", "created_at"})
+def labels(home: Home, policy: str) -> Iterator[Entry]:
+    for meme, label, _ in home.labels.standing(policy):
+        about = label.model_dump(
+            mode="json", include={"policy", "revision", "label_id", "who", "source", "reason", "created_at"}
+        )
         yield meme, {"id": meme.key, "label": int(label.violates)} | about
 
 
@@ -35,11 +38,31 @@ def candidates(home: Home) -> Iterator[Entry]:
     return ((meme, {"id": meme.key, "sender": sender}) for meme, sender in home.traffic.kept())
 
 
-def verdicts(home: Home, version: str | None, since: datetime | None, until: datetime | None) -> Iterator[Entry]:
-    for meme, verdict, sender, created_at in home.verdicts.given(version, since, until):
+def verdicts(
+    home: Home, policy: str, version: str | None, since: datetime | None, until: datetime | None, *, flat: bool
+) -> Iterator[Entry]:
+    """Yields a period's verdicts, or only those that `version` scored under `policy`.
+
+    With `flat`, every row has two columns for each policy that was ever enabled. Otherwise it has the map `policies`.
+    """
+    names = [each.name for each in home.policies.all() if each.enabled or each.disabled_at]
+    indexed = version if policy == HATE else None
+    for meme, verdict, sender, created_at in home.verdicts.given(indexed, since, until):
+        if version and not (policy in verdict.policies and verdict.policies[policy].model_version == version):
+            continue
         # Without `hateful`, which a reader would take for a label.
         given = verdict.model_dump(exclude={"hateful", "warnings", "policies"})
+        policies = {name: each.model_dump() for name, each in verdict.policies.items()}
+        given |= _as_columns(policies, names) if flat else {"policies": policies}
         yield meme, given | {"label_id": verdict.label_id, "sender": sender, "created_at": created_at.isoformat()}
+
+
+def _as_columns(policies: dict[str, Fields], names: Iterable[str]) -> Fields:
+    return {f"{name}.{field}": policies.get(name, {}).get(field) for name in names for field in ("score", "decision")}
+
+
+def is_csv(path: Path) -> bool:
+    return path.suffix.lower() == ".csv"
 
 
 def write(home: Home, entries: Iterable[Entry], path: Path) -> Exported:
@@ -57,7 +80,7 @@ def write(home: Home, entries: Iterable[Entry], path: Path) -> Exported:
     make_private(folder)
     with scratch_folder(path.parent, home.settings.home) as scratch:
         (written := scratch / path.name).touch(0o600)
-        write_rows = _write_csv if path.suffix.lower() == ".csv" else _write_json_lines
+        write_rows = _write_csv if is_csv(path) else _write_json_lines
         write_rows(starmap(as_row, entries), written)
         written.replace(path)
     for earlier in folder.glob("*"):

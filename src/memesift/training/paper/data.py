@@ -98,6 +98,6 @@ def _confirmed(path: Path, pool: list[Row]) -> list[Row]:
 
 def _is_hateful(label: object) -> bool:
     try:
-        return Layout().is_hateful(label)
+        return Layout().violates(label)
     except BadInputError:
         raise BadInputError(f"The label must be 1 or 0, not {label or ''!r}.") from None
