@@ -43,7 +43,8 @@ def test_a_failure_exits_with_1_and_says_what_to_do(arguments, cause, data):
 
 
 def test_neither_the_command_line_nor_the_gateway_imports_torch_or_the_video_decoder():
-    script = "import sys, memesift.cli.app, memesift.serving.gateway.server; print({'torch', 'av'} & {*sys.modules})"
+    script = "import sys, memesift.cli.app, memesift.operations.policies, memesift.serving.gateway.server"
+    script += "; print({'torch', 'av'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 

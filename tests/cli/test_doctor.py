@@ -19,7 +19,7 @@ def _any_free_ports(monkeypatch):
 def troubles(*flags):
     ran = run("doctor", "--json", *flags)
     found = json.loads(ran.stdout)
-    assert len(found["checks"]) == 8
+    assert len(found["checks"]) == 9
     assert ran.code == (not found["ok"]) == any(each["status"] == "failed" for each in found["checks"])
     return {each["name"]: f"{each['status']}: {each['detail']}" for each in found["checks"] if each["status"] != "ok"}
 
@@ -60,7 +60,7 @@ def test_an_unusable_home_leaves_the_ports_to_be_checked(tmp_path, junk, cause):
     (tmp_path / junk).parent.mkdir(exist_ok=True)
     (tmp_path / junk).write_text("junk" * 100)
     found = troubles()
-    assert list(found) == ["store", "model", "encoders"]
+    assert list(found) == ["store", "model", "policies", "encoders"]
     assert (cause in found["store"], "MEMESIFT_HOME" in found["store"]) == (True, True)
 
 
@@ -75,6 +75,12 @@ def test_absent_encoders_are_a_fault_only_if_they_cannot_be_downloaded(monkeypat
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", offline)
     [found] = troubles().values()
     assert (found.partition(":")[0], "memesift models fetch" in found) == (status, True)
+
+
+def test_an_enabled_policy_that_nothing_can_score_is_a_fault(home):
+    home.policies.enable("scams")
+    found = troubles()["policies"]
+    assert (found.startswith("failed"), "`starter` is none" in found, "disable scams" in found) == (True, True, True)
 
 
 def test_a_setting_that_names_no_file_is_a_fault(monkeypatch, tmp_path):

@@ -15,6 +15,7 @@ from memesift.cli import (
     keys,
     logs,
     models,
+    policies,
     quarantine,
     reproduce,
     retrain,
@@ -25,7 +26,7 @@ from memesift.cli import (
 )
 
 app = typer.Typer(
-    help="Scores memes for hate, and gets better from its own traffic.",
+    help="Scores memes for hate and for your own policies, and gets better from its own traffic.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -42,6 +43,7 @@ app.command(hidden=True)(starter.build_starter)
 app.add_typer(data.app, name="data")
 app.add_typer(keys.app, name="keys")
 app.add_typer(models.app, name="models")
+app.add_typer(policies.app, name="policies")
 app.add_typer(quarantine.app, name="quarantine")
 
 

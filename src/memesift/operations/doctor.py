@@ -17,12 +17,14 @@ from huggingface_hub import constants
 
 from memesift.home import Home
 from memesift.inputs.hub import find_copy
+from memesift.operations.policies import check_is_scorable
 from memesift.registry.archive import read_card
 from memesift.registry.model_store import verified_archive
 from memesift.registry.starter import starter_advice, starter_folder
 from memesift.schema.card import ModelCard
 from memesift.schema.errors import BadInputError, HomeError, MemesiftError, ModelError
 from memesift.schema.meme import PREPROCESSING
+from memesift.schema.policy import HATE
 from memesift.schema.settings import FILE_NAME, Settings
 from memesift.store.sqlite import DATABASE
 
@@ -51,6 +53,7 @@ def examine(describe_device: Callable[[str], str], **flags: Any) -> Iterator[Che
         ("device", lambda: ("ok", describe_device(state.settings.device)), f"{reinstall} torch"),
         ("store", state.check_store, _RESTORE),
         ("model", state.check_model, "Restore its archive, or promote another version."),
+        ("policies", state.check_policies, "Promote another version of it, or run: memesift policies disable NAME"),
         ("encoders", state.check_encoders, "Run: memesift models fetch"),
         ("port", partial(state.check_port, "port"), "Change --host or MEMESIFT_HOST."),
         ("grpc_port", partial(state.check_port, "grpc_port"), "Change --host or MEMESIFT_HOST."),
@@ -89,6 +92,7 @@ class _Checks:
         self._settings_are_valid = False
         self._home: Home | None = None
         self._card: ModelCard | None = None
+        self._policy_cards: list[ModelCard] = []
 
     def check_settings(self) -> Finding:
         self.settings, self._settings_are_valid = Settings.load(**self._flags), True
@@ -133,15 +137,35 @@ class _Checks:
             return "warning", advice
         return "ok", f"Version {live.version} is live, and its archive's SHA-256 is as it was written."
 
+    def check_policies(self) -> Finding:
+        """Checks the live version of each enabled policy but `hate`, whose version `check_model` has checked."""
+        if (home := self._home) is None:
+            return "skipped", "It needs the store."
+        enabled = home.policies.enabled()
+        for policy in (each for each in enabled if each.name != HATE):
+            live = home.versions.of(policy.name).get()
+            try:
+                check_is_scorable(home, policy)
+                if live.card.is_measured:
+                    verified_archive(home, live)
+            except ModelError as error:
+                advice = (
+                    f"Until then every post goes to review, unless you run: memesift policies disable {policy.name}"
+                )
+                return "failed", f"{error} {advice}"
+            self._policy_cards.append(live.card)
+        return "ok", f"Enabled: {', '.join(each.name for each in enabled)}."
+
     def check_encoders(self) -> Finding:
         if self._card is None:
             return "skipped", "It needs a model."
+        needed = dict.fromkeys(each for card in (self._card, *self._policy_cards) for each in card.downloads)
         try:
-            lacking = ", ".join(each.name for each in self._card.downloads if not find_copy(each))
+            lacking = ", ".join(each.name for each in needed if not find_copy(each))
         except ModelError as error:
             return "failed", f"{error} Put the encoder back there, or promote another version."
         if not lacking:
-            return "ok", f"Here: {', '.join(each.name for each in self._card.downloads) or 'all, in the archive'}."
+            return "ok", f"Here: {', '.join(each.name for each in needed) or 'all, in the archive'}."
         if constants.HF_HUB_OFFLINE:
             return "failed", (
                 f"Not in {constants.HF_HUB_CACHE}, and HF_HUB_OFFLINE is set: {lacking}. "

@@ -60,16 +60,15 @@ class Policies:
             shown = [row for row in rows if not index.contains(row.picture, row.pdq)]
         return [Example(self._memes.from_row(row), row.violates) for row in shown]
 
+    def check_can_add(self, name: str, examples: Sequence[Example]) -> None:
+        """Raises what `add` would, so that a caller need not store the examples' pictures to find out."""
+        with self._engine.connect() as connection:
+            _check_can_add(connection, name, examples)
+
     def add(self, definition: PolicyDefinition, who: str, examples: Sequence[Example] = ()) -> Policy:
         """Stores a policy's next revision and enables it. The examples' pictures must already be stored."""
-        if len(examples) > limits.POLICY_EXAMPLES:
-            raise BadInputError(
-                f"A policy has at most {limits.POLICY_EXAMPLES} examples, and this has {len(examples)}. "
-                f"Give the others as labels: memesift data import FILE --policy {definition.name}"
-            )
         with writing(self._engine) as connection:
-            if any(map(quarantined(connection).matches, (each.meme for each in examples))):
-                raise QuarantinedError
+            _check_can_add(connection, definition.name, examples)
             policies.add_revision(connection, definition, who)
             keep_for_training(connection, [each.meme for each in examples])
             policies.replace_examples(connection, definition.name, examples)
@@ -113,15 +112,31 @@ class Policies:
                     policies.set_enabled(connection, HATE, True)
 
 
-def _enable(connection: Connection, name: str) -> list[Reach]:
-    """Enables a policy. Returns the reach of its labels, which now decide the posts that came while it was off."""
-    if policies.get_policy(connection, name).enabled:
-        return []
-    if sum(each.enabled for each in policies.all_policies(connection).values()) >= limits.ENABLED_POLICIES:
+def _check_can_add(connection: Connection, name: str, examples: Sequence[Example]) -> None:
+    if len(examples) > limits.POLICY_EXAMPLES:
+        raise BadInputError(
+            f"A policy has at most {limits.POLICY_EXAMPLES} examples, and this has {len(examples)}. "
+            f"Give the others as labels: memesift data import FILE --policy {name}"
+        )
+    if any(map(quarantined(connection).matches, (each.meme for each in examples))):
+        raise QuarantinedError
+    _check_room_for(connection, name)
+
+
+def _check_room_for(connection: Connection, name: str) -> None:
+    enabled = [each.name for each in policies.all_policies(connection).values() if each.enabled]
+    if name not in enabled and len(enabled) >= limits.ENABLED_POLICIES:
         raise BadInputError(
             f"{limits.ENABLED_POLICIES} policies are enabled, which is the most. Disable one first: "
             "memesift policies disable NAME"
         )
+
+
+def _enable(connection: Connection, name: str) -> list[Reach]:
+    """Enables a policy. Returns the reach of its labels, which now decide the posts that came while it was off."""
+    if policies.get_policy(connection, name).enabled:
+        return []
+    _check_room_for(connection, name)
     policies.set_enabled(connection, name, True)
     policies.log_change(connection, "enabled", name)
     violations = connection.execute(LABELS.where(labels.c.policy == name, labels.c.violates, NOT_UNDONE))

@@ -45,13 +45,13 @@ class AuditLog:
 
 def note(connection: Connection, action: str, **details: JsonValue) -> None:
     """Logs an action in the transaction that makes the change. `details` must hold no meme and no key."""
-    who = actor.get() or _login()
+    who = actor.get() or login()
     connection.execute(
         insert(audit_log).values(action=action, actor=who, details=details, created_at=datetime.now(UTC))
     )
 
 
-def _login() -> str:
+def login() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container may run as a user that has no name
