@@ -87,9 +87,25 @@ groups:
           summary: "{{ $labels.instance }} cannot load the live version."
           runbook: docs/operations.md#memesiftloadfailing
 
+      - alert: MemesiftPolicyUnavailable
+        expr: sum by (instance) (rate(memesift_warnings_total{warning="policy_unavailable"}[5m])) > 0
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot score a policy, so it sends every post to review."
+          runbook: docs/operations.md#memesiftpolicyunavailable
+
   # These are read from the database, so every replica gives the same: max, never sum.
   - name: memesift-loop
     rules:
+      - alert: MemesiftUrgentReviewsWaiting
+        expr: max(memesift_urgent_review_age_seconds) > 15 * 60
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A post under an urgent policy has waited {{ $value | humanizeDuration }} for a moderator.
+          runbook: docs/operations.md#memesifturgentreviewswaiting
+
       - alert: MemesiftReviewsWaiting
         # The other kinds hold up no post and no person.
         expr: max by (kind) (memesift_review_queue_age_seconds{kind=~"appeal|report|flagged"}) > 24 * 3600

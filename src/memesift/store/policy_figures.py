@@ -1,10 +1,12 @@
-"""Counts each policy's labels and flags. Only the latest rows of `verdicts` are read, however many there are."""
+"""Reads each policy's labels, flags and scores, from a bounded number of verdicts however many there are."""
 
 from collections import defaultdict
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, and_, func, select
 
+from memesift.schema.card import STARTER
 from memesift.schema.policy import Policy
 from memesift.store.labels import NOT_UNDONE
 from memesift.store.policy_verdicts import model_decisions
@@ -38,3 +40,25 @@ def latest_flags(connection: Connection) -> dict[str, list[bool]]:
         for policy, decision in model_decisions(stored).items():
             flags[policy].append(decision != "allow")
     return flags
+
+
+def first_scored_at(connection: Connection, policy: Policy, version: str) -> datetime | None:
+    """Returns when a version first scored a post under a policy's latest revision. It may read every verdict."""
+    query = select(verdicts.c.created_at).where(verdicts.c.created_at >= policy.created_at, _scored_by(policy, version))
+    first: datetime | None = connection.scalar(query.order_by(verdicts.c.created_at).limit(1))
+    return first
+
+
+def scores_among(
+    connection: Connection, policy: Policy, version: str, count: int, since: datetime | None
+) -> list[float]:
+    """Returns a version's scores among the first `count` posts from `since` on, or else among the latest `count`."""
+    window = select(verdicts.c.id).where(verdicts.c.created_at >= (since or policy.created_at)).correlate(None)
+    window = window.order_by(verdicts.c.created_at if since else verdicts.c.created_at.desc()).limit(count)
+    query = select(verdicts.c.policies[policy.name, "score"].as_float())
+    return list(connection.scalars(query.where(verdicts.c.id.in_(window), _scored_by(policy, version))))
+
+
+def _scored_by(policy: Policy, version: str) -> ColumnElement[bool]:
+    score, scorer = (verdicts.c.policies[policy.name, field].as_string() for field in ("score", "model_version"))
+    return and_(score.is_not(None), func.coalesce(scorer, STARTER) == version)

@@ -223,3 +223,33 @@ tests:
               summary: The last 2 turns of retraining failed.
               runbook: docs/operations.md#memesiftretrainfailing
       - {alertname: MemesiftRetrainFailing, eval_time: 21m, exp_alerts: []}
+
+  - name: an urgent post may wait a quarter of an hour, and is one alert on any number of replicas
+    interval: 1m
+    input_series:
+      - {series: 'memesift_urgent_review_age_seconds{instance="a"}', values: 0+60x20 0}
+      - {series: 'memesift_urgent_review_age_seconds{instance="b"}', values: 0+60x20 0}
+    alert_rule_test:
+      - {alertname: MemesiftUrgentReviewsWaiting, eval_time: 15m, exp_alerts: []}
+      - alertname: MemesiftUrgentReviewsWaiting
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: A post under an urgent policy has waited 18m 0s for a moderator.
+              runbook: docs/operations.md#memesifturgentreviewswaiting
+      - {alertname: MemesiftUrgentReviewsWaiting, eval_time: 21m, exp_alerts: []}
+
+  - name: a policy may be unavailable while its model loads, and not for longer
+    interval: 1m
+    input_series:
+      - {series: 'memesift_warnings_total{instance="a", warning="policy_unavailable"}', values: 0+10x3 30x20}
+      - {series: 'memesift_warnings_total{instance="b", warning="policy_unavailable"}', values: 0+10x24}
+    alert_rule_test:
+      - alertname: MemesiftPolicyUnavailable
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: b}
+            exp_annotations:
+              summary: b cannot score a policy, so it sends every post to review.
+              runbook: docs/operations.md#memesiftpolicyunavailable

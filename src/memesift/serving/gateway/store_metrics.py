@@ -1,9 +1,14 @@
-"""The metrics of retraining, review and drift. Other processes change them, so each scrape reads the store."""
+"""The metrics of retraining, review and drift. Other processes change them, so each scrape reads the store.
+
+A metric whose name starts with `policy_` has a series for each policy. The others cover the whole home, or `hate`
+where figures of several policies cannot be combined, so that no query counts anything twice.
+"""
 
 import asyncio
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 from typing import get_args
@@ -13,23 +18,28 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from memesift.home import Home
+from memesift.operations.drift import WINDOW, ScoreDrift
 from memesift.operations.retrain_runs import latest_runs
 from memesift.schema.errors import HomeError
+from memesift.schema.policy import HATE, Policy
 from memesift.schema.retrain import Outcome, RetrainRun
-from memesift.stats.metrics import drift
+from memesift.schema.review import TASK_KINDS
 from memesift.store.retrain_runs import FAILED
+from memesift.store.versions import number_of
 
 log = logging.getLogger(__name__)
 
-_DRIFT_WINDOW = 1000  # verdicts
 _RECENT_RETRAINS = 10
+_OUTCOMES = (*get_args(Outcome), FAILED)
 
 
 class StoreMetrics(Collector):
     def __init__(self, home: Home, registry: CollectorRegistry) -> None:
         self._home = home
+        self._drift = ScoreDrift(home.engine, home.verdicts)
         self._latest: list[Metric] = []
         self._reader = ThreadPoolExecutor(1, "metrics")  # the shared threads may all be waiting for a locked database
+        self.enabled_policies: list[str] = []
         registry.register(self)
 
     def collect(self) -> list[Metric]:
@@ -43,43 +53,82 @@ class StoreMetrics(Collector):
             self._latest = []
 
     def _read(self) -> Iterator[Metric]:
-        turns, waiting, audit = (
-            self._home.retrain_runs,
-            self._home.review_queue.waiting().waiting,
-            self._home.review_queue.audit(),
-        )
-        latest = latest_runs(self._home, _RECENT_RETRAINS)  # first, as it marks a killed retrain failed
-        outcomes, counted = CounterMetricFamily("memesift_retrains", "Turns.", labels=["outcome"]), turns.outcomes()
-        for outcome in (*get_args(Outcome), FAILED):
-            outcomes.add_metric([outcome], counted[outcome])
-        yield outcomes
-        last = turns.last_success()
-        yield _gauge(
-            "retrain_last_success_timestamp_seconds", "When a turn last ended well.", last.timestamp() if last else None
-        )
-        description = f"Of the last {_RECENT_RETRAINS} turns, those that failed since one ended well."
-        yield _gauge("retrain_failures_in_a_row", description, _failures_in_a_row(latest))
-
-        sizes = GaugeMetricFamily("memesift_review_queue_size", "Questions waiting for people.", labels=["kind"])
-        ages = GaugeMetricFamily("memesift_review_queue_age_seconds", "Of the oldest of them.", labels=["kind"])
-        for kind, backlog in waiting.items():
-            sizes.add_metric([kind], backlog.size)
-            ages.add_metric([kind], backlog.oldest_seconds)
-        yield from (sizes, ages)
+        policies = self._home.policies.all()
+        enabled = [each for each in policies if each.enabled]
+        self.enabled_policies = [each.name for each in enabled]
+        yield from self._retrains(policies)
+        yield from self._queue([each.name for each in policies if each.is_urgent])
+        yield from self._audits()
+        yield from self._versions(enabled)
         if self._home.settings.webhook_url:
             unsent = self._home.events.backlog()
             yield _gauge("webhook_backlog", "Events that the webhook has not taken.", unsent.size)
             yield _gauge("webhook_backlog_age_seconds", "Of the oldest of them.", unsent.oldest_seconds)
-        yield _gauge("audited_labels", "Audits answered in the last 30 days.", audit.labels)
-        yield _gauge("audited_hateful", "Those of them that said hateful.", audit.hateful)
-        yield _gauge("audited_precision", "Of `review` and `block` decisions, by the audit.", audit.precision)
-        yield _gauge("audited_recall", "Of `review` and `block` decisions, by the audit.", audit.recall)
 
-        first, last_scores = self._home.verdicts.first_and_last_scores(self._home.versions.live() or "", _DRIFT_WINDOW)
-        description = (
-            f"The Kolmogorov-Smirnov distance between the live version's first and last {_DRIFT_WINDOW} scores."
+    def _retrains(self, policies: Sequence[Policy]) -> Iterator[Metric]:
+        # The latest runs are read first, as that marks a killed retrain failed.
+        failures = {
+            name: _failures_in_a_row(latest_runs(self._home, _RECENT_RETRAINS, name)) for name in self.enabled_policies
+        }
+        runs = {each.name: self._home.retrain_runs.of(each.name) for each in policies}
+        counts = {name: its.outcomes() for name, its in runs.items()}
+        in_all, by_policy = (
+            CounterMetricFamily("memesift_retrains", "Retrain runs of all policies.", labels=["outcome"]),
+            CounterMetricFamily("memesift_policy_retrains", "Retrain runs.", labels=["policy", "outcome"]),
         )
-        yield _gauge("score_drift", description, drift(first, last_scores) if first else None)
+        total = sum(counts.values(), Counter[str]())
+        for outcome in _OUTCOMES:
+            in_all.add_metric([outcome], total[outcome])
+            for name in self.enabled_policies:
+                by_policy.add_metric([name, outcome], counts[name][outcome])
+        yield from (in_all, by_policy)
+        last = max(filter(None, (its.last_success() for its in runs.values())), default=None)
+        description = "When a run of any policy last ended well."
+        yield _gauge("retrain_last_success_timestamp_seconds", description, last.timestamp() if last else None)
+        description = f"Of a policy's last {_RECENT_RETRAINS} runs, those that failed since one ended well."
+        yield _by_policy("retrain_failures_in_a_row", description, failures)
+        yield _gauge("retrain_failures_in_a_row", "The highest of any policy.", max(failures.values()))
+
+    def _queue(self, urgent: Sequence[str]) -> Iterator[Metric]:
+        backlog = self._home.review_queue.backlog()
+        for name, description, field, combine in (
+            ("review_queue_size", "Review tasks that wait for people.", "size", sum),
+            ("review_queue_age_seconds", "Of the oldest of them.", "oldest_seconds", max),
+        ):
+            in_all = GaugeMetricFamily(f"memesift_{name}", description, labels=["kind"])
+            by_policy = GaugeMetricFamily(f"memesift_policy_{name}", description, labels=["policy", "kind"])
+            for kind in TASK_KINDS:
+                values = {policy: getattr(waiting[kind], field) for policy, waiting in backlog.items()}
+                in_all.add_metric([kind], combine(values.values()))
+                for policy, value in values.items():
+                    by_policy.add_metric([policy, kind], value)
+            yield from (in_all, by_policy)
+        ages = (
+            backlog[name][kind].oldest_seconds for name in urgent if name in backlog for kind in ("flagged", "report")
+        )
+        yield _gauge(
+            "urgent_review_age_seconds", "Of the oldest flag or report of an urgent policy.", max(ages, default=0)
+        )
+
+    def _audits(self) -> Iterator[Metric]:
+        audits = {name: self._home.review_queue.audit(name) for name in {HATE, *self.enabled_policies}}
+        for field, name, description in (
+            ("labels", "audited_labels", "Audits answered in the last 30 days."),
+            ("hateful", "audited_violations", "Those of them that found a violation."),
+            ("precision", "audited_precision", "Of `review` and `block` decisions, by the audit."),
+            ("recall", "audited_recall", "Of `review` and `block` decisions, by the audit."),
+        ):
+            yield _gauge(f"audited_{field}", f"For hate: {description}", getattr(audits[HATE], field))
+            yield _by_policy(name, description, {each: getattr(audits[each], field) for each in self.enabled_policies})
+
+    def _versions(self, enabled: Sequence[Policy]) -> Iterator[Metric]:
+        live = {each.name: self._home.versions.of(each.name).live() for each in enabled}
+        numbers = {name: number_of(version) if version else None for name, version in live.items()}
+        yield _by_policy("live_version", "The version that is live: 0 for the starter, NaN for none.", numbers)
+        drifts = {each.name: self._drift.of(each, live[each.name] or "") for each in enabled}
+        description = f"The Kolmogorov-Smirnov distance between the live version's first and last {WINDOW} scores."
+        yield _by_policy("score_drift", description, drifts)
+        yield _gauge("score_drift", f"For hate: {description}", drifts.get(HATE))
 
 
 def _failures_in_a_row(runs: Sequence[RetrainRun]) -> int:
@@ -90,3 +139,10 @@ def _failures_in_a_row(runs: Sequence[RetrainRun]) -> int:
 
 def _gauge(name: str, description: str, value: float | None) -> Metric:
     return GaugeMetricFamily(f"memesift_{name}", description, value=math.nan if value is None else value)
+
+
+def _by_policy(name: str, description: str, values: Mapping[str, float | None]) -> Metric:
+    family = GaugeMetricFamily(f"memesift_policy_{name}", description, labels=["policy"])
+    for policy, value in values.items():
+        family.add_metric([policy], math.nan if value is None else value)
+    return family

@@ -32,6 +32,7 @@ def create_router(service: Service) -> APIRouter:
         """For Prometheus."""
         encode, media_type = choose_encoder(request.headers.get("accept", ""))
         await service.store_metrics.refresh()
+        service.metrics.expect(service.store_metrics.enabled_policies)
         return Response(encode(service.metrics.registry), media_type=media_type)
 
     return router
