@@ -1,5 +1,5 @@
 site_name: memesift
-site_description: A self-hosted service that scores memes for hate and learns from your moderators.
+site_description: A self-hosted service that scores memes for hate and for your own policies, and learns from your moderators.
 strict: true
 use_directory_urls: false # so that the built pages also open from disk
 
@@ -11,6 +11,7 @@ nav:
       - Glossary: glossary.md
   - Guides:
       - Moderating:
+          - Policies: policies.md
           - Labels and reviews: reviews.md
           - The console: console.md
           - Scores and decisions: decisions.md
