@@ -118,8 +118,12 @@ def cost_rows(photos: Sequence[Image.Image], repeats: int, draw: random.Random) 
 def card_rows(photos: Sequence[Image.Image], clips: int, draw: random.Random) -> Iterator[list[str]]:
     """A card is seen if a scored frame is from its second. Only the frames that are sampled are encoded."""
     rate = limits.VIDEO_SAMPLES_PER_SECOND
-    for name, kind in CLIPS.items():
-        seen, to_review = np.zeros((2, clips), bool)
+    all_seen, all_to_review = np.zeros((2, len(CLIPS), clips), bool)
+
+    def row(name: str, seen: np.ndarray, to_review: np.ndarray) -> list[str]:
+        return [name, str(len(seen)), share(seen), share(to_review), share(seen | to_review)]
+
+    for (name, kind), seen, to_review in zip(CLIPS.items(), all_seen, all_to_review, strict=True):
         for number in range(clips):
             size, ground = [(60, "navy"), (40, None), (18, None)][number % 3]
             start, card = draw.uniform(0, SECONDS - 1), written(draw.choice(ENGLISH), size, draw, ground)
@@ -127,7 +131,8 @@ def card_rows(photos: Sequence[Image.Image], clips: int, draw: random.Random) ->
             found, _ = survey(encoded(frames, rate, {"preset": "ultrafast", "crf": "28"}), is_new=True)
             seen[number] = any(start <= view.frame / rate < start + 1 for view in found.views)
             to_review[number] = found.partly_scored
-        yield [name, str(clips), share(seen), share(to_review), share(seen | to_review)]
+        yield row(name, seen, to_review)
+    yield row("All", all_seen.ravel(), all_to_review.ravel())
 
 
 def main(
