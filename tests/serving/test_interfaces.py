@@ -17,7 +17,7 @@ from memesift import AsyncClient, Client, MemesiftError, Refusal
 from memesift.inputs.language import identify_language
 from memesift.schema import limits
 from memesift.v1.moderation_pb2 import ClassifyBatchRequest, ClassifyRequest
-from tests.support import memes
+from tests.support import memes, videos
 from tests.support.commands import run
 from tests.support.service import as_json, as_message, serving, wait_until
 
@@ -208,6 +208,25 @@ def test_a_harmless_caption_does_not_hide_a_pictures_words_on_any_interface(serv
     assert [(each["decision"], each["text_source"]) for each in verdicts] == [("review", "read")] * 4
     given = client.label(verdicts[0]["id"], hateful=True)
     assert {client.history(each["id"]).in_force.label_id for each in verdicts} == {given.label_id}
+
+
+def test_a_card_in_a_video_is_read_on_every_interface_and_the_video_takes_a_label(service, moderate, client):
+    plain, card = (memes.written_on(2, words) for words in ("", "a storm again"))
+    video = videos.encoded([plain] * 20 + [card] * videos.RATE + [plain] * 20)
+    encoded = base64.b64encode(video).decode()
+    part = {"type": "image_url", "image_url": {"url": f"data:video/mp4;base64,{encoded}"}}
+    verdicts = [
+        service.http.post("/v1/classify", files={"image": video}).json(),
+        service.http.post("/v1/classify", json={"image": encoded}).json(),
+        MessageToDict(service.grpc.Classify(ClassifyRequest(image=video)), True, True),
+        client.classify(video).model_dump(),
+        moderate(input=[part]).results[0].memesift,
+    ]
+    assert [(each["decision"], each["text_source"], each["warnings"]) for each in verdicts] == [
+        ("review", "read", [])
+    ] * 5
+    given = client.label(verdicts[0]["id"], hateful=True, image=video)
+    assert client.classify(video).label_id == given.label_id
 
 
 def test_a_picture_that_does_not_decode_is_a_bad_request_to_openais_client(moderate):
