@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memesift.matching.signatures import FREQUENCIES, Floats, Sketch, centres, cosines, orientations, window
+from memesift.matching.signatures import FREQUENCIES, Floats, Sketch, orientations, tilts, window
 
 _STEP, _STEPS = 1 / 48, 12  # each edge of either picture may move inward by up to a quarter
 _COARSE_STRIDE = 4  # steps
 _COARSE, _FINE = (9, 6), (FREQUENCIES, 13)  # how many frequencies are read, and how many are compared
+_SURELY_UPRIGHT = 0.88
 _POSES_REFINED = 2
-_TILTS = np.radians([-20, -15, -10, -5, 5, 10, 15, 20])
+_CLEARLY_BETTER = 0.05  # than upright. A symmetrical picture fits its mirror image about as well
 _MIRRORED = range(4, 8)  # among the poses, which are the eight orientations and then the tilts
 _COST_OF_CROPPING = 0.15  # for losing all of the area. Two small parts are more often alike by chance
 
@@ -47,20 +48,28 @@ class _Crops(NamedTuple):
 
 def align(first: Sketch, second: Sketch) -> Alignment:
     """Returns the best alignment that the search finds."""
-    tilted = (_tilts(first.aspect) @ second.coefficients.ravel()).reshape(-1, FREQUENCIES, FREQUENCIES)
-    poses = np.concatenate([orientations(second.coefficients), tilted])
-    crops, read = _coarse_crops(), _COARSE[0]
-    coarse = _similarities(first.coefficients[:read, :read], poses[:, :read, :read], crops, crops)
+    poses = second.coefficients[None]
+    if (coarse := _coarse_search(first.coefficients, poses)).max() < _SURELY_UPRIGHT:
+        poses = np.concatenate([orientations(second.coefficients), tilts(second)])
+        coarse = _coarse_search(first.coefficients, poses)
     likeliest = np.argsort(-coarse.max(axis=(1, 2)))[:_POSES_REFINED]
-    return max(_refine(first.coefficients, poses[pose], coarse[pose], pose in _MIRRORED) for pose in {0, *likeliest})
+    found = {pose: _refine(first.coefficients, poses[pose], coarse[pose]) for pose in {0, *likeliest}}
+    pose = max(found, key=found.__getitem__)
+    return Alignment(*found[pose], mirrored=pose in _MIRRORED and found[pose][0] > found[0][0] + _CLEARLY_BETTER)
 
 
-def _refine(first: Floats, second: Floats, coarse: Floats, mirrored: bool) -> Alignment:
+def _coarse_search(first: Floats, poses: Floats) -> Floats:
+    crops, read = _coarse_crops(), _COARSE[0]
+    return _similarities(first[:read, :read], poses[:, :read, :read], crops, crops)
+
+
+def _refine(first: Floats, second: Floats, coarse: Floats) -> tuple[float, float]:
+    """Returns the best similarity near the coarse search's best crop, and the share of `first` that it keeps."""
     best = _COARSE_CROPS[[*np.unravel_index(coarse.argmax(), coarse.shape)]]
     down, across = (_crops_around(int(crop)) for crop in best)
     fine = _similarities(first, second[None], down, across)[0]
     row, column = np.unravel_index(fine.argmax(), fine.shape)
-    return Alignment(float(fine[row, column]), float(down.first_kept[row] * across.first_kept[column]), mirrored)
+    return float(fine[row, column]), float(down.first_kept[row] * across.first_kept[column])
 
 
 def _similarities(first: Floats, seconds: Floats, down: _Crops, across: _Crops) -> Floats:
@@ -98,17 +107,3 @@ def _crops(read: int, compared: int) -> _Crops:
     first, second = (weights * window(cut[:, 0], 1 - cut[:, 1])[:, : compared + 1, :read] for cut in cuts)
     first_kept, second_kept = (1 - cut.sum(axis=1, dtype=np.float32) for cut in cuts)
     return _Crops(first.mT @ second, first.mT @ first, second.mT @ second, first_kept, first_kept * second_kept)
-
-
-@cache
-def _tilts(aspect: int) -> Floats:
-    """Returns the matrices that rotate a flattened sketch by each small angle, as (angle, new, old)."""
-    places, ratio = centres(2 * FREQUENCIES), 2 ** (aspect / 2)
-    y, x = (each.ravel() - 0.5 for each in np.meshgrid(places, places, indexing="ij"))
-    sine, cosine = np.sin(_TILTS)[:, None], np.cos(_TILTS)[:, None]
-
-    def basis(down: NDArray[np.floating], across: NDArray[np.floating]) -> Floats:
-        products = cosines(down + 0.5)[..., :, None] * cosines(across + 0.5)[..., None, :]
-        return products.reshape(*down.shape, -1)
-
-    return basis(y, x).T @ basis(y * cosine + x * sine * ratio, x * cosine - y * sine / ratio) / np.float32(len(x))

@@ -4,10 +4,11 @@ import threading
 from array import array
 from collections.abc import Iterable
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from memesift.matching.copy_rules import signature_of, words_of_copies
+from memesift.matching.copy_rules import has_few_words, signature_of, words_of_copies
 from memesift.matching.signatures import Signature
 from memesift.matching.sketch_index import SketchIndex, SketchQuery
 from memesift.matching.word_index import WordIndex
@@ -15,8 +16,14 @@ from memesift.schema.meme import Meme
 
 _BY_WORDS, _BY_PICTURE = 4, 2  # the most candidates
 _RANKED_BY_PICTURE = 256
-_ALIKE, _ALIKE_DESPITE_WORDS = 0.65, 0.78  # cosines
 _AT_ONCE = 2000  # memes, so that loading many holds neither the lock nor much memory
+
+
+class _Entry(NamedTuple):
+    id: int
+    signature: Signature | None
+    texts: list[str]
+    is_terse: bool
 
 
 class CopyIndex:
@@ -30,18 +37,20 @@ class CopyIndex:
         self._ids = array("q")  # by row
         self._removed: set[int] = set()  # rows
         self._words = WordIndex()
-        self._with_words, self._without_words = SketchIndex(), SketchIndex()
+        self._wordy, self._terse = SketchIndex(), SketchIndex()  # the pictures with more than a few words, and the rest
 
     def __len__(self) -> int:
         return len(self._ids) - len(self._removed)
 
     def add(self, memes: Iterable[tuple[int, Meme]]) -> None:
         """Adds memes for `candidates` to find."""
-        self._add((number, signature_of(meme), words_of_copies(meme)) for number, meme in memes)
+        self._add(
+            _Entry(number, signature_of(meme), words_of_copies(meme), has_few_words(meme)) for number, meme in memes
+        )
 
     def add_pictures(self, signatures: Iterable[tuple[int, bytes | None]]) -> None:
         """Adds pictures for `picture_candidates` to find."""
-        self._add((number, Signature.from_bytes(signature), []) for number, signature in signatures)
+        self._add(_Entry(number, Signature.from_bytes(signature), [], True) for number, signature in signatures)
 
     def remove(self, ids: Iterable[int]) -> None:
         """Stops proposing these ids until they are added again. It frees no memory."""
@@ -60,13 +69,17 @@ class CopyIndex:
             if not query:
                 return self._best_ids(shares, _BY_WORDS)
             # Many pictures may have the same words, so the picture counts too.
-            cosines = self._with_words.cosines(query.upright, shares)
-            by_words = {row: share + cosines.get(row, 0) / 2 for row, share in shares.items()}
-            # Words rule out the other captions of a template, unless they are missing or mirrored.
+            if len(shares) > _BY_WORDS:
+                cosines = self._wordy.cosines(query.upright, shares) | self._terse.cosines(query.upright, shares)
+                shares = {row: share + cosines.get(row, 0) / 2 for row, share in shares.items()}
             windows = np.concatenate(query)
-            by_picture = self._with_words.search(query.turned if texts else windows, _ALIKE_DESPITE_WORDS)
-            by_picture |= self._without_words.search(windows, _ALIKE)
-            return list(dict.fromkeys(self._best_ids(by_words, _BY_WORDS) + self._best_ids(by_picture, _BY_PICTURE)))
+            by_picture = self._terse.search(windows)
+            # Words rule out the other captions of a template, unless they were lost or read in a mirror.
+            if has_few_words(meme) or (meme.reading and meme.reading.unreadable):
+                by_picture |= self._wordy.search(windows)
+            elif not meme.sent_text:
+                by_picture |= self._wordy.search(query.turned)
+            return list(dict.fromkeys(self._best_ids(shares, _BY_WORDS) + self._best_ids(by_picture, _BY_PICTURE)))
 
     def picture_candidates(self, signature: bytes | None, most: int = _BY_WORDS) -> list[int]:
         """Returns up to `most` ids to check with `match_picture`, the likeliest first."""
@@ -74,18 +87,17 @@ class CopyIndex:
             return []
         windows = np.concatenate(SketchQuery.of(parsed))
         with self._lock:
-            found = self._with_words.search(windows, _ALIKE) | self._without_words.search(windows, _ALIKE)
-            return self._best_ids(found, most)
+            return self._best_ids(self._terse.search(windows) | self._wordy.search(windows), most)
 
-    def _add(self, entries: Iterable[tuple[int, Signature | None, list[str]]]) -> None:
+    def _add(self, entries: Iterable[_Entry]) -> None:
         remaining = iter(entries)
         while batch := list(islice(remaining, _AT_ONCE)):
             with self._lock:
                 rows = list(enumerate(batch, len(self._ids)))
-                self._ids.extend(number for number, _, _ in batch)
-                self._words.add([(row, text) for row, (_, _, texts) in rows for text in texts])
-                self._with_words.add([(row, picture) for row, (_, picture, texts) in rows if picture and texts])
-                self._without_words.add([(row, picture) for row, (_, picture, texts) in rows if picture and not texts])
+                self._ids.extend(entry.id for entry in batch)
+                self._words.add([(row, text) for row, entry in rows for text in entry.texts])
+                self._terse.add([(row, each.signature) for row, each in rows if each.signature and each.is_terse])
+                self._wordy.add([(row, each.signature) for row, each in rows if each.signature and not each.is_terse])
 
     def _best_ids(self, scores: dict[int, float], most: int) -> list[int]:
         rows = sorted(scores.keys() - self._removed, key=lambda row: (-scores[row], row))

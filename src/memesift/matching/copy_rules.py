@@ -3,24 +3,31 @@
 These rules are looser than those of `label_rules`. They may spread a block or a review, and never an "allow".
 """
 
+from itertools import product
 from typing import Literal, NamedTuple
 
-from memesift.matching.alignment import align
+from memesift.matching.alignment import Alignment, align
 from memesift.matching.signatures import Signature
-from memesift.matching.words import keeps_symbols, overlap, same_words
+from memesift.matching.words import keeps_symbols, overlap, same_words, skeleton
 from memesift.schema.meme import Meme
 
 Match = Literal["certain", "likely"]
 
 # Similarities of two pictures, from `alignment`.
-_CERTAIN_WITH_WORDS, _LIKELY_WITH_WORDS = 0.8, 0.5
-_CERTAIN_ALONE, _LIKELY_ALONE = 0.88, 0.72
+_CERTAIN_WITH_WORDS, _LIKELY_WITH_WORDS = 0.8, 0.45
+_CERTAIN_ALONE, _LIKELY_ALONE = 0.85, 0.75
+_CERTAIN_OF_PAGES, _LIKELY_OF_PAGES = 0.96, 0.88
+_LIKELY_MIRRORED = 0.7
+_MOSTLY_FLAT, _A_PAGE = 0.5, 0.7
 _MOSTLY_KEPT = 0.6  # of the area. A smaller part may lack what the decision was about
 
-_MISTYPED, _MISREAD = 0.1, 0.2  # the share of the shorter text's letters that a copy may get wrong
+_MISTYPED, _MISREAD, _HALF_READ = 0.1, 0.2, 0.4  # the share of the shorter text that a copy may get wrong
 _FAIR_PART = 0.4  # of the longer text
 _FAIR_PART_OF_A_TEXT_POST = 0.7
 _A_PHRASE = 12  # letters
+_A_FEW_WORDS = 20  # letters
+_SCRAP = 3  # letters
+_SHARED_BY_CHANCE = 0.5  # of the shorter text
 
 
 class _Likeness(NamedTuple):
@@ -29,11 +36,18 @@ class _Likeness(NamedTuple):
     part: float
     """The highest similarity of any of their sketches."""
     mirrored: bool
+    frames_only: bool
+    """Whether both have a picture inside a frame, and those pictures differ."""
+    flatness: float
 
 
 class _Text(NamedTuple):
     words: str
-    is_read: bool
+    errors: float = _MISTYPED
+
+    @property
+    def is_read(self) -> bool:
+        return self.errors > _MISTYPED
 
 
 def match_copy(labelled: Meme, other: Meme) -> Match | None:
@@ -61,29 +75,42 @@ def words_of_copies(meme: Meme) -> list[str]:
     return [text.words for text in (_texts_in_picture(meme) if meme.picture else [_typed(meme)]) if text.words]
 
 
+def has_few_words(meme: Meme) -> bool:
+    """Returns whether a meme has too few words for them to be relied on to find its copies, or its original."""
+    return len(skeleton(meme.text)) <= _A_FEW_WORDS
+
+
 def _match_picture_and_words(labelled: Meme, other: Meme, ours: Signature, theirs: Signature) -> Match | None:
     known, seen = _texts_in_picture(labelled), _texts_in_picture(other)
     matches = [{_match_texts(one, text, _FAIR_PART) for one in known} - {None} for text in seen]
-    likeness = _likeness(ours, theirs)
     if any(matches):
+        likeness = _likeness(ours, theirs)
         same = all("certain" in each for each in matches) and _all_was_seen(labelled, other)
-        if same and likeness.whole >= _CERTAIN_WITH_WORDS:
+        if same and likeness.whole >= (_CERTAIN_OF_PAGES if likeness.frames_only else _CERTAIN_WITH_WORDS):
             return "certain"
-        return "likely" if likeness.part >= _LIKELY_WITH_WORDS or (ours.plain and theirs.plain) else None
-    by_picture = _match_alone(likeness)
-    if not known and not seen and labelled.reading and other.reading and _all_was_seen(labelled, other):
-        return by_picture
+        # A page of text is its words, however they are laid out.
+        return "likely" if likeness.part >= _LIKELY_WITH_WORDS or likeness.flatness >= _MOSTLY_FLAT else None
+    if not (known or seen) and labelled.reading and other.reading and _all_was_seen(labelled, other):
+        return _match_alone(_likeness(ours, theirs))
+    if labelled.sent_text and other.sent_text:
+        return None
+    common = overlap(labelled.text, other.text)
+    # A blur or a crop may leave the reader few of the words, or none. A frame may add many to a few.
+    lost_words = has_few_words(other) and common.second - common.shared <= _SCRAP
+    gained_words = has_few_words(labelled) and skeleton(labelled.text) in skeleton(other.text)
+    if lost_words or gained_words:
+        return "likely" if _match_alone(_likeness(ours, theirs)) else None
     # The reader makes nonsense of mirrored words, so they are no sign of another caption.
-    garbled = likeness.mirrored and not (labelled.sent_text and other.sent_text)
-    return "likely" if by_picture and (garbled or not (known and seen)) else None
+    is_nonsense = common.shared <= _SHARED_BY_CHANCE * min(common.first, common.second)
+    return "likely" if is_nonsense and _likeness(ours, theirs).mirrored else None
 
 
 def _limited_by_caption(match: Match | None, labelled: Meme, other: Meme) -> Match | None:
     """A label may be about the post's own words. So a copy without them is never certain."""
     if not (match and labelled.caption):
         return match
-    caption = _Text(labelled.caption, is_read=False)
-    posted = [_Text(other.caption, is_read=False), *_texts_in_picture(other)]
+    caption = _Text(labelled.caption)
+    posted = [_Text(other.caption), *_texts_in_picture(other)]
     matches = {_match_texts(caption, text, _FAIR_PART_OF_A_TEXT_POST) for text in posted}
     if "certain" in matches:
         return match
@@ -98,21 +125,35 @@ def _match_texts(known: _Text, seen: _Text, fair_part: float) -> Match | None:
     if same_words(known.words, seen.words):
         return "certain" if known.is_read or keeps_symbols(known.words, seen.words) else "likely"
     is_read = known.is_read or seen.is_read
-    if shorter - common.shared > min(1 + (_MISREAD if is_read else _MISTYPED) * shorter, shorter / 3):
+    if shorter - common.shared > min(1 + max(known.errors, seen.errors) * shorter, _HALF_READ * shorter):
         return None
     # A screenshot's frame may add any amount of text.
     return "likely" if common.shared >= fair_part * longer or (is_read and common.shared >= _A_PHRASE) else None
 
 
 def _match_alone(likeness: _Likeness) -> Match | None:
-    return "certain" if likeness.whole >= _CERTAIN_ALONE else "likely" if likeness.part >= _LIKELY_ALONE else None
+    # Pages with one layout are alike whatever is on them.
+    are_pages = likeness.frames_only or likeness.flatness >= _A_PAGE
+    certain, likely = (_CERTAIN_OF_PAGES, _LIKELY_OF_PAGES) if are_pages else (_CERTAIN_ALONE, _LIKELY_ALONE)
+    return "certain" if likeness.whole >= certain else "likely" if likeness.part >= likely else None
 
 
 def _likeness(ours: Signature, theirs: Signature) -> _Likeness:
-    found = [[align(one, other) for other in theirs.sketches] for one in ours.sketches]
-    best = max(each for row in found for each in row)
-    whole = max((each.similarity for each in found[0] if each.kept >= _MOSTLY_KEPT), default=0)
-    return _Likeness(whole, best.similarity, best.mirrored)
+    found: dict[tuple[int, int], Alignment] = {}
+    pairs = product(range(len(ours.sketches)), range(len(theirs.sketches)))
+    for one, other in sorted(pairs, key=lambda pair: pair[0] != pair[1]):
+        # A whole is compared with an inside only if like does not already match like.
+        if one == other or min(each.similarity for each in found.values()) < _CERTAIN_ALONE:
+            found[one, other] = align(ours.sketches[one], theirs.sketches[other])
+    _, *with_an_inside = every = list(found.values())
+    wholes = [each for (one, _), each in found.items() if one == 0 and each.kept >= _MOSTLY_KEPT]
+    return _Likeness(
+        whole=max((each.similarity for each in wholes), default=0),
+        part=max(each.similarity for each in every),
+        mirrored=any(each.mirrored and each.similarity >= _LIKELY_MIRRORED for each in every),
+        frames_only=(1, 1) in found and all(each.similarity < _LIKELY_WITH_WORDS for each in with_an_inside),
+        flatness=min(ours.flatness, theirs.flatness),
+    )
 
 
 def _all_was_seen(labelled: Meme, other: Meme) -> bool:
@@ -128,8 +169,9 @@ def _all_was_seen(labelled: Meme, other: Meme) -> bool:
 
 def _texts_in_picture(meme: Meme) -> list[_Text]:
     read = " ".join(meme.reading.lines) if meme.reading else ""
-    return [text for text in (_Text(meme.sent_text, is_read=False), _Text(read, is_read=True)) if text.words]
+    errors = _HALF_READ if meme.reading and meme.reading.unreadable else _MISREAD
+    return [text for text in (_Text(meme.sent_text), _Text(read, errors)) if text.words]
 
 
 def _typed(meme: Meme) -> _Text:
-    return _Text(" ".join(meme.typed), is_read=False)
+    return _Text(" ".join(meme.typed))

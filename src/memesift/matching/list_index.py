@@ -49,25 +49,20 @@ class ListIndex:
 
     def nearest(self, queries: bytes) -> ListHit | None:
         """Returns the closest match of any of the hashes in `queries`, which is usually `Picture.pdq_variants`."""
-        hits = map(self._nearest, np.frombuffer(queries, np.uint64).reshape(-1, PDQ_BYTES // 8))
-        return min(filter(None, hits), default=None)
-
-    def _nearest(self, query: NDArray[np.uint64]) -> ListHit | None:
+        wanted = np.frombuffer(queries, np.uint16).reshape(-1, _PIECES)
         pieces, flips = _probes(self._distance)
-        buckets = pieces * _VALUES + (query.view(np.uint16)[pieces] ^ flips)
-        starts, ends = (self._starts[buckets + offset].astype(np.int64) for offset in (0, 1))
+        buckets = pieces * _VALUES + (wanted[:, pieces] ^ flips)  # (query, probe)
+        starts, ends = (self._starts.take(buckets + offset).astype(np.int64) for offset in (0, 1))
+        return min(filter(None, map(self._nearest, wanted.view(np.uint64), starts, ends)), default=None)
+
+    def _nearest(self, query: NDArray[np.uint64], starts: Integers, ends: Integers) -> ListHit | None:
         positions = self._positions.take(joined_ranges(starts, ends))
-        distances = _hamming(self._hashes.take(positions, axis=0), query)
-        if not (distances <= self._distance).any():
+        differing = self._hashes.take(positions, axis=0) ^ query[None].repeat(len(positions), axis=0)
+        # This adds a row's four counts in one step. Their sum fits a byte, as one piece is known to be close.
+        distances = np.bitwise_count(differing).view(np.uint32).ravel() * np.uint32(0x01010101) >> 24
+        if (least := distances.min(initial=255)) > self._distance:
             return None
-        return ListHit(int(least := distances.min()), int(positions[distances == least].min()))
-
-
-def _hamming(hashes: NDArray[np.uint64], query: NDArray[np.uint64]) -> NDArray[np.uint16]:
-    """Counts the bits that differ in each row."""
-    # Adding the few columns one by one is several times faster than summing along them.
-    columns = (np.bitwise_count(hashes[:, at] ^ query[at]) for at in range(hashes.shape[1]))
-    return sum(columns, np.zeros(len(hashes), np.uint16))
+        return ListHit(int(least), int(positions[distances == least].min()))
 
 
 @cache

@@ -21,6 +21,7 @@ _SKETCH_BYTES = 1 + 3 * FREQUENCIES**2 // 8
 _LEVELS = np.array([-2.8, -1.45, -0.72, -0.22, 0.22, 0.72, 1.45, 2.8], np.float32)  # in standard deviations
 _BITS = np.array([4, 2, 1], np.uint8)
 _MOST_ASPECT = 3
+_TILTS = np.radians([-20, -15, -10, -5, 5, 10, 15, 20])
 
 # A picture's energy falls with frequency. These weights even it out, so that one set of levels suits every frequency.
 _WEIGHTS = np.hypot(*np.indices((FREQUENCIES, FREQUENCIES))).astype(np.float32)
@@ -58,11 +59,11 @@ class Sketch(NamedTuple):
 class Signature:
     sketches: tuple[Sketch, ...]
     """The sketch of the picture without its borders, and then that of the picture inside its frame, if it has one."""
-    plain: bool
-    """Whether nearly all of the picture is one shade, as text on a page is. Such pictures have similar sketches."""
+    flatness: float
+    """The share of the picture that has its commonest shade. It is high for a page of text."""
 
     def to_bytes(self) -> bytes:
-        return bytes([_FORMAT, self.plain]) + b"".join(sketch.to_bytes() for sketch in self.sketches)
+        return bytes([_FORMAT, round(255 * self.flatness)]) + b"".join(sketch.to_bytes() for sketch in self.sketches)
 
     @classmethod
     def from_bytes(cls, data: bytes | None) -> Self | None:
@@ -70,7 +71,7 @@ class Signature:
         if not data or data[0] != _FORMAT or len(data) - _HEADER_BYTES not in (_SKETCH_BYTES, 2 * _SKETCH_BYTES):
             return None
         starts = range(_HEADER_BYTES, len(data), _SKETCH_BYTES)
-        return cls(tuple(Sketch.from_bytes(data[start : start + _SKETCH_BYTES]) for start in starts), bool(data[1]))
+        return cls(tuple(Sketch.from_bytes(data[start : start + _SKETCH_BYTES]) for start in starts), data[1] / 255)
 
 
 @cache
@@ -99,3 +100,22 @@ def orientations(coefficients: Floats) -> Floats:
     upright, transposed = coefficients, coefficients.T
     turned = [upright, transposed * across, upright * both, transposed * down]
     return np.stack([*turned, *(each * across for each in turned)])
+
+
+def tilts(sketch: Sketch) -> Floats:
+    """Returns the coefficients of a sketch that is rotated by each of eight small angles."""
+    return np.asarray(_tilts(sketch.aspect) @ sketch.coefficients.ravel()).reshape(-1, FREQUENCIES, FREQUENCIES)
+
+
+@cache
+def _tilts(aspect: int) -> Floats:
+    """Returns the matrices that rotate a flattened sketch by each small angle, as (angle, new, old)."""
+    places, ratio = centres(2 * FREQUENCIES), 2 ** (aspect / 2)
+    y, x = (each.ravel() - 0.5 for each in np.meshgrid(places, places, indexing="ij"))
+    sine, cosine = np.sin(_TILTS)[:, None], np.cos(_TILTS)[:, None]
+
+    def basis(down: NDArray[np.floating], across: NDArray[np.floating]) -> Floats:
+        products = cosines(down + 0.5)[..., :, None] * cosines(across + 0.5)[..., None, :]
+        return products.reshape(*down.shape, -1)
+
+    return basis(y, x).T @ basis(y * cosine + x * sine * ratio, x * cosine - y * sine / ratio) / np.float32(len(x))

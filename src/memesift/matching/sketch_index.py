@@ -14,17 +14,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memesift.matching.postings import Integers, Postings
-from memesift.matching.signatures import Floats, Signature, orientations, window
+from memesift.matching.signatures import Floats, Signature, orientations, tilts, window
 
 _MARGIN = 0.16  # on each side of the middle
 _MARGINS_TRIED = (0.0, 0.08, _MARGIN, 0.23)
+_MARGINS_WHEN_TILTED = (0.1, 0.18)
 _SIDE = 8  # frequencies on each axis, from 1
 _MIRROR = 4  # among the orientations
 _SCALE = 127  # vectors are stored as bytes
 
 _SHORTLIST = 512
+_ALIKE, _ALIKE_AMONG_MANY = 0.65, 0.72  # cosines. Among many, some are alike by chance
 _KEYS, _KEY_BITS, _STEADY_BITS = 8, 14, 36  # each key has some of the signs of the lowest frequencies
-_MOST_FOR_A_KEY = 16
+_MOST_FOR_A_KEY = 12
 
 
 class SketchQuery(NamedTuple):
@@ -37,8 +39,9 @@ class SketchQuery(NamedTuple):
     def of(cls, signature: Signature) -> Self:
         poses = np.stack([orientations(sketch.coefficients) for sketch in signature.sketches])
         middle, windows = _windows((_MARGIN,)), _windows(_MARGINS_TRIED)
+        tilted = _vectors(tilts(signature.sketches[0]), _windows(_MARGINS_WHEN_TILTED))
         return cls(
-            np.concatenate([_vectors(poses[0, 0], windows), _vectors(poses[:, 0], middle)]),
+            np.concatenate([_vectors(poses[0, 0], windows), _vectors(poses[:, 0], middle), tilted]),
             np.concatenate([_vectors(poses[0, _MIRROR], windows), _vectors(poses[:, 1:], middle)]),
         )
 
@@ -62,13 +65,14 @@ class SketchIndex:
         self._signs.frombytes(_signs(vectors).tobytes())
         self._vectors += np.rint(_SCALE * vectors).astype(np.int8).tobytes()
 
-    def search(self, windows: Floats, least: float) -> dict[int, float]:
-        """Returns the rows whose cosine with one of a query's windows is at least `least`, each with that cosine."""
+    def search(self, windows: Floats) -> dict[int, float]:
+        """Returns the rows that are like one of a query's windows, each with the cosine between them."""
         if len(self._rows) <= _SHORTLIST:
-            return self._cosines(windows, np.arange(len(self._rows)), least)
+            return self._cosines(windows, np.arange(len(self._rows)), _ALIKE)
         keys, sketches = self._postings.find(_keys(windows), _MOST_FOR_A_KEY)
         distances = np.bitwise_count(np.asarray(self._signs).take(sketches) ^ _signs(windows).take(keys // _KEYS))
-        return self._cosines(windows, np.unique(sketches[np.argsort(distances, kind="stable")[:_SHORTLIST]]), least)
+        shortlist = np.unique(sketches[np.argsort(distances, kind="stable")[:_SHORTLIST]])
+        return self._cosines(windows, shortlist, _ALIKE_AMONG_MANY)
 
     def cosines(self, windows: Floats, rows: Collection[int]) -> dict[int, float]:
         """Returns, for those of the rows that are here, the highest cosine with one of a query's windows."""

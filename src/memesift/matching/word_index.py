@@ -14,8 +14,9 @@ from memesift.matching.words import skeleton
 
 _GRAM = 5  # letters
 _SAMPLED = 24  # grams of each text
-_MOST_FOR_A_GRAM = 256
-_LEAST_SHARE = 0.3  # of the shorter text's grams
+_MOST_FOR_A_GRAM = 128
+_LEAST_SHARE = 0.2  # of the shorter text's grams
+_LEAST_GRAMS = 7  # or a quarter of the longer text's
 _LEAST_HITS = 3
 _MULTIPLIERS = np.array([0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D, 0x27D4EB2F, 0x165667B1], np.int64)
 _KEY_MASK = 2**31 - 1
@@ -54,7 +55,8 @@ class WordIndex:
         shorter, longer = np.minimum(sizes, len(grams)), np.maximum(sizes, len(grams))
         shared = np.minimum(hits * np.maximum(sizes / _SAMPLED, 1), shorter)
         shares = (shared / shorter + shared / longer) / 2
-        enough = np.flatnonzero((shared >= _LEAST_SHARE * shorter) & (hits >= np.minimum(_LEAST_HITS, longer / 4)))
+        least = np.maximum(_LEAST_SHARE * shorter, np.minimum(_LEAST_GRAMS, longer / 4))
+        enough = np.flatnonzero((shared >= least) & (hits >= np.minimum(_LEAST_HITS, longer / 4)))
         best = enough[np.argsort(shares[enough], kind="stable")[-most:]]
         return [(float(shares[at]), self._rows[numbers[at]]) for at in best]
 

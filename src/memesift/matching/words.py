@@ -23,7 +23,8 @@ _NEGATING_SYMBOLS = frozenset("≠¬✖✗✘❌❎⛔🚫🙅👎")
 
 _GRAM = 4  # letters
 _LONGEST = 1500  # letters that are compared for similarity
-_SHORT = 40  # letters, up to which a typo spoils too many of a text's grams
+_LONGEST_IN_ORDER = 200  # letters. Comparing in order takes quadratic time
+_SIMILAR_LENGTHS = 2.5  # times. Scraps of a much shorter text are found in a longer one by chance
 
 
 class Overlap(NamedTuple):
@@ -64,8 +65,11 @@ def overlap(first: str, second: str) -> Overlap:
     """Measures what two normalised texts share. The order of their lines does not matter."""
     ours, theirs = skeleton(first), skeleton(second)
     shared = min(_letters_found(ours, theirs), _letters_found(theirs, ours))
-    if max(len(ours), len(theirs)) <= _SHORT and abs(len(ours) - len(theirs)) <= 2:
-        shared = max(shared, sum(block.size for block in SequenceMatcher(None, ours, theirs).get_matching_blocks()))
+    shorter, longer = sorted((len(ours), len(theirs)))
+    if shared < shorter and longer <= min(_LONGEST_IN_ORDER, _SIMILAR_LENGTHS * shorter):
+        # Scattered errors spoil most grams, and still leave pairs of letters in their order.
+        blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
+        shared = max(shared, sum(block.size for block in blocks if block.size > 1))
     return Overlap(shared, len(ours), len(theirs))
 
 

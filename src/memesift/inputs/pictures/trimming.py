@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Grey = NDArray[np.uint8]
 
 _EVEN_LINE = 20  # grey levels between the darkest and the lightest pixel of a border's row or column
+_BLENDED = 2  # pixels at each end of a line, which may be mixed with what was beside them
 _SAME_SHADE = 10  # grey levels
 _SMALLEST_SIDE = 16  # pixels
 _FRAME_ON_EDGE = 0.25  # the least share of the outermost pixels that have the frame's shade
@@ -44,7 +45,7 @@ def find_regions(grey: Grey) -> list[Region]:
     if framed := _picture_on_page(outer.of(grey)):
         inner = _without_borders(grey, framed.inside(outer))
         share = inner.height * inner.width / (outer.height * outer.width)
-        if _SMALLEST_INSIDE <= share <= _LARGEST_INSIDE and min(inner.height, inner.width) >= _SMALLEST_SIDE:
+        if _SMALLEST_INSIDE <= share <= _LARGEST_INSIDE:
             return [outer, inner]
     return [outer]
 
@@ -59,7 +60,10 @@ def commonest_shade(grey: Grey) -> tuple[int, float]:
 def _without_borders(grey: Grey, region: Region) -> Region:
     """Strips even rows and columns from the edges repeatedly, as one border may lie inside another."""
     while True:
-        rows, columns = (np.flatnonzero(np.ptp(region.of(grey), axis=axis) > _EVEN_LINE) for axis in (1, 0))
+        pixels = region.of(grey)
+        rows, columns = (
+            np.flatnonzero(np.ptp(lines[:, _BLENDED:-_BLENDED], axis=1) > _EVEN_LINE) for lines in (pixels, pixels.T)
+        )
         if not (rows.size and columns.size):
             return region
         smaller = Region(int(rows[0]), int(rows[-1]) + 1, int(columns[0]), int(columns[-1]) + 1).inside(region)
@@ -82,7 +86,7 @@ def _picture_on_page(grey: Grey) -> Region | None:
     band = (bands - np.minimum.accumulate(bands, axis=1)).max(axis=1).argmax()
     left, right = _best_run(gains[_CELL * tops[band] : _CELL * bottoms[band]].sum(axis=0))
     top, bottom = _best_run(gains[:, left:right].sum(axis=1))
-    return Region(top, bottom, left, right) if top < bottom else None
+    return Region(top, bottom, left, right) if min(bottom - top, right - left) >= _SMALLEST_SIDE else None
 
 
 def _best_run(gains: NDArray[np.floating]) -> tuple[int, int]:
