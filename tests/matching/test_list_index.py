@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from memesift.matching.list_index import LARGEST_DISTANCE, ListIndex
-from tests.support.altered_copies import CHANGES, posted, scene
+from tests.support.altered_copies import CHANGES, library_pdq, posted, scene
 
 
 @settings(max_examples=25)
@@ -21,9 +21,9 @@ def test_a_hash_matches_up_to_the_distance_and_no_further_however_evenly_its_bit
         assert index.nearest(bytes(32) + np.packbits(query).tobytes()) == expected
 
 
-@pytest.mark.parametrize("change", ["two borders", "a screenshot", "a mirror", "a quarter turn"])
+@pytest.mark.parametrize("change", ["a border", "a screenshot", "a mirror", "a quarter turn"])
 def test_a_listed_picture_is_found_when_it_is_turned_or_framed(change):
-    index = ListIndex(b"".join(posted(scene(seed)).pdq for seed in range(3)))
+    index = ListIndex(b"".join(library_pdq(scene(seed)) for seed in range(3)))
     assert index.nearest(posted(CHANGES[change](scene(1))).picture.pdq_variants).position == 1
     assert index.nearest(posted(CHANGES[change](scene(3))).picture.pdq_variants) is None
 

@@ -4,6 +4,7 @@ from functools import cache
 from io import BytesIO
 
 import numpy as np
+import pdqhash
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from memesift.inputs.memes import make_meme, picture_text, with_reading
@@ -43,6 +44,7 @@ CHANGES = {
     "a crop of 1%": lambda image: cropped(image, 0.01, 0.01, 0.01, 0.01),
     "a crop of 20% on one side": lambda image: cropped(image, 0.2, 0, 0, 0),
     "an uneven crop": lambda image: cropped(image, 0.04, 0.11, 0.09, 0.02),
+    "a border": lambda image: ImageOps.expand(image, (37, 11), "white"),
     "two borders": lambda image: ImageOps.expand(ImageOps.expand(image, 12, "red"), (90, 5), "black"),
     "a screenshot": screenshot,
     "a mirror": ImageOps.mirror,
@@ -59,6 +61,11 @@ def as_jpeg(image):
     file = BytesIO()
     image.save(file, "JPEG", quality=70)
     return file.getvalue()
+
+
+def library_pdq(image):
+    """Hashes a picture as ThreatExchange does: at its full size, with the bits in the library's order."""
+    return int("".join(map(str, pdqhash.compute(np.asarray(image))[0])), 2).to_bytes(32)
 
 
 def posted(image, text="", caption="", read=None, unreadable=False):

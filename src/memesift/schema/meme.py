@@ -49,8 +49,15 @@ class Picture:
     """For a picture that has no `pdq`, the unusable PDQ hash followed by a grey thumbnail."""
     signature: bytes | None = field(default=None, compare=False)
     """What its altered copies are recognised by. See `matching.signatures`."""
-    pdq_variants: bytes = field(default=b"", compare=False)
-    """PDQ hashes to look up in hash lists, end to end: whole and trimmed, in eight orientations. It is not stored."""
+    compute_pdq_variants: Callable[[], bytes] = field(default=bytes, compare=False)
+
+    @cached_property
+    def pdq_variants(self) -> bytes:
+        """PDQ hashes to look up in hash lists, end to end: whole and trimmed, in eight orientations.
+
+        They are computed from the pixels on first use. A picture that was rebuilt from the store has none.
+        """
+        return self.compute_pdq_variants()
 
     @property
     def fingerprint(self) -> bytes | None:

@@ -9,6 +9,7 @@ from functools import cache
 from cachetools import LRUCache
 from PIL import Image
 
+from memesift.inputs.pictures.fingerprints import pdq_variants, pdq_variants_of_video
 from memesift.inputs.pictures.formats import video_demuxer
 from memesift.inputs.pictures.frames import Frame, Frames
 from memesift.inputs.pictures.sheet import contact_sheet, video_sheet
@@ -25,23 +26,23 @@ _surveys_lock = threading.Lock()
 def decode_picture(data: bytes, stem: str | None = None) -> Picture:
     """Decodes a picture. A file that was seen recently is not decoded again unless its pixels are needed."""
     found, frames = _cached_survey(data, is_new=True)
-    fingerprint, signature, pdq_variants = found.fingerprints
+    fingerprint, signature, _ = found.fingerprints
     picture = known_picture(lambda: data, found.digest, fingerprint, len(found.views), signature)
-    picture = replace(
-        picture, stem=stem, cut_off=found.cut_off, partly_scored=found.partly_scored, pdq_variants=pdq_variants
-    )
+    picture = replace(picture, stem=stem, cut_off=found.cut_off, partly_scored=found.partly_scored)
     if video_demuxer(data):  # its views stay in memory, as decoding it again would cost as much as several pictures
         views = cache(lambda: render_from(frames, found.views) if frames else render(data, found.views))
-        return replace(picture, pixels=lambda: views()[0], further_pixels=lambda: views()[1:])
+        picture = replace(picture, pixels=lambda: views()[0], further_pixels=lambda: views()[1:])
+        return replace(picture, compute_pdq_variants=lambda: pdq_variants_of_video(views(), found.fingerprints))
     if frames and (first := frames[0].pixels).width * first.height <= _MAX_PIXELS_IN_MEMORY:
-        return replace(picture, pixels=lambda: on_background(first, WHITE))
-    return picture
+        picture = replace(picture, pixels=lambda: on_background(first, WHITE))
+    return replace(picture, compute_pdq_variants=lambda: pdq_variants(picture.pixels(), found.fingerprints))
 
 
 def read_again(picture: Picture, read: Callable[[], bytes]) -> Picture:
     """Returns the same picture without its pixels or its file in memory. `read` loads the file when needed."""
     known = known_picture(read, picture.digest, picture.fingerprint, picture.view_count, picture.signature)
-    return replace(picture, pixels=known.pixels, further_pixels=known.further_pixels)
+    picture = replace(picture, pixels=known.pixels, further_pixels=known.further_pixels)
+    return replace(picture, compute_pdq_variants=lambda: decode_picture(read()).pdq_variants)
 
 
 def known_picture(

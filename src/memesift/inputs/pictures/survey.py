@@ -41,10 +41,7 @@ def _survey_video(data: bytes) -> tuple[Survey, list[Frame]]:
     scored = [_digest(each.pixels) for each in frames]
     digest = hashlib.sha256(f"video:{video.digest()}:{scored}:{partly_scored}".encode()).hexdigest()
     views = plan([Shape(number, pixels.size, pixels.mode != "RGB") for number, pixels, _ in frames])
-    hashes = fingerprints(middle.pixels)
-    of_scored = b"".join(fingerprints(each.pixels).pdq_variants for each in frames)  # a list may have any of them
-    hashes = hashes._replace(pdq_variants=hashes.pdq_variants + of_scored)
-    return Survey(digest, hashes, views, video.cut_off, tuple(skipped), partly_scored), frames
+    return Survey(digest, fingerprints(middle.pixels), views, video.cut_off, tuple(skipped), partly_scored), frames
 
 
 def _survey_picture(data: bytes, is_new: bool) -> tuple[Survey, list[Frame]]:

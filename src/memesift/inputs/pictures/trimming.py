@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 Grey = NDArray[np.uint8]
 
@@ -39,15 +40,41 @@ class Region(NamedTuple):
         return Region(self.top + outer.top, self.bottom + outer.top, self.left + outer.left, self.right + outer.left)
 
 
-def find_regions(grey: Grey) -> list[Region]:
-    """Returns the picture without its borders and, if that is a page with a picture on it, also that picture."""
-    outer = _without_borders(grey, Region(0, grey.shape[0], 0, grey.shape[1]))
+class Trimmed(NamedTuple):
+    contents: list[Region]
+    """The picture without any even margins and, if that is a page with a picture on it, also that picture."""
+    pasted: list[Region]
+    """Where another picture, with its own margins, may have been pasted: inside one border, or on a page."""
+
+
+def trim(grey: Grey) -> Trimmed:
+    whole = Region(0, grey.shape[0], 0, grey.shape[1])
+    outer, bordered = _without_margins(grey, whole), _inside_one_border(grey)
+    contents, pasted = [outer], [bordered] if bordered and bordered != whole else []
     if framed := _picture_on_page(outer.of(grey)):
-        inner = _without_borders(grey, framed.inside(outer))
-        share = inner.height * inner.width / (outer.height * outer.width)
-        if _SMALLEST_INSIDE <= share <= _LARGEST_INSIDE:
-            return [outer, inner]
-    return [outer]
+        inner = _without_margins(grey, framed := framed.inside(outer))
+        if _SMALLEST_INSIDE <= inner.height * inner.width / (outer.height * outer.width) <= _LARGEST_INSIDE:
+            contents.append(inner)
+            pasted.append(framed)
+    return Trimmed(contents, pasted)
+
+
+def at_full_size(region: Region, side: int, image: Image.Image) -> Region:
+    """Scales up a region of a square thumbnail, and moves each of its edges to the sharpest line close by."""
+
+    def edge(place: int, is_row: bool) -> int:
+        length = image.height if is_row else image.width
+        if place in (0, side):
+            return place * length // side
+        start, end = max((place - 1) * length // side - 1, 0), min((place + 1) * length // side + 2, length)
+        strip = image.crop((0, start, image.width, end) if is_row else (start, 0, end, image.height)).convert("L")
+        steps = np.abs(np.diff(np.asarray(strip, np.int16), axis=0 if is_row else 1)).sum(axis=1 if is_row else 0)
+        return start + 1 + int(steps.argmax()) if steps.size else start
+
+    top, left = edge(region.top, is_row=True), edge(region.left, is_row=False)
+    return Region(
+        top, max(edge(region.bottom, is_row=True), top + 1), left, max(edge(region.right, is_row=False), left + 1)
+    )
 
 
 def commonest_shade(grey: Grey) -> tuple[int, float]:
@@ -57,7 +84,7 @@ def commonest_shade(grey: Grey) -> tuple[int, float]:
     return shade, float(counts[max(shade - _SAME_SHADE, 0) : shade + _SAME_SHADE + 1].sum() / grey.size)
 
 
-def _without_borders(grey: Grey, region: Region) -> Region:
+def _without_margins(grey: Grey, region: Region) -> Region:
     """Strips even rows and columns from the edges repeatedly, as one border may lie inside another."""
     while True:
         pixels = region.of(grey)
@@ -70,6 +97,15 @@ def _without_borders(grey: Grey, region: Region) -> Region:
         if smaller == region or min(smaller.height, smaller.width) < _SMALLEST_SIDE:
             return region
         region = smaller
+
+
+def _inside_one_border(grey: Grey) -> Region | None:
+    """Strips only the rows and columns that have the corner's shade."""
+    differs = np.abs(grey.astype(np.int16) - grey[0, 0]) > _EVEN_LINE
+    rows, columns = (np.flatnonzero(differs.any(axis=axis)) for axis in (1, 0))
+    if min(rows.size, columns.size) < _SMALLEST_SIDE:
+        return None
+    return Region(int(rows[0]), int(rows[-1]) + 1, int(columns[0]), int(columns[-1]) + 1)
 
 
 def _picture_on_page(grey: Grey) -> Region | None:
