@@ -166,7 +166,8 @@ def starter(_built_starter, monkeypatch):
 
 @pytest.fixture(scope="session")
 def recipe_file(tmp_path_factory, bert):
-    return tiny.write_recipe(tmp_path_factory.mktemp("recipe") / "tiny.yaml", bert)
+    regions = tiny.detr_regions(tmp_path_factory.mktemp("detr"))
+    return tiny.write_recipe(tmp_path_factory.mktemp("recipe") / "tiny.yaml", bert, regions)
 
 
 @pytest.fixture(scope="session")

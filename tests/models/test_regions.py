@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from torchvision.models.detection import MaskRCNN_ResNet50_FPN_Weights, maskrcnn_resnet50_fpn
 from torchvision.ops import MultiScaleRoIAlign, nms
 from torchvision.transforms.functional import to_tensor
-from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
 from memesift.inputs.pictures import decode_picture
 from memesift.models.cache import MemoryCache
@@ -67,12 +66,7 @@ def test_pooling_by_pixels_gives_what_torchvision_gives_even_for_thin_boxes_at_t
 
 @pytest.fixture(scope="module")
 def detr(tmp_path_factory):
-    torch.manual_seed(0)
-    backbone = ResNetConfig(embedding_size=8, hidden_sizes=[8, 8, 16, 24], depths=[1] * 4, out_features=["stage4"])
-    sizes = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 8, "decoder_ffn_dim": 8}
-    folder = tmp_path_factory.mktemp("detr")
-    DetrForObjectDetection(DetrConfig(backbone_config=backbone, num_queries=10, **sizes)).save_pretrained(folder)
-    return DetrRegions(extractor="detr", weights=str(folder), **tiny.SMALL_PICTURES)
+    return DetrRegions(**tiny.detr_regions(tmp_path_factory.mktemp("detr")))
 
 
 @pytest.mark.parametrize(("extractor", "width"), [("torchvision", 1024), ("detr", 24)])

@@ -1,19 +1,17 @@
 import csv
 import gc
 import json
-import signal
-import subprocess
-import sys
 import tracemalloc
 
 import pytest
 
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Rows
+from memesift.scoring.journal import Journal
 from memesift.scoring.probes import Probes
 from memesift.scoring.scorer import Scorer
 from tests.support import memes
-from tests.support.commands import run
+from tests.support.commands import killed_at, run
 from tests.support.datafiles import WRITERS, xlsx
 
 
@@ -93,23 +91,12 @@ def test_a_file_resumes_unless_something_has_changed(change, scored_again, tmp_p
     assert not list(tmp_path.glob(".*"))
 
 
-KILLED_AFTER_32_ROWS = """
-import os, signal
-from memesift.cli.app import main
-from memesift.scoring.journal import Journal
-
-add = Journal.add
-Journal.add = lambda journal, row: add(journal, row) if journal.rows < 32 else os.kill(os.getpid(), signal.SIGKILL)
-main()
-"""
-
-
 @pytest.mark.usefixtures("weak")
 def test_a_run_that_was_killed_goes_on_to_the_same_output(tmp_path, caplog):
     (file := tmp_path / "in.xlsx").write_bytes(xlsx([("id", "text"), *((n, memes.caption(n)) for n in range(70))]))
     command = ["score", "--input", file, "--output"]
-    killed = subprocess.run([sys.executable, "-c", KILLED_AFTER_32_ROWS, *command, tmp_path / "out.csv"])
-    assert (killed.returncode, (tmp_path / "out.csv").exists()) == (-signal.SIGKILL, False)
+    killed_at(Journal, "add", *command, tmp_path / "out.csv", call=33)
+    assert not (tmp_path / "out.csv").exists()
     for name in ("out.csv", "whole.csv"):
         run(*command, tmp_path / name).ok()
     assert "Resuming after row 32 of 70" in caplog.text

@@ -15,7 +15,7 @@ from memesift.schema.errors import ModelError
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
 from memesift.stats import fidelity
-from tests.support import memes, tiny_fusion
+from tests.support import memes, tiny, tiny_fusion
 from tests.support.commands import run
 
 pytestmark = pytest.mark.skipif(not has_onednn_kernels(), reason="needs an x86 CPU with AVX2")
@@ -114,7 +114,23 @@ def test_a_precision_that_the_device_lacks_is_named(trained, monkeypatch):
     assert (ran.code, "Set MEMESIFT_PRECISION to one of: auto, " in ran.stderr) == (1, True)
 
 
-@pytest.mark.parametrize("model", ["weak", "trained"])
+@pytest.fixture(scope="module")
+def _mask_rcnn_home(tmp_path_factory, data, bert):
+    folder = tmp_path_factory.mktemp("mask-rcnn")
+    files = ["--train", data / "train.jsonl", "--val", data / "val.jsonl"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MEMESIFT_HOME", str(folder / "home"))
+        patch.setenv("MEMESIFT_DEVICE", "cpu")
+        run("train", *files, "--recipe", tiny.write_recipe(folder / "tiny.yaml", bert), "--publish").ok()
+    return folder / "home"
+
+
+@pytest.fixture
+def mask_rcnn(_mask_rcnn_home, monkeypatch):
+    monkeypatch.setenv("MEMESIFT_HOME", str(_mask_rcnn_home))
+
+
+@pytest.mark.parametrize("model", ["weak", "trained", "mask_rcnn"])
 @pytest.mark.parametrize(
     ("device", "precision", "bound"),
     [

@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import signal
+import sys
 from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from itertools import count
@@ -42,6 +43,8 @@ def killed_at(owner, name, *arguments, call=1):
             return function(*values, **named)
 
         try:
+            if torch := sys.modules.get("torch"):
+                torch.set_num_threads(1)  # or it would wait for OpenMP threads that only the parent has
             setattr(owner, name, fatal)
             run(*arguments)
         finally:

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import uuid
+from collections import defaultdict
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,8 @@ from memesift.store.database import open_database
 from tests.support.service import wait_until
 
 LOOPBACK = "127.0.0.1"
+
+_s3_clients = defaultdict(dict)  # kept between tests, as each takes a quarter of a second to make
 
 
 def program(name):
@@ -133,15 +136,14 @@ def s3():
 
 @contextmanager
 def using(variables):
-    """Sets the variables, and clears fsspec's cached S3 client, which would keep using the earlier ones."""
+    """Sets the variables, and switches to their own cache of S3 clients, as a client reads them only once."""
     from s3fs import S3FileSystem
 
-    S3FileSystem.clear_instance_cache()
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(S3FileSystem, "_cache", _s3_clients[frozenset(variables.items())])
         for name, value in variables.items():
             patch.setenv(name, value)
         yield
-    S3FileSystem.clear_instance_cache()
 
 
 def _takes_writes():
@@ -155,6 +157,6 @@ def _takes_writes():
 
 def _answers(url):
     try:
-        return httpx.get(f"{url}/status", trust_env=False).is_success
+        return httpx.get(f"{url}/status", trust_env=False, verify=False).is_success  # or each poll loads certificates
     except httpx.TransportError:
         return False

@@ -2,7 +2,14 @@
 
 import torch
 import yaml
-from transformers import BertConfig, BertForPreTraining, BertTokenizer
+from transformers import (
+    BertConfig,
+    BertForPreTraining,
+    BertTokenizer,
+    DetrConfig,
+    DetrForObjectDetection,
+    ResNetConfig,
+)
 
 from tests.support import memes
 
@@ -34,6 +41,15 @@ def save_bert(folder):
     BertForPreTraining(BertConfig(**SIZES)).save_pretrained(folder)
     BertTokenizer(vocab={word: index for index, word in enumerate(VOCABULARY)}).save_pretrained(folder)
     return folder
+
+
+def detr_regions(folder):
+    """Saves a DETR, and returns the recipe's section. Its weights are under 1 MB, and `MASK_RCNN`'s are 115 MB."""
+    torch.manual_seed(0)
+    backbone = ResNetConfig(embedding_size=8, hidden_sizes=[8, 8, 16, 24], depths=[1] * 4, out_features=["stage4"])
+    sizes = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 8, "decoder_ffn_dim": 8}
+    DetrForObjectDetection(DetrConfig(backbone_config=backbone, num_queries=10, **sizes)).save_pretrained(folder)
+    return {"extractor": "detr", "weights": str(folder)} | SMALL_PICTURES
 
 
 def write_recipe(path, bert, regions=MASK_RCNN, **training):

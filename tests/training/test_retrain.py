@@ -1,6 +1,5 @@
 import json
 import random
-import signal
 import subprocess
 import sys
 
@@ -14,13 +13,14 @@ from memesift.operations.versions import promote
 from memesift.registry.model_store import add_version
 from memesift.schema.retrain import Comparison
 from memesift.scoring.scorer import Scorer
+from memesift.store.versions import Versions
 from memesift.training.augment import GREY, cutout
 from memesift.training.recipe_files import read_config
 from memesift.training.retrain import run as turns
 from memesift.training.retrain.identity_bias import read_identity_sentences
 from memesift.training.starter.sentences import Frames, fill
 from tests.support import memes
-from tests.support.commands import import_labels, run
+from tests.support.commands import import_labels, killed_at, run
 from tests.support.homes import query
 from tests.support.service import have_ended, wait_until
 from tests.support.traffic import scored_meme
@@ -189,11 +189,7 @@ def test_only_one_runs_at_a_time(weak):
 
 def test_a_kill_just_before_publishing_leaves_all_whole_and_the_next_turn_succeeds(weak, tmp_path):
     import_labels(tmp_path / "new.jsonl", NEW)
-    script = (
-        "import os; from memesift.store.versions import Versions; from memesift.cli.app import main;"
-        "Versions.add = lambda *_: os.kill(os.getpid(), 9); main(['retrain'])"
-    )
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -signal.SIGKILL
+    killed_at(Versions, "add", "retrain")
     assert run("score", "--text", "hail", "--json").json()["model_version"] == "1"
     assert [each.version for each in weak.versions.all()] == ["starter", "1"]
     assert "failed: It was killed" in run("models", "runs").ok()
