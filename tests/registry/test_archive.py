@@ -18,6 +18,7 @@ def test_an_archive_holds_the_documented_files_and_no_pickle(trained):
             "memesift_handler.py",
             "card.json",
             "probes.json",
+            "encoder/config.json",
             "encoder/model.safetensors",
             *(
                 f"head/{name}"

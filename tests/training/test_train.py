@@ -38,7 +38,7 @@ def test_the_home_keeps_the_data_and_validation_memes_only_validate(trained):
     assert [each.meme.key for each in examples] == [memes.meme(seed).key for seed in [*range(40), *range(100, 112)]]
     assert [each.split == "val" for each in examples] == [False] * 40 + [True] * 12
     assert examples[0].meme.picture.pixels().tobytes() == memes.drawing(0).tobytes()
-    assert [(each.split, each.memes, each.violates) for each in card.counts] == [
+    assert [(each.split, each.memes, each.hateful) for each in card.counts] == [
         ("holdout", 8, 4),
         ("train", 32, 16),
         ("val", 12, 6),

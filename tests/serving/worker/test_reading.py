@@ -144,7 +144,7 @@ def test_a_label_trains_on_its_own_meme_and_not_on_one_that_it_reaches(trained):
     send = worker(trained)
     label(trained, send(GOOD, caption="warm").id, False, image=GOOD)
     label(trained, send(GOOD).id, True, source="admin", image=GOOD)
-    assert [(each.meme.caption, each.hateful) for each in trained.labels.examples()[0]] == [("", True)]
+    assert [(each.meme.caption, each.violates) for each in trained.labels.examples()[0]] == [("", True)]
 
 
 def test_forgetting_the_copies_of_a_picture_alone_takes_those_that_read_the_same(trained):
