@@ -16,7 +16,7 @@ os.environ["HF_HUB_CACHE"] = f"{tempfile.gettempdir()}/memesift-empty-hub"  # or
 from memesift.home import Home
 from memesift.operations import schedule
 from memesift.schema.settings import Settings
-from tests.support import homes, memes, servers, tiny, tiny_fusion
+from tests.support import homes, memes, servers
 from tests.support.commands import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -27,6 +27,7 @@ SLOW_NAMES = {"subprocess", "serving", "servers", "chromium", "getfixturevalue"}
 
 
 def pytest_configure():
+    gc.disable()  # until the tests are collected, as imports leave almost no garbage
     for name in [name for name in os.environ if name.startswith(("MEMESIFT_", "AWS_"))]:
         del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -55,6 +56,7 @@ def is_slow(item):
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection would walk all of PyTorch
+    gc.enable()
 
 
 def pytest_runtest_setup(item):
@@ -78,7 +80,8 @@ def _never_the_real_home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def home():
-    return Home(Settings.load())
+    with homes.copying_the_tables():
+        return Home(Settings.load())
 
 
 @pytest.fixture(scope="session")
@@ -134,16 +137,22 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def bert(tmp_path_factory):
+    from tests.support import tiny  # only here, so that a run without models never imports PyTorch
+
     return tiny.save_bert(tmp_path_factory.mktemp("bert"))
 
 
 @pytest.fixture(scope="session")
 def towers(tmp_path_factory):
+    from tests.support import tiny_fusion
+
     return tiny_fusion.save_towers(tmp_path_factory.mktemp("towers"))
 
 
 @pytest.fixture(scope="session")
 def starter_config(tmp_path_factory, towers, bert):
+    from tests.support import tiny_fusion
+
     return tiny_fusion.write_starter_config(tmp_path_factory.mktemp("starter-data"), towers, bert)
 
 
@@ -166,6 +175,8 @@ def starter(_built_starter, monkeypatch):
 
 @pytest.fixture(scope="session")
 def recipe_file(tmp_path_factory, bert):
+    from tests.support import tiny
+
     regions = tiny.detr_regions(tmp_path_factory.mktemp("detr"))
     return tiny.write_recipe(tmp_path_factory.mktemp("recipe") / "tiny.yaml", bert, regions)
 
@@ -190,6 +201,8 @@ def trained(_trained_home, tmp_path):
 
 @pytest.fixture(scope="session")
 def _weak_home(tmp_path_factory, towers, _built_starter):
+    from tests.support import tiny_fusion
+
     folder = tmp_path_factory.mktemp("weak")
     train = memes.write_set(folder / "train.jsonl", range(16), flipped=True)
     files = ["--train", train, "--val", memes.write_set(folder / "val.jsonl", range(100, 160))]

@@ -1,10 +1,15 @@
 """Looks into a home from outside, and makes time pass in it."""
 
 import os
+import sqlite3
 import subprocess
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest import mock
 
 import numpy as np
 from alembic import command
@@ -13,6 +18,7 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, create_engine, select, text
 
+from memesift.store import database
 from memesift.store.bucket import Bucket
 from memesift.store.tables import Utc, metadata
 from tests.support.traffic import scored_meme
@@ -37,6 +43,29 @@ def as_migrated(table, row):
     """Returns a row of an earlier revision with today's column names. `announced` is left out, as its form changed."""
     renamed = {"hateful": "violates"} if table in ("labels", "examples") else {}
     return {renamed.get(name, name): value for name, value in row.items() if name != "announced"}
+
+
+def copying_the_tables():
+    """Inside this context, a new SQLite database gets its tables from a template, and not from the migrations."""
+    migrate, template = database._migrate, _migrated_template()
+
+    def copy(engine, name, revision, may_be_new):
+        if revision or engine.dialect.name != "sqlite" or not may_be_new():
+            return migrate(engine, name, revision, may_be_new)
+        with engine.connect() as connection:
+            return template.backup(connection.connection.driver_connection)
+
+    return mock.patch.object(database, "_migrate", copy)
+
+
+@cache
+def _migrated_template():
+    template = sqlite3.connect(":memory:")
+    with TemporaryDirectory() as folder:
+        with (engine := database.open_database(Path(folder, "template.db"), patience=0)).connect() as connection:
+            connection.connection.driver_connection.backup(template)
+        engine.dispose()
+    return template
 
 
 def query(home, sql):
