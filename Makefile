@@ -8,20 +8,25 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # tests/conftest.py puts the slowest files first, and xdist must keep that order.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+MARKERS := not detectron2
 
-.PHONY: install serve check test lint docs test-detectron2 test-gpu starter benchmark benchmark-reading speed proto
+.PHONY: install serve check test pytest lint docs test-detectron2 test-gpu starter benchmark benchmark-reading speed proto
 
 install: .venv/.installed
 
 serve: install
 	exec $(BIN)/memesift serve $(ARGS)
 
-check: lint
-	$(PYTEST) -m "not slow and not detectron2" $(ARGS)
+# Lint uses one core, so it runs beside the tests. A failure of either fails the command.
+check: .venv/.installed-tools
+	$(MAKE) --jobs 2 lint pytest MARKERS="not slow and not detectron2"
 
-test: lint
+test: .venv/.installed-tools
 	-command -v chromium || $(BIN)/playwright install chromium
-	$(PYTEST) -m "not detectron2" $(ARGS)
+	$(MAKE) --jobs 2 lint pytest
+
+pytest: .venv/.installed-tools
+	$(PYTEST) -m "$(MARKERS)" $(ARGS)
 
 lint: .venv/.installed-tools docs
 	$(BIN)/ruff check .
@@ -64,8 +69,9 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --editable .
 	touch $@
 
+# Most of the installed modules are never imported, so each is compiled only on its first use.
 .venv/.installed-tools: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable ".[test,lint,docs]"
+	$(BIN)/python -m pip install --no-compile --editable ".[test,lint,docs]"
 	touch $@ .venv/.installed
 
 $(DETECTRON2)/bin/python:
