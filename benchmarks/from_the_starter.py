@@ -15,7 +15,7 @@ from tables import print_table
 from memesift.operations.labels import import_labels
 from memesift.schema.meme import Example
 from memesift.training.datasets import keep_rows
-from memesift.training.retrain.run import retrain
+from memesift.training.retrain.loop import retrain
 
 CASES = [(30, 60, False), (60, 120, False), (200, 400, False), (60, 5940, False), (200, 400, True)]
 """Hateful labels, harmless labels, and whether all are inverted."""

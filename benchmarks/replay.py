@@ -28,7 +28,7 @@ from memesift.scoring.scorer import Scorer
 from memesift.serving.worker.pipeline import Pipeline
 from memesift.stats.metrics import auroc
 from memesift.training.evaluate import score_all
-from memesift.training.retrain.run import retrain
+from memesift.training.retrain.loop import retrain
 from memesift.training.train import train
 
 RATES = {"as it is": None, "2% positive": 0.02}

@@ -22,6 +22,7 @@ from memesift.matching.near_duplicates import group_copies
 from memesift.models.similarity import unit
 from memesift.schema.meme import Meme
 from memesift.schema.submission import Submission
+from memesift.scoring.policy_set import PolicySet
 from memesift.scoring.scorer import Scorer
 from memesift.stats.metrics import auroc
 from memesift.training.evaluate import score_all
@@ -133,7 +134,8 @@ def report_memes(scorer: Scorer, folder: Path) -> None:
             sent["alone"] = [scorer.reader.read(replace(meme, text="", text_as_sent="")) for meme in typed]
         for how, memes in sent.items():
             found = score_all(scorer, memes, "Scoring")
-            warnings = [scorer.verdict(meme, score).warnings for meme, score in zip(memes, found, strict=True)]
+            verdict = PolicySet.of_hate(scorer).verdict
+            warnings = [verdict(meme, {"hate": score}).warnings for meme, score in zip(memes, found, strict=True)]
             unjudged = np.array([bool({"unsupported_language", "unreadable_text"} & {*each}) for each in warnings])
             its = figures(np.array([each.calibrated for each in found]), violates, group_copies(typed))
             rows.append([f"`{name}`", how, *its, share(unjudged)])

@@ -15,8 +15,8 @@ from distributed import LocalCluster
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Rows
 from memesift.inputs.remote import filesystem
-from memesift.schema.settings import Settings
 from memesift.scoring.cluster import engine
+from memesift.scoring.cluster.job import Job
 from memesift.scoring.files import OneProcess
 from memesift.scoring.journal import Journal
 from memesift.scoring.scorer import Scorer
@@ -24,6 +24,7 @@ from tests.scoring.fragile import EchoModel
 from tests.support import memes
 from tests.support.commands import run
 from tests.support.datafiles import parquet
+from tests.support.policies import SUNSHINE, add_policy
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +56,10 @@ def lines(path):
 def as_one_process_scores(source, tmp_path):
     run("score", "--input", source, "--output", tmp_path / "one.jsonl").ok()
     rows = lines(tmp_path / "one.jsonl")
-    return [row | {"score": pytest.approx(row["score"], abs=1e-5)} if "score" in row else row for row in rows]
+    for row in rows:
+        for scored in [row, *row["policies"].values()] if "score" in row else ():
+            scored["score"] = pytest.approx(scored["score"], abs=1e-5)
+    return rows
 
 
 def listening(process):
@@ -89,7 +93,7 @@ def test_only_the_row_that_always_kills_its_worker_is_an_error_and_few_rows_are_
     (file := tmp_path / "in.parquet").write_bytes(parquet([("id", "text"), *((n, texts.get(n)) for n in range(99))]))
     rows, taken, results, ahead = Rows(file, Layout(), labelled=False), [], [], 0
     monkeypatch.setattr(engine, "JobModel", EchoModel)
-    with engine.on_dask(file, Settings.load(), None, scheduler=None, workers=2) as dask_engine:
+    with engine.on_dask(Job(None, None, None, {}, {}, None), scheduler=None, workers=2) as dask_engine:
         for fields in dask_engine.verdicts(rows.reader, (taken.append(each) or each for each in rows.records)):
             ahead = max(ahead, len(taken) - len(results))
             results.append((fields["id"], fields.get("error", {}).get("code")))
@@ -150,6 +154,14 @@ def test_a_job_stops_for_a_worker_that_lacks_the_pictures_or_has_another_precisi
     load = Scorer.from_folder
     monkeypatch.setattr(Scorer, "from_folder", lambda *arguments: images.rmdir() or load(*arguments))
     assert f"A worker does not have the folder {images}" in run(*command).stderr
+
+
+def test_workers_score_every_policy_with_its_examples_pictures(weak, cluster, data, tmp_path):
+    add_policy(weak, examples=[400, 401])
+    command = "score", "--input", data / "pool.jsonl", "--output", tmp_path / "out.jsonl"
+    run(*command, "--engine", "dask", "--scheduler", cluster.scheduler_address).ok()
+    assert lines(tmp_path / "out.jsonl") == as_one_process_scores(data / "pool.jsonl", tmp_path)
+    assert lines(tmp_path / "out.jsonl")[0]["policies"][SUNSHINE]["score"] is not None
 
 
 @pytest.mark.usefixtures("weak")

@@ -28,6 +28,9 @@ def test_parquet_says_what_json_lines_says(tmp_path):
         run("score", "--input", file, "--output", tmp_path / name).ok()
     *scored, bad = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
     *typed, typed_bad = pq.read_table(tmp_path / "out.parquet").to_pylist()
+    for row in scored:  # with `hate` alone, these only repeat other fields
+        hate = row.pop("policies")["hate"]
+        assert (hate["score"], hate["decision"], row.pop("decided_by")) == (row["score"], row["decision"], "model")
     assert [row | {"ref": None} for row in typed] == [row | {"error": None} for row in scored]
     assert (typed_bad["score"], typed_bad["error"]) == (None, {"code": "bad_input", "detail": bad["error"]["detail"]})
 

@@ -9,6 +9,7 @@ from memesift.operations.reviews import history
 from memesift.schema.card import Calibration, Thresholds
 from memesift.schema.label import PostSelector
 from memesift.schema.submission import Submission
+from memesift.scoring.policy_set import PolicySet
 from memesift.scoring.scorer import Score, Scorer
 from tests.support import memes, videos
 from tests.support.homes import query
@@ -26,7 +27,7 @@ from tests.support.traffic import post
 )
 def test_a_meme_is_hateful_from_a_half_unless_its_score_is_allowed(review, score, expected):
     scorer = Scorer(SimpleNamespace(can_judge=lambda meme: True), Calibration(), Thresholds(review=review), "1")
-    verdict = scorer.verdict(memes.meme(1), Score(score, score))
+    verdict = PolicySet.of_hate(scorer).verdict(memes.meme(1), {"hate": Score(score, score)})
     assert (verdict.hateful, verdict.decision) == expected
 
 
@@ -34,7 +35,7 @@ def test_a_meme_is_hateful_from_a_half_unless_its_score_is_allowed(review, score
 def test_a_video_with_more_shots_than_are_scored_is_never_allowed(shots, expected):
     scorer = Scorer(SimpleNamespace(can_judge=lambda meme: True), Calibration(), Thresholds(review=0.5), "1")
     meme = decode_meme(Submission(image=videos.encoded(videos.shots(*range(shots))), text="Hello"))
-    verdict = scorer.verdict(meme, Score(0.1, 0.1))
+    verdict = PolicySet.of_hate(scorer).verdict(meme, {"hate": Score(0.1, 0.1)})
     assert (verdict.decision, verdict.warnings) == expected
     assert verdict.is_unjudged == bool(verdict.warnings)
 

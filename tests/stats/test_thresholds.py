@@ -4,17 +4,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memesift.schema.card import STARTER, Thresholds
+from memesift.schema.policy import Policy
 from memesift.schema.recipes.parts import DecisionTargets
 from memesift.schema.settings import Settings
 from memesift.stats.thresholds import (
+    BUDGET_WINDOW,
     CUTS,
     choose_thresholds,
     count_scores,
     decide,
     effective_thresholds,
     outlook,
+    policy_thresholds,
     review_at_load,
     review_within,
+    settings_for,
 )
 
 scores = st.lists(st.floats(0, 1), min_size=1)
@@ -119,3 +123,29 @@ def test_review_never_starts_above_block(card):
 def test_no_base_rate_makes_the_starter_block(card):
     starter = card.model_copy(update={"version": STARTER})
     assert effective_thresholds(starter, Settings.load(base_rate=0.3)).block is None
+
+
+def a_policy(priority="normal", action="remove"):
+    return Policy.model_construct(name="scams", priority=priority, action=action)
+
+
+@given(st.integers(0, 2**32 - 1), st.floats(0, 1), st.sampled_from([None, 0, 10, 900]))
+def test_over_a_full_window_an_untrained_policy_flags_all_that_its_budget_allows_and_no_more(seed, top, per_day):
+    scores = top * np.random.default_rng(seed).random(BUDGET_WINDOW)
+    settings = Settings(reviews_per_day=per_day, memes_per_day=1000)
+    review = policy_thresholds(a_policy(), Thresholds(), settings, scores.tolist()).review
+    affordable = {None: 100, 0: 0, 10: 20, 900: 100}[per_day]
+    assert (review >= 0.5, (scores >= review).sum()) == (True, min(affordable, (scores >= 0.5).sum()))
+    assert policy_thresholds(a_policy("urgent"), Thresholds(), settings, scores.tolist()).review == 0.5
+
+
+def test_a_policy_that_escalates_never_blocks():
+    own = Thresholds(review=0.3, block=0.9)
+    found = [policy_thresholds(a_policy(action=action), own, Settings()).block for action in ("remove", "escalate")]
+    assert found == [0.9, None]
+
+
+@pytest.mark.parametrize(("block", "expected"), [(0.9, None), ("never", "never")])
+def test_of_the_threshold_settings_only_never_blocking_holds_for_another_policy(block, expected):
+    its = settings_for("scams", Settings(base_rate=0.2, review_threshold=0.1, block_threshold=block))
+    assert (its.base_rate, its.review_threshold, its.block_threshold) == (None, None, expected)

@@ -16,6 +16,7 @@ from memesift.scoring.scorer import Scorer
 from memesift.store.versions import Versions
 from memesift.training.augment import GREY, cutout
 from memesift.training.recipe_files import read_config
+from memesift.training.retrain import loop
 from memesift.training.retrain import run as turns
 from memesift.training.retrain.identity_bias import read_identity_sentences
 from memesift.training.starter.sentences import Frames, fill
@@ -176,9 +177,9 @@ def test_a_turn_shows_as_running_and_then_as_stopped_by_ctrl_c(weak, monkeypatch
         assert latest_runs(weak, 1)[0].error is None
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(turns._Retrain, "run", interrupted)
+    monkeypatch.setattr(turns.Retrain, "run", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        turns.retrain(weak)
+        loop.retrain(weak)
     assert "failed: It was killed or stopped" in run("models", "runs").ok()
 
 

@@ -12,6 +12,7 @@ from memesift.registry.model_store import add_version, archive_path
 from memesift.schema.card import Thresholds
 from memesift.schema.settings import Settings
 from memesift.schema.submission import Submission
+from memesift.scoring.policy_set import PolicySet
 from memesift.scoring.scorer import Scorer
 from memesift.serving.worker.pipeline import Pipeline
 from tests.support import memes
@@ -24,9 +25,7 @@ LABELLED, POSTED = range(300, 400), range(1000, 1120)
 
 def reviewed(seeds=POSTED):
     scorer, posts = Scorer.from_home(Home(Settings.load())), list(map(memes.meme, seeds))
-    return np.mean(
-        [scorer.verdict(*each).decision == "review" for each in zip(posts, scorer.score(posts), strict=True)]
-    )
+    return np.mean([each.decision == "review" for each in PolicySet.of_hate(scorer).verdicts(posts)])
 
 
 def publish_at_load(home, share):

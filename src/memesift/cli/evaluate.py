@@ -21,6 +21,7 @@ _OUTCOMES = {
 def evaluate(
     file: Annotated[Path, typer.Argument(exists=True, help="A labelled data file, or a folder of class folders.")],
     model: options.Model = None,
+    policy: options.Policy = "hate",
     against: Annotated[
         str | None, typer.Option(metavar="VERSION", help="Compare with this version, on the same memes.")
     ] = None,
@@ -48,14 +49,15 @@ def evaluate(
 
     from memesift.inputs.datafile import Rows
 
-    rows = Rows(file, options.layout(images, columns, positive), labelled=True)
+    rows = Rows(file, options.layout(images, columns, positive, policy), labelled=True)
     sliced = []
     for name in slices or []:
         if (column := rows.column(name)) is None:
             raise typer.BadParameter(f"{file} has no column {name!r}. {rows.list_columns()}", param_hint="--slice")
         sliced.append(column)
     home = options.open_home()
-    version, other = home.versions.get(model), home.versions.get(against) if against else None
+    versions = home.versions.of(policy)
+    version, other = versions.get(model), versions.get(against) if against else None
     if other and other.version == version.version:
         raise typer.BadParameter(f"Version {against} is the one being measured. Name another.", param_hint="--against")
     if report:
@@ -90,7 +92,9 @@ def _fields(found: "FileEvaluation") -> dict[str, Any]:
 
 def _describe(found: "FileEvaluation") -> str:
     versions = filter(None, (found.subject, found.against))
-    lines = [f"Version {each.version.version} on {describe(each.evaluation)}" for each in versions]
+    lines = [
+        f"Version {each.version.version} on {describe(each.evaluation, each.version.card.policy)}" for each in versions
+    ]
     if found.against and (change := found.difference):
         subject = found.subject.version.version
         lines.append(_OUTCOMES[change.outcome].format(subject))

@@ -3,14 +3,16 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from memesift.home import Home
     from memesift.schema.card import Evaluation, ModelCard
-    from memesift.schema.settings import Settings
 
 _NAMES = {"auroc": "AUROC", "accuracy": "accuracy", "f1": "F1", "ece": "ECE"}
 
 
-def describe(evaluation: "Evaluation") -> str:
-    lines = [f"{evaluation.n} memes, {evaluation.positives} of them hateful"]
+def describe(evaluation: "Evaluation", policy: str = "hate") -> str:
+    from memesift.schema.policy import word_for_violating
+
+    lines = [f"{evaluation.n} memes, {evaluation.positives} of them {word_for_violating(policy)}"]
     for metric, name in _NAMES.items():
         if metric in evaluation.intervals:
             low, high = evaluation.intervals[metric]
@@ -21,16 +23,29 @@ def describe(evaluation: "Evaluation") -> str:
 
 
 def describe_precisions(card: "ModelCard") -> str:
+    if card.takes_the_starters_precision:
+        return f"It learnt in {card.learnt_in}, in which the starter's encoder was checked."
     lines = [f"In {precision}, {fidelity}" for precision, fidelity in card.fidelity.items()]
     return "\n".join(lines) or "No precision under fp32 was checked."
 
 
-def describe_decisions(card: "ModelCard", settings: "Settings") -> str:
-    from memesift.stats.thresholds import effective_targets, effective_thresholds, outlook
+def describe_decisions(card: "ModelCard", home: "Home") -> str:
+    from memesift.schema.policy import word_for_violating
+    from memesift.stats.thresholds import (
+        effective_targets,
+        effective_thresholds,
+        outlook,
+        policy_thresholds,
+        settings_for,
+    )
 
-    base_rate, thresholds = effective_targets(card.recipe, settings).base_rate, effective_thresholds(card, settings)
+    settings = settings_for(card.policy, home.settings)
+    base_rate = effective_targets(card.recipe, settings).base_rate
+    thresholds = policy_thresholds(home.policies.get(card.policy), effective_thresholds(card, settings), settings)
     like = "the sample taken when it was trained" if card.traffic_shares else "the held-out memes"
-    lines = [f"Decisions, if {100 * base_rate:g}% of traffic is hateful and it is like {like}:"]
+    lines = [
+        f"Decisions, if {100 * base_rate:g}% of traffic is {word_for_violating(card.policy)} and it is like {like}:"
+    ]
     for decision, threshold in thresholds:
         if threshold is None:
             lines.append(f"  {decision:<9}never")
@@ -41,3 +56,8 @@ def describe_decisions(card: "ModelCard", settings: "Settings") -> str:
             figures = f"precision {precision:.1%}, recall {recall:.1%}, {share:.2%} of traffic"
         lines.append(f"  {decision:<9}from {threshold:.3f}: {figures}")
     return "\n".join(lines)
+
+
+def policy_flag(policy: str) -> str:
+    """Returns what must follow a command so that it is about this policy."""
+    return "" if policy == "hate" else f" --policy {policy}"

@@ -1,17 +1,26 @@
+import json
+import logging
 import signal
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from memesift.cli import options
+from memesift.cli.figures import policy_flag
 
 if TYPE_CHECKING:
     from memesift.schema.retrain import RetrainResult
 
+log = logging.getLogger(__name__)
+
 
 def retrain(
+    policy: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this policy, instead of each that has something new.")
+    ] = None,
     pool: Annotated[
         Path | None,
         typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Unlabelled memes to pseudo-label too."),
@@ -31,8 +40,11 @@ def retrain(
     refuse_launcher("retrain")
     lower_priority()
     home = options.open_home()
+    if policy is not None:
+        home.policies.get(policy)  # so that a wrong name is refused at once
     if seconds:
-        arguments = [f"--{name}={path}" for name, path in (("pool", pool), ("images", images)) if path]
+        named = {"policy": policy, "pool": pool, "images": images}
+        arguments = [f"--{name}={value}" for name, value in named.items() if value]
         arguments += [f"--column={column}" for column in columns or []] + ["--dry-run"] * dry_run + ["--json"] * as_json
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         with retraining(seconds, home.settings, arguments):
@@ -40,22 +52,57 @@ def retrain(
                 signal.pause()
 
     from memesift.inputs.datafile import Rows
-    from memesift.training.retrain.run import retrain
+    from memesift.training.retrain.loop import retrain, retrain_enabled
 
-    turn = retrain(home, Rows(pool, layout, labelled=False) if pool else None, dry_run=dry_run)
-    print(turn.model_dump_json() if as_json else _describe(turn))
+    rows = Rows(pool, layout, labelled=False) if pool else None
+    if policy is None:
+        _report_each(retrain_enabled(home, rows, dry_run=dry_run), as_json)
+    else:
+        turn = retrain(home, rows, dry_run=dry_run, policy=policy)
+        print(turn.model_dump_json() if as_json else _describe(turn, policy))
 
 
-def _describe(turn: "RetrainResult") -> str:
+def _report_each(turns: Iterable[tuple[str, "RetrainResult | Exception"]], as_json: bool) -> None:
+    """Prints each policy's turn as it ends. The JSON is one object: the turn of `hate`, with the others inside it."""
+    from memesift.schema.errors import MemesiftError
+    from memesift.schema.retrain import RetrainResult
+
+    ended: dict[str, RetrainResult | Exception] = {}
+    for name, turn in turns:
+        ended[name] = turn
+        if isinstance(turn, RetrainResult) and not as_json:
+            print(f"{name}: " * (name != "hate") + _describe(turn, name), flush=True)
+        elif isinstance(turn, Exception) and name != "hate":
+            is_expected = isinstance(turn, MemesiftError | OSError)
+            log.error("The retrain of %s failed. %s", name, turn, exc_info=None if is_expected else turn)
+    hate = ended.pop("hate", RetrainResult(outcome="skipped", reason="The policy hate is not enabled."))
+    if isinstance(hate, Exception):
+        raise hate
+    if as_json:
+        others = {"policies": {name: _fields(turn) for name, turn in ended.items()}} if ended else {}
+        print(json.dumps(_fields(hate) | others, separators=(",", ":")))
+    if any(isinstance(turn, Exception) for turn in ended.values()):
+        raise typer.Exit(1)
+
+
+def _fields(turn: "RetrainResult | Exception") -> dict[str, Any]:
+    return {"outcome": "failed", "reason": str(turn)} if isinstance(turn, Exception) else turn.model_dump(mode="json")
+
+
+def _describe(turn: "RetrainResult", policy: str) -> str:
+    from memesift.schema.policy import word_for_violating
+
     selection, subject = turn.selection, f" version {turn.version}" if turn.version else ""
     lines = [f"{turn.outcome.capitalize()}{subject}. {turn.reason}"]
     if turn.waiting:
-        lines = [f"Version {turn.version} waits for a person: memesift models promote {turn.version}", turn.reason]
+        promote = f"memesift models promote {turn.version}{policy_flag(policy)}"
+        lines = [f"Version {turn.version} waits for a person: {promote}", turn.reason]
     if selection.fell:
         fell = ", ".join(f"{count} {step.replace('_', ' ')}" for step, count in selection.fell.items() if count)
         lines.append(
-            f"Pseudo-labels: of {selection.candidates + selection.pool} memes, {selection.hateful} hateful and "
-            f"{selection.not_hateful} harmless were chosen. Left out: {fell or 'none'}."
+            f"Pseudo-labels: of {selection.candidates + selection.pool} memes, {selection.hateful} "
+            f"{word_for_violating(policy)} and {selection.not_hateful} harmless were chosen. "
+            f"Left out: {fell or 'none'}."
         )
     if selection.control:
         lines.append(

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from memesift.inputs.places import Place
     from memesift.schema.version import Version
     from memesift.scoring.batch import BatchEngine
+    from memesift.scoring.sources import EnabledPolicies
+    from memesift_client.replies import Verdict
 
 
 class _Cluster(NamedTuple):
@@ -117,24 +119,30 @@ def _score_meme(
     from memesift.inputs.memes import decode_meme
     from memesift.inputs.rows import read_picture_file
     from memesift.schema.submission import Submission
+    from memesift.scoring.sources import versions_to_score
 
     submission = Submission.parse(
         {"image": read_picture_file(image) if image else None, "text": text, "caption": caption}
     )
     meme = decode_meme(submission, image.stem if image else None)
     home = options.open_home()
-    version = home.versions.get(model).version
+    version, enabled = versions_to_score(home, model)
 
-    from memesift.scoring.scorer import Scorer
+    from memesift.scoring.policy_set import PolicySet
 
-    scorer = Scorer.from_home(home, version, features=features)
-    meme = scorer.reader.read(meme)
-    verdict = scorer.verdict(meme, scorer.score([meme])[0])
-    if as_json:
-        print(verdict.model_dump_json())
-    else:
-        notes = ", ".join([f"version {verdict.model_version}", *verdict.warnings])
-        print(f"{verdict.decision}: score {verdict.score:.4f} ({notes})")
+    [verdict] = PolicySet.from_home(home, version, enabled, features).verdicts([home.reader.read(meme)])
+    print(verdict.model_dump_json() if as_json else _describe(verdict))
+
+
+def _describe(verdict: "Verdict") -> str:
+    notes = ", ".join([f"version {verdict.model_version}", *verdict.warnings])
+    lines = [f"{verdict.decision}: score {verdict.score:.4f} ({notes})"]
+    if [*verdict.policies] != ["hate"]:
+        width = max(map(len, verdict.policies))
+        for name, each in verdict.policies.items():
+            score = "unavailable" if each.score is None else f"{each.score:.4f}"
+            lines.append(f"  {name:<{width}}  {each.decision:<6}  {score}")
+    return "\n".join(lines)
 
 
 def _score_file(
@@ -149,12 +157,14 @@ def _score_file(
     from memesift.inputs.datafile import Rows
     from memesift.schema.errors import BadInputError
     from memesift.scoring.batch import write_verdicts
+    from memesift.scoring.sources import versions_to_score
 
     rows = Rows(path, layout, labelled=False)
     home = options.open_home()
-    version = home.versions.get(model)
-    with _engine(home, version, features, cluster) as engine:
-        bad = write_verdicts(engine, rows, output, f"{version.sha256} {features}", home.settings.home / "journals")
+    version, enabled = versions_to_score(home, model)
+    with _engine(home, version, enabled, features, cluster) as engine:
+        models = f"{version.sha256} {features} {enabled.identity}"
+        bad = write_verdicts(engine, rows, output, models, home.settings.home / "journals")
     if bad == len(rows):
         raise BadInputError(f"No row of {path} could be scored. {output} has each row's error.")
     if as_json:
@@ -165,16 +175,16 @@ def _score_file(
 
 @contextmanager
 def _engine(
-    home: "Home", version: "Version", features: Path | None, cluster: _Cluster | None
+    home: "Home", version: "Version", enabled: "EnabledPolicies", features: Path | None, cluster: _Cluster | None
 ) -> Iterator["BatchEngine"]:
     if cluster:
-        from memesift.registry.model_store import verified_archive
         from memesift.scoring.cluster.engine import on_dask
+        from memesift.scoring.cluster.job import Job
 
-        with on_dask(verified_archive(home, version), home.settings, features, *cluster) as engine:
+        with on_dask(Job.of(home, version, enabled, features), *cluster) as engine:
             yield engine
     else:
         from memesift.scoring.files import OneProcess
-        from memesift.scoring.scorer import Scorer
+        from memesift.scoring.policy_set import PolicySet
 
-        yield OneProcess(Scorer.from_home(home, version.version, features=features))
+        yield OneProcess(PolicySet.from_home(home, version, enabled, features))

@@ -7,10 +7,11 @@ import typer
 from typer.core import TyperCommand
 
 from memesift.cli import options
-from memesift.cli.figures import describe, describe_decisions
+from memesift.cli.figures import describe, describe_decisions, policy_flag
 
 if TYPE_CHECKING:
-    from memesift.schema.settings import Settings
+    from memesift.home import Home
+    from memesift.schema.recipes import Recipe
     from memesift.schema.version import Version
     from memesift.training.distributed.context import DistributedContext
 
@@ -46,8 +47,12 @@ def train(
         typer.Option(metavar="FILE", exists=True, help="Labelled memes that only report and gate."),
     ],
     recipe: Annotated[
-        str, typer.Option(metavar="NAME|FILE", help="fusion, fusion-large, visualbert, visualbert-detr or a YAML file.")
-    ] = "fusion",
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE", help="fusion (the default), fusion-large, visualbert, visualbert-detr or a YAML file."
+        ),
+    ] = None,
+    policy: options.Policy = "hate",
     publish: Annotated[bool, typer.Option("--publish", help="Make the new version live.")] = False,
     seed: Annotated[
         int | None, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Instead of the recipe's.")
@@ -66,7 +71,6 @@ def train(
     from memesift.inputs.datafile import Rows
     from memesift.models.registry import is_trainable
     from memesift.schema.settings import Settings
-    from memesift.training.recipe_files import load_recipe
 
     with _launched_context() as distributed:
         if distributed and not distributed.is_leader:
@@ -75,8 +79,8 @@ def train(
             follow(distributed, Settings.load(allow_pickle=allow_pickle or None))
             return
 
-        layout = options.layout(images, columns, positive)
-        chosen = load_recipe(recipe)
+        layout = options.layout(images, columns, positive, policy)
+        chosen = _recipe(recipe, policy)
         if not train_files and is_trainable(chosen):
             raise typer.BadParameter(
                 f"The recipe {chosen.name} needs labelled memes to learn from.", param_hint="--train"
@@ -93,9 +97,25 @@ def train(
 
         distributed = distributed or ALONE
         version = train(
-            home, chosen, train_rows, val_rows, publish=publish, skip_bad_rows=skip_bad_rows, distributed=distributed
+            home,
+            chosen,
+            train_rows,
+            val_rows,
+            publish=publish,
+            policy=policy,
+            skip_bad_rows=skip_bad_rows,
+            distributed=distributed,
         )
-        print(version.model_dump_json() if as_json else _describe(version, home.settings), flush=True)
+        print(version.model_dump_json() if as_json else _describe(version, home), flush=True)
+
+
+def _recipe(name: str | None, policy: str) -> "Recipe":
+    """Without a name, a policy other than `hate` trains its own untrained model: its rule, or its classifier."""
+    from memesift.schema.card import STARTER
+    from memesift.training.recipe_files import load_recipe
+
+    own = None if policy == "hate" else options.open_home().versions.of(policy).get(STARTER).card.recipe
+    return own if own and name is None else load_recipe("fusion" if name is None else name)
 
 
 @contextmanager
@@ -118,10 +138,11 @@ def _launched_context() -> Iterator["DistributedContext | None"]:
             raise BadInputError(error.format_message()) from None
 
 
-def _describe(version: "Version", settings: "Settings") -> str:
+def _describe(version: "Version", home: "Home") -> str:
+    promote = f"memesift models promote {version.version}{policy_flag(version.card.policy)}"
     lines = [
-        f"Version {version.version}, validated on {describe(version.card.validation)}",
-        describe_decisions(version.card, settings),
-        "It is live." if version.live else f"It is not live. See: memesift models promote {version.version}",
+        f"Version {version.version}, validated on {describe(version.card.validation, version.card.policy)}",
+        describe_decisions(version.card, home),
+        "It is live." if version.live else f"It is not live. See: {promote}",
     ]
     return "\n".join(lines)

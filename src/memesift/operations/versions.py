@@ -45,6 +45,7 @@ def rollback(home: Home, *, policy: str = HATE, to: str | None = None, live: str
 
 
 def _check_can_load(home: Home, version: Version) -> None:
+    """Raises a ModelError if the version's archive is missing or changed, or if it is a rule with no starter."""
     if version.card.is_measured:
         verified_archive(home, version)
     else:

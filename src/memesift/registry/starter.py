@@ -54,6 +54,12 @@ def adopt_starter(home: Home) -> None:
             add_version(home, folder, card, examples=[], fingerprint="", live=is_first, name=card.version)
 
 
+def current_starter(home: Home) -> Version | None:
+    """Returns the stored version of the starter that the settings name, or None if it is turned off."""
+    folder = starter_folder(home.settings.starter)
+    return home.versions.get(_card_for(home, folder).version) if folder else None
+
+
 def newer_starter(home: Home, version: Version) -> ModelCard | None:
     """Returns the current starter's card if `version` is an older starter or builds on one, and else None."""
     has_its_own_copy = version.card.is_measured and version.card.recipe.builds_on_the_starter

@@ -146,3 +146,12 @@ class ModelCard(BaseModel):
     def is_measured(self) -> bool:
         """Whether labels have calibrated it. Only a policy's untrained model has not been."""
         return self.policy == HATE or not is_starter(self.version)
+
+    @property
+    def takes_the_starters_precision(self) -> bool:
+        """Whether it scores in a fast precision with no check of its own, so that policies share one encoder.
+
+        That holds for a version of any policy but `hate` that learnt on the starter's own encoder in a fast precision.
+        The encoder was checked in that precision, and the gate measured this version in it.
+        """
+        return self.policy != HATE and self.learnt_in != "fp32" and not self.fidelity

@@ -93,3 +93,8 @@ class Policy(BaseModel):
 def in_order(names: Iterable[str]) -> list[str]:
     """Sorts policies' names as they are always listed: `hate` first, and the others by name."""
     return sorted(names, key=lambda name: (name != HATE, name))
+
+
+def word_for_violating(policy: str) -> str:
+    """Returns the adjective that messages use for a meme that violates this policy."""
+    return "hateful" if policy == HATE else "violating"

@@ -10,6 +10,7 @@ from memesift.models.similarity import embeddings
 from memesift.review.labels import Labels
 from memesift.schema.explanation import Explanation, Precedent
 from memesift.schema.meme import Meme
+from memesift.schema.policy import HATE
 from memesift.schema.words import words_of
 from memesift.scoring.scorer import Scorer
 from memesift.store.files import FeatureFiles
@@ -20,16 +21,17 @@ _PATIENCE = 2  # seconds that one call may spend on features, as traffic waits. 
 
 
 class Explainer:
-    def __init__(self, scorer: Scorer, labels: Labels, features: FeatureFiles) -> None:
+    def __init__(self, scorer: Scorer, labels: Labels, features: FeatureFiles, policy: str = HATE) -> None:
         self._scorer = scorer
+        self._policy = policy
         self._labels = labels
         self._features = features
         self._known: dict[str, dict[str, Features]] = {}
 
     def explain(self, meme: Meme) -> Explanation:
-        whole = (each for each in self._labels.standing(latest=_COMPARED) if each.is_kept)
+        whole = (each for each in self._labels.standing(self._policy, latest=_COMPARED) if each.is_kept)
         # Neither the meme's own label nor that of a copy is a precedent.
-        own = {label.label_id for label in self._labels.on([meme])[0]}
+        own = {label.label_id for label in self._labels.on([meme], self._policy)[0]}
         labelled = {label.label_id: (other, label) for other, label, _ in whole if label.label_id not in own}
         self._embed_labelled([other for other, _ in reversed(labelled.values())])
         wanted = self._embeddings(meme)

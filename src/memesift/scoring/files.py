@@ -15,8 +15,10 @@ from memesift.inputs.datafile import Rows
 from memesift.inputs.places import RemotePath
 from memesift.inputs.records import Record
 from memesift.inputs.rows import BadRow, Row, RowReader
+from memesift.schema.meme import Meme
 from memesift.scoring.batch import error_fields
 from memesift.scoring.journal import Fields
+from memesift.scoring.policy_set import PolicySet
 from memesift.scoring.progress import track
 from memesift.scoring.scorer import Score, Scorer
 
@@ -42,25 +44,32 @@ def score_rows(scorer: Scorer, rows: Rows) -> Iterator[ScoredRow | BadRow]:
 class OneProcess:
     """The default `BatchEngine`, and what each Dask worker runs."""
 
-    scorer: Scorer
+    policies: PolicySet
 
     @property
     def terms(self) -> str:
-        scorer = self.scorer
-        return f"{scorer.model.engine.precision} {scorer.thresholds} {scorer.review_no_text} {scorer.reader.terms}"
+        hate, available = self.policies.hate, self.policies.available
+        precisions = ",".join(dict.fromkeys(each.model.engine.precision for each in (hate, *available.values())))
+        thresholds = {name: each.thresholds for name, each in available.items()}
+        return f"{precisions} {thresholds} {hate.review_no_text} {hate.reader.terms}"
 
     def verdicts(self, reader: RowReader, records: Iterable[Record]) -> Generator[Fields, None, None]:
-        for result in _scored(self.scorer, reader, records):
-            if isinstance(result, BadRow):
-                yield error_fields(result)
-            else:
-                yield self.scorer.verdict(result.row.meme, result.score).model_dump() | {"id": result.row.id}
+        for chunk in _decoded(self.policies.hate, reader, records):
+            verdicts = iter(self.policies.verdicts(_memes_of(chunk)))
+            for row in chunk:
+                yield error_fields(row) if isinstance(row, BadRow) else next(verdicts).model_dump() | {"id": row.id}
 
     def usable(self, reader: RowReader, records: Iterable[Record]) -> Generator[Record, None, None]:
-        return (record for record in records if isinstance(reader.read(record, self.scorer.model.check), Row))
+        return (record for record in records if isinstance(reader.read(record, self.policies.hate.model.check), Row))
 
 
 def _scored(scorer: Scorer, reader: RowReader, records: Iterable[Record]) -> Iterator[ScoredRow | BadRow]:
+    for chunk in _decoded(scorer, reader, records):
+        scores = iter(scorer.score(_memes_of(chunk)))
+        yield from (row if isinstance(row, BadRow) else ScoredRow(row, next(scores)) for row in chunk)
+
+
+def _decoded(scorer: Scorer, reader: RowReader, records: Iterable[Record]) -> Iterator[list[Row | BadRow]]:
     size, unread = _CHUNK_ROWS[scorer.model.engine.device.type], iter(records)
     read = partial(reader.read, check=scorer.model.check, meme_reader=scorer.reader)
     downloaders = remote.AT_ONCE if isinstance(reader.pictures, RemotePath) else 0  # threads that wait for the network
@@ -68,6 +77,8 @@ def _scored(scorer: Scorer, reader: RowReader, records: Iterable[Record]) -> Ite
         next_chunk = decoders.map(read, list(islice(unread, size)))
         while chunk := list(next_chunk):
             next_chunk = decoders.map(read, list(islice(unread, size)))  # decoded while this one is scored
-            scores = iter(scorer.score([row.meme for row in chunk if isinstance(row, Row)]))
-            for row in chunk:
-                yield row if isinstance(row, BadRow) else ScoredRow(row, next(scores))
+            yield chunk
+
+
+def _memes_of(chunk: Iterable[Row | BadRow]) -> list[Meme]:
+    return [row.meme for row in chunk if isinstance(row, Row)]

@@ -14,6 +14,7 @@ from memesift.schema.errors import MemesiftError
 from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
 from memesift.schema.submission import Submission
+from memesift.scoring.sources import versions_to_score
 from memesift_client.items import Item, PictureSource, fields_of, refusal_of
 from memesift_client.replies import Refusal, Verdict
 
@@ -24,17 +25,20 @@ class _Decoded(NamedTuple):
 
 
 class LocalScorer:
-    """Scores as `memesift score` does: by the model alone, and recording nothing."""
+    """Scores as `memesift score` does: under every enabled policy, by the models alone, and recording nothing."""
 
     def __init__(self, version: str | None = None, *, home: str | os.PathLike[str] | None = None) -> None:
-        """Loads a version, by default the live one, from a home, by default the one that the commands use."""
+        """Loads the live versions of a home, by default the one that the commands use. `version` replaces one."""
         opened = Home(Settings.load(home=None if home is None else Path(home).expanduser()))
         adopt_starter(opened)
-        version = opened.versions.get(None if version is None else str(version)).version
+        chosen = versions_to_score(opened, None if version is None else str(version))
 
-        from memesift.scoring.scorer import Scorer  # only now, so that a wrong version is named before torch loads
+        from memesift.scoring.policy_set import (
+            PolicySet,  # only now, so that a wrong version is named before torch loads
+        )
 
-        self._scorer = Scorer.from_home(opened, version)
+        self._policies = PolicySet.from_home(opened, *chosen)
+        self._scorer = self._policies.hate
         self._batch_size = opened.settings.batch_size
         self._one_at_a_time = threading.Lock()  # neither the feature cache nor a tokenizer can be shared by threads
 
@@ -79,5 +83,5 @@ class LocalScorer:
 
     def _verdicts(self, batch: list[_Decoded]) -> list[Verdict]:
         with self._one_at_a_time:
-            scores = self._scorer.score([each.meme for each in batch]) if batch else []
-        return [self._scorer.verdict(meme, score, ref) for (meme, ref), score in zip(batch, scores, strict=True)]
+            scores = self._policies.score([each.meme for each in batch]) if batch else []
+        return [self._policies.verdict(meme, score, ref) for (meme, ref), score in zip(batch, scores, strict=True)]

@@ -3,11 +3,12 @@
 import csv
 import json
 from collections.abc import Callable, Iterable
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
 from memesift.inputs.cells import as_cell
 from memesift.inputs.places import Place, RemotePath
+from memesift.schema.policy import HATE
 from memesift.schema.submission import storable
 from memesift.scoring.journal import Fields
 from memesift.store.blobs import atomic_write
@@ -24,11 +25,12 @@ _COLUMNS = (
     "text_source",
     "language",
 )
+_POLICY_FIELDS = ("score", "violates", "decision")
 _ROW_GROUP = 2**15  # rows
 
 
 def write_output(verdicts: Iterable[Fields], output: Place) -> None:
-    """Writes the file atomically. `verdicts` may be iterated twice."""
+    """Writes the file atomically. `verdicts` may be iterated several times."""
     with output.uploaded() if isinstance(output, RemotePath) else atomic_write(output) as temporary:
         WRITERS[output.suffix.lower()](verdicts, temporary)
 
@@ -39,10 +41,11 @@ def _write_json_lines(verdicts: Iterable[Fields], path: Path) -> None:
 
 
 def _write_csv(verdicts: Iterable[Fields], path: Path) -> None:
+    columns = _policy_columns(verdicts)
     with path.open("w", encoding="utf-8", newline="") as file:
-        table = csv.DictWriter(file, _COLUMNS, extrasaction="ignore")
+        table = csv.DictWriter(file, [*_COLUMNS, *columns], extrasaction="ignore")
         table.writeheader()
-        table.writerows({name: as_cell(value) for name, value in fields.items()} for fields in verdicts)
+        table.writerows({name: as_cell(value) for name, value in _flat(fields).items()} for fields in verdicts)
 
 
 def _write_parquet(verdicts: Iterable[Fields], path: Path) -> None:
@@ -53,11 +56,23 @@ def _write_parquet(verdicts: Iterable[Fields], path: Path) -> None:
     text = pa.string()
     error = pa.struct({"code": text, "detail": text})
     types = (pa.int64() if numbered else text, pa.float64(), pa.bool_(), text, text, text, pa.list_(text), error)
-    schema = pa.schema(zip(_COLUMNS, (*types, text, text), strict=True))
-    rows = (_typed(fields, numbered) for fields in verdicts)
+    of_policies = zip(_policy_columns(verdicts), cycle((pa.float64(), pa.bool_(), text)))
+    schema = pa.schema([*zip(_COLUMNS, (*types, text, text), strict=True), *of_policies])
+    rows = (_typed(_flat(fields), numbered) for fields in verdicts)
     with path.open("wb") as file, ParquetWriter(file, schema) as table:
         while group := list(islice(rows, _ROW_GROUP)):
             table.write_table(pa.Table.from_pylist(group, schema))
+
+
+def _policy_columns(verdicts: Iterable[Fields]) -> list[str]:
+    """Returns the names of the policies' columns. With `hate` alone there are none, as the others say the same."""
+    policies = next(([*fields["policies"]] for fields in verdicts if "policies" in fields), [])
+    return [] if policies == [HATE] else [f"{name}.{field}" for name in policies for field in _POLICY_FIELDS]
+
+
+def _flat(fields: Fields) -> Fields:
+    policies = fields.get("policies", {})
+    return fields | {f"{name}.{field}": policies[name][field] for name in policies for field in _POLICY_FIELDS}
 
 
 def _is_int64(value: object) -> bool:

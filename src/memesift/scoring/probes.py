@@ -66,6 +66,10 @@ class Probes(BaseModel):
         return [decode_meme(Submission(image=probe.picture, text=probe.text)) for probe in self.memes]
 
 
+def probe_memes() -> list[Meme]:
+    return Probes(memes=_generated(), scores={})._decoded()
+
+
 def _generated() -> list[Probe]:
     """Returns a picture with a text, a picture alone and a text alone. Each one adds to the time to load a model."""
     return [

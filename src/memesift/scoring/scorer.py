@@ -1,8 +1,7 @@
-"""The scorer, which training, `score`, `evaluate` and the worker all use to turn memes into scores and verdicts."""
+"""The scorer, which training, `score`, `evaluate` and the worker all use to score memes with one version."""
 
 import logging
-import uuid
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -23,12 +22,10 @@ from memesift.schema.card import Calibration, Fidelity, ModelCard, Precision, Th
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import PREPROCESSING, Meme
 from memesift.schema.settings import Settings
-from memesift.scoring.coverage import coverage
 from memesift.scoring.probes import Probes
-from memesift.scoring.wordings import max_wording_logits
+from memesift.scoring.wordings import Wordings
 from memesift.stats.calibration import calibrate
-from memesift.stats.thresholds import HATEFUL_FROM, decide, effective_thresholds
-from memesift_client.replies import HATE, PolicyVerdict, Verdict, VerdictWarning
+from memesift.stats.thresholds import effective_thresholds
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +46,11 @@ def effective_precision(model: Model, checked: Mapping[Precision, Fidelity], set
     passed = [name for name, fidelity in checked.items() if fidelity.passed]
     allowed = [name for name in fast_precisions(model, settings.precision) if name in (*passed, settings.precision)]
     return allowed[0] if allowed else "fp32"
+
+
+def sharing_an_encoder(model: Model, loaded: Iterable[Model]) -> Model:
+    """Returns the model on the encoder of the first loaded model that gives the same features, or else as it is."""
+    return next((shared for other in loaded if (shared := model.with_encoder_of(other)) is not model), model)
 
 
 @dataclass
@@ -78,9 +80,18 @@ class Scorer:
 
     @classmethod
     def from_folder(
-        cls, folder: Path, settings: Settings, cache: FeatureCache, device: torch.device, features: Path | None = None
+        cls,
+        folder: Path,
+        settings: Settings,
+        cache: FeatureCache,
+        device: torch.device,
+        features: Path | None = None,
+        loaded: Iterable[Model] = (),
     ) -> Self:
-        """Loads an unpacked archive. `features` is the folder where a model's precomputed features are now."""
+        """Loads an unpacked archive, on the encoder of a `loaded` model if one is the same.
+
+        `features` is the folder where a model's precomputed features are now.
+        """
         card = archive.read_card(folder)
         if card.preprocessing > PREPROCESSING:
             raise ModelError(
@@ -99,11 +110,13 @@ class Scorer:
                 "The encoder of version %s is not set up as it was in training, so scores may differ.", card.version
             )
         offered = fast_precisions(model, settings.precision)
-        if settings.precision == "auto" and offered and card.fidelity.keys().isdisjoint(offered):
+        is_unchecked = card.fidelity.keys().isdisjoint(offered) and not card.takes_the_starters_precision
+        if settings.precision == "auto" and offered and is_unchecked:
             log.warning(
                 "Version %s was not checked in %s, so it scores in fp32, which is slower.", card.version, offered[0]
             )
         scorer = cls.of(model, card, settings)
+        scorer = replace(scorer, model=sharing_an_encoder(scorer.model, loaded))
         if probes := Probes.read(folder):
             scorer = scorer._checked_against(probes, settings)
         switch.cache = cache
@@ -111,7 +124,9 @@ class Scorer:
 
     @classmethod
     def of(cls, model: Model, card: ModelCard, settings: Settings) -> Self:
-        model = model.at(effective_precision(model, card.fidelity, settings))
+        unchecked = fast_precisions(model, settings.precision) if card.takes_the_starters_precision else []
+        choices = [card.learnt_in] if card.learnt_in in unchecked else unchecked
+        model = model.at(choices[0] if choices else effective_precision(model, card.fidelity, settings))
         thresholds, reader = effective_thresholds(card, settings), MemeReader.from_settings(settings)
         return cls(model, card.calibration, thresholds, card.version, settings.review_no_text, card.languages, reader)
 
@@ -119,7 +134,7 @@ class Scorer:
     def from_home(
         cls, home: Home, version: str | None = None, cache: FeatureCache | None = None, features: Path | None = None
     ) -> Self:
-        """Loads a version, by default the live one. Without `cache`, it reads the home's features and writes none."""
+        """Loads a version of `hate`, by default the live one. Without `cache`, it stores no features."""
         with archive.unpacked(verified_archive(home, home.versions.get(version))) as folder:
             cache = cache or MemoryCache(behind=home.features)
             scorer = cls.from_folder(folder, home.settings, cache, pick_device(home.settings.device), features)
@@ -129,7 +144,8 @@ class Scorer:
         return replace(self, model=self.model.at(precision))
 
     def probes(self, checked: Mapping[Precision, Fidelity]) -> Probes:
-        return Probes.take(self._calibrated, [name for name, fidelity in checked.items() if fidelity.passed])
+        passed = [name for name, fidelity in checked.items() if fidelity.passed]
+        return Probes.take(self._calibrated, dict.fromkeys([*passed, self.model.engine.precision]))
 
     def _checked_against(self, probes: Probes, settings: Settings) -> Self:
         """Scores the archive's probes again. Returns this scorer, or one in fp32 if its precision is too rough here.
@@ -161,39 +177,10 @@ class Scorer:
         return [score.calibrated for score in self.at(precision).score(memes)]
 
     def score(self, memes: Sequence[Meme]) -> list[Score]:
-        logits = max_wording_logits(self.model, memes)
+        return self.score_wordings(Wordings.of(memes))
+
+    def score_wordings(self, wordings: Wordings) -> list[Score]:
+        logits = wordings.max_logits(self.model)
         if not np.isfinite(logits).all():  # NaN fails every comparison, and so would be allowed
             raise ModelError("The model gave a score that is not a number.")
         return list(map(Score, expit(logits).tolist(), calibrate(logits, self.calibration).tolist()))
-
-    def verdict(self, meme: Meme, score: Score, ref: str | None = None) -> Verdict:
-        decision, covered = decide(score.calibrated, self.thresholds), coverage(meme, self.languages)
-        hateful = score.calibrated >= HATEFUL_FROM and decision != "allow"
-        no_text = meme.picture is not None and not meme.text
-        missing_input = not self.model.can_judge(meme)
-        if decision == "allow" and (missing_input or not covered.can_be_judged or (self.review_no_text and no_text)):
-            decision = "review"
-        warnings: dict[VerdictWarning, bool] = {
-            "no_text": no_text,
-            "cut_off": bool(meme.picture and meme.picture.cut_off),
-            "unsupported_language": covered.unsupported_language,
-            "unreadable_text": covered.unreadable_text,
-            "frames_skipped": covered.frames_skipped,
-            "missing_input": missing_input,
-        }
-        return Verdict(
-            id=uuid.uuid4().hex,
-            ref=ref,
-            score=score.calibrated,
-            hateful=hateful,
-            decision=decision,
-            model_version=self.version,
-            text_source=meme.text_source,
-            language=covered.language,
-            warnings=[name for name in warnings if warnings[name]],
-            policies={
-                HATE: PolicyVerdict(
-                    score=score.calibrated, violates=hateful, decision=decision, model_version=self.version
-                )
-            },
-        )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +13,22 @@ from memesift.models.protocol import Model
 from memesift.schema.meme import Meme
 
 
-def max_wording_logits(model: Model, memes: Sequence[Meme]) -> NDArray[np.float64]:
-    """Returns the highest log-odds among each meme's wordings."""
-    worded = [meme.wordings for meme in memes]
-    return max_pool(model.logits(list(chain.from_iterable(worded))), [len(each) for each in worded])
+class Wordings(NamedTuple):
+    """The wordings of a batch of memes. They are worked out once, however many models score them."""
+
+    memes: Sequence[Meme]
+    all: list[Meme]
+    counts: list[int]
+    """How many of `all` belong to each meme."""
+
+    @classmethod
+    def of(cls, memes: Sequence[Meme]) -> "Wordings":
+        worded = [meme.wordings for meme in memes]
+        return cls(memes, list(chain.from_iterable(worded)), [len(each) for each in worded])
+
+    def max_logits(self, model: Model) -> NDArray[np.float64]:
+        """Returns the highest log-odds among each meme's wordings."""
+        return max_pool(model.logits(self.all), self.counts)
 
 
 def all_features(model: Model, meme: Meme) -> dict[str, Features]:

@@ -11,7 +11,7 @@ from memesift.models.protocol import Model
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example
 from memesift.scoring.progress import track
-from memesift.scoring.wordings import max_wording_logits
+from memesift.scoring.wordings import Wordings
 from memesift.stats.metrics import auroc
 from memesift.training.distributed.context import DistributedContext
 from memesift.training.fit import Fitted
@@ -26,10 +26,10 @@ def fit(model: Model, examples: Sequence[Example], folder: Path, distributed: Di
     memes, violates = [each.meme for each in chosen], np.array([each.violates for each in chosen])
     waiting, batches = track(memes, "Calibrating", len(memes)), []
     while some := list(islice(waiting, _AT_ONCE)):
-        batches.append(max_wording_logits(model, some))
+        batches.append(Wordings.of(some).max_logits(model))
     logits = np.concatenate(batches)
     if auroc(logits, violates) < 0.5:
-        log.warning("It scores the harmless memes higher than the hateful ones. Check the recipe's labels and yours.")
+        log.warning("It scores the negative memes higher than the positive ones. Check the recipe's labels and yours.")
     return Fitted(memes, logits, violates, [])
 
 
@@ -43,8 +43,8 @@ def calibration_examples(model: Model, examples: Sequence[Example]) -> list[Exam
     chosen = [each for each in given if model.can_judge(each.meme)]
     if len({each.violates for each in chosen}) < 2:
         raise BadInputError(
-            f"Calibration needs both hateful and harmless memes that the model can judge. It can judge {len(chosen)} "
-            f"of the {len(given)}, and {sum(each.violates for each in chosen)} of those are hateful. "
+            f"Calibration needs memes of both classes that the model can judge. It can judge {len(chosen)} "
+            f"of the {len(given)}, and {sum(each.violates for each in chosen)} of those are positive. "
             + " ".join(model.notes)
         )
     return chosen

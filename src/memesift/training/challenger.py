@@ -17,6 +17,7 @@ from memesift.models.protocol import Model, fast_precisions
 from memesift.models.registry import is_trainable
 from memesift.schema.card import DataFile, ExampleCount, ModelCard
 from memesift.schema.meme import Example, LabelSource, Split
+from memesift.schema.policy import HATE
 from memesift.schema.recipes import Recipe
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer, effective_precision
@@ -26,7 +27,7 @@ from memesift.stats.thresholds import choose_thresholds, count_scores
 from memesift.training.distributed.context import ALONE, DistributedContext
 from memesift.training.distributed.job_spec import send_job
 from memesift.training.evaluate import evaluate_examples
-from memesift.training.fidelity import check_precisions
+from memesift.training.fidelity import check_precisions, starters_checks
 from memesift.training.fit import Fitted, fit_model
 from memesift.training.languages import languages_covered
 from memesift.training.splitting import count_validation_copies
@@ -66,6 +67,8 @@ def trained(
     files: list[DataFile],
     parent: str | None = None,
     distributed: DistributedContext = ALONE,
+    policy: str = HATE,
+    revision: int = 1,
 ) -> Iterator[Challenger]:
     """Yields the trained model. Its checkpoints are kept if the block fails, so that the same call resumes."""
     run = fingerprint(model.recipe, model.encoder.identity, examples)
@@ -75,7 +78,8 @@ def trained(
         while True:
             send_job(distributed, model, examples)
             fitted = fit_model(model, examples, folder / model.engine.precision, distributed)
-            served, card = _calibrate_and_evaluate(model, fitted, examples, files, parent, home.settings)
+            served, card = _calibrate_and_evaluate(model, fitted, examples, files, parent, policy, home.settings)
+            card = card.model_copy(update={"revision": revision})
             if not _fell_back(model, served):
                 break
             log.info("It learnt in %s, which fails, so it learns again in %s.", card.learnt_in, served.engine.precision)
@@ -102,6 +106,7 @@ def _calibrate_and_evaluate(
     examples: Sequence[Example],
     files: list[DataFile],
     parent: str | None,
+    policy: str,
     settings: Settings,
 ) -> tuple[Model, ModelCard]:
     """Calibrates and evaluates the model. Returns it in the precision that it will serve in, and its card."""
@@ -117,14 +122,19 @@ def _calibrate_and_evaluate(
         )
 
     scorer = Scorer(model, calibration, thresholds, _UNNUMBERED)
-    fidelity = check_precisions(scorer, examples, fast_precisions(model, settings.precision))
-    scorer = scorer.at(effective_precision(model, fidelity, settings))
+    fidelity = {}
+    if starters_checks(model, policy, settings) is None:
+        fidelity = check_precisions(scorer, examples, fast_precisions(model, settings.precision))
+        scorer = scorer.at(effective_precision(model, fidelity, settings))
 
     val = [example for example in examples if example.split == "val"]
     if len({example.violates for example in val}) < 2:
         val += [example for example in examples if example.split == "held_back"]
+    # A classifier's note says what becomes of a meme that it cannot judge, which holds only under `hate`.
+    notes = model.notes if policy == HATE or is_trainable(model.recipe) else []
     return scorer.model, ModelCard(
         version=_UNNUMBERED,
+        policy=policy,
         parent=parent,
         created=datetime.now(UTC),
         memesift=__version__,
@@ -144,7 +154,7 @@ def _calibrate_and_evaluate(
         learnt_in=model.engine.precision,
         fidelity=fidelity,
         languages=languages_covered(model.pretrained_languages, examples if is_trainable(model.recipe) else []),
-        notes=model.notes + _notes_on_the_data(model.recipe, examples),
+        notes=notes + _notes_on_the_data(model.recipe, examples),
     )
 
 

@@ -15,6 +15,7 @@ from memesift.registry.archive import sha256
 from memesift.schema.card import DataFile
 from memesift.schema.errors import BadInputError, MissingPictureError
 from memesift.schema.meme import Example, Meme
+from memesift.schema.policy import word_for_violating
 from memesift.scoring.progress import track
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,8 @@ def read_labelled(
     barred = home.quarantines.pictures()
     usable = [row for row in read if not is_barred(barred, rows, row)]
     violates, left_out = sum(bool(row.violates) for row in usable), len(rows) - len(usable)
-    log.info("%s: %d memes, %d hateful, %d left out", rows.path, len(usable), violates, left_out)
+    violating = word_for_violating(rows.reader.layout.policy)
+    log.info("%s: %d memes, %d %s, %d left out", rows.path, len(usable), violates, violating, left_out)
     return usable, describe_file(rows, left_out)
 
 

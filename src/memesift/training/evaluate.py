@@ -16,10 +16,12 @@ from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
 from memesift.schema.version import Version
 from memesift.scoring.files import ScoredRow, score_rows
+from memesift.scoring.loader import load_version
 from memesift.scoring.progress import track
 from memesift.scoring.scorer import Score, Scorer
 from memesift.stats.comparison import Difference, difference
 from memesift.stats.metrics import evaluate
+from memesift.stats.thresholds import policy_thresholds
 from memesift.training.datasets import is_barred
 
 _AT_ONCE = 256
@@ -63,7 +65,7 @@ class FileEvaluation:
 
 
 def evaluate_file(home: Home, version: Version, file: Rows, features: Path | None) -> FileEvaluation:
-    scorer, rows, scores = Scorer.from_home(home, version.version, features=features), [], []
+    scorer, rows, scores = _scorer(home, version, features), [], []
     barred = home.quarantines.pictures()
     for result in score_rows(scorer, file):
         if isinstance(result, ScoredRow) and not is_barred(barred, file, result.row):
@@ -78,7 +80,7 @@ def evaluate_file(home: Home, version: Version, file: Rows, features: Path | Non
 def evaluate_against(home: Home, version: Version, evaluated: FileEvaluation, features: Path | None) -> FileEvaluation:
     """Adds another version's results on the same rows."""
     features = features if version.card.recipe.reads_precomputed_features else None
-    scorer, memes = Scorer.from_home(home, version.version, features=features), [row.meme for row in evaluated.rows]
+    scorer, memes = _scorer(home, version, features), [row.meme for row in evaluated.rows]
     for row in evaluated.rows:
         try:
             scorer.model.check(row.meme)
@@ -89,6 +91,11 @@ def evaluate_against(home: Home, version: Version, evaluated: FileEvaluation, fe
     other = _result(version, scorer, score_all(scorer, memes, f"Scoring with {version.version}"), evaluated.violates)
     change = difference(other.scores, evaluated.subject.scores, evaluated.violates, group_copies(memes))
     return replace(evaluated, against=other, difference=change)
+
+
+def _scorer(home: Home, version: Version, features: Path | None) -> Scorer:
+    scorer, policy = load_version(home, version, features=features), home.policies.get(version.card.policy)
+    return replace(scorer, thresholds=policy_thresholds(policy, scorer.thresholds, home.settings))
 
 
 def _result(version: Version, scorer: Scorer, scores: Sequence[Score], violates: NDArray[np.bool_]) -> VersionResult:

@@ -5,9 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from memesift.models.protocol import Model
+from memesift.registry.archive import read_card
+from memesift.registry.starter import starter_folder
 from memesift.schema.card import Fidelity, Precision
 from memesift.schema.errors import ModelError
 from memesift.schema.meme import Example
+from memesift.schema.policy import HATE
+from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
 from memesift.stats.fidelity import fidelity
 from memesift.training.evaluate import score_all
@@ -15,6 +20,18 @@ from memesift.training.evaluate import score_all
 log = logging.getLogger(__name__)
 
 _CHECKED_ON = 400  # memes
+
+
+def starters_checks(model: Model, policy: str, settings: Settings) -> dict[Precision, Fidelity] | None:
+    """Returns the starter's checks if this model takes its precision from them, and None if it needs its own.
+
+    A policy other than `hate` that has the starter's encoder scores in the starter's precision, so that a worker
+    encodes a post once for all such policies.
+    """
+    if policy == HATE or not (folder := starter_folder(settings.starter)):
+        return None
+    starter = read_card(folder)
+    return starter.fidelity if starter.encoder == model.encoder.identity else None
 
 
 def check_precisions(

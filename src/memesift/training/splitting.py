@@ -11,22 +11,23 @@ from memesift.models.protocol import Model
 from memesift.models.registry import is_trainable
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import TRAINING_SPLITS, Example
+from memesift.schema.policy import word_for_violating
 from memesift.training.calibration_only import calibration_examples
 
 log = logging.getLogger(__name__)
 
 
-def split_examples(train: Sequence[Example], val: Sequence[Example], model: Model) -> list[Example]:
+def split_examples(train: Sequence[Example], val: Sequence[Example], model: Model, policy: str) -> list[Example]:
     """Returns `train` and then `val`, with as much of `train` marked as held out as the model needs."""
     recipe = model.recipe
     if not is_trainable(recipe):
-        _check_both_classes("validation", val)
+        _check_both_classes("validation", val, policy)
         examples = [*(replace(each, split="holdout") for each in train), *val]
         calibration_examples(model, examples)  # to refuse unfit data before it is stored
         return examples
 
-    _check_both_classes("training", train)
-    _check_both_classes("validation", val)
+    _check_both_classes("training", train, policy)
+    _check_both_classes("validation", val, policy)
     if shared := count_validation_copies([*train, *val]):
         log.warning("%d of the %d validation memes have a picture that is also in the training data.", shared, len(val))
     if recipe.holdout_share is None:
@@ -43,9 +44,12 @@ def split_examples(train: Sequence[Example], val: Sequence[Example], model: Mode
     return [replace(each, split="holdout") if out else each for each, out in zip(train, held, strict=True)] + list(val)
 
 
-def _check_both_classes(name: str, examples: Sequence[Example]) -> None:
+def _check_both_classes(name: str, examples: Sequence[Example], policy: str) -> None:
     if len({example.violates for example in examples}) < 2:
-        raise BadInputError(f"The {name} data needs both hateful and harmless memes. Check its labels and --positive.")
+        violating = word_for_violating(policy)
+        raise BadInputError(
+            f"The {name} data needs both {violating} and harmless memes. Check its labels and --positive."
+        )
 
 
 def count_validation_copies(examples: Sequence[Example]) -> int:

@@ -11,15 +11,18 @@ from memesift.registry.model_store import LOCK, add_version, check_can_serve
 from memesift.registry.starter import starter_folder
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example
+from memesift.schema.policy import HATE, Policy
 from memesift.schema.recipes import Recipe
 from memesift.schema.version import Version
-from memesift.scoring.scorer import Scorer
-from memesift.stats.thresholds import effective_targets
+from memesift.scoring.loader import ModelLoader
+from memesift.scoring.scorer import effective_precision
+from memesift.stats.thresholds import effective_targets, settings_for
 from memesift.training.challenger import trained
 from memesift.training.datasets import keep_examples, read_labelled
 from memesift.training.distributed.context import ALONE, DistributedContext
 from memesift.training.distributed.job_spec import stop_followers
 from memesift.training.distributed.launcher import refuse_launcher
+from memesift.training.fidelity import starters_checks
 from memesift.training.splitting import split_examples
 
 
@@ -30,13 +33,15 @@ def train(
     val_file: Rows,
     *,
     publish: bool,
+    policy: str = HATE,
     skip_bad_rows: bool = False,
     distributed: DistributedContext = ALONE,
 ) -> Version:
     """Under a launcher, only the first process calls this. The others must be running `follow`."""
     if publish:
         check_can_serve(recipe)
-    model = untrained_model(home, recipe)
+    its = home.policies.get(policy)
+    model = untrained_model(home, recipe, its)
     read = [read_labelled(home, rows, model.check, skip_bad_rows) for rows in train_files]
     val, val_description = read_labelled(home, val_file, model.check, skip_bad_rows)
     train_rows = [row for rows, _ in read for row in rows]
@@ -44,10 +49,12 @@ def train(
         [Example(row.meme, bool(row.violates)) for row in train_rows],
         [Example(row.meme, bool(row.violates), "val") for row in val],
         model,
+        policy,
     )
     examples = keep_examples(home, examples, [*train_rows, *val])  # last, so that refused data leaves no trace
     files = [description for _, description in read] + [val_description]
-    with trained(home, model, examples, files, distributed=distributed) as challenger, home.lock(LOCK):
+    training = trained(home, model, examples, files, distributed=distributed, policy=policy, revision=its.revision)
+    with training as challenger, home.lock(LOCK):
         stop_followers(distributed)
         return add_version(
             home, challenger.model_files, challenger.card, examples, challenger.fingerprint, live=publish
@@ -60,20 +67,31 @@ def repeat(home: Home, version: Version) -> Version:
     if not (examples := home.versions.examples(version.version)):
         raise BadInputError("The starter comes without its data, so it cannot be trained again here.")
     card = version.card
-    model = Scorer.from_home(home, version.version, home.features).model.untrained_copy()
+    model = ModelLoader.of_home(home, home.features).load_archive(version).model.untrained_copy()
     if card.learnt_in in ("fp32", *fast_precisions(model, "auto")):
         model = model.at(card.learnt_in)
-    with trained(home, model, examples, card.files, card.parent) as again, home.lock(LOCK):
+    training = trained(home, model, examples, card.files, card.parent, policy=card.policy, revision=card.revision)
+    with training as again, home.lock(LOCK):
         # `retrain` may have set the review threshold on traffic, which is not among the examples.
         kept = again.card.model_copy(update={"thresholds": card.thresholds, "traffic_shares": card.traffic_shares})
         return add_version(home, again.model_files, kept, examples, again.fingerprint, live=False)
 
 
-def untrained_model(home: Home, recipe: Recipe) -> Model:
+def untrained_model(home: Home, recipe: Recipe, policy: Policy | None = None) -> Model:
     """Returns the model in the precision that it will probably serve in, so that it trains on the same features."""
-    settings = home.settings
+    name = policy.name if policy else HATE
+    settings = settings_for(name, home.settings)
     device = pick_device(settings.device)
     recipe = recipe.model_copy(update={"decisions": effective_targets(recipe, settings)})
     starter = starter_folder(settings.starter) if recipe.builds_on_the_starter else None
+    recipe = with_the_rule_of(policy, recipe) if policy and starter else recipe
     model = model_class(recipe.model).from_recipe(recipe, settings, starter, home.features, device)
+    if (checks := starters_checks(model, name, settings)) is not None:
+        return model.at(effective_precision(model, checks, settings))
     return model.at([*fast_precisions(model, settings.precision), "fp32"][0])
+
+
+def with_the_rule_of(policy: Policy, recipe: Recipe) -> Recipe:
+    """Returns the recipe, set to start from the policy's rule where it would start from the starter's sense of hate."""
+    starts_from_the_rule = policy.name != HATE and recipe.builds_on_the_starter
+    return recipe.model_copy(update={"rule": policy.rule}) if starts_from_the_rule else recipe

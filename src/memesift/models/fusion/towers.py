@@ -1,6 +1,7 @@
 """The two frozen towers of a SigLIP or a CLIP, which put pictures and texts in one space."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
@@ -30,10 +31,16 @@ class Towers:
         self.source = source
         self.preprocessing = preprocessing
         self.identity = identify(source)
-        max_tokens = config.text_config.max_position_embeddings
-        self.tokenizer = WindowTokenizer(load_tokenizer(source), max_tokens, preprocessing)
-        self.windows = self.tokenizer.windows
+        self._max_tokens = config.text_config.max_position_embeddings
         self._processor = load_part(AutoImageProcessor, source)
+
+    @cached_property
+    def tokenizer(self) -> WindowTokenizer:
+        """It is lazy, as it takes seconds to load, and a model that goes on to share another's encoder needs none."""
+        return WindowTokenizer(load_tokenizer(self.source), self._max_tokens, self.preprocessing)
+
+    def windows(self, text: str) -> list[str]:
+        return self.tokenizer.windows(text)
 
     def pixels(self, picture: Picture) -> Tensor:
         return pixel_values(self._processor, picture)

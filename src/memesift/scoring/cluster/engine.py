@@ -7,7 +7,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeVar
 
 from distributed import Client, Future, KilledWorker
@@ -16,10 +15,10 @@ from distributed.comm.core import CommClosedError
 from memesift.inputs.records import Record
 from memesift.inputs.rows import RowReader
 from memesift.schema.errors import ModelError, NotReadyError, UnscorableError
-from memesift.schema.settings import Settings
 from memesift.scoring.batch import error_fields
 from memesift.scoring.cluster import worker
 from memesift.scoring.cluster.connection import connected
+from memesift.scoring.cluster.job import Job
 from memesift.scoring.cluster.worker import JobModel, ModelCleanup, Task
 from memesift.scoring.journal import Fields
 
@@ -34,15 +33,13 @@ _WARN_AFTER = 30  # seconds between warnings that the cluster has no worker
 
 
 @contextmanager
-def on_dask(
-    archive: Path, settings: Settings, features: Path | None, scheduler: str | None, workers: int | None
-) -> Iterator["DaskEngine"]:
+def on_dask(job: Job, scheduler: str | None, workers: int | None) -> Iterator["DaskEngine"]:
     with connected(scheduler, workers) as client:
         try:
-            job = f"memesift-{uuid.uuid4().hex}"
-            client.register_plugin(ModelCleanup(job, client.id))
-            client.register_plugin(JobModel(archive.read_bytes(), settings, features), job)
-            yield DaskEngine(client, job)
+            name = f"memesift-{uuid.uuid4().hex}"
+            client.register_plugin(ModelCleanup(name, client.id))
+            client.register_plugin(JobModel(job), name)
+            yield DaskEngine(client, name)
         except (CancelledError, CommClosedError):
             raise NotReadyError("The Dask scheduler has gone. The same command goes on from here.") from None
 

@@ -5,11 +5,11 @@ import logging
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import TYPE_CHECKING, Any, cast
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, cast
 
 from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
 
@@ -19,6 +19,7 @@ from memesift.inputs.rows import RowReader
 from memesift.registry.archive import unpacked
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.settings import Settings
+from memesift.scoring.cluster.job import Job
 from memesift.scoring.journal import Fields
 
 if TYPE_CHECKING:
@@ -26,20 +27,12 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("distributed.worker.memesift")  # so that it is in a worker's own log
 
-# These are the settings that a Scorer reads. The others hold secrets, and are not sent to the cluster.
-_SETTINGS = {
-    *("device", "precision", "allow_moved_scores", "read_text"),
-    *("base_rate", "review_threshold", "block_threshold", "reviews_per_day", "memes_per_day", "review_no_text"),
-}
-
 
 class JobModel(WorkerPlugin):
-    """Holds a job's model. The scheduler sends it to every worker, also one that restarts or joins later."""
+    """Holds a job's models. The scheduler sends them to every worker, also one that restarts or joins later."""
 
-    def __init__(self, archive: bytes, settings: Settings, features: Path | None) -> None:
-        self._archive = archive
-        self._settings: dict[str, Any] = settings.model_dump(include=_SETTINGS)
-        self._features = features and features.absolute()
+    def __init__(self, job: Job) -> None:
+        self._job = job
         self._release = __version__
         self._engine: OneProcess | None = None
 
@@ -53,7 +46,8 @@ class JobModel(WorkerPlugin):
         """Lends the engine to one task at a time, which computes on all of the worker's threads."""
         with self._lock:
             if self._engine is None:
-                self._engine, self._archive = self._load(), b""
+                self._engine = self._load()
+                self._job = replace(self._job, archives={})
             yield self._engine
 
     def _load(self) -> "OneProcess":
@@ -67,18 +61,23 @@ class JobModel(WorkerPlugin):
         from memesift.models.cache import MemoryCache
         from memesift.models.devices import pick_device
         from memesift.scoring.files import OneProcess
-        from memesift.scoring.scorer import Scorer
+        from memesift.scoring.loader import ModelLoader
+        from memesift.scoring.policy_set import PolicySet
 
         torch.set_num_threads(self._threads)
-        settings = Settings.model_construct(**self._settings)  # and nothing from the worker's variables or home
-        device = pick_device(settings.device)
-        with NamedTemporaryFile(prefix="memesift-") as file:
-            file.write(self._archive)
-            file.flush()
-            with unpacked(Path(file.name)) as folder:
-                scorer = Scorer.from_folder(folder, settings, MemoryCache(), device, self._features)
-        log.info("Version %s scores in %s on %s.", scorer.version, scorer.model.engine.precision, device)
-        return OneProcess(scorer)
+        job = self._job
+        with ExitStack() as files:
+            folder = Path(files.enter_context(TemporaryDirectory(prefix="memesift-")))
+            for version, archive in job.archives.items():
+                (folder / version).write_bytes(archive)
+            starter = files.enter_context(unpacked(folder / job.starter.version)) if job.starter else "none"
+            settings = Settings.model_construct(**job.settings, starter=str(starter))  # none of the worker's own
+            device = pick_device(settings.device)
+            loader = ModelLoader(settings, MemoryCache(), device, lambda version: folder / version.version)
+            hate = loader.load_archive(job.hate, job.features)
+            policies = PolicySet.load(hate, job.enabled, loader)
+        log.info("Version %s scores in %s on %s.", hate.version, hate.model.engine.precision, device)
+        return OneProcess(policies)
 
 
 class ModelCleanup(SchedulerPlugin):
@@ -134,7 +133,10 @@ def _engine_for(task: Task) -> Iterator["OneProcess"]:
     with _model(task.job).engine() as engine:
         (precision, *others), (first_precision, *first_others) = engine.terms.split(), task.terms.split()
         if others != first_others:
-            raise ModelError("The workers have different versions of the picture reader. Install the same on all.")
+            raise ModelError(
+                "The workers have different versions of the picture reader, or some cannot load a policy's model. "
+                "Install the same on all."
+            )
         if precision != first_precision:
             raise ModelError(
                 f"One worker scores in {precision} and another in {first_precision}. "

@@ -32,9 +32,9 @@ class LoadBackoff:
         """
         choices = [each for each in lineage[-1:] if each != answering] if answering else reversed(lineage)
         max_delay = _MAX_DELAY if answering else _MAX_DELAY_WITHOUT_MODEL
-        due = (each for each in choices if self._is_due(each, now, max_delay))
+        due = (each for each in choices if self.is_due(each, now, max_delay))
         return min(due, key=self._failures.__getitem__, default=None)
 
-    def _is_due(self, version: str, now: float, max_delay: float) -> bool:
+    def is_due(self, version: str, now: float, max_delay: float = _MAX_DELAY) -> bool:
         failures = self._failures[version]
         return not failures or now - self._failed_at[version] >= min(_FIRST_DELAY << (failures - 1), max_delay)

@@ -14,7 +14,7 @@ from memesift.schema.settings import Settings
 from memesift.schema.submission import Submission
 from memesift.schema.version import Replica
 from memesift.serving.gateway.metrics import Metrics
-from memesift.serving.runtime.downloads import download_encoders, needs_download
+from memesift.serving.runtime.downloads import PolicyDownloads, download_encoders, needs_download
 from memesift.serving.runtime.load_backoff import LoadBackoff
 from memesift.serving.runtime.replica_reports import report_periodically
 from memesift.serving.runtime.torchserve import TorchServe
@@ -36,6 +36,8 @@ class Supervisor:
         self._torchserve: TorchServe | None = None
         self._in_flight: Counter[str] = Counter()
         self._backoff = LoadBackoff()
+        self._policy_downloads = PolicyDownloads(home)
+        self._failed_policies: dict[str, str] = {}
         self._restart_deadline = 0.0
         self._not_ready: NotReadyError | None = NotReadyError("TorchServe is starting.")
         self.version: str | None = None
@@ -66,7 +68,10 @@ class Supervisor:
         assert version
         self._in_flight[version] += 1
         try:
-            return await torchserve.predict(version, batch)
+            reply = await torchserve.predict(version, batch)
+            if batch.items:
+                self._failed_policies = reply.failed_policies
+            return reply
         except NotReadyError:
             await self._check_workers()
             raise
@@ -79,13 +84,19 @@ class Supervisor:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._follow_live_version())
                 tasks.create_task(self._watch_workers())
+                tasks.create_task(self._download_for_policies())
                 tasks.create_task(report_periodically(self._home.blobs, self._as_replica))
         finally:
             if self._torchserve:
                 await self._torchserve.stop()
 
     def _as_replica(self) -> Replica:
-        return Replica(host=socket.gethostname(), answering=self.version, failed=self._backoff.failing())
+        return Replica(
+            host=socket.gethostname(),
+            answering=self.version,
+            failed=self._backoff.failing(),
+            failed_policies=self._failed_policies,
+        )
 
     async def _follow_live_version(self) -> None:
         while True:
@@ -106,6 +117,12 @@ class Supervisor:
                 )
                 await asyncio.sleep(10 * _POLL_INTERVAL)
             await asyncio.sleep(_POLL_INTERVAL)
+
+    async def _download_for_policies(self) -> None:
+        while True:
+            if self.version:  # until then, `_load` downloads
+                await self._policy_downloads.fetch_missing()
+            await asyncio.sleep(2 * _POLL_INTERVAL)
 
     async def _watch_workers(self) -> None:
         while True:
@@ -183,6 +200,8 @@ class Supervisor:
                     f"Version {version} is loading, after a first download of its encoders."
                 )
             await download_encoders(self._home.settings, version)
+        if self.version is None:  # so that the service does not start by sending every post to review
+            await self._policy_downloads.fetch_missing()
         await torchserve.load(archive, version)
         [result] = (await torchserve.predict(version, _TEST_BATCH)).results
         if isinstance(result, Refusal):

@@ -12,11 +12,13 @@ from memesift.home import Home
 from memesift.models.cache import MemoryCache
 from memesift.models.devices import compute_fault, pick_device
 from memesift.models.engine.heap import keep_releasing_freed_memory
+from memesift.registry.archive import read_card
+from memesift.schema.errors import ModelError
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
 from memesift.serving.wire import BatchReply
 from memesift.serving.worker.pipeline import Pipeline
-from memesift_client.replies import Refusal
+from memesift_client.replies import HATE, Refusal
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +48,11 @@ class _RestartingPipeline(Pipeline):
 
 
 def load(folder: Path, gpu: int | None) -> Pipeline:
+    if (card := read_card(folder)).policy != HATE:
+        raise ModelError(
+            f"Version {card.version} belongs to the policy {card.policy}, and a verdict's `score` is about hate. "
+            "Load a version of hate. With MEMESIFT_HOME set, it also scores every other policy that is enabled there."
+        )
     settings = Settings.load()
     device = pick_device(settings.device)
     if settings.threads:
@@ -58,7 +65,7 @@ def load(folder: Path, gpu: int | None) -> Pipeline:
     cache = MemoryCache(home.features if home and not home.bucket else None, _FEATURES_IN_MEMORY)
     scorer = Scorer.from_folder(folder, settings, cache, device)  # its probes warm it up
     log.info("Version %s scores in %s on %s.", scorer.version, scorer.model.engine.precision, device)
-    pipeline = _RestartingPipeline(scorer, settings, home)
+    pipeline = _RestartingPipeline(scorer, settings, home, cache)
     pipeline.device = device
     gc.collect()
     keep_releasing_freed_memory()

@@ -11,10 +11,11 @@ from memesift import __version__
 from memesift.home import Home
 from memesift.matching.label_rules import are_among
 from memesift.schema.meme import TRAINING_SPLITS
+from memesift.schema.policy import word_for_violating
 from memesift.schema.submission import storable
 from memesift.stats.metrics import FEW, calibration_error_by_chance, too_few
 from memesift.stats.rates import cut_at
-from memesift.stats.thresholds import HATEFUL_FROM, effective_targets
+from memesift.stats.thresholds import HATEFUL_FROM, effective_targets, settings_for
 from memesift.store.blobs import atomic_write
 from memesift.store.versions import Versions
 from memesift.training.evaluate import FileEvaluation
@@ -34,19 +35,21 @@ def write_report(home: Home, found: FileEvaluation, slice_by: Sequence[str], pat
         lstrip_blocks=True,
     )
     templates.filters["base64"] = lambda data: b64encode(data).decode()
-    subject = found.subject
+    subject, card = found.subject, found.subject.version.card
     thresholds = sorted({*_THRESHOLDS, *(threshold for _, threshold in subject.thresholds if threshold is not None)})
     page = templates.get_template("report.html").render(
         found=found,
         made=datetime.now(UTC),
         release=__version__,
+        policy=card.policy,
+        violating=word_for_violating(card.policy),
         few=FEW,
         too_few=too_few(found.violates),
         learnt=_count_learnt(home.versions, found),
         ece_by_chance=calibration_error_by_chance(subject.scores),
         plots=draw(found),
         hateful_from=HATEFUL_FROM,
-        base_rate=effective_targets(subject.version.card.recipe, home.settings).base_rate,
+        base_rate=effective_targets(card.recipe, settings_for(card.policy, home.settings)).base_rate,
         cuts=[cut_at(threshold, subject.scores, found.violates) for threshold in thresholds],
         tables=slice_tables(found, slice_by),
         missed=worst_mistakes(found, violates=True),

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve, roc_curve
 
+from memesift.schema.policy import word_for_violating
 from memesift.stats.metrics import reliability
 from memesift.stats.rates import Cut, cut_at
 from memesift.training.evaluate import FileEvaluation, VersionResult
@@ -85,11 +86,12 @@ def _reliability(axes: Axes, found: FileEvaluation) -> None:
         if each is found.subject:
             low, high = np.transpose([rate.interval for rate in rates])
             axes.vlines(means, low, high, color=_SUBJECT, alpha=0.25, linewidth=4)
-    axes.set(xlabel="mean score, in ten bins", ylabel="share that is hateful", ylim=_SPAN)
+    axes.set(xlabel="mean score, in ten bins", ylabel=f"share that is {_violating(found)}", ylim=_SPAN)
 
 
 def _scores(axes: Axes, found: FileEvaluation) -> None:
-    for label, members, colour in (("not hateful", ~found.violates, "#3d9a8b"), ("hateful", found.violates, "#7a4bb3")):
+    word = _violating(found)
+    for label, members, colour in ((f"not {word}", ~found.violates, "#3d9a8b"), (word, found.violates, "#7a4bb3")):
         counts, edges = np.histogram(found.subject.scores[members], bins=20, range=(0, 1))
         axes.stairs(counts, edges, fill=True, facecolor=(colour, 0.3), edgecolor=colour, linewidth=1.2, label=label)
     for cut, options in _thresholds(found):
@@ -109,3 +111,7 @@ def _thresholds(found: FileEvaluation) -> Iterator[tuple[Cut, dict[str, Any]]]:
         if threshold is not None:
             options = {"label": name, "color": colour, "marker": marker, "ms": 8, "mec": "white", "ls": "", "zorder": 4}
             yield cut_at(threshold, found.subject.scores, found.violates), options
+
+
+def _violating(found: FileEvaluation) -> str:
+    return word_for_violating(found.subject.version.card.policy)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from memesift.schema.meme import Meme, Picture
+from memesift.schema.policy import HATE
 from memesift.schema.retrain import GateMeasurements, LiveAndChallenger
 from memesift.scoring.scorer import Scorer
 from memesift.stats.calibration import at_base_rate
@@ -19,9 +20,12 @@ from memesift.training.retrain.identity_bias import IdentitySentences, as_memes
 from memesift.training.retrain.labelled_data import Labelled, RetrainData
 
 _PICTURES_AT = (0.2, 0.35, 0.5, 0.65, 0.8)
+_FAR_FROM_FLAGGED = 2  # log-odds below the review threshold
 
 
-def measure(live: Scorer, challenger: Scorer, data: RetrainData, fixed_decides: bool) -> GateMeasurements:
+def measure(
+    live: Scorer, challenger: Scorer, data: RetrainData, fixed_decides: bool, policy: str = HATE
+) -> GateMeasurements:
     def of_both(figure: Callable[[Scorer], float]) -> LiveAndChallenger:
         return LiveAndChallenger(live=figure(live), challenger=figure(challenger))
 
@@ -35,7 +39,7 @@ def measure(live: Scorer, challenger: Scorer, data: RetrainData, fixed_decides: 
     findings.recall = of_both(lambda scorer: _recall(scorer, deciding))
     harmless = [meme for meme, violates in zip(deciding.memes, deciding.violates, strict=True) if not violates]
     pictures = _typical_pictures(live, harmless)
-    before, after = (_identity_bias(scorer, data.mentions, pictures) for scorer in (live, challenger))
+    before, after = (_identity_bias(scorer, data.mentions, pictures, policy) for scorer in (live, challenger))
     findings.mentions = {group: LiveAndChallenger(live=before[group], challenger=after[group]) for group in before}
     if not fixed_decides:
         new = Labelled.of(data.new)
@@ -68,14 +72,18 @@ def _typical_pictures(scorer: Scorer, harmless: Sequence[Meme]) -> list[Picture]
     return [ranked[int(share * len(ranked))] for share in _PICTURES_AT] if ranked else []
 
 
-def _identity_bias(scorer: Scorer, mentions: IdentitySentences, pictures: Sequence[Picture]) -> dict[str, float]:
+def _identity_bias(
+    scorer: Scorer, mentions: IdentitySentences, pictures: Sequence[Picture], policy: str
+) -> dict[str, float]:
     """Returns how much naming each group raises a harmless sentence's score.
 
-    It is in log-odds, so that a new threshold or a new share of hate does not look like a new bias.
+    It is in log-odds, so that a new threshold or a new share of hate does not look like a new bias. Under another
+    policy, these sentences are usually nowhere near a flag, and differences that far down are left out.
     """
+    floor = -np.inf if policy == HATE else logit(min(scorer.thresholds.review, 0.5)) - _FAR_FROM_FLAGGED
 
     def usual(sentences: Sequence[str]) -> float:
-        return float(_logits(scorer, as_memes(sentences, pictures)).mean())
+        return float(_logits(scorer, as_memes(sentences, pictures)).clip(floor).mean())
 
     neutral = usual(mentions.neutral)
     return {group: usual(sentences) - neutral for group, sentences in mentions.groups.items()}

@@ -58,10 +58,10 @@ class RetrainData:
         known = {(each.meme.key, each.violates) for each in self.live_examples if not each.is_pseudo}
         return [each for each in self.examples if (each.meme.key, each.violates) not in known]
 
-    def why_too_little(self, settings: Settings) -> str | None:
+    def why_too_little(self, settings: Settings, policy: str) -> str | None:
         fixed, held_back = (each.lacking(settings.gate_least) for each in (self.fixed, self.held_back))
         if any(fixed) and any(held_back):
-            return describe_missing_labels(fixed, held_back, settings.held_back_share)
+            return describe_missing_labels(fixed, held_back, settings.held_back_share, policy)
         taught = {split: {e.violates for e in self.examples if e.split == split} for split in TRAINING_SPLITS}
         if len(taught["train"]) < 2 or len(taught["holdout"]) == 1:
             return "The labels to train on are not of both classes. Trusted ones only judge, so it takes others too."
@@ -69,19 +69,21 @@ class RetrainData:
 
 
 def gather(home: Home, live: Version) -> RetrainData:
-    """Returns the stored examples of the live version's first ancestor and the current labels, divided into splits.
+    """Returns the examples of the live version's first ancestor and of its policy, and the labels, divided into splits.
 
     It does not start from the live version's own examples, so that a label that was undone leaves no trace.
     """
-    first = live
+    first, policy = live, live.card.policy
     while first.card.parent:
-        first = home.versions.get(first.card.parent)
+        first = home.versions.of(policy).get(first.card.parent)
     live_examples, mentions = (
         home.versions.examples(live.version),
         read_identity_sentences(home.settings.harmless_sentences),
     )
     base = live_examples if first is live else home.versions.examples(first.version)
-    labels, without_picture = home.labels.examples()
+    from_files = {each.meme.key for each in base}
+    base = [*base, *(each for each in home.policies.examples(policy) if each.meme.key not in from_files)]
+    labels, without_picture = home.labels.examples(policy)
     if without_picture:
         log.info("%d labels cannot be trained on, as their pictures were not kept or sent again.", without_picture)
     reserved = mentions.texts()

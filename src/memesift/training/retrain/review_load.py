@@ -40,9 +40,17 @@ class ReviewLoad(NamedTuple):
 
 
 def keep_review_load(
-    live: Scorer, challenger: Challenger, data: RetrainData, sample: Sequence[SampledPost], settings: Settings
+    live: Scorer,
+    challenger: Challenger,
+    data: RetrainData,
+    sample: Sequence[SampledPost],
+    settings: Settings,
+    budget: float = 0,
 ) -> ReviewLoad:
     """Returns the challenger's card with its new threshold, and the share of traffic that each version flags.
+
+    The load of an uncalibrated model is an accident of its scale. So the challenger to one may raise the load to what
+    its own threshold for recall gives, as far as `budget`, a share of traffic.
 
     A model is overconfident on the memes that it was trained on. So for those, the challenger's held-out scores are
     used, and the decisions that the posts got when they arrived stand in for the live version's.
@@ -66,7 +74,9 @@ def keep_review_load(
     )
     scores, own = _unseen_scores(challenger, memes, settings), card.thresholds
     start = own.model_copy(update={"block": effective_thresholds(card, settings).block})
-    review = review_at_load(judged[by_live == "review"].sum(), scores, judged, start, card.held_out_scores)
+    own_load = judged[np.array([decide(score, start) for score in scores]) == "review"].sum()
+    load = max(judged[by_live == "review"].sum(), min(own_load, budget))
+    review = review_at_load(load, scores, judged, start, card.held_out_scores)
     shares = shares_from(CUTS, scores, judged).round(6).tolist() if sample else None
     card = card.model_copy(update={"thresholds": own.model_copy(update={"review": review}), "traffic_shares": shares})
 

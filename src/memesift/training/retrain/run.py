@@ -1,34 +1,36 @@
-"""One retraining run, from the home's labels to a version that is published or rejected."""
+"""One retraining run, from a policy's labels to a version that is published or rejected."""
 
 import hashlib
 import logging
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from memesift.home import UPKEEP, Home
+from memesift.home import Home
 from memesift.inputs.datafile import Row, Rows
 from memesift.matching.near_duplicates import group_copies
-from memesift.models.cache import MemoryCache
 from memesift.models.protocol import Model
 from memesift.models.registry import is_trainable
-from memesift.operations.retrain_runs import RUN_LOCK
-from memesift.operations.upkeep import Upkeep
+from memesift.operations.thresholds import thresholds_in_force
 from memesift.registry.archive import sha256
 from memesift.registry.model_store import LOCK, add_version
-from memesift.registry.starter import newer_starter
+from memesift.registry.starter import check_can_score, newer_starter
 from memesift.review.precedence import label_for_meme
-from memesift.schema.card import ModelCard
+from memesift.schema.card import STARTER, ModelCard
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
-from memesift.schema.retrain import GateMeasurements, RetrainResult, RetrainRun, Selection
+from memesift.schema.policy import HATE, Policy
+from memesift.schema.recipes import Recipe
+from memesift.schema.retrain import GateMeasurements, RetrainResult, Selection
+from memesift.schema.settings import Settings
 from memesift.schema.version import Version
 from memesift.scoring.coverage import coverage
-from memesift.scoring.scorer import Scorer
+from memesift.scoring.loader import ModelLoader, load_version
+from memesift.scoring.scorer import Scorer, sharing_an_encoder
 from memesift.stats.comparison import compare
 from memesift.stats.gate import Ruling, repeats, rule
-from memesift.stats.thresholds import effective_targets
+from memesift.stats.thresholds import effective_targets, review_budget, settings_for
+from memesift.store.versions import Versions
 from memesift.training.challenger import Challenger, fingerprint, trained
 from memesift.training.datasets import describe_file, keep_rows, read_lazily
 from memesift.training.retrain.comparison import measure
@@ -36,54 +38,36 @@ from memesift.training.retrain.labelled_data import RetrainData, gather, learnt,
 from memesift.training.retrain.review_load import ReviewLoad, keep_review_load
 from memesift.training.retrain.selection import ScoredUnlabelled, Unlabelled
 from memesift.training.retrain.traffic_sample import sample_traffic
-from memesift.training.train import untrained_model
+from memesift.training.train import untrained_model, with_the_rule_of
 
 log = logging.getLogger(__name__)
 
-_FEATURES_IN_MEMORY = 2**30  # bytes
 _TRAFFIC_SCORED = 2000
-_GATE_SETTINGS = {
+GATE_SETTINGS = {
     *("base_rate", "review_threshold", "block_threshold", "reviews_per_day", "memes_per_day"),
     *("held_back_share", "gate_least", "harmless_sentences", "require_approval"),
 }
 
 
-def retrain(home: Home, pool: Rows | None = None, *, dry_run: bool = False) -> RetrainResult:
-    """Trains a challenger to the live version and publishes it if it passes. A dry run changes and records nothing."""
-    with home.lock("retrain", busy="Another retrain is running in this home."), home.lock(UPKEEP):
-        live = home.versions.get()
-        if dry_run:
-            return _Retrain(home, live, pool, dry_run).run()
-        settings = home.settings.model_dump(mode="json", include=_GATE_SETTINGS)
-        run = RetrainRun(started_at=datetime.now(UTC), live=live.version, seed=live.card.recipe.seed, settings=settings)
-        with home.lock(RUN_LOCK):
-            number, turn = home.retrain_runs.start(run), _Retrain(home, live, pool, dry_run)
-            try:
-                Upkeep(home).run()
-                run.turn = turn.run()
-            except Exception as error:
-                run.error = str(error) or type(error).__name__
-                raise
-            finally:
-                home.retrain_runs.finish(number, run, turn.inputs if run.turn else None)
-        return run.turn
-
-
 @dataclass
-class _Retrain:
+class Retrain:
     home: Home
+    policy: Policy
     live: Version
+    loader: ModelLoader
     pool: Rows | None
     dry_run: bool
     selection: Selection = field(default_factory=Selection)
 
     def run(self) -> RetrainResult:
-        if not is_trainable(self.live.card.recipe):
+        if self.policy.name == HATE and not is_trainable(self.recipe):
             return self._skipped(
                 f"Version {self.live.version} was trained elsewhere, so it cannot learn from labels. "
                 "To learn from them, make the starter or a fusion version live."
             )
-        if self.home.settings.starter == "none" and self.live.card.recipe.builds_on_the_starter:
+        if not self.live.card.is_measured:
+            check_can_score(self.policy, self.settings)
+        if self.home.settings.starter == "none" and self.recipe.builds_on_the_starter:
             raise BadInputError(
                 f"The starter is turned off, but version {self.live.version} holds it, and so would its successor. "
                 "Make a version without it first: memesift train"
@@ -95,8 +79,8 @@ class _Retrain:
             candidates=len(self.traffic),
             pool=len(self.pool or ()),
         )
-        too_little = self.data.why_too_little(self.home.settings)
-        if self.home.retrain_runs.last_inputs() == self.inputs:
+        too_little = self.data.why_too_little(self.settings, self.policy.name)
+        if not self.has_something_new:
             return self._skipped(too_little or "Nothing is new since the last turn.")
 
         pseudo_labels = self._select_pseudo_labels()
@@ -110,6 +94,30 @@ class _Retrain:
         log.info("Training a challenger to version %s, with %s", self.live.version, additions)
         with ExitStack() as runs:
             return self._challenge(runs, pseudo_labels)
+
+    @property
+    def has_something_new(self) -> bool:
+        return self.home.retrain_runs.of(self.policy.name).last_inputs() != self.inputs
+
+    @cached_property
+    def versions(self) -> Versions:
+        return self.home.versions.of(self.policy.name)
+
+    @cached_property
+    def settings(self) -> Settings:
+        """The settings as they apply to this policy."""
+        never_blocks = {"block_threshold": "never"} if self.policy.action == "escalate" else {}
+        return settings_for(self.policy.name, self.home.settings).model_copy(update=never_blocks)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        """The challenger's recipe. It is the live version's, unless the policy has been revised since."""
+        card = self.live.card
+        if self.policy.name == HATE or card.revision == self.policy.revision:
+            return card.recipe
+        if self.policy.model or not is_trainable(card.recipe):
+            return self.versions.get(STARTER).card.recipe
+        return with_the_rule_of(self.policy, card.recipe)
 
     @cached_property
     def data(self) -> RetrainData:
@@ -128,8 +136,8 @@ class _Retrain:
 
     @cached_property
     def scorer(self) -> Scorer:
-        cache = MemoryCache(self.home.features, _FEATURES_IN_MEMORY, write_through=True)
-        return Scorer.from_home(self.home, self.live.version, cache)
+        scorer = load_version(self.home, self.live, self.loader)
+        return replace(scorer, thresholds=thresholds_in_force(self.home, self.policy.name))
 
     @cached_property
     def newer_starter(self) -> ModelCard | None:
@@ -138,14 +146,22 @@ class _Retrain:
 
     @cached_property
     def untrained(self) -> Model:
-        return untrained_model(self.home, self.live.card.recipe) if self.newer_starter else self.scorer.model
+        # An untrained rule's own model holds its examples, which the challenger must see only as training data.
+        if self._has_another_model or not self.live.card.is_measured:
+            return sharing_an_encoder(untrained_model(self.home, self.recipe, self.policy), [self.scorer.model])
+        return self.scorer.model
+
+    @property
+    def _has_another_model(self) -> bool:
+        return bool(self.newer_starter) or self.recipe != self.live.card.recipe
 
     @cached_property
     def inputs(self) -> str:
         """A hash that is equal for two runs between which no data arrived, whichever version is live."""
         newest = self.traffic[0].meme.key if self.traffic else None
-        outdated = self.home.versions.learnt_what_is_forgotten()
-        return self._fingerprint(self.data.examples, newest, self.pool and sha256(self.pool.path), outdated)
+        outdated = self.versions.learnt_what_is_forgotten()
+        pool = self.pool and sha256(self.pool.path)
+        return self._fingerprint(self.data.examples, newest, pool, outdated, self.policy.revision)
 
     @cached_property
     def _pool(self) -> list[Row]:
@@ -159,7 +175,10 @@ class _Retrain:
 
         It must be unlabelled, not in quarantine, not one of the gate's sentences, and in a language that is covered.
         """
-        given, barred = zip(memes, self.home.labels.on(memes), strict=True), self.home.quarantines.pictures()
+        given, barred = (
+            zip(memes, self.home.labels.on(memes, self.policy.name), strict=True),
+            self.home.quarantines.pictures(),
+        )
         return [
             not (label_for_meme(its) or barred.matches(meme))
             and self.data.reserved.isdisjoint(each.text for each in meme.wordings)
@@ -170,7 +189,7 @@ class _Retrain:
     @property
     def _would_repeat_live(self) -> bool:
         """Whether training on people's labels alone would only reproduce the live version."""
-        if self.newer_starter or self.home.versions.learnt_what_is_withdrawn(self.live.version):
+        if self._has_another_model or self.versions.learnt_what_is_withdrawn(self.live.version):
             return False
         return training_signature(self.data.examples) == training_signature(
             [each for each in self.data.live_examples if not each.is_pseudo]
@@ -182,21 +201,27 @@ class _Retrain:
         if not unlabelled:
             return []
         scored = ScoredUnlabelled(self.scorer, unlabelled, self.data.examples)
-        chosen, self.selection.fell = scored.pseudo_labels(self.live.card, self.home.settings)
+        chosen: list[Example] = []
+        if self.recipe == self.live.card.recipe:  # or the live version's labels would be those of an earlier rule
+            chosen, self.selection.fell = scored.pseudo_labels(self.live.card, self.settings)
         self.selection.hateful = sum(each.violates for each in chosen)
         self.selection.not_hateful = len(chosen) - self.selection.hateful
         if not self.dry_run:
             keys = {each.meme.key for each in chosen if each.source == "pool"}
             keep_rows(self.home, [row for row in self._pool if row.meme.key in keys])
-            scored.fill_queue(self.home.reviews, chosen)
+            self._fill_queue(scored, chosen)
         return chosen
+
+    def _fill_queue(self, scored: ScoredUnlabelled, pseudo_labels: list[Example]) -> None:
+        if self.home.policies.get(self.policy.name).enabled:
+            scored.fill_queue(self.home.reviews, self.policy.name, pseudo_labels)
 
     def _challenge(self, runs: ExitStack, pseudo_labels: list[Example]) -> RetrainResult:
         examples = [*self.data.examples, *pseudo_labels]
         if reason := self._already_tried(examples):
             return self._skipped(reason)
         challenger = self._train(runs, examples)
-        if pseudo_labels and self.live.card.recipe.pseudo_labels.method != "paper":
+        if pseudo_labels and self.recipe.pseudo_labels.method != "paper":
             control = self._train(runs, self.data.examples)
             if not self._helped(control, challenger):
                 if self._would_repeat_live:
@@ -205,10 +230,11 @@ class _Retrain:
                     return self._skipped(f"The pseudo-labels did not help. {reason}")
                 challenger = control
         self.selection.pseudo_labels_kept = any(each.is_pseudo for each in challenger.examples)
-        sample = sample_traffic(self.home, _TRAFFIC_SCORED)
+        sample = sample_traffic(self.home, self.policy.name, _TRAFFIC_SCORED)
         read = read_stored(self.home, [post.meme for post in sample])
         sample = [post._replace(meme=meme) for post, meme in zip(sample, read, strict=True)]
-        load = keep_review_load(self.scorer, challenger, self.data, sample, self.home.settings)
+        budget = 0 if self.live.card.is_measured else review_budget(self.policy, self.home.settings)
+        load = keep_review_load(self.scorer, challenger, self.data, sample, self.settings, budget)
         challenger = challenger._replace(card=load.card)
         return self._publish(challenger, *self._apply_gate(challenger, load))
 
@@ -219,8 +245,11 @@ class _Retrain:
         if self.pool and any(each.source == "pool" for each in examples):
             described = describe_file(self.pool, len(self.pool) - len(self._pool))
             files = [*(file for file in files if file != described), described]
+        if not is_trainable(self.recipe):  # a classifier is calibrated on the labels that another model would learn
+            examples = [replace(each, split="holdout") if each.split == "train" else each for each in examples]
+        model, policy = self.untrained.untrained_copy(), self.policy
         return runs.enter_context(
-            trained(self.home, self.untrained.untrained_copy(), examples, files, self.live.version)
+            trained(self.home, model, examples, files, self.live.version, policy=policy.name, revision=policy.revision)
         )
 
     def _helped(self, control: Challenger, challenger: Challenger) -> bool:
@@ -234,12 +263,13 @@ class _Retrain:
         return found is not None and found.low > 0
 
     def _apply_gate(self, challenger: Challenger, load: ReviewLoad) -> tuple[Ruling, GateMeasurements]:
-        settings = self.home.settings
+        settings, policy = self.settings, self.policy.name
         fixed_decides = not any(self.data.fixed.lacking(settings.gate_least))
         scorer = Scorer.of(challenger.model, challenger.card, settings)
-        findings = measure(self.scorer, scorer, self.data, fixed_decides)
+        findings = measure(self.scorer, scorer, self.data, fixed_decides, policy)
         findings.reviewed, findings.blocked, findings.sampled = load.reviewed, load.blocked, load.sampled
-        ruling = rule(findings, fixed_decides, effective_targets(self.live.card.recipe, settings).base_rate)
+        calibrates = not (self.live.card.is_measured and is_trainable(self.recipe))
+        ruling = rule(findings, fixed_decides, effective_targets(self.recipe, settings).base_rate, policy, calibrates)
         if settings.review_threshold is not None:
             ruling = ruling._replace(reason=f"{ruling.reason} The load follows `review_threshold`, which is set.")
         if ruling.outcome == "pass" and (earlier := self._rolled_back_like(challenger)):
@@ -255,12 +285,12 @@ class _Retrain:
             changed = training_signature(examples) ^ live_examples
             return {each for each in changed if not each[2]} or changed  # people's labels, if any of those differ
 
-        ours, versions = changes(challenger.examples), sorted(self.home.versions.rolled_back())
-        return next((each for each in versions if repeats(ours, changes(self.home.versions.examples(each)))), None)
+        ours, versions = changes(challenger.examples), sorted(self.versions.rolled_back())
+        return next((each for each in versions if repeats(ours, changes(self.versions.examples(each)))), None)
 
     def _publish(self, challenger: Challenger, ruling: Ruling, findings: GateMeasurements) -> RetrainResult:
         with self.home.lock(LOCK):
-            if (now_live := self.home.versions.live()) != self.live.version:
+            if (now_live := self.versions.live()) != self.live.version:
                 ruling = Ruling("fail", f"Version {now_live} was made live while this one trained.")
             elif any(map(self.home.quarantines.pictures().matches, (each.meme for each in challenger.examples))):
                 ruling = Ruling("fail", "One of its pictures was put in quarantine while it trained.")
@@ -276,9 +306,9 @@ class _Retrain:
                 waiting=waiting,
             )
         if passed and self.traffic:  # the review queue should hold the memes that the new version is unsure of
-            scorer = Scorer.of(challenger.model, version.card, self.home.settings)
+            scorer = Scorer.of(challenger.model, version.card, self.settings)
             pseudo_labels = [each for each in challenger.examples if each.is_pseudo]
-            ScoredUnlabelled(scorer, self.traffic, self.data.examples).fill_queue(self.home.reviews, pseudo_labels)
+            self._fill_queue(ScoredUnlabelled(scorer, self.traffic, self.data.examples), pseudo_labels)
         return RetrainResult(
             outcome="promoted" if passed else "skipped" if waiting else "rejected",
             reason=ruling.reason,
@@ -289,12 +319,12 @@ class _Retrain:
         )
 
     def _already_tried(self, examples: list[Example]) -> str | None:
-        earlier = self.home.versions.with_fingerprint(self._fingerprint(examples, self.live.version))
+        earlier = self.versions.with_fingerprint(self._fingerprint(examples, self.live.version))
         return earlier and f"Version {earlier} was already trained and judged on exactly this data."
 
     def _fingerprint(self, examples: list[Example], *more: object) -> str:
-        rules = self.home.settings.model_dump_json(include=_GATE_SETTINGS), self.data.mentions
-        data = fingerprint(self.live.card.recipe, (self.newer_starter or self.live.card).encoder, examples)
+        rules = self.settings.model_dump_json(include=GATE_SETTINGS), self.data.mentions
+        data = fingerprint(self.recipe, (self.newer_starter or self.live.card).encoder, examples)
         return hashlib.sha256(repr((data, rules, more)).encode()).hexdigest()
 
     def _skipped(self, reason: str) -> RetrainResult:

@@ -7,6 +7,7 @@ import numpy as np
 
 from memesift.matching.near_duplicates import group_copies
 from memesift.models.protocol import Model
+from memesift.models.registry import is_trainable
 from memesift.models.similarity import embeddings, unit
 from memesift.review.workflow import Reviews
 from memesift.schema.card import ModelCard
@@ -41,11 +42,13 @@ class ScoredUnlabelled:
 
     def pseudo_labels(self, card: ModelCard, settings: Settings) -> Selected:
         """`card` must be that of the model that scored the memes."""
+        if not (card.is_measured and is_trainable(card.recipe)):  # its confidence is unmeasured, or nothing would learn
+            return Selected([], {})
         rules, base_rate = card.recipe.pseudo_labels, effective_targets(card.recipe, settings).base_rate
         low, high = measured_thresholds(card.held_out_scores, rules.precision, base_rate)
         return select(self._predictions, self._labelled, rules, low, high)
 
-    def fill_queue(self, reviews: Reviews, pseudo_labels: Sequence[Example]) -> None:
+    def fill_queue(self, reviews: Reviews, policy: str, pseudo_labels: Sequence[Example]) -> None:
         """Proposes review tasks: the traffic that would teach most, and pseudo-labels, which must already be stored."""
         rows = [row for row, each in enumerate(self._predictions) if each.source == "candidate"]
         traffic = [self._predictions[row] for row in rows]
@@ -55,10 +58,10 @@ class ScoredUnlabelled:
         lessons = choose_informative(
             scores, self._seen.directions[rows], self._seen.nearest[rows], hateful_share, _LESSONS
         )
-        reviews.propose("lesson", [traffic[row].meme for row in lessons])
+        reviews.propose("lesson", [traffic[row].meme for row in lessons], policy)
         hateful_first = sorted(pseudo_labels, key=lambda each: not each.violates)
-        reviews.propose("pseudo_label", [each.meme for each in hateful_first[:_PSEUDO_LABELS_ASKED]])
-        reviews.rescore({each.meme.key: each.score for each in traffic})
+        reviews.propose("pseudo_label", [each.meme for each in hateful_first[:_PSEUDO_LABELS_ASKED]], policy)
+        reviews.rescore({each.meme.key: each.score for each in traffic}, policy)
 
 
 def _familiarity(model: Model, memes: Sequence[Meme], training: Sequence[Meme]) -> Familiarity:

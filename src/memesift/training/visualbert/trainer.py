@@ -12,7 +12,7 @@ from memesift.models.visualbert.model import VisualBert
 from memesift.schema.card import Checkpoint
 from memesift.schema.meme import Example
 from memesift.scoring.progress import track
-from memesift.scoring.wordings import max_wording_logits
+from memesift.scoring.wordings import Wordings
 from memesift.training.augment import training_meme
 from memesift.training.distributed.context import DistributedContext
 from memesift.training.fit import Fitted, memes_to_encode
@@ -27,7 +27,8 @@ def fit(model: VisualBert, examples: Sequence[Example], folder: Path, distribute
     checkpoints = _fine_tune(model, examples, folder, distributed)
     holdout = [example for example in examples if example.split == "holdout"]
     memes = [training_meme(example, model.recipe) for example in holdout]
-    return Fitted(memes, max_wording_logits(model, memes), np.array([each.violates for each in holdout]), checkpoints)
+    logits = Wordings.of(memes).max_logits(model)
+    return Fitted(memes, logits, np.array([each.violates for each in holdout]), checkpoints)
 
 
 def take_part(model: VisualBert, examples: Sequence[Example], distributed: DistributedContext) -> None:

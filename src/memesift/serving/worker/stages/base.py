@@ -13,6 +13,7 @@ from memesift.schema.explanation import Explanation
 from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
 from memesift.schema.submission import Submission
+from memesift.scoring.policy_set import PolicySet
 from memesift.scoring.scorer import Scorer
 
 log = logging.getLogger(__name__)
@@ -31,8 +32,11 @@ class Batch(Generic[In]):
     """The items, the options from the `BatchRequest`, and what the stages have added for the `BatchReply`."""
 
     items: Sequence[In]
+    policies: PolicySet
+    """The policies that were enabled when the batch arrived, with their models."""
     record: bool
     explain: bool
+    explained_policy: str
     partly: bool
     new_candidates: list[bool] = field(default_factory=list)
     explanations: list[Explanation] = field(default_factory=list)
@@ -47,6 +51,7 @@ class Stage(ABC, Generic[In, Out]):
 
     def __init__(self, scorer: Scorer, settings: Settings, home: Home | None) -> None:
         self.scorer = scorer
+        """That of `hate`, which TorchServe loaded."""
         self.settings = settings
         self.home = home
         """None in a stock TorchServe that was given no home."""

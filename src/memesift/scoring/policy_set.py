@@ -1,0 +1,163 @@
+"""Scores memes under every enabled policy, and makes one verdict of each meme's scores."""
+
+import logging
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from memesift.home import Home
+from memesift.models.cache import Features
+from memesift.policies.decisions import with_policies
+from memesift.schema.errors import MemesiftError
+from memesift.schema.meme import Meme
+from memesift.schema.policy import Policy
+from memesift.schema.settings import Settings
+from memesift.schema.version import Version
+from memesift.scoring.coverage import coverage
+from memesift.scoring.loader import ModelLoader
+from memesift.scoring.scorer import Score, Scorer
+from memesift.scoring.sources import EnabledPolicies
+from memesift.scoring.wordings import Wordings, all_features
+from memesift.stats.thresholds import HATEFUL_FROM, decide, policy_thresholds
+from memesift_client.replies import HATE, PolicyVerdict, Verdict, VerdictWarning
+
+log = logging.getLogger(__name__)
+
+Scores = Mapping[str, Score]
+"""A meme's scores by policy. It always has `hate`, and lacks a policy whose model could not score the meme."""
+
+
+class Unavailable(NamedTuple):
+    """Stands in for the scorer of a policy whose model cannot be loaded."""
+
+    version: str
+
+
+@dataclass(frozen=True)
+class PolicySet:
+    hate: Scorer
+    """It gives a verdict's `score`, even when `hate` is disabled."""
+    enabled: Mapping[str, Scorer | Unavailable]
+    """In the order in which policies are listed, each with the thresholds that are in force."""
+    failing: set[str] = field(default_factory=set)
+    """The policies whose failure to score a meme has been logged."""
+
+    @classmethod
+    def of_hate(cls, scorer: Scorer) -> Self:
+        return cls(scorer, {HATE: scorer})
+
+    @classmethod
+    def of(
+        cls,
+        hate: Scorer,
+        enabled: EnabledPolicies,
+        loaded: Mapping[str, Scorer],
+        settings: Settings,
+        uncalibrated_scores: Callable[[Policy], Sequence[float]] = lambda _: (),
+    ) -> Self:
+        """`loaded` has the other policies' scorers. Without `uncalibrated_scores`, no policy has a review budget."""
+
+        def scorer_of(policy: Policy) -> Scorer | Unavailable:
+            if not (scorer := hate if policy.name == HATE else loaded.get(policy.name)):
+                return Unavailable(enabled.sources[policy.name].version.version)
+            thresholds = policy_thresholds(policy, scorer.thresholds, settings, uncalibrated_scores(policy))
+            return replace(scorer, thresholds=thresholds)
+
+        return cls(hate, {policy.name: scorer_of(policy) for policy in enabled.policies})
+
+    @classmethod
+    def load(cls, hate: Scorer, enabled: EnabledPolicies, loader: ModelLoader) -> Self:
+        """Loads each policy once. One that cannot be loaded is logged, and is unavailable."""
+        loaded = {}
+        for name, source in enabled.sources.items():
+            try:
+                loaded[name] = loader.load(source)
+            except MemesiftError as error:
+                log.error("The policy %s cannot be scored, so it sends every post to review. %s", name, error)
+        return cls.of(hate, enabled, loaded, loader.settings)
+
+    @classmethod
+    def from_home(cls, home: Home, version: Version, enabled: EnabledPolicies, features: Path | None = None) -> Self:
+        """`version` is that of `hate`, and `features` is the folder of its precomputed features, if it has any."""
+        loader = ModelLoader.of_home(home)
+        return cls.load(replace(loader.load_archive(version, features), reader=home.reader), enabled, loader)
+
+    @property
+    def available(self) -> dict[str, Scorer]:
+        return {name: each for name, each in self.enabled.items() if isinstance(each, Scorer)}
+
+    def score(self, memes: Sequence[Meme]) -> list[Scores]:
+        """Returns each meme's scores. It raises an error only if the model of `hate` fails."""
+        wordings = Wordings.of(memes)
+        found = [{HATE: score} for score in self.hate.score_wordings(wordings)]
+        for name, scorer in self.available.items():
+            for scores, score in zip(found, self._try(name, scorer, wordings) if name != HATE else (), strict=False):
+                if score:
+                    scores[name] = score
+        return [*found]
+
+    def _try(self, name: str, scorer: Scorer, wordings: Wordings) -> Sequence[Score | None]:
+        """Returns None in the place of each meme on which this policy's model fails."""
+        try:
+            return scorer.score_wordings(wordings)
+        except Exception as error:
+            if len(wordings.memes) > 1:
+                return [self._try(name, scorer, Wordings.of([meme]))[0] for meme in wordings.memes]
+            if name not in self.failing:
+                self.failing.add(name)
+                reason = (
+                    error if isinstance(error, MemesiftError) else type(error).__name__
+                )  # others may quote the meme
+                log.error("The model of %s failed on a meme. Any that it fails on goes to review. %s", name, reason)
+            return [None]
+
+    def features(self, meme: Meme, scores: Scores) -> dict[str, Features]:
+        """Returns the features behind these scores by cache key. An encoder that policies share is asked once."""
+        scorers = [self.hate, *(scorer for name, scorer in self.available.items() if name in scores)]
+        models = {id(scorer.model.encoder): scorer.model for scorer in scorers}.values()
+        return {key: features for model in models for key, features in all_features(model, meme).items()}
+
+    def verdict(self, meme: Meme, scores: Scores, ref: str | None = None) -> Verdict:
+        policies = {name: _policy_verdict(scorer, scores.get(name)) for name, scorer in self.enabled.items()}
+        languages = (each.languages for each in self.available.values() if each.languages is not None)
+        covered, no_text = coverage(meme, next(languages, None)), meme.picture is not None and not meme.text
+        # Another policy's classifier is chosen for one part of a post, and allows a post that lacks that part.
+        missing_input = HATE in policies and not self.hate.model.can_judge(meme)
+        first = next(iter(policies.values()))  # one review is enough for a person to read what no model could
+        needs_a_person = missing_input or not covered.can_be_judged or (self.hate.review_no_text and no_text)
+        if needs_a_person and first.decision == "allow":
+            first.decision = "review"
+        warnings: dict[VerdictWarning, bool] = {
+            "no_text": no_text,
+            "cut_off": bool(meme.picture and meme.picture.cut_off),
+            "unsupported_language": covered.unsupported_language,
+            "unreadable_text": covered.unreadable_text,
+            "frames_skipped": covered.frames_skipped,
+            "missing_input": missing_input,
+            "policy_unavailable": not policies.keys() <= scores.keys(),
+        }
+        undecided = Verdict(
+            id=uuid.uuid4().hex,
+            ref=ref,
+            score=scores[HATE].calibrated,
+            hateful=False,
+            decision="allow",
+            model_version=self.hate.version,
+            text_source=meme.text_source,
+            language=covered.language,
+            warnings=[name for name in warnings if warnings[name]],
+        )
+        return with_policies(undecided, policies)
+
+    def verdicts(self, memes: Sequence[Meme]) -> list[Verdict]:
+        return [self.verdict(meme, scores) for meme, scores in zip(memes, self.score(memes), strict=True)]
+
+
+def _policy_verdict(scorer: Scorer | Unavailable, score: Score | None) -> PolicyVerdict:
+    if score is None or isinstance(scorer, Unavailable):
+        return PolicyVerdict(score=None, violates=False, decision="review", model_version=scorer.version)
+    decision = decide(score.calibrated, scorer.thresholds)
+    violates = score.calibrated >= HATEFUL_FROM and decision != "allow"
+    return PolicyVerdict(score=score.calibrated, violates=violates, decision=decision, model_version=scorer.version)

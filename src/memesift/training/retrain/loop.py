@@ -1,0 +1,84 @@
+"""Retrains one policy, or each enabled policy in turn, under the home's locks, and records every run."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from memesift.home import UPKEEP, Home
+from memesift.inputs.datafile import Rows
+from memesift.models.cache import MemoryCache
+from memesift.operations.retrain_runs import RUN_LOCK
+from memesift.operations.upkeep import Upkeep
+from memesift.schema.policy import HATE
+from memesift.schema.retrain import RetrainResult, RetrainRun
+from memesift.scoring.loader import ModelLoader
+from memesift.training.retrain.run import GATE_SETTINGS, Retrain
+
+_FEATURES_IN_MEMORY = 2**30  # bytes
+_BUSY = "Another retrain is running in this home."
+
+
+def retrain(home: Home, pool: Rows | None = None, *, dry_run: bool = False, policy: str = HATE) -> RetrainResult:
+    """Trains a challenger to the live version and publishes it if it passes. A dry run changes and records nothing."""
+    with home.lock("retrain", busy=_BUSY), home.lock(UPKEEP):
+        loop = _Loop(home, pool, dry_run)
+        return loop.take(loop.turn_of(policy))
+
+
+def retrain_enabled(
+    home: Home, pool: Rows | None = None, *, dry_run: bool = False
+) -> Iterator[tuple[str, RetrainResult | Exception]]:
+    """Retrains `hate`, and each other enabled policy that has something new. A failure is yielded, and stops none."""
+    with home.lock("retrain", busy=_BUSY):
+        loop = _Loop(home, pool, dry_run)
+        for name in (each.name for each in home.policies.enabled()):
+            try:
+                with home.lock(UPKEEP):  # for each policy in turn, so that an erasure need not wait for them all
+                    turn = loop.turn_of(name)
+                    result = loop.take(turn) if name == HATE or loop.has_something_new(turn) else None
+            except Exception as error:
+                yield name, error
+            else:
+                if result:
+                    yield name, result
+
+
+class _Loop:
+    """What the runs of one command share: one round of upkeep, the loaded encoders and the features in memory."""
+
+    def __init__(self, home: Home, pool: Rows | None, dry_run: bool) -> None:
+        self._home = home
+        self._pool = pool
+        self._dry_run = dry_run
+        self._needs_upkeep = not dry_run
+        self._loader = ModelLoader.of_home(home, MemoryCache(home.features, _FEATURES_IN_MEMORY, write_through=True))
+
+    def turn_of(self, name: str) -> Retrain:
+        live = self._home.versions.of(name).get()
+        return Retrain(self._home, self._home.policies.get(name), live, self._loader, self._pool, self._dry_run)
+
+    def has_something_new(self, turn: Retrain) -> bool:
+        self._upkeep()
+        return turn.has_something_new
+
+    def take(self, turn: Retrain) -> RetrainResult:
+        if self._dry_run:
+            return turn.run()
+        runs, live = self._home.retrain_runs.of(turn.policy.name), turn.live
+        settings = turn.settings.model_dump(mode="json", include=GATE_SETTINGS)
+        run = RetrainRun(started_at=datetime.now(UTC), live=live.version, seed=live.card.recipe.seed, settings=settings)
+        with self._home.lock(RUN_LOCK):
+            number = runs.start(run)
+            try:
+                self._upkeep()
+                run.turn = turn.run()
+            except Exception as error:
+                run.error = str(error) or type(error).__name__
+                raise
+            finally:
+                runs.finish(number, run, turn.inputs if run.turn else None)
+        return run.turn
+
+    def _upkeep(self) -> None:
+        if self._needs_upkeep:
+            self._needs_upkeep = False
+            Upkeep(self._home).run()
