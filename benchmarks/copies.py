@@ -4,7 +4,6 @@ Every figure goes through the index and then the rule, as a post does. The rules
 memes and its first 1,000 training memes, with the changes in `TUNED_ON`. None of those memes is used here.
 """
 
-import csv
 import json
 import random
 import re

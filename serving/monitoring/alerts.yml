@@ -115,6 +115,20 @@ groups:
           summary: A question of the kind {{ $labels.kind }} has waited {{ $value | humanizeDuration }}.
           runbook: docs/operations.md#memesiftreviewswaiting
 
+      - alert: MemesiftRaid
+        expr: max(memesift_raids_open) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Raids that wait for a moderator: {{ $value }}."
+          runbook: docs/operations.md#memesiftraid
+
+      - alert: MemesiftQuarantineHeld
+        expr: max(memesift_quarantines_held) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Pictures that may be copies of one in quarantine, and wait for an admin: {{ $value }}."
+          runbook: docs/operations.md#memesiftquarantineheld
+
       - alert: MemesiftWebhookBehind
         expr: max(memesift_webhook_backlog_age_seconds) > 15 * 60
         for: 5m

@@ -8,9 +8,11 @@ from memesift.inputs.readings import MemeReader
 from memesift.review.announcements import Events
 from memesift.review.assignment import ReviewQueue
 from memesift.review.file_queue import FileQueue
+from memesift.review.hash_lists import HashLists
 from memesift.review.labels import Labels
 from memesift.review.policies import Policies
 from memesift.review.quarantines import Quarantines
+from memesift.review.raids import Raids
 from memesift.review.traffic import Traffic
 from memesift.review.workflow import Reviews
 from memesift.schema.errors import HomeError
@@ -67,6 +69,8 @@ class Home:
         self.policies = Policies(engine, self.memes, events)
         self.traffic = Traffic(engine, self.memes, events, self.features, self.quarantines, settings)
         self.labels = Labels(engine, self.memes, events, settings.keep_days)
+        self.hash_lists = HashLists(engine, events)
+        self.raids = Raids(engine, self.memes, events, self.labels)
         self.verdicts = Verdicts(engine, self.memes)
         self.reviews = Reviews(engine, self.memes, events, settings.keep_days)
         self.file_queue = FileQueue(engine, self.memes)

@@ -93,6 +93,7 @@ def test_a_copy_that_comes_while_the_others_are_being_found_is_taken_too(home, m
     first = post(home, 1, decision="review", ref="a")
 
     def late(engine):
+        monkeypatch.setattr("memesift.review.quarantines.writing", writing)
         post(home, 1, decision="review", ref="b", text="Other words", image=recompressed(1))
         return writing(engine)
 

@@ -13,6 +13,7 @@ from memesift.cli import (
     doctor,
     evaluate,
     keys,
+    lists,
     logs,
     models,
     policies,
@@ -42,6 +43,7 @@ app.command()(doctor.doctor)
 app.command(hidden=True)(starter.build_starter)
 app.add_typer(data.app, name="data")
 app.add_typer(keys.app, name="keys")
+app.add_typer(lists.app, name="lists")
 app.add_typer(models.app, name="models")
 app.add_typer(policies.app, name="policies")
 app.add_typer(quarantine.app, name="quarantine")

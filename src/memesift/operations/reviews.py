@@ -24,12 +24,16 @@ def history(home: Home, about: PostSelector) -> History:
     meme, verdict, _, created_at = home.verdicts.find(about.id, about.ref)
     [by_policy], status = home.labels.by_policy([meme]), home.labels.status_of(verdict.id)
     given = sorted(chain.from_iterable(by_policy.values()), key=lambda label: label.label_id)
+    finding = None if status.decided_by == "quarantine" else status.under(status.deciding).finding
     return History(
         **verdict.model_dump(exclude={"warnings", "label_id"}),
         created_at=created_at,
         quarantined=status.quarantined,
         in_force=status.labels.get(status.deciding),
         decisions=status.decisions,
+        now_decided_by=status.decided_by,
+        match=finding.label if finding else None,
+        hash_list=finding.hash_list if finding else None,
         labels=[label for label in given if label.scope == "meme" or is_on_the_post(label, verdict.id, verdict.ref)],
     )
 

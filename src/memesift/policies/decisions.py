@@ -7,7 +7,6 @@ from memesift.schema.policy import HATE, in_order
 from memesift_client.replies import Decision, PolicyVerdict, Verdict
 
 _STRICTNESS: tuple[Decision, ...] = ("allow", "review", "block")
-_BY_PEOPLE = ("label",)
 
 
 class Decided(Protocol):
@@ -18,11 +17,15 @@ class Decided(Protocol):
     def decided_by(self) -> str: ...
 
 
+def strictness(decision: Decision) -> int:
+    return _STRICTNESS.index(decision)
+
+
 def deciding_policy(policies: Mapping[str, Decided]) -> str:
     """Returns the policy with the strictest decision. Of several, it prefers one that the model did not decide."""
 
     def rank(name: str) -> tuple[int, bool]:
-        return _STRICTNESS.index(policies[name].decision), policies[name].decided_by != "model"
+        return strictness(policies[name].decision), policies[name].decided_by != "model"
 
     return max(in_order(policies), key=rank)
 
@@ -30,13 +33,14 @@ def deciding_policy(policies: Mapping[str, Decided]) -> str:
 def with_policies(verdict: Verdict, policies: Mapping[str, PolicyVerdict]) -> Verdict:
     """Returns the verdict with these policies' verdicts, and with the fields that follow from them."""
     deciding = policies[deciding_policy(policies)]
+    by_people = deciding.decided_by == "label" or (deciding.decided_by == "match" and deciding.decision != "review")
     return verdict.model_copy(
         update={
             "policies": {name: policies[name] for name in in_order(policies)},
             "hateful": HATE in policies and policies[HATE].violates,
             "decision": deciding.decision,
             "decided_by": deciding.decided_by,
-            "source": "review" if deciding.decided_by in _BY_PEOPLE else "model",
+            "source": "review" if by_people else "model",
             "label_id": deciding.label_id,
         }
     )

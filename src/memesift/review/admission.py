@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Row
 
 from memesift.review.announcements import Events
 from memesift.review.quotas import QuotaLimits, Quotas
+from memesift.review.resemblances import Resemblances
 from memesift.review.states import TaskAction
 from memesift.review.status import awaiting_review
 from memesift.review.tasks import move
@@ -37,6 +38,8 @@ class ScoredMeme:
     features: Mapping[str, NDArray[np.float32]]
     by_model: Verdict | None = None
     """The verdict of the models alone. It is set once a label or a quarantine may have overridden `verdict`."""
+    resemblances: Resemblances | None = None
+    """What the indexes held for its whole batch when it was looked up."""
 
 
 class Admission:
@@ -74,6 +77,14 @@ class Admission:
                 self._enqueue(policy, "audit", scored, priority=random.random(), chance=chance)
             self._quotas.audits += 1
 
+    def keep_for_a_raid(self, scored: ScoredMeme, *, is_needed: bool) -> None:
+        """Keeps the picture of a post in a raid, if there is room or if it `is_needed` for the raid's task."""
+        if kept_among(self._connection, [scored.meme]):
+            return
+        if self._quotas.for_flagged > 0 or self._make_room(scored.verdict) or is_needed:
+            self._keep(scored, "flagged")
+            self._quotas.for_flagged -= 1
+
     def _awaited(self, verdict: Verdict) -> list[str]:
         return awaiting_review({name: each.decision for name, each in verdict.policies.items()}, self._policies)
 
@@ -83,8 +94,8 @@ class Admission:
         return [name for name in by_model if self._policies[name].enabled]
 
     def _is_flagged(self, verdict: Verdict) -> bool:
-        """Returns whether a person may have to look at the post: to review it, or to hear an appeal against a model."""
-        return bool(self._awaited(verdict)) or (verdict.decision == "block" and verdict.decided_by == "model")
+        """Returns whether a person may have to look at the post: to review it, or to hear its appeal."""
+        return bool(self._awaited(verdict)) or (verdict.decision == "block" and verdict.decided_by != "label")
 
     def _is_urgent(self, policies: Iterable[str]) -> bool:
         return any(self._policies[name].is_urgent for name in policies)

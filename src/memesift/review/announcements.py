@@ -3,7 +3,6 @@
 The event and the record of the announcement are one transaction, so a post can be checked any number of times.
 """
 
-import uuid
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from operator import itemgetter
@@ -16,16 +15,18 @@ from memesift.matching.near_duplicates import group_by
 from memesift.review.overrides import PostStatus, unannounced, with_statuses
 from memesift.review.states import TaskAction
 from memesift.review.status import QUARANTINED, Status, last_announced
-from memesift.review.tasks import move, queue_held_posts
+from memesift.review.tasks import move, pass_on, queue_held_posts, replace_raid_tasks
 from memesift.schema.event import Event, EventData, EventType
 from memesift.schema.meme import Meme
 from memesift.schema.policy import in_order
+from memesift.stats.review_sampling import least_priority
 from memesift.store import holds, review_tasks
 from memesift.store.database import writing
 from memesift.store.meme_lookup import MEMES, matches, rows_about
 from memesift.store.memes import Memes, meme_of
 from memesift.store.outbox import FIRST_FEW, Outbox, add_events, place_at_the_back
 from memesift.store.policies import all_policies
+from memesift.store.policy_verdicts import score_under
 from memesift.store.tables import memes, verdicts
 from memesift.store.verdicts import HELD_POSTS, posts_by_id, set_announced, superseded
 
@@ -94,11 +95,10 @@ class Events(Outbox):
         If the posts `are_published`, those that are not held also get any pending event.
         """
         self._end_holds(connection, [post for post in posts if post.held_until or are_published])
-        for task in review_tasks.flagged_on(connection, (post.id for post in posts)):
+        for task in review_tasks.open_on(connection, "flagged", (post.id for post in posts)):
             if other_post := _newest_held_post(connection, meme_of(task)):
-                move(connection, TaskAction.UNASSIGN, [task])
-                # It gets a new id, so that an answer about the deleted post cannot settle the other.
-                review_tasks.change(connection, [task.id], id=uuid.uuid4().hex, verdict=other_post)
+                pass_on(connection, task, verdict=other_post)
+        replace_raid_tasks(connection, {post.id for post in posts})
 
     def _end_holds(self, connection: Connection, posts: Sequence[Row[Any]]) -> None:
         """Announces the posts that people have decided and no sweep has reached yet. Other held posts expire."""
@@ -112,23 +112,40 @@ class Events(Outbox):
             )
 
     def _update_tasks(self, connection: Connection, statuses: Sequence[PostStatus], changed: Collection[str]) -> None:
-        """Closes the tasks that labels have settled. A held post gets its tasks, or expires if its picture is gone."""
+        """Closes the tasks that are no longer needed. A held post gets its tasks, or expires if it has no picture."""
         now, policies = datetime.now(UTC), all_policies(connection)
         status_of = {post.id: status for post, status in statuses}
-        for task in review_tasks.flagged_on(connection, status_of):
+        for task in review_tasks.open_on(connection, "flagged", status_of):
             status, is_urgent = status_of[task.verdict], policies[task.policy].is_urgent
-            if label := status.under(task.policy).label or (None if is_urgent else status.removing_label):
+            if status.under(task.policy).decision == "review" and (is_urgent or status.decision != "block"):
+                continue
+            if label := status.labels.get(task.policy) or (None if is_urgent else status.removing_label):
                 move(connection, TaskAction.ANSWER, [task], label=label.label_id)
+            elif not status.quarantined:
+                _pass_on_or_cancel(connection, task)
         waiting = [
-            (policy, post)
+            (policy, post, status)
             for post, status in statuses
             if post.id in changed or (post.held_until and post.held_until > now)
             for policy in status.awaiting_review(policies)
         ]
         lost: set[str] = set()
-        for policy, pairs in group_by(itemgetter(0), waiting).items():
-            lost |= queue_held_posts(connection, self._memes, policy, [post for _, post in pairs], now + self._keep)
+        for policy, its in group_by(itemgetter(0), waiting).items():
+            held = [(post, _priority(post, policy, status)) for _, post, status in its]
+            lost |= queue_held_posts(connection, self._memes, policy, held, now + self._keep)
         _add_expiries(connection, [each for each in statuses if each[0].id in lost and each[1].decision == "review"])
+
+
+def _pass_on_or_cancel(connection: Connection, task: Row[Any]) -> None:
+    """Takes a task from a post that a match or a hash list has stopped holding. Another post may still need it."""
+    if (other_post := _newest_held_post(connection, meme_of(task))) and other_post != task.verdict:
+        pass_on(connection, task, verdict=other_post)
+    else:
+        move(connection, TaskAction.CANCEL, [task])
+
+
+def _priority(post: Row[Any], policy: str, status: Status) -> float:
+    return max(score_under(post.policies, policy) or 0, least_priority(status.under(policy).decided_by))
 
 
 def _add_changes(
@@ -143,8 +160,8 @@ def _add_changes(
 
 def _changes_of(post: Row[Any], status: Status, is_undo: bool) -> list[_Change]:
     """Returns one change for each policy whose outcome differs from what was last announced."""
-    if status.quarantined:
-        return [_Change(post, "review.quarantined", None, status)]
+    if status.decided_by == "quarantine":
+        return [_Change(post, "review.quarantined" if status.decision == "block" else "review.held", None, status)]
     before, after = last_announced(post), status.announcement
     policies = [
         name for name in in_order({*before, *after} - QUARANTINED.keys()) if before.get(name) != after.get(name)
@@ -172,6 +189,7 @@ def _add(connection: Connection, changes: Sequence[_Change], first_place: int) -
             superseded=post.id in edited,
             score=post.score,
             decision=None if is_expiry else status.decision,
+            decided_by=None if is_expiry else status.decided_by,
             policy=policy,
             label=None if is_expiry else status.labels.get(policy or status.deciding),
             decisions=status.decisions,

@@ -30,7 +30,7 @@ def with_source_and_scope(
 ) -> NewLabel:
     """Returns the label with the source and scope that it gets in this state of its post, or raises if it is refused.
 
-    `waiting` are the meme's open tasks, and `given` its labels so far under the label's policy.
+    `waiting` are the meme's open tasks, and `given` the labels that an appeal under this policy may contest.
     """
     appeal, current = subject.appeal_among(waiting), label_for_post(given, subject.verdict, subject.ref)
     decides_appeal = bool(appeal) and new.source != "admin"
@@ -81,7 +81,7 @@ def answer_tasks(
         task
         for task in waiting
         if (
-            _answers(label, earlier, task)
+            _answers(label, earlier, task, asked)
             if task.policy == label.policy
             else _makes_needless(label, given, task, policies, asked)
         )
@@ -108,7 +108,9 @@ def _action_of(new: NewLabel, subject: Subject, is_under_appeal: bool, clear_mem
     return PostAction.LABEL if new.violates or subject.kind else PostAction.ALLOW
 
 
-def _answers(label: Label, earlier: Sequence[Label], task: Row[Any]) -> bool:
+def _answers(label: Label, earlier: Sequence[Label], task: Row[Any], asked: str | None) -> bool:
+    if task.kind == "raid":
+        return label.scope == "meme" or task.id == asked
     if task.kind == "audit" and task.asked_at is None:
         return False  # an audit counts only once it is handed out: what people happen to label is no random sample
     own_post = is_on_the_post(label, task.verdict, task.ref)

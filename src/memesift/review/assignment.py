@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Engine, Row, select
 
 from memesift.matching.label_rules import same_meme
 from memesift.review.backlog import count_waiting, totals
-from memesift.review.overrides import labels_on
+from memesift.review.overrides import appealed_labels, findings_on, labels_on
 from memesift.review.precedence import label_for_post, may_hear_the_appeal
 from memesift.review.states import TaskAction
 from memesift.review.subject import Subject
@@ -132,7 +132,7 @@ def _named(connection: Connection, names: Sequence[str]) -> list[Policy]:
 def _order(kinds: Sequence[TaskKind], policies: Sequence[Policy]) -> list[tuple[TaskKind, list[str]]]:
     """Returns the groups of tasks in the order in which they are tried. Urgent flags and reports come before all."""
     urgent = [each.name for each in policies if each.is_urgent]
-    first = [(kind, urgent) for kind in kinds if urgent and kind in ("flagged", "report")]
+    first = [(kind, urgent) for kind in kinds if urgent and kind in ("raid", "flagged", "report")]
     return first + [(kind, [each.name for each in policies]) for kind in kinds]
 
 
@@ -140,15 +140,16 @@ def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: dat
     """Assigns a task to a reviewer, unless they may not decide it. A task that a label already answers is closed."""
     given = labels_on(connection, [meme])[0][row.policy]
     if row.kind == "appeal":
-        if not may_hear_the_appeal(who, given, row.verdict, row.ref):
+        if not may_hear_the_appeal(who, appealed_labels(connection, meme, row.policy, given), row.verdict, row.ref):
             return None
-    elif row.kind != "report" and (label := label_for_post(given, row.verdict, row.ref)):
+    elif row.kind not in ("report", "raid") and (label := label_for_post(given, row.verdict, row.ref)):
         move(connection, TaskAction.ANSWER, [row], label=label.label_id, asked_at=now)
         return None
     if not move(connection, TaskAction.ASSIGN, [row], asked_at=now, asked_of=who, held_until=now + _ASSIGNED_FOR):
         return None
     [alike] = open_about(connection, [meme], COMPLAINTS)
     shown = Subject(meme, row.verdict, row.ref, row.kind, policy=row.policy).reports_among(alike, now)
+    findings = [each for each in findings_on(connection, [meme.key])[meme.key] if each.policy == row.policy]
     return Question(
         review=row.id,
         kind=row.kind,
@@ -163,6 +164,9 @@ def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: dat
         has_picture=meme.picture is not None,
         context=list(dict.fromkeys(each.context for each in shown.reports if each.context)),
         yours_until=now + _ASSIGNED_FOR,
+        resembles_label=next((each.label.label_id for each in findings if each.label), None),
+        hash_list=next((each.hash_list for each in findings if each.hash_list), None),
+        raid=row.cluster if row.kind == "raid" else None,
     )
 
 

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Connection, Row, func, select, union
 
 from memesift.matching.label_rules import first_copies
-from memesift.review.overrides import labels_by_key
+from memesift.review.overrides import appealed_labels, labels_by_key
 from memesift.review.precedence import label_for_post, may_hear_the_appeal
 from memesift.schema.policy import in_order
 from memesift.schema.review import TASK_KINDS, Backlog, QueueCounts, TaskKind
@@ -39,7 +39,9 @@ def count_waiting(connection: Connection, who: str) -> list[TaskCount]:
     is_labelled = select(labels.c.id).where(labels.c.lookup == reviews.c.lookup).exists()
     needs_comparing = union(
         lookups.group_by(reviews.c.lookup, reviews.c.policy).having(func.count() > 1),
-        lookups.where(is_labelled | (reviews.c.held_until > now) | reviews.c.meme.in_(skipped)),
+        lookups.where(
+            is_labelled | (reviews.c.kind == "appeal") | (reviews.c.held_until > now) | reviews.c.meme.in_(skipped)
+        ),
     )
     is_compared = reviews.c.lookup.in_(needs_comparing)
     alone: Any = select(*reviews.c["policy", "kind", "language"], func.count(), func.min(reviews.c.created_at))
@@ -62,12 +64,15 @@ def _count_copies_once(
     for row in rows:
         if row.held_until and row.held_until > now and row.asked_of != who:
             obstacles[first_copy[row.meme]] = "with_others"
-        if row.kind in COMPLAINTS or not label_for_post(given[row.meme][row.policy], row.verdict, row.ref):
+        if row.kind in (*COMPLAINTS, "raid") or not label_for_post(given[row.meme][row.policy], row.verdict, row.ref):
             appealed = (row.ref or row.verdict) if row.kind == "appeal" else None
             questions[row.policy, first_copy[row.meme], appealed].append(row)
     for (policy, copy, appealed), its in questions.items():
         row = min(its, key=lambda row: TASK_KINDS.index(row.kind))
-        is_excluded = appealed and not may_hear_the_appeal(who, given[row.meme][policy], row.verdict, row.ref)
+        contested = (
+            appealed_labels(connection, distinct[row.meme][0], policy, given[row.meme][policy]) if appealed else []
+        )
+        is_excluded = not may_hear_the_appeal(who, contested, row.verdict, row.ref)
         obstacle: Obstacle | None = "for_another_moderator" if is_excluded else obstacles.get(copy)
         yield TaskCount(policy, row.kind, row.language, 1, min(each.created_at for each in its), obstacle)
 

@@ -17,6 +17,7 @@ from memesift.store import review_tasks
 from memesift.store.database import PAUSE, in_chunks, writing
 from memesift.store.memes import Memes, add_memes, keep
 from memesift.store.policies import get_policy
+from memesift.store.quarantine_copies import HiddenPictures
 from memesift.store.quarantines import quarantined
 
 _AT_ONCE = 200  # memes in a transaction, as verdicts wait for it to end
@@ -57,7 +58,7 @@ class FileQueue:
         memes = [each.meme for each in distinct.values()]
         with self._engine.connect() as connection:
             get_policy(connection, policy)
-            index = quarantined(connection)
+            index = HiddenPictures(connection)
             queued = review_tasks.open_about(connection, memes, ["file"])
             known = zip(memes, labels_on(connection, memes), queued, strict=True)
             is_new = [

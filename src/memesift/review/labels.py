@@ -25,7 +25,8 @@ from memesift.store import review_tasks
 from memesift.store.database import PAUSE, among, between, in_chunks, writing
 from memesift.store.labels import LABELS, NOT_UNDONE, as_label, retract_label
 from memesift.store.meme_lookup import Reach
-from memesift.store.memes import UNREAD, Memes, meme_of
+from memesift.store.memes import Memes, meme_of
+from memesift.store.original_index import OriginalIndex
 from memesift.store.quarantines import quarantined
 from memesift.store.tables import labels, memes, reviews, verdicts
 from memesift.store.text_search import has_words
@@ -73,12 +74,13 @@ class Labels:
     def unread_like(self, wanted: Sequence[Meme]) -> list[Meme]:
         """Returns the labelled memes that these may be copies of, whose pictures are kept and have never been read."""
         with self._engine.connect() as connection:
-            found = among(connection, _UNREAD, labels.c.lookup, (meme.lookup for meme in wanted))
-            found += among(connection, _UNREAD, labels.c.words_lookup, [UNREAD])
-        if not (rows := {row.key: row for row in found}):
-            return []
-        pictures = HashIndex(picture_identity(meme) for meme in wanted if meme.picture)
-        alike = [self._memes.from_row(row) for row in rows.values() if pictures.contains(row.picture, row.pdq)]
+            rows = among(connection, _UNREAD, labels.c.lookup, (meme.lookup for meme in wanted))
+            wordless = OriginalIndex.of(connection).unread_like(connection, wanted)
+        pictures = HashIndex(picture_identity(meme) for meme in wanted if rows and meme.picture)
+        found = [row for row in rows if pictures.contains(row.picture, row.pdq)] + [
+            row for row in wordless if row.kept_for
+        ]
+        alike = list({meme.key: meme for meme in map(self._memes.from_row, found)}.values())
         return list(compress(alike, self._memes.have_pictures_stored(alike)))
 
     def get(self, label_id: int) -> Label | None:
@@ -108,16 +110,22 @@ class Labels:
     def examples(self, policy: str = HATE) -> tuple[list[Example], int]:
         """Returns a training example for each label that applies, and how many labels lack a picture to train on.
 
-        A label trains on the meme that it was given on, or on a copy if only that has its picture.
+        A label trains on the meme that it was given on, or on a copy if only that has its picture. The labels that
+        settled one raid count as one, so that its copies do not swamp the rest.
         """
         standing, whole = self.standing(policy, for_training), {}
         with self._engine.connect() as connection:
-            given_on = {row.id: row.meme for row in connection.execute(select(*labels.c["id", "meme"]))}
+            rows = connection.execute(select(*labels.c["id", "meme", "raid"])).all()
+        given_on = {row.id: row.meme for row in rows if row.raid is None}
+        raids = {row.id: f"raid {row.raid}" for row in rows if row.raid is not None}
         for meme, label, _ in compress(standing, self._memes.have_pictures_stored(each.meme for each in standing)):
-            if label.label_id not in whole or given_on.get(label.label_id) == meme.key:
+            if (answer := raids.get(label.label_id, label.label_id)) not in whole or given_on.get(
+                label.label_id
+            ) == meme.key:
                 source: LabelSource = "trusted" if label.source == "trusted" else "person"
-                whole[label.label_id] = Example(meme, label.violates, source=source)
-        return list(whole.values()), len({each.label.label_id for each in standing}) - len(whole)
+                whole[answer] = Example(meme, label.violates, source=source)
+        answers = {raids.get(each.label.label_id, each.label.label_id) for each in standing}
+        return list(whole.values()), len(answers) - len(whole)
 
     def never_posted(self, search: SearchRequest, most: int) -> list[tuple[Meme, datetime]]:
         """Returns the labelled memes that came from files, each with the time of its import, newest first."""

@@ -1,7 +1,7 @@
-"""Reads the labels and quarantines that override the model's decision on memes and posts."""
+"""Reads the labels, matches, hash lists and quarantines that override the model's decision on memes and posts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import chain
 from types import SimpleNamespace
@@ -9,21 +9,28 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, exists, select
 
+from memesift.matching.copy_rules import Match
 from memesift.matching.label_rules import covers, violation_reaches, words_lookup
 from memesift.matching.near_duplicates import group_by, rows_with_same_picture
+from memesift.review.findings import Finding
 from memesift.review.precedence import LabelsByPolicy, is_past_appeal, label_for_meme
 from memesift.review.states import PostState
-from memesift.review.status import Status, for_posts, last_announced
+from memesift.review.status import PolicyStatus, Status, for_posts, last_announced
 from memesift.review.subject import Subject
 from memesift.schema.meme import Meme
+from memesift.store.database import among
+from memesift.store.hash_lists import all_lists, lists_with
 from memesift.store.labels import LABELS, as_label
+from memesift.store.matches import Pair, changes, stored_matches
 from memesift.store.meme_lookup import matches, rows_by, rows_that_read_the_same
 from memesift.store.memes import meme_of
+from memesift.store.original_index import ORIGINALS
 from memesift.store.policies import all_policies
-from memesift.store.quarantines import quarantined
+from memesift.store.quarantines import quarantine_check
 from memesift.store.review_tasks import OPEN
-from memesift.store.tables import labels, memes, reviews, verdicts
+from memesift.store.tables import labels, memes, originals, reviews, verdicts
 from memesift.store.verdicts import same_post
+from memesift_client.replies import Label
 
 PostStatus = tuple[Row[Any], Status]
 """A row of `store.verdicts.POSTS`, and its current status."""
@@ -56,10 +63,41 @@ def labels_by_key(connection: Connection, rows: Iterable[Row[Any]]) -> dict[str,
     return dict(zip(distinct, zip(distinct.values(), given, strict=True), strict=True))
 
 
+def findings_on(
+    connection: Connection,
+    keys: Collection[str],
+    new_matches: Mapping[Pair, Match] | None = None,
+    newly_listed: Iterable[tuple[str, str]] = (),
+) -> dict[str, list[Finding]]:
+    """Returns the findings on each meme, by key, from what is stored and from what has just been found."""
+    found, matched = defaultdict[str, list[Finding]](list), stored_matches(connection, keys)
+    matched |= changes(matched, new_matches or {})
+    rows = among(connection, ORIGINALS, originals.c.meme, (key for _, key in matched))
+    copied = labels_by_key(connection, rows) if rows else {}
+    for (key, original), match in matched.items():
+        if match and original in copied:
+            standing = filter(None, map(label_for_meme, copied[original][1].values()))
+            found[key] += [Finding.of_match(label, match) for label in standing if label.violates]
+    if in_lists := {*lists_with(connection, keys), *newly_listed}:
+        rules = all_lists(connection)
+        for key, name in sorted(in_lists):
+            found[key] += [Finding.of_list(rules[name])] if name in rules else []
+    return found
+
+
+def appealed_labels(connection: Connection, meme: Meme, policy: str, given: list[Label]) -> list[Label]:
+    """Returns the labels that an appeal may contest: the meme's `given` ones, and any that it follows as a copy."""
+    if label_for_meme(given):
+        return given
+    findings = tuple(each for each in findings_on(connection, [meme.key])[meme.key] if each.policy == policy)
+    return [*given, *filter(None, [PolicyStatus(findings=findings).followed])]
+
+
 def with_statuses(connection: Connection, posts: Sequence[Row[Any]]) -> list[PostStatus]:
-    policies, in_quarantine = all_policies(connection), quarantined(connection)
+    policies, quarantine_of = all_policies(connection), quarantine_check(connection)
+    findings = findings_on(connection, {post.meme for post in posts})
     status_of = {
-        key: for_posts(given, policies, in_quarantine.matches(meme))
+        key: for_posts(given, findings[key], policies, quarantine_of(meme))
         for key, (meme, given) in labels_by_key(connection, posts).items()
     }
     return [(post, status_of[post.meme](post)) for post in posts]
@@ -77,7 +115,10 @@ def subject_status(connection: Connection, subject: Subject, given: LabelsByPoli
     """
     post = connection.execute(_POST.where(verdicts.c.id == subject.verdict)).first()
     new_post = SimpleNamespace(id=None, ref=None, policies={subject.policy: {}}, created_at=datetime.now(UTC))
-    return for_posts(given, all_policies(connection), quarantined(connection).matches(shown))(post or new_post)
+    findings = findings_on(connection, [subject.meme.key])[subject.meme.key]
+    quarantine_of = quarantine_check(connection)
+    quarantine = quarantine_of(subject.meme) or quarantine_of(shown)
+    return for_posts(given, findings, all_policies(connection), quarantine)(post or new_post)
 
 
 def post_state(connection: Connection, subject: Subject, status: Status) -> PostState:

@@ -16,11 +16,12 @@ from memesift.schema.errors import BadInputError, QuarantinedError
 from memesift.schema.meme import Example
 from memesift.schema.policy import HATE, Policy, PolicyDefinition
 from memesift.schema.submission import storable
-from memesift.store import policies
+from memesift.store import hash_lists, policies
 from memesift.store.database import writing
 from memesift.store.labels import LABELS, NOT_UNDONE
 from memesift.store.meme_lookup import Reach
 from memesift.store.memes import Memes, keep_for_training, meme_of
+from memesift.store.quarantine_copies import HiddenPictures
 from memesift.store.quarantines import quarantined
 from memesift.store.review_tasks import COMPLAINTS, OPEN, TASKS
 from memesift.store.tables import labels, reviews
@@ -118,7 +119,7 @@ def _check_can_add(connection: Connection, name: str, examples: Sequence[Example
             f"A policy has at most {limits.POLICY_EXAMPLES} examples, and this has {len(examples)}. "
             f"Give the others as labels: memesift data import FILE --policy {name}"
         )
-    if any(map(quarantined(connection).matches, (each.meme for each in examples))):
+    if any(map(HiddenPictures(connection).matches, (each.meme for each in examples))):
         raise QuarantinedError
     _check_room_for(connection, name)
 
@@ -133,14 +134,16 @@ def _check_room_for(connection: Connection, name: str) -> None:
 
 
 def _enable(connection: Connection, name: str) -> list[Reach]:
-    """Enables a policy. Returns the reach of its labels, which now decide the posts that came while it was off."""
+    """Enables a policy. Returns the reach of its labels and lists, which now decide posts from while it was off."""
     if policies.get_policy(connection, name).enabled:
         return []
     _check_room_for(connection, name)
     policies.set_enabled(connection, name, True)
     policies.log_change(connection, "enabled", name)
     violations = connection.execute(LABELS.where(labels.c.policy == name, labels.c.violates, NOT_UNDONE))
-    return [Reach.of(meme_of(row)) for row in violations]
+    reaches = [Reach.of(meme_of(row)) for row in violations]
+    its_lists = (each.name for each in hash_lists.all_lists(connection).values() if each.policy == name)
+    return [*reaches, *map(Reach.only, hash_lists.entries_of(connection, its_lists))]
 
 
 def _disable(connection: Connection, name: str) -> list[Reach]:

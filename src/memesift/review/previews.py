@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine, select
 
+from memesift.matching.copy_rules import Match
 from memesift.matching.label_rules import covers, violation_reaches
-from memesift.review.overrides import labels_on, post_state, subject_status
+from memesift.review.copy_scans import takes_effect
+from memesift.review.findings import Finding
+from memesift.review.overrides import appealed_labels, findings_on, labels_on, post_state, subject_status
 from memesift.review.precedence import (
     LabelsByPolicy,
     is_on_the_post,
@@ -21,17 +25,21 @@ from memesift.review.status import for_posts
 from memesift.review.subject import Subject, as_report
 from memesift.schema.meme import Meme
 from memesift.schema.policy import HATE, Policy
+from memesift.store.copy_search import posted_copies
 from memesift.store.database import among
+from memesift.store.matches import copies_of
 from memesift.store.meme_lookup import MEMES, Reach, rows_within_reach
 from memesift.store.memes import meme_of
 from memesift.store.policies import all_policies, get_policy
+from memesift.store.quarantines import quarantined
 from memesift.store.review_tasks import COMPLAINTS, open_about
 from memesift.store.tables import labels, memes, verdicts
-from memesift_client.replies import Label, LabelEntry, LabelOption, Preview, Scope
+from memesift_client.replies import Decision, Label, LabelEntry, LabelOption, Preview, Scope
 
 _POSTS = select(*verdicts.c["id", "ref", "meme", "policies", "created_at"])
 _LABELLED_MEMES = select(labels.c.id, labels.c.meme, memes.c.picture).join_from(labels, memes)
 _NEXT_ID = 2**31  # later than every stored label
+_NEW_COPIES = 500  # the most that are compared, as a reviewer waits
 
 
 class _Group(NamedTuple):
@@ -39,7 +47,10 @@ class _Group(NamedTuple):
 
     is_covered: bool
     """True if a new label of either value would apply to these posts, and False if only a violating one would."""
+    match: Match | None
+    """How surely they are altered copies of the meme. None if a label would apply to them without a match."""
     labels: LabelsByPolicy
+    findings: list[Finding]
     posts: list[Any]
     """Rows of `_POSTS`."""
 
@@ -50,27 +61,30 @@ class _Reached(NamedTuple):
     groups: list[_Group]
     policies: dict[str, Policy]
 
-    def changes(self, label: Label, given: list[Label]) -> tuple[int, int]:
-        """Returns how many posts a new label would block, and how many it would allow.
+    def changes(self, label: Label, given: list[Label]) -> dict[Decision, int]:
+        """Returns how many posts a new label would change to each decision.
 
         `given` has its meme's labels under its policy. A post that another policy blocks or holds is not allowed.
         """
         winner, own_ids = label_for_meme([*given, label]), {each.label_id for each in given}
-        changed: dict[str, set[str]] = {"block": set(), "allow": set(), "review": set()}
+        changed: dict[Decision, set[str]] = {"block": set(), "allow": set(), "review": set()}
         for group in self.groups:
-            before = group.labels[label.policy]
+            after, findings = group.labels[label.policy], group.findings
             if group.is_covered:
-                after = [*before, label]
-            elif label.scope == "meme" and winner == label:
-                after = [each for each in before if each.label_id not in own_ids] + [label] * label.violates
-            else:
+                after = [*after, label]
+            elif label.scope != "meme" or winner != label:
                 continue
-            old = for_posts(group.labels, self.policies, quarantined=False)
-            new = for_posts(group.labels | {label.policy: after}, self.policies, quarantined=False)
+            elif group.match:
+                findings = [each for each in findings if not (each.label and each.label.label_id in own_ids)]
+                findings += [Finding.of_match(label, group.match)] * label.violates
+            else:
+                after = [each for each in after if each.label_id not in own_ids] + [label] * label.violates
+            old = for_posts(group.labels, group.findings, self.policies, quarantine=None)
+            new = for_posts(group.labels | {label.policy: after}, findings, self.policies, quarantine=None)
             for post in group.posts:
                 if (decision := new(post).decision) != old(post).decision:
                     changed[decision].add(post.ref or post.id)
-        return len(changed["block"]), len(changed["allow"])
+        return {decision: len(posts) for decision, posts in changed.items()}
 
 
 def preview(engine: Engine, subject: Subject, who: str) -> Preview:
@@ -82,10 +96,12 @@ def preview(engine: Engine, subject: Subject, who: str) -> Preview:
             open_about(connection, [subject.meme], COMPLAINTS),
         )
         status = subject_status(connection, subject, by_policy, subject.meme)
-        state, reached = post_state(connection, subject, status), _posts_within_reach(connection, subject.meme)
+        state = post_state(connection, subject, status)
+        reached = _posts_within_reach(connection, subject.meme, with_new_copies=not status.quarantined)
+        contested = appealed_labels(connection, subject.meme, policy.name, by_policy[policy.name])
         entries = _entries(connection, by_policy, subject)
     given, appeal = by_policy[policy.name], subject.appeal_among(waiting)
-    same_moderator = bool(appeal) and not may_hear_the_appeal(who, given, subject.verdict, subject.ref)
+    same_moderator = bool(appeal) and not may_hear_the_appeal(who, contested, subject.verdict, subject.ref)
     covered = [post for group in reached.groups if group.is_covered for post in group.posts]
     options = _options(subject, policy, who, bool(appeal) or subject.kind == "appeal", state, given, reached)
     is_decided = subject.verdict or status.labels or status.quarantined
@@ -98,7 +114,7 @@ def preview(engine: Engine, subject: Subject, who: str) -> Preview:
         decision=status.decision if is_decided else None,
         decisions=status.decisions if is_decided else {},
         quarantined=status.quarantined,
-        in_force=status.under(policy.name).label,
+        in_force=status.under(policy.name).followed,
         meme_label=label_for_meme(given),
         appeal=as_report(appeal) if appeal else None,
         same_moderator=same_moderator,
@@ -116,14 +132,15 @@ def posts_freed_by(engine: Engine, meme: Meme, label: Label) -> int:
         return [each for each in given[label.policy] if each.label_id < label.label_id]
 
     def before(group: _Group) -> _Group:
-        its = earlier(group.labels) + ([] if group.is_covered else reaching)
-        return group._replace(labels=group.labels | {label.policy: its})
+        its = earlier(group.labels) + ([] if group.is_covered or group.match else reaching)
+        followed = [Finding.of_match(each, group.match) for each in reaching] if group.match else []
+        return group._replace(labels=group.labels | {label.policy: its}, findings=[*group.findings, *followed])
 
     with engine.connect() as connection:
-        [given], reached = labels_on(connection, [meme]), _posts_within_reach(connection, meme)
+        [given], reached = labels_on(connection, [meme]), _posts_within_reach(connection, meme, with_new_copies=False)
     was = label_for_meme(earlier(given))
     reaching = [was] if was and was.violates else []
-    return reached._replace(groups=list(map(before, reached.groups))).changes(label, earlier(given))[1]
+    return reached._replace(groups=list(map(before, reached.groups))).changes(label, earlier(given))["allow"]
 
 
 def _options(
@@ -146,7 +163,7 @@ def _options(
                 ref=subject.ref,
                 created_at=datetime.now(UTC),
             )
-            blocks, frees = reached.changes(label, given)
+            changes = reached.changes(label, given)
             yield LabelOption(
                 policy=policy.name,
                 violates=violates,
@@ -155,20 +172,36 @@ def _options(
                 clear_meme=allowing is Outcome.STORE_ON_POST and scope == "meme" and not violates,
                 answers_appeal=is_appeal,
                 outranked=label_for_post([*given, label], subject.verdict, subject.ref) != label,
-                blocks=blocks,
-                frees=frees,
+                blocks=changes["block"],
+                frees=changes["allow"],
+                holds=changes["review"],
             )
 
 
-def _posts_within_reach(connection: Connection, labelled: Meme) -> _Reached:
+def _altered_copies(connection: Connection, labelled: Meme, tight: list[str], with_new: bool) -> dict[str, Match]:
+    """Returns the matches of a meme's altered copies, by key. `tight` has the keys of the meme and its tight copies."""
+    new = islice(filter(takes_effect, posted_copies(connection, labelled)), _NEW_COPIES) if with_new else ()
+    found: dict[str, Match | None] = {each.key: each.match for each in new}
+    found |= {row.key: row.match for row in copies_of(connection, tight)}
+    return {key: match for key, match in found.items() if match}
+
+
+def _posts_within_reach(connection: Connection, labelled: Meme, with_new_copies: bool) -> _Reached:
+    """`with_new_copies` also looks for the altered copies that have no stored match with the meme yet."""
     near = {row.meme: meme_of(row) for row in rows_within_reach(connection, MEMES, [Reach.of(labelled)])}
-    reached = [meme for meme in near.values() if covers(labelled, meme) or violation_reaches(labelled, meme)]
+    tight = {key: meme for key, meme in near.items() if covers(labelled, meme) or violation_reaches(labelled, meme)}
+    covered = [key for key, meme in tight.items() if covers(labelled, meme)]
+    altered, hidden = _altered_copies(connection, labelled, covered, with_new_copies), quarantined(connection)
+    rows = among(connection, MEMES, memes.c.key, altered.keys() - tight.keys())
+    reached = tight | {row.meme: meme_of(row) for row in rows if not hidden.contains(row.picture, row.pdq)}
+    findings = findings_on(connection, reached)
     groups: dict[object, _Group] = {}
     group_of = {}
-    for meme, given in zip(reached, labels_on(connection, reached), strict=True):
-        group = _Group(covers(labelled, meme), given, [])
+    for key, given in zip(reached, labels_on(connection, list(reached.values())), strict=True):
+        group = _Group(covers(labelled, reached[key]), None if key in tight else altered[key], given, findings[key], [])
         ids = (each.label_id for its in given.values() for each in its)
-        group_of[meme.key] = groups.setdefault((group.is_covered, *ids), group)
+        found = ((each.policy, each.rank) for each in group.findings)
+        group_of[key] = groups.setdefault((group.is_covered, group.match, *ids, *found), group)
     for post in among(connection, _POSTS, verdicts.c.meme, group_of):
         group_of[post.meme].posts.append(post)
     return _Reached(list(groups.values()), all_policies(connection))

@@ -5,9 +5,9 @@ To add a review rule, change one of the two tables here.
 - `POST_TRANSITIONS` decides reports, appeals and labels. `workflow.py` carries out its outcome.
 - `TASK_TRANSITIONS` moves review tasks. `tasks.move` looks it up and writes the new state.
 
-A post has one state under each policy, which is not stored. It follows from its verdict, the quarantines and
-the label that `precedence.py` picks. So an undo or a release needs no transition of its own: it puts the post in the
-state that the remaining facts give. `status.py` holds those facts.
+A post has one state under each policy, which is not stored. It follows from its verdict, the quarantines, its
+matches and the label that `precedence.py` picks. So an undo or a release needs no transition of its own: it puts the
+post in the state that the remaining facts give. `status.py` holds those facts.
 """
 
 from datetime import datetime
@@ -18,9 +18,9 @@ from sqlalchemy import Row
 
 
 class PostState(Enum):
-    ALLOWED = auto()  # the model allowed it, and no label applies
-    FLAGGED = auto()  # the model held or blocked it, and no label applies
-    LABELLED = auto()
+    ALLOWED = auto()  # it is allowed, and no label applies
+    FLAGGED = auto()  # the model, a hash list or a likely match held or blocked it, and no label applies
+    LABELLED = auto()  # the label may be that of a meme of which it is certainly a copy
     APPEAL_DECIDED = auto()  # the label that applies has ended its appeal
     QUARANTINED = auto()
 
@@ -91,7 +91,7 @@ class TaskAction(Enum):
     WITHHOLD = auto()
     RESTORE = auto()  # its quarantine is released
     DROP = auto()  # it has expired, or must make room for another
-    CANCEL = auto()  # its policy is disabled
+    CANCEL = auto()  # its policy is disabled, or its post is no longer held
 
 
 # An action that a state does not list leaves the task as it is. In any state, a task is deleted with its post or meme.

@@ -1,17 +1,20 @@
 """The facts that give a post its decision under each policy, and what its platform must be told of them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row
 
-from memesift.policies.decisions import deciding_policy
-from memesift.review.precedence import LabelsByPolicy, decided_by, for_each_post
+from memesift.matching.copy_rules import Match
+from memesift.policies.decisions import deciding_policy, strictness, with_policies
+from memesift.review.findings import Finding
+from memesift.review.precedence import LabelsByPolicy, decided_by, for_each_post, with_overrides
 from memesift.review.states import PostState
 from memesift.schema.event import EventType
 from memesift.schema.policy import Policy, in_order
 from memesift.store.policy_verdicts import given_decisions, model_decisions
-from memesift_client.replies import Decision, Label
+from memesift_client.replies import Decision, Label, PolicyVerdict, Verdict
 
 Announcement = dict[str, str]
 """What a platform knows of a post: the outcome of each policy that does not simply allow it.
@@ -19,48 +22,104 @@ Announcement = dict[str, str]
 The post gets a webhook event when this differs from the last one sent.
 """
 QUARANTINED: Announcement = {"*": "quarantined"}
+HELD_FOR_AN_ADMIN: Announcement = {"*": "review"}
 UNKNOWN = "unknown"
 """Stored as a policy's outcome so that the post gets an event whatever its decision, as when a report is answered."""
 
+_RANK = attrgetter("rank")
+
 
 class PolicyStatus(NamedTuple):
+    """A label on the post or its meme decides. Without one, the strictest of the model and the findings does."""
+
     model: Decision = "allow"
     label: Label | None = None
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def followed(self) -> Label | None:
+        """The label that settles the post: its own, or else that of a meme of which it is certainly a copy."""
+        certain = (each for each in self.findings if each.label and each.is_certain)
+        return self.label or next((each.label for each in sorted(certain, key=_RANK, reverse=True)), None)
+
+    @property
+    def finding(self) -> Finding | None:
+        """The finding that decides, if one does. A certain match makes the likely ones needless."""
+        if self.label or not self.findings:
+            return None
+        is_settled = self.followed is not None
+        best = max((each for each in self.findings if each.is_certain or not (each.label and is_settled)), key=_RANK)
+        return best if strictness(best.decision) >= strictness(self.model) else None
 
     @property
     def decision(self) -> Decision:
-        return decided_by(self.label) if self.label else self.model
+        if self.label:
+            return decided_by(self.label)
+        return finding.decision if (finding := self.finding) else self.model
 
     @property
     def decided_by(self) -> str:
-        return "label" if self.label else "model"
+        return "label" if self.label else finding.decided_by if (finding := self.finding) else "model"
+
+    @property
+    def is_escalated(self) -> bool:
+        """Whether it is a violation that leaves the post up."""
+        return (label := self.followed) is not None and label.violates and not label.removes
 
     @property
     def outcome(self) -> str:
-        """The decision, or "escalate" for a violation that leaves the post up."""
-        return "escalate" if self.label and self.label.violates and not self.label.removes else self.decision
+        """The decision, and whether the post is escalated."""
+        if self.is_escalated:
+            return "escalate" if self.decision == "allow" else f"escalate and {self.decision}"
+        return self.decision
 
     def event_type(self, is_undo: bool) -> EventType:
-        if self.outcome == "escalate":
+        if self.is_escalated:
             return "review.escalated"
-        return "review.labelled" if self.label and not is_undo else "review.undone"
+        if is_undo or self.decided_by == "model":
+            return "review.undone"
+        if self.decision == "review":
+            return "review.held"
+        return "review.listed" if self.decided_by == "list" else "review.labelled"
+
+    def applied_to(self, verdict: PolicyVerdict) -> PolicyVerdict:
+        """Returns the model's verdict with the decision that stands apart from the post's own label."""
+        said: dict[str, object] = {"decision": self.model}
+        if finding := self.finding:
+            said = {"decision": finding.decision, "decided_by": finding.decided_by}
+            said["violates"] = finding.is_certain or verdict.violates
+            said["label_id"] = finding.label.label_id if finding.label else None
+        return verdict.model_copy(update=said)
 
 
 class Status(NamedTuple):
     policies: Mapping[str, PolicyStatus]
-    quarantined: bool = False
+    quarantine: Match | None = None
+    """With "certain" the post is blocked, and with "likely" it is held for an admin."""
 
     def under(self, policy: str) -> PolicyStatus:
         return self.policies.get(policy, PolicyStatus())
 
     @property
+    def quarantined(self) -> bool:
+        """Whether its picture is hidden from everyone but admins."""
+        return self.quarantine is not None
+
+    @property
     def deciding(self) -> str:
-        """The policy whose decision is the post's, unless it is in quarantine."""
+        """The policy whose decision is the post's, unless a quarantine decides."""
         return deciding_policy(self.policies)
 
     @property
     def decision(self) -> Decision:
-        return "block" if self.quarantined else self.policies[self.deciding].decision
+        decision = "block" if self.quarantine == "certain" else self.policies[self.deciding].decision
+        return "review" if self.quarantine and decision == "allow" else decision
+
+    @property
+    def decided_by(self) -> str:
+        if self.quarantine == "certain" or (self.quarantine and self.decision == "review"):
+            return "quarantine"
+        return self.policies[self.deciding].decided_by
 
     @property
     def decisions(self) -> dict[str, Decision]:
@@ -68,7 +127,8 @@ class Status(NamedTuple):
 
     @property
     def labels(self) -> dict[str, Label]:
-        return {name: each.label for name, each in self.policies.items() if each.label}
+        """The label that settles the post under each policy that has one. It may be that of the post's original."""
+        return {name: label for name, each in self.policies.items() if (label := each.followed)}
 
     @property
     def removing_label(self) -> Label | None:
@@ -76,19 +136,30 @@ class Status(NamedTuple):
 
     @property
     def announcement(self) -> Announcement:
-        if self.quarantined:
+        if self.quarantine == "certain":
             return QUARANTINED
-        return {name: each.outcome for name, each in self.policies.items() if each.outcome != "allow"}
+        outcomes = {name: each.outcome for name, each in self.policies.items() if each.outcome != "allow"}
+        return outcomes | HELD_FOR_AN_ADMIN if self.decided_by == "quarantine" else outcomes
 
     def state(self, policy: str, is_appeal_decided: bool) -> PostState:
         if self.quarantined:
             return PostState.QUARANTINED
-        if self.under(policy).label:
+        if self.under(policy).followed:
             return PostState.APPEAL_DECIDED if is_appeal_decided else PostState.LABELLED
-        return PostState.ALLOWED if self.under(policy).model == "allow" else PostState.FLAGGED
+        return PostState.ALLOWED if self.under(policy).decision == "allow" else PostState.FLAGGED
 
     def awaiting_review(self, policies: Mapping[str, Policy]) -> list[str]:
         return [] if self.quarantined else awaiting_review(self.decisions, policies)
+
+    def applied_to(self, by_model: Verdict) -> Verdict:
+        """Returns the verdict of a post that has this status. The scores stay."""
+        if self.quarantine == "certain":
+            return with_overrides(by_model, {}, quarantined=True)
+        policies = {name: self.under(name).applied_to(each) for name, each in by_model.policies.items()}
+        own = {name: each.label for name, each in self.policies.items() if each.label}
+        verdict = with_overrides(with_policies(by_model, policies), own, quarantined=False)
+        held = {"decision": "review", "decided_by": "quarantine", "source": "model", "label_id": None}
+        return verdict.model_copy(update=held) if self.decided_by == "quarantine" else verdict
 
 
 def awaiting_review(decisions: Mapping[str, Decision], policies: Mapping[str, Policy]) -> list[str]:
@@ -105,7 +176,9 @@ def last_announced(post: Row[Any]) -> Announcement:
     return {name: decision for name, decision in given_decisions(post.policies).items() if decision != "allow"}
 
 
-def for_posts(given: LabelsByPolicy, policies: Mapping[str, Policy], quarantined: bool) -> Callable[[Any], Status]:
+def for_posts(
+    given: LabelsByPolicy, findings: Sequence[Finding], policies: Mapping[str, Policy], quarantine: Match | None
+) -> Callable[[Any], Status]:
     """Returns a function that gives the status of each post of one meme, which has the `given` labels.
 
     It takes a row with the columns `id`, `ref`, `policies` and `created_at` of `verdicts`.
@@ -120,6 +193,11 @@ def for_posts(given: LabelsByPolicy, policies: Mapping[str, Policy], quarantined
         for name, find in label_finders.items():
             if policies[name].applies_to(post.created_at) and (label := find(post.id, post.ref)):
                 found[name] = found.get(name, PolicyStatus())._replace(label=label)
-        return Status({name: found[name] for name in in_order(found)}, quarantined)
+        for finding in findings:
+            policy = policies[finding.policy]
+            if policy.applies_to(post.created_at) if finding.is_certain else policy.enabled:
+                its = found.get(policy.name, PolicyStatus())
+                found[policy.name] = its._replace(findings=(*its.findings, finding))
+        return Status({name: found[name] for name in in_order(found)}, quarantine)
 
     return status

@@ -17,6 +17,7 @@ from memesift.review.overrides import unannounced, with_statuses
 from memesift.schema.errors import StoreUnavailableError
 from memesift.store import sweeps
 from memesift.store.database import PAUSE, among, in_chunks, writing
+from memesift.store.matches import copies_of
 from memesift.store.meme_lookup import Reach, rows_within_reach
 from memesift.store.tables import memes, verdicts
 from memesift.store.verdicts import posts_by_id
@@ -71,7 +72,8 @@ class Sweeps:
                 if not (rows := sweeps.first_rows(connection, sweep, _REACHES_AT_ONCE)):
                     return
                 reaches = [Reach(*(getattr(row, name) for name in Reach._fields)) for row in rows]
-                keys = (row.key for row in rows_within_reach(connection, _KEYS, reaches))
+                keys = {row.key for row in rows_within_reach(connection, _KEYS, reaches)}
+                keys |= {row.key for row in copies_of(connection, keys)}
                 ids = [post.id for post in sorted(among(connection, _POSTS, verdicts.c.meme, keys))]
             *pages, last = list(in_chunks(ids, _POSTS_AT_ONCE)) or [[]]
             for page in pages:

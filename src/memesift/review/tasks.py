@@ -1,6 +1,7 @@
 """Moves review tasks from state to state, and keeps a task open for every held post."""
 
-from collections.abc import Iterable, Sequence
+import uuid
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,8 +12,7 @@ from memesift.matching.near_duplicates import group_by
 from memesift.review.states import TASK_COLUMNS, TASK_TRANSITIONS, TaskAction, TaskState, task_state
 from memesift.store import review_tasks
 from memesift.store.memes import Memes, keep
-from memesift.store.policy_verdicts import score_under
-from memesift.store.tables import memes, reviews
+from memesift.store.tables import memes, reviews, verdicts
 
 
 def move(connection: Connection, action: TaskAction, tasks: Iterable[Row[Any]], **columns: object) -> list[str]:
@@ -33,13 +33,30 @@ def move(connection: Connection, action: TaskAction, tasks: Iterable[Row[Any]], 
     return moved
 
 
+def pass_on(connection: Connection, task: Row[Any], **columns: object) -> None:
+    """Makes a task ask about another post. It gets a new id, so that an answer about the first cannot settle that."""
+    move(connection, TaskAction.UNASSIGN, [task])
+    review_tasks.change(connection, [task.id], id=uuid.uuid4().hex, **columns)
+
+
+def replace_raid_tasks(connection: Connection, deleted: Collection[str]) -> None:
+    """Passes each raid's task from a post that is about to be deleted to another of its posts that can be shown."""
+    can_be_shown = memes.c.picture.is_(None) | (memes.c.kept_for != "nothing")
+    others = select(verdicts.c.id.label("verdict"), verdicts.c.meme, memes.c.lookup).join(memes)
+    others = others.where(verdicts.c.id.not_in(deleted), can_be_shown).order_by(verdicts.c.created_at).limit(1)
+    for task in review_tasks.open_on(connection, "raid", deleted):
+        if other := connection.execute(others.where(verdicts.c.cluster == task.cluster)).first():
+            pass_on(connection, task, **other._asdict())
+
+
 def queue_held_posts(
-    connection: Connection, store: Memes, policy: str, posts: Sequence[Row[Any]], until: datetime
+    connection: Connection, store: Memes, policy: str, held: Sequence[tuple[Row[Any], float]], until: datetime
 ) -> set[str]:
-    """Adds a task under a policy for each meme among these posts that has none.
+    """Adds a task under a policy for each meme that has none among these posts, each of which has its priority.
 
     Returns the ids of the posts that cannot be reviewed, because neither their picture nor a copy of it is stored.
     """
+    posts, priorities = [post for post, _ in held], {post.id: priority for post, priority in held}
     now, lost, meme_of = datetime.now(UTC), set[str](), {post.id: store.from_row(post) for post in posts}
     tasks = review_tasks.open_about(connection, list(meme_of.values()), ["flagged"])
     uncovered = (
@@ -54,7 +71,7 @@ def queue_held_posts(
             first = meme_of[left[0].id]
             shown = next((meme for meme in copies if same_meme(meme, first) and store.has_picture_stored(meme)), None)
             alike = (post for post in left if same_meme(meme_of[post.id], shown or first))
-            scores = {post.id: score_under(post.policies, policy) or 0 for post in alike}
+            scores = {post.id: priorities[post.id] for post in alike}
             if shown:
                 keep(connection, shown, "flagged")
                 weight = {"priority": sum(scores.values()), "copies": len(scores)}

@@ -1,4 +1,4 @@
-"""Records what the service has scored: every verdict, and the memes that are worth keeping."""
+"""Looks up and records what the service has scored: every verdict, and the memes that are worth keeping."""
 
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,24 +9,31 @@ from itertools import compress
 from operator import call
 from typing import NamedTuple
 
-from sqlalchemy import Engine, select
+from sqlalchemy import Connection, Engine, select
 
-from memesift.policies.decisions import with_policies
 from memesift.review.admission import Admission, ScoredMeme
 from memesift.review.announcements import Events
-from memesift.review.precedence import with_overrides
-from memesift.review.quarantines import Quarantines
+from memesift.review.grouping import Grouping
+from memesift.review.quarantines import Quarantines, withhold_copies
 from memesift.review.quotas import QuotaLimits
-from memesift.review.status import QUARANTINED, Status
+from memesift.review.raid_watch import RaidWatch
+from memesift.review.resemblances import (
+    Resemblances,
+    find_resemblances,
+    save_resemblances,
+    statuses_of_new_posts,
+    writing_with_resemblances,
+)
+from memesift.review.status import HELD_FOR_AN_ADMIN, QUARANTINED, Announcement, Status
 from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
-from memesift.store.database import writing
 from memesift.store.files import FeatureFiles
 from memesift.store.memes import Memes, add_memes, kept_among
 from memesift.store.policy_verdicts import pack
 from memesift.store.quarantines import quarantined
 from memesift.store.tables import memes, verdicts
 from memesift.store.verdicts import add_verdicts
+from memesift_client.replies import Verdict
 
 
 class KeptMeme(NamedTuple):
@@ -52,6 +59,23 @@ class Traffic:
         self._quarantines = quarantines
         self._settings = settings
         self._limits = QuotaLimits(settings)
+        self._raids = RaidWatch(settings.keep_days)
+
+    def load_indexes(self) -> None:
+        """Builds this process's indexes, so that the first post does not wait for them."""
+        with self._engine.connect() as connection:
+            find_resemblances(connection, [])
+            Grouping(connection, [])
+
+    def look_up(self, batch: Sequence[ScoredMeme]) -> list[ScoredMeme]:
+        """Gives each post the verdict that follows from labels, matches, hash lists and quarantines. It only reads."""
+        with self._engine.connect() as connection:
+            found = find_resemblances(connection, [each.meme for each in batch])
+            statuses = statuses_of_new_posts(connection, [(each.meme, each.verdict) for each in batch], found)
+        return [
+            replace(each, verdict=status.applied_to(each.verdict), by_model=each.verdict, resemblances=found)
+            for each, status in zip(batch, statuses, strict=True)
+        ]
 
     def record(self, batch: Sequence[ScoredMeme]) -> list[bool]:
         """Stores all of the verdicts or none. Returns the pseudo-label of each new candidate.
@@ -59,23 +83,42 @@ class Traffic:
         Files are written before the commit, so that no row names a missing picture. With a bucket, those that will
         probably be kept are uploaded before the write lock is taken, so that other replicas do not wait for them.
         """
-        draws = {each.verdict.id: random.random() for each in batch}
+        draws, posted = {each.verdict.id: random.random() for each in batch}, [each.meme for each in batch]
         ahead = self._likely_kept(batch, draws) if self._features.blobs.is_remote else {}
         self._put_files(ahead.values())
-        with writing(self._engine) as connection:
-            now = datetime.now(UTC)
-            add_memes(connection, [scored.meme for scored in batch])
-            rows = [_verdict_row(each, now + timedelta(microseconds=at)) for at, each in enumerate(batch)]
+        with self._engine.connect() as connection:
+            grouping = Grouping(connection, [each.meme for each in batch if each.verdict.decided_by != "quarantine"])
+        with writing_with_resemblances(self._engine, posted, _found_for(batch)) as (connection, found):
+            now, added = datetime.now(UTC), add_memes(connection, posted)
+            save_resemblances(connection, found, [meme for meme in posted if meme.key not in added])
+            hidden, _ = withhold_copies(connection, found.quarantined)
+            clusters = grouping.save(connection)
+            rows = [
+                _verdict_row(each, now + timedelta(microseconds=at)) | {"cluster": clusters.get(each.meme.key)}
+                for at, each in enumerate(batch)
+            ]
             add_verdicts(connection, rows)
             statuses = self._events.catch_up(connection, (each.verdict.id for each in batch))
-            admission = Admission(connection, self._memes, self._events, self._limits)
+            admission, shown = Admission(connection, self._memes, self._events, self._limits), []
             for scored in batch:
-                if not (status := statuses[scored.verdict.id]).quarantined:
-                    admission.admit(_as_it_stands(scored, status), draws[scored.verdict.id])
+                if (status := statuses[scored.verdict.id]).quarantined:
+                    self._hide(connection, scored, status)
+                else:
+                    shown.append(_as_it_stands(scored, status))
+                    admission.admit(shown[-1], draws[scored.verdict.id])
+            self._raids.watch(connection, admission, shown, clusters, grouping.started)
             self._put_files(each for each in admission.newly_kept if each.meme.key not in ahead)
-        if in_quarantine := [each.meme for each in ahead.values() if statuses[each.verdict.id].quarantined]:
-            self._quarantines.move_to_vault(meme.picture.digest for meme in in_quarantine if meme.picture)
+        in_quarantine = [each.meme for each in ahead.values() if statuses[each.verdict.id].quarantined]
+        if hidden := hidden | {meme.picture.digest for meme in in_quarantine if meme.picture}:
+            self._quarantines.move_to_vault(hidden)
         return admission.new_candidates
+
+    def _hide(self, connection: Connection, scored: ScoredMeme, status: Status) -> None:
+        """Holds a post that may be a copy of a quarantined picture, and keeps its picture for an admin to compare."""
+        if status.quarantine == "likely" and scored.meme.picture and scored.submission.image:
+            self._quarantines.keep_for_an_admin(scored.meme.picture.digest, scored.submission.image)
+        if status.decision == "review":
+            self._events.hold(connection, scored.verdict.id, queued=True)
 
     def kept(self) -> list[KeptMeme]:
         """Returns the newest memes kept from traffic, from which pseudo-labels and lessons are chosen."""
@@ -109,11 +152,23 @@ class Traffic:
 
 def _as_it_stands(scored: ScoredMeme, status: Status) -> ScoredMeme:
     """Returns the post with the verdict that it has under the write lock, as labels may have changed meanwhile."""
-    by_model = scored.by_model or scored.verdict
-    policies = {
-        name: each.model_copy(update={"decision": status.under(name).model}) for name, each in by_model.policies.items()
-    }
-    return replace(scored, verdict=with_overrides(with_policies(by_model, policies), status.labels, quarantined=False))
+    return replace(scored, verdict=status.applied_to(scored.by_model or scored.verdict))
+
+
+def _found_for(batch: Sequence[ScoredMeme]) -> Resemblances | None:
+    """Returns what the look-up found for these posts. The others of its batch were sent with `store: false`."""
+    found = batch[0].resemblances
+    if found is None or any(each.resemblances is not found for each in batch):
+        return None
+    return found.only([each.meme for each in batch])
+
+
+def _first_announcement(verdict: Verdict) -> Announcement | None:
+    """Returns what a verdict tells the platform, or None if its policies' decisions say all of that."""
+    if verdict.decided_by != "quarantine":
+        return None
+    flagged = {name: each.decision for name, each in verdict.policies.items() if each.decision != "allow"}
+    return QUARANTINED if verdict.decision == "block" else {**flagged, **HELD_FOR_AN_ADMIN}
 
 
 def _verdict_row(scored: ScoredMeme, now: datetime) -> dict[str, object]:
@@ -122,7 +177,7 @@ def _verdict_row(scored: ScoredMeme, now: datetime) -> dict[str, object]:
         "policies": pack(scored.verdict.policies, by_model.policies),
         "label_id": scored.verdict.label_id,
         "model_decision": by_model.decision,
-        "announcement": QUARANTINED if "quarantined" in scored.verdict.warnings else None,
+        "announcement": _first_announcement(scored.verdict),
         "meme": scored.meme.key,
         "sender": scored.submission.sender,
         "raw_probability": scored.raw_probability,

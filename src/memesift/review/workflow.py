@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Engine, exists, select
 
 from memesift.review.announcements import Events
 from memesift.review.answers import answer_tasks, label_with_same_key, repeated_label, with_source_and_scope
-from memesift.review.overrides import labels_on, post_state, subject_status
+from memesift.review.overrides import appealed_labels, labels_on, post_state, subject_status
 from memesift.review.states import POST_TRANSITIONS, Outcome, PostAction, TaskAction
 from memesift.review.status import Status
 from memesift.review.subject import Subject
@@ -78,7 +78,7 @@ class Reviews:
         if outcome is Outcome.REFUSE:
             return ReviewReceipt(status="quarantined")
         if outcome is Outcome.ALREADY_LABELLED:
-            return ReviewReceipt(status="already_labelled", label=status.under(policy.name).label)
+            return ReviewReceipt(status="already_labelled", label=status.under(policy.name).followed)
         if outcome is Outcome.QUEUE_REPORT and status.removing_label and not policy.is_urgent:
             return ReviewReceipt(status="already_labelled", label=status.removing_label)
         if not self._memes.has_picture_stored(self._memes.put_picture(shown, request.image)):
@@ -102,7 +102,8 @@ class Reviews:
             [waiting], [by_policy] = open_about(connection, [new.meme]), labels_on(connection, [new.meme])
             state = post_state(connection, subject, subject_status(connection, subject, by_policy, new.meme))
             given = by_policy[new.policy]
-            new, kept = with_source_and_scope(new, subject, state, waiting, given, clear_meme), []
+            contested = appealed_labels(connection, subject.meme, new.policy, given)
+            new, kept = with_source_and_scope(new, subject, state, waiting, contested, clear_meme), []
             if new.scope == "meme":
                 queued = map(self._memes.from_row, {task.meme: task for task in waiting}.values())
                 copies = chain([self._memes.put_picture(new.meme, image)], queued)
@@ -126,15 +127,9 @@ class Reviews:
     def answer_many(self, new: Sequence[NewLabel]) -> None:
         """Adds all of the labels or none. They are of one policy, which need not be enabled."""
         labelled = [each.meme for each in new]
-        reaches = [Reach.of(meme) for meme in labelled]
         stored = self._memes.have_pictures_stored(labelled)  # before the lock, as a bucket is slow
         with writing(self._engine) as connection:
-            ids = add_labels(connection, new, list(compress(labelled, stored)))
-            found = zip(ids, labels_on(connection, labelled), open_about(connection, labelled), strict=True)
-            for label_id, given, waiting in found:
-                if waiting:
-                    answer_tasks(connection, label_id, given[new[0].policy], waiting)
-            sweep = schedule_sweep(connection, reaches, is_undo=False)
+            _, sweep = add_and_answer(connection, new, list(compress(labelled, stored)))
         self._sweeps.begin(sweep)
 
     def propose(self, kind: TaskKind, chosen: Sequence[Meme], policy: str = HATE) -> None:
@@ -157,6 +152,17 @@ class Reviews:
             with writing(self._engine) as connection:
                 review_tasks.rescore(connection, some)
             time.sleep(PAUSE)
+
+
+def add_and_answer(connection: Connection, new: Sequence[NewLabel], whole: Sequence[Meme]) -> tuple[list[int], str]:
+    """Adds labels of one policy and closes the tasks that they answer. Returns their ids, and that of their sweep."""
+    ids, labelled = add_labels(connection, new, whole), [each.meme for each in new]
+    for label_id, given, waiting in zip(
+        ids, labels_on(connection, labelled), open_about(connection, labelled), strict=True
+    ):
+        if waiting:
+            answer_tasks(connection, label_id, given[new[0].policy], waiting)
+    return ids, schedule_sweep(connection, map(Reach.of, labelled), is_undo=False)
 
 
 def _complained_about(request: ReviewRequest, status: Status) -> list[str]:

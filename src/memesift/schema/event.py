@@ -7,7 +7,15 @@ from pydantic import BaseModel, Field
 
 from memesift_client.replies import Decision, Label
 
-EventType = Literal["review.labelled", "review.escalated", "review.undone", "review.expired", "review.quarantined"]
+EventType = Literal[
+    "review.labelled",
+    "review.escalated",
+    "review.undone",
+    "review.expired",
+    "review.quarantined",
+    "review.held",
+    "review.listed",
+]
 
 
 class EventData(BaseModel):
@@ -16,6 +24,7 @@ class EventData(BaseModel):
     superseded: bool = Field(description="Whether another meme has since been scored under this `ref`.")
     score: float
     decision: Decision | None = Field(description="What stands now for the whole post. None if nobody looked in time.")
+    decided_by: str | None = Field(None, description="What gives the post that decision, as in a verdict.")
     policy: str | None = Field(None, description="The policy that the event is about. A quarantine has none.")
     label: Label | None = Field(description="The label that stands now under that policy, with its reason.")
     decisions: dict[str, Decision] = Field({}, description="Each policy's decision now.")

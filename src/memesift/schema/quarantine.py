@@ -19,3 +19,5 @@ class Quarantine(BaseModel):
     created_at: datetime
     released_at: datetime | None
     released_by: str | None
+    follows: int | None = Field(None, description="For an altered copy, the quarantine whose picture it matched.")
+    held: bool = Field(False, description="That match is uncertain, so an admin must confirm or release it.")

@@ -11,7 +11,7 @@ from memesift.schema.submission import Reference, RequestModel
 from memesift.schema.words import Words
 from memesift_client.replies import HATE, Reports
 
-TaskKind = Literal["appeal", "report", "flagged", "lesson", "pseudo_label", "audit", "file"]
+TaskKind = Literal["appeal", "raid", "report", "flagged", "lesson", "pseudo_label", "audit", "file"]
 TASK_KINDS: tuple[TaskKind, ...] = get_args(TaskKind)
 
 
@@ -60,6 +60,9 @@ class Question(Words, Reports):
     has_picture: bool
     context: list[str] = Field(description="The words of `reports`.")
     yours_until: datetime
+    resembles_label: int | None = Field(None, description="The violating label on a meme of which it may be a copy.")
+    hash_list: str | None = Field(None, description="The hash list that has its picture.")
+    raid: int | None = Field(None, description="For the kind `raid`, the raid that this meme stands for.")
 
 
 class Backlog(BaseModel):

@@ -11,8 +11,9 @@ from memesift.stats.thresholds import HATEFUL_FROM
 from memesift_client.replies import Verdict
 
 SHARES: dict[TaskKind, float] = {"lesson": 0.4, "flagged": 0.25, "report": 0.2, "audit": 0.1, "pseudo_label": 0.05}
-"""Each kind's share of the review tasks that are not appeals. A kind with none waiting leaves its share to others."""
+"""Each kind's share of the review tasks that are not appeals or raids. A kind with none leaves its share to others."""
 
+_FOUND_PRIORITY = 0.9
 _STRATA = (0.1, 0.3, 0.5, 0.8)
 _HEADROOM = 8  # for the strata that are sampled faster
 _IMBALANCED_SHARE = 0.4
@@ -20,16 +21,21 @@ _SHORTLIST = 8  # times as many memes as lessons are wanted
 
 
 def order_of_kinds(recent: Sequence[TaskKind]) -> list[TaskKind]:
-    """Orders the kinds: appeals, then those furthest behind their share of the `recent` tasks, then a file's memes."""
+    """Orders the kinds: appeals, raids, those furthest behind their share of the `recent` tasks, and a file's memes."""
     asked = Counter(recent)
-    return ["appeal", *sorted(SHARES, key=lambda kind: (asked[kind] + 0.5) / SHARES[kind]), "file"]
+    return ["appeal", "raid", *sorted(SHARES, key=lambda kind: (asked[kind] + 0.5) / SHARES[kind]), "file"]
 
 
 def priority_of(verdict: Verdict, policy: str) -> float:
     """Returns a held post's priority under a policy: its score, but at least 0.5 if the model cannot judge it."""
-    if (score := verdict.policies[policy].score) is None:
-        return HATEFUL_FROM
-    return max(score, HATEFUL_FROM) if verdict.is_unjudged else score
+    its = verdict.policies[policy]
+    unjudged = HATEFUL_FROM if its.score is None or verdict.is_unjudged else 0
+    return max(its.score or 0, unjudged, least_priority(its.decided_by))
+
+
+def least_priority(decided_by: str) -> float:
+    """A likely copy of a violation, or a listed picture, is asked about early, however harmless the model finds it."""
+    return _FOUND_PRIORITY if decided_by in ("match", "list") else 0
 
 
 def audit_chance(score: float, rate: float, waiting: int, standing_for: float, cap: int) -> float:

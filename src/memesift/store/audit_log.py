@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, JsonValue
-from sqlalchemy import Connection, Engine, insert, select
+from sqlalchemy import Connection, Engine, func, insert, select
 
 from memesift.store.database import between, writing
 from memesift.store.tables import audit_log
@@ -32,6 +32,10 @@ class AuditLog:
         """Logs an action that changes no row, in a transaction of its own."""
         with writing(self._engine) as connection:
             note(connection, action, **details)
+
+    def count(self, action: str) -> int:
+        with self._engine.connect() as connection:
+            return connection.execute(select(func.count()).where(audit_log.c.action == action)).scalar_one()
 
     def entries(
         self, action: str | None = None, since: datetime | None = None, until: datetime | None = None

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, delete, exists, select, update
 
 from memesift.schema.meme import TRAINING_SPLITS, Meme, text_lookup
-from memesift.store import holds, policies, review_tasks
+from memesift.store import clusters, hash_lists, holds, matches, policies, review_tasks
 from memesift.store.tables import (
     candidates,
     examples,
@@ -41,6 +41,9 @@ def delete_memes(connection: Connection, keys: Collection[str]) -> None:
     review_tasks.delete_by(connection, reviews.c.meme, keys)
     review_tasks.delete_skips(connection, keys)
     policies.delete_examples(connection, keys)
+    matches.delete_about(connection, keys)
+    hash_lists.delete_entries(connection, keys)
+    clusters.replace_leaders(connection, keys)
     for column in (candidates.c.meme, texts.c.meme, memes.c.key):
         connection.execute(delete(column.table).where(column.in_(keys)))
 

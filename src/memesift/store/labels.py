@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, insert, select, update
 
 from memesift.schema.meme import Meme
-from memesift.store import review_tasks
+from memesift.store import originals, review_tasks
 from memesift.store.audit_log import note
-from memesift.store.database import execute_among
+from memesift.store.database import among, execute_among
 from memesift.store.memes import MEME_COLUMNS, add_memes, keep_for_training, label_words_lookup
 from memesift.store.policies import get_policy
 from memesift.store.tables import labels, memes, retractions, reviews, verdicts
@@ -32,6 +32,8 @@ LABELS: Any = (
 )
 NOT_UNDONE = retractions.c.label.is_(None)
 
+_MEME_KEYS = select(labels.c.meme)
+
 
 class NewLabel(NamedTuple):
     meme: Meme
@@ -44,6 +46,7 @@ class NewLabel(NamedTuple):
     idempotency_key: str | None = None
     """A hash of the reviewer and the key that they sent."""
     policy: str = HATE
+    raid: int | None = None
 
 
 def as_label(row: object) -> Label:
@@ -54,7 +57,8 @@ def as_label(row: object) -> Label:
 def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[Meme]) -> list[int]:
     """Adds labels of one policy, under its latest revision, and returns their ids.
 
-    `whole` lists the memes whose pictures are stored, to keep for training.
+    `whole` lists the memes whose pictures are stored, to keep for training. A violating label makes its meme an
+    original, unless it settles a raid, for which the caller chooses a few.
     """
     first, policy = new[0], get_policy(connection, new[0].policy)
     add_memes(connection, [each.meme for each in new])
@@ -62,7 +66,12 @@ def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[
     shared = {"revision": policy.revision, "action": policy.action, "created_at": datetime.now(UTC)}
     rows = [each._asdict() | _lookup_columns(each) | shared for each in new]
     ids = list(connection.scalars(insert(labels).returning(labels.c.id, sort_by_parameter_order=True), rows))
-    if len(new) > 1:
+    spreading = (each for each in new if each.violates and each.scope == "meme" and each.raid is None)
+    originals.add(connection, (each.meme.key for each in spreading))
+    if first.raid is not None:
+        about: dict[str, Any] = {"raid": first.raid, "policy": policy.name, "violates": first.violates}
+        note(connection, "raid.settled", count=len(ids), first=ids[0], last=ids[-1], who=first.who, **about)
+    elif len(new) > 1:
         note(
             connection, "labels.imported", count=len(ids), first=ids[0], last=ids[-1], who=first.who, policy=policy.name
         )
@@ -80,6 +89,7 @@ def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[
 
 def retract_label(connection: Connection, label_id: int, who: str) -> None:
     connection.execute(insert(retractions).values(label=label_id, who=who, created_at=datetime.now(UTC)))
+    originals.delete_unlabelled(connection, _meme_keys(connection, [label_id]))
     note(connection, "label.undone", label=label_id, who=who)
 
 
@@ -90,9 +100,15 @@ def detach_labels(connection: Connection, verdict_ids: Collection[str]) -> None:
 
 def delete_labels(connection: Connection, ids: Collection[int]) -> None:
     """Deletes labels with their retractions and the review tasks that they answered."""
+    keys = _meme_keys(connection, ids)
     review_tasks.delete_by(connection, reviews.c.label, ids)
     execute_among(connection, delete(retractions), retractions.c.label, ids)
     execute_among(connection, delete(labels), labels.c.id, ids)
+    originals.delete_unlabelled(connection, keys)
+
+
+def _meme_keys(connection: Connection, ids: Collection[int]) -> set[str]:
+    return {row.meme for row in among(connection, _MEME_KEYS, labels.c.id, ids)}
 
 
 def _lookup_columns(label: NewLabel) -> dict[str, str | None]:

@@ -38,6 +38,12 @@ class Reach(NamedTuple):
         digest, is_alone = meme.picture.digest if meme.picture else None, not meme.typed
         return cls(digest, meme.reading_pdq, meme.lookup, words_lookup(meme) if is_alone else None, is_alone)
 
+    @classmethod
+    def only(cls, meme: Meme | Row[Any]) -> Self:
+        """Returns a reach that finds one meme. A row needs only its `picture` and `lookup`."""
+        digest = (meme.picture.digest if meme.picture else None) if isinstance(meme, Meme) else meme.picture
+        return cls(digest, lookup=meme.lookup, any_words=False)
+
 
 def rows_about(
     connection: Connection, query: Select[Any], lookup: Column[str], wanted: Sequence[Meme]

@@ -1,20 +1,24 @@
 """The `memes` table, with one row for each distinct meme, and the pictures of those that are kept."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from itertools import count
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Engine, Row, bindparam, select, update
+from sqlalchemy import Connection, Engine, Row, bindparam, func, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from memesift.inputs.memes import make_meme, picture_text, with_reading
 from memesift.inputs.pictures import known_picture, read_again
+from memesift.matching.copy_codes import codes_of
 from memesift.matching.label_rules import words_lookup
 from memesift.schema.errors import NotFoundError
-from memesift.schema.meme import Meme, PictureText
+from memesift.schema.meme import Meme, Picture, PictureText
+from memesift.store import originals
 from memesift.store.database import among, writing
 from memesift.store.files import PictureFiles
 from memesift.store.tables import labels, memes
@@ -23,12 +27,13 @@ from memesift.store.text_search import add_texts, replace_text
 KeptFor = Literal["training", "candidate", "flagged", "sample", "report", "nothing"]
 """Why a picture is kept. `training` lasts while a label or a version needs it, and `nothing` awaits deletion."""
 
-MEME_COLUMNS = memes.c["text", "caption", "reading", "unreadable", "reader", "picture", "pdq", "view_count"]
+MEME_COLUMNS = memes.c[
+    "text", "caption", "reading", "unreadable", "reader", "picture", "pdq", "view_count", "signature"
+]
 """The columns that `meme_of` needs."""
-UNREAD = "unread"
-"""The `words_lookup` of a violating label whose meme was sent with no words and has not yet been read by OCR."""
 
 _MEMES = select(memes)
+_LAST_SERIAL = select(func.coalesce(func.max(memes.c.serial), 0))
 _ADD = {
     name: insert(memes).on_conflict_do_nothing().returning(memes.c.key)
     for name, insert in (("sqlite", sqlite.insert), ("postgresql", postgresql.insert))
@@ -92,32 +97,40 @@ class Memes:
         """Stores the memes' readings. It ignores memes that have been erased meanwhile."""
         if read:
             with writing(self._engine) as connection:
-                _update_readings(connection, read)
+                _update(connection, read)
 
 
 def meme_of(row: Row[Any], read_file: Callable[[], bytes] = bytes) -> Meme:
     """Builds a meme from a row with `MEME_COLUMNS`. Without `read_file` it can be matched, but has no pixels."""
-    picture = known_picture(read_file, row.picture, row.pdq, row.view_count) if row.picture else None
+    picture = known_picture(read_file, row.picture, row.pdq, row.view_count, row.signature) if row.picture else None
     meme, reading = make_meme(picture, row.text, row.caption), _reading_of(row)
     return with_reading(meme, reading) if reading else meme
 
 
 def label_words_lookup(meme: Meme) -> str | None:
     """Returns the `words_lookup` to store with a violating label, or None if the meme was sent with any words."""
-    if meme.typed:
-        return None
-    return words_lookup(meme) if meme.reading else UNREAD
+    return None if meme.typed else words_lookup(meme)
 
 
-def add_memes(connection: Connection, seen: Sequence[Meme]) -> None:
-    """Adds the memes that are new. One that is already stored takes the newer reading, if it has one."""
-    distinct = {meme.key: meme for meme in reversed(seen)}
-    added = set(connection.scalars(_ADD[connection.dialect.name], [_as_row(meme) for meme in distinct.values()]))
+def add_memes(connection: Connection, seen: Sequence[Meme]) -> set[str]:
+    """Adds the memes that are new, and returns their keys. A stored one may gain a reading or a signature."""
+    distinct, serials = {meme.key: meme for meme in reversed(seen)}, _new_serials(connection)
+    rows = [_as_row(meme) | _matching_columns(meme, next(serials)) for meme in distinct.values()]
+    added = set(connection.scalars(_ADD[connection.dialect.name], rows))
     add_texts(connection, [meme for key, meme in distinct.items() if key in added])
     stored = (meme.picture for key, meme in distinct.items() if key not in added and meme.picture)
     plain = {each.digest: each.plain_fingerprint for each in stored if each.plain_fingerprint}
     set_missing_fingerprints(connection, plain)
-    _update_readings(connection, [meme for meme in seen if meme.key not in added or meme is not distinct[meme.key]])
+    _update(connection, [meme for meme in seen if meme.key not in added or meme is not distinct[meme.key]])
+    return added
+
+
+def set_missing_signatures(connection: Connection, pictures: Iterable[Picture]) -> None:
+    """Gives the memes on these newly decoded pictures the fingerprints and signatures that they lack."""
+    by_digest = {picture.digest: picture for picture in pictures}
+    set_missing_fingerprints(connection, {digest: picture.fingerprint for digest, picture in by_digest.items()})
+    rows = among(connection, _MEMES, memes.c.picture, by_digest)
+    _update(connection, [replace(meme_of(row), picture=by_digest[row.picture]) for row in rows])
 
 
 def set_missing_fingerprints(connection: Connection, by_digest: Mapping[str, bytes | None]) -> None:
@@ -149,16 +162,37 @@ def kept_among(connection: Connection, wanted: Sequence[Meme]) -> set[str]:
     return {row.key for row in among(connection, _KEPT, memes.c.key, (meme.key for meme in wanted))}
 
 
-def _update_readings(connection: Connection, seen: Sequence[Meme]) -> None:
-    """Stores newer readings. One that names no reader was copied from another picture, and never replaces one."""
+def _update(connection: Connection, seen: Sequence[Meme]) -> None:
+    """Stores newer readings and missing signatures.
+
+    A reading that names no reader was copied from another picture, and never replaces one.
+    """
     readings = {meme.key: meme.reading for meme in seen if meme.reading}
-    for row in among(connection, _MEMES, memes.c.key, readings):
-        if row.reading is None or (readings[row.key].reader and _reading_of(row) != readings[row.key]):
-            meme = with_reading(meme_of(row), readings[row.key])
-            connection.execute(update(memes).where(memes.c.key == row.key).values(_reading_columns(meme)))
+    signatures = {meme.key: meme.picture.signature for meme in seen if meme.picture and meme.picture.signature}
+    for row in among(connection, _MEMES, memes.c.key, (meme.key for meme in seen)):
+        reading, signature = readings.get(row.key), row.signature or signatures.get(row.key)
+        if reading and row.reading is not None and not (reading.reader and reading != _reading_of(row)):
+            reading = None
+        if not (reading or row.codes is None or signature != row.signature):
+            continue
+        meme = with_reading(meme_of(row), reading) if reading else meme_of(row)
+        meme = replace(meme, picture=meme.picture and replace(meme.picture, signature=signature))
+        columns = _matching_columns(meme, next(_new_serials(connection))) | (_reading_columns(meme) if reading else {})
+        connection.execute(update(memes).where(memes.c.key == row.key).values(columns))
+        originals.renew(connection, row.key)
+        if reading:
             its_labels = update(labels).where(labels.c.meme == row.key, labels.c.violates)
             connection.execute(its_labels.values(words_lookup=label_words_lookup(meme)))
             replace_text(connection, meme)
+
+
+def _new_serials(connection: Connection) -> Iterator[int]:
+    """Counts on from the time in microseconds, so that the serial of a meme that was just erased is not given again."""
+    return count(max(connection.execute(_LAST_SERIAL).scalar_one() + 1, time.time_ns() // 1000))
+
+
+def _matching_columns(meme: Meme, serial: int) -> dict[str, object]:
+    return {"signature": meme.picture.signature if meme.picture else None, "codes": codes_of(meme), "serial": serial}
 
 
 def _reading_of(row: Row[Any]) -> PictureText | None:

@@ -3,31 +3,35 @@
 Rows are never deleted, and their ids grow in the order of their commits. So the index is kept current by reading the
 rows after the last one that it has. It only proposes matches, and each is confirmed against its row. That is how a
 release or an erasure in any process takes effect at once, and how a transaction sees its own changes.
+
+An altered copy of a quarantined picture gets a row of its own, which `store.quarantine_copies` adds.
 """
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import Connection, Engine, Row, bindparam, insert, select, update
+from sqlalchemy import Connection, Engine, Row, bindparam, func, insert, select, update
 
+from memesift.matching.copy_rules import Match
 from memesift.matching.hash_index import HashIndex
-from memesift.schema.meme import Picture
+from memesift.schema.meme import Meme, Picture
 from memesift.store.audit_log import note
 from memesift.store.database import among
 from memesift.store.tables import quarantines
 
 QUARANTINES = select(quarantines, quarantines.c.id.label("quarantine_id")).order_by(quarantines.c.id)
 ACTIVE = quarantines.c.released_at.is_(None)
+BY_A_PERSON = quarantines.c.follows.is_(None)
 
 _AT_ONCE = 10_000  # rows in memory while the index is built
-_PICTURES = select(*quarantines.c["id", "created_at", "picture", "pdq"])
+_PICTURES = select(*quarantines.c["id", "created_at", "picture", "pdq", "follows"])
 _FROM_ID = _PICTURES.where(quarantines.c.id >= bindparam("first")).order_by(quarantines.c.id).limit(_AT_ONCE)
-_ACTIVE_PICTURE = select(quarantines.c.picture).where(quarantines.c.id == bindparam("id"), ACTIVE)
+_ACTIVE_ROW = select(*quarantines.c["picture", "held"]).where(quarantines.c.id == bindparam("id"), ACTIVE)
 
 
 class _Index:
@@ -58,8 +62,8 @@ class _Index:
     def _add(self, completed: Sequence[Row[Any]], new: Sequence[Row[Any]]) -> None:
         if rows := [*completed, *new]:
             self.entries += [(row.id, row.picture) for row in rows]
-            self.pictures.add((row.picture, row.pdq) for row in rows)
-            lacking = {row.id for row in new if row.picture and not row.pdq}
+            self.pictures.add((row.picture, None if row.follows else row.pdq) for row in rows)
+            lacking = {row.id for row in new if row.picture and not (row.pdq or row.follows)}
             self._without_fingerprint = self._without_fingerprint - {row.id for row in completed} | lacking
             self._last = new[-1] if new else self._last
 
@@ -67,8 +71,11 @@ class _Index:
 _indexes = WeakKeyDictionary[Engine, _Index]()
 
 
-def quarantined(database: Connection | Engine) -> HashIndex:
-    """Returns the pictures that are in quarantine. Given a connection, use the result before closing that."""
+def quarantined(database: Connection | Engine, *, with_held: bool = True) -> HashIndex:
+    """Returns the pictures that are in quarantine, by default with those that are held for an admin.
+
+    It knows the altered copies among stored memes only. Given a connection, use the result before closing that.
+    """
 
     def connect() -> AbstractContextManager[Connection]:
         return database.connect() if isinstance(database, Engine) else nullcontext(database)
@@ -83,25 +90,42 @@ def quarantined(database: Connection | Engine) -> HashIndex:
     def is_active(position: int) -> bool:
         quarantine_id, digest = index.entries[position]
         with connect() as connection:
-            return bool(connection.scalar(_ACTIVE_PICTURE, {"id": quarantine_id}) == digest)
+            row = connection.execute(_ACTIVE_ROW, {"id": quarantine_id}).first()
+        return row is not None and row.picture == digest and (with_held or not row.held)
 
     return index.pictures.filtered(is_active)
 
 
+def quarantine_check(connection: Connection) -> Callable[[Meme], Match | None]:
+    """Returns a function that says "certain" of a meme in quarantine, and "likely" of one that is held for an admin."""
+    hidden = quarantined(connection)
+
+    def check(meme: Meme) -> Match | None:
+        if not hidden.matches(meme):
+            return None
+        return "certain" if quarantined(connection, with_held=False).matches(meme) else "likely"
+
+    return check
+
+
 def add(connection: Connection, picture: Picture, who: str, reason: str | None) -> Row[Any]:
     """Returns the active quarantine of this exact picture, which it adds if there is none."""
-    same = QUARANTINES.where(quarantines.c.picture == picture.digest, ACTIVE)
+    same = QUARANTINES.where(quarantines.c.picture == picture.digest, ACTIVE, BY_A_PERSON)
     if row := connection.execute(same).first():
         return row
     columns = {"picture": picture.digest, "pdq": picture.fingerprint, "who": who, "reason": reason}
     connection.execute(insert(quarantines).values(created_at=datetime.now(UTC), **columns))
+    set_missing_signature(connection, picture)
     row = connection.execute(same).one()
     note(connection, "quarantine.added", quarantine=row.id, who=who)
     return row
 
 
 def release(connection: Connection, quarantine_id: int, who: str) -> None:
-    active = update(quarantines).where(quarantines.c.id == quarantine_id, ACTIVE)
+    """Ends a quarantine, and those of its altered copies."""
+    active = update(quarantines).where(
+        (quarantines.c.id == quarantine_id) | (quarantines.c.follows == quarantine_id), ACTIVE
+    )
     if connection.execute(active.values(released_at=datetime.now(UTC), released_by=who)).rowcount:
         note(connection, "quarantine.released", quarantine=quarantine_id, who=who)
 
@@ -111,7 +135,16 @@ def set_missing_fingerprint(connection: Connection, digest: str, fingerprint: by
     connection.execute(lacking.values(pdq=fingerprint))
 
 
+def set_missing_signature(connection: Connection, picture: Picture) -> None:
+    """Gives its signature to a person's quarantine of this picture. Its earlier copies must then be looked for."""
+    if picture.signature:
+        its = quarantines.c.picture == picture.digest, quarantines.c.signature.is_(None), ACTIVE, BY_A_PERSON
+        serial = connection.execute(select(func.coalesce(func.max(quarantines.c.serial), 0))).scalar_one() + 1
+        columns = {"signature": picture.signature, "serial": serial, "is_scanned": False}
+        connection.execute(update(quarantines).where(*its).values(columns))
+
+
 def erase_picture(connection: Connection, digest: str) -> None:
     """Removes the picture's hashes and the reason from its quarantines, which must all have been released."""
     its = update(quarantines).where(quarantines.c.picture == digest)
-    connection.execute(its.values(picture="", pdq=None, reason=None))
+    connection.execute(its.values(picture="", pdq=None, signature=None, reason=None))

@@ -6,7 +6,21 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, Row, Select, bindparam, delete, insert, select, update
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    FromClause,
+    Row,
+    Select,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    tuple_,
+    update,
+)
 
 from memesift.schema.meme import Meme
 from memesift.schema.review import TASK_KINDS, TaskKind
@@ -16,7 +30,7 @@ from memesift.store.memes import MEME_COLUMNS
 from memesift.store.tables import memes, reviews, skips, verdicts
 
 COMPLAINTS: tuple[TaskKind, ...] = ("report", "appeal")
-AWAITED: tuple[TaskKind, ...] = ("flagged", "report", "appeal", "file")
+AWAITED: tuple[TaskKind, ...] = ("flagged", "report", "appeal", "raid", "file")
 """The kinds of task whose answer a user or an operator waits for."""
 OPEN = reviews.c.label.is_(None)
 UNANSWERED = (reviews.c.label + 0).is_(None)
@@ -25,14 +39,25 @@ TASKS = select(reviews, verdicts.c.ref, *MEME_COLUMNS).select_from(
     reviews.join(memes).outerjoin(verdicts, reviews.c.verdict == verdicts.c.id)
 )
 
+_raid = reviews.alias()
 _STATES = select(*reviews.c["id", "label", "withheld", "held_until"])
+_OF_RAIDS = TASKS.where(reviews.c.kind == "raid").order_by(reviews.c.created_at)
 _NEW_PRIORITY = bindparam("score", type_=reviews.c.priority.type) * reviews.c.copies
 _RESCORE = update(reviews).where(reviews.c.id == bindparam("task")).values(priority=_NEW_PRIORITY)
 
 
 def in_queue(now: datetime) -> ColumnElement[bool]:
-    """Returns the condition that a task is unanswered, not withheld and not expired."""
-    return OPEN & ~reviews.c.withheld & (reviews.c.expires_at.is_(None) | (reviews.c.expires_at > now))
+    """Returns the condition that a task is unanswered, not withheld and not expired.
+
+    The task of a raid stands in for the `flagged` tasks of its posts under the same policy, until it is answered.
+    """
+
+    def waits(tasks: FromClause) -> ColumnElement[bool]:
+        return tasks.c.label.is_(None) & ~tasks.c.withheld & (tasks.c.expires_at.is_(None) | (tasks.c.expires_at > now))
+
+    raids = select(func.coalesce(_raid.c.cluster, 0), _raid.c.policy).where(waits(_raid), _raid.c.kind == "raid")
+    stands_alone = tuple_(func.coalesce(reviews.c.cluster, -1), reviews.c.policy).not_in(raids)
+    return waits(reviews) & ((reviews.c.kind != "flagged") | stands_alone)
 
 
 def open_about(
@@ -42,9 +67,14 @@ def open_about(
     return rows_about(connection, _unanswered(*kinds), reviews.c.lookup, wanted)
 
 
-def flagged_on(connection: Connection, verdict_ids: Iterable[str]) -> list[Row[Any]]:
-    """Returns the unanswered `flagged` tasks that name these posts."""
-    return among(connection, _unanswered("flagged"), reviews.c.verdict, verdict_ids)
+def open_on(connection: Connection, kind: TaskKind, verdict_ids: Iterable[str]) -> list[Row[Any]]:
+    """Returns the unanswered tasks of one kind that name these posts."""
+    return among(connection, _unanswered(kind), reviews.c.verdict, verdict_ids)
+
+
+def of_raids(connection: Connection, cluster_ids: Iterable[int]) -> dict[int, Row[Any]]:
+    """Returns the task of each of these clusters that has been raised, answered or not."""
+    return {task.cluster: task for task in among(connection, _OF_RAIDS, reviews.c.cluster, cluster_ids)}
 
 
 def find_by(
@@ -55,7 +85,7 @@ def find_by(
 
 
 def add(connection: Connection, policy: str, kind: TaskKind, meme: Meme, verdict: str | None, **columns: object) -> str:
-    """Adds a task and returns its id. It takes the language of its verdict, unless `columns` has one."""
+    """Adds a task and returns its id. It takes its verdict's cluster and language, unless `columns` has one."""
     task = uuid.uuid4().hex
     about: dict[str, object] = {
         "policy": policy,
@@ -64,7 +94,8 @@ def add(connection: Connection, policy: str, kind: TaskKind, meme: Meme, verdict
         "verdict": verdict,
         "copies": 1,
     }
-    about["language"] = select(verdicts.c.language).where(verdicts.c.id == verdict).scalar_subquery()
+    for column in verdicts.c["language", "cluster"]:
+        about[column.name] = select(column).where(verdicts.c.id == verdict).scalar_subquery()
     connection.execute(insert(reviews).values(id=task, kind=kind, created_at=datetime.now(UTC), **(about | columns)))
     return task
 

@@ -20,6 +20,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     false,
+    true,
 )
 
 metadata = MetaData()
@@ -57,6 +58,10 @@ memes = Table(
     Column("kept_for", String(16)),  # why its picture is stored; null when it is not
     Column("kept_at", Utc),
     Column("created_at", Utc, nullable=False),
+    Column("signature", LargeBinary),  # see `matching.signatures`
+    Column("codes", LargeBinary),  # see `matching.copy_codes`
+    Column("serial", BigInteger),  # it rises in the order in which codes were stored
+    Index("ix_memes_codes", "serial", "codes"),
     Index("ix_memes_kept", "kept_for", "kept_at"),
     Index("ix_memes_words", "words_lookup", "pdq"),
 )
@@ -91,6 +96,9 @@ verdicts = Table(
     Column("text_source", String(8), nullable=False, server_default="caller"),
     Column("language", String(16)),
     Column("created_at", Utc, nullable=False, index=True),
+    Column("cluster", BigInteger),  # the row in `clusters` may be gone
+    Index("ix_verdicts_cluster_time", "cluster", "created_at"),
+    Index("ix_verdicts_sender_time", "sender", "created_at"),
     Index("ix_verdicts_version_time", "model_version", "created_at"),
     Index("ix_verdicts_meme_time", "meme", "created_at"),
     Index("ix_verdicts_decision_time", "decision", "created_at"),
@@ -159,6 +167,7 @@ labels = Table(
     Column("reason", Text),
     Column("created_at", Utc, nullable=False),
     Column("idempotency_key", String(64), index=True, unique=True),  # a hash of the reviewer and the key that was sent
+    Column("raid", BigInteger, index=True),  # the cluster, if the label is one of those that settled a raid
     sqlite_autoincrement=True,  # or an erased label's id would go to the next
 )
 
@@ -169,6 +178,57 @@ retractions = Table(
     Column("label", ForeignKey("labels.id"), primary_key=True),
     Column("who", Text, nullable=False),
     Column("created_at", Utc, nullable=False),
+)
+
+# The memes whose altered copies are looked for, as they have a violating label that has not been undone.
+originals = Table(
+    "originals",
+    metadata,
+    Column("id", Integer, primary_key=True),  # a meme gets a new one with a new reading or signature
+    Column("meme", ForeignKey("memes.key"), nullable=False, unique=True),
+    Column("is_scanned", Boolean, nullable=False, index=True),  # whether its earlier copies have been looked for
+    sqlite_autoincrement=True,
+)
+
+# The altered copies of labelled memes. A row decides nothing unless a violating label is in force on the original.
+matches = Table(
+    "matches",
+    metadata,
+    Column("meme", ForeignKey("memes.key"), primary_key=True),
+    Column("original", ForeignKey("memes.key"), primary_key=True, index=True),
+    Column("match", String(8)),  # "certain" or "likely"; null if a person said that it is no copy
+)
+
+hash_lists = Table(
+    "hash_lists",
+    metadata,
+    Column("name", String(40), primary_key=True),
+    Column("policy", String(40), nullable=False),
+    Column("action", String(8), nullable=False),
+    Column("distance", Integer, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("imported_at", Utc, nullable=False),
+    Column("hashes", LargeBinary, nullable=False),  # end to end. It is last, so that SQLite reads the others quickly
+)
+
+# The posted memes that a hash list has.
+listed = Table(
+    "listed",
+    metadata,
+    Column("meme", ForeignKey("memes.key"), primary_key=True),
+    Column("hash_list", ForeignKey("hash_lists.name"), primary_key=True, index=True),
+    Column("hash", LargeBinary, nullable=False),  # the nearest in the list
+    Column("distance", Integer, nullable=False),
+)
+
+# Groups of recent posts that are copies of one meme. A raid is a cluster that has been raised for review.
+clusters = Table(
+    "clusters",
+    metadata,
+    Column("id", _BIG_ID, primary_key=True),
+    Column("meme", ForeignKey("memes.key"), nullable=False, index=True),  # the leader, which new posts must resemble
+    Column("expires_at", Utc, index=True),  # null for a raid, which lasts as long as its posts
+    sqlite_autoincrement=True,
 )
 
 # The review tasks. `review.states` derives their state from `label`, `withheld` and `held_until`.
@@ -193,6 +253,7 @@ reviews = Table(
     Column("held_until", Utc),
     Column("label", ForeignKey("labels.id")),  # the answer
     Column("withheld", Boolean, nullable=False, server_default=false()),  # its picture is in quarantine
+    Column("cluster", BigInteger, index=True),  # that of its post
     Index("ix_reviews_waiting", "label", "kind", "priority"),  # the migration gives PostgreSQL ix_reviews_open too
     Index("ix_reviews_policy", "policy", "kind", "label"),
 )
@@ -217,6 +278,12 @@ quarantines = Table(
     Column("created_at", Utc, nullable=False),
     Column("released_at", Utc),
     Column("released_by", Text),
+    Column("signature", LargeBinary),
+    Column("serial", Integer, index=True),  # it rises in the order in which people's quarantines got a signature
+    Column("is_scanned", Boolean, nullable=False, server_default=true()),  # for the earlier copies of its picture
+    Column("follows", Integer),  # for an altered copy, the quarantine that it matched. It covers only its own pixels
+    Column("held", Boolean, nullable=False, server_default=false()),  # that match is uncertain, and awaits an admin
+    Index("ix_quarantines_copies", "follows", "picture"),
 )
 
 # The held posts, whose platform waits for an event.
@@ -338,7 +405,7 @@ audit_log = Table(
     "audit_log",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("action", String(32), nullable=False),
+    Column("action", String(32), nullable=False, index=True),
     Column("actor", Text, nullable=False),
     Column("details", JSON, nullable=False),
     Column("created_at", Utc, nullable=False, index=True),

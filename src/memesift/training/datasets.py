@@ -10,13 +10,13 @@ from dataclasses import replace
 from memesift.home import Home
 from memesift.inputs.datafile import BadRow, Row, Rows
 from memesift.inputs.readings import NO_READER, MemeReader
-from memesift.matching.hash_index import HashIndex
 from memesift.registry.archive import sha256
 from memesift.schema.card import DataFile
 from memesift.schema.errors import BadInputError, MissingPictureError
 from memesift.schema.meme import Example, Meme
 from memesift.schema.policy import word_for_violating
 from memesift.scoring.progress import track
+from memesift.store.quarantine_copies import HiddenPictures
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ def _put_picture(home: Home, row: Row) -> Meme:
     return home.memes.put_picture(row.meme, row.read_image() if row.read_image else None)
 
 
-def is_barred(quarantined: HashIndex, rows: Rows, row: Row) -> bool:
+def is_barred(quarantined: HiddenPictures, rows: Rows, row: Row) -> bool:
     if barred := quarantined.matches(row.meme):
         log.warning("%s: The picture is in quarantine, so the row is left out.", rows.reader.where(row.line, row.id))
     return barred

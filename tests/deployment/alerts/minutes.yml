@@ -253,3 +253,34 @@ tests:
             exp_annotations:
               summary: b cannot score a policy, so it sends every post to review.
               runbook: docs/operations.md#memesiftpolicyunavailable
+
+  - name: a raid is an alert at once, on any number of replicas, until it is settled
+    interval: 1m
+    input_series:
+      - {series: 'memesift_raids_open{instance="a"}', values: 0x2 1x2 0x2}
+      - {series: 'memesift_raids_open{instance="b"}', values: 0x2 1x2 0x2}
+    alert_rule_test:
+      - {alertname: MemesiftRaid, eval_time: 2m, exp_alerts: []}
+      - alertname: MemesiftRaid
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Raids that wait for a moderator: 1."
+              runbook: docs/operations.md#memesiftraid
+      - {alertname: MemesiftRaid, eval_time: 6m, exp_alerts: []}
+
+  - name: a picture that is held for an admin is an alert until it is decided
+    interval: 1m
+    input_series:
+      - {series: 'memesift_quarantines_held{instance="a"}', values: 0x2 2x2 0x2}
+    alert_rule_test:
+      - {alertname: MemesiftQuarantineHeld, eval_time: 2m, exp_alerts: []}
+      - alertname: MemesiftQuarantineHeld
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Pictures that may be copies of one in quarantine, and wait for an admin: 2."
+              runbook: docs/operations.md#memesiftquarantineheld
+      - {alertname: MemesiftQuarantineHeld, eval_time: 6m, exp_alerts: []}

@@ -32,6 +32,9 @@ class RealValues:
     def __init__(self, service):
         self._service, self._dice, self._seeds = service, random.Random(SEED), count()
         self._calls = defaultdict(count)
+        for sender in range(10):
+            service.classify(10**6, sender=str(sender)).raise_for_status()
+        self._raid = service.http.get("/v1/raids").json()[0]["raid"]
 
     def put_into(self, case):
         calls = next(self._calls[case.operation.label])
@@ -41,6 +44,10 @@ class RealValues:
             return
         for fields in (case.path_parameters, case.query, case.body):
             self._replace(fields, in_a_form=case.media_type == "multipart/form-data")
+        if "raid" in (case.path_parameters or ()):
+            case.path_parameters["raid"] = self._raid
+            for name in ("policy", "left_out", "seen_until") if isinstance(case.body, dict) else ():
+                case.body.pop(name, None)
 
     def _post_another(self):
         http, labelled, reported = self._service.http, next(self._seeds), next(self._seeds)

@@ -57,7 +57,7 @@ def test_nothing_is_kept_of_a_meme_that_says_store_false(trained):
 def test_no_meme_is_allowed_while_labels_cannot_be_read(trained, monkeypatch):
     pipeline = Pipeline(Scorer.from_home(trained), trained.settings, trained)
     [before] = pipeline.run([memes.submission(300)]).results
-    monkeypatch.setattr(trained.labels, "by_policy", lambda _: 1 / 0)
+    monkeypatch.setattr("memesift.review.resemblances.labels_on", lambda *_: 1 / 0)
     [after] = pipeline.run([memes.submission(300)]).results
     assert (before.decision, after.decision, after.warnings) == ("allow", "review", ["labels_unavailable"])
     assert (after.score, after.hateful) == (before.score, False)

@@ -33,7 +33,10 @@ Scope = Literal["meme", "post"]
 LabelStatus = Literal["stands", "outranked", "replaced", "undone"]
 
 
-_DECIDED_BY = "`model`, `label` (a person's, on this meme) or `quarantine`. A later release may add values."
+_DECIDED_BY = (
+    "`model`, `label` (a person's, on this meme), `match` (one on a meme of which it is an altered copy), "
+    "`list` (a hash list) or `quarantine`. A later release may add values."
+)
 
 
 class Policy(BaseModel):
@@ -151,9 +154,12 @@ class History(BaseModel):
     text_source: TextSource = "none"
     language: str | None = None
     created_at: datetime
-    quarantined: bool = Field(description="Its picture is in quarantine, so it is blocked whatever its labels say.")
+    quarantined: bool = Field(description="Its picture is in quarantine or held for an admin, whatever its labels say.")
     in_force: Label | None = Field(description="The label that gives this post its decision now, if one does.")
     decisions: dict[str, Decision] = Field({}, description="Each policy's decision now.")
+    now_decided_by: str = Field("model", description="What gives this post its decision now, as in `decided_by`.")
+    match: Label | None = Field(None, description="If a match does, the label on the meme that this post resembles.")
+    hash_list: str | None = Field(None, description="If a hash list does, its name.")
     labels: list[Label] = Field(description="Every label on this post or its meme, the oldest first, undone or not.")
 
 
@@ -195,6 +201,7 @@ class LabelOption(BaseModel):
     outranked: bool = Field(description="It would be stored, but another label would stand over it.")
     blocks: int = Field(description="How many posts would become blocked.")
     frees: int = Field(description="How many blocked or held posts would become allowed.")
+    holds: int = Field(0, description="How many posts would be held for review, as likely copies.")
 
 
 class LabelEntry(Label):

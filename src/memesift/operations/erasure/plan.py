@@ -17,6 +17,7 @@ from memesift.schema.meme import TRAINING_SPLITS, Meme
 from memesift.store.database import among
 from memesift.store.deletion import HAS_FILES
 from memesift.store.labels import LABELS, as_label
+from memesift.store.matches import copies_of
 from memesift.store.meme_lookup import MEMES, Reach, matches, rows_about_any, rows_of_picture_copies, rows_within_reach
 from memesift.store.memes import meme_of
 from memesift.store.outbox import event_subject
@@ -164,6 +165,9 @@ def _reason_to_stay(connection: Connection, meme: Meme, erased_posts: Collection
         posted = _posted(connection, (row.meme for row in near), erased_posts)
         others = (meme_of(row) for row in near if row.meme in posted)
         if any(covers(meme, other) or (violates and violation_reaches(meme, other)) for other in others):
+            return "label"
+        followers = (row.key for row in copies_of(connection, [meme.key]) if row.match == "certain")
+        if violates and _posted(connection, followers, erased_posts):
             return "label"
     asked_about = connection.scalars(waiting).all()
     if any(verdict not in erased_posts for verdict in asked_about) or (

@@ -23,6 +23,7 @@ from memesift.store.deletion import (
     text_is_claimed,
 )
 from memesift.store.labels import LABELS, delete_labels, detach_labels
+from memesift.store.matches import reaches_of_copies
 from memesift.store.meme_lookup import Reach
 from memesift.store.memes import meme_of
 from memesift.store.outbox import drop_events_on, events_quoting, quote_labels_again
@@ -136,5 +137,6 @@ def _erase_labels(connection: Connection, which: ColumnElement[bool]) -> list[in
     rows = connection.execute(LABELS.where(which)).all()
     if ids := [row.label_id for row in rows]:
         delete_labels(connection, ids)
-        schedule_sweep(connection, (Reach.of(meme_of(row)) for row in rows), is_undo=True)
+        copies = reaches_of_copies(connection, (row.meme for row in rows))  # now, as their matches go with the meme
+        schedule_sweep(connection, [*(Reach.of(meme_of(row)) for row in rows), *copies], is_undo=True)
     return ids

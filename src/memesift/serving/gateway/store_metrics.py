@@ -20,6 +20,7 @@ from prometheus_client.registry import Collector
 from memesift.home import Home
 from memesift.operations.drift import WINDOW, ScoreDrift
 from memesift.operations.retrain_runs import latest_runs
+from memesift.review.raid_watch import RAISED
 from memesift.schema.errors import HomeError
 from memesift.schema.policy import HATE, Policy
 from memesift.schema.retrain import Outcome, RetrainRun
@@ -58,6 +59,7 @@ class StoreMetrics(Collector):
         self.enabled_policies = [each.name for each in enabled]
         yield from self._retrains(policies)
         yield from self._queue([each.name for each in policies if each.is_urgent])
+        yield from self._copies()
         yield from self._audits()
         yield from self._versions(enabled)
         if self._home.settings.webhook_url:
@@ -109,6 +111,12 @@ class StoreMetrics(Collector):
         yield _gauge(
             "urgent_review_age_seconds", "Of the oldest flag or report of an urgent policy.", max(ages, default=0)
         )
+
+    def _copies(self) -> Iterator[Metric]:
+        yield _gauge("raids_open", "Raids that wait for review.", self._home.raids.count_open())
+        yield CounterMetricFamily("memesift_raids_raised", "Raids.", value=self._home.audit_log.count(RAISED))
+        description = "Pictures that may be copies of one in quarantine, and wait for an admin."
+        yield _gauge("quarantines_held", description, self._home.quarantines.count_held())
 
     def _audits(self) -> Iterator[Metric]:
         audits = {name: self._home.review_queue.audit(name) for name in {HATE, *self.enabled_policies}}

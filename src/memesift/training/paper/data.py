@@ -7,9 +7,9 @@ from pathlib import Path
 from memesift.inputs.columns import Layout
 from memesift.inputs.datafile import Row, Rows
 from memesift.inputs.formats import read_records
-from memesift.matching.hash_index import HashIndex
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Meme
+from memesift.store.quarantine_copies import HiddenPictures
 from memesift.training.datasets import is_barred, read_lazily
 
 _PAPERS_SIZES = {"train": 8500, "dev_unseen": 540, "test_unseen": 2000, "picks": 328, "more_dev": 100, "pool": 6664}
@@ -42,7 +42,11 @@ class PaperData:
 
 
 def read_data(
-    hateful_memes: Path, memotion: Path, reviewed: Path | None, check: Callable[[Meme], object], quarantined: HashIndex
+    hateful_memes: Path,
+    memotion: Path,
+    reviewed: Path | None,
+    check: Callable[[Meme], object],
+    quarantined: HiddenPictures,
 ) -> PaperData:
     names = ("train.jsonl", "dev_seen.jsonl", "dev_unseen.jsonl", "test_unseen.jsonl")
     files = [_find(hateful_memes, name) for name in names]

@@ -1,16 +1,19 @@
-"""Looks up people's labels and quarantined pictures, which override the model's decision."""
+"""Looks up people's labels, hash lists and quarantined pictures, which override the model's decision."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from memesift.home import Home
 from memesift.inputs.memes import with_reading
 from memesift.models.engine.thread_pool import thread_pool
 from memesift.review.admission import ScoredMeme
-from memesift.review.precedence import in_force, with_overrides, without_label_check
+from memesift.review.precedence import without_label_check
+from memesift.schema.errors import StoreUnavailableError
 from memesift.schema.meme import Meme
+from memesift.schema.settings import Settings
+from memesift.scoring.scorer import Scorer
 from memesift.serving.worker.stages.base import Batch, Stage, log_failure
-from memesift_client.replies import Verdict
 
 _MAX_PICTURES_READ = 16  # labelled pictures, for one batch
 
@@ -18,22 +21,24 @@ _MAX_PICTURES_READ = 16  # labelled pictures, for one batch
 class LookUpStage(Stage[ScoredMeme, ScoredMeme]):
     name = "look_up"
 
+    def __init__(self, scorer: Scorer, settings: Settings, home: Home | None) -> None:
+        super().__init__(scorer, settings, home)
+        if home:
+            with suppress(StoreUnavailableError):  # each batch tries again
+                home.traffic.load_indexes()
+
     def run(self, batch: Batch[ScoredMeme]) -> Batch[ScoredMeme]:
         if self.home is None:
             return batch
-        memes = [each.meme for each in batch.items]
-        self._read_labelled_pictures(self.home, memes)
+        self._read_labelled_pictures(self.home, [each.meme for each in batch.items])
         try:
-            labels = self.home.labels.by_policy(memes)
-            quarantined = list(map(self.home.quarantines.pictures().matches, memes))
+            return batch.with_items(self.home.traffic.look_up(batch.items))
         except Exception as error:  # the caller still gets the model's score if the store fails
             log_failure("People's labels could not be read.", error)
-            return batch.with_items([_with_verdict(each, without_label_check(each.verdict)) for each in batch.items])
-        items = []
-        for item, its_labels, in_quarantine in zip(batch.items, labels, quarantined, strict=True):
-            standing = in_force(its_labels, None, item.verdict.ref)
-            items.append(_with_verdict(item, with_overrides(item.verdict, standing, in_quarantine)))
-        return batch.with_items(items)
+            unchecked = (
+                replace(each, verdict=without_label_check(each.verdict), by_model=each.verdict) for each in batch.items
+            )
+            return batch.with_items(list(unchecked))
 
     def _read_labelled_pictures(self, home: Home, memes: Sequence[Meme]) -> None:
         """Reads labelled pictures that resemble these memes and were never read, so that their words can match."""
@@ -46,7 +51,3 @@ class LookUpStage(Stage[ScoredMeme, ScoredMeme]):
 
     def _read(self, meme: Meme) -> Meme:
         return with_reading(meme, self.scorer.reader.read_picture(meme.picture)) if meme.picture else meme
-
-
-def _with_verdict(item: ScoredMeme, verdict: Verdict) -> ScoredMeme:
-    return replace(item, verdict=verdict, by_model=item.verdict)

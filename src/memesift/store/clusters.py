@@ -1,0 +1,107 @@
+"""The `clusters` table, and this process's index of the clusters' leaders. A post's cluster is in its own row."""
+
+import time
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime, timedelta
+from operator import methodcaller
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, delete, exists, func, insert, select, update
+
+from memesift.matching.copy_index import CopyIndex
+from memesift.schema.meme import Meme
+from memesift.store.memes import MEME_COLUMNS, meme_of
+from memesift.store.table_index import TableIndex, proposed_rows
+from memesift.store.tables import clusters, labels, memes, reviews, verdicts
+
+IS_RAID = clusters.c.expires_at.is_(None)
+
+_LIFETIME = timedelta(hours=1)
+_GENERATION_SECONDS, _GENERATION_SIZE = _LIFETIME.total_seconds() / 2, 50_000
+_LOADED = 5000  # the most clusters that a process reads when it starts, or after it was idle
+_DELETED_AT_ONCE = 200
+
+_LEADERS: Any = select(*clusters.c["id", "meme"], memes.c.codes, *MEME_COLUMNS).join_from(clusters, memes)
+_IS_CLOSED = exists().where(
+    reviews.c.cluster == clusters.c.id, reviews.c.kind == "raid", reviews.c.label == labels.c.id, labels.c.violates
+)
+_CLUSTERS = _LEADERS.add_columns(IS_RAID.label("is_raid"), _IS_CLOSED.label("is_closed"))
+_NEWEST = select(func.coalesce(func.max(clusters.c.id), 0))
+_ADD = insert(clusters).returning(clusters.c.id, sort_by_parameter_order=True)
+_EXPIRED = select(clusters.c.id).where(clusters.c.expires_at < bindparam("now")).limit(_DELETED_AT_ONCE)
+_DELETE_EXPIRED = delete(clusters).where(clusters.c.id.in_(_EXPIRED))
+_SINCE = _LEADERS.where(clusters.c.id > bindparam("last")).order_by(clusters.c.id).limit(_LOADED)
+_POSTS = select(*verdicts.c["id", "sender", "source", "created_at"]).where(verdicts.c.cluster == bindparam("cluster"))
+_NEWEST_POSTS = _POSTS.order_by(verdicts.c.created_at.desc()).limit(bindparam("most"))
+
+
+class LeaderIndex(TableIndex):
+    """A `CopyIndex` frees no memory, so this keeps two generations, and drops the older. Raids are in every one."""
+
+    rows = _LEADERS
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._generations: list[CopyIndex] = []
+        self._ends_at, self._room = 0.0, 0
+
+    def catch_up(self, connection: Connection) -> None:
+        if time.monotonic() >= self._ends_at or self._room <= 0:
+            raids = connection.execute(_LEADERS.where(IS_RAID).order_by(clusters.c.id.desc()).limit(_LOADED))
+            (generation := CopyIndex()).add((row.id, meme_of(row)) for row in raids)
+            self._generations = [*self._generations[-1:], generation]
+            self._ends_at, self._room = time.monotonic() + _GENERATION_SECONDS, _GENERATION_SIZE
+        self.last = max(self.last, connection.execute(_NEWEST).scalar_one() - _LOADED)
+        super().catch_up(connection)
+
+    def add(self, rows: Sequence[Row[Any]]) -> None:
+        self._generations[-1].add((row.id, meme_of(row)) for row in rows)
+        self._room -= len(rows)
+
+    def candidates(self, connection: Connection, meme: Meme) -> list[Row[Any]]:
+        """Returns the clusters that a meme may join: raids first, and then the oldest.
+
+        A raid that was found to be a violation takes no more posts, so that a second wave is a raid of its own.
+        """
+        propose = methodcaller("candidates", meme)
+        rows = {
+            row.id: row for each in self._generations for row in proposed_rows(connection, _CLUSTERS, each, propose)
+        }
+        return sorted((row for row in rows.values() if not row.is_closed), key=lambda row: (not row.is_raid, row.id))
+
+
+def added_after(connection: Connection, cluster: int) -> Sequence[Row[Any]]:
+    return connection.execute(_SINCE, {"last": cluster}).all()
+
+
+def add(connection: Connection, leaders: Sequence[str]) -> list[int]:
+    """Adds a cluster for each of these memes and returns the ids. It also deletes some clusters that have expired."""
+    if not leaders:
+        return []
+    now = datetime.now(UTC)
+    connection.execute(_DELETE_EXPIRED, {"now": now})
+    return list(connection.scalars(_ADD, [{"meme": key, "expires_at": now + _LIFETIME} for key in leaders]))
+
+
+def make_raid(connection: Connection, cluster: int) -> None:
+    """Keeps a cluster for as long as it has posts."""
+    connection.execute(update(clusters).where(clusters.c.id == cluster).values(expires_at=None))
+
+
+def newest_posts(connection: Connection, cluster: int, most: int) -> Sequence[Row[Any]]:
+    return connection.execute(_NEWEST_POSTS, {"cluster": cluster, "most": most}).all()
+
+
+def leader_of(connection: Connection, cluster: int) -> Meme | None:
+    row = connection.execute(_LEADERS.where(clusters.c.id == cluster)).first()
+    return meme_of(row) if row else None
+
+
+def replace_leaders(connection: Connection, keys: Collection[str]) -> None:
+    """Gives each cluster that one of these memes leads the meme of its oldest post, or deletes it if it has none."""
+    others = verdicts.c.cluster == clusters.c.id, verdicts.c.meme.not_in(keys)
+    oldest = select(verdicts.c.meme).where(*others).order_by(verdicts.c.created_at).limit(1).scalar_subquery()
+    connection.execute(
+        update(clusters).where(clusters.c.meme.in_(keys)).values(meme=func.coalesce(oldest, clusters.c.meme))
+    )
+    connection.execute(delete(clusters).where(clusters.c.meme.in_(keys)))

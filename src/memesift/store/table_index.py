@@ -1,0 +1,72 @@
+"""The base of the indexes that each process builds from a table once, and then keeps current.
+
+There is one writer at a time, so a number that rises with each new row also rises in the order of commits. An index is
+kept current by reading the rows after the last one that it has. It only proposes rows, and each is read again before
+it counts. That is how a deletion in any process takes effect at once.
+"""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Self, cast
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import Column, Connection, Engine, Row, Select, bindparam
+
+from memesift.matching.copy_index import CopyIndex
+from memesift.store.database import among
+
+_AT_ONCE = 5000  # rows in memory
+
+_indexes = WeakKeyDictionary[Engine, dict[type, "TableIndex"]]()
+
+
+class TableIndex(ABC):
+    rows: ClassVar[Select[Any]]
+    """The rows to index. Its first column is the rising number."""
+
+    def __init__(self) -> None:
+        number = self.rows.selected_columns[0]
+        self._later_rows = self.rows.where(number > bindparam("last")).order_by(number).limit(_AT_ONCE)
+        self._lock = threading.Lock()
+        self.last = 0
+
+    @classmethod
+    def of(cls, connection: Connection) -> Self:
+        """Returns this process's index, with every row. The connection must have added none that may be rolled back."""
+        known = _indexes.setdefault(connection.engine, {})
+        if (index := known.get(cls)) is None or index.is_stale():
+            index = known[cls] = cls()
+        index.catch_up(connection)
+        return cast(Self, index)
+
+    def catch_up(self, connection: Connection) -> None:
+        while rows := connection.execute(self._later_rows, {"last": self.last}).all():
+            with self._lock:  # which is not held while the database is read, as that may hang
+                if new := [row for row in rows if row[0] > self.last]:
+                    self.add(new)
+                    self.last = new[-1][0]
+            if len(rows) < _AT_ONCE:
+                return
+
+    def is_stale(self) -> bool:
+        """Returns True to be built again, which frees the memory of deleted rows."""
+        return False
+
+    @abstractmethod
+    def add(self, rows: Sequence[Row[Any]]) -> None: ...
+
+
+def proposed_rows(
+    connection: Connection, query: Select[Any], index: CopyIndex, propose: Callable[[CopyIndex], list[int]]
+) -> list[Row[Any]]:
+    """Returns the rows that an index proposes, in its order. The query's first column holds the index's ids.
+
+    Rows that are gone leave the index, so that they do not crowd out the others.
+    """
+    while ids := propose(index):
+        rows = {row[0]: row for row in among(connection, query, cast(Column[Any], query.selected_columns[0]), ids)}
+        if len(rows) == len(set(ids)):
+            return [rows[each] for each in ids]
+        index.remove(set(ids) - rows.keys())
+    return []

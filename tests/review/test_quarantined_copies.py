@@ -1,0 +1,103 @@
+"""Altered copies of a quarantined picture are quarantined too, or held for an admin if the match is uncertain."""
+
+import pytest
+
+from memesift.matching.copy_rules import match_picture
+from memesift.operations.preview import preview
+from memesift.operations.quarantine import quarantine
+from memesift.operations.reviews import picture_of
+from memesift.operations.search import search
+from memesift.schema.console import SearchRequest
+from memesift.schema.errors import QuarantinedError
+from memesift.schema.label import PreviewRequest
+from memesift.schema.quarantine import QuarantineRequest
+from tests.support.commands import run
+from tests.support.copies import OTHER_WORDS, bordered, cropped, heard, looked_up, mirrored, original, send
+from tests.support.homes import query
+from tests.support.traffic import asked, scored_meme
+
+pytestmark = pytest.mark.usefixtures("either_store")
+
+
+@pytest.fixture(autouse=True)
+def mirror_is_uncertain(monkeypatch):
+    """So that these tests do not depend on where the thresholds are."""
+    uncertain = scored_meme(1, image=mirrored()).meme.picture.signature
+
+    def rule(known, other):
+        return (match := match_picture(known, other)) and ("likely" if other == uncertain != known else match)
+
+    for module in ("copy_search", "quarantine_copies"):
+        monkeypatch.setattr(f"memesift.store.{module}.match_picture", rule)
+
+
+def hide_the_original(home):
+    return quarantine(home, QuarantineRequest(id=send(home, original(), ref="original").id)).quarantine_id
+
+
+def held_id():
+    [held] = [each for each in run("quarantine", "list", "--json").json() if each["held"]]
+    return held["quarantine_id"]
+
+
+@pytest.mark.parametrize("is_earlier", [True, False])
+def test_copies_are_hidden_whatever_their_words_until_the_quarantine_is_released(home, tmp_path, is_earlier):
+    number = None if is_earlier else hide_the_original(home)
+    certain = send(home, bordered(), OTHER_WORDS, ref="certain", decision="review")
+    likely = send(home, mirrored(), OTHER_WORDS, ref="likely", pseudo_label=False)
+    send(home, original(2), ref="unrelated", decision="review")
+    number = number or hide_the_original(home)
+    events = [("certain", "quarantined", "block"), ("likely", "held", "review")] * is_earlier
+    assert heard(home) == [*events, ("original", "quarantined", "block")]
+    if not is_earlier:
+        assert (certain.decision, certain.warnings) == ("block", ["quarantined"])
+        assert (likely.decision, likely.decided_by) == ("review", "quarantine")
+
+    assert [each.ref for each in asked(home)] == ["unrelated"]
+    assert [hit.verdict.ref for hit in search(home, SearchRequest()).hits] == ["unrelated"]
+    assert (len(home.pictures.all()), len(home.traffic.kept())) == (1, 1)
+    assert preview(home, PreviewRequest(id=likely.id)).options == []
+    assert run("data", "export", "verdicts", "--output", tmp_path / "out.jsonl", "--json").json()["rows"] == 1
+    with pytest.raises(QuarantinedError):
+        picture_of(home, home.verdicts.find(likely.id, None).meme)
+    assert f"may be a copy of {number}" in run("quarantine", "list").ok()
+    assert len(run("quarantine", "files", held_id(), "--json").json()) == 1
+
+    run("quarantine", "release", number).ok()
+    last = {ref: decision for ref, _, decision in heard(home)}
+    assert last == {"certain": "review" if is_earlier else None, "likely": "allow", "original": "allow"}
+    assert (home.quarantined_pictures.all(), send(home, mirrored()).decision) == ([], "allow")
+
+
+@pytest.mark.parametrize(
+    ("command", "event"), [("confirm", ("quarantined", "block")), ("release", ("undone", "allow"))]
+)
+def test_an_admin_decides_an_uncertain_copy_once(home, command, event):
+    number = hide_the_original(home)
+    send(home, mirrored(), ref="likely")
+    heard(home)
+    assert (home.quarantines.count_held(), "awaits no decision" in run("quarantine", "confirm", number).stderr) == (
+        1,
+        True,
+    )
+    run("quarantine", command, held_id()).ok()
+    assert heard(home) == [("likely", *event)]
+    assert (send(home, mirrored()).decision, home.quarantines.count_held()) == (event[1], 0)
+    assert send(home, original()).decision == "block"
+
+
+def test_a_copy_in_a_file_is_refused_and_one_that_is_only_looked_up_leaves_no_row(home):
+    hide_the_original(home)
+    scored = looked_up(home, cropped())
+    assert home.quarantines.pictures().matches(scored.meme)
+    assert (scored.verdict.decided_by, len(query(home, "SELECT id FROM quarantines"))) == ("quarantine", 1)
+
+
+def test_a_quarantine_from_an_earlier_release_gets_its_signature_and_its_copies(home):
+    first = send(home, original(), ref="original", decision="block")
+    send(home, bordered(), ref="copy", decision="block")
+    query(home, "UPDATE memes SET signature = NULL, codes = NULL, serial = NULL")
+    quarantine(home, QuarantineRequest(id=first.id))
+    assert [ref for ref, _, _ in heard(home)] == ["original"]
+    run("data", "tidy").ok()
+    assert (heard(home), home.pictures.all()) == ([("copy", "quarantined", "block")], [])

@@ -1,0 +1,50 @@
+"""Altered copies of generated memes, posted as a worker would post them."""
+
+from dataclasses import replace
+
+from PIL import ImageOps
+
+from memesift.review.copy_scans import CopyScans
+from tests.support import memes
+from tests.support.traffic import scored_meme, told
+
+WORDS = "the storm is coming for all of them on monday"
+NEGATED = "the storm is not coming for all of them on monday"
+OTHER_WORDS = "when the cat sees a warm picnic again"
+
+_SIZE = 192, 160
+
+
+def original(seed=1):
+    return memes.encoded(memes.drawing(seed, _SIZE))
+
+
+def cropped(seed=1, pixels=12):
+    """PDQ does not survive it."""
+    return memes.encoded(memes.drawing(seed, _SIZE).crop((pixels, pixels, *_SIZE)))
+
+
+def mirrored(seed=1):
+    return memes.encoded(ImageOps.mirror(memes.drawing(seed, _SIZE)))
+
+
+def bordered(seed=1, pixels=24):
+    return memes.encoded(ImageOps.expand(memes.drawing(seed, _SIZE), pixels, "white"))
+
+
+def looked_up(home, image, text=WORDS, sender=None, **more):
+    scored = scored_meme(1, image=image, text=text, **more)
+    scored = replace(scored, submission=scored.submission.model_copy(update={"sender": sender}))
+    return home.traffic.look_up([scored])[0]
+
+
+def send(home, image, text=WORDS, **more):
+    """Looks a post up and records it. Returns its verdict."""
+    home.traffic.record([scored := looked_up(home, image, text, **more)])
+    return scored.verdict
+
+
+def heard(home):
+    """Finishes the background work, and returns the events as `told` does."""
+    CopyScans(home.engine, home.events).finish()
+    return told(home)
