@@ -65,6 +65,16 @@ def test_the_rule_of_hate_is_said_not_to_steer_its_model(add):
     assert "do not steer its model" in notice
 
 
+def test_a_revision_says_that_a_trained_version_stays_live(home, add):
+    assert add(RULE, "--json").json()["notices"] == []
+    versions = home.versions.of("weather")
+    untrained = versions.get()
+    card = untrained.card.model_copy(update={"version": "1"})
+    versions.add(untrained.model_copy(update={"version": "1", "card": card}), "", [])
+    [notice] = add(RULE, "--json").json()["notices"]
+    assert "Version 1 of weather was trained under revision 1, and stays live" in notice
+
+
 def test_a_refused_command_changes_nothing(home, add, monkeypatch, tmp_path):
     home.quarantines.add(decode_picture(memes.picture(2)), "a", None)
     (tmp_path / "b.png").write_bytes(memes.picture(2))

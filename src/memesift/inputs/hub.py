@@ -30,8 +30,8 @@ def local_copy(source: Pretrained) -> Path:
     except Exception as error:  # the hub's client raises its own errors, and those of its HTTP library
         reason = str(error).strip().partition("\n")[0]
         raise ModelError(
-            f"Cannot get {source.name}: {reason} With no network, run `memesift models fetch` on a machine that has "
-            f"one, and copy its Hugging Face cache to {constants.HF_HUB_CACHE}."
+            f"Cannot get {source.name}: {reason} Check its name. With no network, run `memesift models fetch` on a "
+            f"machine that has one, and copy its Hugging Face cache to {constants.HF_HUB_CACHE}."
         ) from error
 
 

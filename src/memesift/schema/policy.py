@@ -22,8 +22,8 @@ Action = Literal["remove", "escalate"]
 def _check_name(name: str) -> str:
     if not re.fullmatch(rf"[a-z0-9][a-z0-9_-]{{0,{limits.POLICY_NAME_CHARACTERS - 1}}}", name):
         raise ValueError(
-            f"a policy's name has 1 to {limits.POLICY_NAME_CHARACTERS} lower-case letters, digits, hyphens or "
-            "underscores, and starts with a letter or a digit"
+            f"a policy's name has 1 to {limits.POLICY_NAME_CHARACTERS} lower-case letters (a to z), digits, hyphens "
+            "or underscores, and starts with a letter or a digit"
         )
     if name == ALL:
         raise ValueError(f"`{ALL}` stands for every policy, so choose another name")
