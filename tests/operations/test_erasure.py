@@ -231,11 +231,11 @@ def test_the_audit_log_says_who_did_what_and_holds_no_meme(weak, tmp_path, monke
     run("models", "promote", "1").ok()
     forget("--ref", "post-17")
     entries = run("data", "audit-log", "--json").json()[start:]
-    said = {"hateful": True, "source": "moderator", "scope": "meme"}
+    said = {"policy": "hate", "violates": True, "hateful": True, "source": "moderator", "scope": "meme"}
     assert [(entry["action"], entry["details"]) for entry in entries] == [
         ("label.given", {"label": 1, "verdict": verdict, "who": "a\nb"} | said),
         ("label.undone", {"label": 1, "who": "c"}),
-        ("labels.imported", {"count": 2, "first": 2, "last": 3, "who": "operator"}),
+        ("labels.imported", {"count": 2, "first": 2, "last": 3, "who": "operator", "policy": "hate"}),
         ("version.rolled_back", {"version": "starter", "before": "1"}),
         ("version.promoted", {"version": "1", "before": "starter"}),
         ("meme.forgotten", {"verdicts": [verdict], "labels": [1], "memes": 1, "posts": 1, "versions": []}),

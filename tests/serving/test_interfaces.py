@@ -62,6 +62,7 @@ def assert_problem(response, status, code, cause):
 
 def test_a_verdict_has_the_documented_fields_and_is_stored(service):
     verdict = service.classify(301, ref="post-1", sender="'; DROP TABLE verdicts; --").json()
+    shared = "score", "decision", "decided_by", "model_version"
     assert verdict == {
         "id": verdict["id"],
         "ref": "post-1",
@@ -69,10 +70,12 @@ def test_a_verdict_has_the_documented_fields_and_is_stored(service):
         "hateful": True,
         "decision": "review",
         "source": "model",
+        "decided_by": "model",
         "model_version": "1",
         "text_source": "caller",
         "language": identify_language(memes.caption(301)).code,
         "warnings": [],
+        "policies": {"hate": {"violates": True} | {name: verdict[name] for name in shared}},
     }
     with closing(sqlite3.connect(service.database)) as database:
         row = database.execute("SELECT ref, sender, score FROM verdicts WHERE id = ?", [verdict["id"]]).fetchone()

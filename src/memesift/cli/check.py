@@ -30,11 +30,12 @@ def check(
 ) -> None:
     """List bad rows, class balance, copies across splits and conflicting labels."""
     from memesift.inputs.datafile import Rows
+    from memesift.schema.policy import word_for_violating
     from memesift.training.check import check_files
 
     layout, distinct = options.layout(images, columns, positive, policy), {path.resolve(): path for path in files}
     checked = check_files([Rows(path, layout, labelled=None) for path in distinct.values()], split)
-    word = "hateful" if policy == options.HATE else "violating"
+    word = word_for_violating(policy)
     print(checked.model_dump_json() if as_json else "\n".join(map(_printable, _describe(checked, word))))
     if not checked.splits or (strict and not checked.is_clean):
         raise typer.Exit(1)

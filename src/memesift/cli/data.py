@@ -41,6 +41,7 @@ def import_labels(
     """Store a file's labels as people's labels, for the next retrain."""
     from memesift.inputs.datafile import Rows
     from memesift.operations.labels import import_labels
+    from memesift.schema.policy import word_for_violating
     from memesift.schema.submission import storable
     from memesift.training.datasets import read_labelled, store_pictures
 
@@ -51,13 +52,11 @@ def import_labels(
     examples = store_pictures(home, usable)  # their memes are added with the labels, in one transaction
     import_labels(home, examples, storable(who or getpass.getuser()), "trusted" if trusted else "import", policy)
     violates = sum(example.violates for example in examples)
+    word = word_for_violating(policy)
     if as_json:
-        counts = {"imported": len(examples), "hateful": violates, "skipped": described.skipped}
-        if policy != options.HATE:
-            counts["violating"] = counts.pop("hateful")
+        counts = {"imported": len(examples), word: violates, "skipped": described.skipped}
         print(json.dumps(counts | ({"unknown": rows.unknown} if rows.unknown else {})))
         return
-    word = "hateful" if policy == options.HATE else f"violating {policy}"
     print(f"Imported {len(examples)} labels, {violates} of them {word}. Next: memesift retrain")
     if rows.unknown:
         print(f"{rows.unknown} rows have no label under {policy}, and were left out.")
