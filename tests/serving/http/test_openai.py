@@ -81,7 +81,7 @@ def test_openais_client_reads_an_escalation_a_house_rule_and_a_quarantine(servic
 
     monkeypatch.setattr(service, "classify_batch", classify_batch)
     allowed = verdict_of(**{"hate": ("allow", 0.1), "self-harm": ("allow", 0.2)})
-    confirmed = allowed.policies["self-harm"].model_copy(update={"violates": True, "label_id": 1})
+    confirmed = allowed.policies["self-harm"].model_copy(update={"violates": True, "decided_by": "label"})
     for verdict, flagged, found in (  # noqa: B007
         (with_policies(allowed, allowed.policies | {"self-harm": confirmed}), False, ["self_harm"]),
         (verdict_of(**{"hate": ("allow", 0.1), "self-harm": ("allow", 0.2), "cats": ("review", 0.9)}), True, []),

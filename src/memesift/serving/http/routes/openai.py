@@ -108,7 +108,7 @@ def submissions(body: object, reads_pictures: bool) -> list[Submission]:
 def moderation(verdict: Verdict | None, has_picture: bool = False) -> Moderation:
     policies = verdict.policies if verdict else {}
     answers = {category: policies[name] for category, name in _POLICY_OF.items() if name in policies}
-    judged = {category: each for category, each in answers.items() if each.score is not None or each.label_id}
+    judged = {name: each for name, each in answers.items() if each.score is not None or each.decided_by != "model"}
     found = {category for category, each in judged.items() if each.violates or each.decision != "allow"}
     if verdict and verdict.decided_by == "quarantine":  # a caller who reads only `hate` must not publish the picture
         found.add("hate")
