@@ -10,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 MARKERS := not detectron2
 
-.PHONY: install serve check test pytest lint docs test-detectron2 test-gpu starter benchmark benchmark-reading speed proto
+.PHONY: install serve check test pytest lint docs test-detectron2 test-gpu starter benchmark benchmark-reading benchmark-copies speed proto
 
 install: .venv/.installed
 
@@ -52,6 +52,12 @@ benchmark: .venv/.installed-tools
 
 benchmark-reading: install
 	$(BIN)/python benchmarks/reading.py "$(DATA)" "$(PHOTOS)" $(ARGS)
+
+benchmark-copies: install
+	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
+	$(BIN)/python benchmarks/copies.py "$(DATA)" "$(PHOTOS)" $(ARGS)
+	$(BIN)/python benchmarks/copies_at_scale.py "$(DATA)"
+	$(BIN)/python benchmarks/threatexchange_check.py "$(DATA)"
 
 speed: install
 	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"

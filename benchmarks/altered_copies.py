@@ -71,6 +71,14 @@ def _noise(image: Image.Image, draw: random.Random) -> Image.Image:
     return Image.fromarray(np.clip(np.asarray(image) + noise, 0, 255).astype(np.uint8))
 
 
+def _perspective(image: Image.Image, draw: random.Random) -> Image.Image:
+    """Moves each corner by up to 5%. AugLy's own change of perspective does not run on NumPy 2."""
+    corners = np.array([[0, 0], [0, 1], [1, 1], [1, 0]]) + [[draw.uniform(-0.05, 0.05) for _ in "xy"] for _ in range(4)]
+    return image.transform(
+        image.size, Image.Transform.QUAD, (corners * image.size).ravel().tolist(), Image.Resampling.BICUBIC
+    )
+
+
 def _tilt(draw: random.Random, least: float, most: float) -> float:
     return draw.choice([-1, 1]) * draw.uniform(least, most)
 
@@ -115,9 +123,7 @@ HELD_OUT: dict[str, Change] = {
     "Greyscale and contrast": lambda image, draw: augly.contrast(augly.grayscale(image), factor=draw.uniform(1.3, 2)),
     "Pixelation": lambda image, draw: augly.pixelization(image, ratio=draw.uniform(0.4, 0.7)),
     "Watermark": _watermark,
-    "Perspective": lambda image, draw: augly.perspective_transform(
-        image, sigma=0.03 * min(image.size), seed=draw.randrange(1000)
-    ),
+    "Perspective": _perspective,
     "Crop, mirror and border": _one_after_another(_crop(0.02, 0.1), TUNED_ON["Mirror"], TUNED_ON["Border"]),
     "Emoji, crop and screenshot": _one_after_another(_emoji, _crop(0.02, 0.1), _phone_screenshot),
 }

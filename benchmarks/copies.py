@@ -1,7 +1,8 @@
 """Measures how many altered copies follow one label, and how many other memes are mistaken for copies.
 
 Every figure goes through the index and then the rule, as a post does. The rules were tuned on HarMeme's validation
-memes and its first 1,000 training memes, with the changes in `TUNED_ON`. None of those memes is used here.
+memes, its first 1,000 training memes and the first 600 of Memotion, with the changes in `TUNED_ON`. None of those memes
+is used here.
 """
 
 import json
@@ -30,7 +31,7 @@ from memesift.matching.copy_rules import match_copy, match_picture
 from memesift.matching.hash_index import look_alike
 from memesift.schema.meme import Meme, Picture
 
-TUNING_MEMES = 1000
+TUNING_MEMES, TUNING_MEMOTION = 1000, 600
 SAME_TEMPLATE = 80  # bits between two PDQ hashes. Unrelated pictures are about 128 apart
 
 
@@ -101,6 +102,11 @@ def read_posts(file: Path) -> list[Post]:
     return [Post(file.parent / (row.get("img") or f"images/{row['image']}"), row["text"]) for row in rows]
 
 
+def read_memotion(file: Path) -> list[Post]:
+    with file.open(newline="") as rows:
+        return [Post(file.parent / "img" / row["image_name"], row["text_corrected"]) for row in csv.DictReader(rows)]
+
+
 def say_different_things(one: str, other: str) -> bool:
     """Returns whether under half of two texts' words are in both. Memes that share more may be copies."""
     ours, theirs = (set(re.findall(r"\w+", text.lower())) for text in (one, other))
@@ -151,7 +157,7 @@ def on_one_template(posts: Sequence[Post]) -> list[Pair]:
 
 
 def not_copies(posts: Sequence[Post], drawer: Drawer) -> Iterator[tuple[str, list[Pair]]]:
-    yield "Another caption on a real template", on_one_template(posts)
+    yield "Another caption on a HarMeme template", on_one_template(posts)
     originals = [drawer(number) for number in range(200)]
     changes = {
         "Another caption, drawn in the same style": lambda at, text: drawer(at, drawer.sentences[-1 - at]),
@@ -208,8 +214,12 @@ def report_copies(posts: Sequence[Post], drawer: Drawer, reading: Matcher, read:
     )
 
 
-def report_other_memes(posts: Sequence[Post], drawer: Drawer, reading: Matcher, read: int) -> None:
-    rows = []
+def report_other_memes(
+    posts: Sequence[Post], memotion: Sequence[Post], drawer: Drawer, reading: Matcher, read: int
+) -> None:
+    pairs = on_one_template(memotion)  # its pictures are too small to read
+    outcomes, name = Matcher().outcomes(pairs), "Another caption on a Memotion template"
+    rows = [[name, f"{len(pairs)}, 0", matched(pdq_outcomes(pairs)), matched(outcomes), certain(outcomes), "", ""]]
     for name, pairs in not_copies(posts, drawer):
         some = pairs[: 4 * read if name.startswith("Another caption") else read]
         ways = Matcher().outcomes(pairs), reading.outcomes(some)
@@ -245,7 +255,9 @@ def main(
     posts = draw.sample([*draw.sample(harmeme, memes), *draw.sample(religious, memes)], memes)
     with shelve.open(str(readings)) if readings else shelve.Shelf({}) as store:
         report_copies(posts, drawer, Matcher(store), read)
-        report_other_memes(harmeme, drawer, Matcher(store), read)
+        report_other_memes(
+            harmeme, read_memotion(data / "memotion/pool.csv")[TUNING_MEMOTION:], drawer, Matcher(store), read
+        )
     report_other_pictures(draw.sample(harmeme, 500), draw.sample(religious + tweets, 800), drawer)
 
 

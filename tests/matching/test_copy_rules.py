@@ -1,5 +1,7 @@
 from dataclasses import replace
+from itertools import combinations
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -122,7 +124,25 @@ def test_the_first_frame_of_an_animation_is_not_certain():
 
 def test_blank_pictures_do_not_match_each_other():
     white, blue = (posted(Image.new("RGB", (200, 200), colour)).picture.signature for colour in ("white", "blue"))
-    assert match_picture(white, blue) is None
+    assert (match_picture(white, blue), match_picture(white, white)) == (None, None)
+
+
+def test_unrelated_blurs_are_never_certain_and_seldom_likely():
+    draw = np.random.default_rng(0)
+    blurs = [Image.fromarray(draw.integers(256, size=(3, 3), dtype=np.uint8)).resize((200, 200)) for _ in range(7)]
+    found = [match_picture(*pair) for pair in combinations((posted(each).picture.signature for each in blurs), 2)]
+    assert "certain" not in found
+    assert found.count("likely") <= 1
+
+
+def test_a_meme_makers_stamp_does_not_make_two_captions_alike():
+    one, other = (posted(scene(0), read=f"{words} memegenerator.net") for words in ("cats", "the big dogs"))
+    assert match_copy(one, other) is None
+
+
+def test_a_copy_that_lost_words_to_a_blur_or_gained_them_from_a_frame_is_likely():
+    assert match_copy(posted(scene(0), read=WORDS), posted(scene(0), read="pizza")) == "likely"
+    assert match_copy(posted(scene(0), read="so"), posted(screenshot(scene(0)), read=f"{OTHER_WORDS} so")) == "likely"
 
 
 @given(st.none() | st.binary(max_size=98))

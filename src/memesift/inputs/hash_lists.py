@@ -7,12 +7,14 @@ a hash at the start of each line. It may follow its type, as in `pdq f8f8...`, a
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from io import StringIO
 from itertools import chain, islice
 from typing import Literal, NamedTuple
 
 from memesift.inputs.formats.lines import as_text, lines
 from memesift.inputs.places import Place, opened
+from memesift.inputs.text import normalise
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import PDQ_BYTES
 
@@ -79,7 +81,7 @@ def _entries(path: Place, file: Iterator[str]) -> _Entries:
         if _LONG_NUMBER.search(line) or len(line) > csv.field_size_limit():
             break  # only a title may come before the header
         for separator in _SEPARATORS:
-            names = ["_".join(name.lower().split()) for name in next(csv.reader([line], delimiter=separator), [])]
+            names = [_plain(name) for name in next(csv.reader([line], delimiter=separator), [])]
             if any(name in names for name in _HASH_COLUMNS):
                 return _table_entries(path, chain(start[number:], file), names, separator, number)
     return _line_entries(chain(start, file))
@@ -109,7 +111,7 @@ def _table_entries(path: Place, file: Iterable[str], names: list[str], separator
             if "".join(cells).strip() and not cells[0].startswith("#"):
                 if len(cells) < needed:
                     raise csv.Error(f"it has {len(cells)} cells, and the header has {len(names)}")
-                kind, opinion = ("" if at is None else cells[at].strip().lower() for at in (type_at, opinion_at))
+                kind, opinion = ("" if at is None else _plain(cells[at]) for at in (type_at, opinion_at))
                 yield (
                     number,
                     cells[value_at].strip() if kind in ("", *_PDQ_TYPES) and opinion not in _HARMLESS else None,
@@ -117,3 +119,9 @@ def _table_entries(path: Place, file: Iterable[str], names: list[str], separator
             number = header_line + reader.line_num + 1
     except csv.Error as error:
         raise BadInputError(f"{path}, line {number}: the row cannot be read ({error}).") from None
+
+
+@lru_cache(64)
+def _plain(name: str) -> str:
+    """Returns a column's name, a type or an opinion as ThreatExchange spells it."""
+    return "_".join(re.findall(r"[^\W_]+", normalise(name)))

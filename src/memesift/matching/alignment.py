@@ -15,7 +15,7 @@ from memesift.matching.signatures import FREQUENCIES, Floats, Sketch, orientatio
 _STEP, _STEPS = 1 / 48, 12  # each edge of either picture may move inward by up to a quarter
 _COARSE_STRIDE = 4  # steps
 _COARSE, _FINE = (9, 6), (FREQUENCIES, 13)  # how many frequencies are read, and how many are compared
-_SURELY_UPRIGHT = 0.88
+_ROUGHLY_ALIKE, _SURELY_UPRIGHT = 0.7, 0.88  # in the coarse search
 _POSES_REFINED = 2
 _CLEARLY_BETTER = 0.05  # than upright. A symmetrical picture fits its mirror image about as well
 _MIRRORED = range(4, 8)  # among the poses, which are the eight orientations and then the tilts
@@ -56,6 +56,20 @@ def align(first: Sketch, second: Sketch) -> Alignment:
     found = {pose: _refine(first.coefficients, poses[pose], coarse[pose]) for pose in {0, *likeliest}}
     pose = max(found, key=found.__getitem__)
     return Alignment(*found[pose], mirrored=pose in _MIRRORED and found[pose][0] > found[0][0] + _CLEARLY_BETTER)
+
+
+def may_be_mirrored(first: Sketch, second: Sketch) -> bool:
+    """Returns False, in a fraction of `align`'s time, for most sketches that are not each other's mirror image."""
+    return bool(
+        _coarse_search(first.coefficients, orientations(second.coefficients)[_MIRRORED]).max() >= _ROUGHLY_ALIKE
+    )
+
+
+def detail(sketch: Sketch) -> float:
+    """Returns about how many frequencies carry a comparison with the sketch. With few, a likeness is often chance."""
+    frequencies = np.arange(FREQUENCIES)
+    energies = np.outer(frequencies, frequencies) * sketch.coefficients**2
+    return float(energies.sum() ** 2 / np.square(energies).sum())
 
 
 def _coarse_search(first: Floats, poses: Floats) -> Floats:

@@ -3,11 +3,11 @@
 These rules are looser than those of `label_rules`. They may spread a block or a review, and never an "allow".
 """
 
-from itertools import product
+from itertools import product, starmap
 from typing import Literal, NamedTuple
 
-from memesift.matching.alignment import Alignment, align
-from memesift.matching.signatures import Signature
+from memesift.matching.alignment import Alignment, align, detail, may_be_mirrored
+from memesift.matching.signatures import BLANK, Signature
 from memesift.matching.words import keeps_symbols, overlap, same_words, skeleton
 from memesift.schema.meme import Meme
 
@@ -16,9 +16,10 @@ Match = Literal["certain", "likely"]
 # Similarities of two pictures, from `alignment`.
 _CERTAIN_WITH_WORDS, _LIKELY_WITH_WORDS = 0.8, 0.45
 _CERTAIN_ALONE, _LIKELY_ALONE = 0.85, 0.75
-_CERTAIN_OF_PAGES, _LIKELY_OF_PAGES = 0.96, 0.88
+_CERTAIN_IF_GENERIC, _LIKELY_IF_GENERIC = 0.96, 0.88
 _LIKELY_MIRRORED = 0.7
 _MOSTLY_FLAT, _A_PAGE = 0.5, 0.7
+_LITTLE_DETAIL = 20
 _MOSTLY_KEPT = 0.6  # of the area. A smaller part may lack what the decision was about
 
 _MISTYPED, _MISREAD, _HALF_READ = 0.1, 0.2, 0.4  # the share of the shorter text that a copy may get wrong
@@ -39,6 +40,7 @@ class _Likeness(NamedTuple):
     frames_only: bool
     """Whether both have a picture inside a frame, and those pictures differ."""
     flatness: float
+    detail: float
 
 
 class _Text(NamedTuple):
@@ -86,7 +88,7 @@ def _match_picture_and_words(labelled: Meme, other: Meme, ours: Signature, their
     if any(matches):
         likeness = _likeness(ours, theirs)
         same = all("certain" in each for each in matches) and _all_was_seen(labelled, other)
-        if same and likeness.whole >= (_CERTAIN_OF_PAGES if likeness.frames_only else _CERTAIN_WITH_WORDS):
+        if same and likeness.whole >= (_CERTAIN_IF_GENERIC if likeness.frames_only else _CERTAIN_WITH_WORDS):
             return "certain"
         # A page of text is its words, however they are laid out.
         return "likely" if likeness.part >= _LIKELY_WITH_WORDS or likeness.flatness >= _MOSTLY_FLAT else None
@@ -102,7 +104,8 @@ def _match_picture_and_words(labelled: Meme, other: Meme, ours: Signature, their
         return "likely" if _match_alone(_likeness(ours, theirs)) else None
     # The reader makes nonsense of mirrored words, so they are no sign of another caption.
     is_nonsense = common.shared <= _SHARED_BY_CHANCE * min(common.first, common.second)
-    return "likely" if is_nonsense and _likeness(ours, theirs).mirrored else None
+    may_be = is_nonsense and any(starmap(may_be_mirrored, product(ours.sketches, theirs.sketches)))
+    return "likely" if may_be and _likeness(ours, theirs).mirrored else None
 
 
 def _limited_by_caption(match: Match | None, labelled: Meme, other: Meme) -> Match | None:
@@ -132,9 +135,11 @@ def _match_texts(known: _Text, seen: _Text, fair_part: float) -> Match | None:
 
 
 def _match_alone(likeness: _Likeness) -> Match | None:
-    # Pages with one layout are alike whatever is on them.
-    are_pages = likeness.frames_only or likeness.flatness >= _A_PAGE
-    certain, likely = (_CERTAIN_OF_PAGES, _LIKELY_OF_PAGES) if are_pages else (_CERTAIN_ALONE, _LIKELY_ALONE)
+    if likeness.flatness >= BLANK:
+        return None
+    # Pages with one layout are alike whatever is on them, and so are many simple shapes and blurs.
+    is_generic = likeness.frames_only or likeness.flatness >= _A_PAGE or likeness.detail < _LITTLE_DETAIL
+    certain, likely = (_CERTAIN_IF_GENERIC, _LIKELY_IF_GENERIC) if is_generic else (_CERTAIN_ALONE, _LIKELY_ALONE)
     return "certain" if likeness.whole >= certain else "likely" if likeness.part >= likely else None
 
 
@@ -146,13 +151,15 @@ def _likeness(ours: Signature, theirs: Signature) -> _Likeness:
         if one == other or min(each.similarity for each in found.values()) < _CERTAIN_ALONE:
             found[one, other] = align(ours.sketches[one], theirs.sketches[other])
     _, *with_an_inside = every = list(found.values())
+    best = max(found, key=found.__getitem__)
     wholes = [each for (one, _), each in found.items() if one == 0 and each.kept >= _MOSTLY_KEPT]
     return _Likeness(
         whole=max((each.similarity for each in wholes), default=0),
-        part=max(each.similarity for each in every),
+        part=found[best].similarity,
         mirrored=any(each.mirrored and each.similarity >= _LIKELY_MIRRORED for each in every),
         frames_only=(1, 1) in found and all(each.similarity < _LIKELY_WITH_WORDS for each in with_an_inside),
         flatness=min(ours.flatness, theirs.flatness),
+        detail=min(detail(ours.sketches[best[0]]), detail(theirs.sketches[best[1]])),
     )
 
 

@@ -14,6 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 FREQUENCIES = 16
+BLANK = 0.98
+"""The flatness from which a picture's sketch is only noise."""
 
 _FORMAT = 1
 _HEADER_BYTES = 2

@@ -15,6 +15,7 @@ from memesift.schema.meme import letters
 _LEET = dict(zip("4@83960$57", "aabeggosst", strict=True)) | {"1": "il", "!": "il", "|": "il"}
 _FOLDED = str.maketrans({sign: plain[0] for sign, plain in _LEET.items()} | {"l": "i"})
 _NOT_SPELLING = regex.compile(r"[^\p{L}\p{M}\p{N}@$!|]|[!|]++(?![\p{L}\p{N}])|(?<![\p{L}\p{N}!|])[!|]++")
+_SITE = regex.compile(r"\b[a-z]++\.(?:com|net|org)\b")  # a meme maker stamps its name on every caption
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
 _REPEAT = regex.compile(r"(.)\1+")
 _SYLLABLE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
@@ -53,8 +54,9 @@ def keeps_symbols(first: str, second: str) -> bool:
 
 
 def skeleton(text: str) -> str:
-    """Returns a normalised text's letters, without the differences that leet, accents and stretching make."""
-    spelling = _NOT_SPELLING.sub("", text[: 2 * _LONGEST]).translate(_FOLDED)
+    """Returns a normalised text's letters, without sites' names or what leet, accents and stretching change."""
+    text = text[: 2 * _LONGEST]
+    spelling = (_NOT_SPELLING.sub("", _SITE.sub("", text)) or _NOT_SPELLING.sub("", text)).translate(_FOLDED)
     if spelling.isascii():
         return _REPEAT.sub(r"\1", spelling)[:_LONGEST]
     spelling = _REPEAT.sub(r"\1", _ACCENT.sub("", unicodedata.normalize("NFD", spelling)))

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from memesift.matching.signatures import BLANK
+
 Grey = NDArray[np.uint8]
 
 _EVEN_LINE = 20  # grey levels between the darkest and the lightest pixel of a border's row or column
@@ -53,7 +55,8 @@ def trim(grey: Grey) -> Trimmed:
     contents, pasted = [outer], [bordered] if bordered and bordered != whole else []
     if framed := _picture_on_page(outer.of(grey)):
         inner = _without_margins(grey, framed := framed.inside(outer))
-        if _SMALLEST_INSIDE <= inner.height * inner.width / (outer.height * outer.width) <= _LARGEST_INSIDE:
+        share = inner.height * inner.width / (outer.height * outer.width)
+        if _SMALLEST_INSIDE <= share <= _LARGEST_INSIDE and commonest_shade(inner.of(grey))[1] < BLANK:
             contents.append(inner)
             pasted.append(framed)
     return Trimmed(contents, pasted)
