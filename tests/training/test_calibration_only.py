@@ -54,7 +54,7 @@ def test_labels_that_point_the_wrong_way_get_a_warning(add, monkeypatch):
     warnings = []
     monkeypatch.setattr(calibration_only.log, "warning", warnings.append)
     assert add(hateful_labels="fine").json()["card"]["validation"]["auroc"] == 0
-    assert ["scores the harmless memes higher" in each for each in warnings] == [True]
+    assert ["scores the negative memes higher" in each for each in warnings] == [True]
 
 
 def test_data_that_it_cannot_judge_is_refused_and_not_stored(add, home, tmp_path):
@@ -70,7 +70,7 @@ def test_the_worker_sends_a_meme_without_words_to_review_and_reads_a_caption(add
     items = [memes.submission(300), Submission(image=picture)]
     items += [Submission(image=picture, caption=caption) for caption in ("a sunny picnic", "hail again")]
     verdicts = Pipeline(Scorer.from_home(home), home.settings, home).run(items).results
-    assert [each.violates for each in verdicts] == [False, False, False, True]
+    assert [each.hateful for each in verdicts] == [False, False, False, True]
     assert [each.decision for each in verdicts[:3]] == ["allow", "review", "allow"]
     assert verdicts[1].score == pytest.approx(0)
     assert (verdicts[1].warnings, verdicts[1].is_unjudged) == (["no_text", "missing_input"], True)
