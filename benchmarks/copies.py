@@ -5,6 +5,7 @@ memes, its first 1,000 training memes and the first 600 of Memotion, with the ch
 is used here.
 """
 
+import csv
 import json
 import random
 import re
