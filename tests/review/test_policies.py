@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memesift.home import Home
-from memesift.operations.labels import give_label, undo_label
+from memesift.operations.labels import give_label, import_labels, undo_label
 from memesift.operations.preview import preview
 from memesift.operations.reviews import history
 from memesift.policies.decisions import with_policies
@@ -16,10 +16,12 @@ from memesift.schema import limits
 from memesift.schema.errors import BadInputError, PolicyDisabledError, UnknownPolicyError
 from memesift.schema.event import Event
 from memesift.schema.label import LabelRequest, PostSelector, PreviewRequest
+from memesift.schema.meme import Example
 from memesift.schema.policy import PolicyDefinition
 from memesift.schema.settings import Settings
 from memesift_client.replies import PolicyVerdict, Verdict
 from tests.support import memes
+from tests.support.homes import let_days_pass, query
 from tests.support.traffic import asked, label, post, request, scored_meme, told
 
 ALL = ["all"]
@@ -149,8 +151,7 @@ def test_no_quota_drops_or_evicts_an_urgent_post(either_store):
     post(home, 2, ref="urgent", score=0.7, others={"self-harm": "review"})
     post(home, 3, ref="urgent too", score=0.1, others={"self-harm": "review"})
     post(home, 4, ref="no room", score=0.9, decision="review")
-    while home.events.expire():
-        pass
+    expire(home)
     assert told(home) == [("low", "expired", None), ("no room", "expired", None)]
     assert [each.ref for each in asked(home, policies=ALL)] == ["urgent", "urgent too"]
 
@@ -221,3 +222,73 @@ def test_the_policy_file_is_the_rule_of_hate_and_each_edit_makes_a_revision(eith
         home = Home(Settings.load())
     assert [each.rule for each in home.policies.revisions("hate")] == [long, "Be kind.", long]
     assert [each.name for each in home.policies.enabled()] == ["hate"]
+
+
+def expire(home):
+    while home.events.expire():
+        pass
+
+
+def test_an_urgent_flag_on_a_blocked_post_keeps_its_task_and_expires_with_an_event(home):
+    first, _ = (post(home, 1, ref=ref, decision="block", others={"self-harm": "review"}) for ref in "ab")
+    say(home, first, "self-harm", False, scope="post")
+    assert (events(home), waiting(home)) == ([("labelled", "self-harm", "block")], {"self-harm": 1})
+    let_days_pass(home, 8)
+    expire(home)
+    assert events(home) == [("expired", "self-harm", "block")]
+
+
+def test_a_post_that_one_policy_clears_expires_with_the_task_of_the_other(home):
+    held = post(home, 1, decision="review", others={"violence": "review"})
+    let_days_pass(home, 6)
+    label(home, held, False)
+    events(home)
+    let_days_pass(home, 2)
+    expire(home)
+    assert events(home) == [("expired", "violence", None)]
+
+
+def test_enabling_a_policy_again_does_not_hold_the_posts_that_it_freed(home):
+    freed = post(home, 1, others={"scams": "review"})
+    home.policies.disable("scams")
+    home.policies.enable("scams")
+    assert history(home, PostSelector(id=freed)).decisions["scams"] == "allow"
+
+
+def test_disabling_a_policy_that_was_never_on_does_not_make_its_labels_act(home):
+    verdict = post(home, 1)
+    import_labels(home, [Example(home.verdicts.find(verdict, None).meme, True)], "a", "import", "gore")
+    home.policies.disable("gore")
+    assert history(home, PostSelector(id=verdict)).decisions == {"hate": "allow"}
+
+
+def test_a_full_queue_makes_room_in_the_policy_that_has_the_most_tasks(either_store):
+    home = with_policies_on(Home(Settings.load(max_flagged=3)))
+    post(home, 1, ref="hate", score=0.6, decision="review")
+    for seed, score in ((2, 0.8), (3, 0.85), (4, 0.9)):
+        post(home, seed, ref=f"violence {score}", score=score, others={"violence": "review"})
+    post(home, 5, ref="hate too", score=0.55, decision="review")
+    assert {each.ref for each in asked(home, policies=ALL)} == {"hate", "hate too", "violence 0.9"}
+
+
+def test_no_post_that_a_person_has_removed_is_audited(either_store):
+    home = with_policies_on(Home(Settings.load(sample_rate=1, max_sampled=64)))
+    label(home, post(home, 1, others={"scams": "allow"}), True)
+    for _ in range(5):
+        post_again(home, 1, others={"scams": "allow"})
+    assert query(home, "SELECT count(DISTINCT verdict) FROM reviews WHERE kind = 'audit'") == [(1,)]
+
+
+def test_a_report_returns_when_the_removal_that_closed_it_is_overturned(home):
+    reported = post(home, 1)
+    request(home, reported, policy="violence", image=memes.picture(1))
+    say(home, reported, "scams", True, who="first")
+    assert waiting(home) == {}
+    say(home, reported, "scams", False, who="second", source="appeal")
+    assert waiting(home) == {"violence": 1}
+
+
+def test_without_hate_a_report_that_names_no_policy_goes_to_the_first_that_is_enabled(home):
+    home.policies.disable("hate")
+    request(home, post(home, 1), image=memes.picture(1))
+    assert waiting(home) == {"scams": 1}

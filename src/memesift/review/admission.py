@@ -61,13 +61,13 @@ class Admission:
         if not self._is_flagged(scored.verdict) or (awaited and self._open_tasks(scored).keys() >= set(awaited)):
             return False
         has_room = quotas.for_flagged > 0 or self._is_urgent(awaited) or quotas.oldest_idle()
-        return bool(has_room or quotas.lower_priority_tasks(self._priority(scored.verdict)))
+        return bool(has_room or quotas.lower_priority_tasks(self._priorities(scored.verdict)))
 
     def admit(self, scored: ScoredMeme, draw: float) -> None:
         """Keeps and queues a meme as far as the quotas allow. `draw`, from 0 to 1, decides whether it is audited."""
         verdict = scored.verdict
         kept = self._is_flagged(verdict) and self._flag(scored)
-        if verdict.decision == "review":
+        if self._awaited(verdict):
             self._events.hold(self._connection, verdict.id, queued=kept)
         if self._is_candidate(scored):
             self._add_candidate(scored, bool(scored.pseudo_label))
@@ -75,7 +75,7 @@ class Admission:
             self._keep(scored, "sample")
             for policy in audited:
                 self._enqueue(policy, "audit", scored, priority=random.random(), chance=chance)
-            self._quotas.audits += 1
+            self._quotas.count_an_audit()
 
     def keep_for_a_raid(self, scored: ScoredMeme, *, is_needed: bool) -> None:
         """Keeps the picture of a post in a raid, if there is room or if it `is_needed` for the raid's task."""
@@ -90,6 +90,8 @@ class Admission:
 
     def _audited(self, verdict: Verdict) -> list[str]:
         """Returns the policies under which a sampled post is audited: those that a model decided."""
+        if verdict.decision == "block" and verdict.decided_by != "model":
+            return []
         by_model = (name for name, each in verdict.policies.items() if each.decided_by == "model")
         return [name for name in by_model if self._policies[name].enabled]
 
@@ -104,8 +106,8 @@ class Admission:
         is_unlabelled = HATE in self._audited(scored.verdict)
         return scored.pseudo_label is not None and is_unlabelled and self._quotas.for_candidates > 0
 
-    def _priority(self, verdict: Verdict) -> float | None:
-        return max((priority_of(verdict, policy) for policy in self._awaited(verdict)), default=None)
+    def _priorities(self, verdict: Verdict) -> dict[str, float]:
+        return {policy: priority_of(verdict, policy) for policy in self._awaited(verdict)}
 
     def _open_tasks(self, scored: ScoredMeme) -> dict[str, Row[Any]]:
         """Returns the meme's `flagged` task under each policy that has one."""
@@ -136,7 +138,7 @@ class Admission:
     def _make_room(self, verdict: Verdict) -> bool:
         """Evicts the oldest flagged meme with no open task, or else a lower-priority one. Returns False if neither."""
         if not (evicted := self._quotas.oldest_idle()):
-            if not (tasks := self._quotas.lower_priority_tasks(self._priority(verdict))):
+            if not (tasks := self._quotas.lower_priority_tasks(self._priorities(verdict))):
                 return False
             move(self._connection, TaskAction.DROP, tasks)
             self._events.expire_holds_on(self._connection, self._memes.from_row(evicted := tasks[0]))

@@ -54,8 +54,12 @@ class Events(Outbox):
         """
         statuses = with_statuses(connection, posts_by_id(connection, ids))
         changed = _add_changes(connection, statuses, is_undo, first_place)
-        held_again = (post.id for post, status in changed if status.decision == "review")
-        holds.add(connection, held_again, datetime.now(UTC) + self._keep)
+        now, policies = datetime.now(UTC), all_policies(connection)
+        for post, status in changed:
+            if status.is_held(policies):  # a hold that goes on keeps its time, as the tasks that it waits for do
+                is_running = post.held_until and post.held_until > now
+                holds.add(connection, [post.id], post.held_until if is_running else now + self._keep)
+        _reopen_reports(connection, (post.id for post, status in changed if not status.removing_label))
         self._update_tasks(connection, statuses, {post.id for post, _ in changed})
         return len(changed)
 
@@ -69,7 +73,7 @@ class Events(Outbox):
         return {post.id: status for post, status in statuses}
 
     def hold(self, connection: Connection, verdict: str, queued: bool) -> None:
-        """Holds a post whose decision is `review`. If the queue had no room for it, it expires at once."""
+        """Holds a post that awaits review. If the queue had no room for it, it expires at once."""
         if queued:
             holds.add(connection, [verdict], datetime.now(UTC) + self._keep)
         else:
@@ -133,7 +137,12 @@ class Events(Outbox):
         for policy, its in group_by(itemgetter(0), waiting).items():
             held = [(post, _priority(post, policy, status)) for _, post, status in its]
             lost |= queue_held_posts(connection, self._memes, policy, held, now + self._keep)
-        _add_expiries(connection, [each for each in statuses if each[0].id in lost and each[1].decision == "review"])
+        _add_expiries(connection, [each for each in statuses if each[0].id in lost])
+
+
+def _reopen_reports(connection: Connection, ids: Iterable[str]) -> None:
+    """Reopens the reports on these posts that only a removal under another policy had closed."""
+    move(connection, TaskAction.REOPEN, review_tasks.reports_closed_by_a_removal(connection, ids))
 
 
 def _pass_on_or_cancel(connection: Connection, task: Row[Any]) -> None:
@@ -173,7 +182,11 @@ def _changes_of(post: Row[Any], status: Status, is_undo: bool) -> list[_Change]:
 
 def _add_expiries(connection: Connection, statuses: Sequence[PostStatus], first_place: int = 0) -> None:
     if statuses:
-        changes = [_Change(post, "review.expired", status.deciding, status) for post, status in statuses]
+        policies = all_policies(connection)
+        changes = [
+            _Change(post, "review.expired", next(iter(status.awaiting_review(policies)), status.deciding), status)
+            for post, status in statuses
+        ]
         _add(connection, changes, first_place)
 
 
@@ -182,16 +195,16 @@ def _add(connection: Connection, changes: Sequence[_Change], first_place: int) -
     posts = [change.post for change in changes]
     now, edited, events = datetime.now(UTC), superseded(connection, posts), []
     for post, kind, policy, status in changes:
-        is_expiry = kind == "review.expired"
+        is_undecided = kind == "review.expired" and status.decision != "block"
         news = EventData(
             id=post.id,
             ref=post.ref,
             superseded=post.id in edited,
             score=post.score,
-            decision=None if is_expiry else status.decision,
-            decided_by=None if is_expiry else status.decided_by,
+            decision=None if is_undecided else status.decision,
+            decided_by=None if is_undecided else status.decided_by,
             policy=policy,
-            label=None if is_expiry else status.labels.get(policy or status.deciding),
+            label=None if kind == "review.expired" else status.labels.get(policy or status.deciding),
             decisions=status.decisions,
         )
         events.append(Event(type=kind, timestamp=now, data=news))

@@ -138,7 +138,10 @@ def _order(kinds: Sequence[TaskKind], policies: Sequence[Policy]) -> list[tuple[
 
 def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: datetime) -> Question | None:
     """Assigns a task to a reviewer, unless they may not decide it. A task that a label already answers is closed."""
-    given = labels_on(connection, [meme])[0][row.policy]
+    given, policy = labels_on(connection, [meme])[0][row.policy], get_policy(connection, row.policy)
+    if not (policy.enabled or row.kind in COMPLAINTS):  # an undo has reopened it
+        move(connection, TaskAction.CANCEL, [row])
+        return None
     if row.kind == "appeal":
         if not may_hear_the_appeal(who, appealed_labels(connection, meme, row.policy, given), row.verdict, row.ref):
             return None
@@ -154,7 +157,7 @@ def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: dat
         review=row.id,
         kind=row.kind,
         policy=row.policy,
-        **get_policy(connection, row.policy).model_dump(include={"revision", "rule", "priority", "action"}),
+        **policy.model_dump(include={"revision", "rule", "priority", "action"}),
         id=row.verdict,
         ref=row.ref,
         **dict(shown),

@@ -148,8 +148,7 @@ def _enable(connection: Connection, name: str) -> list[Reach]:
 
 def _disable(connection: Connection, name: str) -> list[Reach]:
     """Disables a policy and drops its review tasks, except reports and appeals. Returns the reach of its held posts."""
-    policy = policies.get_policy(connection, name)
-    if policy.disabled_at and not policy.enabled:
+    if not policies.get_policy(connection, name).enabled:
         return []
     if not any(each.enabled for each in policies.all_policies(connection).values() if each.name != name):
         raise BadInputError(f"{name} is the only policy that is enabled. Enable another first.")

@@ -151,6 +151,10 @@ class Status(NamedTuple):
     def awaiting_review(self, policies: Mapping[str, Policy]) -> list[str]:
         return [] if self.quarantined else awaiting_review(self.decisions, policies)
 
+    def is_held(self, policies: Mapping[str, Policy]) -> bool:
+        """Returns whether the platform waits for an event. It does for a blocked post with an urgent flag too."""
+        return self.decision == "review" or bool(self.awaiting_review(policies))
+
     def applied_to(self, by_model: Verdict) -> Verdict:
         """Returns the verdict of a post that has this status. The scores stay."""
         if self.quarantine == "certain":
@@ -186,10 +190,10 @@ def for_posts(
     label_finders = {name: for_each_post(labels) for name, labels in given.items()}
 
     def status(post: Any) -> Status:
-        found = {
-            name: PolicyStatus("allow" if decision == "review" and not policies[name].enabled else decision)
-            for name, decision in model_decisions(post.policies).items()
-        }
+        found = {}
+        for name, decision in model_decisions(post.policies).items():
+            is_freed = decision == "review" and not policies[name].may_hold(post.created_at)
+            found[name] = PolicyStatus("allow" if is_freed else decision)
         for name, find in label_finders.items():
             if policies[name].applies_to(post.created_at) and (label := find(post.id, post.ref)):
                 found[name] = found.get(name, PolicyStatus())._replace(label=label)

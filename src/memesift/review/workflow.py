@@ -25,7 +25,7 @@ from memesift.store.database import PAUSE, in_chunks, writing
 from memesift.store.labels import NewLabel, add_labels
 from memesift.store.meme_lookup import Reach
 from memesift.store.memes import Memes, add_memes, keep, keep_for_training
-from memesift.store.policies import get_policy
+from memesift.store.policies import all_policies, get_policy
 from memesift.store.review_tasks import OPEN, TASKS, open_about
 from memesift.store.tables import memes, reviews, verdicts
 from memesift.store.verdicts import Post, same_post
@@ -65,7 +65,7 @@ class Reviews:
             _check_not_erased(connection, post.meme, post.verdict.id)
             subject = Subject(post.meme, post.verdict.id, post.verdict.ref)
             status = subject_status(connection, subject, labels_on(connection, [post.meme])[0], post.meme)
-            named = [request.policy] if request.policy else _complained_about(request, status)
+            named = [request.policy] if request.policy else _complained_about(connection, request, status)
             receipts = [self._request(connection, request, subject.under(name), status, shown) for name in named]
         return next((each for each in receipts if each.status != "already_labelled"), receipts[0])
 
@@ -165,11 +165,11 @@ def add_and_answer(connection: Connection, new: Sequence[NewLabel], whole: Seque
     return ids, schedule_sweep(connection, map(Reach.of, labelled), is_undo=False)
 
 
-def _complained_about(request: ReviewRequest, status: Status) -> list[str]:
+def _complained_about(connection: Connection, request: ReviewRequest, status: Status) -> list[str]:
     """Returns the policies of a request that names none. An appeal is against all that give the post its decision."""
     if request.kind == "appeal" and status.decision != "allow" and not status.quarantined:
         return [name for name, decision in status.decisions.items() if decision == status.decision]
-    return [HATE]
+    return [next(name for name, policy in all_policies(connection).items() if policy.enabled)]  # `hate` comes first
 
 
 def _policy_for(connection: Connection, subject: Subject) -> Policy:

@@ -23,7 +23,9 @@ class EventData(BaseModel):
     ref: str | None
     superseded: bool = Field(description="Whether another meme has since been scored under this `ref`.")
     score: float
-    decision: Decision | None = Field(description="What stands now for the whole post. None if nobody looked in time.")
+    decision: Decision | None = Field(
+        description="What stands now for the whole post. None if a held post has expired."
+    )
     decided_by: str | None = Field(None, description="What gives the post that decision, as in a verdict.")
     policy: str | None = Field(None, description="The policy that the event is about. A quarantine has none.")
     label: Label | None = Field(description="The label that stands now under that policy, with its reason.")

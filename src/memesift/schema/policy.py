@@ -89,6 +89,10 @@ class Policy(BaseModel):
         """Returns whether its labels decide a post. After it is disabled, they still decide the earlier posts."""
         return self.enabled or (self.disabled_at is not None and posted_at < self.disabled_at)
 
+    def may_hold(self, posted_at: datetime) -> bool:
+        """Returns whether its model's flag holds a post. Disabling it frees the earlier posts for good."""
+        return self.enabled and not (self.disabled_at and posted_at < self.disabled_at)
+
 
 def in_order(names: Iterable[str]) -> list[str]:
     """Sorts policies' names as they are always listed: `hate` first, and the others by name."""

@@ -1,4 +1,4 @@
-"""The `holds` table: the posts whose decision is `review`, and whose platform waits for an event."""
+"""The `holds` table: the posts that await review, and whose platform waits for an event."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime

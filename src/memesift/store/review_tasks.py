@@ -27,7 +27,7 @@ from memesift.schema.review import TASK_KINDS, TaskKind
 from memesift.store.database import among, execute_among
 from memesift.store.meme_lookup import rows_about
 from memesift.store.memes import MEME_COLUMNS
-from memesift.store.tables import memes, reviews, skips, verdicts
+from memesift.store.tables import labels, memes, reviews, skips, verdicts
 
 COMPLAINTS: tuple[TaskKind, ...] = ("report", "appeal")
 AWAITED: tuple[TaskKind, ...] = ("flagged", "report", "appeal", "raid", "file")
@@ -41,6 +41,9 @@ TASKS = select(reviews, verdicts.c.ref, *MEME_COLUMNS).select_from(
 
 _raid = reviews.alias()
 _STATES = select(*reviews.c["id", "label", "withheld", "held_until"])
+_CLOSED_BY_A_REMOVAL = _STATES.join_from(reviews, labels, reviews.c.label == labels.c.id).where(
+    reviews.c.kind == "report", labels.c.policy != reviews.c.policy, labels.c.action == "remove"
+)
 _OF_RAIDS = TASKS.where(reviews.c.kind == "raid").order_by(reviews.c.created_at)
 _NEW_PRIORITY = bindparam("score", type_=reviews.c.priority.type) * reviews.c.copies
 _RESCORE = update(reviews).where(reviews.c.id == bindparam("task")).values(priority=_NEW_PRIORITY)
@@ -70,6 +73,11 @@ def open_about(
 def open_on(connection: Connection, kind: TaskKind, verdict_ids: Iterable[str]) -> list[Row[Any]]:
     """Returns the unanswered tasks of one kind that name these posts."""
     return among(connection, _unanswered(kind), reviews.c.verdict, verdict_ids)
+
+
+def reports_closed_by_a_removal(connection: Connection, verdict_ids: Iterable[str]) -> list[Row[Any]]:
+    """Returns the reports on these posts that a removing label of another policy has answered."""
+    return among(connection, _CLOSED_BY_A_REMOVAL, reviews.c.verdict, verdict_ids)
 
 
 def of_raids(connection: Connection, cluster_ids: Iterable[int]) -> dict[int, Row[Any]]:
