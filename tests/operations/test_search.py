@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from memesift.operations.search import meme_history, search
 from memesift.schema.console import SearchRequest
 from memesift.store.text_search import searchable
-from tests.support import memes
+from tests.support import copies, memes
 from tests.support.commands import import_labels
 from tests.support.traffic import label, post, recompressed
 
@@ -117,3 +117,18 @@ def test_a_files_labelled_memes_are_found_among_the_posts(home, tmp_path):
     assert (labelled.verdict, labelled.label.source, labelled.is_whole) == (None, "import", True)
     assert (posted.verdict.ref, posted.is_whole) == ("earlier", False)
     assert [hit.verdict.ref for hit in search(home, SearchRequest(decision="allow")).hits] == ["earlier"]
+
+
+def test_posts_are_found_by_their_sender_and_by_a_picture_that_they_copy(home):
+    for ref, image in {"original": copies.original(), "cropped": copies.cropped(), "other": copies.original(2)}.items():
+        copies.send(home, image, f"the words of {ref}", ref=ref, sender="b" if ref == "cropped" else "a")
+
+    def found(image=None, **wanted):
+        return [(hit.verdict.ref, hit.sender) for hit in search(home, SearchRequest(**wanted), image).hits]
+
+    stored = home.verdicts.find(None, "original").meme
+    assert found(sender="a") == [("other", "a"), ("original", "a")]
+    assert found(like=stored.key) == found(copies.mirrored()) == [("cropped", "b"), ("original", "a")]
+    assert (found(like=stored.key, sender="b"), found(copies.original(3))) == ([("cropped", "b")], [])
+    home.quarantines.add(stored.picture, "a", None)
+    assert found(copies.mirrored()) == found(sender="b") == []

@@ -58,7 +58,7 @@ def test_a_certain_copy_is_blocked_a_likely_one_is_reviewed_and_other_words_are_
     assert decided(send(home, mirrored(), NEGATED, decision="block")) == ("block", "model", None)
     assert decided(send(home, cropped(), OTHER_WORDS)) == ("allow", "model", None)
     assert decided(send(home, original(2))) == ("allow", "model", None)
-    assert heard(home) == []
+    assert (heard(home), home.traffic.kept()) == ([], [])
     [question] = asked(home)
     assert (question.id, question.resembles_label, likely.source) == (likely.id, given.label_id, "model")
     answer(home, question, False)

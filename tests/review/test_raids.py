@@ -52,6 +52,8 @@ def test_one_action_settles_a_raid_across_replicas_and_one_undoes_it(home):
     assert [each.is_outlier for each in found.members] == [False] * 12 + [True]
     assert (sum(each.posts for each in found.timeline), found.top_senders[0].posts, heard(home)) == (13, 3, [])
 
+    assert home.traffic.kept() == []
+
     settled = home.raids.settle(summary.raid, SettleRequest(violates=True, seen_until=found.as_of))
     assert (settled.posts, heard(home)) == (12, [(ref, "labelled", "block") for ref in REFS])
     assert (home.raids.open(), home.raids.get(summary.raid).state) == ([], "settled")
@@ -151,5 +153,7 @@ def test_a_moderator_settles_a_raid_over_http_and_the_metrics_count_it(home):
         assert running.http.post(f"{path}/labels", json=seen).status_code == 409
         assert {label.who for label in home.raids.labels(summary["raid"])} == {"moderator"}
         assert running.http.delete(f"{path}/labels").json()["posts"] == 10
+        hits = running.http.post("/review/api/posts", data={"sender": "s0"}, files={"image": original()}).json()["hits"]
+        assert [hit["verdict"]["ref"] for hit in hits] == ["05", "00"]
         metrics = running.http.get("/metrics").text
     assert {"memesift_raids_open 1.0", "memesift_raids_raised_total 1.0"} <= set(metrics.splitlines())

@@ -4,9 +4,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memesift.home import Home
+from memesift.inputs.pictures import decode_picture
 from memesift.review.precedence import label_for_meme, label_for_post
 from memesift.schema.console import DatedVerdict, MemeHistory, SearchHit, SearchRequest, SearchResults
-from memesift.schema.errors import QuarantinedError
+from memesift.schema.errors import BadInputError, QuarantinedError
 from memesift.schema.meme import Meme
 from memesift.schema.words import words_of
 from memesift_client.replies import Verdict
@@ -18,17 +19,19 @@ class _Found(NamedTuple):
     meme: Meme
     created_at: datetime
     verdict: Verdict | None = None
+    sender: str | None = None
     is_named: bool = False
 
 
-def search(home: Home, wanted: SearchRequest) -> SearchResults:
+def search(home: Home, wanted: SearchRequest, image: bytes | None = None) -> SearchResults:
     """Returns a page: first the posts with that very id or `ref`, then those that have the words, newest first."""
-    found = _find(home, wanted, _PAGE_SIZE + 1)
+    found = _find(home, wanted, _PAGE_SIZE + 1, _memes_like(home, wanted.like, image))
     page, in_quarantine = found[:_PAGE_SIZE], home.quarantines.pictures()
     shown = [post for post in page if not in_quarantine.matches(post.meme)]
     hits = [
         SearchHit(
             verdict=verdict,
+            sender=sender,
             created_at=created_at,
             meme=meme.key,
             **words_of(meme),
@@ -36,7 +39,9 @@ def search(home: Home, wanted: SearchRequest) -> SearchResults:
             is_whole=home.memes.has_picture_stored(meme),
             label=label_for_post(given, verdict.id, verdict.ref) if verdict else label_for_meme(given),
         )
-        for (meme, created_at, verdict, _), given in zip(shown, home.labels.on([p.meme for p in shown]), strict=True)
+        for (meme, created_at, verdict, sender, _), given in zip(
+            shown, home.labels.on([p.meme for p in shown]), strict=True
+        )
     ]
     more = None
     if found[_PAGE_SIZE:]:
@@ -44,13 +49,27 @@ def search(home: Home, wanted: SearchRequest) -> SearchResults:
     return SearchResults(hits=hits, quarantined=len(page) - len(shown), more=more)
 
 
-def _find(home: Home, wanted: SearchRequest, most: int) -> list[_Found]:
+def _memes_like(home: Home, key: str | None, image: bytes | None) -> set[str] | None:
+    """Returns the keys of the memes on copies of an uploaded or a stored picture, or None if neither is given."""
+    if image is not None:
+        return home.verdicts.memes_like(decode_picture(image))
+    if not key:
+        return None
+    if (picture := home.memes.get(key).picture) is None:
+        raise BadInputError("This meme has no picture. Search for its words instead.")
+    return home.verdicts.memes_like(picture)
+
+
+def _find(home: Home, wanted: SearchRequest, most: int, keys: set[str] | None) -> list[_Found]:
     older = wanted.model_copy(update={"until": wanted.before or wanted.until})
-    named, others = ([], older) if wanted.past_named else (home.verdicts.named(older, most), wanted)
-    found = [_Found(post.meme, post.created_at, post.verdict, is_named=True) for post in named]
-    found += [_Found(post.meme, post.created_at, post.verdict) for post in home.verdicts.search(others, most)]
-    if not wanted.decision:
-        found += [_Found(*each) for each in home.labels.never_posted(others, most)]
+    named, others = ([], older) if wanted.past_named else (home.verdicts.named(older, most, keys), wanted)
+    found = [_Found(post.meme, post.created_at, post.verdict, post.sender, is_named=True) for post in named]
+    found += [
+        _Found(post.meme, post.created_at, post.verdict, post.sender)
+        for post in home.verdicts.search(others, most, keys)
+    ]
+    if not (wanted.decision or wanted.sender):
+        found += [_Found(*each) for each in home.labels.never_posted(others, most, keys)]
     return sorted(found, key=lambda each: (each.is_named, each.created_at), reverse=True)
 
 

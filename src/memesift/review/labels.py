@@ -1,7 +1,7 @@
 """Looks up people's labels, and undoes them."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import compress, filterfalse
 from typing import NamedTuple
@@ -127,11 +127,14 @@ class Labels:
         answers = {raids.get(each.label.label_id, each.label.label_id) for each in standing}
         return list(whole.values()), len(answers) - len(whole)
 
-    def never_posted(self, search: SearchRequest, most: int) -> list[tuple[Meme, datetime]]:
+    def never_posted(
+        self, search: SearchRequest, most: int, keys: Collection[str] | None = None
+    ) -> list[tuple[Meme, datetime]]:
         """Returns the labelled memes that came from files, each with the time of its import, newest first."""
         of_no_post = select(labels.c.meme).where(labels.c.verdict.is_(None))
         from_a_file = memes.c.key.in_(of_no_post) & ~exists().where(verdicts.c.meme == memes.c.key)
         query = select(memes).where(from_a_file, *between(memes.c.created_at, search.since, search.until))
+        query = query if keys is None else query.where(memes.c.key.in_(keys))
         with self._engine.connect() as connection:
             query = query.where(has_words(connection, memes.c.key, search.words))
             rows = connection.execute(query.order_by(memes.c.created_at.desc()).limit(most))

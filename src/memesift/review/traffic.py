@@ -9,7 +9,7 @@ from itertools import compress
 from operator import call
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Engine, select
+from sqlalchemy import Connection, Engine, exists, select
 
 from memesift.review.admission import Admission, ScoredMeme
 from memesift.review.announcements import Events
@@ -27,13 +27,24 @@ from memesift.review.resemblances import (
 from memesift.review.status import HELD_FOR_AN_ADMIN, QUARANTINED, Announcement, Status
 from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
+from memesift.store import tables
+from memesift.store.clusters import IS_RAID
 from memesift.store.files import FeatureFiles
 from memesift.store.memes import Memes, add_memes, kept_among
 from memesift.store.policy_verdicts import pack
 from memesift.store.quarantines import quarantined
-from memesift.store.tables import memes, verdicts
+from memesift.store.tables import listed, matches, memes, originals, verdicts
 from memesift.store.verdicts import add_verdicts
 from memesift_client.replies import Verdict
+
+_IS_MATCHED = exists().where(
+    matches.c.meme == memes.c.key, matches.c.match > "", matches.c.original == originals.c.meme
+)
+_IS_LISTED = exists().where(listed.c.meme == memes.c.key)
+_FIRST_CLUSTER = (
+    select(verdicts.c.cluster).where(verdicts.c.meme == memes.c.key).order_by(verdicts.c.created_at).limit(1)
+)
+_IS_IN_A_RAID = exists().where(tables.clusters.c.id == _FIRST_CLUSTER.correlate(memes).scalar_subquery(), IS_RAID)
 
 
 class KeptMeme(NamedTuple):
@@ -121,10 +132,14 @@ class Traffic:
             self._events.hold(connection, scored.verdict.id, queued=True)
 
     def kept(self) -> list[KeptMeme]:
-        """Returns the newest memes kept from traffic, from which pseudo-labels and lessons are chosen."""
+        """Returns the newest memes kept from traffic, from which pseudo-labels and lessons are chosen.
+
+        It leaves out matched and listed memes, which the model must not learn as harmless, and a raid's many copies.
+        """
         first_sender = select(verdicts.c.sender).where(verdicts.c.meme == memes.c.key).order_by(verdicts.c.created_at)
         query = select(memes, first_sender.limit(1).scalar_subquery().label("sender"))
         query = query.where(memes.c.kept_for.in_(["candidate", "flagged", "sample"])).order_by(memes.c.kept_at.desc())
+        query = query.where(~_IS_MATCHED, ~_IS_LISTED, ~_IS_IN_A_RAID)
         with self._engine.connect() as connection:
             rows = connection.execute(query.limit(self._settings.max_candidates)).all()
             index = quarantined(connection)

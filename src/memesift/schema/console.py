@@ -24,6 +24,9 @@ class ConsoleUser(BaseModel):
 class SearchRequest(RequestModel):
     words: str = Field("", max_length=limits.REF_CHARACTERS)
     """A verdict's id, a `ref`, or words of the text, the caption or what was read."""
+    sender: str | None = Field(None, max_length=limits.REF_CHARACTERS)
+    like: str | None = Field(None, max_length=limits.REF_CHARACTERS)
+    """The id of a stored meme. Only the posts of its picture and of its altered copies are found."""
     decision: Decision | None = None
     since: AwareDatetime | None = None
     until: AwareDatetime | None = None
@@ -31,6 +34,11 @@ class SearchRequest(RequestModel):
     """The time of the previous page's last post."""
     past_named: bool = False
     """Whether the earlier pages have shown all the posts whose id or `ref` is `words`, which come first."""
+
+
+class PictureSearchRequest(SearchRequest):
+    image: bytes
+    """Only the posts of this picture and of its altered copies are found. It is not stored."""
 
 
 class DatedVerdict(BaseModel):
@@ -41,6 +49,7 @@ class DatedVerdict(BaseModel):
 class SearchHit(Words):
     verdict: Verdict | None
     """None for a meme that was labelled from a data file and never posted."""
+    sender: str | None
     created_at: datetime
     meme: str
     has_picture: bool

@@ -1,8 +1,9 @@
 """The `verdicts` table, with one row for each scored post."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from heapq import nlargest
+from itertools import islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Engine, Row, Select, bindparam, func, insert, select, update
@@ -10,7 +11,8 @@ from sqlalchemy import ColumnElement, Connection, Engine, Row, Select, bindparam
 from memesift.matching.near_duplicates import group_by
 from memesift.schema.console import SearchRequest
 from memesift.schema.errors import NotFoundError
-from memesift.schema.meme import Meme
+from memesift.schema.meme import Meme, Picture
+from memesift.store.copy_search import picture_copies
 from memesift.store.database import among, between, in_chunks
 from memesift.store.meme_lookup import MEMES, rows_about
 from memesift.store.memes import MEME_COLUMNS, Memes
@@ -36,6 +38,7 @@ _LATEST = _LATEST.group_by(verdicts.c.ref, verdicts.c.meme)
 _ADD = insert(verdicts)
 _ANNOUNCE = update(verdicts).where(verdicts.c.id == bindparam("post"))
 _AT_ONCE = 1000
+_MEMES_LIKE = 1000  # each takes a comparison
 
 
 class Post(NamedTuple):
@@ -68,17 +71,17 @@ class Verdicts:
                 if not index.contains(row.picture, row.pdq):
                     yield self._post(row)
 
-    def named(self, search: SearchRequest, most: int) -> list[Post]:
+    def named(self, search: SearchRequest, most: int, keys: Collection[str] | None = None) -> list[Post]:
         """Returns the posts whose id or `ref` is exactly what was searched for, the newest first."""
         words = search.words.strip()
         # Each has an index, which one query for both would not use.
         ways = [verdicts.c.id == words.lower(), verdicts.c.ref == words] if words else []
         with self._engine.connect() as connection:
-            return self._newest(connection, [_filtered(search).where(way) for way in ways], most)
+            return self._newest(connection, [_filtered(search, keys).where(way) for way in ways], most)
 
-    def search(self, search: SearchRequest, most: int) -> list[Post]:
+    def search(self, search: SearchRequest, most: int, keys: Collection[str] | None = None) -> list[Post]:
         """Returns the posts that have the words, the newest first, except those that `named` returns."""
-        query = _filtered(search)
+        query = _filtered(search, keys)
         if words := search.words.strip():
             query = query.where(verdicts.c.id != words.lower(), verdicts.c.ref.is_distinct_from(words))
         with self._engine.connect() as connection:
@@ -90,6 +93,13 @@ class Verdicts:
             [copies] = rows_about(connection, MEMES, memes.c.lookup, [meme])
             parts = in_chunks([row.meme for row in copies], _AT_ONCE)
             return self._newest(connection, [_VERDICTS.where(verdicts.c.meme.in_(part)) for part in parts], most)
+
+    def memes_like(self, picture: Picture) -> set[str]:
+        """Returns the keys of the memes on this picture, and of the nearest on its altered copies."""
+        same = select(memes.c.key).where(memes.c.picture == picture.digest).limit(_MEMES_LIKE)
+        with self._engine.connect() as connection:
+            copies = islice(picture_copies(connection, picture), _MEMES_LIKE)
+            return {*connection.scalars(same), *(each.key for each in copies)}
 
     def viewable(self, keys: Sequence[str]) -> set[str]:
         """Returns those of these memes that are still stored and are not in quarantine."""
@@ -151,6 +161,9 @@ def superseded(connection: Connection, posts: Sequence[Row[Any]]) -> set[str]:
     }
 
 
-def _filtered(search: SearchRequest) -> Select[Any]:
+def _filtered(search: SearchRequest, keys: Collection[str] | None) -> Select[Any]:
+    """With `keys`, it selects only the posts of those memes."""
     query = _VERDICTS.where(*between(verdicts.c.created_at, search.since, search.until))
+    query = query if keys is None else query.where(verdicts.c.meme.in_(keys))
+    query = query.where(verdicts.c.sender == search.sender) if search.sender else query
     return query.where(verdicts.c.decision == search.decision) if search.decision else query

@@ -49,6 +49,7 @@ _ROUTES: dict[RequiredRole, tuple[str, ...]] = {
         "POST /review/api/quarantined",
         "GET /review/api/policy",
         "GET /review/api/posts",
+        "POST /review/api/posts",
         "GET /review/api/memes/{key}",
         "GET /review/api/memes/{key}/picture",
         "GET /review/api/memes/{key}/why",

@@ -8,12 +8,19 @@ from fastapi.responses import FileResponse, JSONResponse
 
 from memesift.operations.reviews import picture_of
 from memesift.operations.search import meme_history, search
-from memesift.schema.console import ExplanationReply, MemeHistory, SearchRequest, SearchResults, ShownMemes
+from memesift.schema.console import (
+    ExplanationReply,
+    MemeHistory,
+    PictureSearchRequest,
+    SearchRequest,
+    SearchResults,
+    ShownMemes,
+)
 from memesift.schema.errors import HomeError, NotFoundError
 from memesift.schema.submission import Submission
 from memesift.serving.console import STATIC_FILES
 from memesift.serving.gateway.service import Service
-from memesift.serving.http.bodies import read_form_or_json, read_json
+from memesift.serving.http.bodies import read_form_or_json, read_given_fields, read_json
 from memesift.serving.http.pictures import picture_response
 
 _CONTENT_POLICY = (
@@ -54,6 +61,12 @@ def create_router(service: Service) -> APIRouter:
     @router.get("/review/api/posts")
     def posts(request: Request) -> SearchResults:
         return search(home, SearchRequest.parse(dict(request.query_params)))
+
+    @router.post("/review/api/posts")
+    async def posts_like(request: Request) -> SearchResults:
+        """Searches by an uploaded picture. For the next page, send the picture again with the fields of `more`."""
+        sent = PictureSearchRequest.parse(await read_given_fields(request))
+        return await asyncio.to_thread(search, home, SearchRequest(**sent.model_dump(exclude={"image"})), sent.image)
 
     @router.post("/review/api/quarantined")
     async def withdrawn(request: Request) -> list[str]:
