@@ -13,6 +13,7 @@ nav:
       - Moderating:
           - Policies: policies.md
           - Labels and reviews: reviews.md
+          - Altered copies, hash lists and raids: matching.md
           - The console: console.md
           - Scores and decisions: decisions.md
       - Training:

@@ -176,3 +176,12 @@ def test_a_copys_match_and_cluster_are_deleted_with_its_post(home, given):
     let_days_pass(home, max(home.settings.retention_days, home.settings.blocked_retention_days) + 1)
     Upkeep(home).run()
     assert [len(query(home, f"SELECT * FROM {table}")) for table in ("memes", "matches", "clusters")] == [1, 0, 1]
+
+
+def test_in_a_very_large_home_a_label_reaches_the_newest_copies_and_those_that_are_kept(home, monkeypatch):
+    monkeypatch.setattr("memesift.store.copy_search._NEWEST", 2)
+    send(home, cropped(), ref="old")
+    send(home, mirrored(), ref="old and kept", decision="review")
+    send(home, bordered(), ref="new")
+    label(home, send(home, original(), ref="original").id, True)
+    assert [ref for ref, _, _ in heard(home)] == ["new", "old and kept", "original"]

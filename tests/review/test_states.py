@@ -1,7 +1,7 @@
 """Drives a real home with random actions, and compares it with a small model of the rules."""
 
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
 import pytest
@@ -9,6 +9,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from hypothesis.stateful import run_state_machine_as_test as run_machine
+from PIL import ImageOps
 
 from memesift.home import Home
 from memesift.operations.erasure.steps import Erasure
@@ -16,7 +17,7 @@ from memesift.operations.labels import undo_label
 from memesift.operations.quarantine import quarantine
 from memesift.operations.reviews import history
 from memesift.operations.upkeep import Upkeep
-from memesift.review.precedence import in_force, with_overrides
+from memesift.review.copy_scans import CopyScans
 from memesift.review.states import POST_TRANSITIONS, PostAction, PostState
 from memesift.review.sweeps import Sweeps
 from memesift.schema.erasure import ErasureRequest
@@ -28,14 +29,17 @@ from tests.support import memes
 from tests.support.homes import let_days_pass, query
 from tests.support.traffic import answer, label, recompressed, request, scored_meme, told
 
-# The picture's number, the text and the file. The first two are one meme. The third shares only their picture.
+# The picture's number, the text and the file. The first two are one meme. The third shares only their picture,
+# and the last is an altered copy of them.
+MIRRORED = memes.encoded(ImageOps.mirror(memes.drawing(1)))
 UPLOADS = [
     (1, "one", memes.picture(1)),
     (1, "one", recompressed(1)),
     (1, "two", memes.picture(1)),
     (2, "one", memes.picture(2)),
+    (1, "one", MIRRORED),
 ]
-UPLOAD = st.sampled_from([0, 0, 1, 1, 2, 3])
+UPLOAD = st.sampled_from([0, 0, 1, 1, 2, 3, 4, 4])
 DECISION = st.sampled_from(["review", "allow", "block"])
 CHOICE = st.integers(0, 5)
 ANSWER = st.sampled_from(
@@ -62,7 +66,10 @@ class Post:
 
     @property
     def meme(self):
-        return self.picture, self.text
+        return self.picture, self.text, self.image == MIRRORED
+
+    def is_altered_copy_of(self, other):
+        return self.meme[:2] == other.meme[:2] and self.meme != other.meme
 
 
 @dataclass(eq=False)
@@ -95,6 +102,11 @@ class Workflow(RuleBasedStateMachine):
         self.may_lack_a_picture = set()  # of memes
 
     def label_of(self, post):
+        originals = [each for each in self.labels if each.scope == "meme" and post.is_altered_copy_of(each.post)]
+        matched = max(originals, key=lambda each: (each.is_final, each.id), default=None)
+        return self.own_label_of(post) or (matched if matched and matched.hateful else None)
+
+    def own_label_of(self, post):
         own = [each for each in self.labels if each.post is post]
         rivals = [each for each in self.labels if each.scope == "meme" and each.post.meme == post.meme]
         if any(each.scope == "post" for each in own):
@@ -114,7 +126,7 @@ class Workflow(RuleBasedStateMachine):
         return any(appeal.post is post and not appeal.answer for appeal in self.appeals)
 
     def has_had_its_appeal(self, post):
-        current, was_answered = self.label_of(post), any(each.post is post and each.answer for each in self.appeals)
+        current, was_answered = self.own_label_of(post), any(each.post is post and each.answer for each in self.appeals)
         return bool(current and current.is_final and (was_answered or current.post is post))
 
     def add_label(self, receipt, post, said, is_final, is_on_the_post):
@@ -125,6 +137,8 @@ class Workflow(RuleBasedStateMachine):
             is_reached = appeal.post is post or (scope == "meme" and appeal.post.meme == post.meme)
             if is_final and is_reached and not appeal.answer:
                 appeal.answer = new
+        while CopyScans(self.home.engine, self.home.events).advance():
+            pass
 
     @initialize(decisions=st.tuples(DECISION, DECISION))
     def start_with_a_post_and_its_copy(self, decisions):
@@ -137,9 +151,7 @@ class Workflow(RuleBasedStateMachine):
         picture, text, image = UPLOADS[upload]
         scored = scored_meme(picture, decision=decision, text=text, image=image, ref=next(self.names))
         if not is_overtaken:
-            [given], in_quarantine = self.home.labels.by_policy([scored.meme]), self.home.quarantines.pictures()
-            verdict = with_overrides(scored.verdict, in_force(given, None, None), in_quarantine.matches(scored.meme))
-            scored = replace(scored, verdict=verdict, by_model=scored.verdict)
+            [scored] = self.home.traffic.look_up([scored])
         self.home.traffic.record([scored])
         verdict = scored.verdict
         self.posts.append(new := Post(verdict.id, verdict.ref, picture, text, image, decision, verdict.decision))
@@ -230,10 +242,12 @@ class Workflow(RuleBasedStateMachine):
             return
         forgetting.forget(ErasureRequest(ids=[post.id]))
         self.posts.remove(post)
-        posted = {each.meme for each in self.posts}
-        self.labels = [
-            each for each in self.labels if each.post.meme in posted and (each.post is not post or each.scope == "meme")
-        ]
+        self.labels = [each for each in self.labels if each.post is not post or each.scope == "meme"]
+        given = [each for each in self.labels if each.scope == "meme" and each.post.meme == post.meme]
+        standing = max(given, key=lambda each: (each.is_final, each.id), default=None)
+        is_followed = standing and standing.hateful and any(each.is_altered_copy_of(post) for each in self.posts)
+        if not (is_followed or any(each.meme == post.meme for each in self.posts)):
+            self.labels = [each for each in self.labels if each.post.meme != post.meme]
         self.appeals = [appeal for appeal in self.appeals if appeal.post is not post]
 
     @rule()
@@ -281,7 +295,7 @@ class Workflow(RuleBasedStateMachine):
 
 def test_any_sequence_of_actions_follows_the_rules(home, tmp_path, monkeypatch):
     monkeypatch.setattr("memesift.review.sweeps._POSTS_AT_ONCE", 1)  # so that actions meet unfinished sweeps
-    for module in ("review.sweeps", "operations.upkeep", "operations.erasure.steps"):
+    for module in ("review.sweeps", "review.copy_scans", "operations.upkeep", "operations.erasure.steps"):
         monkeypatch.setattr(f"memesift.{module}.PAUSE", 0)
     home.close()
     numbers = count()

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection, Row, Select, exists, select
@@ -20,7 +20,9 @@ from memesift.store.table_index import TableIndex
 from memesift.store.tables import memes, verdicts
 
 _PAGE = 64  # a search ends once this many of the next nearest memes hold no copy
-_REBUILT_AFTER = 24 * 3600  # seconds
+_NEWEST = 2_000_000  # memes
+_REBUILT_AFTER = 6 * 3600  # seconds
+_NEWEST_LEFT_OUT = select(memes.c.serial).where(memes.c.serial > 0).order_by(memes.c.serial.desc()).limit(1)
 _STORED = MEMES.add_columns(memes.c.kept_for)
 _POSTED = _STORED.where(exists().where(verdicts.c.meme == memes.c.key))
 
@@ -34,19 +36,27 @@ class Copy(NamedTuple):
 
 
 class CodeIndex(TableIndex):
-    """It takes 40 bytes a meme."""
+    """It takes 40 bytes a meme. In a larger home, it has the newest memes and those whose pictures are kept."""
 
-    rows = select(memes.c.serial, memes.c.codes)
+    rows: ClassVar[Any] = select(memes.c.serial, memes.c.codes)
 
     def __init__(self) -> None:
         super().__init__()
         self._began = time.monotonic()
         self._serials, self._codes = bytearray(), bytearray()
 
+    def catch_up(self, connection: Connection) -> None:
+        if not self.last and (left_out := connection.scalar(_NEWEST_LEFT_OUT.offset(_NEWEST))):
+            kept = connection.execute(self.rows.where(memes.c.kept_for > "", memes.c.serial + 0 <= left_out)).all()
+            with self._lock:
+                if not self.last:
+                    self.add(kept)
+                    self.last = left_out
+        super().catch_up(connection)
+
     def add(self, rows: Sequence[Row[Any]]) -> None:
-        serials, codes = zip(*rows, strict=True)
-        self._serials += np.array(serials, np.int64).tobytes()
-        self._codes += b"".join(codes)
+        self._serials += np.array([row.serial for row in rows], np.int64).tobytes()
+        self._codes += b"".join(row.codes for row in rows)
 
     def is_stale(self) -> bool:
         return time.monotonic() > self._began + _REBUILT_AFTER

@@ -1,0 +1,43 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memesift.inputs.memes import decode_meme, make_meme
+from memesift.matching.copy_codes import Probe, codes_of, near_rows, parse_codes
+from memesift.matching.outliers import closeness_to_typical
+from memesift.schema.submission import Submission
+from tests.support.copies import NEGATED, OTHER_WORDS, WORDS, bordered, cropped, mirrored, original
+
+
+def meme(image, text=""):
+    return decode_meme(Submission(image=image, text=text))
+
+
+def stored(memes):
+    return parse_codes(b"".join(map(codes_of, memes)))
+
+
+def test_altered_copies_rank_before_other_pictures_and_other_words():
+    copies = [cropped(), mirrored(), bordered()]
+    memes = [*(meme(image, WORDS) for image in copies), meme(original(), OTHER_WORDS)]
+    memes += [meme(original(seed), WORDS) for seed in range(2, 8)]
+    both, by_picture = Probe.of(meme(original(), WORDS)).rankings(stored(memes))
+    assert (set(both[:3]), set(by_picture[:4])) == ({0, 1, 2}, {0, 1, 2, 3})
+    [alone] = Probe.of_picture(memes[3].picture.signature).rankings(stored(memes))
+    assert set(alone[:4]) == {0, 1, 2, 3}
+
+
+@given(st.text(min_size=1))
+def test_any_text_has_codes_by_which_it_is_found(text):
+    wanted = make_meme(None, f"{text} is the word", "")
+    assert near_rows(codes_of(wanted), stored([make_meme(None, OTHER_WORDS, ""), wanted]))[0] == 1
+    assert len(codes_of(make_meme(None, text, ""))) == 32
+
+
+def test_a_members_words_are_compared_with_the_commonest_and_not_with_the_first():
+    members = [
+        meme(original(), NEGATED),
+        meme(cropped(), WORDS),
+        meme(mirrored(), WORDS + "!"),
+        meme(original(2), "hi"),
+    ]
+    assert closeness_to_typical(members) == [("likely", True), ("certain", False), ("certain", False), (None, True)]
