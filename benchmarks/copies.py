@@ -2,7 +2,7 @@
 
 Every figure goes through the index and then the rule, as a post does. The rules were tuned on HarMeme's validation
 memes, its first 1,000 training memes and the first 600 of Memotion, with the changes in `TUNED_ON`. None of those memes
-is used here.
+is used here. One rule was added after a first run: that two screenshots do not match by their frame alone.
 """
 
 import csv

@@ -127,6 +127,18 @@ def test_blank_pictures_do_not_match_each_other():
     assert (match_picture(white, blue), match_picture(white, white)) == (None, None)
 
 
+def test_two_small_pictures_in_one_large_frame_do_not_match_by_the_frame():
+    def on_a_page(seed):
+        page = Image.new("RGB", (900, 600), "white")
+        for number in range(14):
+            page.paste(scene(20 + number).resize((90, 90)), (20 + 128 * (number % 7), 490 * (number // 7) + 10))
+        page.paste(scene(seed).resize((260, 220)), (320, 190))
+        return posted(page).picture.signature
+
+    assert match_picture(on_a_page(0), on_a_page(1)) is None
+    assert match_picture(posted(scene(0)).picture.signature, on_a_page(0)) == "certain"
+
+
 def test_unrelated_blurs_are_never_certain_and_seldom_likely():
     draw = np.random.default_rng(0)
     blurs = [Image.fromarray(draw.integers(256, size=(3, 3), dtype=np.uint8)).resize((200, 200)) for _ in range(7)]

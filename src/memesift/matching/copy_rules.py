@@ -17,9 +17,10 @@ Match = Literal["certain", "likely"]
 _CERTAIN_WITH_WORDS, _LIKELY_WITH_WORDS = 0.8, 0.45
 _CERTAIN_ALONE, _LIKELY_ALONE = 0.85, 0.75
 _CERTAIN_IF_GENERIC, _LIKELY_IF_GENERIC = 0.96, 0.88
-_LIKELY_MIRRORED = 0.7
-_MOSTLY_FLAT, _A_PAGE = 0.5, 0.7
-_LITTLE_DETAIL = 20
+_LIKELY_MIRRORED, _DIFFERENT = 0.7, 0.6
+
+_MOSTLY_FLAT, _A_PAGE = 0.5, 0.55  # the share of a picture that is one shade
+_LITTLE_DETAIL = 20  # frequencies. A photo has about 60
 _MOSTLY_KEPT = 0.6  # of the area. A smaller part may lack what the decision was about
 
 _MISTYPED, _MISREAD, _HALF_READ = 0.1, 0.2, 0.4  # the share of the shorter text that a copy may get wrong
@@ -135,10 +136,10 @@ def _match_texts(known: _Text, seen: _Text, fair_part: float) -> Match | None:
 
 
 def _match_alone(likeness: _Likeness) -> Match | None:
-    if likeness.flatness >= BLANK:
+    if likeness.frames_only or likeness.flatness >= BLANK:
         return None
     # Pages with one layout are alike whatever is on them, and so are many simple shapes and blurs.
-    is_generic = likeness.frames_only or likeness.flatness >= _A_PAGE or likeness.detail < _LITTLE_DETAIL
+    is_generic = likeness.flatness >= _A_PAGE or likeness.detail < _LITTLE_DETAIL
     certain, likely = (_CERTAIN_IF_GENERIC, _LIKELY_IF_GENERIC) if is_generic else (_CERTAIN_ALONE, _LIKELY_ALONE)
     return "certain" if likeness.whole >= certain else "likely" if likeness.part >= likely else None
 
@@ -157,7 +158,7 @@ def _likeness(ours: Signature, theirs: Signature) -> _Likeness:
         whole=max((each.similarity for each in wholes), default=0),
         part=found[best].similarity,
         mirrored=any(each.mirrored and each.similarity >= _LIKELY_MIRRORED for each in every),
-        frames_only=(1, 1) in found and all(each.similarity < _LIKELY_WITH_WORDS for each in with_an_inside),
+        frames_only=(1, 1) in found and all(each.similarity < _DIFFERENT for each in with_an_inside),
         flatness=min(ours.flatness, theirs.flatness),
         detail=min(detail(ours.sketches[best[0]]), detail(theirs.sketches[best[1]])),
     )

@@ -55,7 +55,7 @@ def trim(grey: Grey) -> Trimmed:
     contents, pasted = [outer], [bordered] if bordered and bordered != whole else []
     if framed := _picture_on_page(outer.of(grey)):
         inner = _without_margins(grey, framed := framed.inside(outer))
-        share = inner.height * inner.width / (outer.height * outer.width)
+        share = framed.height * framed.width / (outer.height * outer.width)
         if _SMALLEST_INSIDE <= share <= _LARGEST_INSIDE and commonest_shade(inner.of(grey))[1] < BLANK:
             contents.append(inner)
             pasted.append(framed)
