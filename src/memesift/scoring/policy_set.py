@@ -4,6 +4,7 @@ import logging
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -84,19 +85,16 @@ class PolicySet:
         loader = ModelLoader.of_home(home)
         return cls.load(replace(loader.load_archive(version, features), reader=home.reader), enabled, loader)
 
-    @property
+    @cached_property
     def available(self) -> dict[str, Scorer]:
         return {name: each for name, each in self.enabled.items() if isinstance(each, Scorer)}
 
     def score(self, memes: Sequence[Meme]) -> list[Scores]:
         """Returns each meme's scores. It raises an error only if the model of `hate` fails."""
         wordings = Wordings.of(memes)
-        found = [{HATE: score} for score in self.hate.score_wordings(wordings)]
-        for name, scorer in self.available.items():
-            for scores, score in zip(found, self._try(name, scorer, wordings) if name != HATE else (), strict=False):
-                if score:
-                    scores[name] = score
-        return [*found]
+        by_policy: dict[str, Sequence[Score | None]] = {HATE: self.hate.score_wordings(wordings)}
+        by_policy |= {name: self._try(name, each, wordings) for name, each in self.available.items() if name != HATE}
+        return [{name: score for name, its in by_policy.items() if (score := its[at])} for at in range(len(memes))]
 
     def _try(self, name: str, scorer: Scorer, wordings: Wordings) -> Sequence[Score | None]:
         """Returns None in the place of each meme on which this policy's model fails."""

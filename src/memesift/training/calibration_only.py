@@ -29,7 +29,7 @@ def fit(model: Model, examples: Sequence[Example], folder: Path, distributed: Di
         batches.append(Wordings.of(some).max_logits(model))
     logits = np.concatenate(batches)
     if auroc(logits, violates) < 0.5:
-        log.warning("It scores the negative memes higher than the positive ones. Check the recipe's labels and yours.")
+        log.warning("It scores the harmless memes higher than the others. Check the recipe's labels and yours.")
     return Fitted(memes, logits, violates, [])
 
 

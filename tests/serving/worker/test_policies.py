@@ -1,6 +1,9 @@
 """A worker scores every enabled policy, and follows changes to them from one batch to the next."""
 
+import asyncio
+import json
 import logging
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,10 +11,14 @@ import pytest
 from memesift.cli.options import open_home
 from memesift.models.fusion.model import Fusion
 from memesift.operations.thresholds import thresholds_in_force
+from memesift.schema.errors import ModelError
 from memesift.schema.rule_preview import RulePreviewRequest
 from memesift.schema.submission import Submission
 from memesift.scoring.loader import ModelLoader
 from memesift.scoring.scorer import Scorer
+from memesift.serving.handler import Handler
+from memesift.serving.runtime import downloads
+from memesift.serving.wire import BatchReply, BatchRequest
 from memesift.serving.worker import policies as live
 from memesift.serving.worker.pipeline import Pipeline
 from tests.support import memes, tiny_classifier
@@ -181,6 +188,31 @@ def test_a_classifier_is_never_downloaded_in_a_batch(home, monkeypatch, caplog):
     with caplog.at_level(logging.WARNING):
         assert verdict_of(worker(home)).warnings == ["policy_unavailable"]
     assert f"memesift models fetch --policy {SUNSHINE}" in caplog.text
+
+
+def test_the_gateway_downloads_only_what_is_missing_and_waits_after_a_failure(home, monkeypatch):
+    fetch = mock.AsyncMock(side_effect=ModelError("There is no network."))
+    monkeypatch.setattr(downloads, "download_encoders", fetch)
+    gateway = downloads.PolicyDownloads(home)
+    add_policy(home, "rule")
+    asyncio.run(gateway.fetch_missing())
+    add_policy(home, model={"name": "nobody/nothing", "labels": ["storm"]})
+    for _ in range(2):
+        asyncio.run(gateway.fetch_missing())
+    fetch.assert_awaited_once_with(home.settings, "starter", SUNSHINE)
+
+
+def test_the_handler_takes_a_preview_and_the_policy_to_explain_as_the_gateway_sends_them(home):
+    def answer(**request):
+        body = json.loads(BatchRequest(**request).model_dump_json())
+        return BatchReply.model_validate_json(*handler([{"body": body}], mock.Mock()))
+
+    add_policy(home)
+    handler = Handler()
+    handler._pipeline = worker(home)
+    reply = answer(items=[Submission(text="sunny")], explain=True, policy=SUNSHINE)
+    [post] = answer(items=[], preview=RulePreviewRequest(rule="sunny warm")).preview.posts
+    assert post.score == reply.explanations[0].text_alone == reply.results[0].policies[SUNSHINE].score
 
 
 def test_a_picture_classifier_allows_a_bare_text_and_its_features_are_kept(home, tmp_path):

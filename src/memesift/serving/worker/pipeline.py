@@ -14,7 +14,6 @@ from memesift.schema.rule_preview import RulePreviewRequest
 from memesift.schema.settings import Settings
 from memesift.schema.submission import Submission
 from memesift.scoring.policy_set import PolicySet
-from memesift.scoring.rule_preview import preview_rule
 from memesift.scoring.scorer import Scorer
 from memesift.serving.wire import BatchReply, merge_with_refusals
 from memesift.serving.worker.policies import LivePolicies
@@ -79,6 +78,6 @@ class Pipeline:
         try:
             if self._live is None:
                 raise HomeError("A rule is tried on a home's posts, and this worker was given no home.")
-            return BatchReply(results=[], preview=preview_rule(self._live.home, self._live.loader, request))
+            return BatchReply(results=[], preview=self._live.preview(request))
         except MemesiftError as error:
             return BatchReply(results=[Refusal(error=error.problem())])

@@ -7,10 +7,14 @@ from dataclasses import replace
 
 from memesift.home import Home
 from memesift.models.cache import FeatureCache
+from memesift.registry.starter import current_starter
 from memesift.schema.card import STARTER
+from memesift.schema.errors import ModelError
 from memesift.schema.policy import Policy
+from memesift.schema.rule_preview import RulePreview, RulePreviewRequest
 from memesift.scoring.loader import ModelLoader
 from memesift.scoring.policy_set import PolicySet
+from memesift.scoring.rule_preview import preview_rule
 from memesift.scoring.scorer import Scorer
 from memesift.scoring.sources import EnabledPolicies, ModelSource, enabled_policies
 from memesift.serving.runtime.downloads import needs_download
@@ -26,9 +30,9 @@ _REFRESH_EVERY = 3  # seconds between updates of the review budgets, and between
 
 class LivePolicies:
     def __init__(self, hate: Scorer, home: Home, cache: FeatureCache | None) -> None:
-        self.home = home
-        self.loader = ModelLoader.of_home(home, cache, hate.model.engine.device)
-        self.loader.share(hate.model)
+        self._home = home
+        self._loader = ModelLoader.of_home(home, cache, hate.model.engine.device)
+        self._loader.share(hate.model)
         self._set = PolicySet.of_hate(hate)
         self._marker: object = None
         self._enabled: EnabledPolicies | None = None
@@ -47,8 +51,8 @@ class LivePolicies:
         if self._store_has_failed and not is_due:  # or each batch would wait for it once more
             return self._set
         try:
-            if (marker := change_marker(self.home.engine)) != self._marker:
-                self._enabled, self._marker, is_due = enabled_policies(self.home), marker, True
+            if (marker := change_marker(self._home.engine)) != self._marker:
+                self._enabled, self._marker, is_due = enabled_policies(self._home), marker, True
             if is_due and self._enabled:
                 self._refresh(self._enabled)
             self._store_has_failed = False
@@ -59,6 +63,11 @@ class LivePolicies:
         if is_due or self._store_has_failed:
             self._refresh_at = time.monotonic() + _REFRESH_EVERY
         return self._set
+
+    def preview(self, request: RulePreviewRequest) -> RulePreview:
+        if (starter := current_starter(self._home)) and needs_download(starter.card):
+            raise ModelError(f"A rule needs the starter's encoders. Run: memesift models fetch {starter.version}")
+        return preview_rule(self._home, self._loader, request)
 
     def failed(self) -> dict[str, str]:
         """Returns, by policy, each live version that could not be loaded."""
@@ -75,7 +84,7 @@ class LivePolicies:
             if any(map(self._is_untrained, enabled.policies)):
                 self._recent.read()
         finally:  # a change to the policies must act even if the budgets cannot be updated
-            policies = PolicySet.of(self._set.hate, enabled, self._scorers, self.home.settings, self._scores_of)
+            policies = PolicySet.of(self._set.hate, enabled, self._scorers, self._home.settings, self._scores_of)
             self._set = replace(policies, failing=self._set.failing)
 
     def _is_untrained(self, policy: Policy) -> bool:
@@ -94,7 +103,7 @@ class LivePolicies:
                 if is_first_try:
                     log.warning("The policy %s waits for: memesift models fetch --policy %s. %s", name, name, meanwhile)
                 return
-            self._scorers[name], self._loaded[name] = self.loader.load(source), identity
+            self._scorers[name], self._loaded[name] = self._loader.load(source), identity
         except Exception as error:
             self._backoff.failed(identity, time.monotonic())
             if is_first_try:

@@ -11,6 +11,7 @@ from memesift.home import Home
 from memesift.matching.label_rules import are_among
 from memesift.matching.near_duplicates import group_copies
 from memesift.schema.meme import TRAINING_SPLITS, Example, Meme, Split
+from memesift.schema.policy import HATE
 from memesift.schema.settings import Settings
 from memesift.schema.version import Version
 from memesift.scoring.progress import track
@@ -81,8 +82,9 @@ def gather(home: Home, live: Version) -> RetrainData:
         read_identity_sentences(home.settings.harmless_sentences),
     )
     base = live_examples if first is live else home.versions.examples(first.version)
-    from_files = {each.meme.key for each in base}
-    base = [*base, *(each for each in home.policies.examples(policy) if each.meme.key not in from_files)]
+    if policy != HATE:  # whose examples only illustrate its rule
+        from_files = {each.meme.key for each in base}
+        base = [*base, *(each for each in home.policies.examples(policy) if each.meme.key not in from_files)]
     labels, without_picture = home.labels.examples(policy)
     if without_picture:
         log.info("%d labels cannot be trained on, as their pictures were not kept or sent again.", without_picture)
