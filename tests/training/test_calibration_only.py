@@ -54,7 +54,7 @@ def test_labels_that_point_the_wrong_way_get_a_warning(add, monkeypatch):
     warnings = []
     monkeypatch.setattr(calibration_only.log, "warning", warnings.append)
     assert add(hateful_labels="fine").json()["card"]["validation"]["auroc"] == 0
-    assert ["scores the negative memes higher" in each for each in warnings] == [True]
+    assert ["scores the harmless memes higher" in each for each in warnings] == [True]
 
 
 def test_data_that_it_cannot_judge_is_refused_and_not_stored(add, home, tmp_path):
