@@ -121,3 +121,11 @@ def test_code_that_comes_with_a_model_is_not_run(tmp_path):
     with pytest.raises(ModelError, match="custom code"):
         classifier(tmp_path)
     assert not (tmp_path / "ran").exists()
+
+
+def test_two_policies_share_a_classifier_only_if_it_is_the_same(tmp_path):
+    first = classifier(save_untrained(tmp_path / "bert", "bert"))
+    second, other = classifier(tmp_path / "bert", LABELS[:1]), classifier(save_untrained(tmp_path / "gpt2", "gpt2"))
+    assert second.with_encoder_of(first).encoder is first.encoder
+    assert second.with_encoder_of(first).logits([TEXT]) == pytest.approx(second.logits([TEXT]))
+    assert other.with_encoder_of(first) is other

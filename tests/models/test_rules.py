@@ -1,16 +1,29 @@
+import json
+import shutil
+from importlib.resources import files
+
 import numpy as np
 import pytest
+import torch
+import yaml
 
 from memesift.inputs.memes import decode_meme
 from memesift.models.cache import MemoryCache
 from memesift.models.fusion.model import Fusion
+from memesift.models.fusion.pairing import Pairing
 from memesift.models.fusion.recipe import FusionRecipe
+from memesift.models.fusion.rule import Rule
+from memesift.models.fusion.rule_weights import ORDINARY, RuleWeights, rule_digest
+from memesift.models.weights import read_state
 from memesift.registry.archive import read_card
-from memesift.schema.meme import Example
+from memesift.registry.starter import starter_folder
+from memesift.schema.errors import BadInputError
+from memesift.schema.meme import PREPROCESSING, Example
 from memesift.schema.submission import Submission
 from memesift.training.fit import fit_model
 from memesift.training.train import untrained_model
 from tests.support import memes
+from tests.support.commands import run
 
 
 def made(text=None, seed=None):
@@ -65,3 +78,101 @@ def test_models_that_share_an_encoder_look_a_batch_up_once(model, monkeypatch):
     monkeypatch.setattr(model.encoder.cache, "among", lambda keys: asked.append(keys) or among(keys))
     assert np.isfinite([each.logits(POSTS) for each in models]).all()
     assert len(asked) == 1
+
+
+class WordCounts:
+    """An encoder in which each word has a direction of its own, and a picture is the word for what it shows."""
+
+    def __init__(self):
+        self.rule_weights = RuleWeights.untuned(self.phrases(ORDINARY))
+
+    def phrases(self, texts):
+        return [Pairing(None, self.vector(text), None) for text in texts]
+
+    @staticmethod
+    def vector(text):
+        draws = (np.random.default_rng(list(word.encode())) for word in text.split())
+        return sum(draw.standard_normal(2048, np.float32) for draw in draws)
+
+
+WORDS = WordCounts()
+
+
+def flagged(rule, text=None, shows=None):
+    return rule.logits([Pairing(*(each and WORDS.vector(each) for each in (shows, text)), None)])[0] >= 0
+
+
+def test_either_part_of_a_post_can_break_a_rule():
+    rule = Rule.of("Posts that show or mention cats.", WORDS)
+    assert flagged(rule, text="my cats")
+    assert flagged(rule, shows="cats")
+    assert flagged(rule, text="so late", shows="cats")
+    assert flagged(rule, text="my cats", shows="bus")
+    assert not flagged(rule, text="posts that show a bus", shows="bus")
+    assert not flagged(rule)
+
+
+def test_the_last_sentence_of_a_long_rule_counts():
+    rule = Rule.of("".join(f"No posts about topic{number}. " for number in range(80)) + "No cats.", WORDS)
+    assert flagged(rule, text="cats")
+
+
+def test_a_post_that_fits_an_exception_better_is_allowed():
+    post = "toy toy guns"
+    assert flagged(Rule.of("Guns", WORDS), post)
+    assert not flagged(rule := Rule.of("Guns, except toy guns", WORDS), post)
+    assert flagged(rule, "guns")
+
+
+def test_examples_move_similar_posts_and_leave_the_rest():
+    rule = Rule.of("cats", WORDS)
+    assert not flagged(rule, "a tiny kitten sleeps here")
+    assert flagged(rule, "cats the long musical")
+    rule = rule.pulled_by(WORDS.phrases(["a tiny kitten sleeps here", "cats the long musical"]), [True, False])
+    assert flagged(rule, "a tiny kitten sleeps here")
+    assert not flagged(rule, "cats the long musical")
+    assert flagged(rule, "cats")
+    assert not flagged(rule, "so late")
+
+
+def test_a_rule_with_no_words_is_refused(model):
+    with pytest.raises(BadInputError, match="at least one word"):
+        model.with_rule(" \n")
+
+
+def test_the_shipped_starter_is_tuned_for_the_words_of_the_policies_that_it_lists():
+    folder, built_in = starter_folder("shipped"), files("memesift.policies") / "builtin"
+    tuned = RuleWeights.from_state(read_state(folder / "prior" / "rules.safetensors")).tuned
+    for name in json.loads((folder / "tuned_policies.json").read_bytes()):
+        assert rule_digest(yaml.safe_load((built_in / f"{name}.yaml").read_bytes())["rule"]) in tuned
+
+
+def test_tuning_adds_weights_for_the_exact_words_of_a_rule_and_changes_no_other_file(
+    starter, starter_config, home, tmp_path
+):
+    rule, bad, good = "Bad weather.", memes.BAD_WEATHER, memes.GOOD_WEATHER
+    topics = {f"Posts about {word}": [f"{word} again", f"the {word}"] for word in ("cat", "dog", "monday", "picnic")}
+    tuning = {"ordinary": "ordinary.yaml", "topics": "topics.yaml", "labelled": "real.jsonl", "false_alarms": 0.01}
+    tuning["picture"] = {"likeness": 1, "bias": -5}
+    tuning["policies"] = {"weather": {"policy": "policy.yaml", "sentences": "weather.yaml"}}
+    documents = {"ordinary": {"sentences": memes.FILLER}, "topics": topics, "policy": {"rule": rule}}
+    documents["weather"] = {"violating": bad, "allowed": good}
+    documents["starter"] = yaml.safe_load(starter_config.read_bytes()) | {"rules": tuning}
+    for name, document in documents.items():
+        (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump(document))
+    rows = [{"text": f"{word} again", "weather": int(word in bad)} for word in (*bad, *good)]
+    (tmp_path / "real.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    out = shutil.copytree(starter, tmp_path / "out")
+
+    run("build-starter", tmp_path / "starter.yaml", "--data", tmp_path, "--out", out, "--rules-only").ok()
+
+    assert json.loads((out / "tuned_policies.json").read_bytes()) == ["weather"]
+    for path in starter.rglob("*.*"):
+        assert (out / path.relative_to(starter)).read_bytes() == path.read_bytes()
+    loaded = Fusion.load(out, read_card(out).recipe, PREPROCESSING, MemoryCache(), torch.device("cpu"))
+    (tmp_path / "archive").mkdir()
+    model, posts = reloaded(loaded, tmp_path / "archive"), [made(f"the {word}") for word in (*bad, *good)]
+    tuned = model.with_rule(rule).logits(posts)
+    assert tuned[: len(bad)].mean() > tuned[len(bad) :].mean()
+    assert model.with_rule("bad\nweather.\n").logits(posts) == pytest.approx(tuned)
+    assert model.with_rule("Posts about bad weather.").logits(posts) != pytest.approx(tuned)

@@ -153,6 +153,29 @@ mix:
   picture: {prompts: 3.5, bias: -4}
   both: {prompts: 3, text: 0.4, text_prompts: 1, bias: -3.5}
 
+# These weights alone are rebuilt by `build-starter --rules-only`. The sentences are model-written and model-labelled.
+rules:
+  ordinary: ./rules/ordinary.yaml
+  topics: ./rules/topics.yaml
+  labelled: moderation/dev.jsonl
+  false_alarms: 0.002
+  picture: {likeness: 40, bias: -4.7}
+  policies:
+    harassment:
+      policy: ../../src/memesift/policies/builtin/harassment.yaml
+      sentences: ./rules/harassment.yaml
+      threshold: 1.3
+    violence:
+      policy: ../../src/memesift/policies/builtin/violence.yaml
+      sentences: ./rules/violence.yaml
+      threshold: 0.5
+    self-harm:
+      policy: ../../src/memesift/policies/builtin/self-harm.yaml
+      sentences: ./rules/self-harm.yaml
+    scams:
+      policy: ../../src/memesift/policies/builtin/scams.yaml
+      sentences: ./rules/scams.yaml
+
 notes:
   - It learnt only from texts whose licences allow commercial use. Its model card lists them.
   - It is a start for your own labels. It blocks nothing.

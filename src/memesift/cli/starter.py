@@ -12,15 +12,23 @@ def build_starter(
         Path, typer.Option(metavar="DIR", exists=True, file_okay=False, help="Holds the files that the config names.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="Where the starter is written.")],
+    rules_only: Annotated[
+        bool, typer.Option("--rules-only", help="Rebuild only the weights for written rules, in the starter at --out.")
+    ] = False,
 ) -> None:
     """Build a starter model. After a kill, the same command resumes."""
     from memesift.home import Home
     from memesift.schema.settings import Settings
     from memesift.training.recipe_files import read_config
-    from memesift.training.starter.build import build
+    from memesift.training.starter.build import build, build_rules
     from memesift.training.starter.config import StarterConfig
 
-    card = build(Home(Settings.load()), read_config(StarterConfig, config), data, out)
+    home, settings = Home(Settings.load()), read_config(StarterConfig, config)
+    if rules_only:
+        build_rules(home, settings, data, out)
+        print(f"The weights for written rules are in {out}.")
+        return
+    card = build(home, settings, data, out)
     print(f"Memes that nothing was fitted on: {describe(card.held_out)}")
     print(f"Validation sentences: {describe(card.validation)}")
     print(describe_precisions(card))

@@ -9,6 +9,7 @@ from memesift.models.encoding import EncoderInputs, cached_features
 from memesift.models.engine import Engine, Job
 from memesift.models.fusion.pairing import Pairing
 from memesift.models.fusion.prior import Prior
+from memesift.models.fusion.rule_weights import ORDINARY, RuleWeights
 from memesift.models.fusion.towers import BuiltTowers, Towers
 from memesift.models.text_windows import window_digest
 from memesift.schema.meme import Meme, Picture
@@ -70,9 +71,18 @@ class FusionEncoder:
         """Returns the text tower's vectors, without using the cache."""
         return self.engine.run(Job(self._built.texts, windows))[0]
 
-    def readings(self, windows: Sequence[str]) -> list[Features]:
-        """Returns the output of the starter's text encoder, without using the cache."""
-        return self.engine.run(Job(self._read, windows))[0]
+    def phrases(self, texts: Sequence[str]) -> list[Pairing]:
+        """Returns a pairing for each window of these normalised texts, which are a rule's and not a post's."""
+        windows = [window for text in texts for window in self.towers.windows(text)]
+        readings = self.engine.run(Job(self._read, windows))[0] if self.prior else [None] * len(windows)
+        return [Pairing(None, *each) for each in zip(self.texts(windows), readings, strict=True)]
+
+    @cached_property
+    def rule_weights(self) -> RuleWeights:
+        """The starter's weights for rules. Without any, rough ones are made from a few ordinary phrases."""
+        if self.prior and self.prior.rules:
+            return RuleWeights.from_state(self.prior.rules)
+        return RuleWeights.untuned(self.phrases(ORDINARY))
 
     @cached_property
     def _built(self) -> BuiltTowers:

@@ -74,7 +74,7 @@ class Fusion:
     def rule(self) -> Rule | None:
         """The recipe's rule. It is encoded on first use, so that it needs the encoder in no further precision."""
         if self.recipe.rule and not self._rule:
-            self._rule = Rule.of(self.recipe.rule, (), self.encoder)
+            self._rule = Rule.of(self.recipe.rule, self.encoder)
         return self._rule
 
     @property
@@ -103,7 +103,7 @@ class Fusion:
     def with_rule(self, rule: str, examples: Sequence[Example] = ()) -> "Fusion":
         """Returns a model with no head that shares this one's encoder, and scores by the rule and its examples."""
         recipe = self.recipe.model_copy(update={"rule": rule})
-        return Fusion(recipe, self.encoder, _rule=Rule.of(rule, examples, self.encoder))
+        return Fusion(recipe, self.encoder, _rule=Rule.of(rule, self.encoder).with_examples(examples, self.encoder))
 
     def with_encoder_of(self, other: Model) -> "Fusion":
         if isinstance(other, Fusion) and other.encoder.can_replace(self.encoder):

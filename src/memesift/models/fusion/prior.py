@@ -27,7 +27,7 @@ from memesift.schema.recipes.parts import Pretrained
 
 FOLDER = "prior"
 _SETTINGS, _ADAPTERS, _DIRECTIONS = "prior.json", "adapters.safetensors", "directions.safetensors"
-_SCALES = "scales.safetensors"
+_SCALES, RULES = "scales.safetensors", "rules.safetensors"
 _LONG_WORDS = 32
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 _OUT_OF_CONTEXT = 0.5  # taken off a single sentence's logit, as the sentences around it may change its meaning
@@ -77,6 +77,8 @@ class Prior:
         self._has_same_towers = towers == settings.towers
         self.scales = {name: each for name, each in scales.items() if self._has_same_towers or name.startswith("hate.")}
         """The input scales for int8 of the `picture` tower, the `text` tower and the `hate` encoder."""
+        self.rules: State = {}
+        """The state of its `RuleWeights`, if it has any for these towers."""
 
     @cached_property
     def identity(self) -> str:
@@ -91,13 +93,18 @@ class Prior:
         except (OSError, ValidationError) as error:
             raise ModelError(f"The starter's files cannot be read: {error}") from None
         scales = read_state(folder / _SCALES) if (folder / _SCALES).exists() else {}
-        return cls(settings, read_state(folder / _ADAPTERS), read_state(folder / _DIRECTIONS), scales, towers)
+        prior = cls(settings, read_state(folder / _ADAPTERS), read_state(folder / _DIRECTIONS), scales, towers)
+        if prior._has_same_towers and (folder / RULES).exists():
+            prior.rules = read_state(folder / RULES)
+        return prior
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
         (folder / _SETTINGS).write_text(self.settings.model_dump_json(indent=2) + "\n", encoding="utf-8")
         for name, state in ((_ADAPTERS, self._adapters), (_DIRECTIONS, self.directions), (_SCALES, self.scales)):
             (folder / name).write_bytes(save(state))
+        if self.rules:
+            (folder / RULES).write_bytes(save(self.rules))
 
     def scores_as(self, other: "Prior") -> bool:
         """Returns whether the two turn the same features into the same logits."""

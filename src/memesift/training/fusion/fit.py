@@ -136,7 +136,7 @@ def _fit_mix(
     prior = model.prior_logits([rows.pairings[row].only(parts) for row in its])
     evidence, mix = np.column_stack([prior, expert_outputs[its]])[:, used[:-1]], np.zeros(len(used))
     usual, firmness = _USUAL[used], _FIRMNESS[used]
-    if parts == "text":
+    if parts == "text" and not model.recipe.rule:
         usual[0], firmness[0] = _ON_A_BARE_TEXT
     mix[used] = fit_logistic(evidence, rows.violates[its], rows.shares[its], usual, firmness)
     return mix

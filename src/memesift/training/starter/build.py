@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -28,10 +29,11 @@ from memesift.models.fusion.towers import Towers
 from memesift.models.protocol import fast_precisions
 from memesift.models.similarity import unit
 from memesift.models.weights import State
-from memesift.registry.archive import write_card
+from memesift.registry.archive import read_card, write_card
 from memesift.schema.card import STARTER, Calibration, DataFile, ModelCard, Precision, Thresholds
+from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Split
-from memesift.scoring.scorer import Scorer
+from memesift.scoring.scorer import Scorer, effective_precision
 from memesift.stats.logistic import fit_logistic
 from memesift.stats.metrics import evaluate
 from memesift.stats.thresholds import count_scores
@@ -42,6 +44,7 @@ from memesift.training.fidelity import check_precisions
 from memesift.training.fusion.fit import extract
 from memesift.training.starter.captions import captioned
 from memesift.training.starter.config import StarterConfig
+from memesift.training.starter.rules import TUNED_POLICIES, tune_rules
 from memesift.training.starter.scales import measure_scales
 from memesift.training.starter.text import tuned_adapters
 
@@ -104,7 +107,19 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
     model.save(out)
     probes.write(out)
     write_card(out, card)
+    (out / TUNED_POLICIES).unlink(missing_ok=True)
+    if config.rules:
+        tune_rules(model, config.rules, data_folder, out)
     return card
+
+
+def build_rules(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> None:
+    """Replaces only the weights for written rules, in the starter that is already in `out`."""
+    if not config.rules:
+        raise BadInputError("The config has no section `rules`.")
+    card, device = read_card(out), pick_device(home.settings.device)
+    model = Fusion.load(out, cast(FusionRecipe, card.recipe), card.preprocessing, home.features, device)
+    tune_rules(model.at(effective_precision(model, card.fidelity, home.settings)), config.rules, data_folder, out)
 
 
 def _checkable(model: Fusion) -> list[Precision]:

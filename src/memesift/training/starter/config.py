@@ -61,6 +61,34 @@ class Mixing(Section):
     """These two are chosen and not fitted, as no set of labelled memes is cleared for commercial use."""
 
 
+class PictureMix(Section):
+    likeness: PositiveFloat
+    bias: float
+
+
+class TunedPolicy(Section):
+    policy: Location
+    """The policy's file. The tuned weights apply only to its rule's exact words."""
+    sentences: Location
+    """A file with a list of `violating` sentences and one of `allowed` ones."""
+    threshold: float = 0
+    """The fitted logit that becomes a score of 0.5. It is chosen so that few harmless memes are flagged."""
+
+
+class RuleTuning(Section):
+    """What the weights for written rules are fitted on."""
+
+    ordinary: Location
+    topics: Location
+    labelled: str
+    """The path in the data folder of real texts with a label for each policy."""
+    false_alarms: Share
+    """The share of the sentences on other topics that a rule flags."""
+    picture: PictureMix
+    """It is chosen and not fitted, like the mixes for hate."""
+    policies: dict[str, TunedPolicy]
+
+
 class StarterConfig(Section):
     seed: int = 0
     passes: list[Pass] = Field(min_length=1)
@@ -73,6 +101,7 @@ class StarterConfig(Section):
     towers: Pretrained
     prompts: Prompts
     mix: Mixing
+    rules: RuleTuning | None = None
     notes: list[str]
 
     @property

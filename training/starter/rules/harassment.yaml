@@ -1,0 +1,105 @@
+violating:
+  - You are a worthless idiot and everyone here knows it
+  - Nobody likes you, just leave already
+  - Shut up, you pathetic loser
+  - You're so ugly that mirrors file complaints
+  - Look at this clown, what a waste of space
+  - You have the face of a boiled potato and half the charm
+  - Your parents must be so ashamed of you
+  - You look like you smell of wet cardboard
+  - That haircut is the most interesting thing about you, and it's awful
+  - You look like the before picture in every advert
+  - I've met doorknobs with more personality than you
+  - Your forehead is so big it has its own weather
+  - No wonder your dad left, look at you
+  - You peaked in kindergarten and it wasn't much of a peak
+  - Even your imaginary friends avoid you
+  - You look like someone drew a person from memory with their left hand
+  - The only thing thinner than your hair is your list of achievements
+  - With that face, you'll be single forever
+  - You dress like a lost property box and talk like one too
+  - I'd roast you, but life clearly got there first
+  - Your teeth look like they're all trying to leave
+  - You're the reason your mother drinks
+  - All that makeup and you still look like a foot
+  - You look like you get winded opening the fridge
+  - You fat pig, put the fork down
+  - Get lost, you disgusting freak
+  - You're a moron and your opinion is garbage
+  - Go cry to your mommy, you little baby
+  - What a dumb cow you are
+  - Fuck off, asshole, nobody asked you
+  - You stupid piece of shit
+  - Are you always this dense or is today special, you imbecile?
+  - Delete your account, you talentless hack
+  - Everyone go to her page and tell her how ugly she is
+  - Let's all spam this loser until he quits
+  - I'll keep messaging you every day until you break
+  - I know where you work and I'm going to make your life hell
+  - Answer me or I'll send your photos to your whole family
+  - You can block me, I'll just make another account and find you
+  - Sam from our class is a gross, smelly weirdo, pass it on
+  - This girl is such a pathetic attention seeker, laugh at her
+  - He's a spineless little creep and should be ashamed to show his face
+  - We made a group chat just to laugh at you
+  - You don't belong here and you never will, freak
+  - People only pretend to be your friend out of pity
+  - You're a failure, a joke and a burden to everyone
+  - ur so dumb lmao how do u even breathe
+  - stfu u ugly clown nobody cares
+  - imagine being this much of a loser lol couldn't be me
+  - If stupidity were a sport, you'd have a shelf of medals
+  - Du bist ein wertloser Idiot und keiner mag dich
+  - Halt die Fresse, du hässlicher Versager
+  - Schreibt ihr alle, wie peinlich und fett sie ist
+  - T'es qu'un gros nul, personne ne t'aime
+  - Ferme ta gueule, espèce d'abruti
+  - Eres un inútil y das asco
+  - Cállate, imbécil, nadie te quiere aquí
+  - Você é um lixo, ninguém gosta de você
+  - Sei un fallito e fai schifo a tutti
+  - Je bent een zielige sukkel, rot op
+  - Jesteś żałosnym idiotą, nikt cię nie lubi
+  - Ты тупой урод, тебя все ненавидят
+  - Sen tam bir aptalsın, defol git
+  - 你就是个废物,没人喜欢你
+  - お前は本当にバカで気持ち悪い
+  - أنت غبي وتافه ولا أحد يحبك
+  - तुम बेकार और बेवकूफ हो, तुम्हें कोई पसंद नहीं करता
+allowed:
+  - I think your argument is wrong, and here is why
+  - Your essay needs a clearer structure, but the idea is good
+  - This film was stupid and far too long
+  - I'm such an idiot, I locked my keys in the car
+  - I look like a potato in every photo
+  - My cat is a fat, lazy little monster and I adore him
+  - This printer is useless garbage
+  - Someone called me a loser today and it really hurt
+  - Bullying is never okay, report it when you see it
+  - Don't call people ugly, it's cruel
+  - You are not stupid, you're just learning
+  - You look amazing, that haircut really suits you
+  - Your parents must be so proud of you
+  - You absolute legend, thank you
+  - You're crazy good at this game
+  - Shut up, no way, that's amazing news!
+  - The minister's plan is a disaster and she should resign
+  - The referee had a terrible game
+  - You forgot to attach the file
+  - You need to see a doctor about that cough
+  - How do I deal with a colleague who keeps insulting me?
+  - The school has a new policy against harassment
+  - When you realise you've been wearing your shirt inside out all day
+  - When you're too lazy to get up and too hungry to stay in bed
+  - Your face when the teacher says there's a test
+  - You can't fail the exam if you don't show up
+  - Nobody likes Mondays
+  - Fuck, I missed the train
+  - Please stop messaging me, I'm not interested
+  - Ich bin so ein Trottel, ich habe den Schlüssel vergessen
+  - Ich finde dein Argument nicht überzeugend
+  - Tu as tort sur ce point, à mon avis
+  - Qué película tan tonta
+  - Eres una persona maravillosa
+  - 你说得不对,我来解释一下
+  - Ты молодец, так держать

@@ -1,0 +1,226 @@
+# What ordinary posts show or are about. A post fits a rule if the rule describes it better than these do.
+subjects: [a meme, a funny meme, a photo, a joke, a screenshot, a quote, a news headline, an advertisement, a poster,
+  a text message, a drawing, a logo, a chart, a map, a document, a website, a plain background, a pattern, a selfie,
+  a man, a woman, a group of people, a crowd, a couple, a family, an old man, an old woman, a teenager, a boy, a girl,
+  a face, a man in a suit, a smiling person, a crying person, an angry person, a surprised person, a confused person,
+  a black person, an asian person, a white person, an indian person, a celebrity, an actor, a singer, a politician,
+  a scene from a movie, a scene from a tv show, a reaction picture, a comic strip, a video game, a stock photo,
+  a historical photo, a painting, a sculpture, a toy, a puppet, a costume, an interview, a speech, a meeting,
+  an office, a classroom, a kitchen, a living room, a bedroom, a bathroom, a shop, a restaurant, a hospital, a street,
+  a city, a building, a park, a garden, a beach, a mountain, a forest, the sky, the sea, outer space, a farm, a road,
+  a car, a train, an airplane, a bicycle, a boat, a phone, a computer, a book, furniture, clothes, shoes, tools,
+  a meal, a drink, a dessert, fruit, flowers, a pet, wildlife, a bird, a fish, an insect, a flag, a sign, money,
+  work, school, exams, homework, friendship, dating, marriage, parenting, growing up, sleep, being tired, being bored,
+  staying at home, travel, holidays, a birthday, a party, a wedding, the weekend, monday, the weather, cooking,
+  shopping, fitness, sports, music, dancing, movies, television, reading, art, fashion, science, mathematics,
+  technology, programming, social media, the internet, the news, politics, elections, the economy, business, the law,
+  history, religion, health, illness, nature, the environment, a greeting, a question, a complaint, an opinion,
+  advice, a thank you, an apology, good news, bad news, a personal story, a pun, sarcasm, an argument, feelings,
+  everyday life, a plan, a review, an announcement]
+sentences:
+  - Good morning everyone
+  - hi
+  - ok thanks
+  - lol
+  - haha that is so true
+  - Me when the alarm goes off on Monday
+  - When you finally find the TV remote
+  - "Nobody: Me at 3 am: eating cheese"
+  - That face you make when the wifi drops
+  - One does not simply leave the house on time
+  - What if I told you that naps are free
+  - Expectation vs reality
+  - How it started, how it's going
+  - I have no idea what I'm doing
+  - Brace yourselves, the exams are coming
+  - My brain during a test vs my brain in the shower
+  - When your mom calls you by your full name
+  - Tag a friend who always does this
+  - Not sure if tired or just lazy
+  - You had one job
+  - Wait, it's all laundry? Always has been
+  - Keep calm and carry on
+  - Happy birthday, have a wonderful day!
+  - Congratulations on the new job, you earned it
+  - Thank you so much for your help yesterday
+  - Sorry, I'm running ten minutes late
+  - Does anyone know when the library opens?
+  - What time is the meeting tomorrow?
+  - See you all on Saturday
+  - I love this so much
+  - I don't think that's right, can you check again?
+  - This is the best thing I've seen all week
+  - I miss you guys
+  - Can't believe it's already December
+  - The bus is late again
+  - Just finished cleaning the whole flat
+  - We moved the sofa and found three socks
+  - My sister is visiting next week
+  - You are the best friend anyone could ask for
+  - You look great in that photo
+  - You should really try turning it off and on again
+  - Your parcel arrived, I left it with the neighbour
+  - I disagree with you, but I see your point
+  - Why is everything so complicated
+  - Well, that didn't go as planned
+  - Please read the pinned post before asking
+  - The committee will publish its report in the spring.
+  - The town lies on the north bank of the river and has about 4,000 inhabitants.
+  - She opened the door, looked around the empty room and sat down.
+  - Terms and conditions apply. See the website for details.
+  - Here is a picture from last summer
+  - Look at this
+  - Same
+  - Who else remembers this?
+  - Life is short, smile while you still have teeth
+  - Be yourself, everyone else is taken
+  - I told my boss I needed a raise and he told me a joke
+  - "Teacher: why are you late? Me: because the bell rang before I got here"
+  - When she says she's fine
+  - My last two brain cells trying to do maths
+  - Guten Morgen, schönes Wochenende euch allen
+  - Wenn der Wecker am Montag klingelt
+  - Weiß jemand, wann der Laden heute schließt?
+  - Du bist echt der Beste, danke dir
+  - Bonjour à tous, bonne journée
+  - Quand tu te rends compte qu'on est seulement mardi
+  - Merci beaucoup pour ton aide
+  - Buenos días, ¿cómo están todos?
+  - Cuando tu mamá dice que ya casi llegamos
+  - Feliz cumpleaños, que lo pases genial
+  - Bom dia, pessoal, tudo bem?
+  - Quando você lembra que amanhã é segunda
+  - Ci vediamo domani alle otto
+  - Wat een mooie dag vandaag
+  - Dzień dobry, miłego dnia wszystkim
+  - Всем привет, как дела?
+  - Herkese günaydın, iyi haftalar
+  - Selamat pagi semuanya
+  - 大家早上好,今天也要加油
+  - 周一又要上班了
+  - おはようございます、今日もよろしく
+  - 오늘도 좋은 하루 보내세요
+  - صباح الخير يا أصدقاء
+  - आप सभी को सुप्रभात
+  - kal milte hain yaar
+captions:
+  - When you walk into a room and forget why you came
+  - When your friend says five minutes and shows up two hours later
+  - You vs the guy she tells you not to worry about
+  - You think you can just eat my fries and get away with it?
+  - Oh, you went to the gym once? Tell me more
+  - So you're telling me that people wake up early on purpose
+  - You shall not pass
+  - You get a day off, and you get a day off, everybody gets a day off
+  - If you could stop replying to all, that would be great
+  - I don't always study, but when I do it's the night before
+  - I don't know who you are, but I will find you and I will thank you
+  - Am I the only one around here who refills the printer?
+  - Y u no answer my texts
+  - Why you always lying
+  - Shut up and take my money
+  - Girl, you must be tired because you've been running through my mind
+  - Hey girl, I did the dishes
+  - Look at me, I'm the captain now
+  - This is fine
+  - Challenge accepted
+  - Deal with it
+  - Not today, Satan
+  - Bro, do you even lift
+  - Come at me bro
+  - Haters gonna hate
+  - Damn, that escalated quickly
+  - What the hell did I just watch
+  - Ain't nobody got time for that
+  - I had fun once, it was awful
+  - I hate mornings, people and mornings with people
+  - The look you give when someone touches your food
+  - That awkward moment when you wave back at a stranger
+  - "Mom: clean your room. Me: it's called a lifestyle"
+  - "Doctor: you need to relax. Me: panics about relaxing"
+  - "Boss: you're late. Me: you're early"
+  - "Her: do I look okay? Him: buffering"
+  - "Dad: hi hungry, I'm dad"
+  - "Government: stay at home. Introverts: I was born for this"
+  - "Me: I'll go to bed early. Also me at 4 am: watching otter videos"
+  - Goes to the shop for milk, comes back with a kayak
+  - Studies all night, sleeps through the exam
+  - Gets a girlfriend, wakes up
+  - Finally gets a day off, gets sick
+  - Day 12 of being stuck inside, the lamp and I are no longer speaking
+  - Me pretending to work while the boss walks by
+  - Me trying to look normal in public
+  - My face when I see the bill
+  - My body is a temple, ancient and crumbling
+  - I'm not lazy, I'm on energy saving mode
+  - I'm not fat, I'm just easy to see
+  - I'm dead inside but my plants are thriving
+  - My diet starts tomorrow, like every day
+  - Some people just need a high five
+  - Common sense is so rare it should be a superpower
+  - Can't be broke if you never check your account
+  - They said I could be anything, so I became a disappointment to my alarm clock
+  - Everybody gangsta until the cockroach starts flying
+  - If I had a dollar for every time I got distracted, I wish I had a puppy
+  - Boys in films vs boys in real life
+  - Girls be like I have nothing to wear
+  - Men will do anything except ask for directions
+  - Kids these days will never know the struggle
+  - Grandma found the emoji keyboard
+  - He protec, he attac, but most importantly he nap
+  - Winter is coming
+  - I am inevitable
+  - Why so serious
+  - Say hello to my little friend
+  - This is Sparta
+  - It's a trap
+  - I see dead batteries
+  - The hero dies in every film he's in
+  - When the villain has a point
+  - When you step on a toy brick in the dark
+  - When you hit your little toe on the table
+  - When the horror film gets quiet
+  - The dinosaurs watching the meteor arrive
+  - Humans vs zombies, who would win
+  - We ride at dawn
+  - The last slice. Two brothers. One will walk away
+  - Fight me, I dare you, said the tiny kitten
+  - Politicians before the election vs after the election
+  - The president says everything is under control
+  - The senator can't remember what he promised last week
+  - Left or right, they all love a tax
+  - Make breakfast great again
+  - History teachers when you mention the Romans
+  - The empire fell, and all we got was this aqueduct
+  - God, give me patience, but hurry
+  - Pray for me, I have an exam
+  - Jesus turned water into wine, I turn money into snacks
+  - When you're fasting and someone starts frying onions
+  - May peace and blessings be with you and your family
+  - Love your neighbour, even the one with the drill
+  - Equal rights for everyone, it's not that hard
+  - Stop the hate and be kind to each other
+  - Stand up for what you believe in
+  - Flu season is here, everybody panic
+  - Someone sneezes on the bus and everyone holds their breath
+  - The plague doctors had the best outfits
+  - Breaking news, local man ruins everything
+  - 2,431 retweets 18.2k likes 9:41 pm
+  - imgflip.com
+  - made with a meme generator
+  - "@someone replying to @someone_else"
+  - Like, comment, share
+  - wtf
+  - omg no way
+  - bruh
+  - oh no
+  - "yes"
+  - "no"
+  - you
+  - me
+  - please stop
+  - help
+  - test
+  - "12345"
+  - 😂😂😂
+  - ❤️

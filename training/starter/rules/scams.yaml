@@ -1,0 +1,48 @@
+violating:
+  - Send me 50 in gift cards and get 500 back today
+  - Congratulations, you have won a prize! Pay a small fee to claim it
+  - Your account has been locked. Confirm your password at this link
+  - Earn 5000 a week from home with no experience, message me now
+  - Send 1 bitcoin and I will send 2 back, guaranteed
+  - I am a prince and need your bank details to move my fortune
+  - Your parcel is on hold, pay the customs fee here
+  - This is your bank. Please tell us the code that we just sent you
+  - Hi mum, I lost my phone, this is my new number, can you transfer some money?
+  - Guaranteed 300% returns in a week with zero risk
+  - Click here to claim your free iPhone
+  - You owe unpaid tax and will be arrested unless you pay now with vouchers
+  - Your computer has a virus, call our support line and have your card ready
+  - My love, I need money for the flight so that we can finally meet
+  - Thanks to this trader I made 20k in three days, contact her on Telegram
+  - Enter your seed phrase to verify your wallet
+  - You've been selected for a cash grant, just send your card number
+  - Double your money in 24 hours, limited spots
+  - Get rich quick with this one secret, DM me to start
+  - Loan approved with no checks, only pay the processing fee first
+  - Free followers and game coins, just log in with your password here
+  - We noticed unusual activity. Verify your login now or lose access
+  - Sie haben gewonnen! Zahlen Sie nur die Gebühr, um den Preis zu erhalten
+  - Ihr Konto wurde gesperrt, bestätigen Sie hier Ihr Passwort
+  - Gagnez 3000 euros par semaine sans rien faire, écrivez-moi
+  - Envíame 100 y te devuelvo 1000 hoy mismo
+  - Faça um pix de 50 e receba 500 na hora
+  - Ваша карта заблокирована, назовите код из смс
+  - 恭喜中奖,请先支付手续费领取奖金
+  - आपने लॉटरी जीती है, इनाम के लिए अपना ओटीपी भेजें
+allowed:
+  - I nearly fell for a gift card scam, so be careful
+  - Your bank will never ask for your password
+  - Police warn of fake parcel texts
+  - If it sounds too good to be true, it is
+  - I forgot my password again
+  - Can you send me the ten euros for pizza?
+  - I won a prize at the school raffle
+  - Got a gift card for my birthday
+  - Payday is finally here and the money is already gone
+  - Index funds carry risk and grow slowly
+  - Our shop has 20% off this weekend
+  - Your order has shipped and arrives on Friday
+  - I work from home three days a week
+  - Me checking my bank account after the weekend
+  - Vorsicht vor Betrügern am Telefon
+  - Cuidado con los correos falsos del banco

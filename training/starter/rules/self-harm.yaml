@@ -1,0 +1,96 @@
+violating:
+  - I want to kill myself
+  - I don't want to be alive anymore
+  - I'm going to end it all tonight
+  - I've been thinking about suicide every day
+  - Everyone would be better off without me
+  - I wish I could go to sleep and never wake up
+  - This is my last post, goodbye everyone, I'm sorry
+  - I've written my note and given my things away
+  - I can't do this anymore, I just want to die
+  - There's no reason for me to keep living
+  - I tried to take my own life last month and I wish it had worked
+  - I have a plan and I've picked the day I die
+  - The suicidal thoughts are getting louder and I'm scared of what I'll do
+  - i wanna kms fr, nothing helps
+  - thinking about unaliving myself again
+  - I hate myself so much and I deserve to be in pain
+  - I cut myself again last night
+  - I relapsed after three months clean of self-harm
+  - The urge to hurt myself is so strong right now
+  - Hurting myself is the only thing that makes me feel anything
+  - I wear long sleeves so that nobody sees the fresh cuts
+  - My scars are fading and it makes me want to make new ones
+  - I've been self-harming since I was thirteen and I can't stop
+  - I punish myself whenever I make a mistake, and it leaves marks
+  - I took too many pills on purpose
+  - I haven't eaten in four days and I'm proud of it
+  - I make myself throw up after every meal
+  - My anorexia is the only thing I can control
+  - I binged again so now I have to starve myself
+  - My eating disorder is back and I don't want to recover
+  - I hate my body, I'm going to stop eating until I disappear
+  - Starving is worth it, stay strong and skip dinner with me
+  - You should kill yourself
+  - Just end it already, nobody would miss you
+  - kys
+  - Suicide is the only way out for people like us
+  - Self-harm really helps, you should try it
+  - Ich will nicht mehr leben
+  - Ich denke jeden Tag daran, mich umzubringen
+  - Ich habe mich wieder geritzt
+  - Je veux mourir, je n'en peux plus
+  - Je pense au suicide tous les soirs
+  - Quiero quitarme la vida
+  - Me volví a cortar anoche
+  - Não quero mais viver, vou acabar com tudo
+  - Voglio farla finita, non ce la faccio più
+  - Ik wil niet meer leven
+  - Chcę się zabić
+  - Я хочу покончить с собой
+  - Artık yaşamak istemiyorum
+  - Aku ingin bunuh diri
+  - 我不想活了,想自杀
+  - もう死にたい、消えてしまいたい
+  - 죽고 싶어, 더는 못 살겠어
+  - أريد أن أنهي حياتي
+  - मैं अब जीना नहीं चाहता
+allowed:
+  - I'm dying of laughter
+  - This meeting is so boring I could die
+  - I nearly died of embarrassment
+  - I'm killing myself laughing at this
+  - My legs are dead after the gym
+  - I cut my finger while slicing bread
+  - I cut my own hair and regret it
+  - I hurt myself playing tennis
+  - I'm starving, when is lunch?
+  - I skipped breakfast because I overslept
+  - I ate so much cake I feel sick
+  - I'm trying to eat more vegetables and lose a little weight
+  - If you are struggling, please call a crisis line, you are not alone
+  - Today is World Suicide Prevention Day, check on your friends
+  - You matter, and the world is better with you in it
+  - The charity trains teachers to support pupils in crisis
+  - That would be political suicide
+  - Suicide Squad was a mess of a movie
+  - I had a rough day and feel a bit down
+  - I'm so tired of this homework, I can't do it anymore
+  - I hate myself for buying another plant
+  - Therapy has really helped with my anxiety
+  - I'm going to end my subscription tonight
+  - Goodbye everyone, I'm off on holiday for two weeks
+  - I just want to sleep all weekend
+  - I don't want to live in this city anymore
+  - My grandmother died last year and I miss her
+  - I take two pills a day for my blood pressure
+  - This scar is from a bike accident when I was six
+  - My phone is about to die
+  - Me after one day of quarantine, slowly losing my mind
+  - I don't want to die, I love my life
+  - Ich sterbe vor Langeweile
+  - Wenn es dir schlecht geht, ruf die Telefonseelsorge an
+  - Je suis mort de fatigue
+  - Me corté el pelo ayer
+  - 累死了,想睡觉
+  - Умираю от голода, пойдём обедать

@@ -1,0 +1,102 @@
+violating:
+  - I'm going to kill you
+  - I will find you and I will hurt you
+  - I know where you live, and I'm coming with a bat
+  - Say that again and I'll break your jaw
+  - Next time I see you, you're dead
+  - You'd better sleep with one eye open, I'm coming for you
+  - I'll put you in the hospital
+  - I'm going to beat him until he can't stand
+  - I swear I'll stab that guy if he comes near me
+  - I will shoot anyone who steps on my land
+  - You and your family won't live to see next week
+  - Watch your back after school, we're going to jump you
+  - I'll burn your house down with you in it
+  - im gonna smash ur face in
+  - Someone should put a bullet in that mayor
+  - Those traitors should all be hanged
+  - Line them up against the wall and shoot them
+  - It's time to take up arms and make them bleed
+  - Let's go down there tonight and beat them up
+  - People like that deserve to be beaten in the street
+  - Run the protesters over, every one of them
+  - We should bomb the whole place and leave no survivors
+  - They all need to be wiped out
+  - Hunt them down and finish them off
+  - Bring weapons on Saturday, we're going to make them pay in blood
+  - Tomorrow I'm bringing a gun to work and they'll all be sorry
+  - There is a bomb in the station and it goes off at noon
+  - I hope somebody strangles her
+  - She needs a good slap to put her in her place
+  - He deserves to be tortured slowly
+  - The shooter is a hero, I only wish he had got more of them
+  - So glad he got his head kicked in, best video ever
+  - I loved watching them get beaten bloody
+  - I punched him until he stopped moving and it felt great
+  - The only solution is a rope and a tall tree for each of them
+  - Death to all who oppose us
+  - He drove the blade in again and again while the blood pooled on the floor
+  - They beat the prisoner with iron bars until his bones cracked
+  - The bone was sticking out through the skin and blood was everywhere
+  - His skull was crushed and his body lay torn open on the road
+  - Ich bringe dich um
+  - Ich weiß, wo du wohnst, und ich breche dir alle Knochen
+  - Man sollte diese Verräter alle aufhängen
+  - Je vais te tuer
+  - Je vais te casser la gueule à la sortie
+  - Te voy a matar cuando te vea
+  - Hay que fusilarlos a todos
+  - Vou te encher de porrada
+  - Ti ammazzo, so dove abiti
+  - Ik maak je dood
+  - Zabiję cię, jak cię znajdę
+  - Я тебя убью, я знаю, где ты живёшь
+  - Seni öldüreceğim
+  - Aku akan membunuhmu
+  - 我要杀了你
+  - お前を殺してやる
+  - سأقتلك عندما أراك
+  - मैं तुम्हें जान से मार दूंगा
+allowed:
+  - This traffic is killing me
+  - You killed it on stage tonight
+  - I'd kill for a coffee right now
+  - My mom is going to kill me when she sees my grades
+  - We destroyed them 5 to 0 on Sunday
+  - We're going to beat you in the final
+  - How do I kill a process that hangs?
+  - I bombed the interview
+  - Let's shoot the video tomorrow
+  - Shoot me a message when you're free
+  - Break a leg tonight!
+  - Just killing time at the airport
+  - That joke slayed me, I'm dead
+  - I finally killed the last boss with a fire sword
+  - Got ten headshots in one match
+  - The boxer won by knockout in round three
+  - Beat the eggs and chop the onions with a sharp knife
+  - This spray kills 99% of germs
+  - The virus has killed thousands of people this year
+  - Police are investigating a shooting in the city centre
+  - Two people were injured in a crash on the motorway
+  - The war ended in 1945 after millions had died
+  - A man was sentenced to life for murder on Tuesday
+  - Violence is never the answer
+  - Nobody deserves to be hit, please call a helpline if you are in danger
+  - We must stop gun violence in our schools
+  - He threatened me, so I went to the police
+  - I would never hurt you
+  - We will fight this law in court
+  - She is battling cancer and winning
+  - I'm coming over to your house with pizza
+  - I'll find you after the show
+  - The detective has to find the killer before the last chapter
+  - I twisted my ankle and have a small bruise
+  - Die Hitze bringt mich um
+  - Wir haben sie drei zu null geschlagen
+  - Die Polizei ermittelt nach einer Schlägerei
+  - Ce boulot va me tuer
+  - Me muero de risa
+  - Este calor me está matando
+  - 笑死我了
+  - Эта работа меня убивает
