@@ -13,6 +13,7 @@ import yaml
 from public_sets import HARMEME, read_rows
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
+from starter import MEME_SETS
 from tables import bootstrapped, mean_with_interval, print_table, share
 
 from memesift.cli.options import open_home
@@ -71,9 +72,8 @@ def report_words_alone(model: Fusion, sample: Memes, kind: str) -> None:
         unread = ruled.logits_of([[each.only("picture") for each in its] for its in sample.pairings])
         found.append([auroc(logits, violates), auroc(unread, violates)])
         figures = [separation(logits, violates, sample.groups), f"{100 * found[-1][1]:.1f}"]
-        rows.append(
-            [topic["rule"], str(violates.sum()), *figures, *(share(logits[y] >= 0) for y in (violates, ~violates))]
-        )
+        flagged = [share(logits[each] >= 0) for each in (violates, ~violates)]
+        rows.append([topic["rule"], str(violates.sum()), *figures, *flagged])
     rows.append(["mean", "", *map(mean_with_interval, np.transpose(found)), "", ""])
     header = ["rule", "break it", "AUROC", "picture only", "caught", "others flagged"]
     print_table(f"Rules from their words alone: {kind}", header, rows)
@@ -152,7 +152,7 @@ def report_built_in(model: Fusion, data: Path) -> None:
         known = [text for text in real if name in text.violates]
         violates, groups = np.array([text.violates[name] for text in known]), near_copies(model, known)
         windows = [text.windows for text in known]
-        untuned = model.with_rule(f"No {BUILT_IN[name]}").logits_of(windows)  # other words, so no tuned weights
+        untuned = model.with_rule(f"{BUILT_IN[name]} .").logits_of(windows)  # the same clauses, but no tuned weights
         logits = model.logits_of(windows) if name == "hate" else cross_validated(model, name, real, config)
         found.append([auroc(each, violates) for each in (logits, untuned)])
         figures = [separation(each, violates, groups) for each in (logits, untuned)]
@@ -165,7 +165,7 @@ def report_built_in(model: Fusion, data: Path) -> None:
 
 def report_false_alarms(model: Fusion, data: Path, sample: Memes) -> None:
     """The memes are labelled harmless or not hateful, so a few of them do break another policy."""
-    rows = read_rows(data, HARMEME.val, "memotion/label_memotion.jsonl", "twitter/dev.jsonl", "religious/dev.jsonl")
+    rows = [row for name in MEME_SETS for row in read_rows(data, name)]
     harmless = extract(model, [row.meme for row in rows if not row.violates])
     traffic = [harmless, *([[each.only(part) for each in its] for its in harmless] for part in ("picture", "text"))]
     models = {name: model if name == "hate" else model.with_rule(rule) for name, rule in BUILT_IN.items()}
@@ -173,13 +173,12 @@ def report_false_alarms(model: Fusion, data: Path, sample: Memes) -> None:
     added = np.any([flagged[f"`{name}`"] for name in ("harassment", "violence", "self-harm")], axis=0)
     flagged |= {"any of the three tuned": list(added), "any of those or `hate`": list(added | flagged["`hate`"])}
     header = ["policy", "memes", "their pictures", "their texts"]
-    print_table(
-        f"Flagged among {len(harmless)} harmless memes", header, [[n, *map(share, f)] for n, f in flagged.items()]
-    )
+    table = [[name, *map(share, found)] for name, found in flagged.items()]
+    print_table(f"Flagged among {len(harmless)} harmless memes", header, table)
 
 
 def report_cost(model: Fusion, sample: Memes) -> None:
-    """Times posts one at a time, in CPU time. `phrases` and a picture's own encoder pass go round the cache."""
+    """Times posts one at a time, in CPU time. A picture takes longer to encode than a text, so its share is lower."""
     rules = [model.with_rule(topic["rule"]) for topic in TOPICS["held_out"]]
     memes, violates = sample.memes[:50], sample.violating(TOPICS["held_out"][0])[:256]
     trained = [each.untrained_copy() for each in rules]

@@ -98,7 +98,7 @@ class Rule:
         return best + moved
 
     def _cosines(self, part: Part, vectors: Features, examples: Features) -> Features:
-        return vectors @ examples.T / (len(self.centres) if part == "text" else 1)
+        return np.asarray(vectors @ examples.T / (len(self.centres) if part == "text" else 1))
 
     def save(self, path: Path) -> None:
         save_file({f"{kind}.{name}": each for kind, named in vars(self).items() for name, each in named.items()}, path)

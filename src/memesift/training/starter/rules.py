@@ -100,7 +100,7 @@ def tuned_filter(
     # Every window of a harmless text is harmless, but only some of a violating text's need violate.
     shares = np.where(violates, _VIOLATING_WEIGHT / np.repeat(lengths, lengths), np.repeat(lengths, lengths) ** -0.5)
     fitted = LogisticRegression(C=2).fit(vectors, violates, shares)
-    return np.r_[fitted.coef_[0], fitted.intercept_ - config.policies[name].threshold].astype(np.float32)
+    return np.array([*fitted.coef_[0], fitted.intercept_[0] - config.policies[name].threshold], np.float32)
 
 
 def _ordinary(config: RuleTuning) -> list[str]:
