@@ -99,3 +99,12 @@ def test_the_pictures_that_people_found_violating_are_exported_for_others_to_imp
     assert run("lists", "export", "--output", file := tmp_path / "ours.csv", "--json").json()["size"] == 1
     assert file.read_text().startswith("signal_type,")
     assert read_hash_list(file).hashes.hex() == hash_of(1)
+
+
+@pytest.mark.embedded
+def test_a_post_that_is_held_by_a_policy_which_was_enabled_after_it_was_scored_is_not_left_waiting(home, import_list):
+    import_list([1], "--policy", "gore", "--action", "review").ok()
+    late = looked_up(home, original(), ref="late")
+    home.policies.enable("gore")
+    home.traffic.record([late])
+    assert heard(home) == [("late", "held", "review"), ("late", "expired", None)]

@@ -66,6 +66,7 @@ def test_copies_are_hidden_whatever_their_words_until_the_quarantine_is_released
     run("quarantine", "release", number).ok()
     last = {ref: decision for ref, _, decision in heard(home)}
     assert last == {"certain": "review" if is_earlier else None, "likely": "allow", "original": "allow"}
+    assert query(home, "SELECT picture, signature FROM quarantines WHERE follows > 0") == [("", None)] * 2
     assert (home.quarantined_pictures.all(), send(home, mirrored()).decision) == ([], "allow")
 
 

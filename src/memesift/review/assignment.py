@@ -27,7 +27,7 @@ from memesift.store.database import writing
 from memesift.store.memes import Memes, meme_of
 from memesift.store.policies import all_policies, get_policy
 from memesift.store.policy_verdicts import given_decisions
-from memesift.store.quarantines import quarantined
+from memesift.store.quarantine_copies import HiddenPictures
 from memesift.store.review_tasks import COMPLAINTS, OPEN, TASKS, UNANSWERED, in_queue, open_about
 from memesift.store.tables import memes, reviews, skips, verdicts
 
@@ -58,7 +58,7 @@ class ReviewQueue:
             waiting = TASKS.where(in_queue(now), reviews.c.meme.not_in([meme.key for meme in excluded]))
             if language:
                 waiting = waiting.where(reviews.c.language == language.lower())
-            in_quarantine = quarantined(connection)
+            in_quarantine = HiddenPictures(connection)
             for kind, names in _order(order_of_kinds(connection.scalars(recent.limit(_RECENT)).all()), wanted):
                 query = waiting.where(reviews.c.kind == kind, reviews.c.policy.in_(names)).order_by(*_BY_PRIORITY)
                 for row in chain.from_iterable(connection.execute(query.limit(most)).all() for most in _LOOKED_AT):
@@ -75,7 +75,7 @@ class ReviewQueue:
             if row := connection.execute(TASKS.where(reviews.c.id == review, OPEN)).first():
                 meme, others = self._memes.from_row(row), _assigned(now).where(reviews.c.asked_of != who)
                 is_taken = any(same_meme(meme, meme_of(other)) for other in connection.execute(others).all())
-                is_free = not (is_taken or quarantined(connection).matches(meme))
+                is_free = not (is_taken or HiddenPictures(connection).matches(meme))
                 if is_free and (question := _offer(connection, row, meme, who, now)):
                     review_tasks.delete_skips(connection, [row.meme], who)
                     return question

@@ -61,7 +61,7 @@ class CopyScans:
         with writing(self._engine) as connection:
             changed = matches.save(connection, {(each.key, original): each.match for each in copies})
             sweep = schedule_sweep(
-                connection, (Reach.only(each.meme) for each in copies if each.key in changed), is_undo=False
+                connection, (Reach.of(each.meme) for each in copies if each.key in changed), is_undo=False
             )
         self._sweeps.begin(sweep)
 

@@ -1,7 +1,7 @@
 """Looks up and records what the service has scored: every verdict, and the memes that are worth keeping."""
 
 import random
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -110,19 +110,32 @@ class Traffic:
             ]
             add_verdicts(connection, rows)
             statuses = self._events.catch_up(connection, (each.verdict.id for each in batch))
-            admission, shown = Admission(connection, self._memes, self._events, self._limits), []
-            for scored in batch:
-                if (status := statuses[scored.verdict.id]).quarantined:
-                    self._hide(connection, scored, status)
-                else:
-                    shown.append(_as_it_stands(scored, status))
-                    admission.admit(shown[-1], draws[scored.verdict.id])
+            admission = Admission(connection, self._memes, self._events, self._limits)
+            shown = list(self._admit(connection, admission, batch, statuses, draws))
             self._raids.watch(connection, admission, shown, clusters, grouping.started)
             self._put_files(each for each in admission.newly_kept if each.meme.key not in ahead)
         in_quarantine = [each.meme for each in ahead.values() if statuses[each.verdict.id].quarantined]
         if hidden := hidden | {meme.picture.digest for meme in in_quarantine if meme.picture}:
             self._quarantines.move_to_vault(hidden)
         return admission.new_candidates
+
+    def _admit(
+        self,
+        connection: Connection,
+        admission: Admission,
+        batch: Sequence[ScoredMeme],
+        statuses: Mapping[str, Status],
+        draws: Mapping[str, float],
+    ) -> Iterator[ScoredMeme]:
+        """Holds, keeps and queues stored posts. Yields those that are not in quarantine, as they now stand."""
+        for scored in batch:
+            if (status := statuses[scored.verdict.id]).quarantined:
+                self._hide(connection, scored, status)
+                continue
+            admission.admit(current := _as_it_stands(scored, status), draws[scored.verdict.id])
+            if status.decision == "review" != current.verdict.decision:  # its policy was enabled after it was scored
+                self._events.hold(connection, scored.verdict.id, queued=False)
+            yield current
 
     def _hide(self, connection: Connection, scored: ScoredMeme, status: Status) -> None:
         """Holds a post that may be a copy of a quarantined picture, and keeps its picture for an admin to compare."""

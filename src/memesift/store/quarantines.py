@@ -31,6 +31,7 @@ BY_A_PERSON = quarantines.c.follows.is_(None)
 _AT_ONCE = 10_000  # rows in memory while the index is built
 _PICTURES = select(*quarantines.c["id", "created_at", "picture", "pdq", "follows"])
 _FROM_ID = _PICTURES.where(quarantines.c.id >= bindparam("first")).order_by(quarantines.c.id).limit(_AT_ONCE)
+_ERASE = update(quarantines).values(picture="", pdq=None, signature=None, reason=None)
 _ACTIVE_ROW = select(*quarantines.c["picture", "held"]).where(quarantines.c.id == bindparam("id"), ACTIVE)
 
 
@@ -122,11 +123,11 @@ def add(connection: Connection, picture: Picture, who: str, reason: str | None) 
 
 
 def release(connection: Connection, quarantine_id: int, who: str) -> None:
-    """Ends a quarantine, and those of its altered copies."""
-    active = update(quarantines).where(
-        (quarantines.c.id == quarantine_id) | (quarantines.c.follows == quarantine_id), ACTIVE
-    )
-    if connection.execute(active.values(released_at=datetime.now(UTC), released_by=who)).rowcount:
+    """Ends a quarantine. Those of its altered copies end too, and lose their pictures' hashes."""
+    end = update(quarantines).where(ACTIVE).values(released_at=datetime.now(UTC), released_by=who)
+    if connection.execute(end.where(quarantines.c.id == quarantine_id)).rowcount:
+        connection.execute(end.where(quarantines.c.follows == quarantine_id))
+        connection.execute(_ERASE.where(quarantines.c.follows == quarantine_id))
         note(connection, "quarantine.released", quarantine=quarantine_id, who=who)
 
 
@@ -146,5 +147,4 @@ def set_missing_signature(connection: Connection, picture: Picture) -> None:
 
 def erase_picture(connection: Connection, digest: str) -> None:
     """Removes the picture's hashes and the reason from its quarantines, which must all have been released."""
-    its = update(quarantines).where(quarantines.c.picture == digest)
-    connection.execute(its.values(picture="", pdq=None, signature=None, reason=None))
+    connection.execute(_ERASE.where(quarantines.c.picture == digest))
