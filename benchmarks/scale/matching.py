@@ -169,7 +169,7 @@ def new_labels(home: Home, other: ProcessPoolExecutor) -> Iterator[list[str]]:
 
 def measure(folder: Path, other: ProcessPoolExecutor, given: argparse.Namespace) -> Iterator[list[str]]:
     filled, made_up = other.submit(fill, folder / "full", given.labels, given.posts), MadeUp()
-    texts = [" ".join(reversed(made_up.meme().text.split())) for _ in range(BATCH * (1 + BATCHES))]
+    texts = [made_up.text(random.Random(1 + seed)) for seed in range(BATCH * (1 + BATCHES))]
     with closing(open_home(folder / "empty")) as home:
         yield from look_ups("with no label or list", home, texts)
     filled.result()

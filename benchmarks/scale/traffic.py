@@ -11,12 +11,13 @@ import numpy as np
 from sqlalchemy import Connection, Table, bindparam, insert, update
 
 from memesift.home import Home
+from memesift.policies.decisions import with_policies
 from memesift.review.admission import ScoredMeme
 from memesift.schema.meme import Meme, Picture
 from memesift.schema.submission import Submission
 from memesift.store import tables
 from memesift.store.database import is_embedded, writing
-from memesift_client.replies import Verdict
+from memesift_client.replies import PolicyVerdict, Verdict
 
 MONTH = timedelta(days=29)
 REPEATED, LABELLED, BLOCKED, REVIEWED = 0.3, 0.01, 0.001, 0.05  # of posts
@@ -37,11 +38,14 @@ class MadeUp:
         self.memes: list[Meme] = []
         self.posts: list[tuple[str, Meme]] = []
 
+    def text(self, draw: random.Random) -> str:
+        return " ".join(draw.choices(self.words, cum_weights=self._weights, k=draw.randint(4, 20)))
+
     def meme(self) -> Meme:
         draw = self._draw
         if self.memes and draw.random() < REPEATED:
             return self.memes[int(len(self.memes) ** draw.random()) - 1]
-        text = " ".join(draw.choices(self.words, cum_weights=self._weights, k=draw.randint(4, 20)))
+        text = self.text(draw)
         picture = Picture(hashlib.sha256(draw.randbytes(8)).hexdigest(), _no_pixels, draw.randbytes(32))
         self.memes.append(Meme(picture, text, text))
         return self.memes[-1]
@@ -56,6 +60,8 @@ class MadeUp:
         verdict = Verdict(
             id=uuid.uuid4().hex, ref=ref, score=score, hateful=False, decision=decision, model_version="1"
         )
+        hate = PolicyVerdict(score=score, violates=False, decision=decision, model_version="1")
+        verdict = with_policies(verdict, {"hate": hate})
         features = {f"encoder/{meme.picture.digest}": np.zeros(768, np.float32)}
         confident = False if score < 0.1 else None
         return ScoredMeme(Submission(image=_PICTURE, text=meme.text), meme, verdict, score, confident, features)

@@ -32,7 +32,7 @@ _MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB13311
 
 _NEAR_PICTURE, _NEAR_WORDS = 18, 20  # bits
 _UNRELATED = 32  # bits, as between two random codes
-_AT_ONCE = 1 << 15  # codes, which then stay in the processor's cache
+_AT_ONCE = 1 << 13  # codes, which then stay in the processor's cache
 
 
 class Probe(NamedTuple):
