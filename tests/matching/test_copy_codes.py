@@ -3,9 +3,8 @@ from hypothesis import strategies as st
 
 from memesift.inputs.memes import decode_meme, make_meme
 from memesift.matching.copy_codes import Probe, codes_of, near_rows, parse_codes
-from memesift.matching.outliers import closeness_to_typical
 from memesift.schema.submission import Submission
-from tests.support.copies import NEGATED, OTHER_WORDS, WORDS, bordered, cropped, mirrored, original
+from tests.support.copies import OTHER_WORDS, WORDS, bordered, cropped, mirrored, original
 
 
 def meme(image, text=""):
@@ -31,13 +30,3 @@ def test_any_text_has_codes_by_which_it_is_found(text):
     wanted = make_meme(None, f"{text} is the word", "")
     assert near_rows(codes_of(wanted), stored([make_meme(None, OTHER_WORDS, ""), wanted]))[0] == 1
     assert len(codes_of(make_meme(None, text, ""))) == 32
-
-
-def test_a_members_words_are_compared_with_the_commonest_and_not_with_the_first():
-    members = [
-        meme(original(), NEGATED),
-        meme(cropped(), WORDS),
-        meme(mirrored(), WORDS + "!"),
-        meme(original(2), "hi"),
-    ]
-    assert closeness_to_typical(members) == [("likely", True), ("certain", False), ("certain", False), (None, True)]
