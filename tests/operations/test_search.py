@@ -107,14 +107,14 @@ def test_a_history_takes_in_copies(home):
     label(home, copy, True)
     [hit] = search(home, SearchRequest(words=first)).hits
     history = meme_history(home, hit.meme)
-    assert ([each.verdict.id for each in history.scores], hit.label.id) == ([copy, first], copy)
+    assert ([each.verdict.id for each in history.scores], hit.labels[0].id) == ([copy, first], copy)
 
 
 def test_a_files_labelled_memes_are_found_among_the_posts(home, tmp_path):
     post(home, 1, ref="earlier", text=memes.caption(5))
     import_labels(tmp_path / "labels.jsonl", [5, 6])
     labelled, posted = search(home, SearchRequest(words=memes.caption(5))).hits[-2:]
-    assert (labelled.verdict, labelled.label.source, labelled.is_whole) == (None, "import", True)
+    assert (labelled.verdict, labelled.labels[0].source, labelled.is_whole) == (None, "import", True)
     assert (posted.verdict.ref, posted.is_whole) == ("earlier", False)
     assert [hit.verdict.ref for hit in search(home, SearchRequest(decision="allow")).hits] == ["earlier"]
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
+MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b> & warm"
 
 expect.set_options(timeout=30_000)
 
@@ -59,7 +61,7 @@ def visiting(browser, address):
 
 def press(page, key):
     """Presses a key. Before an answer key, it waits until the page accepts answers."""
-    if key in ("h", "n", "s"):
+    if key in ("h", "n", "s") or key.isdigit():
         expect(page.locator("[aria-disabled=true]")).to_have_count(0)
     page.keyboard.press(key)
     expect(page.locator("[aria-busy=true]")).to_have_count(0)
@@ -67,6 +69,28 @@ def press(page, key):
 
 def shown(page):
     return page.locator("#stage .words")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=re.compile(f"^{name}"))
+
+
+def confirm(page, name):
+    """Presses a button, and then the one of the same name in the dialog that it opens."""
+    page.get_by_role("button", name=name).click()
+    page.get_by_role("dialog").get_by_role("button", name=name).click()
+
+
+def find(page, words):
+    page.get_by_label("Id, ref or words").fill(words)
+    with page.expect_response(lambda response: "words=" in response.url):
+        page.keyboard.press("Enter")
+
+
+def open_history(page, words):
+    find(page, words)
+    button(page, "History").first.click()
+    return page.get_by_role("dialog")
 
 
 def sign_in(page, key):

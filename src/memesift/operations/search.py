@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from memesift.home import Home
 from memesift.inputs.pictures import decode_picture
-from memesift.review.precedence import label_for_meme, label_for_post
+from memesift.review.precedence import LabelsByPolicy, in_force
 from memesift.schema.console import DatedVerdict, MemeHistory, SearchHit, SearchRequest, SearchResults
 from memesift.schema.errors import BadInputError, QuarantinedError
 from memesift.schema.meme import Meme
+from memesift.schema.policy import in_order
 from memesift.schema.words import words_of
-from memesift_client.replies import Verdict
+from memesift_client.replies import Label, Verdict
 
 _PAGE_SIZE, _SCORES_SHOWN = 20, 50
 
@@ -28,6 +29,7 @@ def search(home: Home, wanted: SearchRequest, image: bytes | None = None) -> Sea
     found = _find(home, wanted, _PAGE_SIZE + 1, _memes_like(home, wanted.like, image))
     page, in_quarantine = found[:_PAGE_SIZE], home.quarantines.pictures()
     shown = [post for post in page if not in_quarantine.matches(post.meme)]
+    labels = home.labels.by_policy([post.meme for post in shown])
     hits = [
         SearchHit(
             verdict=verdict,
@@ -37,16 +39,19 @@ def search(home: Home, wanted: SearchRequest, image: bytes | None = None) -> Sea
             **words_of(meme),
             has_picture=meme.picture is not None,
             is_whole=home.memes.has_picture_stored(meme),
-            label=label_for_post(given, verdict.id, verdict.ref) if verdict else label_for_meme(given),
+            labels=_labels_in_force(given, verdict),
         )
-        for (meme, created_at, verdict, sender, _), given in zip(
-            shown, home.labels.on([p.meme for p in shown]), strict=True
-        )
+        for (meme, created_at, verdict, sender, _), given in zip(shown, labels, strict=True)
     ]
     more = None
     if found[_PAGE_SIZE:]:
         more = wanted.model_copy(update={"before": page[-1].created_at, "past_named": not page[-1].is_named})
     return SearchResults(hits=hits, quarantined=len(page) - len(shown), more=more)
+
+
+def _labels_in_force(given: LabelsByPolicy, verdict: Verdict | None) -> list[Label]:
+    found = in_force(given, verdict.id, verdict.ref) if verdict else in_force(given, None, None)
+    return [found[policy] for policy in in_order(found)]
 
 
 def _memes_like(home: Home, key: str | None, image: bytes | None) -> set[str] | None:

@@ -12,7 +12,7 @@ from memesift.review.states import TaskAction
 from memesift.review.sweeps import Sweeps, schedule_sweep
 from memesift.review.tasks import move
 from memesift.schema import limits
-from memesift.schema.errors import BadInputError, QuarantinedError
+from memesift.schema.errors import BadInputError, PolicyChangedError, QuarantinedError
 from memesift.schema.meme import Example
 from memesift.schema.policy import HATE, Policy, PolicyDefinition
 from memesift.schema.submission import storable
@@ -66,11 +66,21 @@ class Policies:
         with self._engine.connect() as connection:
             _check_can_add(connection, name, examples)
 
-    def add(self, definition: PolicyDefinition, who: str, examples: Sequence[Example] = ()) -> Policy:
-        """Stores a policy's next revision and enables it. The examples' pictures must already be stored."""
+    def add(
+        self, definition: PolicyDefinition, who: str, examples: Sequence[Example] = (), *, replaces: int | None = None
+    ) -> Policy:
+        """Stores a policy's next revision and enables it. The examples' pictures must already be stored.
+
+        With `replaces`, it refuses unless that is the policy's latest revision, which is 0 for a new policy.
+        """
         with writing(self._engine) as connection:
             _check_can_add(connection, definition.name, examples)
-            policies.add_revision(connection, definition, who)
+            latest = policies.add_revision(connection, definition, who) - 1
+            if replaces not in (None, latest):
+                raise PolicyChangedError(
+                    f"Someone has saved revision {latest} of {definition.name} meanwhile, so yours was not saved. "
+                    "Copy your words, and edit that revision."
+                )
             keep_for_training(connection, [each.meme for each in examples])
             policies.replace_examples(connection, definition.name, examples)
             policies.log_change(connection, "added", definition.name)

@@ -12,6 +12,8 @@ from memesift.schema.submission import RequestModel
 from memesift.schema.words import Words
 from memesift_client.replies import Decision, Label, Verdict
 
+MemeKey = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
 
 class ConsoleUser(BaseModel):
     """The console's user. While no API key exists, the user has no name and has the role `admin`."""
@@ -54,7 +56,8 @@ class SearchHit(Words):
     meme: str
     has_picture: bool
     is_whole: bool
-    label: Label | None
+    labels: list[Label]
+    """The label in force under each policy that has one."""
 
 
 class SearchResults(BaseModel):
@@ -74,12 +77,14 @@ class MemeHistory(BaseModel):
 class ShownMemes(RequestModel):
     """The memes whose pictures a page is showing."""
 
-    memes: list[Annotated[str, Field(pattern="^[0-9a-f]{64}$")]] = Field(max_length=10_000)
+    memes: list[MemeKey] = Field(max_length=10_000)
 
 
 class ExplanationReply(BaseModel):
     """The explanation of a meme's score. Until a moderator has labelled the meme, it has only the precedents."""
 
+    policy: str
+    """The policy that the precedents and the two partial scores are about."""
     verdict: Verdict | None = None
     reading: str | None = None
     picture_alone: float | None = None

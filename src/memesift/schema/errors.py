@@ -66,6 +66,12 @@ class TaskTakenError(MemesiftError):
     status, code = 409, "taken"
 
 
+class PolicyChangedError(MemesiftError):
+    """A policy's latest revision is not the one that the caller meant to replace."""
+
+    status, code = 409, "policy_changed"
+
+
 class QuarantinedError(MemesiftError):
     status, code = 409, "quarantined"
 
@@ -125,7 +131,11 @@ class StoreUnavailableError(HomeError):
     status, code = 503, "store_unavailable"
 
 
+def faults(error: ValidationError) -> list[tuple[str, str]]:
+    """Returns the path of each invalid field, with what is wrong with it. It never quotes the input."""
+    return [(".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ")) for each in error.errors()]
+
+
 def explain(error: ValidationError) -> str:
-    """Returns one line that names each invalid field. It never quotes the input."""
-    faults = ((".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ")) for each in error.errors())
-    return "; ".join(f"{field}: {message}" if field else message for field, message in faults)
+    """Returns one line that names each invalid field."""
+    return "; ".join(f"{field}: {message}" if field else message for field, message in faults(error))

@@ -37,6 +37,8 @@ OPEN = {"/healthz", "/readyz", "/docs", "/openapi.json", "/review", "/review/sta
 TO_CLASSIFY = {"/v1/classify", "/v1/classify/batch", "/v1/moderations", "/v1/verdicts", "/metrics", "POST /v1/reviews"}
 TO_CLASSIFY |= {"/v1/policies"}
 FOR_ADMINS = {"/review/api/models/x/promote", "/review/api/rollback", "/docs/oauth2-redirect", "/added-later"}
+FOR_ADMINS |= {"POST /review/api/policies", "/review/api/rule-preview"}
+FOR_ADMINS |= {f"/review/api/policies/x/{action}" for action in ("examples", "enable", "disable")}
 
 
 @pytest.fixture(scope="module")
@@ -76,11 +78,12 @@ def sign_in(running, secret):
 
 def test_each_route_takes_its_role_and_those_above_and_a_new_one_is_an_admins(locked):
     for method, path in routes(locked):
-        least = "classify" if {path, f"{method} {path}"} & TO_CLASSIFY else "admin" if path in FOR_ADMINS else "review"
+        names = {path, f"{method} {path}"}
+        least = "classify" if names & TO_CLASSIFY else "admin" if names & FOR_ADMINS else "review"
         sent = [{}, bearer("wrong"), *(bearer(locked.key[role]) for role in ROLES)]
         statuses = [locked.http.request(method, path, headers=headers).status_code for headers in sent]
         locked.http.cookies.clear()
-        expected = [] if {path, f"{method} {path}"} & OPEN else [401, 401] + [403] * ROLES.index(least)
+        expected = [] if names & OPEN else [401, 401] + [403] * ROLES.index(least)
         assert (method, path, statuses[: len(expected)]) == (method, path, expected)
         assert not {401, 403} & set(statuses[len(expected) :]), (method, path)
 

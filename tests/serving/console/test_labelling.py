@@ -9,7 +9,17 @@ from sqlalchemy import delete
 from memesift.store.database import writing
 from memesift.store.tables import reviews
 from tests.support import memes
-from tests.support.browser import PHONE, check_accessibility, press, shown, sign_in, visiting
+from tests.support.browser import (
+    PHONE,
+    button,
+    check_accessibility,
+    find,
+    open_history,
+    press,
+    shown,
+    sign_in,
+    visiting,
+)
 from tests.support.commands import import_labels
 from tests.support.gateway import gateway
 from tests.support.service import wait_until
@@ -58,22 +68,6 @@ def labels_on(service, ref):
 
 def decision(service, ref):
     return service.http.get("/v1/labels/preview", params={"ref": ref}).json()["decision"]
-
-
-def button(page, name):
-    return page.get_by_role("button", name=re.compile(f"^{name}"))
-
-
-def find(page, words):
-    page.get_by_label("Id, ref or words").fill(words)
-    with page.expect_response(lambda response: "words=" in response.url):
-        page.keyboard.press("Enter")
-
-
-def open_history(page, words):
-    find(page, words)
-    button(page, "History").first.click()
-    return page.get_by_role("dialog")
 
 
 def lose_the_reply(route):
@@ -282,7 +276,7 @@ def test_a_phone_shows_the_picture_the_report_the_buttons_and_notices_together(v
     button(page, "Policy").scroll_into_view_if_needed()
     button(page, "Not hateful").tap()
     expect(shown(page)).to_have_text("meme 61")
-    for part in ("#last", "#cause blockquote", "#stage img", "#stage .words", "#verdicts .harmless"):
+    for part in ("#last", "#cause blockquote", "#stage img", "#stage .words", "#verdicts .clear"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
     assert shown(page).bounding_box()["y"] < page.locator("#verdicts").bounding_box()["y"] - 20
     check_accessibility(page)

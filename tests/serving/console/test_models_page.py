@@ -10,7 +10,7 @@ from memesift.operations.versions import promote, rollback
 from memesift.registry.model_store import add_version
 from memesift.schema.retrain import RetrainResult, RetrainRun
 from memesift.schema.version import Replica
-from tests.support.browser import PHONE, check_accessibility, visiting
+from tests.support.browser import PHONE, check_accessibility, confirm, visiting
 from tests.support.gateway import gateway
 
 REASON = "It may be more than 1 point worse. On the fixed set, AUROC went from 81.0 to 80.2 on 500 memes."
@@ -43,11 +43,6 @@ def visit(browser, service):
 
 def states(page):
     return page.get_by_role("region", name="Versions").locator(".badge")
-
-
-def confirm(page, button):
-    page.get_by_role("button", name=button).click()
-    page.get_by_role("dialog").get_by_role("button", name=button).click()
 
 
 @pytest.mark.parametrize("button", ["Roll back to version 1", "Promote version 1"])

@@ -9,14 +9,13 @@ from playwright.sync_api import expect
 from memesift.home import Home
 from memesift.schema.settings import Settings
 from tests.support import memes
-from tests.support.browser import PHONE, check_accessibility, press, shown, sign_in, visiting
+from tests.support.browser import MARKUP, PHONE, button, check_accessibility, confirm, press, shown, sign_in, visiting
 from tests.support.commands import import_labels, run
 from tests.support.gateway import bearer
+from tests.support.policies import SUNSHINE, label_all
 from tests.support.receiver import SECRET, receiving
 from tests.support.service import serving, wait_until
 from tests.support.traffic import label, post
-
-MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b> & warm"
 
 
 @pytest.fixture(autouse=True)
@@ -51,8 +50,12 @@ def test_empty_and_failed_states_say_what_to_do(visit):
     page = visit(who="first")
     expect(page.locator("#stage")).to_contain_text("memesift data queue")
     press(page, "p")
-    expect(page.get_by_role("dialog")).to_contain_text("policy.md")
+    expect(page.get_by_role("dialog")).to_contain_text("Posts that attack or demean people")
     press(page, "Escape")
+    page.get_by_role("link", name="Policies").click()
+    button(page, "Write a rule").click()
+    page.get_by_role("textbox", name="Rule").fill("Posts about hail.")
+    expect(page.locator("main")).to_contain_text("There is no kept post to try it on yet")
     for name, advice in {"Find": "/v1/classify", "Models": "There has been no turn yet"}.items():
         page.get_by_role("link", name=name).click()
         expect(page.locator("main")).to_contain_text(advice)
@@ -63,12 +66,14 @@ def test_empty_and_failed_states_say_what_to_do(visit):
 
 def test_a_moderator_works_by_keyboard_alone(visit, service):
     (service.home.settings.home / "policy.md").write_text(f"Rule 1: {MARKUP}")
+    Home(Settings.load())  # opening a home makes that file the rule of `hate`
     texts = [MARKUP, "second", "third", "fourth"]
     for seed, text in enumerate(texts):
         post(service.home, seed, decision="review", text=text, score=0.87 - seed / 10, ref=f"post-{seed}")
     post(service.home, 2, decision="review", text="third, in other words", score=0.6, ref="copy")
     page = visit(who="keys")
     expect(shown(page)).to_have_text(MARKUP)
+    expect(page.locator("#rule .rule")).to_have_text(f"Rule 1: {MARKUP}")
     assert ("0.87" in page.locator("body").inner_text(), page.locator("main b").count()) == (False, 0)
     picture = page.locator("#stage img")
     expect(picture).to_have_css("filter", re.compile(r"blur\(.*grayscale"))
@@ -283,11 +288,87 @@ def test_models_says_how_many_labels_are_needed_and_then_what_the_gate_found(vis
     page.get_by_label("Review threshold").press("Home")
     expect(page.locator("main")).to_contain_text("review_threshold = 0.001")
     assert page.locator(".figures").inner_text() != figures
-    for button, live in [("Promote version 1", "1"), ("Roll back to version starter", "starter")]:
-        page.get_by_role("button", name=button).click()
-        page.get_by_role("dialog").get_by_role("button", name=button).click()
+    for change, live in [("Promote version 1", "1"), ("Roll back to version starter", "starter")]:
+        confirm(page, change)
         expect(page.locator("tr:has(.allow) td").first).to_have_text(live)
         assert service.home.versions.live() == live
+
+
+def test_a_rule_goes_from_the_policies_page_through_review_and_a_retrain_to_a_rollback(visit, service, monkeypatch):
+    def verdicts():
+        return service.http.post("/v1/classify", json={"text": "sunny warm", "store": False}).json()["policies"]
+
+    def others():
+        served = {name: each for name, each in verdicts().items() if name != SUNSHINE}
+        return served, [each for each in home.versions.stored() if each.card.policy != SUNSHINE]
+
+    def wait_for(version):
+        wait_until(lambda: verdicts().get(SUNSHINE, {}).get("model_version") == version)
+
+    home = service.home
+    home.policies.enable("violence")
+    wait_until(lambda: "violence" in verdicts())
+    service.http.post("/v1/classify", json={"text": "sunny warm again"}).raise_for_status()
+    post(home, 70, decision="review", text="hail again")
+    before, page = others(), visit("policies", who="admin")
+
+    button(page, "Write a rule").click()
+    page.get_by_role("textbox", name="Name").fill(SUNSHINE)
+    page.get_by_role("textbox", name="Rule").fill("sunny warm")
+    listed = page.locator(".editor .card", has_text="What it would flag")
+    with page.expect_response(lambda reply: "rule-preview" in reply.url and reply.request.post_data_json["examples"]):
+        listed.locator("li", has_text="sunny warm again").get_by_role("button", name="flag it").click()
+    expect(listed).to_have_attribute("aria-busy", "false")
+    expect(listed).to_contain_text("recent kept posts")
+    expect(listed).not_to_contain_text("sunny warm again")
+    button(page, "Turn it on").click()
+    expect(page.locator("#policy-changed")).to_contain_text(f"{SUNSHINE} is on")
+    assert [(each.meme.text, each.violates) for each in home.policies.examples(SUNSHINE)] == [
+        ("sunny warm again", True)
+    ]
+    assert home.labels.standing(SUNSHINE) == []
+
+    wait_for("starter")
+    # The tiny starter's towers are random, so its rule may flag nothing. A report brings the post to review.
+    sent = service.http.post("/v1/classify", json={"text": "sunny warm"}).json()
+    service.http.post("/v1/reviews", json={"id": sent["id"], "policy": SUNSHINE}).raise_for_status()
+    page.get_by_role("link", name="Review").click()
+    page.get_by_label("Ask me about").select_option(SUNSHINE)
+    expect(page.locator("#rule")).to_have_text(f"The rule for {SUNSHINE}sunny warm")
+    button(page, "Sunshine: remove").click()
+    expect(page.locator("#last")).to_contain_text(f"The model scored it {sent['policies'][SUNSHINE]['score']:.2f}.")
+    assert verdicts()[SUNSHINE]["decision"] == "block"
+    press(page, "l")
+    expect(page.get_by_role("dialog")).to_contain_text(f"As version starter of {SUNSHINE}")
+    assert page.get_by_role("dialog").get_by_role("meter").count() == 1  # the others may yet be asked about
+    press(page, "Escape")
+
+    page.get_by_role("link", name="Try").click()
+    page.get_by_label("The words in the picture").fill("sunny warm")
+    button(page, "Score it").click()
+    expect(page.locator("#outcome dl").first.locator("dt")).to_have_text(list(verdicts()))
+    expect(page.get_by_label("Look into")).to_have_value(SUNSHINE)
+    page.get_by_label("Look into").select_option("violence")
+    expect(page.locator("#outcome")).to_contain_text("people have labelled for violence")
+    check_accessibility(page)
+
+    page.get_by_role("link", name="Models").click()
+    page.get_by_role("combobox", name="Policy").select_option(SUNSHINE)
+    expect(page.locator("#overview")).to_contain_text("works from its words and examples alone")
+    check_accessibility(page)
+    label_all(home, range(300, 360))
+    monkeypatch.setenv("MEMESIFT_GATE_LEAST", "4")
+    turn = run("retrain", "--policy", SUNSHINE, "--json").json()
+    assert turn["outcome"] == "promoted", turn["reason"]
+    wait_for(turn["version"])
+    page.reload()
+    expect(page.locator("tr:has(.allow) td").first).to_have_text(turn["version"])
+    assert others() == before
+
+    confirm(page, "Roll back to version starter")
+    expect(page.locator("#overview")).to_contain_text("works from its words and examples alone")
+    wait_for("starter")
+    assert others() == before
 
 
 def test_another_sites_page_cannot_change_the_live_version(service):
@@ -314,7 +395,7 @@ def test_once_a_key_exists_a_moderator_signs_in_and_labels_in_its_name(visit, se
     expect(page.locator("#hits li")).to_have_count(1)
     wait_until(lambda: page.locator("#hits img").evaluate("image => image.naturalWidth"))
     page.get_by_role("button", name="History").click()
-    page.get_by_role("button", name=re.compile("^Hateful")).click()
+    button(page, "Hateful").click()
     expect(page.get_by_role("dialog")).to_contain_text(f"by {MARKUP}")
     page.keyboard.press("Escape")
     assert "memesift_" not in page.evaluate("document.cookie + JSON.stringify([localStorage, sessionStorage])")

@@ -47,7 +47,7 @@ _ROUTES: dict[RequiredRole, tuple[str, ...]] = {
         "GET /review/api/session",
         "POST /review/api/session",
         "POST /review/api/quarantined",
-        "GET /review/api/policy",
+        "GET /review/api/policies",
         "GET /review/api/posts",
         "POST /review/api/posts",
         "GET /review/api/memes/{key}",

@@ -20,6 +20,7 @@ from memesift.serving.http.routes import (
     monitoring,
     openai,
     policies,
+    policy_page,
     raids,
     reviews,
     sessions,
@@ -44,6 +45,7 @@ def create_app(service: Service, access: AccessContext | None = None) -> FastAPI
     app.include_router(policies.create_router(service.home.policies))
     app.include_router(raids.create_router(service))
     app.include_router(console.create_router(service))
+    app.include_router(policy_page.create_router(service))
     app.include_router(models.create_router(service.home))
     app.include_router(sessions.create_router(service.home.keys, access.key_cache))
     app.include_router(monitoring.create_router(service))

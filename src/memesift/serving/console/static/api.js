@@ -1,10 +1,13 @@
 // Calls to the gateway. Paths are relative, so the console works under a proxy's prefix.
 
-/** `retryable` says that the same request may succeed later, and that its outcome may not be known. */
+/**
+ * `retryable` says that the same request may succeed later, and that its outcome may not be known. `fields` has a
+ * message for each field of a form that was refused.
+ */
 export class ApiError extends Error {
-  constructor(reason, code, retryable) {
+  constructor(reason, code, retryable, fields = {}) {
     super(retryable ? `${reason} Try again in a moment.` : reason);
-    Object.assign(this, { reason, code, retryable });
+    Object.assign(this, { reason, code, retryable, fields });
   }
 }
 
@@ -25,7 +28,7 @@ export async function send(path, options = {}) {
     dispatchEvent(new Event("signedout"));
   }
   const retryable = response.headers.has("Retry-After") || !problem.code;
-  throw new ApiError(response.status === 401 ? "Sign in to go on." : problem.detail, problem.code, retryable);
+  throw new ApiError(response.status === 401 ? "Sign in to go on." : problem.detail, problem.code, retryable, problem.fields);
 }
 
 export async function get(path, query = {}, signal = null) {

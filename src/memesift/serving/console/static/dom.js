@@ -1,5 +1,7 @@
 // Builds elements. A string child becomes a text node, so a meme's words can never become markup.
 
+export const HATE = "hate";
+
 export const byId = (id) => document.getElementById(id);
 
 export function h(tag, attributes = {}, ...children) {
@@ -32,7 +34,13 @@ export function table(name, heads, rows) {
 }
 
 export const badge = (text, kind = text) => h("span", { class: `badge ${kind}` }, text);
-export const labelBadge = (label) => (label.hateful ? badge("hateful", "block") : badge("not hateful", "allow"));
+export const answerName = ({ policy, violates }) => `${violates ? "" : "not "}${policy === HATE ? "hateful" : policy}`;
+export const labelBadge = (label) =>
+  badge(answerName(label), `named ${!label.violates ? "allow" : label.action === "remove" ? "block" : "review"}`);
+export const card = (title, ...content) => h("div", { class: "card stack" }, h("h2", {}, title), content);
+/** Renders the text between backticks as code, since the service's sentences may hold commands. */
+export const withCode = (text) => text.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
+export const command = (text) => h("code", {}, `memesift ${text}`);
 const quoted = (text) => h("p", { class: "words", dir: "auto" }, text);
 export const titled = (title, text) => h("div", {}, h("p", { class: "faint" }, title), quoted(text));
 
@@ -50,6 +58,8 @@ export function words({ text, reading, caption }) {
 const LANGUAGES = new Intl.DisplayNames("en", { type: "language" });
 export const languageName = (code) => LANGUAGES.of(code);
 
+export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+export const listed = (names) => new Intl.ListFormat("en-GB").format(names);
 export const count = (number) => Math.round(number).toLocaleString("en");
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const percent = (share) => (share === null ? "–" : `${(100 * share).toFixed(1)}%`);

@@ -2,17 +2,18 @@
 
 import { get } from "./api.js";
 import { attempt } from "./dialogs.js";
-import { badge, byId, count, fill, h, labelBadge, languageName, when, words } from "./dom.js";
+import { badge, byId, count, fill, h, HATE, labelBadge, languageName, when } from "./dom.js";
 import { openHistory } from "./history.js";
 import { postName, subjectOf } from "./label_status.js";
-import { thumbnail } from "./pictures.js";
+import { memeItem } from "./meme_list.js";
+import { hasSeveralPolicies, policyScores, strictestPolicy } from "./policy_scores.js";
 import { openWhy } from "./why.js";
 
 const form = byId("search");
 let pages = []; // the query of each page that is shown
 let next = null; // the query for the page after those
 let searches = 0;
-const states = new Map(); // where each post's decision and label are shown, by the verdict's id or else the meme's
+const states = new Map(); // where each post's decision and labels are shown, by the verdict's id or else the meme's
 
 const idOf = ({ verdict, meme }) => verdict?.id ?? meme;
 const fetchPage = (query) => get("review/api/posts", Object.entries(query).filter(([, value]) => value));
@@ -65,41 +66,35 @@ async function refresh() {
   }
 }
 
-function state({ verdict, label }) {
-  const scope = label?.scope === "post" && "for this post only";
-  return [verdict && [label && "first", badge(verdict.decision)], label && ["labelled", labelBadge(label), scope]];
+function state({ verdict, labels }) {
+  const given = labels.map((label) => [labelBadge(label), label.scope === "post" && h("span", {}, "for this post only")]);
+  return [verdict && [given.length > 0 && "first", badge(verdict.decision)], given.length > 0 && ["labelled", given]];
+}
+
+/** Returns the policy that a person most likely wants to look into: one that the post was found to break. */
+function mainPolicy({ verdict, labels }) {
+  return labels.find((label) => label.violates)?.policy ?? (verdict ? strictestPolicy(verdict) : labels[0]?.policy) ?? HATE;
 }
 
 function hit(post) {
   const { verdict, meme } = post;
-  const language = verdict?.language ? ` · ${languageName(verdict.language)}` : "";
-  const source = verdict ? [postName(verdict), ` · score ${verdict.score.toFixed(2)}${language}`] : "From a file";
+  const scores = verdict && hasSeveralPolicies(verdict) && policyScores(verdict, 2);
+  const language = verdict?.language && ` · ${languageName(verdict.language)}`;
+  const source = verdict ? [postName(verdict), !scores && ` · score ${verdict.score.toFixed(2)}`, language] : "From a file";
   states.set(idOf(post), h("span", { class: "row" }, state(post)));
-  return h(
-    "li",
-    { class: "card" },
-    thumbnail(post),
+  return memeItem(
+    post,
+    h("p", { class: "faint" }, source, ` · ${when(post.created_at)}`),
+    scores,
     h(
-      "div",
-      { class: "stack tight" },
-      words(post),
-      h("p", { class: "faint" }, source, ` · ${when(post.created_at)}`),
-      h(
-        "p",
-        { class: "row" },
-        states.get(idOf(post)),
-        h("button", { onclick: () => openHistory(post, refresh) }, "History"),
-        post.is_whole && h("button", { onclick: () => openWhy(meme, subjectOf(verdict?.id, meme)) }, "Why"),
-      ),
+      "p",
+      { class: "row" },
+      states.get(idOf(post)),
+      h("button", { onclick: () => openHistory(post, mainPolicy(post), refresh) }, "History"),
+      post.is_whole && h("button", { onclick: () => openWhy(meme, subjectOf(verdict?.id, meme), mainPolicy(post)) }, "Why"),
     ),
   );
 }
-
-addEventListener("withdrawn", ({ detail: memes }) => {
-  for (const picture of byId("hits").querySelectorAll("[data-meme]")) {
-    if (memes.includes(picture.dataset.meme)) fill(picture.closest("li"), h("p", { class: "faint gone" }, "This post is now in quarantine, or erased."));
-  }
-});
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();

@@ -4,19 +4,23 @@ import { askToQuarantine, undoLabel } from "./actions.js";
 import { get } from "./api.js";
 import { attempt, loadInto, open } from "./dialogs.js";
 import { badge, fill, h, labelBadge, table, when, words } from "./dom.js";
+import { enabledNames, policyNamed, policyPicker, refreshPolicies } from "./known_policies.js";
 import { describeReceipt, LabelControl } from "./label_control.js";
 import { credit, fetchPreview, postName, subjectOf } from "./label_status.js";
 import { thumbnail } from "./pictures.js";
+import { hasSeveralPolicies, policyScores } from "./policy_scores.js";
 import { preferences } from "./preferences.js";
+import { foldedRule } from "./rules.js";
 
 const STATES = { stands: "allow", outranked: "review", replaced: "plain", undone: "plain" };
 
-/** `changed` is called after every change, even one that ends after the dialog has closed. */
-export function openHistory(hit, changed) {
+/** It opens on `policy`. `changed` is called after every change, even one that ends after the dialog has closed. */
+export function openHistory(hit, policy, changed) {
   const subject = subjectOf(hit.verdict?.id, hit.meme);
   const place = h("div", { class: "stack" });
   const outcome = h("p", { role: "status" });
-  const dialog = open("History", h("div", { class: "stack history" }, thumbnail(hit), words(hit), outcome, place));
+  const picker = h("div"); // outside `place`, so that it keeps the focus while that loads
+  const dialog = open("History", h("div", { class: "stack history" }, thumbnail(hit), words(hit), outcome, picker, place));
   let busy = false;
 
   /** Runs one change at a time. `work` returns a sentence about what it did, or nothing if it did nothing. */
@@ -43,9 +47,11 @@ export function openHistory(hit, changed) {
     });
 
   async function content() {
-    const preview = await fetchPreview(subject);
-    const control = new LabelControl(subject, preview, { onanswer: label, wantsPicture: !hit.is_whole });
+    const [preview] = await Promise.all([fetchPreview({ ...subject, policy }), refreshPolicies()]);
+    const { action, rule } = policyNamed(preview.policy) ?? {};
+    const control = new LabelControl(subject, preview, { action, onanswer: label, wantsPicture: !hit.is_whole });
     if (preview.quarantined) return control.facts;
+    if (!picker.firstChild) fill(picker, policyPicker("Policy", enabledNames(policy, ...Object.keys(preview.decisions)), policy, choose));
     const { scores } = await get(`review/api/memes/${hit.meme}`);
     const actions = [
       control.choices,
@@ -54,6 +60,7 @@ export function openHistory(hit, changed) {
     ];
     control.pause();
     return [
+      picker.firstChild && rule && h("div", { class: "faint" }, foldedRule(rule)),
       control.facts,
       preferences.who ? actions : h("p", { class: "faint" }, "To change its labels, give your name in Review first."),
       preview.labels.length > 0 && [
@@ -65,6 +72,12 @@ export function openHistory(hit, changed) {
         table("Scores", ["Decision", "Score", "Post", "Version", "When"], scores.map(scoreRow)),
       ],
     ];
+  }
+
+  function choose(name) {
+    policy = name;
+    fill(outcome);
+    reload();
   }
 
   const reload = () => loadInto(place, content);
@@ -85,7 +98,7 @@ function labelRow(label, undo) {
 
 const scoreRow = ({ verdict, created_at }) => [
   [badge(verdict.decision), verdict.source === "review" && " by a person"],
-  verdict.score.toFixed(3),
+  hasSeveralPolicies(verdict) ? policyScores(verdict, 3) : verdict.score.toFixed(3),
   postName(verdict),
   verdict.model_version,
   when(created_at),

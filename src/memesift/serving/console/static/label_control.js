@@ -2,8 +2,9 @@
 
 import { post } from "./api.js";
 import { showError } from "./dialogs.js";
-import { fill, h, plural } from "./dom.js";
-import { labelStatus, otherReports, ownReports, postName } from "./label_status.js";
+import { answerName, capitalised, fill, h, plural } from "./dom.js";
+import { enabledNames, enabledPolicies, isHateAlone } from "./known_policies.js";
+import { labelStatus, labelUnder, otherReports, ownReports, postName, stillHeld } from "./label_status.js";
 import { preferences } from "./preferences.js";
 
 const MIN_VIEW_MS = 500; // an answer that comes sooner is taken for an accidental press
@@ -22,25 +23,29 @@ export function describeReceipt({ warnings, posts_freed }) {
 }
 
 /**
- * The page puts `facts`, `choices` and `buttons` where it wants them. A press of a button calls `onanswer` with a
- * function that stores the label and gives its receipt. `draft` holds the choices to start with.
+ * The page puts `facts`, `choices`, `buttons` and `otherPolicies` where it wants them. A press of a button calls
+ * `onanswer` with a function that stores the label and gives its receipt. `action` is that of the preview's policy, and
+ * `draft` holds the choices to start with.
  */
 export class LabelControl {
   #subject;
   #preview;
+  #action;
   #blind;
   #id = crypto.getRandomValues(new Uint32Array(4)).join("-"); // randomUUID needs HTTPS
   #reason;
   #scope;
   #picture;
   #answers;
+  #others;
   #timer = null;
 
-  constructor(subject, preview, { onanswer, onskip, draft = {}, blind = false, keys = false, wantsPicture = false }) {
+  constructor(subject, preview, { action, onanswer, onskip, draft = {}, blind = false, keys = false, wantsPicture = false }) {
     this.#subject = subject;
     this.#preview = preview;
+    this.#action = action;
     this.#blind = blind;
-    const hint = (key) => keys && [" ", h("kbd", {}, key.toUpperCase())];
+    const hint = (key) => keys && key && [" ", h("kbd", {}, key.toUpperCase())];
     const button = (key, text, kind, act, ...more) =>
       h("button", { "data-key": key, class: kind, onclick: () => this.#press(act) }, h("span", {}, text, hint(key)), more);
 
@@ -50,11 +55,17 @@ export class LabelControl {
     const checked = scope !== this.#usualScope;
     this.#scope = h("input", { "data-key": key, type: "checkbox", checked, onchange: () => this.#showEffects() });
     this.#picture = h("input", { type: "file", accept: "image/*,video/mp4,video/quicktime,video/webm" });
-    this.#answers = [true, false].map((hateful) => {
-      const act = () => onanswer(this.#answer(hateful));
-      const [key, text, kind] = hateful ? ["h", "Hateful", "hateful"] : ["n", "Not hateful", "harmless"];
-      return { hateful, element: button(key, text, kind, act, " ", h("small")) };
-    });
+    const answer = (key, policy, violates, action, ...more) => {
+      const [text, kind] = violates ? [violationText(policy, action), action] : [answerName({ policy, violates }), "clear"];
+      const act = () => onanswer(this.#answer(policy, violates));
+      return { policy, violates, element: button(key, capitalised(text), kind, act, ...more) };
+    };
+    this.#answers = [true, false].map((violates) => answer(violates ? "h" : "n", preview.policy, violates, action, " ", h("small")));
+    this.#others = [];
+    for (const policy of enabledPolicies()) {
+      if (policy.name !== preview.policy) this.#others.push(answer(policy.key, policy.name, true, policy.action));
+      else if (policy.key) this.#answers[0].element.dataset.key += ` ${policy.key}`;
+    }
 
     const scopes = new Set(preview.options.map((option) => option.scope));
     const scopeText = this.#decidesAppeal ? "Clear the whole meme, not only this post" : "Settle this post only";
@@ -73,13 +84,15 @@ export class LabelControl {
     const group = { class: "verdicts", tabindex: -1, role: "group", "aria-label": "Your verdict" };
     const skip = onskip && button("s", "Skip", "skip", onskip);
     this.buttons = h("div", group, scopes.size > 0 && this.#answers.map(({ element }) => element), skip);
+    this.otherPolicies = scopes.size > 0 && this.#others.map(({ element }) => element);
     this.#showEffects();
     this.pause();
   }
 
   /** Ignores answers for a moment, as when the meme has only just come into view. */
   pause() {
-    const mark = (paused) => [...this.buttons.children].forEach((each) => each.setAttribute("aria-disabled", paused));
+    const all = [...this.buttons.children, ...this.#others.map(({ element }) => element)];
+    const mark = (paused) => all.forEach((each) => each.setAttribute("aria-disabled", paused));
     mark(true);
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => {
@@ -104,49 +117,62 @@ export class LabelControl {
     return this.#decidesAppeal ? "post" : "meme";
   }
 
-  #option(hateful) {
-    const wanted = (option) => option.hateful === hateful && (option.scope !== this.#usualScope) === this.#scope.checked;
+  #option(violates) {
+    const wanted = (option) => option.violates === violates && (option.scope !== this.#usualScope) === this.#scope.checked;
     return this.#preview.options.find(wanted);
   }
 
   #showEffects() {
-    for (const { hateful, element } of this.#answers) {
-      const option = this.#option(hateful);
+    for (const { violates, element } of this.#answers) {
+      const option = this.#option(violates);
       element.disabled = !option;
       const warning = option?.outranked ? "; would be outranked here" : "";
       fill(element.lastChild, option ? this.#effectOf(option) + warning : "cannot clear a meme");
     }
+    for (const { policy, element } of this.#others) {
+      element.disabled = !this.#option(true) || Boolean(labelUnder(this.#preview, policy)?.violates);
+    }
   }
 
-  #effectOf({ scope, blocks, frees }) {
+  #effectOf({ violates, scope, blocks, frees }) {
+    const { posts, policy, decisions } = this.#preview;
     const reach = scope === "post" ? "this post only" : "the whole meme";
+    if (violates && this.#action === "escalate") return `${reach}: only tells the platform`;
     // How many posts would change gives away what the model decided.
-    if (this.#blind || !this.#preview.posts) return scope === "post" ? reach : `${reach}: ${plural(this.#preview.posts, "post")}`;
-    const changes = [blocks > 0 && `blocks ${plural(blocks, "post")}`, frees > 0 && `frees ${plural(frees, "post")}`];
+    if (this.#blind || !posts) return scope === "post" ? reach : `${reach}: ${plural(posts, "post")}`;
+    const held = !violates && stillHeld(decisions, policy)?.toLowerCase();
+    const changes = [blocks > 0 && `blocks ${plural(blocks, "post")}`, frees > 0 && `frees ${plural(frees, "post")}`, held && `${held} it`];
     return `${reach}: ${changes.filter(Boolean).join(", ") || "changes no post"}`;
   }
 
   /** Reads the choices now, and returns a function that stores the label. */
-  #answer(hateful) {
-    const { scope, clear_meme } = this.#option(hateful);
+  #answer(policy, violates) {
+    const { scope, clear_meme } = this.#option(violates);
     const [file] = this.#picture.files;
     const fields = {
       ...this.#subject,
       who: preferences.who,
-      hateful,
+      policy,
+      violates,
       scope,
       clear_meme,
       reason: this.#reason.value.trim() || null,
       seen_until: this.#preview.as_of,
-      idempotency_key: `${this.#id}-${hateful}-${scope}`,
+      idempotency_key: `${this.#id}-${policy}-${violates}-${scope}`,
     };
     return async () => store({ ...fields, ...(file && { image: await dataUrl(file) }) });
   }
 }
 
+/** Returns a button's words, such as "violence: remove". The action goes without saying where it can only be that. */
+function violationText(policy, action) {
+  const name = answerName({ policy, violates: true });
+  return action === "remove" && isHateAlone(enabledNames(policy)) ? name : `${name}: ${action}`;
+}
+
 /** Sends a label until the service says whether it is stored. The idempotency key makes retries safe. */
 async function store(fields) {
-  const name = `Your label "${fields.hateful ? "hateful" : "not hateful"}"`;
+  const name = `Your label "${answerName(fields)}"`;
   for (let tries = 0; ; tries++) {
     try {
       const receipt = await post("v1/labels", fields, AbortSignal.timeout(REPLY_MS));

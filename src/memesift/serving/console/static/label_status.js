@@ -1,25 +1,37 @@
-// Shows the label in force on a post or a meme, and users' reports and appeals.
+// Shows the labels in force on a post or a meme, and users' reports and appeals.
 
 import { get } from "./api.js";
-import { badge, h, labelBadge, plural } from "./dom.js";
+import { badge, capitalised, h, labelBadge, listed, plural } from "./dom.js";
+import { enabledNames, isHateAlone } from "./known_policies.js";
 import { preferences } from "./preferences.js";
 
 const DECISIONS = { allow: "allowed", review: "held", block: "blocked" };
 const SOURCES = { appeal: " on appeal", admin: " as an admin", import: " in a file", trusted: " in a trusted file" };
 
-/** Fetches the label in force and what each new one would change. `subject` has a `review`, an `id` or a `meme`. */
+/**
+ * Fetches the label in force and what each new one would change. `subject` has a `review`, an `id` or a `meme`, and
+ * may have a `policy`.
+ */
 export const fetchPreview = (subject) => get("v1/labels/preview", { ...subject, ...(preferences.who && { who: preferences.who }) });
 
 export const subjectOf = (id, meme) => (id ? { id } : { meme });
 export const postName = ({ ref, id }) => h("bdi", { class: "ref" }, ref || id);
 export const credit = (label) => ["by ", h("bdi", {}, label.who), SOURCES[label.source]];
 
-/** With `blind`, the model's decision is left out, because it would sway a spot check. */
-export function labelStatus({ id, decision, in_force, meme_label, quarantined }, { blind = false } = {}) {
-  if (quarantined) return h("p", {}, badge("blocked", "block"), " Its picture is in quarantine.");
+/** With `blind`, the model's decisions are left out, because they would sway a spot check. */
+export function labelStatus(preview, { blind = false } = {}) {
+  if (preview.quarantined) return h("p", {}, badge("blocked", "block"), " Its picture is in quarantine.");
+  const others = new Set([...Object.keys(preview.decisions), ...preview.labels.map((label) => label.policy)]);
+  others.delete(preview.policy);
+  return [ownStatus(preview, blind), [...others].map((policy) => otherStatus(preview, policy, blind))];
+}
+
+function ownStatus({ id, policy, decisions, in_force, meme_label }, blind) {
   if (!in_force) {
+    const decision = decisions[policy];
     const byModel = !blind && decision && ["Now ", badge(DECISIONS[decision], decision), " by the model. "];
-    return h("p", {}, byModel, "Nobody has labelled it.");
+    const under = !isHateAlone(enabledNames(policy)) && ` for ${policy}`;
+    return h("p", {}, byModel, "Nobody has labelled it", under, ".");
   }
   const differs = id && meme_label && meme_label.label_id !== in_force.label_id;
   return [
@@ -27,6 +39,27 @@ export function labelStatus({ id, decision, in_force, meme_label, quarantined },
     in_force.reason && h("p", { class: "faint words" }, "Reason: ", h("bdi", {}, in_force.reason)),
     differs && h("p", {}, "The meme's other posts: ", described(meme_label), "."),
   ];
+}
+
+/** Returns a line about another policy than the preview's own, or nothing if its model simply allows the post. */
+function otherStatus(preview, policy, blind) {
+  const [label, decision] = [labelUnder(preview, policy), preview.decisions[policy]];
+  if (label) return h("p", {}, "Labelled ", described(label), ".");
+  return !blind && decision && decision !== "allow" && h("p", {}, "Also ", badge(DECISIONS[decision], decision), ` for ${policy}.`);
+}
+
+/** Returns the label that applies to a preview's post or meme under any policy. */
+export function labelUnder({ id, labels }, policy) {
+  const standing = (scope) => labels.find((label) => label.policy === policy && label.status === "stands" && label.scope === scope);
+  return (id && standing("post")) || standing("meme");
+}
+
+/** Returns words such as "Violence still holds", or nothing if no policy but the `cleared` one keeps the post down. */
+export function stillHeld(decisions, cleared) {
+  for (const [decision, verb] of [["block", "block"], ["review", "hold"]]) {
+    const names = Object.keys(decisions).filter((name) => name !== cleared && decisions[name] === decision);
+    if (names.length) return `${capitalised(listed(names))} still ${verb}${names.length > 1 ? "" : "s"}`;
+  }
 }
 
 const described = (label) => [labelBadge(label), " ", credit(label)];
@@ -47,4 +80,7 @@ export function otherReports({ other_reports }) {
   return other_reports.length > 0 && h("section", { class: "stack tight others" }, h("h3", {}, heading), other_reports.map(named));
 }
 
-const quote = ({ context }) => context && h("blockquote", { class: "words", dir: "auto" }, context);
+const quote = ({ kind, policy, context }) => [
+  kind === "report" && !isHateAlone(enabledNames(policy)) && h("p", { class: "faint" }, "Reported for ", h("strong", {}, policy)),
+  context && h("blockquote", { class: "words", dir: "auto" }, context),
+];

@@ -1,20 +1,22 @@
-// The entry point. It shows the page that the URL's hash names.
+// The entry point. It shows the page that the URL's hash names, and passes it what follows a slash there.
 
 import { visitor } from "./api.js";
 import { attempt, showError } from "./dialogs.js";
 import { byId } from "./dom.js";
 import * as find from "./find.js";
 import * as models from "./models.js";
+import * as policies from "./policies.js";
 import { openPreferences, setPreferences } from "./preferences.js";
 import * as review from "./review.js";
 import { askForKey, loadSession, signOut } from "./session.js";
 import "./try.js";
 
 const pages = [...document.querySelectorAll("[data-page]")];
-const OPENERS = { review: review.show, find: find.show, models: models.show };
+const OPENERS = { review: review.show, find: find.show, policies: policies.show, models: models.show };
 
 function route() {
-  const shown = pages.find((page) => `#${page.dataset.page}` === location.hash) ?? pages[0];
+  const [name, argument] = location.hash.slice(1).split("/");
+  const shown = pages.find((page) => page.dataset.page === name) ?? pages[0];
   for (const page of pages) {
     page.hidden = page !== shown;
     document.querySelector(`nav [href="#${page.dataset.page}"]`).setAttribute("aria-current", !page.hidden && "page");
@@ -22,7 +24,7 @@ function route() {
   const heading = shown.querySelector("h1");
   document.title = `${heading.textContent} · memesift`;
   showError();
-  OPENERS[shown.dataset.page]?.();
+  OPENERS[shown.dataset.page]?.(argument);
   return heading;
 }
 

@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 
 const KEY = "memesift.preferences.1";
 
-export const preferences = { who: "", language: "", blur: true, grey: true, theme: "system", keys: true, ...stored() };
+export const preferences = { who: "", language: "", policy: "", blur: true, grey: true, theme: "system", keys: true, ...stored() };
 
 function stored() {
   try {

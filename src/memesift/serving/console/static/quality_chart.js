@@ -8,7 +8,7 @@ const MIN_SPACING = 52;
 
 export function qualityChart(all, width) {
   const room = width - MARGIN.left - MARGIN.right;
-  const versions = all.filter((each) => each.validation.auroc !== null).slice(-Math.floor(room / MIN_SPACING));
+  const versions = all.filter((each) => each.validation && each.validation.auroc !== null).slice(-Math.floor(room / MIN_SPACING));
   const lowest = Math.min(9, ...versions.map((each) => Math.floor(10 * each.validation.intervals.auroc[0])));
   const y = (auroc) => MARGIN.top + ((HEIGHT - MARGIN.top - MARGIN.bottom) * (1 - auroc)) / (1 - lowest / 10);
   const text = (x, y, anchor, content) => svg("text", { x, y, "text-anchor": anchor }, content);

@@ -1,16 +1,19 @@
 // The Review page: one meme at a time.
 
 import { askToQuarantine, undoLabel } from "./actions.js";
-import { get } from "./api.js";
-import { attempt, openLoading, showError } from "./dialogs.js";
-import { badge, byId, fill, h, labelBadge, languageName, words } from "./dom.js";
-import { describeReceipt, LabelControl } from "./label_control.js";
+import { attempt, showError } from "./dialogs.js";
+import { answerName, badge, byId, command, fill, h, languageName, words } from "./dom.js";
+import { enabledNames, isHateAlone, refreshPolicies } from "./known_policies.js";
+import { LabelControl } from "./label_control.js";
 import { subjectOf } from "./label_status.js";
+import { showLastAnswer } from "./last_answer.js";
 import { blurredPicture } from "./pictures.js";
 import { preferences, setPreferences } from "./preferences.js";
 import { showQueueCounts } from "./queue_counts.js";
+import { foldedRule, openRules } from "./rules.js";
+import { listenForKeys } from "./shortcuts.js";
 import { TaskQueue } from "./task_queue.js";
-import { explain, openWhy } from "./why.js";
+import { openSimilar, openWhy } from "./why.js";
 
 const POLL_MS = 4000;
 const RETRY_MS = 100;
@@ -19,6 +22,7 @@ const PICKED = "It was picked for a person to check.";
 // Two kinds have the same text, because knowing that the model is sure would sway a moderator.
 const CAUSES = {
   appeal: ["Appeal", "Its author contests the decision."],
+  raid: ["Raid", "Many copies of it were posted in a short time."],
   report: ["Report", "A user reported it."],
   flagged: ["Held", "The post is held until a person has seen it."],
   lesson: ["Lesson", "Its label would teach the model something new."],
@@ -27,15 +31,16 @@ const CAUSES = {
   file: ["From a file", "It was queued to be labelled."],
 };
 const BLIND = ["lesson", "pseudo_label", "audit"];
+const URGENT = ["raid", "flagged", "report"]; // the kinds that come first under an urgent policy
 const ACTIONS = {
   u: undo,
   q: quarantine,
-  w: () => card && openWhy(card.question.meme),
+  w: () => card && openSimilar(card.question.meme, card.question.policy),
   l: () => {
     const { question, label } = answers.at(-1);
-    openWhy(question.meme, subjectOf(label.id, question.meme));
+    openWhy(question.meme, subjectOf(label.id, question.meme), label.policy, { alone: true });
   },
-  p: () => openLoading("Policy", async () => h("p", { class: "words", tabindex: 0 }, await get("review/api/policy"))),
+  p: openRules,
 };
 
 const page = document.querySelector("[data-page=review]");
@@ -44,7 +49,6 @@ let card = null;
 let control = null;
 let busy = false;
 let unreadable = false; // whether the last request to the queue failed
-let scoring = null; // aborts the call for the last answer's score
 let answers = []; // each { question, label }, with no label for a skip
 
 export function show() {
@@ -52,7 +56,7 @@ export function show() {
   byId("desk").hidden = !preferences.who;
   control?.pause();
   if (preferences.who && !tasks) {
-    tasks = new TaskQueue(preferences.who, preferences.language);
+    tasks = new TaskQueue(preferences);
     step(advance);
   }
 }
@@ -84,45 +88,48 @@ async function step(work, options) {
 
 /** Shows the next task. `draft` holds the reason and the scope of a label that was undone. */
 async function advance(draft) {
+  const previous = card;
   card = null;
   if (!tasks) return;
   try {
-    card = await tasks.next();
+    [card] = await Promise.all([tasks.next(), refreshPolicies()]);
     unreadable = false;
   } catch (failure) {
+    if (failure.code === "unknown_policy") {
+      setPreferences({ policy: "" }); // the browser remembers it from another home at this address
+      return changeFilter();
+    }
     unreadable = true;
     showStage(blank("The queue cannot be read", "Nothing that you answered is lost. This page keeps trying."));
     throw failure;
   }
-  showStage(card ? meme(card) : emptyQueue(), draft);
+  // A meme that stays on the screen is not drawn again, which would hide a picture that the moderator has revealed.
+  showStage(!card ? emptyQueue() : card === previous ? [...byId("stage").children] : meme(card), draft);
   showQueueCounts(answers.filter((each) => each.label).length, !card);
 }
 
-/** Runs `act` on the question that is shown, if it is still ours, and moves on. */
+/** Runs `act` on the question that is shown, if it is still ours, and moves on. `act` gives a label, or skips. */
 function answer(act) {
   return step(async () => {
     if (!card) return;
-    const { question } = card;
-    if (await tasks.hold(question)) await act(question);
-    else showError("That meme already had an answer, or had gone to another moderator, so this answer was not stored.");
-    tasks?.discard(question);
+    const shown = card;
+    const { question } = shown;
+    if (await tasks.hold(question)) {
+      answers.push({ question, label: await act(question) });
+      showLast();
+    } else showError("That meme already had an answer, or had gone to another moderator, so this answer was not stored.");
+    if (labelUnderAnotherPolicy(question)) tasks?.keep(shown);
+    else tasks?.discard(question);
     await advance();
   });
 }
 
-function label(store) {
-  return answer(async (question) => {
-    answers.push({ question, label: await store() });
-    showLast();
-  });
-}
+const skip = () => answer((question) => tasks.skip(question));
 
-function skip() {
-  return answer(async (question) => {
-    await tasks.skip(question);
-    answers.push({ question });
-    showLast();
-  });
+/** Returns the last answer's label if it was given on this question under another policy, which may leave it open. */
+function labelUnderAnotherPolicy({ review, policy }) {
+  const { question, label } = answers.at(-1) ?? {};
+  return question?.review === review && label?.policy !== policy && label;
 }
 
 /** Works even if the task has gone to someone else, so that they do not have to see the picture. */
@@ -159,14 +166,16 @@ function undo() {
 function showStage(content, draft) {
   const hadFocus = byId("desk").contains(document.activeElement);
   const { question, preview, picture } = card ?? {};
-  const options = { onanswer: label, onskip: skip, draft, blind: BLIND.includes(question?.kind), keys: true };
+  const options = { action: question?.action, onanswer: answer, onskip: skip, draft, blind: BLIND.includes(question?.kind), keys: true };
   control = card && new LabelControl({ review: question.review }, preview, options);
-  const [name, cause] = CAUSES[question?.kind] ?? [];
   fill(byId("stage"), content);
-  fill(byId("cause"), card && [h("h2", { class: "unseen" }, "Why it is here"), h("p", {}, badge(name, "plain"), " ", cause), control.facts]);
+  fill(byId("rule"), card && rule(question));
+  fill(byId("cause"), card && [cause(question), control.facts]);
   fill(byId("choices"), control?.choices);
   fill(byId("verdicts"), control?.buttons);
-  byId("cause").hidden = byId("about").hidden = byId("verdicts").hidden = !card;
+  fill(byId("other-policies"), control?.otherPolicies);
+  for (const id of ["rule", "cause", "about", "verdicts"]) byId(id).hidden = !card;
+  byId("instead").hidden = !byId("other-policies").children.length;
   button("q").disabled = !picture;
   if (hadFocus && !byId("desk").contains(document.activeElement)) {
     (control?.buttons ?? page.querySelector("h1")).focus({ preventScroll: true });
@@ -182,50 +191,49 @@ function meme({ question, picture }) {
   return [picture && blurredPicture(picture, { meme: question.meme, key: "V", missing }), words(question)];
 }
 
+function rule({ policy, rule }) {
+  return [h("h2", {}, isHateAlone(enabledNames(policy)) ? "The rule" : `The rule for ${policy}`), foldedRule(rule)];
+}
+
+function cause(question) {
+  const [name, text] = CAUSES[question.kind];
+  const isUrgent = question.priority === "urgent" && URGENT.includes(question.kind);
+  const given = labelUnderAnotherPolicy(question);
+  return [
+    h("h2", { class: "unseen" }, "Why it is here"),
+    given && h("p", { class: "notice", role: "alert" }, `Your label "${answerName(given)}" is stored. This meme still needs your answer for ${question.policy}.`),
+    h("p", {}, isUrgent && [badge("Urgent", "urgent"), " "], badge(name, "plain"), " ", text),
+  ];
+}
+
 const blank = (title, ...advice) => h("div", { class: "blank" }, h("h2", {}, title), h("p", {}, advice));
 
 function emptyQueue() {
-  if (preferences.language) {
-    return blank(`Nothing in ${languageName(preferences.language)} is waiting for you`, "Choose any language to see the rest.");
+  const { language, policy } = preferences;
+  if (language || policy) {
+    const title = ["Nothing", language && `in ${languageName(language)}`, policy && `under ${policy}`, "is waiting for you"];
+    const wider = [policy && "every policy", language && "any language"];
+    return blank(title.filter(Boolean).join(" "), `Choose ${wider.filter(Boolean).join(" and ")} to see the rest.`);
   }
   return blank(
     "Nothing is waiting for you",
     "Held posts, reports and appeals appear here by themselves. To label memes of your own, run ",
-    h("code", {}, "memesift data queue FILE"),
+    command("data queue FILE"),
     ". To learn from the labels so far, run ",
-    h("code", {}, "memesift retrain"),
+    command("retrain"),
     ".",
   );
 }
 
-function showLast(instead) {
-  const last = answers.at(-1);
-  scoring?.abort(); // a browser has six connections, and slow scores must not take them from labels
-  scoring = new AbortController();
-  byId("latest").classList.remove("unused");
-  button("u").disabled = !last;
-  button("l").disabled = !last?.label;
-  if (instead || !last?.label) return fill(byId("last"), instead ?? (last ? "Skipped." : "None yet."));
-  const score = h("span");
-  const scope = last.label.scope === "post" && "for that post only. ";
-  fill(byId("last"), labelBadge(last.label), " ", scope, score, " ", describeReceipt(last.label));
-  fetchScore(last.question, scoring).then(
-    (value) => fill(score, "The model scored it ", h("strong", {}, value.toFixed(2)), "."),
-    () => fill(score, "It is stored. The model's score cannot be had just now."),
-  );
-}
-
-async function fetchScore({ id, meme }, { signal }) {
-  return (id ? await get("v1/verdicts", { id }, signal) : (await explain(meme, true, signal)).verdict).score;
-}
+const showLast = (instead) => showLastAnswer(answers.at(-1), instead);
 
 /** Releases the held tasks first, so that the service can give them out again. */
-function changeLanguage() {
-  if (busy) return setTimeout(changeLanguage, RETRY_MS);
+function changeFilter() {
+  if (busy) return setTimeout(changeFilter, RETRY_MS);
   return step(async () => {
     await tasks?.settled();
     await leave();
-    tasks = new TaskQueue(preferences.who, preferences.language);
+    tasks = new TaskQueue(preferences);
     await advance();
   });
 }
@@ -233,19 +241,7 @@ function changeLanguage() {
 const button = (key) => page.querySelector(`[data-key=${key}]`);
 
 for (const [key, action] of Object.entries(ACTIONS)) button(key).addEventListener("click", action);
-
-// A key clicks the control with that `data-key`, so it can do nothing that a click could not.
-document.addEventListener("keydown", (event) => {
-  if (page.hidden || document.querySelector("dialog[open]")) return;
-  if (event.target === button("r") && ["Enter", "Escape"].includes(event.key)) return control.buttons.focus();
-  const latin = /^[a-z]$/i.test(event.key) ? event.key : event.code?.match(/^Key(.)$/)?.[1]; // by key position, in other scripts
-  const target = tasks && latin && button(latin.toLowerCase());
-  const typing = event.target.matches("input:not([type]), select");
-  if (!target || typing || !preferences.keys || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  event.preventDefault();
-  if (target === button("r")) target.focus();
-  else target.click();
-});
+listenForKeys(page, () => tasks, () => control.buttons.focus());
 
 addEventListener("withdrawn", ({ detail: memes }) => {
   if (!memes.includes(card?.question.meme)) return;
@@ -255,10 +251,12 @@ addEventListener("withdrawn", ({ detail: memes }) => {
   }, { keepError: true });
 });
 
-byId("language").addEventListener("change", (event) => {
-  setPreferences({ language: event.target.value });
-  changeLanguage();
-});
+for (const filter of ["policy", "language"]) {
+  byId(filter).addEventListener("change", (event) => {
+    setPreferences({ [filter]: event.target.value });
+    changeFilter();
+  });
+}
 
 byId("welcome").addEventListener("submit", (event) => {
   event.preventDefault();

@@ -5,14 +5,14 @@ import { fetchPreview } from "./label_status.js";
 
 export class TaskQueue {
   #who;
-  #language;
+  #filter;
   #waiting = []; // promises of cards, each { question, picture }, or of null when the queue was empty
   #held = new Map(); // the cards that the service has given out, by review
 
-  /** With a `language`, it asks only for memes in that one. */
-  constructor(who, language) {
+  /** With a `language` or a `policy`, it asks only for tasks in that language or under that policy. */
+  constructor({ who, language, policy }) {
     this.#who = who;
-    this.#language = language || null;
+    this.#filter = { language: language || null, policy: policy || "all" };
   }
 
   /** Returns the next card that this moderator still holds, with a fresh `preview`, or null. */
@@ -30,6 +30,7 @@ export class TaskQueue {
 
   /** Renews a card's hold and preview. A prefetched one may since have been reported, settled or quarantined. */
   async #refresh(card) {
+    if (this.#held.get(card.question.review) !== card) return false; // it was discarded, or put back as a new card
     try {
       if (!(await this.hold(card.question))) return false;
       card.preview = await fetchPreview({ review: card.question.review });
@@ -55,8 +56,14 @@ export class TaskQueue {
   /** Puts an earlier task at the front, before the `current` card. Returns false if it is no longer ours. */
   async putBack(question, current) {
     const ours = await this.hold(question);
+    this.discard(question); // it may be the current card
     if (ours) this.#waiting.unshift(this.#card(question), ...(current ? [current] : []));
     return ours;
+  }
+
+  /** Makes a card the next one again, unless its task has been closed by then. */
+  keep(card) {
+    this.#waiting.unshift(card);
   }
 
   async skip(question) {
@@ -84,7 +91,7 @@ export class TaskQueue {
   }
 
   async #ask() {
-    const question = await post("v1/reviews/next", { who: this.#who, language: this.#language });
+    const question = await post("v1/reviews/next", { who: this.#who, ...this.#filter });
     return question && this.#card(question);
   }
 

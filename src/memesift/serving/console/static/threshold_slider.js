@@ -1,8 +1,8 @@
 // A slider that shows what another review threshold would do to precision, recall and the review load.
 
-import { count, fill, h, percent } from "./dom.js";
+import { count, fill, h, HATE, percent } from "./dom.js";
 
-export function thresholdSlider({ cuts, thresholds, base_rate, memes_per_day, budgeted, sampled }) {
+export function thresholdSlider({ cuts, thresholds, base_rate, memes_per_day, budgeted, sampled }, policy) {
   const inForce = cuts.findIndex((cut) => cut.threshold === thresholds.review);
   const slider = h("input", { type: "range", max: cuts.length - 1, value: inForce, oninput: update });
   const traffic = h("input", { type: "number", min: 0, value: memes_per_day, oninput: update });
@@ -25,12 +25,13 @@ export function thresholdSlider({ cuts, thresholds, base_rate, memes_per_day, bu
     const reviews = `reviews_per_day = ${Math.round(cut.reviewed * traffic.value)}`;
     const budget = [h("code", {}, reviews), " with ", h("code", {}, `memes_per_day = ${Math.round(traffic.value)}`)];
     change.push(" A score means another load to each version, so if you retrain, set ", budget, " instead.");
-    fill(advice, cut === cuts[inForce] ? "This is the threshold in force. The slider changes nothing by itself." : change);
+    const how = policy === HATE ? change : ["A retrain sets this policy's threshold. The setting ", h("code", {}, "review_threshold"), " is for hate alone."];
+    fill(advice, cut === cuts[inForce] ? "This is the threshold in force. The slider changes nothing by itself." : how);
   }
 
   update();
   const like = sampled ? "the sample taken when the live version was trained" : "the live version's held-out memes";
-  const premise = `If ${percent(base_rate)} of your traffic is hateful, and it is like ${like}.`;
+  const premise = `If ${percent(base_rate)} of your traffic ${policy === HATE ? "is hateful" : `breaks ${policy}`}, and it is like ${like}.`;
   return [
     h("p", { class: "faint" }, premise),
     h("label", {}, "Review threshold", slider),

@@ -1,10 +1,9 @@
 // The Try page: a verdict on any meme, with nothing recorded.
 
 import { post } from "./api.js";
-import { loadInto } from "./dialogs.js";
 import { byId, fill, h } from "./dom.js";
 import { blurredPicture } from "./pictures.js";
-import { decidedBy, reasons } from "./why.js";
+import { decidedBy, showExplanation } from "./why.js";
 
 const form = byId("trial");
 const page = form.closest("section");
@@ -31,10 +30,15 @@ function take(event, { files }) {
   form.elements.text.focus();
 }
 
-/** Reads the form each time, as it may have changed before "Try again". */
-async function verdict() {
-  const why = await post("review/api/try", new FormData(form)).finally(showOutcome);
-  return [h("h2", {}, "Verdict"), decidedBy(why.verdict), reasons(why)];
+/** Scores what is in the form. Without a `policy`, the service explains the one that decides. */
+function score() {
+  let sent;
+  async function load(policy) {
+    if (!policy) sent = new FormData(form); // it may have changed before "Try again"
+    const why = await post(`review/api/try${policy ? `?policy=${policy}` : ""}`, sent).finally(!policy && showOutcome);
+    return [why, [h("h2", {}, "Verdict"), decidedBy(why.verdict)]];
+  }
+  showExplanation(byId("outcome"), load);
 }
 
 /** Scrolls to the outcome once it is filled, because on a phone it lies below the form. */
@@ -42,7 +46,7 @@ const showOutcome = () => requestAnimationFrame(() => byId("outcome").scrollInto
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  loadInto(byId("outcome"), verdict);
+  score();
 });
 form.addEventListener("reset", () => preview());
 picker.addEventListener("change", () => preview(picker.files[0]));

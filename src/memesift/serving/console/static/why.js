@@ -1,10 +1,12 @@
 // The Why dialog: a meme's scores, and the most similar memes that people have labelled.
 
 import { get } from "./api.js";
-import { openLoading } from "./dialogs.js";
-import { badge, count, h, labelBadge, languageName, titled, words } from "./dom.js";
+import { loadInto, open, openLoading } from "./dialogs.js";
+import { badge, count, h, labelBadge, languageName, titled } from "./dom.js";
+import { enabledNames, isHateAlone, policyPicker, refreshPolicies } from "./known_policies.js";
 import { fetchPreview, labelStatus } from "./label_status.js";
-import { thumbnail } from "./pictures.js";
+import { memeItem } from "./meme_list.js";
+import { formatScore, hasSeveralPolicies } from "./policy_scores.js";
 
 const WARNINGS = {
   no_text: "The picture was scored without words: none were sent or read.",
@@ -15,59 +17,90 @@ const WARNINGS = {
   cut_off: "The picture's file ends early, so only part of it was scored.",
   labels_unavailable: "People's labels could not be read, so it is not allowed.",
   quarantined: "The picture is in quarantine, so it is blocked whatever its score.",
+  policy_unavailable: "A policy's model could not run, so a person must decide.",
 };
+const DECIDERS = { model: "the model", label: "a person's label", match: "a label on a copy", list: "a hash list", quarantine: "a quarantine" };
 
-export const explain = (meme, scores, signal) => get(`review/api/memes/${meme}/why`, { scores }, signal);
+export const explain = (meme, policy, scores, signal) => get(`review/api/memes/${meme}/why`, { policy, scores }, signal);
 
-/** Opens the dialog. Given the `subject` of a post or a meme, it also shows the scores and the label in force. */
-export function openWhy(meme, subject) {
-  openLoading(subject ? "Why that score" : "Similar memes", async () => {
-    const [why, preview] = await Promise.all([explain(meme, Boolean(subject)), subject && fetchPreview(subject)]);
-    return [preview && labelStatus(preview), reasons(why)];
+/** Opens a dialog that has no score, for a moderator who has yet to answer. */
+export function openSimilar(meme, policy) {
+  openLoading("Similar memes", async () => precedents(await explain(meme, policy, false)));
+}
+
+/**
+ * Opens the dialog for the `subject` of a post or a meme. With `alone`, it shows no other policy's score, as the
+ * moderator may yet be asked about those.
+ */
+export function openWhy(meme, subject, policy, { alone = false } = {}) {
+  const place = h("div", { class: "stack" });
+  async function load(policy) {
+    const [why, preview] = await Promise.all([explain(meme, policy, true), fetchPreview({ ...subject, policy })]);
+    return [why, labelStatus(preview, { blind: alone })];
+  }
+  showExplanation(place, load, policy, { alone });
+  open("Why that score", place);
+}
+
+/**
+ * Fills `place` with a meme's scores and with the reasons for one policy's, and lets the person choose another policy.
+ * `load` takes a policy's name, and returns its explanation and the elements to show above that.
+ */
+export function showExplanation(place, load, policy, { alone = false } = {}) {
+  return loadInto(place, async () => {
+    const [[why, above]] = await Promise.all([load(policy), refreshPolicies()]);
+    const { verdict, reading } = why;
+    const isListed = !alone && hasSeveralPolicies(verdict);
+    const read = [
+      reading && titled("Read in the picture", reading),
+      verdict.language && h("p", { class: "faint" }, `Language: ${languageName(verdict.language)}`),
+    ];
+    const reasons = h("div", { class: "stack" }, scoresOf(why), !isListed && read, precedents(why));
+    const choose = (name) => loadInto(reasons, () => load(name).then(([other]) => [scoresOf(other), precedents(other)]));
+    return [
+      above,
+      verdict.warnings.map((warning) => h("p", { class: "notice" }, WARNINGS[warning] ?? warning)),
+      isListed && [allScores(verdict), read, policyPicker("Look into", Object.keys(verdict.policies), why.policy, choose)],
+      reasons,
+    ];
   });
 }
 
 /** Returns an element that says who decided a verdict that belongs to no post. */
-export function decidedBy({ decision, warnings, source }) {
-  const cause = warnings.includes("quarantined") ? "a quarantine" : source === "review" ? "a person's label" : "the model";
-  return h("p", { class: "row" }, badge(decision), `by ${cause}`);
+export const decidedBy = ({ decision, decided_by }) => h("p", { class: "row" }, badge(decision), `by ${DECIDERS[decided_by] ?? decided_by}`);
+
+const bar = (name, score, ...more) => [
+  h("dt", {}, name),
+  h("dd", {}, h("meter", { value: score ?? 0, "aria-label": name }), h("span", {}, formatScore(score, 3)), more),
+];
+
+function allScores({ policies }) {
+  const decided = ({ decision, decided_by }) => h("span", { class: "decided" }, badge(decision), decided_by !== "model" && ` by ${decided_by}`);
+  const bars = Object.entries(policies).map(([name, each]) => bar(name, each.score, decided(each)));
+  return [h("h3", {}, "As each policy scores it now"), h("dl", { class: "scores" }, bars)];
 }
 
-export function reasons(why) {
-  return [
-    why.verdict && scores(why),
-    h("h3", {}, "The most similar memes that people have labelled"),
-    why.precedents.length
-      ? h("ul", { class: "hits" }, why.precedents.map(precedent))
-      : h("p", { class: "faint" }, "There is none yet. Memes appear here once they are labelled in Review."),
-    why.uncompared > 0 &&
-      h("p", { class: "faint" }, `${count(why.uncompared)} labelled memes were not compared yet. A retrain reads them all.`),
-  ];
-}
-
-function scores({ verdict, reading, picture_alone, text_alone }) {
-  const bar = (name, score) => [
-    h("dt", {}, name),
-    h("dd", {}, h("meter", { value: score, "aria-label": name }), h("span", {}, score.toFixed(3))),
-  ];
+function scoresOf({ policy, verdict, picture_alone, text_alone }) {
+  const scored = verdict.policies[policy];
   const halves = picture_alone !== null && text_alone !== null;
   return [
-    verdict.warnings.map((warning) => h("p", { class: "notice" }, WARNINGS[warning] ?? warning)),
-    h("h3", {}, `As version ${verdict.model_version} scores it now`),
-    h(
-      "dl",
-      { class: "scores" },
-      bar("Score", verdict.score),
-      halves && [bar("Picture alone", picture_alone), bar("Text alone", text_alone)],
-    ),
-    reading && titled("Read in the picture", reading),
-    verdict.language && h("p", { class: "faint" }, `Language: ${languageName(verdict.language)}`),
+    h("h3", {}, `As version ${scored.model_version}${hasSeveralPolicies(verdict) ? ` of ${policy}` : ""} scores it now`),
+    h("dl", { class: "scores" }, bar("Score", scored.score), halves && [bar("Picture alone", picture_alone), bar("Text alone", text_alone)]),
+  ];
+}
+
+function precedents({ policy, precedents, uncompared }) {
+  return [
+    h("h3", {}, "The most similar memes that people have labelled", !isHateAlone(enabledNames(policy)) && ` for ${policy}`),
+    precedents.length
+      ? h("ul", { class: "hits" }, precedents.map(precedent))
+      : h("p", { class: "faint" }, "There is none yet. Memes appear here once they are labelled in Review."),
+    uncompared > 0 && h("p", { class: "faint" }, `${count(uncompared)} labelled memes were not compared yet. A retrain reads them all.`),
   ];
 }
 
 function precedent(meme) {
   const { label } = meme;
   const credit = h("span", { class: "faint" }, `by ${label.who}`, label.reason && `: ${label.reason}`);
-  const about = h("div", { class: "stack tight" }, words(meme), h("p", { class: "row" }, labelBadge(label), credit));
-  return h("li", {}, thumbnail(meme), about);
+  return memeItem(meme, h("p", { class: "row" }, labelBadge(label), credit));
 }

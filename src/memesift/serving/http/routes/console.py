@@ -4,10 +4,11 @@ import asyncio
 import mimetypes
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse
 
 from memesift.operations.reviews import picture_of
 from memesift.operations.search import meme_history, search
+from memesift.policies.decisions import deciding_policy
 from memesift.schema.console import (
     ExplanationReply,
     MemeHistory,
@@ -16,7 +17,7 @@ from memesift.schema.console import (
     SearchResults,
     ShownMemes,
 )
-from memesift.schema.errors import HomeError, NotFoundError
+from memesift.schema.errors import NotFoundError
 from memesift.schema.submission import Submission
 from memesift.serving.console import STATIC_FILES
 from memesift.serving.gateway.service import Service
@@ -48,16 +49,6 @@ def create_router(service: Service) -> APIRouter:
             raise NotFoundError("The console has no such file.")
         return FileResponse(STATIC_FILES[name], headers=_FILE_HEADERS, media_type=mimetypes.guess_type(name)[0])
 
-    @router.get("/review/api/policy")
-    def policy() -> Response:
-        path = home.settings.policy or home.settings.home / "policy.md"
-        try:
-            return JSONResponse(path.read_text("utf-8-sig", errors="replace"))
-        except FileNotFoundError:
-            raise NotFoundError(f"There is no policy yet. Ask an admin to write it in {path}.") from None
-        except OSError as error:
-            raise HomeError(f"The policy in {path} cannot be read: {error.strerror}. Tell an admin.") from None
-
     @router.get("/review/api/posts")
     def posts(request: Request) -> SearchResults:
         return search(home, SearchRequest.parse(dict(request.query_params)))
@@ -83,18 +74,24 @@ def create_router(service: Service) -> APIRouter:
         return await picture_response(home, await asyncio.to_thread(home.memes.get, key))
 
     @router.get("/review/api/memes/{key}/why")
-    async def why(key: str, scores: bool = False) -> ExplanationReply:
+    async def why(key: str, policy: str | None = None, scores: bool = False) -> ExplanationReply:
         meme = await asyncio.to_thread(home.memes.get, key)
         image = await asyncio.to_thread(picture_of, home, meme) if meme.picture else None
-        found = await explain(Submission(image=image, text=meme.text_as_sent, caption=meme.caption_as_sent))
-        return found if scores else ExplanationReply(precedents=found.precedents, uncompared=found.uncompared)
+        found = await explain(Submission(image=image, text=meme.text_as_sent, caption=meme.caption_as_sent), policy)
+        without_scores = ExplanationReply(policy=found.policy, precedents=found.precedents, uncompared=found.uncompared)
+        return found if scores else without_scores
 
     @router.post("/review/api/try")
-    async def try_a_meme(request: Request) -> ExplanationReply:
-        return await explain(Submission.parse(await read_form_or_json(request)))
+    async def try_a_meme(request: Request, policy: str | None = None) -> ExplanationReply:
+        return await explain(Submission.parse(await read_form_or_json(request)), policy)
 
-    async def explain(submission: Submission) -> ExplanationReply:
-        verdict, explanation = await service.explain(submission)
-        return ExplanationReply(verdict=verdict, **dict(explanation))
+    async def explain(submission: Submission, wanted: str | None) -> ExplanationReply:
+        """Explains the `wanted` policy's score. If that is not enabled, it explains the policy that decides."""
+        enabled = [each.name for each in await asyncio.to_thread(home.policies.enabled)]
+        policy = wanted if wanted in enabled else enabled[0]
+        verdict, explanation = await service.explain(submission, policy)
+        if policy not in (wanted, deciding := deciding_policy(verdict.policies)):
+            return await explain(submission, deciding)
+        return ExplanationReply(policy=policy, verdict=verdict, **dict(explanation))
 
     return router
