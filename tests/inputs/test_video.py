@@ -17,6 +17,7 @@ from memesift.inputs import pictures
 from memesift.inputs.pictures import decode_picture, read_again, render_for_viewer, video
 from memesift.inputs.pictures.formats import video_demuxer
 from memesift.inputs.pictures.survey import survey
+from memesift.matching.copy_rules import match_picture
 from memesift.matching.hash_index import look_alike
 from memesift.schema import limits
 from memesift.schema.errors import BadPictureError, MemesiftError, TooLargeError
@@ -27,11 +28,13 @@ FRAMES = shots(1, 2, 3)
 MP4, STREAMED_MP4 = encoded(FRAMES), encoded(FRAMES, movflags="frag_every_frame+empty_moov")
 WEBM = encoded(FRAMES, "webm", "libvpx")
 FIRST = FRAMES[0]
+BLACK = [Image.new("RGB", SIZE)] * RATE
 
 
 @pytest.fixture(autouse=True)
 def _no_file_is_remembered():
     pictures._surveys_of_files.clear()
+    pictures._video_sheet.cache_clear()
 
 
 def views_of(picture):
@@ -140,9 +143,74 @@ def test_the_same_frames_are_the_same_picture_in_any_container_and_no_others_are
     assert len({decode_picture(each).digest for each in (MP4, flash, turned)}) == 3
 
 
-def test_a_copy_looks_alike_and_another_video_with_the_same_opening_does_not():
-    ours, copy, other = (decode_picture(each).fingerprint for each in (MP4, WEBM, encoded(shots(1, 7, 3))))
-    assert (look_alike(ours, copy), look_alike(ours, other)) == (True, False)
+def match(*videos):
+    """Says how a quarantine of the first video would treat the second. Each frame is shown for a second."""
+    ours, theirs = (decode_picture(encoded(each, rate=1)) for each in videos)
+    is_tight = look_alike(ours.fingerprint, theirs.fingerprint)
+    return "certain" if is_tight else match_picture(ours.signature, theirs.signature)
+
+
+def cut(*seeds):
+    return [BLACK[0] if seed is None else memes.drawing(seed, SIZE) for seed in seeds]
+
+
+def in_a_template(frames):
+    template = with_words(Image.new("RGB", SIZE, "white"), "@cats of the river", 30)
+    for frame in frames:
+        template.paste(frame.resize((200, 110)), (100, 60))
+        yield template.copy()
+
+
+def test_a_copy_in_another_codec_looks_alike():
+    assert look_alike(decode_picture(MP4).fingerprint, decode_picture(WEBM).fingerprint)
+
+
+@pytest.mark.parametrize(
+    "copy", [(1, 1, 2, 2, 3, 3, 3, 3, 3), (1, 2, 2, 3, 3), (None, 1, 1, 2, 2, None, 3, 3, 3)], ids=str
+)
+def test_a_longer_or_trimmed_copy_matches(copy):
+    assert match(cut(1, 1, 2, 2, 3, 3, 3), cut(*copy)) == "certain"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ((1, None, None, 3, 3), (4, None, None, 5, 5)),
+        ((1, 2, 3, 3), (4, 2, 5, 5)),
+        ((1, 1, 2, 3, 3), (1, 1, 4, 5, 5)),
+        ((1, 2, 3, 9, 9, 9), (4, 5, 6, 9, 9, 9)),
+        ((None, None), (None, None, None)),
+        ((None, None, None, None, 9), (None, None, None, 9)),
+    ],
+    ids=["fade", "middle", "opening", "longest shot", "plain", "plain but for a logo"],
+)
+def test_videos_that_share_only_a_shot_or_plain_frames_do_not_match(ours, theirs):
+    assert match(cut(*ours), cut(*theirs)) is None
+
+
+def test_videos_that_share_only_a_border_and_a_watermark_do_not_match():
+    assert match(*(list(in_a_template(cut(*range(first, first + 8)))) for first in (0, 10))) is None
+
+
+def test_a_collage_holds_the_writing_of_the_frames_that_are_not_scored_even_if_the_video_is_turned():
+    lines = ["storm at noon", "a warm picnic", "when the cat", "hail again", "the dog sees", "me on monday", "river"]
+    frames = [with_words(BLACK[0], each, 20) for each in lines]
+    sideways = [each.rotate(-90, expand=True) for each in (*frames, frames[-1])]
+    data = encoded(sideways, "mov", rate=1, adjust=lambda _, track: track.set_display_rotation(90))
+    views = views_of(picture := decode_picture(data))
+
+    def ink(images):
+        return sum(np.count_nonzero(np.asarray(each.convert("L")) > 180) for each in images)
+
+    assert (picture.partly_scored, len(views), ink(views)) == (False, 5, pytest.approx(ink(frames), rel=0.1))
+    assert views_of(read_again(picture, lambda: data)) == views
+    assert Image.open(BytesIO(render_for_viewer(data)[0])).height > 3 * SIZE[1]
+
+
+def test_the_sheet_of_a_video_is_drawn_once(monkeypatch):
+    sheet = render_for_viewer(MP4)
+    monkeypatch.delattr(av, "open")
+    assert render_for_viewer(MP4) == sheet
 
 
 def test_the_hash_of_every_scored_frame_is_looked_up_in_lists():
@@ -256,7 +324,7 @@ def test_frames_that_are_larger_than_the_header_says_are_refused(monkeypatch, li
     lying = WEBM.replace(b"\xb0\x82\x01\x40", b"\xb0\x82\x00\x10", 1)  # 16 pixels wide
     opened = video.Video(lying)
     with pytest.raises(MemesiftError, match=r"megapixels|damaged"):
-        opened.choose()
+        opened.summarise()
 
 
 @pytest.mark.parametrize(
@@ -272,6 +340,33 @@ def test_an_index_of_millions_of_frames_never_reaches_ffmpeg(data, monkeypatch):
     monkeypatch.delattr(av, "open")
     with pytest.raises(TooLargeError, match="too many blocks"):
         decode_picture(data)
+
+
+def box(name, *contents):
+    return struct.pack(">I", 8 + sum(map(len, contents))) + name + b"".join(contents)
+
+
+@pytest.mark.parametrize("around", [[b"udta", b"stbl"], [b"udta", b"meta"], [b"moov", b"udta", b"ilst"]], ids=str)
+def test_an_index_that_is_hidden_among_tags_never_reaches_ffmpeg(around, monkeypatch):
+    hidden = b"text" + b"stsz" + b"text" + struct.pack(">II", 1, 80_000_000)  # FFmpeg checks neither size nor version
+    for name in reversed(around):
+        hidden = box(name, hidden)
+    monkeypatch.delattr(av, "open")
+    with pytest.raises(TooLargeError, match="too many blocks"):
+        decode_picture(MP4 + hidden)
+
+
+@pytest.mark.parametrize(("container", "flags"), [("mp4", "0"), ("mov", "0"), ("mov", "use_metadata_tags")])
+def test_tags_may_spell_the_name_of_a_box(container, flags):
+    words = "Edelstahl, an epicmovie: a baby elephant waves its trunk"
+
+    def tag(output, track):
+        output.metadata.update(title=words, comment=words, trunk=words)
+        track.metadata.update(title=words, handler_name=words)
+
+    data = encoded([FIRST], container, adjust=tag, movflags=flags)
+    assert words.encode() in data
+    assert decode_picture(data + box(b"uuid", bytes(16), words.encode()) + box(b"free", words.encode())).view_count == 1
 
 
 def test_a_frame_may_spell_the_name_of_a_box():

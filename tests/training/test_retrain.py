@@ -11,16 +11,19 @@ import yaml
 from memesift.operations.retrain_runs import latest_runs
 from memesift.operations.versions import promote
 from memesift.registry.model_store import add_version
+from memesift.schema.meme import Example
 from memesift.schema.retrain import Comparison
 from memesift.scoring.scorer import Scorer
+from memesift.stats.pseudo_labels import Selected
 from memesift.store.versions import Versions
 from memesift.training.augment import GREY, cutout
 from memesift.training.recipe_files import read_config
 from memesift.training.retrain import loop
 from memesift.training.retrain import run as turns
 from memesift.training.retrain.identity_bias import read_identity_sentences
+from memesift.training.retrain.selection import ScoredUnlabelled
 from memesift.training.starter.sentences import Frames, fill
-from tests.support import memes
+from tests.support import memes, videos
 from tests.support.commands import import_labels, killed_at, run
 from tests.support.homes import query
 from tests.support.service import have_ended, wait_until
@@ -156,6 +159,23 @@ def test_the_papers_pseudo_labels_are_learnt_under_a_cutout_and_made_afresh(trai
     run("models", "promote", "2").ok()
     selection = retrain("--dry-run")["selection"]
     assert selection["hateful"] + selection["not_hateful"] + selection["fell"]["unsure"] == 2
+
+
+def test_a_video_that_was_only_partly_scored_gets_no_pseudo_label(trained, monkeypatch):
+    def choose_all(scored, *_):
+        return Selected([Example(each.meme, False, source="candidate") for each in scored._predictions], {})
+
+    def video(second_track):
+        def adjust(output, _):
+            return second_track and output.add_stream("libvpx")
+
+        return videos.encoded(videos.shots(1), "matroska", adjust=adjust)
+
+    monkeypatch.setenv("MEMESIFT_GATE_LEAST", "6")
+    monkeypatch.setattr(ScoredUnlabelled, "pseudo_labels", choose_all)
+    trained.traffic.record([scored_meme(300, False, image=video(second_track)) for second_track in (False, True)])
+    assert len(list(trained.traffic.kept())) == 2
+    assert retrain("--dry-run")["selection"]["not_hateful"] == 1
 
 
 def test_a_fixed_set_that_is_too_small_cannot_decide(trained):

@@ -35,7 +35,7 @@ class Picture:
     pixels: Callable[[], "Image"] = field(compare=False)
     """Loads the first view: the whole first frame, on white if it is transparent."""
     pdq: bytes | None = None
-    """A 256-bit perceptual hash of its first frame. None when the picture is too plain to have a usable one."""
+    """A 256-bit perceptual hash of its first frame, or of a video's blend. None if it is too plain to have one."""
     stem: str | None = None
     """The file's name in a data set, without its suffix. Precomputed features are found by it."""
     view_count: int = 1

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache, cached
 from PIL import Image
 
 from memesift.inputs.pictures.fingerprints import pdq_variants, pdq_variants_of_video
@@ -18,6 +18,8 @@ from memesift.inputs.pictures.views import WHITE, on_background, render, render_
 from memesift.schema.meme import PDQ_BYTES, Picture
 
 _MAX_PIXELS_IN_MEMORY = 4_000_000  # a batch of larger ones would take gigabytes
+_SHEET_BYTES_CACHED = 2**25
+_SHEET_SECONDS_CACHED = 600  # short, because `forget` cannot reach another process's memory
 
 _surveys_of_files: LRUCache[bytes, Survey] = LRUCache(10_000)
 _surveys_lock = threading.Lock()
@@ -26,16 +28,18 @@ _surveys_lock = threading.Lock()
 def decode_picture(data: bytes, stem: str | None = None) -> Picture:
     """Decodes a picture. A file that was seen recently is not decoded again unless its pixels are needed."""
     found, frames = _cached_survey(data, is_new=True)
-    fingerprint, signature, _ = found.fingerprints
+    fingerprint, signature, _ = found.fingerprints or (None, None, ())
     picture = known_picture(lambda: data, found.digest, fingerprint, len(found.views), signature)
     picture = replace(picture, stem=stem, cut_off=found.cut_off, partly_scored=found.partly_scored)
     if video_demuxer(data):  # its views stay in memory, as decoding it again would cost as much as several pictures
-        views = cache(lambda: render_from(frames, found.views) if frames else render(data, found.views))
+        views = cache(lambda: render_from(frames, found.views) if frames else _video_views(data))
         picture = replace(picture, pixels=lambda: views()[0], further_pixels=lambda: views()[1:])
         return replace(picture, compute_pdq_variants=lambda: pdq_variants_of_video(views(), found.fingerprints))
+    hashes = found.fingerprints
+    assert hashes
     if frames and (first := frames[0].pixels).width * first.height <= _MAX_PIXELS_IN_MEMORY:
         picture = replace(picture, pixels=lambda: on_background(first, WHITE))
-    return replace(picture, compute_pdq_variants=lambda: pdq_variants(picture.pixels(), found.fingerprints))
+    return replace(picture, compute_pdq_variants=lambda: pdq_variants(picture.pixels(), hashes))
 
 
 def read_again(picture: Picture, read: Callable[[], bytes]) -> Picture:
@@ -52,7 +56,7 @@ def known_picture(
 
     def further_pixels() -> list[Image.Image]:
         data = read()
-        return render(data, _cached_survey(data)[0].views[1:])
+        return _video_views(data)[1:] if video_demuxer(data) else render(data, _cached_survey(data)[0].views[1:])
 
     pdq, plain = (fingerprint, None) if len(fingerprint or b"") == PDQ_BYTES else (None, fingerprint)
     return Picture(
@@ -69,15 +73,33 @@ def known_picture(
 def decode_pixels(data: bytes) -> Image.Image:
     """Returns the first view: upright, 8-bit RGB."""
     if video_demuxer(data):
-        return render(data, _cached_survey(data)[0].views[:1])[0]
+        return _video_views(data)[0]
     return on_background(next(Frames(data).read({0})).pixels, WHITE)
+
+
+def is_partly_scored(data: bytes) -> bool:
+    """Returns `Picture.partly_scored` of a file, which a picture that was rebuilt from the store does not know."""
+    return bool(video_demuxer(data)) and _cached_survey(data)[0].partly_scored
 
 
 def render_for_viewer(data: bytes) -> tuple[bytes, str]:
     """Returns a new file that shows every view, and its media type. It holds only pixels from the sender's file."""
-    found, frames = _cached_survey(data)
-    sheet = video_sheet(data, found, frames) if video_demuxer(data) else contact_sheet(data, found.views)
+    sheet = _video_sheet(data) if video_demuxer(data) else contact_sheet(data, _cached_survey(data)[0].views)
     return sheet, "image/jpeg"
+
+
+@cached(
+    TTLCache(_SHEET_BYTES_CACHED, _SHEET_SECONDS_CACHED, getsizeof=len),
+    key=lambda data: hashlib.sha256(data).digest(),
+    condition=threading.Condition(),  # threads wait for one decoding
+)
+def _video_sheet(data: bytes) -> bytes:
+    return video_sheet(data, *survey(data, is_new=False))
+
+
+def _video_views(data: bytes) -> list[Image.Image]:
+    found, frames = survey(data, is_new=False)
+    return render_from(frames, found.views)
 
 
 def _cached_survey(data: bytes, is_new: bool = False) -> tuple[Survey, list[Frame]]:

@@ -41,8 +41,13 @@ def fingerprints(frame: Image.Image) -> Fingerprints:
         for region in contents
     )
     signature = Signature(sketches, flatness=commonest_shade(contents[0].of(grey))[1]).to_bytes()
-    parts = [region for region in pasted if _pdq(np.dstack([_resized(region.of(grey), _PART_SIDE)] * 3))[1]]
+    parts = [region for region in pasted if not is_plain(Image.fromarray(region.of(grey)))]
     return Fingerprints(fingerprint, signature, (_WHOLE, *parts) if is_reliable else tuple(parts))
+
+
+def is_plain(grey: Image.Image) -> bool:
+    """Returns whether a grey picture is too plain or dark for its PDQ hash to be reliable."""
+    return not _pdq(np.dstack([_resized(np.asarray(grey), _PART_SIDE)] * 3))[1]
 
 
 def pdq_variants(image: Image.Image, found: Fingerprints) -> bytes:
@@ -50,9 +55,9 @@ def pdq_variants(image: Image.Image, found: Fingerprints) -> bytes:
     return standard_hashes(image, (at_full_size(region, _SIDE, image) for region in found.listable)) + _own_pdq(found)
 
 
-def pdq_variants_of_video(views: Iterable[Image.Image], found: Fingerprints) -> bytes:
-    """Returns the hashes of every frame that is scored, as a list may have any of them."""
-    return b"".join(pdq_variants(view, fingerprints(view)) for view in views) + _own_pdq(found)
+def pdq_variants_of_video(views: Iterable[Image.Image], found: Fingerprints | None) -> bytes:
+    """Returns the hash of the whole video, and then those of every view, as a list may have any of its frames."""
+    return (_own_pdq(found) if found else b"") + b"".join(pdq_variants(view, fingerprints(view)) for view in views)
 
 
 def _own_pdq(found: Fingerprints) -> bytes:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from io import BytesIO
+from itertools import chain
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
@@ -27,17 +28,16 @@ def contact_sheet(data: bytes, views: Sequence[View]) -> bytes:
 
 
 def video_sheet(data: bytes, survey: Survey, scored: Sequence[Frame]) -> bytes:
-    """Puts each frame under its time. It includes the skipped frames, as only a moderator will judge those.
-
-    `scored` holds the frames that were scored, or is empty if they must be decoded again.
-    """
-    views = [view for view in survey.views if view.tile is None] + [View(each, WHITE) for each in survey.skipped]
-    views.sort(key=lambda view: view.frame)
-    frames = scored if scored and not survey.skipped else read_frames(data, {view.frame for view in views})
+    """Puts each frame under its time, and the collages last. Only a moderator will judge the skipped frames."""
+    wholes, skipped = [view for view in survey.views if view.tile is None], [View(n, WHITE) for n in survey.skipped]
+    views = wholes + skipped
+    images = render_from(chain(scored, read_frames(data, survey.skipped)), views, _PIXELS // len(views))
     cells = []
-    for view, image in zip(views, render_from(frames, views, _PIXELS // len(views)), strict=True):
-        time = f"{view.frame / limits.VIDEO_SAMPLES_PER_SECOND:g} s"
-        cells.append(_under_heading(_folded(image), f"{time}, not scored" if view.frame in survey.skipped else time))
+    for view, image in sorted(
+        zip(views, images, strict=True), key=lambda each: (each[0].frame < 0, abs(each[0].frame))
+    ):
+        heading = f"{view.frame / limits.VIDEO_SAMPLES_PER_SECOND:g} s" if view.frame >= 0 else "From other frames"
+        cells.append(_under_heading(_folded(image), f"{heading}, not scored" if view in skipped else heading))
     return _as_jpeg(_grid(cells, columns=min(len(cells), 4 if cells[0].height > cells[0].width else 2)))
 
 

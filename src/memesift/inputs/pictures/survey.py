@@ -19,12 +19,15 @@ _THUMBNAIL_SIDE = 32
 
 class Survey(NamedTuple):
     digest: str
-    fingerprints: Fingerprints
+    fingerprints: Fingerprints | None
+    """None for a video that is mostly plain, as it would match any other such video."""
     views: tuple[View, ...]
     cut_off: bool
     skipped: tuple[int, ...] = ()
     """A video's frames that have a shot or writing of their own, and for which there was no room among the views."""
     partly_scored: bool = False
+    in_collages: tuple[int, ...] = ()
+    """A video's frames whose writing is in a collage. The view of a collage has a negative frame number."""
 
 
 def survey(data: bytes, is_new: bool) -> tuple[Survey, list[Frame]]:
@@ -33,15 +36,15 @@ def survey(data: bytes, is_new: bool) -> tuple[Survey, list[Frame]]:
 
 
 def _survey_video(data: bytes) -> tuple[Survey, list[Frame]]:
-    """Takes the fingerprint from the middle, because unrelated videos start with the same black frame or logo."""
     video = open_video(data)
-    (frames, skipped), middle = video.choose()
+    frames, in_collages, skipped, blend = video.summarise()
     partly_scored = bool(skipped) or video.has_other_tracks
     # The container's timing, rotation and colours can change what is scored, and features are kept under the digest.
     scored = [_digest(each.pixels) for each in frames]
     digest = hashlib.sha256(f"video:{video.digest()}:{scored}:{partly_scored}".encode()).hexdigest()
     views = plan([Shape(number, pixels.size, pixels.mode != "RGB") for number, pixels, _ in frames])
-    return Survey(digest, fingerprints(middle.pixels), views, video.cut_off, tuple(skipped), partly_scored), frames
+    found = fingerprints(blend) if blend else None
+    return Survey(digest, found, views, video.cut_off, tuple(skipped), partly_scored, tuple(in_collages)), frames
 
 
 def _survey_picture(data: bytes, is_new: bool) -> tuple[Survey, list[Frame]]:

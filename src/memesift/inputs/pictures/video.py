@@ -21,10 +21,12 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import Interpolation, VideoReformatter
 from PIL import Image
 
+from memesift.inputs.pictures import blend, strips
 from memesift.inputs.pictures.colours import to_screen_colours
+from memesift.inputs.pictures.edges import Planes
 from memesift.inputs.pictures.formats import video_demuxer
 from memesift.inputs.pictures.frames import Frame
-from memesift.inputs.pictures.scenes import Choice, Planes, choose_samples
+from memesift.inputs.pictures.scenes import choose_samples
 from memesift.inputs.pictures.video_bombs import TOO_MANY_BLOCKS, check_index, check_packet
 from memesift.schema import limits
 from memesift.schema.errors import BadPictureError, MemesiftError, TooLargeError
@@ -65,10 +67,18 @@ class _Sample(NamedTuple):
     pixel_aspect: Fraction
 
 
+class Summary(NamedTuple):
+    scored: list[Frame]
+    """The chosen frames, and then any collages of other frames' writing, which have negative numbers."""
+    in_collages: list[int]
+    skipped: list[int]
+    blend: Image.Image | None
+
+
 class Video:
     """Reads and checks all of a file's packets before it decodes any, so a video past a limit is refused quickly.
 
-    It can be decoded once, by `choose` or by `read`. Its frames are numbered as samples.
+    It can be decoded once, by `summarise` or by `read`. Its frames are numbered as samples.
     """
 
     def __init__(self, data: bytes) -> None:
@@ -102,18 +112,20 @@ class Video:
             digest.update(packet)
         return digest.hexdigest()
 
-    def choose(self) -> tuple[Choice[Frame], Frame]:
-        """Returns the frames to score, and the frame in the middle of the video."""
-        middle = []
+    def summarise(self) -> Summary:
+        squares: list[Image.Image] = []
 
-        def samples() -> Iterator[_Sample]:
-            for sample in self._samples():
-                if sample.number == len(self) // 2:
-                    middle.append(_as_shown(sample))
-                yield sample
+        def samples() -> Iterator[tuple[_Sample, Planes]]:
+            for sample, planes in _with_planes(self._samples()):
+                squares.append(Image.fromarray(planes[0]).resize((blend.SIDE, blend.SIDE), Image.Resampling.BOX))
+                yield sample, planes
 
-        chosen, skipped = choose_samples(_with_planes(samples()), limits.VIDEO_FRAMES_SCORED)
-        return Choice([_as_shown(each) for each in chosen], skipped), middle[0]
+        choice = choose_samples(samples(), limits.VIDEO_FRAMES_SCORED, lambda sample: _as_shown(sample).pixels)
+        frames = [_as_shown(each) for each in choice.chosen]
+        size, blended = frames[0].pixels.size, blend.blend(squares)
+        frames += [Frame(-number, strips.draw(each, size), 0) for number, each in enumerate(choice.collages, 1)]
+        in_collages = sorted({strip.position for collage in choice.collages for strip, _ in collage})
+        return Summary(frames, in_collages, choice.skipped, blended and blended.resize(size).convert("RGB"))
 
     def read(self, wanted: Collection[int]) -> Iterator[Frame]:
         return (_as_shown(each) for each in islice(self._samples(), max(wanted) + 1) if each.number in wanted)
@@ -150,10 +162,11 @@ class Video:
 
 
 def _with_planes(samples: Iterable[_Sample]) -> Iterator[tuple[_Sample, Planes]]:
-    """Adds small copies of each sample's Y, U and V planes, all in about the shape of the first."""
-    reformatter, size = VideoReformatter(), None
+    """Adds small upright copies of each sample's Y, U and V planes, all in about the shape of the first."""
+    reformatter, size, turn = VideoReformatter(), None, None
     for sample in samples:
-        size = size or _size_compared(sample.frame.width / sample.frame.height)
+        if size is None:
+            size, turn = _size_compared(sample.frame.width / sample.frame.height), _turn(sample.frame)
         has_alpha = any(each.is_alpha for each in sample.frame.format.components)
         with _translate_errors():
             pixel_format = "yuva420p" if has_alpha else "yuv420p"
@@ -161,7 +174,7 @@ def _with_planes(samples: Iterable[_Sample]) -> Iterator[tuple[_Sample, Planes]]
         planes = [np.asarray(memoryview(each)).reshape(each.height, -1)[:, : each.width] for each in small.planes]
         if has_alpha:  # transparent becomes darker than black, so that writing of any colour shows on it
             planes[0] = ((planes[0] // 2 + np.uint16(128)) * planes.pop() // 255).astype(np.uint8)
-        yield sample, planes
+        yield sample, planes if turn is None else [np.asarray(Image.fromarray(each).transpose(turn)) for each in planes]
 
 
 def _as_shown(sample: _Sample) -> Frame:
@@ -174,12 +187,15 @@ def _as_shown(sample: _Sample) -> Frame:
         flags = _EXACT | Interpolation.FULL_CHR_H_INT
         rgba = VideoReformatter().reformat(frame, width, height, "rgba", interpolation=flags, threads=1)
     image = to_screen_colours(Image.fromarray(rgba.to_ndarray()), None)
+    if (turn := _turn(frame)) is not None:
+        image = image.transpose(turn)
+    return Frame(sample.number, image, 1000 / limits.VIDEO_SAMPLES_PER_SECOND)
+
+
+def _turn(frame: av.VideoFrame) -> Image.Transpose | None:
     matrix = np.frombuffer(frame.side_data.get("DISPLAYMATRIX") or bytes(36), np.int32).reshape(3, 3)[:2, :2]
     a, b, c, d = np.rint(matrix / max(1, abs(matrix.astype(float)).max())).astype(int).flat
-    turn = _TO_UPRIGHT.get((a, b, c, d))
-    return Frame(
-        sample.number, image if turn is None else image.transpose(turn), 1000 / limits.VIDEO_SAMPLES_PER_SECOND
-    )
+    return _TO_UPRIGHT.get((a, b, c, d))
 
 
 def _tracks(container: InputContainer) -> list[av.VideoStream]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice
 
 from memesift.schema.errors import BadPictureError, TooLargeError
 
@@ -12,6 +12,12 @@ _MAX_INDEX_ENTRIES = 6_000_000  # uncompressed sound has one for each of its sam
 _MAX_BOXES = 50_000
 _COUNT_AT = {b"stsz": 12, b"stz2": 12, b"trun": 8, b"elst": 8}  # bytes from a box's name to the number of its entries
 _BOXES = re.compile(b"|".join([*_COUNT_AT, b"cmov"]))
+_AROUND_TAGS = {b"moov", b"trak", b"mdia", b"udta", b"meta", b"ilst"}
+_LISTS_OF_TAGS = {b"udta", b"meta", b"ilst"}
+_OPAQUE = {b"mdat", b"uuid", b"hdlr", b"free", b"skip"}
+# FFmpeg looks for boxes inside these wherever they are, even among tags.
+_CONTAINERS = _AROUND_TAGS | set(b"dinf edts hoov iprp minf moof mvex schi sinf stbl stsd traf tref wave wide".split())
+_DEEPEST = 6
 
 _MAX_FRAMES_IN_A_PACKET = 10  # AV1 sends up to seven hidden frames with one that is shown
 _MAX_UNITS_IN_A_PACKET = 1000
@@ -25,11 +31,13 @@ def check_index(mp4: bytes) -> None:
     This searches for the boxes by name, because FFmpeg also accepts them where they do not belong.
     """
     samples, edits = 0, 1
-    for number, box in enumerate(found for span in _outside_media(mp4) for found in _BOXES.finditer(mp4, *span)):
+    ends = [0, *(end for span in _opaque_spans(mp4, 0, len(mp4), (), count()) for end in span), len(mp4)]
+    searched = zip(ends[::2], ends[1::2], strict=True)
+    for number, box in enumerate(found for span in searched for found in _BOXES.finditer(mp4, *span)):
         if box[0] == b"cmov":
             raise BadPictureError("The video has a compressed header, which is not supported.")
-        count = _number(mp4, box.start() + _COUNT_AT[box[0]], 4)
-        samples, edits = (samples, max(edits, count)) if box[0] == b"elst" else (samples + count, edits)
+        entries = _number(mp4, box.start() + _COUNT_AT[box[0]], 4)
+        samples, edits = (samples, max(edits, entries)) if box[0] == b"elst" else (samples + entries, edits)
         if samples * edits > _MAX_INDEX_ENTRIES or number > _MAX_BOXES:
             raise TooLargeError(TOO_MANY_BLOCKS)
 
@@ -46,19 +54,24 @@ def check_packet(packet: bytes, codec: str, header: bytes) -> None:
         raise BadPictureError("The video is damaged: it has many frames in the place of one.")
 
 
-def _outside_media(mp4: bytes) -> Iterator[tuple[int, int]]:
-    """Yields the spans around the `mdat` boxes, whose compressed frames may spell any name by chance."""
-    start = at = 0
-    for _ in range(_MAX_BOXES):
-        size = _number(mp4, at, 4)
-        size = _number(mp4, at + 8, 8) if size == 1 else size or len(mp4) - at
-        if size < 8 or at >= len(mp4):
-            break
-        if mp4[at + 4 : at + 8] == b"mdat":
-            yield start, at
-            start = min(at + size, len(mp4))
-        at += size
-    yield start, len(mp4)
+def _opaque_spans(
+    mp4: bytes, at: int, end: int, parents: tuple[bytes, ...], walked: Iterator[int]
+) -> Iterator[tuple[int, int]]:
+    """Yields the boxes of frames, tags and padding. They may spell any name, and FFmpeg looks for no box in them."""
+    while at + 8 <= end and next(walked) < _MAX_BOXES:
+        size, name, inside = _number(mp4, at, 4), mp4[at + 4 : at + 8], at + 8
+        size, inside = (_number(mp4, inside, 8), inside + 8) if size == 1 else (size or end - at, inside)
+        if at + size < inside:
+            return
+        after, first = min(at + size, end), mp4[inside + 4 : inside + 8]
+        is_tag = bool(parents) and parents[-1] in _LISTS_OF_TAGS and name not in _CONTAINERS and not _BOXES.match(name)
+        if name == b"meta" and first != b"hdlr":  # an MP4's has a version before its boxes, and a MOV's has none
+            inside, first = inside + 4, mp4[inside + 8 : inside + 12]
+        if name in _AROUND_TAGS and len(parents) < _DEEPEST and (name != b"meta" or first == b"hdlr"):
+            yield from _opaque_spans(mp4, inside, after, (*parents, name), walked)
+        elif (is_tag or name in _OPAQUE) and first not in (b"mvhd", b"cmov"):  # FFmpeg may take padding for a header
+            yield at, after
+        at = after
 
 
 def _av1_units(packet: bytes) -> Iterator[bool]:

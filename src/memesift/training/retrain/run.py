@@ -8,6 +8,7 @@ from functools import cached_property
 
 from memesift.home import Home
 from memesift.inputs.datafile import Row, Rows
+from memesift.inputs.pictures import is_partly_scored
 from memesift.matching.near_duplicates import group_copies
 from memesift.models.protocol import Model
 from memesift.models.registry import is_trainable
@@ -204,6 +205,7 @@ class Retrain:
         chosen: list[Example] = []
         if self.recipe == self.live.card.recipe:  # or the live version's labels would be those of an earlier rule
             chosen, self.selection.fell = scored.pseudo_labels(self.live.card, self.settings)
+            chosen = [each for each in chosen if not self._is_partly_scored(each.meme)]
         self.selection.hateful = sum(each.violates for each in chosen)
         self.selection.not_hateful = len(chosen) - self.selection.hateful
         if not self.dry_run:
@@ -211,6 +213,10 @@ class Retrain:
             keep_rows(self.home, [row for row in self._pool if row.meme.key in keys])
             self._fill_queue(scored, chosen)
         return chosen
+
+    def _is_partly_scored(self, meme: Meme) -> bool:
+        """Only its file tells that of a stored video, so this is asked of the selected memes and not of all."""
+        return is_partly_scored(self.home.memes.image(meme) or b"")
 
     def _fill_queue(self, scored: ScoredUnlabelled, pseudo_labels: list[Example]) -> None:
         if self.home.policies.get(self.policy.name).enabled:
