@@ -202,7 +202,7 @@ def test_a_collage_holds_the_writing_of_the_frames_that_are_not_scored_even_if_t
     def ink(images):
         return sum(np.count_nonzero(np.asarray(each.convert("L")) > 180) for each in images)
 
-    assert (picture.partly_scored, len(views), ink(views)) == (False, 5, pytest.approx(ink(frames), rel=0.1))
+    assert (picture.partly_scored, len(views), ink(views)) == (False, 6, pytest.approx(ink(frames), rel=0.1))
     assert views_of(read_again(picture, lambda: data)) == views
     assert Image.open(BytesIO(render_for_viewer(data)[0])).height > 3 * SIZE[1]
 

@@ -44,7 +44,7 @@ def _near_a_line(edges: Edges, size: Size) -> NDArray[np.bool_]:
     """Returns, for each cell, whether it is in or beside a row in which enough neighbouring cells are written."""
     _, tops, scales = cell_places(size)
     is_written, near = writing_by_cell(edges) >= _MIN_WRITING_IN_A_CELL, np.zeros(len(tops), bool)
-    for scale in (1, 2, 4):
+    for scale in (1, 2):
         cells, side = is_written[scales == scale].reshape(-1, size[0] // CELL // scale), CELL * scale
         if cells.any() and cells.shape[1] >= _LINE:
             rows = (sliding_window_view(cells, _LINE, axis=1).sum(axis=2) >= _WRITTEN_IN_A_LINE).any(axis=1)

@@ -20,7 +20,7 @@ from memesift.inputs.pictures.strips import MAX_COLLAGES, Collage, Strip, Strips
 
 _MIN_DIFFERENCE = 8**2  # the mean squared difference between the thumbnails of samples that look different
 _CUT = 3  # times the mean of the differences one sample earlier and one later, which motion causes too
-_COST_OF_A_COLLAGE = 2  # in frames, as it has many lines to read
+_STRIPS_FOR_A_FRAME = 3  # this many cost as much to read and score as a frame does
 
 SampleT = TypeVar("SampleT")
 
@@ -46,9 +46,10 @@ class _Candidate(Generic[SampleT]):
         self.writing = Writing.of(self.held, self.look.size)
         self.sharpness = self.writing.amount
 
-    def replace(self, other: "_Candidate[SampleT]") -> None:
+    def replace(self, other: "_Candidate[SampleT]", has_other_writing: bool) -> None:
         """Takes over what it shows of the other, so that a chain of small changes cannot lose that."""
-        self.held = self.held | (other.held & self.look.faint)
+        shown = self.look.sharp if has_other_writing else self.look.faint  # other words share faint edges by chance
+        self.held = self.held | (other.held & shown)
         self.stands_for_a_shot |= other.stands_for_a_shot
         self.writing = Writing.of(self.held, self.look.size)
 
@@ -88,7 +89,7 @@ def choose_samples(
         kept.remove(dropped)
         if not loss.shot:
             strips.add(strips_for(drop), partial(pixels_of, dropped.sample))
-            heir.replace(dropped)
+            heir.replace(dropped, bool(loss.writing))
         elif all(_loss(dropped, earlier)[:2] != _NOTHING[:2] for earlier in last_skipped):
             skipped.add(dropped.position)
             last_skipped.append(dropped)
@@ -97,12 +98,14 @@ def choose_samples(
         kept.append(candidate)
         while (drop := _least_missed(kept)) and (drop.loss == _NOTHING or len(kept) > limit):
             carry_out(drop)
+    strips.forget_shown_by([each.look for each in kept])
     while drop := _least_missed(kept):
         if drop.loss.shot and len(kept) == limit:  # a clock may tick too seldom to be known for one
             strips.forget_if_only_ticks()
-        collages = min(len(strips.collages()), MAX_COLLAGES)
-        is_spare = not drop.loss.shot and len(strips.collages(*strips_for(drop))) <= collages
-        if len(kept) + collages * (_COST_OF_A_COLLAGE if is_spare else 1) <= limit:
+        collages = strips.collages()[:MAX_COLLAGES]
+        is_spare = not drop.loss.shot and len(strips.collages(*strips_for(drop))) <= len(collages)
+        to_save = sum(map(len, collages)) // _STRIPS_FOR_A_FRAME if is_spare else 0
+        if len(kept) + len(collages) + to_save <= limit:
             break
         carry_out(drop)
 
@@ -134,7 +137,10 @@ def _candidates(samples: Iterable[tuple[SampleT, Planes]]) -> Iterator[_Candidat
         )
         shot += cut_before
         if look is before or look is after:  # a player shows the first frame and the last for as long as it is stopped
-            held, lasts = look.sharp, True
+            beside, beyond = (after, latest) if look is before else (before, earliest)
+            held, lasts, in_place = look.sharp, True, beside.sharp & beyond.sharp
+            if _difference(look, beside) >= _MIN_DIFFERENCE and not (cut_before or cut_after):  # the footage moves
+                held = (held & in_place) | moving.new_in(look, beside, in_place)
         else:
             around = before.sharp & after.sharp
             in_place = (earliest.sharp & before.sharp) | around | (after.sharp & latest.sharp)

@@ -24,6 +24,7 @@ class Strip(NamedTuple):
 
     position: int
     look: Look
+    writing: Writing
     box: Box
     changed: Box
     """The part of `box` whose writing is new."""
@@ -54,7 +55,7 @@ class Strips:
                 margin = min(2 + height // 5, _MAX_MARGIN)
                 box = _widened((left, top, right, bottom), height, margin, look.size)
                 is_tick = new.length() <= _TICK_LENGTH * height and height <= _TICK_HEIGHT * min(look.size)
-                strips.append(Strip(position, look, box, changed, is_tick))
+                strips.append(Strip(position, look, line, box, changed, is_tick))
         return strips
 
     def add(self, strips: Sequence[Strip], pixels: Callable[[], Image.Image]) -> None:
@@ -67,6 +68,12 @@ class Strips:
                 each._replace(pixels=image.crop(_scaled(each.box, each.look.size, image.size))) for each in strips
             ]
         self._strips += strips
+
+    def forget_shown_by(self, looks: Sequence[Look]) -> None:
+        def is_shown(writing: Writing) -> bool:
+            return any(writing.missing_from(look).amount < min(MIN_WRITING, writing.amount / 8) for look in looks)
+
+        self._strips = [each for each in self._strips if not is_shown(each.writing)]
 
     def forget_if_only_ticks(self) -> None:
         if not any(_without_clocks(self._strips, min_ticks=1)):
