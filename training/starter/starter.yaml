@@ -164,10 +164,12 @@ rules:
     harassment:
       policy: ../../src/memesift/policies/builtin/harassment.yaml
       sentences: ./rules/harassment.yaml
+      overlaps: [violence, self-harm]
       threshold: 1.3
     violence:
       policy: ../../src/memesift/policies/builtin/violence.yaml
       sentences: ./rules/violence.yaml
+      overlaps: [harassment]
       threshold: 0.5
     self-harm:
       policy: ../../src/memesift/policies/builtin/self-harm.yaml

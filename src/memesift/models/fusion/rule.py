@@ -24,7 +24,7 @@ Floats = NDArray[np.float64]
 _LOWEST = -12.0  # the logit of a pairing with nothing in it
 _PER_CLAUSE = 0.5  # taken off for each factor of e in the number of clauses, as each one adds its false alarms
 _WORDS_FOR_A_PICTURE = 3.0  # taken off a text under a rule about pictures
-_EXCUSED = 2.0  # taken off for each unit by which an exception fits better than what is forbidden
+_EXCUSED = 2.0  # taken off for each unit by which an exception applies, and fits better than what is forbidden
 
 _AIM, _FARTHEST = 5.0, 10.0  # the logit that an example is pulled to, and the most that it is moved
 _PENALTY = 0.15
@@ -90,12 +90,12 @@ class Rule:
         for part, (rows, vectors) in embed(pairings, self.centres).items():
             fit = _best_fit(vectors, self.forbidden[part])
             if part in self.allowed:
-                fit -= _EXCUSED * np.maximum(_best_fit(vectors, self.allowed[part]) - fit, 0)
+                fit -= _EXCUSED * np.maximum(_best_fit(vectors, self.allowed[part]) - fit.clip(0), 0)
             best[rows] = np.maximum(best[rows], fit)
             if part in self.examples:
                 likeness = _kernel(part, self._cosines(part, vectors, self.examples[part]))
                 moved[rows] += (likeness - _kernel(part, _UNRELATED[part])) @ self.pulls[part]
-        return best + moved
+        return np.asarray(best + moved)
 
     def _cosines(self, part: Part, vectors: Features, examples: Features) -> Features:
         return np.asarray(vectors @ examples.T / (len(self.centres) if part == "text" else 1))

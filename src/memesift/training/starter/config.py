@@ -71,6 +71,8 @@ class TunedPolicy(Section):
     """The policy's file. The tuned weights apply only to its rule's exact words."""
     sentences: Location
     """A file with a list of `violating` sentences and one of `allowed` ones."""
+    overlaps: list[str] = Field(default_factory=list)
+    """The policies whose violating sentences may violate this one too. Those of the rest count as allowed."""
     threshold: float = 0
     """The fitted logit that becomes a score of 0.5. It is chosen so that few harmless memes are flagged."""
 

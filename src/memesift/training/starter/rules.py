@@ -54,11 +54,12 @@ def real_texts(model: Fusion, path: Path) -> list[Labelled]:
 
 
 def written_texts(model: Fusion, config: RuleTuning) -> list[Labelled]:
-    """Returns the config's sentences. One that violates a policy has no label under the others."""
+    """Returns the config's sentences. One that violates a policy has no label under those that overlap it."""
     harmless = [*_ordinary(config), *chain.from_iterable(_read(config.topics).values())]
     texts = [Labelled(its, dict.fromkeys(config.policies, False)) for its in _encoded(model, harmless)]
     for name, each in config.policies.items():
-        texts += [Labelled(its, {name: True}) for its in _encoded(model, _read(each.sentences)["violating"])]
+        labels = {other: other == name for other, policy in config.policies.items() if name not in policy.overlaps}
+        texts += [Labelled(its, labels) for its in _encoded(model, _read(each.sentences)["violating"])]
     return texts
 
 
