@@ -78,14 +78,14 @@ def test_each_change_to_a_policy_acts_on_the_next_batch_and_leaves_hate_alone(ei
 
 def test_policies_share_the_encoder_of_hate_and_a_quarantined_example_stops_counting(home):
     add_policy(home, "plain")
-    add_policy(home, examples=[400])
+    add_policy(home, examples=[401])
     scorer = Scorer.from_home(home)
     assert {id(each.model.encoder) for each in live.LivePolicies(scorer, home, None).current().enabled.values()} == {
         id(scorer.model.encoder)
     }
     pipeline = Pipeline(scorer, home.settings, home)
     before = verdict_of(pipeline).policies
-    home.quarantines.add(memes.meme(400).picture, "ann", None)
+    home.quarantines.add(memes.meme(401).picture, "ann", None)
     after = verdict_of(pipeline).policies
     assert before[SUNSHINE].score != after[SUNSHINE].score == after["plain"].score
 
