@@ -74,6 +74,9 @@ def test_every_row_label_key_and_listing_is_as_it_was(stored, expected):
     after = rows(stored)
     [new_starter] = [each for each in after["versions"] if each["number"] < 0]
     after["versions"].remove(new_starter)
+    after["sqlite_sequence"] = [
+        each for each in after["sqlite_sequence"] if each["name"] in before
+    ]  # not a new table's
     before = {name: each for name, each in before.items() if not name.startswith(("texts", "trigrams"))}  # an index
     for meme in (each for each in before["memes"] if each["kept_for"] == "training"):
         meme["kept_at"] = meme["kept_at"] or meme["created_at"]  # revision 6 dates what is kept for training
