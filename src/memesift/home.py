@@ -29,6 +29,7 @@ from memesift.store.maintenance import PostgresMaintenance, SqliteMaintenance
 from memesift.store.memes import Memes
 from memesift.store.retrain_runs import RetrainRuns
 from memesift.store.sqlite import DATABASE
+from memesift.store.threshold_choices import ThresholdChoices
 from memesift.store.verdicts import Verdicts
 from memesift.store.versions import Versions
 
@@ -77,6 +78,7 @@ class Home:
         self.review_queue = ReviewQueue(engine, self.memes)
         self.versions = Versions(engine, self.memes)
         self.retrain_runs = RetrainRuns(engine)
+        self.threshold_choices = ThresholdChoices(engine)
         self.keys = Keys(engine)
         self.audit_log = AuditLog(engine)
         self.maintenance = PostgresMaintenance(engine) if settings.database_url else SqliteMaintenance(engine)

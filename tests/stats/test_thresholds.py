@@ -17,6 +17,7 @@ from memesift.stats.thresholds import (
     outlook,
     policy_thresholds,
     review_at_load,
+    review_for_budget,
     review_within,
     settings_for,
 )
@@ -149,3 +150,20 @@ def test_a_policy_that_escalates_never_blocks():
 def test_of_the_threshold_settings_only_never_blocking_holds_for_another_policy(block, expected):
     its = settings_for("scams", Settings(base_rate=0.2, review_threshold=0.1, block_threshold=block))
     assert (its.base_rate, its.review_threshold, its.block_threshold) == (None, None, expected)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 19), st.integers(1, 9)), min_size=1),
+    st.floats(0.001, 0.999),
+    st.sampled_from([None, 0.8]),
+)
+def test_a_budgets_threshold_is_the_lowest_that_keeps_to_it(rows, budget, block):
+    steps, weights = np.array(rows, float).T
+    scores = steps / 20
+
+    def reviewed(threshold):
+        return weights[(scores >= threshold) & (scores < (block or 2))].sum() / weights.sum()
+
+    review = review_for_budget(budget, scores, weights, block)
+    assert reviewed(review) <= budget + 1e-9
+    assert review == 0 or reviewed(review - 1e-6) > budget

@@ -31,6 +31,22 @@ def scored_meme(seed, pseudo_label=None, decision="allow", text="Hello", score=0
     return ScoredMeme(submission, meme, verdict, 0.999, pseudo_label, features)
 
 
+def post_scores(home, scores, policy="hate", version="1", review=0.5, block=2, **more):
+    """Records a post of a new text for each score, and returns their verdicts' ids. `more` are fields of a verdict."""
+    batch = []
+    for score in scores:
+        submission = Submission(text=f"score {score} of {uuid.uuid4().hex}")
+        decision = "block" if score >= block else "review" if score >= review or more.get("warnings") else "allow"
+        its = PolicyVerdict(score=score, violates=False, decision=decision, model_version=version)
+        verdict = Verdict(id=uuid.uuid4().hex, score=0, hateful=False, decision="allow", model_version="1", **more)
+        verdict = verdict.model_copy(update={"score": score, "model_version": version} if policy == "hate" else {})
+        batch.append(
+            ScoredMeme(submission, decode_meme(submission), with_policies(verdict, {policy: its}), 0, None, {})
+        )
+    home.traffic.record(batch)
+    return [each.verdict.id for each in batch]
+
+
 def post(home, seed, **more):
     """Returns the verdict's id."""
     seen = scored_meme(seed, **more)

@@ -23,6 +23,7 @@ from memesift.cli import (
     score,
     serve,
     starter,
+    thresholds,
     train,
 )
 
@@ -47,6 +48,7 @@ app.add_typer(lists.app, name="lists")
 app.add_typer(models.app, name="models")
 app.add_typer(policies.app, name="policies")
 app.add_typer(quarantine.app, name="quarantine")
+app.add_typer(thresholds.app, name="thresholds")
 
 
 def _print_version(requested: bool) -> None:

@@ -30,18 +30,13 @@ def describe_precisions(card: "ModelCard") -> str:
 
 
 def describe_decisions(card: "ModelCard", home: "Home") -> str:
+    from memesift.operations.thresholds import thresholds_of
     from memesift.schema.policy import word_for_violating
-    from memesift.stats.thresholds import (
-        effective_targets,
-        effective_thresholds,
-        outlook,
-        policy_thresholds,
-        settings_for,
-    )
+    from memesift.stats.thresholds import effective_targets, outlook, settings_for
 
     settings = settings_for(card.policy, home.settings)
     base_rate = effective_targets(card.recipe, settings).base_rate
-    thresholds = policy_thresholds(home.policies.get(card.policy), effective_thresholds(card, settings), settings)
+    thresholds = thresholds_of(home, card)
     like = "the sample taken when it was trained" if card.traffic_shares else "the held-out memes"
     lines = [
         f"Decisions, if {100 * base_rate:g}% of traffic is {word_for_violating(card.policy)} and it is like {like}:"

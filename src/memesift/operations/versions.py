@@ -14,7 +14,7 @@ def promote(home: Home, version: str, *, policy: str = HATE, live: str | None = 
     """Makes a version live for its policy. With `live`, it refuses unless that version is still the live one."""
     versions = home.versions.of(policy)
     with home.lock(LOCK):
-        _check_still_live(versions, live)
+        check_still_live(versions, live)
         chosen = versions.get(version)
         check_can_serve(chosen.card.recipe)
         _check_can_load(home, chosen)
@@ -30,7 +30,7 @@ def rollback(home: Home, *, policy: str = HATE, to: str | None = None, live: str
     """
     versions = home.versions.of(policy)
     with home.lock(LOCK):
-        _check_still_live(versions, live)
+        check_still_live(versions, live)
         current = versions.get().version
         if (earlier := rollback_target(versions)) is None:
             raise HomeError(f"No version that still has its archive was live before version {current}.")
@@ -52,7 +52,7 @@ def _check_can_load(home: Home, version: Version) -> None:
         check_can_score(home.policies.get(version.card.policy), home.settings)
 
 
-def _check_still_live(versions: Versions, expected: str | None) -> None:
+def check_still_live(versions: Versions, expected: str | None) -> None:
     if expected is not None and (live := versions.live()) and live != expected:
         raise VersionChangedError(f"Version {live} is live now. That is not what you were shown, so nothing was done.")
 

@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -50,21 +50,17 @@ class PolicySet:
         return cls(scorer, {HATE: scorer})
 
     @classmethod
-    def of(
-        cls,
-        hate: Scorer,
-        enabled: EnabledPolicies,
-        loaded: Mapping[str, Scorer],
-        settings: Settings,
-        uncalibrated_scores: Callable[[Policy], Sequence[float]] = lambda _: (),
-    ) -> Self:
-        """`loaded` has the other policies' scorers. Without `uncalibrated_scores`, no policy has a review budget."""
+    def of(cls, hate: Scorer, enabled: EnabledPolicies, loaded: Mapping[str, Scorer], settings: Settings) -> Self:
+        """`loaded` has the other policies' scorers."""
 
         def scorer_of(policy: Policy) -> Scorer | Unavailable:
             if not (scorer := hate if policy.name == HATE else loaded.get(policy.name)):
                 return Unavailable(enabled.sources[policy.name].version.version)
-            thresholds = policy_thresholds(policy, scorer.thresholds, settings, uncalibrated_scores(policy))
-            return replace(scorer, thresholds=thresholds)
+            recent, choice = (
+                enabled.recent_scores.get(policy.name, ()),
+                enabled.choice(policy, scorer.version, settings),
+            )
+            return replace(scorer, thresholds=policy_thresholds(policy, scorer.thresholds, settings, recent, choice))
 
         return cls(hate, {policy.name: scorer_of(policy) for policy in enabled.policies})
 

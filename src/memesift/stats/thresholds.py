@@ -11,6 +11,7 @@ from memesift.schema.card import ModelCard, ScoreCounts, Thresholds, is_starter
 from memesift.schema.policy import HATE, Policy
 from memesift.schema.recipes.parts import BaseRecipe, DecisionTargets
 from memesift.schema.settings import Settings
+from memesift.schema.threshold_choice import ThresholdChoice
 from memesift_client.replies import Decision
 
 HATEFUL_FROM = 0.5
@@ -20,7 +21,9 @@ _CONFIDENCE = 0.95
 _LOAD_AFTER_NONE = 0.01  # the share of traffic to review if the live version reviews none, so that 0 is not inherited
 
 BUDGET_WINDOW = 2000
-"""How many of the latest distinct memes an uncalibrated policy's review budget is measured on."""
+"""How many of the latest distinct memes a review budget is measured on."""
+LEAST_SCORES = 50
+"""Fewer scores than this say too little about a share of traffic."""
 _BUDGET_SHARE = 0.05
 _FIRST_FLAGS = 100  # until the window is full, this many flags are free, as a small home needs them to learn from
 
@@ -104,19 +107,41 @@ def effective_thresholds(card: ModelCard, settings: Settings) -> Thresholds:
 
 
 def policy_thresholds(
-    policy: Policy, own: Thresholds, settings: Settings, uncalibrated_scores: Sequence[float] = ()
+    policy: Policy,
+    own: Thresholds,
+    settings: Settings,
+    recent: Sequence[float] = (),
+    choice: ThresholdChoice | None = None,
 ) -> Thresholds:
-    """Applies a policy's action and review budget to `own`, the effective thresholds of its live version.
+    """Applies a policy's action, and an admin's `choice`, to `own`, the effective thresholds of its version.
 
-    `uncalibrated_scores` are those that its untrained model gave to the latest distinct memes. With none, as for a
-    trained version, there is no budget.
+    `recent` has the version's scores of the latest distinct memes, on which a budget is measured. If there is no
+    choice, pass them only for an untrained model, as they then bring in the default budget.
     """
-    review = _review_within_budget(own.review, np.array(uncalibrated_scores), review_budget(policy, settings))
-    return Thresholds(review=review, block=None if policy.action == "escalate" else own.block)
+    block, scores = None if policy.action == "escalate" else own.block, np.array(recent)
+    if choice is None:
+        review = _review_within_budget(own.review, scores, review_budget(policy, settings))
+    elif choice.review_threshold is not None:
+        review = choice.review_threshold
+    elif choice.budget and len(scores) >= LEAST_SCORES:
+        review = review_for_budget(choice.budget, scores, np.ones(len(scores)), block)
+    else:
+        review = own.review
+    return Thresholds(review=review if block is None else min(review, block), block=block)
+
+
+def review_for_budget(
+    budget: float, scores: NDArray[np.float64], weights: NDArray[np.float64], block: float | None
+) -> float:
+    """Returns the lowest threshold that sends no more than `budget`, a share of the scores' weight, to review."""
+    highest_first = np.argsort(-scores)
+    unblocked = highest_first if block is None else highest_first[scores[highest_first] < block]
+    too_many = unblocked[(weights[unblocked].cumsum() / weights.sum()).round(12) > round(budget, 12)]
+    return float(np.nextafter(scores[too_many[0]], 1)) if len(too_many) else 0.0
 
 
 def review_budget(policy: Policy, settings: Settings) -> float:
-    """Returns the share of traffic that a policy's untrained model may send to review."""
+    """Returns the share of traffic that a policy's untrained model may send to review, if no admin has chosen."""
     if policy.is_urgent:
         return 1.0
     if settings.reviews_per_day is not None and settings.memes_per_day:

@@ -1,8 +1,8 @@
-"""One cheap query by which a running process sees that its policies, or their models, may have changed."""
+"""One cheap query by which a process sees that its policies, their models or their thresholds may have changed."""
 
 from sqlalchemy import Engine, func, select
 
-from memesift.store.tables import policies, policy_examples, promotions, quarantines
+from memesift.store.tables import policies, policy_examples, promotions, quarantines, threshold_choices
 
 # A rule's model also changes when one of its examples is erased or put in quarantine.
 _MARKER = select(
@@ -10,10 +10,11 @@ _MARKER = select(
     select(func.max(promotions.c.id)).scalar_subquery(),
     select(func.count()).select_from(policy_examples).scalar_subquery(),
     select(func.max(quarantines.c.id)).scalar_subquery(),
+    select(func.count(threshold_choices.c.id) + func.count(threshold_choices.c.undone_at)).scalar_subquery(),
 ).order_by(policies.c.name)
 
 
 def change_marker(engine: Engine) -> object:
-    """Returns a value that differs after a policy is added, revised, enabled, disabled, promoted or rolled back."""
+    """Returns a value that differs after any change to a policy, to its live version or to its chosen threshold."""
     with engine.connect() as connection:
         return connection.execute(_MARKER).all()

@@ -46,7 +46,7 @@ def score_under(stored: Stored, policy: str) -> float | None:
     return score
 
 
-def scores_by(stored: Stored, version: str) -> dict[str, float]:
-    """Returns the score of each policy that a version of this name scored."""
-    its = {name: fields for name, fields in stored.items() if fields.get("model_version", STARTER) == version}
-    return {name: fields["score"] for name, fields in its.items() if fields["score"] is not None}
+def versions_and_scores(stored: Stored) -> dict[str, tuple[str, float]]:
+    """Returns the version and the score of each policy that has a score."""
+    scored = {name: fields for name, fields in stored.items() if fields["score"] is not None}
+    return {name: (fields.get("model_version", STARTER), fields["score"]) for name, fields in scored.items()}

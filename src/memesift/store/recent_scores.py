@@ -1,21 +1,27 @@
-"""Follows the scores that untrained policies gave to the latest distinct memes, on which their budgets are set."""
+"""Follows the scores that each policy gave to the latest distinct memes, on which review budgets are measured."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
-from typing import Any
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
 
-from sqlalchemy import Engine, select
+from sqlalchemy import Engine, func, select
 
-from memesift.schema.card import STARTER
+from memesift.policies.threshold_choices import is_untrained
 from memesift.schema.policy import Policy
 from memesift.stats.thresholds import BUDGET_WINDOW
-from memesift.store.policy_verdicts import scores_by
+from memesift.store.policy_verdicts import versions_and_scores
 from memesift.store.tables import verdicts
 
 _MOST_POSTS = 10 * BUDGET_WINDOW  # read in one go, however many of them are the same meme
 _NEWEST = select(*verdicts.c["meme", "created_at", "policies"]).order_by(verdicts.c.created_at.desc())
 _NEWEST = _NEWEST.limit(_MOST_POSTS).execution_options(yield_per=BUDGET_WINDOW)
+
+
+class _Scored(NamedTuple):
+    at: datetime
+    version: str
+    score: float
 
 
 class RecentScores:
@@ -24,9 +30,7 @@ class RecentScores:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._read_until: datetime | None = None
-        self._scores: dict[str, dict[str, tuple[datetime, float]]] = defaultdict(
-            dict
-        )  # by policy and meme, oldest first
+        self._scores: dict[str, dict[str, _Scored]] = defaultdict(dict)  # by policy and meme, oldest first
 
     def read(self) -> None:
         query = _NEWEST.where(verdicts.c.created_at > self._read_until) if self._read_until else _NEWEST
@@ -38,13 +42,23 @@ class RecentScores:
                     break
         for meme, scored_at, stored in reversed(newest.values()):
             self._read_until = scored_at
-            for policy, score in scores_by(stored, STARTER).items():
+            for policy, (version, score) in versions_and_scores(stored).items():
                 its = self._scores[policy]
                 its.pop(meme, None)
-                its[meme] = scored_at, score
+                its[meme] = _Scored(scored_at, version, score)
                 if len(its) > BUDGET_WINDOW:
                     del its[next(iter(its))]
 
-    def of(self, policy: Policy) -> Sequence[float]:
-        """Returns the scores that were given under the policy's latest revision."""
-        return [score for at, score in self._scores[policy.name].values() if at >= policy.created_at]
+    def of(self, policy: Policy, version: str) -> Sequence[float]:
+        """Returns a version's scores. An untrained model changes with each revision, so only the latest one's count."""
+        its = [each for each in self._scores[policy.name].values() if each.version == version]
+        return [each.score for each in its if each.at >= policy.created_at or not is_untrained(policy, version)]
+
+
+def memes_in_the_last_day(engine: Engine) -> int:
+    """Returns how many distinct memes were posted. In heavy traffic, it scales up the count of the latest posts."""
+    today = verdicts.c.created_at >= datetime.now(UTC) - timedelta(days=1)
+    latest = select(verdicts.c.meme).where(today).order_by(verdicts.c.created_at.desc()).limit(_MOST_POSTS).subquery()
+    with engine.connect() as connection:
+        read, distinct = connection.execute(select(func.count(), func.count(latest.c.meme.distinct()))).one()
+        return read and round(connection.execute(select(func.count()).where(today)).scalar_one() * distinct / read)

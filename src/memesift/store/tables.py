@@ -379,6 +379,22 @@ promotions = Table(
     Column("created_at", Utc, nullable=False),
 )
 
+# The review budgets and thresholds that admins have set. A row with neither returns to the version's own threshold.
+threshold_choices = Table(
+    "threshold_choices",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("policy", String(40), nullable=False),
+    Column("review_threshold", Float),
+    Column("reviews_per_day", Integer),
+    Column("memes_per_day", Integer),
+    Column("version", String(16), nullable=False),  # the one that was live
+    Column("revision", Integer, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("created_at", Utc, nullable=False),
+    Column("undone_at", Utc),
+)
+
 keys = Table(
     "keys",
     metadata,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from memesift.home import Home
 from memesift.inputs.datafile import Row, Rows
 from memesift.matching.near_duplicates import group_copies
+from memesift.operations.thresholds import thresholds_of
 from memesift.schema.card import Evaluation, Thresholds
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
@@ -21,7 +22,6 @@ from memesift.scoring.progress import track
 from memesift.scoring.scorer import Score, Scorer
 from memesift.stats.comparison import Difference, difference
 from memesift.stats.metrics import evaluate
-from memesift.stats.thresholds import policy_thresholds
 from memesift.training.datasets import is_barred
 
 _AT_ONCE = 256
@@ -94,8 +94,7 @@ def evaluate_against(home: Home, version: Version, evaluated: FileEvaluation, fe
 
 
 def _scorer(home: Home, version: Version, features: Path | None) -> Scorer:
-    scorer, policy = load_version(home, version, features=features), home.policies.get(version.card.policy)
-    return replace(scorer, thresholds=policy_thresholds(policy, scorer.thresholds, home.settings))
+    return replace(load_version(home, version, features=features), thresholds=thresholds_of(home, version.card))
 
 
 def _result(version: Version, scorer: Scorer, scores: Sequence[Score], violates: NDArray[np.bool_]) -> VersionResult:

@@ -2,15 +2,14 @@
 
 import logging
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 
 from memesift.home import Home
 from memesift.models.cache import FeatureCache
+from memesift.policies.threshold_choices import is_untrained
 from memesift.registry.starter import current_starter
-from memesift.schema.card import STARTER
 from memesift.schema.errors import ModelError
-from memesift.schema.policy import Policy
+from memesift.schema.policy import HATE, Policy
 from memesift.schema.rule_preview import RulePreview, RulePreviewRequest
 from memesift.scoring.loader import ModelLoader
 from memesift.scoring.policy_set import PolicySet
@@ -80,18 +79,20 @@ class LivePolicies:
         for name, source in enabled.sources.items():
             if self._backoff.next([source.identity], self._loaded.get(name), time.monotonic()):
                 self._load(name, source)
+        scorers, settings = self._scorers | {HATE: self._set.hate}, self._home.settings
+        versions = [(each, scorers[each.name].version) for each in enabled.policies if each.name in scorers]
+        budgeted = [pair for pair in versions if self._has_a_budget(enabled, *pair)]
         try:
-            if any(map(self._is_untrained, enabled.policies)):
+            if budgeted:
                 self._recent.read()
         finally:  # a change to the policies must act even if the budgets cannot be updated
-            policies = PolicySet.of(self._set.hate, enabled, self._scorers, self._home.settings, self._scores_of)
+            recent = {policy.name: self._recent.of(policy, version) for policy, version in budgeted}
+            policies = PolicySet.of(self._set.hate, enabled._replace(recent_scores=recent), self._scorers, settings)
             self._set = replace(policies, failing=self._set.failing)
 
-    def _is_untrained(self, policy: Policy) -> bool:
-        return policy.name in self._scorers and self._scorers[policy.name].version == STARTER
-
-    def _scores_of(self, policy: Policy) -> Sequence[float]:
-        return self._recent.of(policy) if self._is_untrained(policy) else ()
+    def _has_a_budget(self, enabled: EnabledPolicies, policy: Policy, version: str) -> bool:
+        choice = enabled.choice(policy, version, self._home.settings)
+        return bool(choice.budget) if choice else is_untrained(policy, version)
 
     def _load(self, name: str, source: ModelSource) -> None:
         """Loads a policy's model. If that fails, the policy keeps the model that it has."""

@@ -15,6 +15,7 @@ from memesift.scoring.scorer import Scorer
 from memesift.stats.calibration import calibrate
 from memesift.stats.thresholds import (
     CUTS,
+    LEAST_SCORES,
     decide,
     effective_targets,
     effective_thresholds,
@@ -26,8 +27,6 @@ from memesift.training.retrain.comparison import scores_of
 from memesift.training.retrain.labelled_data import Labelled, RetrainData, learnt
 from memesift.training.retrain.traffic_sample import SampledPost
 from memesift_client.replies import Decision
-
-_LEAST_SAMPLED = 50  # fewer posts than this say too little about a share of traffic
 
 
 class ReviewLoad(NamedTuple):
@@ -56,7 +55,7 @@ def keep_review_load(
     used, and the decisions that the posts got when they arrived stand in for the live version's.
     """
     card, known = challenger.card, {each.meme.key for each in learnt(data.live_examples)}
-    sample = sample if len(sample) >= _LEAST_SAMPLED else []
+    sample = sample if len(sample) >= LEAST_SCORES else []
     if sample:
         memes, weights = [post.meme for post in sample], np.array([post.weight for post in sample])
     else:

@@ -12,7 +12,7 @@ from memesift.inputs.pictures import is_partly_scored
 from memesift.matching.near_duplicates import group_copies
 from memesift.models.protocol import Model
 from memesift.models.registry import is_trainable
-from memesift.operations.thresholds import thresholds_in_force
+from memesift.operations.thresholds import choice_for, thresholds_in_force
 from memesift.registry.archive import sha256
 from memesift.registry.model_store import LOCK, add_version
 from memesift.registry.starter import check_can_score, newer_starter
@@ -239,7 +239,8 @@ class Retrain:
         sample = sample_traffic(self.home, self.policy.name, _TRAFFIC_SCORED)
         read = read_stored(self.home, [post.meme for post in sample])
         sample = [post._replace(meme=meme) for post, meme in zip(sample, read, strict=True)]
-        budget = 0 if self.live.card.is_measured else review_budget(self.policy, self.home.settings)
+        keeps_its_load = self.live.card.is_measured or choice_for(self.home, self.live.card)
+        budget = 0 if keeps_its_load else review_budget(self.policy, self.home.settings)
         load = keep_review_load(self.scorer, challenger, self.data, sample, self.settings, budget)
         challenger = challenger._replace(card=load.card)
         return self._publish(challenger, *self._apply_gate(challenger, load))
