@@ -14,10 +14,13 @@ from public_sets import HARMEME, read, split_off
 from tables import print_table, share
 
 from memesift.cli.options import open_home
+from memesift.inputs.config_files import read_config
+from memesift.inputs.identity_sentences import read_identity_sentences
 from memesift.matching.near_duplicates import group_copies
 from memesift.models.cache import MemoryCache
 from memesift.models.fusion.model import Fusion
 from memesift.models.fusion.recipe import FusionRecipe
+from memesift.operations.retrain_data import Labelled, RetrainData
 from memesift.schema.meme import Example, Meme
 from memesift.scoring.scorer import Score, Scorer
 from memesift.stats.calibration import calibrate, fit_calibration
@@ -26,10 +29,7 @@ from memesift.stats.metrics import auroc
 from memesift.stats.splits import arrange
 from memesift.stats.thresholds import choose_thresholds, count_scores
 from memesift.training.fit import fit_model
-from memesift.training.recipe_files import read_config
 from memesift.training.retrain.comparison import measure
-from memesift.training.retrain.identity_bias import read_identity_sentences
-from memesift.training.retrain.labelled_data import Labelled, RetrainData
 from memesift.training.starter.sentences import Frames, fill
 from memesift.training.train import untrained_model
 

@@ -17,6 +17,7 @@ from starter import MEME_SETS
 from tables import bootstrapped, mean_with_interval, print_table, share
 
 from memesift.cli.options import open_home
+from memesift.inputs.config_files import read_config
 from memesift.matching.near_duplicates import group_copies
 from memesift.models.fusion.model import Fusion
 from memesift.models.fusion.pairing import Pairing
@@ -27,7 +28,6 @@ from memesift.schema.meme import Example, Meme
 from memesift.scoring.scorer import Scorer
 from memesift.stats.metrics import auroc
 from memesift.training.fusion.fit import extract, fit_head
-from memesift.training.recipe_files import read_config
 from memesift.training.starter.config import RuleTuning, StarterConfig
 from memesift.training.starter.rules import Labelled, real_texts, tuned_filter, written_texts
 

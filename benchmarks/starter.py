@@ -16,6 +16,7 @@ from public_sets import HARMEME, read
 from tables import bootstrapped, print_table, share
 
 from memesift.cli.options import open_home
+from memesift.inputs.config_files import read_config
 from memesift.inputs.memes import decode_meme
 from memesift.inputs.text import normalise
 from memesift.matching.near_duplicates import group_copies
@@ -27,7 +28,6 @@ from memesift.scoring.scorer import Scorer
 from memesift.stats.metrics import auroc
 from memesift.training.evaluate import score_all
 from memesift.training.fusion.fit import extract
-from memesift.training.recipe_files import read_config
 from memesift.training.starter.sentences import Frames, Sentence, fill, wrap
 
 CHECKS = {path.stem: read_config(Frames, path) for path in sorted(Path(__file__).parent.glob("starter_checks/*.yaml"))}

@@ -3,6 +3,7 @@ from PIL import Image
 
 from memesift.home import Home
 from memesift.operations.quarantine import quarantine
+from memesift.operations.retrain_data import gather
 from memesift.operations.reviews import picture_of, queue_state, request_review
 from memesift.operations.search import meme_history, search
 from memesift.schema.console import SearchRequest
@@ -13,7 +14,6 @@ from memesift.schema.submission import Submission
 from memesift.scoring.scorer import Scorer
 from memesift.serving.worker.pipeline import Pipeline
 from memesift.store.database import writing
-from memesift.training.retrain.labelled_data import gather
 from tests.support import memes
 from tests.support.commands import import_labels, run
 from tests.support.homes import query

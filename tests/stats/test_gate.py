@@ -73,6 +73,17 @@ def test_the_limit_on_blocked_traffic_does_not_compound(first, rises):
     assert live <= max(first, 0.02)
 
 
+@given(st.integers(-9, 9), st.integers(0, 9), st.floats(0, 0.3), st.floats(0, 0.05), st.floats(0, 2), st.booleans())
+def test_the_outcome_and_the_reason_follow_from_the_checks(points, reach, ece, blocked, bias, calibrates):
+    ece, blocked, bias = (LiveAndChallenger(live=0, challenger=each) for each in (ece, blocked, bias))
+    findings = GateMeasurements(fixed=gain(points, reach), ece=ece, blocked=blocked, mentions={"otters": bias})
+    ruling = rule(findings, True, 0.01, calibrates=calibrates)
+    faults = [check.fault for check in ruling.checks if not check.passed]
+    assert (ruling.outcome, len(ruling.checks)) == ("fail" if faults else "pass", 5 - calibrates)
+    assert ruling.reason == " ".join([*faults, f"On the fixed set, {findings.fixed}."])
+    assert [check.limit for check in ruling.checks[-3:]] == ["At most 0.100.", "At most 2.0%.", "At most +1.00."]
+
+
 def test_too_little_data_is_counted_in_distinct_pictures_of_each_class():
     missing = lacking(np.array([True] * 4 + [False] * 20), np.array([0, 0, 0, 1, *range(2, 22)]), 12)
     assert missing == (10, 0)

@@ -2,25 +2,26 @@ import json
 import random
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import psutil
 import pytest
 import yaml
 
+from memesift.inputs.config_files import read_config
+from memesift.inputs.identity_sentences import read_identity_sentences
 from memesift.operations.retrain_runs import latest_runs
 from memesift.operations.versions import promote
 from memesift.registry.model_store import add_version
 from memesift.schema.meme import Example
-from memesift.schema.retrain import Comparison
+from memesift.schema.retrain import Comparison, RunEndedError
 from memesift.scoring.scorer import Scorer
 from memesift.stats.pseudo_labels import Selected
 from memesift.store.versions import Versions
 from memesift.training.augment import GREY, cutout
-from memesift.training.recipe_files import read_config
 from memesift.training.retrain import loop
 from memesift.training.retrain import run as turns
-from memesift.training.retrain.identity_bias import read_identity_sentences
 from memesift.training.retrain.selection import ScoredUnlabelled
 from memesift.training.starter.sentences import Frames, fill
 from tests.support import memes, videos
@@ -67,6 +68,9 @@ def test_wrong_labels_cannot_vouch_for_themselves_and_leave_no_trace_once_revoke
     turn = retrain()
     assert (turn["outcome"], weak.versions.live(), turn["gate"]["held_back"]["low"] > 0) == ("rejected", "2", True)
     assert weak.versions.get("3").reason == turn["reason"]
+    assert turn["reason"].startswith(
+        " ".join(check["fault"] for check in turn["checks"] if not check["passed"]) + " On"
+    )
     assert run("models", "show", "3", "--json").json()["state"] == "rejected"
     run("models", "promote", "3").ok()
     run("data", "revoke", "--who", "vandal").ok()
@@ -201,6 +205,22 @@ def test_a_turn_shows_as_running_and_then_as_stopped_by_ctrl_c(weak, monkeypatch
     with pytest.raises(KeyboardInterrupt):
         loop.retrain(weak)
     assert "failed: It was killed or stopped" in run("models", "runs").ok()
+
+
+def test_a_run_reports_its_stages_and_publishes_nothing_once_it_is_cancelled(weak, tmp_path, monkeypatch):
+    def cancelling(*arguments):
+        [running] = latest_runs(weak, 1)
+        assert running.stage == "judging"
+        weak.retrain_runs.cancel(running.number)
+        assert stopped.wait(60)
+        return rule(*arguments)
+
+    rule, stopped = turns.rule, threading.Event()
+    monkeypatch.setattr(turns, "rule", cancelling)
+    import_labels(tmp_path / "new.jsonl", NEW)
+    with pytest.raises(RunEndedError, match="cancelled by"):
+        loop.retrain(weak, stop=stopped.set)
+    assert ([each.version for each in weak.versions.all()], latest_runs(weak, 1)[0].error) == (["starter", "1"], None)
 
 
 def test_only_one_runs_at_a_time(weak):

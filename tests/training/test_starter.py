@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoModel, AutoTokenizer
 
+from memesift.inputs.config_files import read_config
 from memesift.models.fusion.hate_encoder import HateEncoder
 from memesift.models.fusion.prior import Prior, mixed
 from memesift.models.fusion.recipe import FusionRecipe
@@ -18,7 +19,7 @@ from memesift.schema.meme import Example, Meme
 from memesift.schema.recipes.parts import Pretrained
 from memesift.training.fit import fit_model
 from memesift.training.languages import languages_covered
-from memesift.training.recipe_files import load_recipe, read_config
+from memesift.training.recipe_files import load_recipe
 from memesift.training.starter import tune
 from memesift.training.starter.adapters import add_adapters, trained_state
 from memesift.training.starter.config import StarterConfig

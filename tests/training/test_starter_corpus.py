@@ -6,10 +6,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memesift.inputs.config_files import read_config
 from memesift.inputs.text import normalise
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
-from memesift.training.recipe_files import read_config
 from memesift.training.starter.config import Pass, Source, StarterConfig
 from memesift.training.starter.corpus import corpus, roughen
 from memesift.training.starter.disguises import DISGUISES

@@ -151,6 +151,7 @@ def runs(
         outcome, reason = (run.turn.outcome, run.turn.reason) if run.turn else ("failed", run.error)
         version = f" version {run.turn.version}" if run.turn and run.turn.version else ""
         ending = "running" if run.is_running else f"{outcome}{version}: {reason}"
+        ending = f"cancelled by {run.cancelled_by}" if run.cancelled_by else ending
         print(f"{run.started_at:%Y-%m-%d %H:%M} UTC, from version {run.live}, {ending}")
     if not found:
         print("There has been no turn yet. See: memesift retrain")

@@ -1,5 +1,6 @@
 import json
 import logging
+import os
 import signal
 import sys
 from collections.abc import Iterable
@@ -30,6 +31,7 @@ def retrain(
     images: options.Images = None,
     columns: options.Columns = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print each turn as one line of JSON.")] = False,
+    run: Annotated[int | None, typer.Option(hidden=True, help="The record that the service has made of it.")] = None,
 ) -> None:
     """Train a challenger on people's labels and pseudo-labels, and publish it if it passes the gate."""
     seconds, layout = options.interval(every, "--every"), options.layout(images, columns)
@@ -56,10 +58,15 @@ def retrain(
 
     rows = Rows(pool, layout, labelled=False) if pool else None
     if policy is None:
-        _report_each(retrain_enabled(home, rows, dry_run=dry_run), as_json)
+        _report_each(retrain_enabled(home, rows, dry_run=dry_run, stop=_stop), as_json)
     else:
-        turn = retrain(home, rows, dry_run=dry_run, policy=policy)
+        turn = retrain(home, rows, dry_run=dry_run, policy=policy, recorded=run, stop=_stop)
         print(turn.model_dump_json() if as_json else _describe(turn, policy))
+
+
+def _stop() -> None:
+    log.warning("This run was cancelled in the console.")
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _report_each(turns: Iterable[tuple[str, "RetrainResult | Exception"]], as_json: bool) -> None:
@@ -97,6 +104,10 @@ def _describe(turn: "RetrainResult", policy: str) -> str:
     if turn.waiting:
         promote = f"memesift models promote {turn.version}{policy_flag(policy)}"
         lines = [f"Version {turn.version} waits for a person: {promote}", turn.reason]
+    lines += [
+        f"  {'passed' if check.passed else 'FAILED'}: {check.name}. {check.figure} {check.limit}"
+        for check in turn.checks
+    ]
     if selection.fell:
         fell = ", ".join(f"{count} {step.replace('_', ' ')}" for step, count in selection.fell.items() if count)
         lines.append(

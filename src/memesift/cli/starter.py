@@ -18,8 +18,8 @@ def build_starter(
 ) -> None:
     """Build a starter model. After a kill, the same command resumes."""
     from memesift.home import Home
+    from memesift.inputs.config_files import read_config
     from memesift.schema.settings import Settings
-    from memesift.training.recipe_files import read_config
     from memesift.training.starter.build import build, build_rules
     from memesift.training.starter.config import StarterConfig
 

@@ -39,12 +39,16 @@ def parse_interval(text: str) -> float:
     return seconds
 
 
+def start_retrain(settings: Settings, arguments: Sequence[str], output: IO[str] | None) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-m", "memesift", "retrain", *arguments]
+    return subprocess.Popen(command, stdout=output, env=os.environ | settings.as_environment())
+
+
 @contextmanager
 def retraining(
     seconds: float, settings: Settings, arguments: Sequence[str] = (), output: IO[str] | None = None
 ) -> Iterator[None]:
     """Retrains now and then every `seconds`, never twice at once. Leaving the block ends the run in progress."""
-    command = [sys.executable, "-m", "memesift", "retrain", *arguments]
     running: list[subprocess.Popen[bytes]] = []
     starting, stopped = threading.Lock(), threading.Event()
 
@@ -52,8 +56,7 @@ def retraining(
         with starting:
             if stopped.is_set():
                 return
-            environment = os.environ | settings.as_environment()
-            process = subprocess.Popen(command, stdout=output, env=environment)
+            process = start_retrain(settings, arguments, output)
             running[:] = [process]
         if process.wait() and not stopped.is_set():
             log.error("This turn of retraining failed. The next will still run.")

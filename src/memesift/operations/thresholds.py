@@ -71,9 +71,7 @@ def set_threshold(
         check_not_above_block(request.review_threshold, thresholds_of(home, card, recent=()))
     if request.reviews_per_day:
         if policy.is_urgent:
-            raise BadInputError(
-                f"The policy {name} is urgent, so it takes no budget. Fix a threshold instead."
-            )
+            raise BadInputError(f"The policy {name} is urgent, so it takes no budget. Fix a threshold instead.")
         if not (traffic := request.memes_per_day or daily_traffic(home)):
             raise BadInputError("There is too little traffic to measure, so give the number of memes per day too.")
         if request.reviews_per_day >= traffic:

@@ -54,3 +54,21 @@ class Overview(BaseModel):
     runs: list[RetrainRun]
     audit: Audit
     dial: ThresholdCurve | None
+
+
+class ClassProgress(BaseModel):
+    labels: int
+    needed: int
+    """How many more labels on distinct pictures give the gate enough, in 99% of cases."""
+
+
+class LabelProgress(BaseModel):
+    violating: ClassProgress
+    harmless: ClassProgress
+    examples: int
+    """How many memes a retrain would use, including those of files."""
+    new: int
+    """How many labels a retrain would train on that the live version was not trained on."""
+    without_picture: int
+    too_few: str | None
+    """The reason that a retrain would give for training nothing, if there are too few labels."""

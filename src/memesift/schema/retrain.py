@@ -3,9 +3,26 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, JsonValue, computed_field
+
+from memesift.schema.errors import HomeError
 
 Outcome = Literal["promoted", "rejected", "skipped"]
+Stage = Literal["starting", "collecting", "selecting", "training", "judging", "publishing"]
+
+
+class RetrainBusyError(HomeError):
+    status, code = 409, "retrain_running"
+
+    def __init__(self, policy: str | None) -> None:
+        its = f", for {policy}" if policy else ""
+        super().__init__(f"Another retrain is running in this home{its}. Try again when it has ended.")
+
+
+class RunEndedError(HomeError):
+    """A run cannot go on or be cancelled, because it has ended or is about to."""
+
+    status, code = 409, "run_ended"
 
 
 class Comparison(BaseModel):
@@ -56,6 +73,22 @@ class GateMeasurements(BaseModel):
     """Compares the live model with chance, on the labels that it was not trained on."""
 
 
+class GateCheck(BaseModel):
+    """One condition that a challenger must meet to go live."""
+
+    name: str
+    figure: str
+    """What was measured."""
+    limit: str
+    fault: str | None
+    """If the check failed, the sentence that the run's `reason` has for it."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool:
+        return self.fault is None
+
+
 class Selection(BaseModel):
     """Counts of the examples that one run added, and of how its pseudo-labels were selected."""
 
@@ -84,20 +117,26 @@ class RetrainResult(BaseModel):
     """Whether the challenger waits for a person to promote it."""
     selection: Selection = Selection()
     gate: GateMeasurements | None = None
+    checks: list[GateCheck] = []
 
 
 class RetrainRun(BaseModel):
     """The stored record of one run. The challenger's card and examples hold its recipe, seed and data."""
 
     format: Literal[1] = 1
+    number: int | None = None
+    """It is given when the run is stored."""
     started_at: datetime
     finished_at: datetime | None = None
     live: str
     seed: int
     settings: dict[str, JsonValue]
+    stage: Stage = "starting"
+    """How far it is, while it runs."""
     turn: RetrainResult | None = None
     error: str | None = None
+    cancelled_by: str | None = None
 
     @property
     def is_running(self) -> bool:
-        return self.turn is None and self.error is None
+        return self.turn is None and self.error is None and self.cancelled_by is None

@@ -1,14 +1,14 @@
-"""Decides whether a challenger may replace the live model."""
+"""Decides whether a challenger may replace the live model, by a list of checks that it must pass."""
 
 from collections.abc import Collection, Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
+import scipy  # its submodules load on first use, so the gateway starts without them
 from numpy.typing import NDArray
-from scipy.stats import nbinom
 
 from memesift.schema.policy import HATE, word_for_violating
-from memesift.schema.retrain import Comparison, GateMeasurements
+from memesift.schema.retrain import Comparison, GateCheck, GateMeasurements, LiveAndChallenger
 
 _MAX_LOSS = 0.01  # of AUROC, at the one-sided 95% bound
 _TOLERATED_ECE, _ECE_RISE = 0.1, 0.05
@@ -17,10 +17,23 @@ _TOLERATED_BLOCKED = 2  # a challenger may block this many times the base rate, 
 _TOLERATED_BIAS, _BIAS_RISE = 1.0, 0.4  # log-odds
 _BIAS_CEILING = 1.5  # above which the bias may not rise at all, or small steps would add up
 
+GateOutcome = Literal["pass", "fail", "wait"]
+
 
 class Ruling(NamedTuple):
-    outcome: Literal["pass", "fail", "wait"]
-    reason: str
+    outcome: GateOutcome
+    checks: list[GateCheck]
+    summary: str
+    """The figures on ranking and on the review load."""
+
+    @property
+    def reason(self) -> str:
+        return " ".join([*(check.fault for check in self.checks if check.fault), self.summary])
+
+    def overruled(self, outcome: GateOutcome, name: str, figure: str, limit: str) -> Self:
+        """Returns this ruling with another outcome, and with the failed check that led to it."""
+        check = GateCheck(name=name, figure=figure, limit=limit, fault=figure)
+        return self._replace(outcome=outcome, checks=[check, *self.checks])
 
 
 def lacking(hateful: NDArray[np.bool_], groups: NDArray[np.int64], least: int) -> tuple[int, int]:
@@ -28,11 +41,15 @@ def lacking(hateful: NDArray[np.bool_], groups: NDArray[np.int64], least: int) -
     return max(least - len(set(groups[hateful])), 0), max(least - len(set(groups[~hateful])), 0)
 
 
+def labels_to_add(held_back: int, share: float) -> int:
+    """Returns how many labels give `held_back` more held-back ones in 99% of cases, as they are chosen at random."""
+    return held_back and held_back + int(scipy.stats.nbinom.ppf(_CONFIDENCE, held_back, share))
+
+
 def describe_missing_labels(
     fixed: tuple[int, int], held_back: tuple[int, int], share: float, policy: str = HATE
 ) -> str:
-    """Says how many labels to add. Labels are held back at random, so it asks for enough in 99% of cases."""
-    hateful, harmless = (each and each + int(nbinom.ppf(_CONFIDENCE, each, share)) for each in held_back)
+    hateful, harmless = (labels_to_add(each, share) for each in held_back)
     return (
         f"There are too few labels to judge a challenger. Add {hateful} more {word_for_violating(policy)} and "
         f"{harmless} more harmless ones on distinct pictures, though fewer often do; or {fixed[0]} and {fixed[1]} "
@@ -48,16 +65,22 @@ def rule(
     A challenger that `calibrates` the live model is of use even if it ranks no better, so it only has to be no worse.
     """
     sets = {"the fixed set": findings.fixed, "held-back labels": findings.held_back}
-    rankings = [f"On {name}, {found}." for name, found in sets.items() if found]
-    figures = " ".join([*rankings, *_describe_load(findings, policy)])
-    faults = [*_ranking_faults(findings, fixed_decides, calibrates), *_behaviour_faults(findings, base_rate, policy)]
-    if not fixed_decides and findings.new_labels and findings.new_labels.high < 0:
-        doubt = (
-            f"The live model ranks the new labels worse than chance (AUROC {100 * findings.new_labels.after:.1f}), "
-            "as it would if they were inverted, and no fixed set can tell who is right."
-        )
-        return Ruling("wait", " ".join([doubt, *faults, figures]))
-    return Ruling("fail" if faults else "pass", " ".join([*faults, figures]))
+    measured = {name: found for name, found in sets.items() if found}
+    deciding = "the fixed set" if fixed_decides else "held-back labels"
+    labels = findings.new_labels and not fixed_decides and _labels_are_plausible(findings.new_labels)
+    possible = [
+        labels,
+        _is_no_worse(measured, deciding),
+        not calibrates and _is_better(measured[deciding], deciding, findings.held_back if fixed_decides else None),
+        findings.ece and _is_calibrated(findings.ece),
+        findings.blocked and _blocks_little(findings.blocked, base_rate, policy),
+        findings.mentions and _is_unbiased(findings.mentions, policy),
+    ]
+    checks = [check for check in possible if isinstance(check, GateCheck)]
+    summary = [*(f"On {name}, {found}." for name, found in measured.items()), *_describe_load(findings, policy)]
+    if labels and not labels.passed:
+        return Ruling("wait", checks, " ".join(summary))
+    return Ruling("pass" if all(check.passed for check in checks) else "fail", checks, " ".join(summary))
 
 
 def repeats(changes: Collection[object], rolled_back: Collection[object]) -> bool:
@@ -76,34 +99,80 @@ def _describe_load(findings: GateMeasurements, policy: str) -> Iterator[str]:
             yield "Too little traffic was sampled, so that load is estimated from the labels."
 
 
-def _ranking_faults(findings: GateMeasurements, fixed_decides: bool, calibrates: bool) -> Iterator[str]:
-    deciding = findings.fixed if fixed_decides else findings.held_back
-    assert deciding
-    if any(_is_a_loss(each) for each in (findings.fixed, findings.held_back)):
-        yield "It is significantly worse."
-    elif deciding.low <= -_MAX_LOSS:
-        yield f"It may be more than {100 * _MAX_LOSS:g} point worse."
-    elif deciding.gain <= 0 and not (calibrates or (findings.held_back and findings.held_back.low > 0)):
-        yield "It is no better."
+def _labels_are_plausible(new_labels: Comparison) -> GateCheck:
+    fault = (
+        f"The live model ranks the new labels worse than chance (AUROC {100 * new_labels.after:.1f}), "
+        "as it would if they were inverted, and no fixed set can tell who is right."
+    )
+    return GateCheck(
+        name="The new labels do not look inverted",
+        figure=f"The live version's AUROC on {new_labels.n} new labels is {100 * new_labels.after:.1f}.",
+        limit="It must not be significantly below 50, which is chance. Otherwise a person decides.",
+        fault=fault if new_labels.high < 0 else None,
+    )
 
 
-def _is_a_loss(comparison: Comparison | None) -> bool:
-    return comparison is not None and comparison.high < 0
+def _is_no_worse(measured: dict[str, Comparison], deciding: str) -> GateCheck:
+    fault = None
+    if any(each.high < 0 for each in measured.values()):
+        fault = "It is significantly worse."
+    elif measured[deciding].low <= -_MAX_LOSS:
+        fault = f"It may be more than {100 * _MAX_LOSS:g} point worse."
+    return GateCheck(
+        name="It ranks memes no worse",
+        figure=" ".join(f"On {name}, {found}." for name, found in measured.items()),
+        limit=f"The range in brackets must start above {-100 * _MAX_LOSS:g} on {deciding}, and never end below 0.",
+        fault=fault,
+    )
 
 
-def _behaviour_faults(findings: GateMeasurements, base_rate: float, policy: str) -> Iterator[str]:
-    if (ece := findings.ece) and ece.challenger > max(_TOLERATED_ECE, ece.live + _ECE_RISE):
-        yield f"Its calibration error is {ece.challenger:.2f}, up from {ece.live:.2f}."
-    if (blocked := findings.blocked) and blocked.challenger > max(_TOLERATED_BLOCKED * base_rate, blocked.live):
-        yield (
-            f"It would block {blocked.challenger:.1%} of traffic, up from {blocked.live:.1%}, "
-            f"though `base_rate` says that {base_rate:.1%} is {word_for_violating(policy)}."
-        )
-    biased = [
-        group
-        for group, effect in findings.mentions.items()
-        if effect.challenger > max(_TOLERATED_BIAS, effect.live, min(effect.live + _BIAS_RISE, _BIAS_CEILING))
-    ]
-    if biased:
-        seen = "hate" if policy == HATE else "a violation"
-        yield f"It sees {seen} in harmless sentences that name: {', '.join(biased)}."
+def _is_better(deciding: Comparison, name: str, held_back: Comparison | None) -> GateCheck:
+    """`held_back` is given if another set decides."""
+    figure, limit = f"On {name}, AUROC changed by {100 * deciding.gain:+.1f} points.", "It must rise"
+    if held_back:
+        figure += f" On held-back labels, it changed by at least {100 * held_back.low:+.1f}."
+        limit += " on either"
+    is_better = deciding.gain > 0 or (held_back and held_back.low > 0)
+    fault = None if is_better else "It is no better."
+    return GateCheck(name="It ranks memes better", figure=figure, limit=f"{limit}.", fault=fault)
+
+
+def _is_calibrated(ece: LiveAndChallenger) -> GateCheck:
+    most = max(_TOLERATED_ECE, ece.live + _ECE_RISE)
+    fault = f"Its calibration error is {ece.challenger:.2f}, up from {ece.live:.2f}."
+    return GateCheck(
+        name="Its scores are calibrated",
+        figure=f"Its calibration error is {ece.challenger:.3f}, and the live version's is {ece.live:.3f}.",
+        limit=f"At most {most:.3f}.",
+        fault=fault if ece.challenger > most else None,
+    )
+
+
+def _blocks_little(blocked: LiveAndChallenger, base_rate: float, policy: str) -> GateCheck:
+    most = max(_TOLERATED_BLOCKED * base_rate, blocked.live)
+    fault = (
+        f"It would block {blocked.challenger:.1%} of traffic, up from {blocked.live:.1%}, "
+        f"though `base_rate` says that {base_rate:.1%} is {word_for_violating(policy)}."
+    )
+    return GateCheck(
+        name="It does not block much more",
+        figure=f"It would block {blocked.challenger:.1%} of traffic, and the live version blocks {blocked.live:.1%}.",
+        limit=f"At most {most:.1%}.",
+        fault=fault if blocked.challenger > most else None,
+    )
+
+
+def _is_unbiased(mentions: dict[str, LiveAndChallenger], policy: str) -> GateCheck:
+    most = {
+        group: max(_TOLERATED_BIAS, effect.live, min(effect.live + _BIAS_RISE, _BIAS_CEILING))
+        for group, effect in mentions.items()
+    }
+    excess = {group: effect.challenger - most[group] for group, effect in mentions.items()}
+    worst, biased = max(excess, key=excess.__getitem__), [group for group in excess if excess[group] > 0]
+    seen, effect = "hate" if policy == HATE else "a violation", mentions[worst].challenger
+    return GateCheck(
+        name=f"It does not take a group's name for {seen}",
+        figure=f"In the worst case, naming {worst} moves a harmless sentence's log-odds by {effect:+.2f}.",
+        limit=f"At most {most[worst]:+.2f}.",
+        fault=f"It sees {seen} in harmless sentences that name: {', '.join(biased)}." if biased else None,
+    )

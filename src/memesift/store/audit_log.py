@@ -37,6 +37,11 @@ class AuditLog:
         with self._engine.connect() as connection:
             return connection.execute(select(func.count()).where(audit_log.c.action == action)).scalar_one()
 
+    def last_id(self) -> int | None:
+        with self._engine.connect() as connection:
+            last: int | None = connection.scalar(select(func.max(audit_log.c.id)))
+        return last
+
     def entries(
         self, action: str | None = None, since: datetime | None = None, until: datetime | None = None
     ) -> Iterator[Entry]:

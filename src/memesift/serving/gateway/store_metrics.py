@@ -141,7 +141,7 @@ class StoreMetrics(Collector):
 
 def _failures_in_a_row(runs: Sequence[RetrainRun]) -> int:
     """Counts the failed runs since the last successful one. `runs` has the oldest first."""
-    finished = [run for run in runs if not run.is_running]
+    finished = [run for run in runs if not (run.is_running or run.cancelled_by)]
     return len(list(takewhile(lambda run: run.turn is None, reversed(finished))))
 
 

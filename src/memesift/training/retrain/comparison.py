@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
+from memesift.inputs.identity_sentences import IdentitySentences, as_memes
+from memesift.operations.retrain_data import Labelled, RetrainData
 from memesift.schema.meme import Meme, Picture
 from memesift.schema.policy import HATE
 from memesift.schema.retrain import GateMeasurements, LiveAndChallenger
@@ -16,8 +18,6 @@ from memesift.stats.comparison import compare
 from memesift.stats.metrics import calibration_error, calibration_error_by_chance
 from memesift.stats.thresholds import decide
 from memesift.training.evaluate import score_all
-from memesift.training.retrain.identity_bias import IdentitySentences, as_memes
-from memesift.training.retrain.labelled_data import Labelled, RetrainData
 
 _PICTURES_AT = (0.2, 0.35, 0.5, 0.65, 0.8)
 _FAR_FROM_FLAGGED = 2  # log-odds below the review threshold

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from memesift.operations.retrain_data import Labelled, RetrainData, learnt
 from memesift.schema.card import ModelCard
 from memesift.schema.meme import Meme
 from memesift.schema.retrain import LiveAndChallenger
@@ -24,7 +25,6 @@ from memesift.stats.thresholds import (
 )
 from memesift.training.challenger import Challenger
 from memesift.training.retrain.comparison import scores_of
-from memesift.training.retrain.labelled_data import Labelled, RetrainData, learnt
 from memesift.training.retrain.traffic_sample import SampledPost
 from memesift_client.replies import Decision
 

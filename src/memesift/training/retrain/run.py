@@ -2,9 +2,10 @@
 
 import hashlib
 import logging
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from memesift.home import Home
 from memesift.inputs.datafile import Row, Rows
@@ -12,6 +13,7 @@ from memesift.inputs.pictures import is_partly_scored
 from memesift.matching.near_duplicates import group_copies
 from memesift.models.protocol import Model
 from memesift.models.registry import is_trainable
+from memesift.operations.retrain_data import RetrainData, gather, learnt, training_signature
 from memesift.operations.thresholds import choice_for, thresholds_in_force
 from memesift.registry.archive import sha256
 from memesift.registry.model_store import LOCK, add_version
@@ -22,7 +24,7 @@ from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
 from memesift.schema.policy import HATE, Policy
 from memesift.schema.recipes import Recipe
-from memesift.schema.retrain import GateMeasurements, RetrainResult, Selection
+from memesift.schema.retrain import GateMeasurements, RetrainResult, Selection, Stage
 from memesift.schema.settings import Settings
 from memesift.schema.version import Version
 from memesift.scoring.coverage import coverage
@@ -35,9 +37,9 @@ from memesift.store.versions import Versions
 from memesift.training.challenger import Challenger, fingerprint, trained
 from memesift.training.datasets import describe_file, keep_rows, read_lazily
 from memesift.training.retrain.comparison import measure
-from memesift.training.retrain.labelled_data import RetrainData, gather, learnt, read_stored, training_signature
 from memesift.training.retrain.review_load import ReviewLoad, keep_review_load
 from memesift.training.retrain.selection import ScoredUnlabelled, Unlabelled
+from memesift.training.retrain.stored_readings import read_stored
 from memesift.training.retrain.traffic_sample import sample_traffic
 from memesift.training.train import untrained_model, with_the_rule_of
 
@@ -59,6 +61,8 @@ class Retrain:
     pool: Rows | None
     dry_run: bool
     selection: Selection = field(default_factory=Selection)
+    enter: Callable[[Stage], None] = lambda _: None
+    """It is called as each stage begins, and raises an error if the run has been cancelled."""
 
     def run(self) -> RetrainResult:
         if self.policy.name == HATE and not is_trainable(self.recipe):
@@ -73,6 +77,9 @@ class Retrain:
                 f"The starter is turned off, but version {self.live.version} holds it, and so would its successor. "
                 "Make a version without it first: memesift train"
             )
+        self.enter("collecting")
+        if lost := self.data.without_picture:
+            log.info("%d labels cannot be trained on, as their pictures were not kept or sent again.", lost)
         self.selection = Selection(
             labels=len(learnt(self.data.new)),
             held_back=len(self.data.held_back.memes),
@@ -84,6 +91,7 @@ class Retrain:
         if not self.has_something_new:
             return self._skipped(too_little or "Nothing is new since the last turn.")
 
+        self.enter("selecting")
         pseudo_labels = self._select_pseudo_labels()
         if too_little:
             return self._skipped(too_little)
@@ -122,7 +130,7 @@ class Retrain:
 
     @cached_property
     def data(self) -> RetrainData:
-        return gather(self.home, self.live)
+        return gather(self.home, self.live, partial(read_stored, self.home))
 
     @cached_property
     def traffic(self) -> list[Unlabelled]:
@@ -226,6 +234,7 @@ class Retrain:
         examples = [*self.data.examples, *pseudo_labels]
         if reason := self._already_tried(examples):
             return self._skipped(reason)
+        self.enter("training")
         challenger = self._train(runs, examples)
         if pseudo_labels and self.recipe.pseudo_labels.method != "paper":
             control = self._train(runs, self.data.examples)
@@ -236,6 +245,7 @@ class Retrain:
                     return self._skipped(f"The pseudo-labels did not help. {reason}")
                 challenger = control
         self.selection.pseudo_labels_kept = any(each.is_pseudo for each in challenger.examples)
+        self.enter("judging")
         sample = sample_traffic(self.home, self.policy.name, _TRAFFIC_SCORED)
         read = read_stored(self.home, [post.meme for post in sample])
         sample = [post._replace(meme=meme) for post, meme in zip(sample, read, strict=True)]
@@ -278,11 +288,21 @@ class Retrain:
         calibrates = not (self.live.card.is_measured and is_trainable(self.recipe))
         ruling = rule(findings, fixed_decides, effective_targets(self.recipe, settings).base_rate, policy, calibrates)
         if settings.review_threshold is not None:
-            ruling = ruling._replace(reason=f"{ruling.reason} The load follows `review_threshold`, which is set.")
+            ruling = ruling._replace(summary=f"{ruling.summary} The load follows `review_threshold`, which is set.")
         if ruling.outcome == "pass" and (earlier := self._rolled_back_like(challenger)):
-            ruling = Ruling("wait", f"It mostly repeats version {earlier}, which was rolled back. {ruling.reason}")
+            ruling = ruling.overruled(
+                "wait",
+                "It does not repeat a version that was rolled back",
+                f"It mostly repeats version {earlier}, which was rolled back.",
+                "At most half of its changes to the training data may be that version's. Otherwise a person decides.",
+            )
         elif ruling.outcome == "pass" and settings.require_approval:
-            ruling = Ruling("wait", f"It passed the gate, and require_approval is set. {ruling.reason}")
+            ruling = ruling.overruled(
+                "wait",
+                "It needs no approval",
+                "It passed the gate, and require_approval is set.",
+                "With that setting, a person promotes each version.",
+            )
         return ruling, findings
 
     def _rolled_back_like(self, challenger: Challenger) -> str | None:
@@ -296,11 +316,22 @@ class Retrain:
         return next((each for each in versions if repeats(ours, changes(self.versions.examples(each)))), None)
 
     def _publish(self, challenger: Challenger, ruling: Ruling, findings: GateMeasurements) -> RetrainResult:
+        self.enter("publishing")
         with self.home.lock(LOCK):
             if (now_live := self.versions.live()) != self.live.version:
-                ruling = Ruling("fail", f"Version {now_live} was made live while this one trained.")
+                ruling = ruling.overruled(
+                    "fail",
+                    "It was compared with the live version",
+                    f"Version {now_live} was made live while this one trained.",
+                    f"Version {self.live.version} must still be live.",
+                )
             elif any(map(self.home.quarantines.pictures().matches, (each.meme for each in challenger.examples))):
-                ruling = Ruling("fail", "One of its pictures was put in quarantine while it trained.")
+                ruling = ruling.overruled(
+                    "fail",
+                    "It learnt from no quarantined picture",
+                    "One of its pictures was put in quarantine while it trained.",
+                    "There must be none.",
+                )
             passed, waiting = ruling.outcome == "pass", ruling.outcome == "wait"
             version = add_version(
                 self.home,
@@ -323,6 +354,7 @@ class Retrain:
             waiting=waiting,
             selection=self.selection,
             gate=findings,
+            checks=ruling.checks,
         )
 
     def _already_tried(self, examples: list[Example]) -> str | None:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
+from memesift.inputs.config_files import read_config
 from memesift.inputs.preprocessing import preprocess
 from memesift.inputs.text import normalise
 from memesift.schema.meme import PREPROCESSING, Example
-from memesift.training.recipe_files import read_config
 from memesift.training.starter.config import StarterConfig
 from memesift.training.starter.disguises import disguise
 from memesift.training.starter.sentences import Frames, Sentence, choose, endless_contrasts

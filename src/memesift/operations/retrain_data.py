@@ -1,25 +1,22 @@
 """Gathers the labelled data of a retraining run, and splits it into training and evaluation sets."""
 
-import logging
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memesift.home import Home
+from memesift.inputs.identity_sentences import IdentitySentences, read_identity_sentences
 from memesift.matching.label_rules import are_among
 from memesift.matching.near_duplicates import group_copies
 from memesift.schema.meme import TRAINING_SPLITS, Example, Meme, Split
 from memesift.schema.policy import HATE
 from memesift.schema.settings import Settings
 from memesift.schema.version import Version
-from memesift.scoring.progress import track
 from memesift.stats.gate import describe_missing_labels, lacking
 from memesift.stats.splits import arrange
-from memesift.training.retrain.identity_bias import IdentitySentences, read_identity_sentences
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -52,6 +49,8 @@ class RetrainData:
     reserved: set[str]
     """The texts of the identity sentences, which nothing may be trained on."""
     without_picture: int
+    labels: list[Example] = field(default_factory=list)
+    """People's labels that can be trained on or judged with, before they are given splits."""
 
     @cached_property
     def new(self) -> list[Example]:
@@ -69,10 +68,11 @@ class RetrainData:
         return None
 
 
-def gather(home: Home, live: Version) -> RetrainData:
+def gather(home: Home, live: Version, read: Callable[[list[Meme]], list[Meme]] = list) -> RetrainData:
     """Returns the examples of the live version's first ancestor and of its policy, and the labels, divided into splits.
 
-    It does not start from the live version's own examples, so that a label that was undone leaves no trace.
+    It does not start from the live version's own examples, so that a label that was undone leaves no trace. `read`
+    adds the readings that pictures lack.
     """
     first, policy = live, live.card.policy
     while first.card.parent:
@@ -86,11 +86,9 @@ def gather(home: Home, live: Version) -> RetrainData:
         from_files = {each.meme.key for each in base}
         base = [*base, *(each for each in home.policies.examples(policy) if each.meme.key not in from_files)]
     labels, without_picture = home.labels.examples(policy)
-    if without_picture:
-        log.info("%d labels cannot be trained on, as their pictures were not kept or sent again.", without_picture)
     reserved = mentions.texts()
     labels = [label for label in labels if reserved.isdisjoint(each.text for each in label.meme.wordings)]
-    base, labels = _with_readings(home, base), _with_readings(home, labels)
+    base, labels = _with_readings(base, read), _with_readings(labels, read)
     examples = arrange(base, labels, [each.meme for each in learnt(live_examples)], home.settings.held_back_share)
 
     def unseen(split: Split) -> Labelled:
@@ -98,21 +96,13 @@ def gather(home: Home, live: Version) -> RetrainData:
         seen = are_among([each.meme for each in its], (each.meme for each in learnt([*live_examples, *examples])))
         return Labelled.of([each for each, out in zip(its, seen, strict=True) if not out])
 
-    return RetrainData(examples, live_examples, unseen("val"), unseen("held_back"), mentions, reserved, without_picture)
+    fixed, held_back = unseen("val"), unseen("held_back")
+    return RetrainData(examples, live_examples, fixed, held_back, mentions, reserved, without_picture, labels)
 
 
-def read_stored(home: Home, memes: list[Meme]) -> list[Meme]:
-    """Runs OCR on the stored pictures that have no reading but need one, saves the readings, and returns all memes."""
-    if not (unread := list(filter(home.reader.will_read, memes))):
-        return memes
-    read = {meme.key: home.reader.read(meme) for meme in track(unread, "Reading pictures", len(unread))}
-    home.memes.save_readings(list(read.values()))
-    return [read.get(meme.key, meme) for meme in memes]
-
-
-def _with_readings(home: Home, examples: list[Example]) -> list[Example]:
-    read = read_stored(home, [each.meme for each in examples])
-    return [replace(each, meme=meme) for each, meme in zip(examples, read, strict=True)]
+def _with_readings(examples: list[Example], read: Callable[[list[Meme]], list[Meme]]) -> list[Example]:
+    memes = read([each.meme for each in examples])
+    return [replace(each, meme=meme) for each, meme in zip(examples, memes, strict=True)]
 
 
 def learnt(examples: list[Example]) -> list[Example]:

@@ -6,10 +6,10 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
+from memesift.inputs.config_files import read_config
 from memesift.inputs.text import normalise
 from memesift.schema.meme import Meme, Picture
 from memesift.schema.recipes.parts import Section
-from memesift.training.recipe_files import read_config
 
 _SHIPPED = Path(__file__).with_name("harmless_sentences.yaml")
 
