@@ -92,7 +92,7 @@ def test_a_rule_goes_through_labels_a_retrain_and_a_rollback_and_no_other_policy
 def test_an_untrained_policy_shows_none_of_the_starters_figures(home):
     shown, page = run("models", "show", "--policy", "other", "--json").json(), overview(home, "other")
     assert (shown["version"], shown["state"], shown["card"]["validation"]["auroc"]) == ("starter", "live", None)
-    assert (page.dial, page.versions[0].validation, page.rollback_to) == (None, None, None)
+    assert (page.dial, page.versions[0].is_measured, page.rollback_to) == (None, False, None)
     for command in ("show", "list"):
         assert (
             f"{home.versions.get().card.validation.auroc:.3f}" not in run("models", command, "--policy", "other").ok()

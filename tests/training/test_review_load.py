@@ -65,7 +65,7 @@ def test_a_promotion_keeps_the_review_load_and_states_the_recall_at_it(busy, mon
     assert f"send {load['challenger']:.1%} of traffic to review" in turn["reason"]
     assert f"catch {recall['challenger']:.1%} of" in turn["reason"]
     dial = overview(busy).dial
-    [shown] = [cut.reviewed for cut in dial.cuts if cut.threshold == dial.thresholds.review]
+    [shown] = [cut.reviewed.value for cut in dial.cuts if cut.threshold == dial.thresholds.review]
     assert shown == pytest.approx(0.08, abs=0.03)
 
     again = run("models", "repeat", turn["version"], "--json").json()

@@ -9,6 +9,7 @@ import typer
 
 from memesift import __version__
 from memesift.cli import (
+    backtest,
     data,
     doctor,
     evaluate,
@@ -39,6 +40,7 @@ app.command()(score.score)
 app.command(cls=train.TrainCommand)(train.train)
 app.command()(evaluate.evaluate)
 app.command()(retrain.retrain)
+app.command()(backtest.backtest)
 app.command()(reproduce.reproduce)
 app.command()(doctor.doctor)
 app.command(hidden=True)(starter.build_starter)

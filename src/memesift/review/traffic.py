@@ -105,7 +105,8 @@ class Traffic:
             hidden, _ = withhold_copies(connection, found.quarantined)
             clusters = grouping.save(connection)
             rows = [
-                _verdict_row(each, now + timedelta(microseconds=at)) | {"cluster": clusters.get(each.meme.key)}
+                _verdict_row(each, now + timedelta(microseconds=at), self._settings.review_no_text)
+                | {"cluster": clusters.get(each.meme.key)}
                 for at, each in enumerate(batch)
             ]
             add_verdicts(connection, rows)
@@ -199,10 +200,11 @@ def _first_announcement(verdict: Verdict) -> Announcement | None:
     return QUARANTINED if verdict.decision == "block" else {**flagged, **HELD_FOR_AN_ADMIN}
 
 
-def _verdict_row(scored: ScoredMeme, now: datetime) -> dict[str, object]:
+def _verdict_row(scored: ScoredMeme, now: datetime, review_no_text: bool) -> dict[str, object]:
     by_model = scored.by_model or scored.verdict
+    unjudged = by_model.is_unjudged or (review_no_text and "no_text" in by_model.warnings)
     return scored.verdict.model_dump(exclude={"warnings", "policies"}) | {
-        "policies": pack(scored.verdict.policies, by_model.policies),
+        "policies": pack(scored.verdict.policies, by_model.policies, unjudged),
         "label_id": scored.verdict.label_id,
         "model_decision": by_model.decision,
         "announcement": _first_announcement(scored.verdict),

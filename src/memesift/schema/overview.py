@@ -1,13 +1,23 @@
 """The data of the console's Models page. It is not part of the public API."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel
 
-from memesift.schema.card import Evaluation, Thresholds
-from memesift.schema.retrain import RetrainRun
+from memesift.schema.card import Thresholds
+from memesift.schema.retrain import Comparison, RetrainRun
 from memesift.schema.review import Audit
+from memesift.schema.threshold_choice import ThresholdState
 from memesift.schema.version import State
+
+
+class VersionComparison(BaseModel):
+    """The gate's comparison of a version with the one that was live, on the same memes."""
+
+    against: str
+    fixed: Comparison | None
+    held_back: Comparison | None
 
 
 class VersionSummary(BaseModel):
@@ -18,17 +28,27 @@ class VersionSummary(BaseModel):
     reason: str | None
     created: datetime
     recipe: str
-    validation: Evaluation | None
-    """None for a policy's untrained model."""
+    is_measured: bool
+    """False for a policy's untrained model."""
+    comparison: VersionComparison | None
+    """None unless a retrain made it."""
+
+
+class Estimate(BaseModel):
+    """A share with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
 
 
 class ThresholdPoint(BaseModel):
-    """The expected results at one review threshold."""
+    """The expected results at one review threshold. An untrained model has no precision or recall."""
 
     threshold: float
-    precision: float | None
-    recall: float
-    reviewed: float
+    precision: Estimate | None
+    recall: Estimate | None
+    reviewed: Estimate
     """The share of traffic that is flagged and not blocked."""
 
 
@@ -37,10 +57,13 @@ class ThresholdCurve(BaseModel):
     thresholds: Thresholds
     base_rate: float
     memes_per_day: int
-    budgeted: bool
-    """Whether `reviews_per_day` sets the threshold."""
-    sampled: bool
-    """Whether the shares of traffic were measured on a sample of it, and not estimated from held-out memes."""
+    is_traffic_known: bool
+    basis: Literal["recent", "sample", "held out"]
+    """Where the shares of traffic come from: recent scores, the sample taken in training, or held-out memes."""
+    recent: int
+    """How many recent memes the version has scored."""
+    held_out_violations: int
+    """How many memes the recall was measured on."""
 
 
 class Overview(BaseModel):
@@ -53,6 +76,8 @@ class Overview(BaseModel):
     """How to move to a newer starter than the live version has."""
     runs: list[RetrainRun]
     audit: Audit
+    threshold: ThresholdState | None
+    """None if no version is live."""
     dial: ThresholdCurve | None
 
 

@@ -28,6 +28,18 @@ class Rate(NamedTuple):
         return float(low), float(high)
 
 
+def weighted_interval(marks: NDArray[np.bool_], weights: NDArray[np.float64], is_whole: bool) -> tuple[float, float]:
+    """Returns the 95% interval of the marked share of the weight, from Kish's effective sample size.
+
+    A sample that `is_whole` is the entire population, so its share is exact.
+    """
+    if not len(marks):
+        return 0, 1
+    share, size = float(weights[marks].sum() / weights.sum()), round(weights.sum() ** 2 / (weights**2).sum())
+    low, high = (share, share) if is_whole else Rate(round(share * size), size).interval
+    return min(low, share), max(high, share)
+
+
 class Cut(NamedTuple):
     """The rates that result from flagging the memes at or above a threshold."""
 

@@ -20,9 +20,14 @@ _USUAL: dict[str, object] = {
 }
 
 
-def pack(given: Mapping[str, PolicyVerdict], by_model: Mapping[str, PolicyVerdict]) -> Stored:
-    """`by_model` has the verdicts before any label, whose decisions apply again if the label is undone."""
+def pack(given: Mapping[str, PolicyVerdict], by_model: Mapping[str, PolicyVerdict], unjudged: bool = False) -> Stored:
+    """`by_model` has the verdicts before any label, whose decisions apply again if the label is undone.
+
+    An `unjudged` post goes to review under its first policy at any threshold, which a backtest must know.
+    """
     whole = {name: each.model_dump() | {"model_decision": by_model[name].decision} for name, each in given.items()}
+    if unjudged and whole:
+        whole[next(iter(whole))]["unjudged"] = True
     return {
         name: {field: value for field, value in fields.items() if (field, value) not in _USUAL.items()}
         for name, fields in whole.items()

@@ -107,10 +107,6 @@ class Verdicts:
             index, rows = quarantined(connection), among(connection, _PICTURES, memes.c.key, keys)
             return {row.key for row in rows if not index.contains(row.picture, row.pdq)}
 
-    def count(self, since: datetime) -> int:
-        with self._engine.connect() as connection:
-            return connection.execute(select(func.count()).where(verdicts.c.created_at >= since)).scalar_one()
-
     def first_and_last_scores(self, version: str, count: int) -> tuple[list[float], list[float]]:
         query = select(verdicts.c.score).where(verdicts.c.model_version == version).limit(count)
         with self._engine.connect() as connection:
