@@ -37,6 +37,7 @@ OPEN = {"/healthz", "/readyz", "/docs", "/openapi.json", "/review", "/review/sta
 TO_CLASSIFY = {"/v1/classify", "/v1/classify/batch", "/v1/moderations", "/v1/verdicts", "/metrics", "POST /v1/reviews"}
 TO_CLASSIFY |= {"/v1/policies"}
 FOR_ADMINS = {"/review/api/models/x/promote", "/review/api/rollback", "/docs/oauth2-redirect", "/added-later"}
+FOR_ADMINS |= {f"/review/api/{path}" for path in ("runs", "runs/x/cancel", "threshold", "threshold/undo", "backtest")}
 FOR_ADMINS |= {"POST /review/api/policies", "/review/api/rule-preview"}
 FOR_ADMINS |= {f"/review/api/policies/x/{action}" for action in ("examples", "enable", "disable")}
 

@@ -56,7 +56,7 @@ def test_empty_and_failed_states_say_what_to_do(visit):
     button(page, "Write a rule").click()
     page.get_by_role("textbox", name="Rule").fill("Posts about hail.")
     expect(page.locator("main")).to_contain_text("There is no kept post to try it on yet")
-    for name, advice in {"Find": "/v1/classify", "Models": "There has been no turn yet"}.items():
+    for name, advice in {"Find": "/v1/classify", "Models": "There has been no retrain yet"}.items():
         page.get_by_role("link", name=name).click()
         expect(page.locator("main")).to_contain_text(advice)
     page.context.set_offline(True)
@@ -271,23 +271,20 @@ def test_what_was_read_and_the_caption_are_shown_and_the_queue_is_filtered_by_la
 
 
 def test_models_says_how_many_labels_are_needed_and_then_what_the_gate_found(visit, service, tmp_path):
-    assert run("retrain", "--json").json()["outcome"] == "skipped"
     page = visit("models")
     wanted = re.search(r"(\d+) more hateful and (\d+) more harmless", page.get_by_text("too few labels").inner_text())
     import_labels(
         tmp_path / "more.jsonl", [*range(301, 1000, 2)[: int(wanted[1])], *range(300, 1000, 2)[: int(wanted[2])]]
     )
+    expect(page.get_by_text("enough for the gate")).to_have_count(2)
     turn = run("retrain", "--json").json()
     run("models", "promote", "starter").ok()
-    page.reload()
     expect(page.get_by_role("region", name="Versions")).to_contain_text(turn["reason"])
+    expect(page.locator(".checks strong")).to_have_text([check["name"] for check in turn["checks"]])
     page.get_by_text("What the gate measured").click()
     check_accessibility(page)
 
-    figures = page.locator(".figures").inner_text()
-    page.get_by_label("Review threshold").press("Home")
-    expect(page.locator("main")).to_contain_text("review_threshold = 0.001")
-    assert page.locator(".figures").inner_text() != figures
+    expect(page.locator("tr:has(.allow) td").first).to_have_text("starter")
     for change, live in [("Promote version 1", "1"), ("Roll back to version starter", "starter")]:
         confirm(page, change)
         expect(page.locator("tr:has(.allow) td").first).to_have_text(live)

@@ -55,6 +55,7 @@ _ROUTES: dict[RequiredRole, tuple[str, ...]] = {
         "GET /review/api/memes/{key}/why",
         "POST /review/api/try",
         "GET /review/api/models",
+        "GET /review/api/models/labels",
     ),
 }
 _PATTERNS = [(compile_path(f"/{route}")[0], need) for need, routes in _ROUTES.items() for route in routes]

@@ -20,12 +20,12 @@ export async function attempt(work, { keepError = false } = {}) {
 }
 
 /** Fills `place` with the result of `load`, or with its error and a retry button. Only the latest call counts. */
-export async function loadInto(place, load) {
-  const waiting = h("p", { class: "faint" }, "One moment…");
+export async function loadInto(place, load, meanwhile = "One moment…") {
+  const waiting = h("p", { class: "faint" }, meanwhile);
   fill(place, waiting);
   const content = await load().catch((failure) => [
     h("p", { class: "notice", role: "alert" }, failure.message),
-    h("div", {}, h("button", { onclick: () => loadInto(place, load) }, "Try again")),
+    h("div", {}, h("button", { type: "button", onclick: () => loadInto(place, load, meanwhile) }, "Try again")),
   ]);
   if (waiting.parentNode === place) fill(place, content);
 }
