@@ -16,6 +16,7 @@ nav:
           - Altered copies, hash lists and raids: matching.md
           - The console: console.md
           - Scores and decisions: decisions.md
+          - Statements of reasons and transparency reports: transparency.md
       - Training:
           - Training a model: training.md
           - Retraining: retraining.md

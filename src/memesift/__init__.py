@@ -19,6 +19,7 @@ __all__ = [
     "Preview",
     "Refusal",
     "ReviewReceipt",
+    "Statement",
     "Verdict",
 ]
 
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
         Preview,
         Refusal,
         ReviewReceipt,
+        Statement,
         Verdict,
     )
 else:

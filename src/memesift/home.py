@@ -13,6 +13,7 @@ from memesift.review.labels import Labels
 from memesift.review.policies import Policies
 from memesift.review.quarantines import Quarantines
 from memesift.review.raids import Raids
+from memesift.review.removals import count_earlier_posts
 from memesift.review.traffic import Traffic
 from memesift.review.workflow import Reviews
 from memesift.schema.errors import HomeError
@@ -64,7 +65,7 @@ class Home:
         self.memes = Memes(engine, self.pictures)
         self.reader = MemeReader.from_settings(settings, self.memes.reading)
         """It reuses the readings that are stored with memes, and stores none itself."""
-        self.events = events = Events(engine, self.memes, settings.keep_days)
+        self.events = events = Events(engine, self.memes, settings.keep_days, settings.how_to_appeal)
         files = self.pictures, self.quarantined_pictures, self.features
         self.quarantines = Quarantines(engine, events, files, settings.keep_days)
         self.policies = Policies(engine, self.memes, events)
@@ -83,6 +84,7 @@ class Home:
         self.audit_log = AuditLog(engine)
         self.maintenance = PostgresMaintenance(engine) if settings.database_url else SqliteMaintenance(engine)
         self.policies.adopt_shipped(settings.policy or settings.home / "policy.md")
+        count_earlier_posts(engine)
 
     def close(self) -> None:
         self.engine.dispose()

@@ -17,16 +17,27 @@ from memesift_client.replies import PolicyVerdict, Verdict
 from tests.support import memes
 
 
-def scored_meme(seed, pseudo_label=None, decision="allow", text="Hello", score=0.5, ref=None, image=None, others=None):
+def scored_meme(
+    seed,
+    pseudo_label=None,
+    decision="allow",
+    text="Hello",
+    score=0.5,
+    ref=None,
+    image=None,
+    others=None,
+    country=None,
+    language=None,
+):
     """`decision` is that of `hate`, and `others` has the decisions of other policies by name."""
-    submission = Submission(image=image or memes.picture(seed), text=text, ref=ref)
+    submission = Submission(image=image or memes.picture(seed), text=text, ref=ref, country=country)
     meme = decode_meme(submission)
     verdict = Verdict(id=uuid.uuid4().hex, ref=ref, score=score, hateful=True, decision=decision, model_version="1")
     policies = {
         name: PolicyVerdict(score=score, violates=each != "allow", decision=each, model_version="1")
         for name, each in {"hate": decision, **(others or {})}.items()
     }
-    verdict = with_policies(verdict, policies)
+    verdict = with_policies(verdict.model_copy(update={"language": language}), policies)
     features = {f"encoder/{meme.picture.digest}": np.full((2, 3), seed, dtype=np.float32)}
     return ScoredMeme(submission, meme, verdict, 0.999, pseudo_label, features)
 

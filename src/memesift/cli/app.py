@@ -19,6 +19,7 @@ from memesift.cli import (
     models,
     policies,
     quarantine,
+    report,
     reproduce,
     retrain,
     score,
@@ -41,6 +42,7 @@ app.command(cls=train.TrainCommand)(train.train)
 app.command()(evaluate.evaluate)
 app.command()(retrain.retrain)
 app.command()(backtest.backtest)
+app.command()(report.report)
 app.command()(reproduce.reproduce)
 app.command()(doctor.doctor)
 app.command(hidden=True)(starter.build_starter)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from memesift.cli import check, maintenance, options, queue
+from memesift.cli import check, maintenance, options, queue, report
 
 app = typer.Typer(
     help="Check data files, bring people's labels in, take them back, get data out, erase it, and back it up.",
@@ -99,7 +99,9 @@ def export(
     output: Annotated[
         Path, typer.Option(metavar="FILE", dir_okay=False, help="A .jsonl or .csv file. Pictures go beside it.")
     ],
-    kind: Annotated[Literal["labels", "candidates", "verdicts"], typer.Argument(help="What to export.")] = "labels",
+    kind: Annotated[
+        Literal["labels", "candidates", "verdicts", "statements"], typer.Argument(help="What to export.")
+    ] = "labels",
     policy: Annotated[
         str, typer.Option(metavar="NAME", help="The policy of the labels, or of the version in --model.")
     ] = options.HATE,
@@ -108,7 +110,12 @@ def export(
     until: options.Until = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write the labels that stand, the unlabelled memes that are kept, or verdicts to be scored again."""
+    """Write the labels that stand, the unlabelled memes that are kept, verdicts, or statements of reasons."""
+    if kind == "statements":
+        if model or policy != options.HATE:
+            raise typer.BadParameter("Statements are chosen by --since and --until, and not by --model or --policy.")
+        report.export_statements(output, since, until, as_json)
+        return
     if output.suffix.lower() not in (".jsonl", ".csv"):
         raise typer.BadParameter("Its name must end in .jsonl or .csv.", param_hint="--output")
     if kind != "verdicts" and (model or since or until):

@@ -131,7 +131,7 @@ def flips(verdicts: Verdicts, changed: Iterable[Redecided], labelled: Iterable[t
         viewable = verdicts.viewable([each.post.meme for each in kind])
         for post, score, decision, posts in [each for each in kind if each.post.meme in viewable][:_FLIPS_SHOWN]:
             with suppress(NotFoundError):
-                meme, verdict, _, _ = verdicts.find(post.id, None)
+                meme, verdict, *_ = verdicts.find(post.id, None)
                 found.append(
                     Flip(
                         id=post.id,

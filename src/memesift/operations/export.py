@@ -47,14 +47,15 @@ def verdicts(
     """
     names = [each.name for each in home.policies.all() if each.enabled or each.disabled_at]
     indexed = version if policy == HATE else None
-    for meme, verdict, sender, created_at in home.verdicts.given(indexed, since, until):
+    for meme, verdict, sender, created_at, country in home.verdicts.given(indexed, since, until):
         if version and not (policy in verdict.policies and verdict.policies[policy].model_version == version):
             continue
         # Without `hateful`, which a reader would take for a label.
         given = verdict.model_dump(exclude={"hateful", "warnings", "policies"})
         policies = {name: each.model_dump() for name, each in verdict.policies.items()}
         given |= _as_columns(policies, names) if flat else {"policies": policies}
-        yield meme, given | {"label_id": verdict.label_id, "sender": sender, "created_at": created_at.isoformat()}
+        given |= {"label_id": verdict.label_id, "sender": sender, "country": country}
+        yield meme, given | {"created_at": created_at.isoformat()}
 
 
 def _as_columns(policies: dict[str, Fields], names: Iterable[str]) -> Fields:

@@ -7,6 +7,8 @@ from memesift.home import Home
 from memesift.operations.labels import as_sent_again
 from memesift.review.assignment import ReviewQueue
 from memesift.review.precedence import is_on_the_post
+from memesift.review.statements import Statements
+from memesift.review.subject import Subject
 from memesift.schema.errors import NotFoundError, QuarantinedError
 from memesift.schema.label import ANONYMOUS, PostSelector
 from memesift.schema.meme import Meme
@@ -21,12 +23,16 @@ def request_review(home: Home, request: ReviewRequest) -> ReviewReceipt:
 
 
 def history(home: Home, about: PostSelector) -> History:
-    meme, verdict, _, created_at = home.verdicts.find(about.id, about.ref)
+    meme, verdict, _, created_at, country = home.verdicts.find(about.id, about.ref)
     [by_policy], status = home.labels.by_policy([meme]), home.labels.status_of(verdict.id)
     given = sorted(chain.from_iterable(by_policy.values()), key=lambda label: label.label_id)
     finding = None if status.decided_by == "quarantine" else status.under(status.deciding).finding
+    with home.engine.connect() as connection:
+        statements = Statements(connection, home.settings.how_to_appeal)
+        statement = statements.of(Subject(meme, verdict.id, verdict.ref), created_at, status)
     return History(
         **verdict.model_dump(exclude={"warnings", "label_id"}),
+        country=country,
         created_at=created_at,
         quarantined=status.quarantined,
         in_force=status.labels.get(status.deciding),
@@ -34,6 +40,7 @@ def history(home: Home, about: PostSelector) -> History:
         now_decided_by=status.decided_by,
         match=finding.label if finding else None,
         hash_list=finding.hash_list if finding else None,
+        statement=statement,
         labels=[label for label in given if label.scope == "meme" or is_on_the_post(label, verdict.id, verdict.ref)],
     )
 

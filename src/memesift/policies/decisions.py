@@ -21,6 +21,11 @@ def strictness(decision: Decision) -> int:
     return _STRICTNESS.index(decision)
 
 
+def is_automated(decided_by: str) -> bool:
+    """Returns whether a decision was made though no person had judged the post's own meme or picture."""
+    return decided_by not in ("label", "quarantine")
+
+
 def deciding_policy(policies: Mapping[str, Decided]) -> str:
     """Returns the policy with the strictest decision. Of several, it prefers one that the model did not decide."""
 

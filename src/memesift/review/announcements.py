@@ -13,6 +13,8 @@ from sqlalchemy import Connection, Engine, Row
 from memesift.matching.label_rules import same_meme
 from memesift.matching.near_duplicates import group_by
 from memesift.review.overrides import PostStatus, unannounced, with_statuses
+from memesift.review.removals import record_removals
+from memesift.review.statements import Statements
 from memesift.review.states import TaskAction
 from memesift.review.status import QUARANTINED, Status, last_announced
 from memesift.review.tasks import move, pass_on, queue_held_posts, replace_raid_tasks
@@ -20,7 +22,7 @@ from memesift.schema.event import Event, EventData, EventType
 from memesift.schema.meme import Meme
 from memesift.schema.policy import in_order
 from memesift.stats.review_sampling import least_priority
-from memesift.store import holds, review_tasks
+from memesift.store import holds, review_tasks, sweeps
 from memesift.store.database import writing
 from memesift.store.meme_lookup import MEMES, matches, rows_about
 from memesift.store.memes import Memes, meme_of
@@ -43,9 +45,10 @@ class _Change(NamedTuple):
 
 
 class Events(Outbox):
-    def __init__(self, engine: Engine, memes: Memes, keep_days: float) -> None:
+    def __init__(self, engine: Engine, memes: Memes, keep_days: float, how_to_appeal: str) -> None:
         super().__init__(engine, keep_days)
         self._memes = memes
+        self._how_to_appeal = how_to_appeal
 
     def announce(self, connection: Connection, ids: Sequence[str], is_undo: bool, first_place: int) -> int:
         """Adds the events that these posts need, and a review task for each that is still held and has none.
@@ -53,7 +56,8 @@ class Events(Outbox):
         Returns how many posts got an event.
         """
         statuses = with_statuses(connection, posts_by_id(connection, ids))
-        changed = _add_changes(connection, statuses, is_undo, first_place)
+        record_removals(connection, statuses)
+        changed = self._add_changes(connection, statuses, is_undo, first_place)
         now, policies = datetime.now(UTC), all_policies(connection)
         for post, status in changed:
             if status.is_held(policies):  # a hold that goes on keeps its time, as the tasks that it waits for do
@@ -69,7 +73,8 @@ class Events(Outbox):
         A copy of an escalated meme also gets its event here. The caller holds and queues the posts.
         """
         statuses = with_statuses(connection, posts_by_id(connection, ids))
-        _add_changes(connection, statuses)
+        record_removals(connection, [(post, status) for post, status in statuses if status.decision == "block"])
+        self._add_changes(connection, statuses)
         return {post.id: status for post, status in statuses}
 
     def hold(self, connection: Connection, verdict: str, queued: bool) -> None:
@@ -77,7 +82,7 @@ class Events(Outbox):
         if queued:
             holds.add(connection, [verdict], datetime.now(UTC) + self._keep)
         else:
-            _add_expiries(connection, with_statuses(connection, posts_by_id(connection, [verdict])))
+            self._add_expiries(connection, with_statuses(connection, posts_by_id(connection, [verdict])))
 
     def expire_holds_on(self, connection: Connection, meme: Meme) -> None:
         """Sets the holds on all posts of a meme and its copies to expire now. Call it after dropping its task."""
@@ -98,6 +103,8 @@ class Events(Outbox):
 
         If the posts `are_published`, those that are not held also get any pending event.
         """
+        if sweeps.unfinished(connection):  # it will not find these posts, which must be counted as they stand
+            record_removals(connection, with_statuses(connection, posts))
         self._end_holds(connection, [post for post in posts if post.held_until or are_published])
         for task in review_tasks.open_on(connection, "flagged", (post.id for post in posts)):
             if other_post := _newest_held_post(connection, meme_of(task)):
@@ -110,8 +117,8 @@ class Events(Outbox):
             place = place_at_the_back(connection) if len(posts) > FIRST_FEW else 0
             statuses = with_statuses(connection, posts)
             decided = [(post, status) for post, status in statuses if status.decision != "review"]
-            told = {post.id for post, _ in _add_changes(connection, decided, first_place=place)}
-            _add_expiries(
+            told = {post.id for post, _ in self._add_changes(connection, decided, first_place=place)}
+            self._add_expiries(
                 connection, [each for each in statuses if each[0].held_until and each[0].id not in told], place
             )
 
@@ -137,7 +144,36 @@ class Events(Outbox):
         for policy, its in group_by(itemgetter(0), waiting).items():
             held = [(post, _priority(post, policy, status)) for _, post, status in its]
             lost |= queue_held_posts(connection, self._memes, policy, held, now + self._keep)
-        _add_expiries(connection, [each for each in statuses if each[0].id in lost])
+        self._add_expiries(connection, [each for each in statuses if each[0].id in lost])
+
+    def _add_changes(
+        self, connection: Connection, statuses: Sequence[PostStatus], is_undo: bool = False, first_place: int = 0
+    ) -> list[PostStatus]:
+        """Adds the events of each post whose status is unannounced, and returns those posts."""
+        if changed := unannounced(statuses):
+            self._add(connection, [change for each in changed for change in _changes_of(*each, is_undo)], first_place)
+            set_announced(connection, {post.id: status.announcement for post, status in changed})
+        return changed
+
+    def _add_expiries(self, connection: Connection, statuses: Sequence[PostStatus], first_place: int = 0) -> None:
+        if statuses:
+            policies = all_policies(connection)
+            changes = [
+                _Change(post, "review.expired", next(iter(status.awaiting_review(policies)), status.deciding), status)
+                for post, status in statuses
+            ]
+            self._add(connection, changes, first_place)
+
+    def _add(self, connection: Connection, changes: Sequence[_Change], first_place: int) -> None:
+        """Adds one event for each change, and ends any hold on its post."""
+        posts, statements = [change.post for change in changes], Statements(connection, self._how_to_appeal)
+        now, edited = datetime.now(UTC), superseded(connection, posts)
+        events = [
+            Event(type=change.type, timestamp=now, data=_news(change, change.post.id in edited, statements))
+            for change in changes
+        ]
+        add_events(connection, events, first_place)
+        holds.end(connection, (post.id for post in posts))
 
 
 def _reopen_reports(connection: Connection, ids: Iterable[str]) -> None:
@@ -157,16 +193,6 @@ def _priority(post: Row[Any], policy: str, status: Status) -> float:
     return max(score_under(post.policies, policy) or 0, least_priority(status.under(policy).decided_by))
 
 
-def _add_changes(
-    connection: Connection, statuses: Sequence[PostStatus], is_undo: bool = False, first_place: int = 0
-) -> list[PostStatus]:
-    """Adds the events of each post whose status is unannounced, and returns those posts."""
-    if changed := unannounced(statuses):
-        _add(connection, [change for each in changed for change in _changes_of(*each, is_undo)], first_place)
-        set_announced(connection, {post.id: status.announcement for post, status in changed})
-    return changed
-
-
 def _changes_of(post: Row[Any], status: Status, is_undo: bool) -> list[_Change]:
     """Returns one change for each policy whose outcome differs from what was last announced."""
     if status.decided_by == "quarantine":
@@ -180,36 +206,21 @@ def _changes_of(post: Row[Any], status: Status, is_undo: bool) -> list[_Change]:
     ]
 
 
-def _add_expiries(connection: Connection, statuses: Sequence[PostStatus], first_place: int = 0) -> None:
-    if statuses:
-        policies = all_policies(connection)
-        changes = [
-            _Change(post, "review.expired", next(iter(status.awaiting_review(policies)), status.deciding), status)
-            for post, status in statuses
-        ]
-        _add(connection, changes, first_place)
-
-
-def _add(connection: Connection, changes: Sequence[_Change], first_place: int) -> None:
-    """Adds one event for each change, and ends any hold on its post."""
-    posts = [change.post for change in changes]
-    now, edited, events = datetime.now(UTC), superseded(connection, posts), []
-    for post, kind, policy, status in changes:
-        is_undecided = kind == "review.expired" and status.decision != "block"
-        news = EventData(
-            id=post.id,
-            ref=post.ref,
-            superseded=post.id in edited,
-            score=post.score,
-            decision=None if is_undecided else status.decision,
-            decided_by=None if is_undecided else status.decided_by,
-            policy=policy,
-            label=None if kind == "review.expired" else status.labels.get(policy or status.deciding),
-            decisions=status.decisions,
-        )
-        events.append(Event(type=kind, timestamp=now, data=news))
-    add_events(connection, events, first_place)
-    holds.end(connection, (post.id for post in posts))
+def _news(change: _Change, is_superseded: bool, statements: Statements) -> EventData:
+    post, kind, policy, status = change
+    is_undecided = kind == "review.expired" and status.decision != "block"
+    return EventData(
+        id=post.id,
+        ref=post.ref,
+        superseded=is_superseded,
+        score=post.score,
+        decision=None if is_undecided else status.decision,
+        decided_by=None if is_undecided else status.decided_by,
+        policy=policy,
+        label=None if kind == "review.expired" else status.labels.get(policy or status.deciding),
+        decisions=status.decisions,
+        statement=statements.of_row(post, status, policy),
+    )
 
 
 def _newest_held_post(connection: Connection, meme: Meme) -> str | None:

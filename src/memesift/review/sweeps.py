@@ -14,6 +14,7 @@ from sqlalchemy import Connection, Engine, select
 
 from memesift.review.announcements import Events
 from memesift.review.overrides import unannounced, with_statuses
+from memesift.review.removals import unrecorded_removals
 from memesift.schema.errors import StoreUnavailableError
 from memesift.store import sweeps
 from memesift.store.database import PAUSE, among, in_chunks, writing
@@ -89,4 +90,7 @@ class Sweeps:
     def _needs_writing(self, ids: Iterable[str]) -> bool:
         with self._engine.connect() as connection:
             posts = posts_by_id(connection, ids)
-            return any(post.held_until for post in posts) or bool(unannounced(with_statuses(connection, posts)))
+            if any(post.held_until for post in posts):
+                return True
+            statuses = with_statuses(connection, posts)
+            return bool(unannounced(statuses) or unrecorded_removals(connection, statuses))

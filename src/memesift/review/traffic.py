@@ -24,7 +24,9 @@ from memesift.review.resemblances import (
     statuses_of_new_posts,
     writing_with_resemblances,
 )
+from memesift.review.statements import Statements
 from memesift.review.status import HELD_FOR_AN_ADMIN, QUARANTINED, Announcement, Status
+from memesift.review.subject import Subject
 from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
 from memesift.store import tables
@@ -83,10 +85,13 @@ class Traffic:
         with self._engine.connect() as connection:
             found = find_resemblances(connection, [each.meme for each in batch])
             statuses = statuses_of_new_posts(connection, [(each.meme, each.verdict) for each in batch], found)
-        return [
-            replace(each, verdict=status.applied_to(each.verdict), by_model=each.verdict, resemblances=found)
-            for each, status in zip(batch, statuses, strict=True)
-        ]
+            statements = Statements(connection, self._settings.how_to_appeal)
+            return [
+                replace(
+                    each, verdict=_verdict_with(status, each, statements), by_model=each.verdict, resemblances=found
+                )
+                for each, status in zip(batch, statuses, strict=True)
+            ]
 
     def record(self, batch: Sequence[ScoredMeme]) -> list[bool]:
         """Stores all of the verdicts or none. Returns the pseudo-label of each new candidate.
@@ -179,6 +184,12 @@ class Traffic:
         self._features.blobs.each(call, puts)
 
 
+def _verdict_with(status: Status, scored: ScoredMeme, statements: Statements) -> Verdict:
+    verdict = status.applied_to(scored.verdict)
+    statement = statements.of(Subject(scored.meme, verdict.id, verdict.ref), datetime.now(UTC), status)
+    return verdict.model_copy(update={"statement": statement}) if statement else verdict
+
+
 def _as_it_stands(scored: ScoredMeme, status: Status) -> ScoredMeme:
     """Returns the post with the verdict that it has under the write lock, as labels may have changed meanwhile."""
     return replace(scored, verdict=status.applied_to(scored.by_model or scored.verdict))
@@ -203,13 +214,14 @@ def _first_announcement(verdict: Verdict) -> Announcement | None:
 def _verdict_row(scored: ScoredMeme, now: datetime, review_no_text: bool) -> dict[str, object]:
     by_model = scored.by_model or scored.verdict
     unjudged = by_model.is_unjudged or (review_no_text and "no_text" in by_model.warnings)
-    return scored.verdict.model_dump(exclude={"warnings", "policies"}) | {
+    return scored.verdict.model_dump(exclude={"warnings", "policies", "statement"}) | {
         "policies": pack(scored.verdict.policies, by_model.policies, unjudged),
         "label_id": scored.verdict.label_id,
         "model_decision": by_model.decision,
         "announcement": _first_announcement(scored.verdict),
         "meme": scored.meme.key,
         "sender": scored.submission.sender,
+        "country": scored.submission.country,
         "raw_probability": scored.raw_probability,
         "created_at": now,
     }

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from memesift_client.replies import Decision, Label
+from memesift_client.replies import Decision, Label, Statement
 
 EventType = Literal[
     "review.labelled",
@@ -30,6 +30,7 @@ class EventData(BaseModel):
     policy: str | None = Field(None, description="The policy that the event is about. A quarantine has none.")
     label: Label | None = Field(description="The label that stands now under that policy, with its reason.")
     decisions: dict[str, Decision] = Field({}, description="Each policy's decision now.")
+    statement: Statement | None = Field(None, description="With `block`, why the post is removed.")
 
 
 class Event(BaseModel):

@@ -29,6 +29,7 @@ from memesift.schema.meme import ReadText
 FILE_NAME = "memesift.toml"
 _FORMAT = 1
 _SECRET_HINT = "such as this prints: echo whsec_$(openssl rand -base64 32)"
+_HOW_TO_APPEAL = "If you think that this is a mistake, you can appeal, and a moderator will review your post."
 
 Score = Annotated[float, Field(ge=0, le=1)]
 
@@ -90,6 +91,7 @@ class Settings(BaseSettings):
     require_approval: bool = False
 
     policy: Path | None = None
+    how_to_appeal: str = Field(_HOW_TO_APPEAL, min_length=1, max_length=limits.NOTE_CHARACTERS)
     webhook_url: HttpUrl | None = None
     webhook_secret: SecretStr | None = None
 

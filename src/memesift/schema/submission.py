@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, field_validator
 
 from memesift.schema import limits
+from memesift.schema.country import Country
 from memesift.schema.errors import BadInputError, TooLargeError, explain
 
 Reference = Annotated[str, Field(max_length=limits.REF_CHARACTERS)]
@@ -61,6 +62,7 @@ class Submission(RequestModel):
     caption: str | None = Field(None, description="The post's own words, outside the picture.")
     ref: Reference | None = Field(None, description="Your own id for this post.")
     sender: Reference | None = Field(None, description="An opaque id of who posted it.")
+    country: Country = Field(None, description="Where the post is from, as two letters of ISO 3166. It is not scored.")
     store: bool | None = Field(None, description="With false, nothing of the meme or its verdict is kept.")
 
     @field_serializer("image", when_used="json-unless-none")

@@ -13,7 +13,7 @@ from sqlalchemy import Column, ColumnElement, Connection, Delete, Engine, Row, S
 from memesift.schema.errors import HomeError, StoreUnavailableError
 from memesift.store import postgres, sqlite
 
-REVISION = "9"
+REVISION = "10"
 """The revision of the last migration."""
 
 PAUSE = 0.03
@@ -53,6 +53,16 @@ def writing(engine: Engine) -> Iterator[Connection]:
             yield connection
     except OSError as error:  # from writing a file inside the transaction
         raise StoreUnavailableError(f"The home cannot be written to: {error.strerror}.") from error
+
+
+@contextmanager
+def snapshot(engine: Engine) -> Iterator[Connection]:
+    """Yields a connection on which every query sees the database as it was at one moment."""
+    with engine.connect() as connection:
+        connection.exec_driver_sql(
+            "BEGIN" if is_embedded(connection) else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        )
+        yield connection
 
 
 def between(column: Column[datetime], since: datetime | None, until: datetime | None) -> list[ColumnElement[bool]]:

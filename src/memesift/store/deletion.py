@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, delete, exists, select, update
 
 from memesift.schema.meme import TRAINING_SPLITS, Meme, text_lookup
-from memesift.store import clusters, hash_lists, holds, matches, policies, review_tasks
+from memesift.store import clusters, hash_lists, holds, matches, policies, removals, review_tasks
 from memesift.store.tables import (
     candidates,
     examples,
@@ -30,8 +30,9 @@ IS_AN_EXAMPLE = exists().where(examples.c.meme == memes.c.key) | exists().where(
 
 
 def delete_posts(connection: Connection, ids: Collection[str]) -> None:
-    """Deletes posts with their holds and review tasks. No label may refer to them."""
+    """Deletes posts with their holds, removals and review tasks. No label may refer to them."""
     holds.end(connection, ids)
+    removals.delete_on(connection, ids)
     review_tasks.delete_by(connection, reviews.c.verdict, ids)
     connection.execute(delete(verdicts).where(verdicts.c.id.in_(ids)))
 

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -24,6 +25,7 @@ from sqlalchemy import (
 
 from memesift.schema.meme import Meme
 from memesift.schema.review import TASK_KINDS, TaskKind
+from memesift.store.counting import changing_tasks
 from memesift.store.database import among, execute_among
 from memesift.store.meme_lookup import rows_about
 from memesift.store.memes import MEME_COLUMNS
@@ -104,12 +106,17 @@ def add(connection: Connection, policy: str, kind: TaskKind, meme: Meme, verdict
     }
     for column in verdicts.c["language", "cluster"]:
         about[column.name] = select(column).where(verdicts.c.id == verdict).scalar_subquery()
-    connection.execute(insert(reviews).values(id=task, kind=kind, created_at=datetime.now(UTC), **(about | columns)))
+    appealed = [verdict] if verdict and kind == "appeal" else []
+    with changing_tasks(connection, [task], appealed) if kind in COMPLAINTS else nullcontext():
+        connection.execute(
+            insert(reviews).values(about | columns | {"id": task, "kind": kind, "created_at": datetime.now(UTC)})
+        )
     return task
 
 
-def change(connection: Connection, ids: Iterable[str], **columns: object) -> None:
-    execute_among(connection, update(reviews).values(columns), reviews.c.id, ids)
+def change(connection: Connection, ids: Sequence[str], **columns: object) -> None:
+    with changing_tasks(connection, ids) if "label" in columns else nullcontext():
+        execute_among(connection, update(reviews).values(columns), reviews.c.id, ids)
 
 
 def renew(connection: Connection, ids: Iterable[str], until: datetime) -> None:

@@ -7,6 +7,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Date,
     DateTime,
     Dialect,
     Float,
@@ -97,6 +98,7 @@ verdicts = Table(
     Column("language", String(16)),
     Column("created_at", Utc, nullable=False, index=True),
     Column("cluster", BigInteger),  # the row in `clusters` may be gone
+    Column("country", String(2)),
     Index("ix_verdicts_cluster_time", "cluster", "created_at"),
     Index("ix_verdicts_sender_time", "sender", "created_at"),
     Index("ix_verdicts_version_time", "model_version", "created_at"),
@@ -292,6 +294,28 @@ holds = Table(
     metadata,
     Column("verdict", ForeignKey("verdicts.id"), primary_key=True),
     Column("expires_at", Utc, nullable=False, index=True),
+)
+
+# The posts that stand removed. Their statuses say the same, but take too long to work out for a report.
+removals = Table(
+    "removals",
+    metadata,
+    Column("verdict", ForeignKey("verdicts.id"), primary_key=True),
+    Column("decided_by", String(16), nullable=False),
+    Column("policies", JSON, nullable=False),  # what decided under each policy that removes it
+    Column("removed_at", Utc, nullable=False),
+)
+
+# Rows are never deleted. See `store.daily_counts`, and `store.counting` for the figures.
+daily_counts = Table(
+    "daily_counts",
+    metadata,
+    Column("day", Date, primary_key=True),
+    Column("breakdown", String(8), primary_key=True),
+    Column("name", String(40), primary_key=True),
+    Column("figure", String(40), primary_key=True),
+    Column("amount", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 # The webhook's events that have not been delivered.

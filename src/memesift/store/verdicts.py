@@ -12,6 +12,7 @@ from memesift.matching.near_duplicates import group_by
 from memesift.schema.console import SearchRequest
 from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme, Picture
+from memesift.store import counting, daily_counts
 from memesift.store.copy_search import picture_copies
 from memesift.store.database import among, between, in_chunks
 from memesift.store.meme_lookup import MEMES, rows_about
@@ -46,6 +47,7 @@ class Post(NamedTuple):
     verdict: Verdict
     sender: str | None
     created_at: datetime
+    country: str | None
 
 
 class Verdicts:
@@ -123,11 +125,12 @@ class Verdicts:
 
     def _post(self, row: Row[Any]) -> Post:
         verdict = Verdict.model_validate({**row._mapping, "policies": unpack(row.policies)})
-        return Post(self._memes.from_row(row), verdict, row.sender, row.created_at)
+        return Post(self._memes.from_row(row), verdict, row.sender, row.created_at, row.country)
 
 
 def add_verdicts(connection: Connection, rows: Sequence[Mapping[str, object]]) -> None:
     connection.execute(_ADD, rows)
+    daily_counts.add(connection, counting.of_new_posts(rows))
 
 
 def same_post(verdict: str | None, ref: str | None) -> ColumnElement[bool]:

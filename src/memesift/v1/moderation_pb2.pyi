@@ -7,23 +7,25 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ClassifyRequest(_message.Message):
-    __slots__ = ("image", "text", "ref", "sender", "store", "caption")
+    __slots__ = ("image", "text", "ref", "sender", "store", "caption", "country")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     REF_FIELD_NUMBER: _ClassVar[int]
     SENDER_FIELD_NUMBER: _ClassVar[int]
     STORE_FIELD_NUMBER: _ClassVar[int]
     CAPTION_FIELD_NUMBER: _ClassVar[int]
+    COUNTRY_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     text: str
     ref: str
     sender: str
     store: bool
     caption: str
-    def __init__(self, image: _Optional[bytes] = ..., text: _Optional[str] = ..., ref: _Optional[str] = ..., sender: _Optional[str] = ..., store: _Optional[bool] = ..., caption: _Optional[str] = ...) -> None: ...
+    country: str
+    def __init__(self, image: _Optional[bytes] = ..., text: _Optional[str] = ..., ref: _Optional[str] = ..., sender: _Optional[str] = ..., store: _Optional[bool] = ..., caption: _Optional[str] = ..., country: _Optional[str] = ...) -> None: ...
 
 class ClassifyResponse(_message.Message):
-    __slots__ = ("id", "ref", "score", "hateful", "decision", "source", "model_version", "warnings", "error", "label_id", "text_source", "language", "decided_by", "policies")
+    __slots__ = ("id", "ref", "score", "hateful", "decision", "source", "model_version", "warnings", "error", "label_id", "text_source", "language", "decided_by", "policies", "statement")
     class PoliciesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -45,6 +47,7 @@ class ClassifyResponse(_message.Message):
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     DECIDED_BY_FIELD_NUMBER: _ClassVar[int]
     POLICIES_FIELD_NUMBER: _ClassVar[int]
+    STATEMENT_FIELD_NUMBER: _ClassVar[int]
     id: str
     ref: str
     score: float
@@ -59,7 +62,26 @@ class ClassifyResponse(_message.Message):
     language: str
     decided_by: str
     policies: _containers.MessageMap[str, PolicyVerdict]
-    def __init__(self, id: _Optional[str] = ..., ref: _Optional[str] = ..., score: _Optional[float] = ..., hateful: _Optional[bool] = ..., decision: _Optional[str] = ..., source: _Optional[str] = ..., model_version: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., error: _Optional[_Union[Problem, _Mapping]] = ..., label_id: _Optional[int] = ..., text_source: _Optional[str] = ..., language: _Optional[str] = ..., decided_by: _Optional[str] = ..., policies: _Optional[_Mapping[str, PolicyVerdict]] = ...) -> None: ...
+    statement: Statement
+    def __init__(self, id: _Optional[str] = ..., ref: _Optional[str] = ..., score: _Optional[float] = ..., hateful: _Optional[bool] = ..., decision: _Optional[str] = ..., source: _Optional[str] = ..., model_version: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., error: _Optional[_Union[Problem, _Mapping]] = ..., label_id: _Optional[int] = ..., text_source: _Optional[str] = ..., language: _Optional[str] = ..., decided_by: _Optional[str] = ..., policies: _Optional[_Mapping[str, PolicyVerdict]] = ..., statement: _Optional[_Union[Statement, _Mapping]] = ...) -> None: ...
+
+class Statement(_message.Message):
+    __slots__ = ("policy", "revision", "text", "automated_detection", "automated_decision", "can_appeal", "appeal")
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    AUTOMATED_DETECTION_FIELD_NUMBER: _ClassVar[int]
+    AUTOMATED_DECISION_FIELD_NUMBER: _ClassVar[int]
+    CAN_APPEAL_FIELD_NUMBER: _ClassVar[int]
+    APPEAL_FIELD_NUMBER: _ClassVar[int]
+    policy: str
+    revision: int
+    text: str
+    automated_detection: bool
+    automated_decision: bool
+    can_appeal: bool
+    appeal: str
+    def __init__(self, policy: _Optional[str] = ..., revision: _Optional[int] = ..., text: _Optional[str] = ..., automated_detection: _Optional[bool] = ..., automated_decision: _Optional[bool] = ..., can_appeal: _Optional[bool] = ..., appeal: _Optional[str] = ...) -> None: ...
 
 class PolicyVerdict(_message.Message):
     __slots__ = ("score", "violates", "decision", "decided_by", "model_version", "label_id")

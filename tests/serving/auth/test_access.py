@@ -39,6 +39,7 @@ TO_CLASSIFY |= {"/v1/policies"}
 FOR_ADMINS = {"/review/api/models/x/promote", "/review/api/rollback", "/docs/oauth2-redirect", "/added-later"}
 FOR_ADMINS |= {f"/review/api/{path}" for path in ("runs", "runs/x/cancel", "threshold", "threshold/undo", "backtest")}
 FOR_ADMINS |= {"POST /review/api/policies", "/review/api/rule-preview"}
+FOR_ADMINS |= {"/review/api/report", "/review/api/report.x", "/review/api/statements.jsonl"}
 FOR_ADMINS |= {f"/review/api/policies/x/{action}" for action in ("examples", "enable", "disable")}
 
 

@@ -9,7 +9,7 @@ from memesift.schema.errors import Problem
 from memesift.schema.label import LabelRequest
 from memesift.schema.submission import Submission
 from memesift.v1 import moderation_pb2
-from memesift_client.replies import LabelReceipt, PolicyVerdict, Refusal, Verdict
+from memesift_client.replies import LabelReceipt, PolicyVerdict, Refusal, Statement, Verdict
 
 
 def test_the_stubs_match_the_proto_file(tmp_path):
@@ -32,4 +32,5 @@ def test_grpc_has_the_fields_of_http():
     assert fields(moderation_pb2.LabelRequest) == set(LabelRequest.model_fields)
     assert fields(moderation_pb2.PolicyVerdict) == set(PolicyVerdict.model_fields)
     assert fields(moderation_pb2.LabelResponse) == {*LabelReceipt.model_fields, "hateful"} - {"undone_at", "undone_by"}
+    assert fields(moderation_pb2.Statement) == set(Statement.model_fields)
     assert fields(moderation_pb2.Problem) == set(Problem.model_fields)

@@ -12,6 +12,7 @@ from memesift_client.replies import (
     Preview,
     Refusal,
     ReviewReceipt,
+    Statement,
     Verdict,
 )
 
@@ -30,5 +31,6 @@ __all__ = [
     "Preview",
     "Refusal",
     "ReviewReceipt",
+    "Statement",
     "Verdict",
 ]

@@ -45,6 +45,7 @@ def classify(
     caption: str | None = None,
     ref: str | None = None,
     sender: str | None = None,
+    country: str | None = None,
     store: bool = True,
 ) -> Call[Verdict]:
     """Scores one meme: a picture (a path, bytes or a PIL image), the words in it, its `caption`, or any of them.
@@ -52,7 +53,7 @@ def classify(
     A picture that comes with no `text` is read by the service.
     With `store=False` the service keeps nothing of the meme, so its verdict cannot be labelled.
     """
-    options = {"ref": ref, "sender": sender, "store": None if store is True else store}
+    options = {"ref": ref, "sender": sender, "country": country, "store": None if store is True else store}
     return _post("v1/classify", Verdict, image, text=text, caption=caption, **options)
 
 

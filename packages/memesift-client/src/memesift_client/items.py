@@ -27,6 +27,7 @@ class Item(TypedDict, total=False):
     caption: str | None
     ref: str | None
     sender: str | None
+    country: str | None
     store: bool | None
 
 

@@ -64,6 +64,18 @@ class PolicyVerdict(BaseModel):
     )
 
 
+class Statement(BaseModel):
+    """The statement of reasons for a post's removal. All of it may be shown to the poster."""
+
+    policy: str | None = Field(description="The policy that the post breaks. A quarantine names none.")
+    revision: int | None = Field(description="The revision of that policy that was applied.")
+    text: str = Field(description="The words for the poster.")
+    automated_detection: bool = Field(description="Whether a model, a hash list or the search for copies found it.")
+    automated_decision: bool = Field(description="Whether it was removed though no person had judged this very meme.")
+    can_appeal: bool = Field(description="False once its appeal has been decided, and for a picture in quarantine.")
+    appeal: str = Field(description="The words that tell the poster how to appeal, or that they cannot.")
+
+
 class Verdict(BaseModel):
     id: str
     ref: str | None = None
@@ -80,6 +92,9 @@ class Verdict(BaseModel):
         None, exclude_if=lambda label_id: label_id is None, description="The label that decided, if a person's did."
     )
     policies: dict[str, PolicyVerdict] = Field({}, description="The verdict of each enabled policy, by its name.")
+    statement: Statement | None = Field(
+        None, exclude_if=lambda statement: statement is None, description="With `block`, why the post is removed."
+    )
 
     @model_validator(mode="after")
     def _allowed_is_not_hateful(self) -> Self:
@@ -153,6 +168,7 @@ class History(BaseModel):
     model_version: str
     text_source: TextSource = "none"
     language: str | None = None
+    country: str | None = None
     created_at: datetime
     quarantined: bool = Field(description="Its picture is in quarantine or held for an admin, whatever its labels say.")
     in_force: Label | None = Field(description="The label that gives this post its decision now, if one does.")
@@ -160,6 +176,7 @@ class History(BaseModel):
     now_decided_by: str = Field("model", description="What gives this post its decision now, as in `decided_by`.")
     match: Label | None = Field(None, description="If a match does, the label on the meme that this post resembles.")
     hash_list: str | None = Field(None, description="If a hash list does, its name.")
+    statement: Statement | None = Field(None, description="If the post stands removed now, why.")
     labels: list[Label] = Field(description="Every label on this post or its meme, the oldest first, undone or not.")
 
 

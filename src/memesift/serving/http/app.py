@@ -22,6 +22,7 @@ from memesift.serving.http.routes import (
     policies,
     policy_page,
     raids,
+    report,
     reviews,
     sessions,
 )
@@ -47,6 +48,7 @@ def create_app(service: Service, access: AccessContext | None = None) -> FastAPI
     app.include_router(console.create_router(service))
     app.include_router(policy_page.create_router(service))
     app.include_router(models.create_router(service.home))
+    app.include_router(report.create_router(service.home))
     app.include_router(sessions.create_router(service.home.keys, access.key_cache))
     app.include_router(monitoring.create_router(service))
     return app

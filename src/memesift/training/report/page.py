@@ -1,18 +1,14 @@
 """Gathers the report's parts, and fills its template."""
 
-from base64 import b64encode
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from memesift import __version__
 from memesift.home import Home
 from memesift.matching.label_rules import are_among
+from memesift.operations.pages.templates import render
 from memesift.schema.meme import TRAINING_SPLITS
 from memesift.schema.policy import word_for_violating
-from memesift.schema.submission import storable
 from memesift.stats.metrics import FEW, calibration_error_by_chance, too_few
 from memesift.stats.rates import cut_at
 from memesift.stats.thresholds import HATEFUL_FROM, effective_targets, settings_for
@@ -27,20 +23,13 @@ _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, HATEFUL_FROM, 0.6, 0.7, 0.8, 0.9, 0.95,
 
 
 def write_report(home: Home, found: FileEvaluation, slice_by: Sequence[str], path: Path) -> None:
-    templates = Environment(
-        loader=PackageLoader("memesift.training.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters["base64"] = lambda data: b64encode(data).decode()
     subject, card = found.subject, found.subject.version.card
     thresholds = sorted({*_THRESHOLDS, *(threshold for _, threshold in subject.thresholds if threshold is not None)})
-    page = templates.get_template("report.html").render(
+    page = render(
+        "memesift.training.report",
+        "report.html",
         found=found,
         made=datetime.now(UTC),
-        release=__version__,
         policy=card.policy,
         violating=word_for_violating(card.policy),
         few=FEW,
@@ -56,7 +45,7 @@ def write_report(home: Home, found: FileEvaluation, slice_by: Sequence[str], pat
         false_alarms=worst_mistakes(found, violates=False),
     )
     with atomic_write(path) as temporary:
-        temporary.write_text(storable(page), encoding="utf-8")
+        temporary.write_text(page, encoding="utf-8")
 
 
 def _count_learnt(versions: Versions, found: FileEvaluation) -> dict[str, int]:

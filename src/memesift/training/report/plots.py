@@ -1,39 +1,19 @@
 """Draws the report's plots as SVG."""
 
 from collections.abc import Callable, Iterator
-from io import BytesIO
 from typing import Any
 
 import numpy as np
-from matplotlib import style
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve, roc_curve
 
+from memesift.operations.pages.plots import AMBER, BLUE, GREY, PURPLE, RED, TEAL, as_svg
 from memesift.schema.policy import word_for_violating
 from memesift.stats.metrics import reliability
 from memesift.stats.rates import Cut, cut_at
 from memesift.training.evaluate import FileEvaluation, VersionResult
 
-_SUBJECT, _OTHER, _REVIEW, _BLOCK, _INK, _FAINT = "#2456c4", "#8a93a3", "#c77700", "#b3261e", "#4a5362", "#c9ced8"
-_STYLE = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "memesift",
-    "font.size": 9,
-    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": _FAINT,
-    "axes.labelcolor": _INK,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#eef0f4",
-    "text.color": _INK,
-    "xtick.color": _INK,
-    "ytick.color": _INK,
-    "xtick.major.size": 0,
-    "ytick.major.size": 0,
-}
+_SUBJECT, _OTHER, _REVIEW, _BLOCK = BLUE, GREY, AMBER, RED
 _SPAN = (-0.02, 1.02)
 
 
@@ -42,17 +22,15 @@ def draw(found: FileEvaluation) -> dict[str, bytes]:
     plots: dict[str, Callable[[Axes, FileEvaluation], None]] = {"reliability": _reliability, "scores": _scores}
     if found.subject.evaluation.auroc is not None:
         plots = {"roc": _roc, "precision_recall": _precision_recall} | plots
-    with style.context(["default", _STYLE]):
-        return {name: _as_svg(plot, found) for name, plot in plots.items()}
+    return {name: _as_svg(plot, found) for name, plot in plots.items()}
 
 
 def _as_svg(plot: Callable[[Axes, FileEvaluation], None], found: FileEvaluation) -> bytes:
-    figure = Figure(figsize=(4.8, 3.7))
-    axes = figure.add_axes((0.115, 0.125, 0.865, 0.78), xlim=_SPAN)
-    plot(axes, found)
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, columnspacing=1, handlelength=1.4)
-    figure.savefig(file := BytesIO(), format="svg", metadata={"Date": None})
-    return file.getvalue()
+    def from_0_to_1(axes: Axes) -> None:
+        axes.set_xlim(_SPAN)
+        plot(axes, found)
+
+    return as_svg(from_0_to_1, size=(4.8, 3.7), frame=(0.115, 0.125, 0.865, 0.78))
 
 
 def _roc(axes: Axes, found: FileEvaluation) -> None:
@@ -91,7 +69,7 @@ def _reliability(axes: Axes, found: FileEvaluation) -> None:
 
 def _scores(axes: Axes, found: FileEvaluation) -> None:
     word = _violating(found)
-    for label, members, colour in ((f"not {word}", ~found.violates, "#3d9a8b"), (word, found.violates, "#7a4bb3")):
+    for label, members, colour in ((f"not {word}", ~found.violates, TEAL), (word, found.violates, PURPLE)):
         counts, edges = np.histogram(found.subject.scores[members], bins=20, range=(0, 1))
         axes.stairs(counts, edges, fill=True, facecolor=(colour, 0.3), edgecolor=colour, linewidth=1.2, label=label)
     for cut, options in _thresholds(found):

@@ -7,12 +7,13 @@ import * as find from "./find.js";
 import * as models from "./models.js";
 import * as policies from "./policies.js";
 import { openPreferences, setPreferences } from "./preferences.js";
+import * as report from "./report.js";
 import * as review from "./review.js";
 import { askForKey, loadSession, signOut } from "./session.js";
 import "./try.js";
 
 const pages = [...document.querySelectorAll("[data-page]")];
-const OPENERS = { review: review.show, find: find.show, policies: policies.show, models: models.show };
+const OPENERS = { review: review.show, find: find.show, policies: policies.show, models: models.show, report: report.show };
 
 function route() {
   const [name, argument] = location.hash.slice(1).split("/");
@@ -42,6 +43,7 @@ addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && 
 addEventListener("click", (event) => event.detail > 1 && event.target.closest("button") && ignore(event), true);
 
 if (await loadSession()) {
+  for (const link of document.querySelectorAll("[data-admins]")) link.hidden = visitor.role !== "admin";
   route();
   addEventListener("hashchange", () => visitor.role && route().focus({ preventScroll: true }));
 }

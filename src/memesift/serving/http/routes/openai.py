@@ -47,7 +47,7 @@ _POLICY_OF: dict[Category, str] = {
     "violence/graphic": "gore",
 }
 _MAY_NAME_IMAGE = ("self-harm", "sexual", "violence", "violence/graphic")  # OpenAI's client refuses it in the others
-_MEMESIFT_FIELDS = {"ref": "string", "sender": "string", "store": "boolean"}
+_MEMESIFT_FIELDS = {"ref": "string", "sender": "string", "country": "string", "store": "boolean"}
 
 
 class Moderation(BaseModel):

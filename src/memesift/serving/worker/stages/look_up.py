@@ -9,6 +9,7 @@ from memesift.inputs.memes import with_reading
 from memesift.models.engine.thread_pool import thread_pool
 from memesift.review.admission import ScoredMeme
 from memesift.review.precedence import without_label_check
+from memesift.review.statements import with_plain_statement
 from memesift.schema.errors import StoreUnavailableError
 from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
@@ -35,10 +36,11 @@ class LookUpStage(Stage[ScoredMeme, ScoredMeme]):
             return batch.with_items(self.home.traffic.look_up(batch.items))
         except Exception as error:  # the caller still gets the model's score if the store fails
             log_failure("People's labels could not be read.", error)
-            unchecked = (
-                replace(each, verdict=without_label_check(each.verdict), by_model=each.verdict) for each in batch.items
-            )
-            return batch.with_items(list(unchecked))
+            return batch.with_items([self._unchecked(each) for each in batch.items])
+
+    def _unchecked(self, scored: ScoredMeme) -> ScoredMeme:
+        verdict = with_plain_statement(without_label_check(scored.verdict), self.settings.how_to_appeal)
+        return replace(scored, verdict=verdict, by_model=scored.verdict)
 
     def _read_labelled_pictures(self, home: Home, memes: Sequence[Meme]) -> None:
         """Reads labelled pictures that resemble these memes and were never read, so that their words can match."""
