@@ -15,6 +15,7 @@ nav:
           - Labels and reviews: reviews.md
           - Altered copies, hash lists and raids: matching.md
           - The console: console.md
+          - Moderators' quality: quality.md
           - Scores and decisions: decisions.md
           - Statements of reasons and transparency reports: transparency.md
       - Training:

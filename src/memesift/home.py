@@ -11,6 +11,7 @@ from memesift.review.file_queue import FileQueue
 from memesift.review.hash_lists import HashLists
 from memesift.review.labels import Labels
 from memesift.review.policies import Policies
+from memesift.review.quality.blind_tasks import BlindTasks
 from memesift.review.quarantines import Quarantines
 from memesift.review.raids import Raids
 from memesift.review.removals import count_earlier_posts
@@ -74,9 +75,10 @@ class Home:
         self.hash_lists = HashLists(engine, events)
         self.raids = Raids(engine, self.memes, events, self.labels)
         self.verdicts = Verdicts(engine, self.memes)
-        self.reviews = Reviews(engine, self.memes, events, settings.keep_days)
+        self.reviews = Reviews(engine, self.memes, events, settings.keep_days, settings.second_opinion_share)
+        self.blind_tasks = BlindTasks(engine, self.memes, settings.second_opinion_share, settings.keep_days)
         self.file_queue = FileQueue(engine, self.memes)
-        self.review_queue = ReviewQueue(engine, self.memes)
+        self.review_queue = ReviewQueue(engine, self.memes, settings.second_opinion_share)
         self.versions = Versions(engine, self.memes)
         self.retrain_runs = RetrainRuns(engine)
         self.threshold_choices = ThresholdChoices(engine)

@@ -80,7 +80,7 @@ def test_no_two_moderators_get_one_meme_until_it_is_abandoned(home, monkeypatch)
     with ThreadPoolExecutor(4) as threads:
         given = [each.review for some in threads.map(lambda who: asked(home, who), "abcd") for each in some]
     assert len(given) == len(set(given)) == 12
-    monkeypatch.setattr("memesift.review.assignment._ASSIGNED_FOR", timedelta(0))
+    monkeypatch.setattr("memesift.review.assignment.ASSIGNED_FOR", timedelta(0))
     post(home, 20, decision="review")
     assert home.review_queue.ask("a").review == home.review_queue.ask("b").review
 

@@ -27,6 +27,7 @@ from memesift.training.starter.sentences import Frames, fill
 from tests.support import memes, videos
 from tests.support.commands import import_labels, killed_at, run
 from tests.support.homes import query
+from tests.support.quality import checking_all, disagreement
 from tests.support.service import have_ended, wait_until
 from tests.support.traffic import scored_meme
 from tests.training.test_starter import ROOT
@@ -59,6 +60,16 @@ def test_true_labels_are_promoted_and_then_nothing_is_new(weak, tmp_path):
         False,
         run("models", "show", "--json").json()["card"]["held_out"],
     )
+
+
+def test_a_retrain_lists_the_few_wrong_labels_as_doubted_and_leaves_out_a_disputed_meme(weak, tmp_path):
+    import_labels(tmp_path / "new.jsonl", NEW)
+    import_labels(tmp_path / "wrong.jsonl", range(400, 404), "--who", "hasty", flipped=True)
+    verdict, *_ = disagreement(checking_all(weak), 500, text=memes.caption(500))
+    turn = retrain()
+    assert turn["selection"]["labels"] + turn["selection"]["held_back"] == len(NEW) + 4
+    assert weak.verdicts.find(verdict, None).meme.key not in {each.meme.key for each in weak.versions.examples("2")}
+    assert [each["label"]["who"] for each in run("quality", "--json").json()["doubted"][:4]] == ["hasty"] * 4
 
 
 def test_wrong_labels_cannot_vouch_for_themselves_and_leave_no_trace_once_revoked(weak, tmp_path):

@@ -18,6 +18,7 @@ from memesift.cli import (
     logs,
     models,
     policies,
+    quality,
     quarantine,
     report,
     reproduce,
@@ -43,6 +44,7 @@ app.command()(evaluate.evaluate)
 app.command()(retrain.retrain)
 app.command()(backtest.backtest)
 app.command()(report.report)
+app.command()(quality.quality)
 app.command()(reproduce.reproduce)
 app.command()(doctor.doctor)
 app.command(hidden=True)(starter.build_starter)

@@ -78,11 +78,14 @@ def revoke(
     from memesift.schema.submission import storable
 
     home = options.open_home()
-    labels = home.labels.given_by(who and storable(who), since, until)
+    opinions = home.blind_tasks.opinions_by(who and storable(who), since, until)
+    labels = [*home.labels.given_by(who and storable(who), since, until), *opinions]
     if policy is not None:
         name = home.policies.get(policy).name
-        labels = [label for label in labels if label.policy == name]
+        labels, opinions = ([each for each in some if each.policy == name] for some in (labels, opinions))
     if not dry_run:
+        for opinion in opinions:
+            home.blind_tasks.undo(opinion.label_id, getpass.getuser())
         home.labels.undo([label.label_id for label in labels], getpass.getuser())
     if as_json:
         print(json.dumps({"revoked": len(labels), "dry_run": dry_run}))

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from memesift.home import Home
 from memesift.inputs.pictures import decode_picture
@@ -11,9 +12,10 @@ from memesift.matching.label_rules import same_meme
 from memesift.matching.overlap import find_overlap, mixed
 from memesift.review.precedence import label_for_post
 from memesift.review.previews import posts_freed_by
+from memesift.review.quality.blinding import blind_label, review_behind
 from memesift.review.subject import Subject
 from memesift.schema.errors import BadInputError, NotFoundError
-from memesift.schema.label import LabelRequest, MemeSelector
+from memesift.schema.label import ANONYMOUS, LabelRequest, MemeSelector
 from memesift.schema.meme import Example, Meme
 from memesift.store.labels import NewLabel
 from memesift_client.replies import HATE, Label, LabelReceipt, Source
@@ -22,7 +24,9 @@ log = logging.getLogger(__name__)
 
 
 def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
-    subject = subject_of(home, request).under(request.policy)
+    if (subject := subject_of(home, request)).is_blind:
+        return _answer_blind(home, request, subject)
+    subject = subject.under(request.policy)
     if request.scope == "post" and subject.verdict is None:
         raise BadInputError("This names a meme and no post, so there is no post to settle. Label the meme.")
     subject = subject._replace(seen_until=request.seen_until or subject.seen_until)
@@ -45,6 +49,23 @@ def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
     return LabelReceipt.model_validate(label.model_dump() | {"warnings": warnings, "posts_freed": freed})
 
 
+def _answer_blind(home: Home, request: LabelRequest, subject: Subject) -> LabelReceipt:
+    """Answers a blind task. Its errors and its receipt are the same whether the answer becomes a label or not."""
+    if request.policy not in (None, subject.policy) or request.scope != "meme" or request.source != "moderator":
+        raise BadInputError(
+            f"This spot check takes only an answer on the whole meme under {subject.policy}. "
+            "Leave out `policy`, `scope` and `source`."
+        )
+    violates, reason = bool(request.violates), request.reason
+    who, stored = home.blind_tasks.answer(str(subject.review), violates, request.who, reason)
+    if stored is None:
+        new = NewLabel(subject.meme, violates, who, "moderator", "meme", reason, subject.verdict, policy=subject.policy)
+        stored = home.labels.get(home.reviews.answer(new, subject, None).label_id)
+    if stored is None:
+        raise NotFoundError("That meme has just been erased, and the label with it.")
+    return LabelReceipt.model_validate(blind_label(stored).model_dump() | {"warnings": []})
+
+
 def import_labels(home: Home, examples: Sequence[Example], who: str, source: Source, policy: str = HATE) -> None:
     repeats = find_overlap([each.meme for each in examples]).repeats
     if conflicts := mixed(repeats, [each.violates for each in examples]):
@@ -58,21 +79,30 @@ def import_labels(home: Home, examples: Sequence[Example], who: str, source: Sou
 
 
 def undo_label(home: Home, label_id: int, who: str) -> Label:
-    """Undoes a label, so that the one before it applies again."""
-    if home.labels.get(label_id):
+    """Undoes a label, so that the one before it applies again. It also undoes the caller's own opinion."""
+    if (opinion := home.blind_tasks.opinion(label_id)) and who in (opinion.who, ANONYMOUS):
+        home.blind_tasks.undo(label_id, who)
+        return opinion.model_copy(update={"undone_at": datetime.now(UTC), "undone_by": who})
+    if label := home.labels.get(label_id):
+        was_blind = home.blind_tasks.was_given_blind(label)
         home.labels.undo([label_id], who)
         if undone := home.labels.get(label_id):  # unless it has been erased meanwhile
-            return undone
+            return blind_label(undone) if was_blind else undone
     raise NotFoundError("No label has that id.")
 
 
 def subject_of(home: Home, about: MemeSelector) -> Subject:
-    if about.review is not None:
-        return home.reviews.subject(about.review)
+    if (review := review_behind(about.meme) or about.review) is not None:
+        return home.blind_tasks.subject(review) or home.reviews.subject(review)
     if about.meme is not None:
         return Subject(home.memes.get(about.meme), None, None)
     post = home.verdicts.find(about.id, about.ref)
     return Subject(post.meme, post.verdict.id, post.verdict.ref)
+
+
+def meme_named(home: Home, key: str) -> Meme:
+    """Returns the meme that has this id, or this alias from a blind task."""
+    return subject_of(home, MemeSelector.parse({"meme": key})).meme if review_behind(key) else home.memes.get(key)
 
 
 def as_sent_again(meme: Meme, image: bytes | None) -> Meme:

@@ -86,6 +86,8 @@ def gather(home: Home, live: Version, read: Callable[[list[Meme]], list[Meme]] =
         from_files = {each.meme.key for each in base}
         base = [*base, *(each for each in home.policies.examples(policy) if each.meme.key not in from_files)]
     labels, without_picture = home.labels.examples(policy)
+    disputed = are_among([each.meme for each in base], home.labels.disputed(policy))
+    base = [each for each, waits in zip(base, disputed, strict=True) if each.split == "val" or not waits]
     reserved = mentions.texts()
     labels = [label for label in labels if reserved.isdisjoint(each.text for each in label.meme.wordings)]
     base, labels = _with_readings(base, read), _with_readings(labels, read)

@@ -1,12 +1,14 @@
 """Takes reports and appeals, and reads a post's history, its picture and the state of the queue."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain
 
 from memesift.home import Home
-from memesift.operations.labels import as_sent_again
+from memesift.operations.labels import as_sent_again, meme_named
 from memesift.review.assignment import ReviewQueue
 from memesift.review.precedence import is_on_the_post
+from memesift.review.quality.blinding import review_behind
 from memesift.review.statements import Statements
 from memesift.review.subject import Subject
 from memesift.schema.errors import NotFoundError, QuarantinedError
@@ -52,6 +54,16 @@ def picture_of(home: Home, meme: Meme) -> bytes:
     if (image := home.memes.image(meme)) is None:
         raise NotFoundError("This meme has no picture here.")
     return image
+
+
+def withdrawn_among(home: Home, keys: Sequence[str]) -> list[str]:
+    """Returns those of these ids or aliases whose meme has been quarantined or erased."""
+    stored = dict(zip(keys, keys, strict=True))
+    for alias in filter(review_behind, keys):
+        with suppress(NotFoundError):
+            stored[alias] = meme_named(home, alias).key
+    viewable = home.verdicts.viewable(list(stored.values()))
+    return sorted(key for key in stored if stored[key] not in viewable)
 
 
 def queue_state(

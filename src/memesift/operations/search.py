@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 from memesift.home import Home
 from memesift.inputs.pictures import decode_picture
+from memesift.matching.label_rules import same_meme
+from memesift.operations.labels import meme_named
 from memesift.review.precedence import LabelsByPolicy, in_force
+from memesift.review.quality.blinding import review_behind
 from memesift.schema.console import DatedVerdict, MemeHistory, SearchHit, SearchRequest, SearchResults
 from memesift.schema.errors import BadInputError, QuarantinedError
 from memesift.schema.meme import Meme
@@ -24,11 +27,15 @@ class _Found(NamedTuple):
     is_named: bool = False
 
 
-def search(home: Home, wanted: SearchRequest, image: bytes | None = None) -> SearchResults:
-    """Returns a page: first the posts with that very id or `ref`, then those that have the words, newest first."""
+def search(home: Home, wanted: SearchRequest, image: bytes | None = None, who: str | None = None) -> SearchResults:
+    """Returns a page: first the posts with that very id or `ref`, then those that have the words, newest first.
+
+    It leaves out the memes of the blind tasks that `who` holds, or with None that anyone holds.
+    """
     found = _find(home, wanted, _PAGE_SIZE + 1, _memes_like(home, wanted.like, image))
     page, in_quarantine = found[:_PAGE_SIZE], home.quarantines.pictures()
-    shown = [post for post in page if not in_quarantine.matches(post.meme)]
+    viewable, held = [post for post in page if not in_quarantine.matches(post.meme)], home.blind_tasks.held_by(who)
+    shown = [post for post in viewable if not any(same_meme(post.meme, meme) for meme in held)]
     labels = home.labels.by_policy([post.meme for post in shown])
     hits = [
         SearchHit(
@@ -46,7 +53,9 @@ def search(home: Home, wanted: SearchRequest, image: bytes | None = None) -> Sea
     more = None
     if found[_PAGE_SIZE:]:
         more = wanted.model_copy(update={"before": page[-1].created_at, "past_named": not page[-1].is_named})
-    return SearchResults(hits=hits, quarantined=len(page) - len(shown), more=more)
+    return SearchResults(
+        hits=hits, quarantined=len(page) - len(viewable), in_spot_checks=len(viewable) - len(shown), more=more
+    )
 
 
 def _labels_in_force(given: LabelsByPolicy, verdict: Verdict | None) -> list[Label]:
@@ -79,8 +88,10 @@ def _find(home: Home, wanted: SearchRequest, most: int, keys: set[str] | None) -
 
 
 def meme_history(home: Home, key: str) -> MemeHistory:
-    if home.quarantines.pictures().matches(meme := home.memes.get(key)):
+    if home.quarantines.pictures().matches(meme := meme_named(home, key)):
         raise QuarantinedError
+    if review_behind(key):
+        return MemeHistory(scores=[])
     scores = [
         DatedVerdict(verdict=post.verdict, created_at=post.created_at) for post in home.verdicts.on(meme, _SCORES_SHOWN)
     ]

@@ -1,5 +1,6 @@
 """Hands review tasks to reviewers, and reports on the queue and the audit."""
 
+import random
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain
@@ -12,6 +13,8 @@ from memesift.matching.label_rules import same_meme
 from memesift.review.backlog import count_waiting, totals
 from memesift.review.overrides import appealed_labels, findings_on, labels_on
 from memesift.review.precedence import label_for_post, may_hear_the_appeal
+from memesift.review.quality.blinding import blind_question, is_blind
+from memesift.review.quality.tasks import open_to
 from memesift.review.states import TaskAction
 from memesift.review.subject import Subject
 from memesift.review.tasks import move
@@ -19,7 +22,7 @@ from memesift.schema.errors import TaskTakenError, UnknownPolicyError
 from memesift.schema.label import ANONYMOUS
 from memesift.schema.meme import Meme
 from memesift.schema.policy import ALL, HATE, Policy, in_order
-from memesift.schema.review import Audit, Backlog, Question, QueueCounts, TaskKind
+from memesift.schema.review import CHECKING_KINDS, Audit, Backlog, CheckingKind, Question, QueueCounts, TaskKind
 from memesift.schema.words import words_of
 from memesift.stats.review_sampling import audited, order_of_kinds
 from memesift.store import review_tasks
@@ -28,20 +31,21 @@ from memesift.store.memes import Memes, meme_of
 from memesift.store.policies import all_policies, get_policy
 from memesift.store.policy_verdicts import given_decisions
 from memesift.store.quarantine_copies import HiddenPictures
-from memesift.store.review_tasks import COMPLAINTS, OPEN, TASKS, UNANSWERED, in_queue, open_about
+from memesift.store.review_tasks import ASSIGNED_FOR, COMPLAINTS, OPEN, TASKS, assigned, in_queue, open_about
 from memesift.store.tables import memes, reviews, skips, verdicts
 
-_ASSIGNED_FOR = timedelta(minutes=10)
 _SKIPPED_FOR = timedelta(hours=12)
 _AUDIT_WINDOW = timedelta(days=30)
 _RECENT = 200  # the latest tasks handed out, over which each kind gets its share
 _LOOKED_AT = 10, 1000  # tasks of one kind that are tried. One of the first ten is nearly always free
+_ASKED_IF_LABELLED = "report", "raid", *CHECKING_KINDS
 _BY_PRIORITY = reviews.c.priority.desc(), reviews.c.created_at.desc()
 
 
 class ReviewQueue:
-    def __init__(self, engine: Engine, memes: Memes) -> None:
+    def __init__(self, engine: Engine, memes: Memes, checked_share: float) -> None:
         self._engine = engine
+        self._checked_share = checked_share
         self._memes = memes
 
     def ask(self, who: str, language: str | None = None, policies: Sequence[str] = (HATE,)) -> Question | None:
@@ -54,31 +58,34 @@ class ReviewQueue:
         with writing(self._engine) as connection:
             wanted = _named(connection, policies)
             skipped = select(memes).join(skips).where(skips.c.who == who, skips.c.until > now)
-            excluded = [self._memes.from_row(row) for of in (_assigned(now), skipped) for row in connection.execute(of)]
-            waiting = TASKS.where(in_queue(now), reviews.c.meme.not_in([meme.key for meme in excluded]))
+            excluded = [self._memes.from_row(row) for of in (assigned(now), skipped) for row in connection.execute(of)]
+            waiting = TASKS.where(reviews.c.meme.not_in([meme.key for meme in excluded]))
             if language:
                 waiting = waiting.where(reviews.c.language == language.lower())
             in_quarantine = HiddenPictures(connection)
-            for kind, names in _order(order_of_kinds(connection.scalars(recent.limit(_RECENT)).all()), wanted):
+            kinds = order_of_kinds(connection.scalars(recent.limit(_RECENT)).all())
+            for kind, names in _order(_with_checks(kinds, self._checked_share), wanted):
                 query = waiting.where(reviews.c.kind == kind, reviews.c.policy.in_(names)).order_by(*_BY_PRIORITY)
+                query = query.where(open_to(who, now) if kind in CHECKING_KINDS else in_queue(now))
                 for row in chain.from_iterable(connection.execute(query.limit(most)).all() for most in _LOOKED_AT):
                     meme = self._memes.from_row(row)
                     is_free = not (in_quarantine.matches(meme) or any(same_meme(meme, other) for other in excluded))
                     if is_free and (question := _offer(connection, row, meme, who, now)):
-                        return question
+                        return self._as_shown(question, row, who)
         return None
 
     def hold(self, review: str, who: str) -> Question:
         """Extends an assignment, or assigns the task again after an undo or a skip."""
         now = datetime.now(UTC)
         with writing(self._engine) as connection:
-            if row := connection.execute(TASKS.where(reviews.c.id == review, OPEN)).first():
-                meme, others = self._memes.from_row(row), _assigned(now).where(reviews.c.asked_of != who)
+            may_hold = reviews.c.kind.not_in(CHECKING_KINDS) | open_to(who, now)
+            if row := connection.execute(TASKS.where(reviews.c.id == review, OPEN, may_hold)).first():
+                meme, others = self._memes.from_row(row), assigned(now).where(reviews.c.asked_of != who)
                 is_taken = any(same_meme(meme, meme_of(other)) for other in connection.execute(others).all())
                 is_free = not (is_taken or HiddenPictures(connection).matches(meme))
                 if is_free and (question := _offer(connection, row, meme, who, now)):
                     review_tasks.delete_skips(connection, [row.meme], who)
-                    return question
+                    return self._as_shown(question, row, who)
         raise TaskTakenError("This question has been answered, has expired, or is with another moderator.")
 
     def release(self, review: str, who: str, *, skip: bool) -> None:
@@ -120,6 +127,9 @@ class ReviewQueue:
         chances, flagged, violates = np.array(answers).reshape(-1, 3).T
         return audited(chances, flagged.astype(bool), violates.astype(bool))
 
+    def _as_shown(self, question: Question, task: Row[Any], who: str) -> Question:
+        return blind_question(question) if is_blind(task, who, self._checked_share) else question
+
 
 def _named(connection: Connection, names: Sequence[str]) -> list[Policy]:
     """Returns the policies with these names, or every policy if one of the names is `all`."""
@@ -129,7 +139,16 @@ def _named(connection: Connection, names: Sequence[str]) -> list[Policy]:
     return [policy for name, policy in known.items() if name in names or ALL in names]
 
 
-def _order(kinds: Sequence[TaskKind], policies: Sequence[Policy]) -> list[tuple[TaskKind, list[str]]]:
+def _with_checks(kinds: list[TaskKind], share: float) -> list[TaskKind | CheckingKind]:
+    """Puts the kinds that check a label after appeals and raids by chance, and otherwise just before a file's memes.
+
+    An answer brings two such tasks, each with the chance `share`, so they are asked a little faster than they come.
+    """
+    place = kinds.index("raid") + 1 if random.random() < 2 * share else kinds.index("file")
+    return [*kinds[:place], *random.sample(CHECKING_KINDS, len(CHECKING_KINDS)), *kinds[place:]]
+
+
+def _order(kinds: Sequence[str], policies: Sequence[Policy]) -> list[tuple[str, list[str]]]:
     """Returns the groups of tasks in the order in which they are tried. Urgent flags and reports come before all."""
     urgent = [each.name for each in policies if each.is_urgent]
     first = [(kind, urgent) for kind in kinds if urgent and kind in ("raid", "flagged", "report")]
@@ -145,17 +164,17 @@ def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: dat
     if row.kind == "appeal":
         if not may_hear_the_appeal(who, appealed_labels(connection, meme, row.policy, given), row.verdict, row.ref):
             return None
-    elif row.kind not in ("report", "raid") and (label := label_for_post(given, row.verdict, row.ref)):
+    elif row.kind not in _ASKED_IF_LABELLED and (label := label_for_post(given, row.verdict, row.ref)):
         move(connection, TaskAction.ANSWER, [row], label=label.label_id, asked_at=now)
         return None
-    if not move(connection, TaskAction.ASSIGN, [row], asked_at=now, asked_of=who, held_until=now + _ASSIGNED_FOR):
+    if not move(connection, TaskAction.ASSIGN, [row], asked_at=now, asked_of=who, held_until=now + ASSIGNED_FOR):
         return None
     [alike] = open_about(connection, [meme], COMPLAINTS)
     shown = Subject(meme, row.verdict, row.ref, row.kind, policy=row.policy).reports_among(alike, now)
     findings = [each for each in findings_on(connection, [meme.key])[meme.key] if each.policy == row.policy]
     return Question(
         review=row.id,
-        kind=row.kind,
+        kind="audit" if row.kind in CHECKING_KINDS else row.kind,
         policy=row.policy,
         **policy.model_dump(include={"revision", "rule", "priority", "action"}),
         id=row.verdict,
@@ -166,12 +185,8 @@ def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: dat
         language=row.language,
         has_picture=meme.picture is not None,
         context=list(dict.fromkeys(each.context for each in shown.reports if each.context)),
-        yours_until=now + _ASSIGNED_FOR,
+        yours_until=now + ASSIGNED_FOR,
         resembles_label=next((each.label.label_id for each in findings if each.label), None),
         hash_list=next((each.hash_list for each in findings if each.hash_list), None),
         raid=row.cluster if row.kind == "raid" else None,
     )
-
-
-def _assigned(now: datetime) -> Any:
-    return TASKS.where(reviews.c.asked_at >= now - _ASSIGNED_FOR, reviews.c.held_until > now, UNANSWERED)

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, Row, func, select, union
 from memesift.matching.label_rules import first_copies
 from memesift.review.overrides import appealed_labels, labels_by_key
 from memesift.review.precedence import label_for_post, may_hear_the_appeal
+from memesift.review.quality.tasks import open_to
 from memesift.schema.policy import in_order
 from memesift.schema.review import TASK_KINDS, Backlog, QueueCounts, TaskKind
 from memesift.store.review_tasks import COMPLAINTS, TASKS, in_queue
@@ -49,7 +50,17 @@ def count_waiting(connection: Connection, who: str) -> list[TaskCount]:
     found = [TaskCount(*row) for row in connection.execute(alone)]
     rows = connection.execute(TASKS.where(in_queue(now), is_compared)).all()
     skipped_keys = set(connection.scalars(skipped))
+    found += _count_checks(connection, who, skipped_keys, now)
     return [*found, *_count_copies_once(connection, rows, who, skipped_keys, now)]
+
+
+def _count_checks(connection: Connection, who: str, skipped: set[str], now: datetime) -> Iterator[TaskCount]:
+    """Yields, as audits, the tasks that check a label. Those that this reviewer can never be asked are not counted."""
+    columns = reviews.c["policy", "meme", "language", "created_at", "asked_of", "held_until"]
+    for task in connection.execute(select(*columns).where(open_to(who, now))):
+        is_taken = task.held_until and task.held_until > now and task.asked_of != who
+        obstacle: Obstacle | None = "with_others" if is_taken else "skipped" if task.meme in skipped else None
+        yield TaskCount(task.policy, "audit", task.language, 1, task.created_at, obstacle)
 
 
 def _count_copies_once(

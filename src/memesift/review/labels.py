@@ -14,6 +14,7 @@ from memesift.review.announcements import Events
 from memesift.review.answers import force_events_for
 from memesift.review.overrides import labels_on, with_statuses
 from memesift.review.precedence import LabelsByPolicy, for_training, label_for_meme
+from memesift.review.quality.disagreements import contradicted, in_dispute, open_disagreements
 from memesift.review.states import TaskAction
 from memesift.review.status import Status
 from memesift.review.sweeps import Sweeps, schedule_sweep
@@ -96,16 +97,25 @@ class Labels:
         choose: Callable[[list[Label]], Label | None] = label_for_meme,
         latest: int | None = None,
     ) -> list[LabelledMeme]:
-        """Returns a policy's labelled memes that are not in quarantine, in the order of their first labels."""
+        """Returns a policy's labelled memes, in the order of their first labels.
+
+        It leaves out those that are in quarantine, and those on which moderators have an open disagreement.
+        """
         query = select(memes).join_from(labels, memes).where(labels.c.scope == "meme", labels.c.policy == policy)
         query = query.order_by(labels.c.id.desc())
         with self._engine.connect() as connection:
             rows = {row.key: row for row in reversed(connection.execute(query.limit(latest)).all())}
             labelled = list(filterfalse(quarantined(connection).matches, map(self._memes.from_row, rows.values())))
-            winners = (choose(given[policy]) for given in labels_on(connection, labelled))
+            seconds, given = contradicted(connection, policy), labels_on(connection, labelled)
+            winners = (None if in_dispute(its[policy], seconds) else choose(its[policy]) for its in given)
             not_kept = {row.key for row in rows.values() if row.picture and not row.kept_for}
             pairs = zip(labelled, winners, strict=True)
             return [LabelledMeme(meme, label, meme.key not in not_kept) for meme, label in pairs if label]
+
+    def disputed(self, policy: str) -> list[Meme]:
+        """Returns the memes on which moderators have an open disagreement."""
+        with self._engine.connect() as connection:
+            return [each.meme for each in open_disagreements(connection, policy)]
 
     def examples(self, policy: str = HATE) -> tuple[list[Example], int]:
         """Returns a training example for each label that applies, and how many labels lack a picture to train on.

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Engine
 
 from memesift.policies.shipped import shipped_names, shipped_policy
 from memesift.review.announcements import Events
+from memesift.review.quality.tasks import restore_tie_breaks
 from memesift.review.states import TaskAction
 from memesift.review.sweeps import Sweeps, schedule_sweep
 from memesift.review.tasks import move
@@ -150,6 +151,7 @@ def _enable(connection: Connection, name: str) -> list[Reach]:
     _check_room_for(connection, name)
     policies.set_enabled(connection, name, True)
     policies.log_change(connection, "enabled", name)
+    restore_tie_breaks(connection, name)
     violations = connection.execute(LABELS.where(labels.c.policy == name, labels.c.violates, NOT_UNDONE))
     reaches = [Reach.of(meme_of(row)) for row in violations]
     its_lists = (each.name for each in hash_lists.all_lists(connection).values() if each.policy == name)

@@ -103,7 +103,8 @@ def preview(engine: Engine, subject: Subject, who: str) -> Preview:
     given, appeal = by_policy[policy.name], subject.appeal_among(waiting)
     same_moderator = bool(appeal) and not may_hear_the_appeal(who, contested, subject.verdict, subject.ref)
     covered = [post for group in reached.groups if group.is_covered for post in group.posts]
-    options = _options(subject, policy, who, bool(appeal) or subject.kind == "appeal", state, given, reached)
+    in_force, is_appeal = status.under(policy.name).followed, bool(appeal) or subject.kind == "appeal"
+    options = _options(subject, policy, who, is_appeal, state, given, in_force, reached)
     is_decided = subject.verdict or status.labels or status.quarantined
     return Preview(
         id=subject.verdict,
@@ -114,7 +115,7 @@ def preview(engine: Engine, subject: Subject, who: str) -> Preview:
         decision=status.decision if is_decided else None,
         decisions=status.decisions if is_decided else {},
         quarantined=status.quarantined,
-        in_force=status.under(policy.name).followed,
+        in_force=in_force,
         meme_label=label_for_meme(given),
         appeal=as_report(appeal) if appeal else None,
         same_moderator=same_moderator,
@@ -144,7 +145,14 @@ def posts_freed_by(engine: Engine, meme: Meme, label: Label) -> int:
 
 
 def _options(
-    subject: Subject, policy: Policy, who: str, is_appeal: bool, state: PostState, given: list[Label], reached: _Reached
+    subject: Subject,
+    policy: Policy,
+    who: str,
+    is_appeal: bool,
+    state: PostState,
+    given: list[Label],
+    in_force: Label | None,
+    reached: _Reached,
 ) -> Iterator[LabelOption]:
     scopes: list[Scope] = ["meme"] if subject.verdict is None else ["post", "meme"] if is_appeal else ["meme", "post"]
     allowing = POST_TRANSITIONS[state][PostAction.ANSWER_APPEAL if is_appeal else PostAction.ALLOW]
@@ -164,6 +172,7 @@ def _options(
                 created_at=datetime.now(UTC),
             )
             changes = reached.changes(label, given)
+            is_outranked = label_for_post([*given, label], subject.verdict, subject.ref) != label
             yield LabelOption(
                 policy=policy.name,
                 violates=violates,
@@ -171,11 +180,19 @@ def _options(
                 scope=scope,
                 clear_meme=allowing is Outcome.STORE_ON_POST and scope == "meme" and not violates,
                 answers_appeal=is_appeal,
-                outranked=label_for_post([*given, label], subject.verdict, subject.ref) != label,
+                outranked=is_outranked,
+                reverses=_reversed_by(label, given, None if is_outranked else in_force),
                 blocks=changes["block"],
                 frees=changes["allow"],
                 holds=changes["review"],
             )
+
+
+def _reversed_by(new: Label, given: list[Label], on_the_post: Label | None) -> Label | None:
+    """Returns someone else's label that a new one would replace with the opposite answer, on the post or the meme."""
+    on_the_meme = label_for_meme(given) if label_for_meme([*given, new]) == new else None
+    replaced = filter(None, (on_the_post, on_the_meme))
+    return next((each for each in replaced if each.violates != new.violates and each.who != new.who), None)
 
 
 def _altered_copies(connection: Connection, labelled: Meme, tight: list[str], with_new: bool) -> dict[str, Match]:

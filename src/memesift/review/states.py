@@ -87,6 +87,7 @@ class TaskAction(Enum):
     ASSIGN = auto()
     UNASSIGN = auto()
     ANSWER = auto()
+    GIVE_OPINION = auto()  # it checks a label, so its answer is stored as an opinion and not as another label
     REOPEN = auto()  # the label that answered it is undone
     WITHHOLD = auto()
     RESTORE = auto()  # its quarantine is released
@@ -95,10 +96,12 @@ class TaskAction(Enum):
 
 
 # An action that a state does not list leaves the task as it is. In any state, a task is deleted with its post or meme.
+# One that checks a label is also deleted when that label is undone.
 TASK_TRANSITIONS: dict[TaskState, dict[TaskAction, TaskState]] = {
     TaskState.WAITING: {
         TaskAction.ASSIGN: TaskState.ASSIGNED,
         TaskAction.ANSWER: TaskState.ANSWERED,
+        TaskAction.GIVE_OPINION: TaskState.DELETED,
         TaskAction.WITHHOLD: TaskState.WITHHELD,
         TaskAction.DROP: TaskState.DELETED,
         TaskAction.CANCEL: TaskState.DELETED,
@@ -107,6 +110,7 @@ TASK_TRANSITIONS: dict[TaskState, dict[TaskAction, TaskState]] = {
         TaskAction.ASSIGN: TaskState.ASSIGNED,
         TaskAction.UNASSIGN: TaskState.WAITING,
         TaskAction.ANSWER: TaskState.ANSWERED,
+        TaskAction.GIVE_OPINION: TaskState.DELETED,
         TaskAction.WITHHOLD: TaskState.WITHHELD,
         TaskAction.CANCEL: TaskState.DELETED,
     },

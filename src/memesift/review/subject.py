@@ -27,6 +27,8 @@ class Subject(NamedTuple):
     policy: str = HATE
     review: str | None = None
     """The id of the review task by which the caller named this subject."""
+    is_blind: bool = False
+    """Whether that task hides its post and its meme's labels from the reviewer."""
 
     def under(self, policy: str | None) -> Self:
         """Returns the same subject under the policy that a caller names. It is unchanged if they name none."""

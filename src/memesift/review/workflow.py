@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Engine, exists, select
 from memesift.review.announcements import Events
 from memesift.review.answers import answer_tasks, label_with_same_key, repeated_label, with_source_and_scope
 from memesift.review.overrides import appealed_labels, labels_on, post_state, subject_status
+from memesift.review.quality.tasks import close_needless_tasks, draw_tasks
 from memesift.review.states import POST_TRANSITIONS, Outcome, PostAction, TaskAction
 from memesift.review.status import Status
 from memesift.review.subject import Subject
@@ -42,12 +43,13 @@ class Answered(NamedTuple):
 
 
 class Reviews:
-    def __init__(self, engine: Engine, memes: Memes, events: Events, keep_days: float) -> None:
+    def __init__(self, engine: Engine, memes: Memes, events: Events, keep_days: float, checked_share: float) -> None:
         self._engine = engine
         self._memes = memes
         self._events = events
         self._sweeps = Sweeps(engine, events)
         self._keep = timedelta(days=keep_days)
+        self._checked_share = checked_share
 
     def subject(self, review: str) -> Subject:
         """Returns the subject of the review task with this id."""
@@ -115,6 +117,9 @@ class Reviews:
                 [label_id] = add_labels(connection, [new], kept)
             given, seen = labels_on(connection, [new.meme])[0][new.policy], list(filter(subject.has_seen, waiting))
             closed = answer_tasks(connection, label_id, given, seen, subject.review)
+            close_needless_tasks(connection, [label_id], [new.meme])
+            if kept and (asked := next((each for each in closed if each.policy == new.policy), None)):
+                draw_tasks(connection, new.meme, given, asked.language, self._checked_share, self._keep)
             own = connection.scalars(select(verdicts.c.id).where(same_post(subject.verdict, subject.ref))).all()
             self._events.announce(connection, own, is_undo=False, first_place=0)
             # If the meme's task was closed for one post, its other held posts need a new one.
@@ -162,6 +167,7 @@ def add_and_answer(connection: Connection, new: Sequence[NewLabel], whole: Seque
     ):
         if waiting:
             answer_tasks(connection, label_id, given[new[0].policy], waiting)
+    close_needless_tasks(connection, ids, labelled)
     return ids, schedule_sweep(connection, map(Reach.of, labelled), is_undo=False)
 
 

@@ -64,6 +64,8 @@ class SearchResults(BaseModel):
     hits: list[SearchHit]
     quarantined: int
     """How many further matches on this page are hidden because they are in quarantine."""
+    in_spot_checks: int
+    """How many more are hidden because the caller has been given their meme as a blind task."""
     more: SearchRequest | None
     """The search that gives the next page."""
 

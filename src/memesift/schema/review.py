@@ -13,6 +13,9 @@ from memesift_client.replies import HATE, Reports
 
 TaskKind = Literal["appeal", "raid", "report", "flagged", "lesson", "pseudo_label", "audit", "file"]
 TASK_KINDS: tuple[TaskKind, ...] = get_args(TaskKind)
+CheckingKind = Literal["tie_break", "second_opinion", "check"]
+"""The kinds of task that check a label. A moderator sees each as an `audit`, and they are counted as audits."""
+CHECKING_KINDS: tuple[CheckingKind, ...] = get_args(CheckingKind)
 
 
 class ReviewRequest(PostSelector):
@@ -63,6 +66,7 @@ class Question(Words, Reports):
     resembles_label: int | None = Field(None, description="The violating label on a meme of which it may be a copy.")
     hash_list: str | None = Field(None, description="The hash list that has its picture.")
     raid: int | None = Field(None, description="For the kind `raid`, the raid that this meme stands for.")
+    blind: bool = Field(False, description="Its post and its labels are hidden, and `meme` is an alias.")
 
 
 class Backlog(BaseModel):

@@ -80,6 +80,7 @@ class Settings(BaseSettings):
     max_flagged: NonNegativeInt = 20_000
     max_sampled: NonNegativeInt = 5_000
     sample_rate: float = Field(0.1, ge=0, le=1)
+    second_opinion_share: float = Field(0, ge=0, le=1)
     keep_days: float = Field(7, gt=0, le=3650)
     retention_days: float = Field(30, gt=0, le=36500)
     blocked_retention_days: float = Field(180, gt=0, le=36500)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, insert, select, update
 
 from memesift.schema.meme import Meme
-from memesift.store import originals, review_tasks
+from memesift.store import doubts, opinions, originals, review_tasks
 from memesift.store.audit_log import note
 from memesift.store.database import among, execute_among
 from memesift.store.memes import MEME_COLUMNS, add_memes, keep_for_training, label_words_lookup
@@ -90,6 +90,7 @@ def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[
 def retract_label(connection: Connection, label_id: int, who: str) -> None:
     connection.execute(insert(retractions).values(label=label_id, who=who, created_at=datetime.now(UTC)))
     originals.delete_unlabelled(connection, _meme_keys(connection, [label_id]))
+    review_tasks.delete_by(connection, reviews.c.checked, [label_id])
     note(connection, "label.undone", label=label_id, who=who)
 
 
@@ -99,9 +100,12 @@ def detach_labels(connection: Connection, verdict_ids: Collection[str]) -> None:
 
 
 def delete_labels(connection: Connection, ids: Collection[int]) -> None:
-    """Deletes labels with their retractions and the review tasks that they answered."""
+    """Deletes labels with their retractions, opinions and doubts, and the tasks that they answer or that check them."""
     keys = _meme_keys(connection, ids)
     review_tasks.delete_by(connection, reviews.c.label, ids)
+    review_tasks.delete_by(connection, reviews.c.checked, ids)
+    opinions.delete_on(connection, ids)
+    doubts.delete_on(connection, ids)
     execute_among(connection, delete(retractions), retractions.c.label, ids)
     execute_among(connection, delete(labels), labels.c.id, ids)
     originals.delete_unlabelled(connection, keys)

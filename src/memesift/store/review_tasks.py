@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -24,13 +24,14 @@ from sqlalchemy import (
 )
 
 from memesift.schema.meme import Meme
-from memesift.schema.review import TASK_KINDS, TaskKind
+from memesift.schema.review import CHECKING_KINDS, TASK_KINDS, CheckingKind, TaskKind
 from memesift.store.counting import changing_tasks
 from memesift.store.database import among, execute_among
 from memesift.store.meme_lookup import rows_about
 from memesift.store.memes import MEME_COLUMNS
 from memesift.store.tables import labels, memes, reviews, skips, verdicts
 
+ASSIGNED_FOR = timedelta(minutes=10)
 COMPLAINTS: tuple[TaskKind, ...] = ("report", "appeal")
 AWAITED: tuple[TaskKind, ...] = ("flagged", "report", "appeal", "raid", "file")
 """The kinds of task whose answer a user or an operator waits for."""
@@ -51,22 +52,30 @@ _NEW_PRIORITY = bindparam("score", type_=reviews.c.priority.type) * reviews.c.co
 _RESCORE = update(reviews).where(reviews.c.id == bindparam("task")).values(priority=_NEW_PRIORITY)
 
 
+def is_waiting(tasks: FromClause, now: datetime) -> ColumnElement[bool]:
+    """Returns the condition that a task is unanswered, not withheld and not expired."""
+    return tasks.c.label.is_(None) & ~tasks.c.withheld & (tasks.c.expires_at.is_(None) | (tasks.c.expires_at > now))
+
+
 def in_queue(now: datetime) -> ColumnElement[bool]:
-    """Returns the condition that a task is unanswered, not withheld and not expired.
+    """Returns the condition that a task waits, and is not one of those that check a label.
 
     The task of a raid stands in for the `flagged` tasks of its posts under the same policy, until it is answered.
     """
-
-    def waits(tasks: FromClause) -> ColumnElement[bool]:
-        return tasks.c.label.is_(None) & ~tasks.c.withheld & (tasks.c.expires_at.is_(None) | (tasks.c.expires_at > now))
-
-    raids = select(func.coalesce(_raid.c.cluster, 0), _raid.c.policy).where(waits(_raid), _raid.c.kind == "raid")
+    raids = select(func.coalesce(_raid.c.cluster, 0), _raid.c.policy)
+    raids = raids.where(is_waiting(_raid, now), _raid.c.kind == "raid")
     stands_alone = tuple_(func.coalesce(reviews.c.cluster, -1), reviews.c.policy).not_in(raids)
-    return waits(reviews) & ((reviews.c.kind != "flagged") | stands_alone)
+    is_ordinary = reviews.c.kind.not_in(CHECKING_KINDS)
+    return is_waiting(reviews, now) & is_ordinary & ((reviews.c.kind != "flagged") | stands_alone)
+
+
+def assigned(now: datetime) -> Select[Any]:
+    """Returns the query for the tasks that reviewers hold now."""
+    return TASKS.where(reviews.c.asked_at >= now - ASSIGNED_FOR, reviews.c.held_until > now, UNANSWERED)
 
 
 def open_about(
-    connection: Connection, wanted: Sequence[Meme], kinds: Sequence[TaskKind] = TASK_KINDS
+    connection: Connection, wanted: Sequence[Meme], kinds: Sequence[TaskKind | CheckingKind] = TASK_KINDS
 ) -> list[list[Row[Any]]]:
     """Returns, for each meme, the unanswered tasks of every policy about it or a copy of it."""
     return rows_about(connection, _unanswered(*kinds), reviews.c.lookup, wanted)
@@ -94,9 +103,16 @@ def find_by(
     return among(connection, _STATES.where(*conditions), column, values)
 
 
-def add(connection: Connection, policy: str, kind: TaskKind, meme: Meme, verdict: str | None, **columns: object) -> str:
+def add(
+    connection: Connection,
+    policy: str,
+    kind: TaskKind | CheckingKind,
+    meme: Meme,
+    verdict: str | None,
+    **columns: object,
+) -> str:
     """Adds a task and returns its id. It takes its verdict's cluster and language, unless `columns` has one."""
-    task = uuid.uuid4().hex
+    task = str(columns.get("id") or uuid.uuid4().hex)
     about: dict[str, object] = {
         "policy": policy,
         "meme": meme.key,
@@ -149,5 +165,5 @@ def delete_skips(connection: Connection, meme_keys: Iterable[str], who: str | No
 
 
 @cache
-def _unanswered(*kinds: TaskKind) -> Select[Any]:
+def _unanswered(*kinds: TaskKind | CheckingKind) -> Select[Any]:
     return TASKS.where(UNANSWERED, reviews.c.kind.in_(kinds))

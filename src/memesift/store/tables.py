@@ -170,6 +170,7 @@ labels = Table(
     Column("created_at", Utc, nullable=False),
     Column("idempotency_key", String(64), index=True, unique=True),  # a hash of the reviewer and the key that was sent
     Column("raid", BigInteger, index=True),  # the cluster, if the label is one of those that settled a raid
+    Index("ix_labels_source", "source"),
     sqlite_autoincrement=True,  # or an erased label's id would go to the next
 )
 
@@ -180,6 +181,29 @@ retractions = Table(
     Column("label", ForeignKey("labels.id"), primary_key=True),
     Column("who", Text, nullable=False),
     Column("created_at", Utc, nullable=False),
+)
+
+# The blind answers that are compared with a label. They decide no post, and an undo deletes one.
+opinions = Table(
+    "opinions",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),  # from the sequence of labels' ids
+    Column("review", String(32), nullable=False, unique=True),  # the task, which is deleted when it is answered
+    Column("kind", String(16), nullable=False),  # "second_opinion" or "check"
+    Column("checked", ForeignKey("labels.id"), nullable=False, index=True),
+    Column("violates", Boolean, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("reason", Text),
+    Column("language", String(16)),  # that of the task
+    Column("created_at", Utc, nullable=False),
+)
+
+# The labels that each policy's latest challenger, which did not train on them, most disagreed with.
+doubts = Table(
+    "doubts",
+    metadata,
+    Column("label", ForeignKey("labels.id"), primary_key=True),
+    Column("doubt", Float, nullable=False),  # its probability for the opposite answer
 )
 
 # The memes whose altered copies are looked for, as they have a violating label that has not been undone.
@@ -256,6 +280,7 @@ reviews = Table(
     Column("label", ForeignKey("labels.id")),  # the answer
     Column("withheld", Boolean, nullable=False, server_default=false()),  # its picture is in quarantine
     Column("cluster", BigInteger, index=True),  # that of its post
+    Column("checked", Integer, index=True),  # the label that a second opinion, a tie-break or a check is about
     Index("ix_reviews_waiting", "label", "kind", "priority"),  # the migration gives PostgreSQL ix_reviews_open too
     Index("ix_reviews_policy", "policy", "kind", "label"),
 )

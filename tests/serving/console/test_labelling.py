@@ -110,6 +110,12 @@ def test_an_appeal_settles_its_post_and_clearing_the_meme_says_how_many_it_frees
     expect(page.locator("#cause")).to_contain_text(re.compile("It was a joke.*hateful by ann.*rule 4"))
     expect(button(page, "Not hateful")).to_contain_text("this post only: frees 1 post")
     press(page, "n")
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile("Reverse a colleague.*hateful by ann.*rule 4"))
+    press(page, "Escape")
+    assert decision(service, "appealed 1") == "block"
+    press(page, "n")
+    press(page, "Enter")
+    expect(page.locator("#last")).to_contain_text("not hateful")
     assert [decision(service, f"appealed {number}") for number in range(4)] == ["block", "allow", "block", "block"]
 
     report(service, "appealed 2", 2, "Mine too", "appeal")
@@ -120,6 +126,7 @@ def test_an_appeal_settles_its_post_and_clearing_the_meme_says_how_many_it_frees
     expect(button(dialog, "Hateful")).to_be_disabled()
     expect(button(dialog, "Not hateful")).to_contain_text("the whole meme: frees 3 posts")
     button(dialog, "Not hateful").click()
+    button(page, "Reverse it").click()
     expect(dialog.get_by_role("status")).to_contain_text("It freed 3 posts.")
 
 
@@ -160,6 +167,7 @@ def test_history_corrects_a_meme_from_a_file(visit, service, tmp_path):
     wait_until(lambda: dialog.locator("img").evaluate("image => image.naturalWidth"))
     expect(dialog).to_contain_text("in a file")
     button(dialog, "Not hateful").click()
+    button(page, "Reverse it").click()
     expect(dialog.locator("tbody .badge")).to_have_text(["stands", "not hateful", "replaced", "hateful"])
     press(page, "Escape")
     expect(page.locator("#hits .badge")).to_have_text("not hateful")

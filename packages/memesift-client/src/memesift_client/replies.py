@@ -219,6 +219,7 @@ class LabelOption(BaseModel):
     blocks: int = Field(description="How many posts would become blocked.")
     frees: int = Field(description="How many blocked or held posts would become allowed.")
     holds: int = Field(0, description="How many posts would be held for review, as likely copies.")
+    reverses: Label | None = Field(None, description="Someone else's label that it would replace with the opposite.")
 
 
 class LabelEntry(Label):

@@ -64,6 +64,10 @@ def charge_batch(items: object) -> Iterator[None]:
         raise
 
 
+def caller_name() -> str | None:
+    return caller.key.name if (caller := current()) else None
+
+
 def with_caller_name(fields: object) -> object:
     """Returns the fields with `who` set to the key's name, if the caller has a key."""
     if (caller := current()) and isinstance(fields, dict):

@@ -19,6 +19,7 @@ from memesift.registry.archive import sha256
 from memesift.registry.model_store import LOCK, add_version
 from memesift.registry.starter import check_can_score, newer_starter
 from memesift.review.precedence import label_for_meme
+from memesift.review.quality.doubts import save_doubts
 from memesift.schema.card import STARTER, ModelCard
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
@@ -37,6 +38,7 @@ from memesift.store.versions import Versions
 from memesift.training.challenger import Challenger, fingerprint, trained
 from memesift.training.datasets import describe_file, keep_rows, read_lazily
 from memesift.training.retrain.comparison import measure
+from memesift.training.retrain.doubts import held_out_doubts
 from memesift.training.retrain.review_load import ReviewLoad, keep_review_load
 from memesift.training.retrain.selection import ScoredUnlabelled, Unlabelled
 from memesift.training.retrain.stored_readings import read_stored
@@ -284,6 +286,7 @@ class Retrain:
         fixed_decides = not any(self.data.fixed.lacking(settings.gate_least))
         scorer = Scorer.of(challenger.model, challenger.card, settings)
         findings = measure(self.scorer, scorer, self.data, fixed_decides, policy)
+        save_doubts(self.home.engine, policy, held_out_doubts(scorer, challenger.fitted, self.data.held_back))
         findings.reviewed, findings.blocked, findings.sampled = load.reviewed, load.blocked, load.sampled
         calibrates = not (self.live.card.is_measured and is_trainable(self.recipe))
         ruling = rule(findings, fixed_decides, effective_targets(self.recipe, settings).base_rate, policy, calibrates)

@@ -1,8 +1,9 @@
-// Undo and quarantine, which both the Review page and the History dialog offer.
+// Undo, reversal and quarantine, which both the Review page and the History dialog offer.
 
 import { post, send } from "./api.js";
 import { confirm } from "./dialogs.js";
-import { h } from "./dom.js";
+import { h, labelBadge, when } from "./dom.js";
+import { credit } from "./label_status.js";
 import { checkPictures } from "./pictures.js";
 import { preferences } from "./preferences.js";
 
@@ -13,6 +14,17 @@ export async function undoLabel({ label_id }) {
   } catch (failure) {
     if (failure.code !== "not_found") throw new Error(`The undo is not confirmed. ${failure.message}`);
   }
+}
+
+/** Resolves to true if `label` is missing or is the moderator's own, and otherwise asks before it is reversed. */
+export async function mayReverse(label, action = "Reverse it") {
+  if (!label || label.who === preferences.who) return true;
+  return confirm(
+    "Reverse a colleague's label?",
+    action,
+    h("p", {}, "It was labelled ", labelBadge(label), " ", credit(label), `, ${when(label.created_at)}.`),
+    label.reason && h("p", { class: "faint words" }, "Reason: ", h("bdi", {}, label.reason)),
+  );
 }
 
 /** Returns the quarantine, or null if the person cancelled. `subject` has a verdict's `id`, a `review` or a `meme`. */

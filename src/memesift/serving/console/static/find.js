@@ -51,7 +51,8 @@ async function load(query) {
   const none = Object.values(query).some(Boolean)
     ? "No post matches. Try fewer words or a wider range of dates."
     : "Nothing has been scored yet. Posts appear here once they are sent to /v1/classify.";
-  const withheld = found.quarantined > 0 && ` ${count(found.quarantined)} in quarantine cannot be shown.`;
+  const causes = [[found.quarantined, "in quarantine"], [found.in_spot_checks, "in an open spot check"]];
+  const withheld = causes.map(([number, cause]) => (number ? ` ${count(number)} ${cause} cannot be shown.` : "")).join("");
   fill(byId("found"), shown || withheld ? `${count(shown)} shown: an exact id or ref first, then the newest.` : none, withheld);
   return added[0];
 }

@@ -1,6 +1,6 @@
 // The History dialog: a meme's scores and labels, with controls to correct a label.
 
-import { askToQuarantine, undoLabel } from "./actions.js";
+import { askToQuarantine, mayReverse, undoLabel } from "./actions.js";
 import { get } from "./api.js";
 import { attempt, loadInto, open } from "./dialogs.js";
 import { badge, fill, h, labelBadge, table, when, words } from "./dom.js";
@@ -39,7 +39,7 @@ export function openHistory(hit, policy, changed) {
   }
 
   const label = (store) => change(async () => `Your label is stored. ${describeReceipt(await store())}`);
-  const undo = (given) => change(() => undoLabel(given).then(() => "The label is undone."));
+  const undo = (given) => change(async () => (await mayReverse(given, "Undo it")) && undoLabel(given).then(() => "The label is undone."));
   const quarantine = () =>
     change(async () => {
       const given = await askToQuarantine(subject);

@@ -1,5 +1,6 @@
 // The control that gives labels, shared by the Review page and the History dialog.
 
+import { mayReverse } from "./actions.js";
 import { post } from "./api.js";
 import { showError } from "./dialogs.js";
 import { answerName, capitalised, fill, h, plural } from "./dom.js";
@@ -57,7 +58,12 @@ export class LabelControl {
     this.#picture = h("input", { type: "file", accept: "image/*,video/mp4,video/quicktime,video/webm" });
     const answer = (key, policy, violates, action, ...more) => {
       const [text, kind] = violates ? [violationText(policy, action), action] : [answerName({ policy, violates }), "clear"];
-      const act = () => onanswer(this.#answer(policy, violates));
+      const act = async () => {
+        const store = this.#answer(policy, violates);
+        const reversed = policy === preview.policy ? this.#option(violates).reverses : labelUnder(preview, policy);
+        // The meme may leave the page while the question is open.
+        if (!reversed || ((await mayReverse(reversed)) && this.buttons.isConnected)) onanswer(store);
+      };
       return { policy, violates, element: button(key, capitalised(text), kind, act, ...more) };
     };
     this.#answers = [true, false].map((violates) => answer(violates ? "h" : "n", preview.policy, violates, action, " ", h("small")));

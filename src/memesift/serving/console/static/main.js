@@ -7,13 +7,14 @@ import * as find from "./find.js";
 import * as models from "./models.js";
 import * as policies from "./policies.js";
 import { openPreferences, setPreferences } from "./preferences.js";
+import * as quality from "./quality.js";
 import * as report from "./report.js";
 import * as review from "./review.js";
 import { askForKey, loadSession, signOut } from "./session.js";
 import "./try.js";
 
 const pages = [...document.querySelectorAll("[data-page]")];
-const OPENERS = { review: review.show, find: find.show, policies: policies.show, models: models.show, report: report.show };
+const OPENERS = { review: review.show, find: find.show, policies: policies.show, models: models.show, quality: quality.show, report: report.show };
 
 function route() {
   const [name, argument] = location.hash.slice(1).split("/");

@@ -19,6 +19,7 @@ const POLL_MS = 4000;
 const RETRY_MS = 100;
 const NARROW = matchMedia("(max-width: 50rem)");
 const PICKED = "It was picked for a person to check.";
+const HIDDEN = "A spot check shows no post and no label, so that your answer is your own.";
 // Two kinds have the same text, because knowing that the model is sure would sway a moderator.
 const CAUSES = {
   appeal: ["Appeal", "Its author contests the decision."],
@@ -38,7 +39,7 @@ const ACTIONS = {
   w: () => card && openSimilar(card.question.meme, card.question.policy),
   l: () => {
     const { question, label } = answers.at(-1);
-    openWhy(question.meme, subjectOf(label.id, question.meme), label.policy, { alone: true });
+    openWhy(question.meme, subjectOf(label.id, question.meme), label.policy, { alone: true, hidesLabels: question.blind });
   },
   p: openRules,
 };
@@ -170,10 +171,10 @@ function showStage(content, draft) {
   control = card && new LabelControl({ review: question.review }, preview, options);
   fill(byId("stage"), content);
   fill(byId("rule"), card && rule(question));
-  fill(byId("cause"), card && [cause(question), control.facts]);
+  fill(byId("cause"), card && [cause(question), question.blind ? h("p", { class: "faint" }, HIDDEN) : control.facts]);
   fill(byId("choices"), control?.choices);
   fill(byId("verdicts"), control?.buttons);
-  fill(byId("other-policies"), control?.otherPolicies);
+  fill(byId("other-policies"), !question?.blind && control?.otherPolicies);
   for (const id of ["rule", "cause", "about", "verdicts"]) byId(id).hidden = !card;
   byId("instead").hidden = !byId("other-policies").children.length;
   button("q").disabled = !picture;

@@ -32,11 +32,11 @@ export function openSimilar(meme, policy) {
  * Opens the dialog for the `subject` of a post or a meme. With `alone`, it shows no other policy's score, as the
  * moderator may yet be asked about those.
  */
-export function openWhy(meme, subject, policy, { alone = false } = {}) {
+export function openWhy(meme, subject, policy, { alone = false, hidesLabels = false } = {}) {
   const place = h("div", { class: "stack" });
   async function load(policy) {
     const [why, preview] = await Promise.all([explain(meme, policy, true), fetchPreview({ ...subject, policy })]);
-    return [why, labelStatus(preview, { blind: alone })];
+    return [why, !hidesLabels && labelStatus(preview, { blind: alone })];
   }
   showExplanation(place, load, policy, { alone });
   open("Why that score", place);

@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
+from memesift.operations.labels import subject_of
 from memesift.operations.quarantine import quarantine
 from memesift.operations.reviews import queue_state, request_review
-from memesift.schema.label import ANONYMOUS
+from memesift.schema.label import ANONYMOUS, MemeSelector
 from memesift.schema.quarantine import Quarantine, QuarantineRequest
 from memesift.schema.review import NextTaskRequest, Question, QueueState, ReleaseRequest, ReviewerRequest, ReviewRequest
 from memesift.serving.auth.callers import with_caller_name
@@ -74,6 +75,7 @@ def create_router(service: Service) -> APIRouter:
     @router.get("/reviews/{review}/picture", response_class=Response, responses=problems(409) | _PICTURE_RESPONSE)
     async def picture(review: str) -> Response:
         """Its picture, encoded anew."""
-        return await picture_response(home, (await asyncio.to_thread(home.reviews.subject, review)).meme)
+        subject = await asyncio.to_thread(subject_of, home, MemeSelector.parse({"review": review}))
+        return await picture_response(home, subject.meme)
 
     return router

@@ -1,0 +1,1 @@
+"""Measures moderators: second opinions, checks against trusted labels, disagreements, and the doubted labels."""
