@@ -107,6 +107,9 @@ def test_an_unknown_policy_is_refused(home, command):
 
 def test_retrain_gives_hates_result_on_top_and_one_failure_stops_no_other_policy(home, monkeypatch):
     add_policy(home)
+    assert "policies" not in run("retrain", "--json").json()  # as they have no labels
+    for name in ("other", SUNSHINE):
+        label_all(home, [300], name)
     usual = Retrain.run
     with monkeypatch.context() as patch:
         patch.setattr(Retrain, "run", lambda turn: 1 / 0 if turn.policy.name == "other" else usual(turn))
@@ -119,6 +122,19 @@ def test_retrain_gives_hates_result_on_top_and_one_failure_stops_no_other_policy
     assert run("retrain", "--json").json().keys() == RetrainResult.model_fields.keys()
     add_policy(home)
     assert run("retrain").ok().splitlines()[1].startswith(f"{SUNSHINE}: Skipped.")
+
+
+def test_a_challenger_is_rejected_if_its_policy_was_revised_while_it_trained(home, monkeypatch):
+    def revised_first(*arguments):
+        add_policy(home, rule="a dog")
+        return usual(*arguments)
+
+    usual = Retrain._publish
+    monkeypatch.setattr(Retrain, "_publish", revised_first)
+    add_policy(home)
+    label_all(home, LABELLED)
+    turn = run("retrain", *ITS, "--json").json()
+    assert (turn["outcome"], "was revised" in turn["reason"], states(*ITS)["starter"]) == ("rejected", True, "live")
 
 
 def test_labels_calibrate_a_classifier_and_a_rollback_needs_no_starter(trained, tmp_path, monkeypatch):

@@ -328,6 +328,13 @@ class Retrain:
                     f"Version {now_live} was made live while this one trained.",
                     f"Version {self.live.version} must still be live.",
                 )
+            elif self.policy.name != HATE and self.home.policies.get(self.policy.name).revision != self.policy.revision:
+                ruling = ruling.overruled(
+                    "fail",
+                    "It was trained on the latest rule",
+                    "The policy was revised while it trained.",
+                    f"Revision {self.policy.revision} must still be the latest.",
+                )
             elif any(map(self.home.quarantines.pictures().matches, (each.meme for each in challenger.examples))):
                 ruling = ruling.overruled(
                     "fail",
