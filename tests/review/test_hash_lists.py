@@ -9,6 +9,8 @@ from memesift.inputs.hash_lists import read_hash_list
 from memesift.inputs.pictures import decode_picture
 from memesift.operations.reviews import history
 from memesift.schema.label import PostSelector
+from memesift.schema.policy import PolicyDefinition
+from tests.support.altered_copies import library_pdq
 from tests.support.commands import run
 from tests.support.copies import OTHER_WORDS, bordered, heard, looked_up, mirrored, original, send
 from tests.support.homes import query
@@ -72,6 +74,18 @@ def test_importing_a_name_again_frees_what_it_drops_and_applies_its_new_action(h
             assert [verdict.decision for verdict in found] == ["allow", "block"]
 
 
+def test_a_list_never_blocks_under_a_policy_that_escalates(home, import_list):
+    home.policies.enable("self-harm")
+    assert import_list([1], "--policy", "self-harm").json()["action"] == "review"
+    assert send(home, original(), others={"self-harm": "review"}).decision == "review"
+    assert [each.hash_list for each in asked(home, policies=["self-harm"])] == ["shared"]
+
+    import_list([2], name="second").ok()
+    assert send(home, original(2), ref="before").decision == "block"
+    home.policies.add(PolicyDefinition(name="hate", rule="No hate.", action="escalate"), "ann")
+    assert (heard(home), send(home, bordered(2)).decision) == ([("before", "held", "review")], "review")
+
+
 def test_a_post_that_was_looked_up_before_its_list_was_removed_is_freed(home, import_list):
     import_list([1]).ok()
     late = looked_up(home, original(), ref="late")
@@ -98,7 +112,7 @@ def test_the_pictures_that_people_found_violating_are_exported_for_others_to_imp
         label(home, send(home, original(seed)).id, violates, image=original(seed))
     assert run("lists", "export", "--output", file := tmp_path / "ours.csv", "--json").json()["size"] == 1
     assert file.read_text().startswith("signal_type,")
-    assert read_hash_list(file).hashes.hex() == hash_of(1)
+    assert read_hash_list(file).hashes == library_pdq(decode_picture(original()).pixels())
 
 
 @pytest.mark.embedded

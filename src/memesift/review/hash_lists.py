@@ -33,14 +33,18 @@ class HashLists:
             return hash_lists.hashes_of(connection, _get(connection, name).name)
 
     def save(self, rule: ListRule, hashes: bytes) -> StoredList:
-        """Adds a list or replaces it, in one transaction. The memes that it no longer has are freed."""
+        """Adds a list or replaces it, in one transaction. The memes that it no longer has are freed.
+
+        A policy that escalates never blocks, so the action of its list is always `review`.
+        """
         if not 0 <= rule.distance <= LARGEST_DISTANCE:
             raise BadInputError(f"The distance must be from 0 to {LARGEST_DISTANCE} bits.")
         if not 0 < len(hashes) <= MOST_HASHES * PDQ_BYTES:
             raise BadInputError(f"A list has 1 to {MOST_HASHES:,} hashes, and this has {len(hashes) // PDQ_BYTES:,}.")
         exact = ListIndex(hashes, distance=0)
         with writing(self._engine) as connection:
-            get_policy(connection, rule.policy)
+            if get_policy(connection, rule.policy).action == "escalate":
+                rule = rule.model_copy(update={"action": "review"})
             before = hash_lists.all_lists(connection).get(rule.name)
             entries = hash_lists.entries_of(connection, [rule.name])
             dropped = [row for row in entries if row.distance > rule.distance or not exact.nearest(row.hash)]

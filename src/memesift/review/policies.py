@@ -86,6 +86,9 @@ class Policies:
             policies.replace_examples(connection, definition.name, examples)
             policies.log_change(connection, "added", definition.name)
             reaches = _enable(connection, definition.name)
+            if definition.action == "escalate":
+                changed = hash_lists.stop_blocking(connection, definition.name)
+                reaches += map(Reach.only, hash_lists.entries_of(connection, changed))
             sweep = schedule_sweep(connection, reaches, is_undo=False)
         self._sweeps.begin(sweep)
         return self.get(definition.name)

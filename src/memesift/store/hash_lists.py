@@ -70,6 +70,12 @@ def save_list(connection: Connection, rule: ListRule, hashes: bytes) -> None:
     connection.execute(update(hash_lists).where(hash_lists.c.name == rule.name) if exists else insert(hash_lists), row)
 
 
+def stop_blocking(connection: Connection, policy: str) -> list[str]:
+    """Sets the action of a policy's lists to `review`. Returns the names of those that it changed."""
+    blocking = update(hash_lists).where(hash_lists.c.policy == policy, hash_lists.c.action == "block")
+    return list(connection.scalars(blocking.values(action="review").returning(hash_lists.c.name)))
+
+
 def delete_list(connection: Connection, name: str) -> None:
     connection.execute(delete(listed).where(listed.c.hash_list == name))
     connection.execute(delete(hash_lists).where(hash_lists.c.name == name))
