@@ -10,7 +10,10 @@ from memesift.operations.search import search
 from memesift.schema.console import SearchRequest
 from memesift.schema.errors import QuarantinedError
 from memesift.schema.label import PreviewRequest
+from memesift.schema.meme import Example
+from memesift.schema.policy import PolicyDefinition
 from memesift.schema.quarantine import QuarantineRequest
+from memesift.store.policy_changes import change_marker
 from tests.support.commands import run
 from tests.support.copies import OTHER_WORDS, bordered, cropped, heard, looked_up, mirrored, original, send
 from tests.support.homes import query
@@ -102,3 +105,37 @@ def test_a_quarantine_from_an_earlier_release_gets_its_signature_and_its_copies(
     assert [ref for ref, _, _ in heard(home)] == ["original"]
     run("data", "tidy").ok()
     assert (heard(home), home.pictures.all()) == ([("copy", "quarantined", "block")], [])
+
+
+def test_an_uncertain_copy_whose_picture_was_not_kept_is_held_only_once_it_is_posted_again(home):
+    send(home, mirrored(), ref="earlier")
+    hide_the_original(home)
+    assert (heard(home), home.quarantines.count_held()) == ([("original", "quarantined", "block")], 0)
+    assert send(home, mirrored()).decision == "review"
+    assert (heard(home), len(home.quarantines.files(held_id()))) == ([("earlier", "held", "review")], 1)
+
+
+def test_a_quarantine_with_no_signature_and_no_file_gets_one_when_its_picture_is_posted_again(home):
+    first = send(home, original())
+    query(home, "UPDATE memes SET signature = NULL, codes = NULL, serial = NULL")
+    quarantine(home, QuarantineRequest(id=first.id))
+    assert looked_up(home, bordered()).verdict.decision == "allow"
+    send(home, original())
+    assert looked_up(home, bordered()).verdict.decision == "block"
+
+
+def test_workers_read_the_policies_again_for_a_quarantine_or_a_release_but_not_for_each_copy(home):
+    def has_changed():
+        markers.append(change_marker(home.engine))
+        return markers[-1] != markers[-2]
+
+    example = Example(home.memes.put_picture(scored_meme(1, image=mirrored()).meme, mirrored()), True)
+    home.policies.add(PolicyDefinition(name="storms", rule="No storms."), "ann", [example])
+    markers = [change_marker(home.engine)]
+    number = hide_the_original(home)
+    assert (has_changed(), home.policies.examples("storms")) == (True, [])
+    assert (send(home, bordered()).decided_by, has_changed()) == ("quarantine", False)
+    home.quarantines.release(held_id(), "ann")
+    assert (has_changed(), len(home.policies.examples("storms"))) == (True, 1)
+    home.quarantines.release(number, "ann")
+    assert has_changed()

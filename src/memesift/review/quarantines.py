@@ -13,6 +13,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, Row, exists, select
 from memesift.inputs.pictures import decode_picture, known_picture
 from memesift.matching.hash_index import look_alike
 from memesift.review.announcements import Events
+from memesift.review.copy_scans import takes_effect
 from memesift.review.states import TaskAction
 from memesift.review.sweeps import Sweeps, schedule_sweep
 from memesift.review.tasks import move
@@ -163,7 +164,8 @@ class Quarantines:
     def _add_altered_copies(self, row: Row[Any]) -> None:
         """Quarantines or holds the stored altered copies of a quarantine's picture. Workers find the later ones."""
         with self._engine.connect() as connection:
-            copies = ((each.meme.picture, each.match) for each in picture_copies(connection, _picture_of(row)))
+            earlier = filter(takes_effect, picture_copies(connection, _picture_of(row)))
+            copies = ((each.meme.picture, each.match) for each in earlier)
             found = [
                 PictureMatch(picture, row.id, match)
                 for picture, match in dict.fromkeys(copies)

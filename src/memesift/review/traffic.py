@@ -34,7 +34,7 @@ from memesift.store.clusters import IS_RAID
 from memesift.store.files import FeatureFiles
 from memesift.store.memes import Memes, add_memes, kept_among
 from memesift.store.policy_verdicts import pack
-from memesift.store.quarantines import quarantined
+from memesift.store.quarantines import quarantined, set_missing_signature
 from memesift.store.tables import listed, matches, memes, originals, verdicts
 from memesift.store.verdicts import add_verdicts
 from memesift_client.replies import Verdict
@@ -145,6 +145,8 @@ class Traffic:
 
     def _hide(self, connection: Connection, scored: ScoredMeme, status: Status) -> None:
         """Holds a post that may be a copy of a quarantined picture, and keeps its picture for an admin to compare."""
+        if status.quarantine == "certain" and scored.meme.picture:  # its quarantine may never have seen its pixels
+            set_missing_signature(connection, scored.meme.picture)
         if status.quarantine == "likely" and scored.meme.picture and scored.submission.image:
             self._quarantines.keep_for_an_admin(scored.meme.picture.digest, scored.submission.image)
         if status.decision == "review":
