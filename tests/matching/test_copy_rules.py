@@ -109,12 +109,22 @@ def test_a_picture_without_words_matches_certainly_only_once_both_were_read():
     assert match_copy(posted(scene(0)), posted(copy)) == "likely"
 
 
-def test_a_label_on_a_post_with_a_caption_is_certain_only_for_that_caption():
+def test_a_label_on_a_post_with_a_caption_reaches_only_the_copies_with_that_caption():
     labelled = posted(scene(0), WORDS, caption="look at this")
     assert match_copy(labelled, posted(scene(0), WORDS, caption="Look at this!")) == "certain"
-    assert match_copy(labelled, posted(scene(0), WORDS, caption="how rude")) == "likely"
+    assert match_copy(labelled, posted(scene(0), WORDS, caption="look at this one")) == "likely"
+    assert [match_copy(labelled, posted(scene(0), WORDS, caption=each)) for each in ("how rude", "")] == [None, None]
     assert match_copy(posted(scene(0), WORDS), labelled) == "certain"
     assert match_copy(posted(scene(0), caption=WORDS, read=""), posted(scene(0), caption=OTHER_WORDS, read="")) is None
+
+
+def test_a_label_on_a_sent_text_does_not_reach_the_bare_meme_by_the_words_read_in_it():
+    labelled = posted(scene(0), WORDS, read=OTHER_WORDS)
+    assert match_copy(labelled, posted(scene(0), read=OTHER_WORDS)) is None
+    assert match_copy(labelled, posted(scene(0), WORDS, read=OTHER_WORDS)) == "certain"
+    assert match_copy(labelled, posted(scene(0), WORDS)) == "certain"
+    longer = posted(scene(0), f"{OTHER_WORDS} and worse", read=OTHER_WORDS)
+    assert match_copy(longer, posted(scene(0), read=OTHER_WORDS)) == "likely"
 
 
 def test_the_first_frame_of_an_animation_is_not_certain():

@@ -86,7 +86,9 @@ def has_few_words(meme: Meme) -> bool:
 def _match_picture_and_words(labelled: Meme, other: Meme, ours: Signature, theirs: Signature) -> Match | None:
     known, seen = _texts_in_picture(labelled), _texts_in_picture(other)
     matches = [{_match_texts(one, text, _FAIR_PART) for one in known} - {None} for text in seen]
-    if any(matches):
+    if labelled.sent_text:  # the label may be about that text, whatever was read in the picture
+        matches.append({_match_texts(known[0], text, _FAIR_PART) for text in seen} - {None})
+    if matches[-1] if labelled.sent_text else any(matches):
         likeness = _likeness(ours, theirs)
         same = all("certain" in each for each in matches) and _all_was_seen(labelled, other)
         if same and likeness.whole >= (_CERTAIN_IF_GENERIC if likeness.frames_only else _CERTAIN_WITH_WORDS):
@@ -110,15 +112,13 @@ def _match_picture_and_words(labelled: Meme, other: Meme, ours: Signature, their
 
 
 def _limited_by_caption(match: Match | None, labelled: Meme, other: Meme) -> Match | None:
-    """A label may be about the post's own words. So a copy without them is never certain."""
+    """A label may be about the post's own words. So the same meme without them is no match."""
     if not (match and labelled.caption):
         return match
     caption = _Text(labelled.caption)
     posted = [_Text(other.caption), *_texts_in_picture(other)]
     matches = {_match_texts(caption, text, _FAIR_PART_OF_A_TEXT_POST) for text in posted}
-    if "certain" in matches:
-        return match
-    return "likely" if "likely" in matches or _texts_in_picture(labelled) else None
+    return match if "certain" in matches else "likely" if "likely" in matches else None
 
 
 def _match_texts(known: _Text, seen: _Text, fair_part: float) -> Match | None:
