@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
+from memesift.inputs.memes import decode_meme, picture_text, with_reading
 from memesift.review.copy_scans import CopyScans
+from memesift.schema.submission import Submission
 from tests.support import memes
 from tests.support.traffic import scored_meme, told
 
@@ -32,8 +34,23 @@ def bordered(seed=1, pixels=24):
     return memes.encoded(ImageOps.expand(memes.drawing(seed, _SIZE), pixels, "white"))
 
 
-def looked_up(home, image, text=WORDS, sender=None, **more):
+def screenshot(seed=1):
+    page = Image.new("RGB", (220, 400), "white")
+    page.paste(memes.drawing(seed, _SIZE), (14, 90))
+    for box in ((10, 8, 40, 14), (14, 50, 110, 58), (14, 280, 150, 286), (14, 380, 30, 394), (190, 380, 206, 394)):
+        page.paste("black", box)
+    return memes.encoded(page)
+
+
+def copy_of(image, text=None, caption=None, read=None, unreadable=False):
+    """Returns a meme. `read` stands for what the reader finds in its picture."""
+    meme = decode_meme(Submission(image=image, text=text, caption=caption))
+    return meme if read is None else with_reading(meme, picture_text(read, unreadable, "reader"))
+
+
+def looked_up(home, image, text=WORDS, sender=None, meme=None, **more):
     scored = scored_meme(1, image=image, text=text, **more)
+    scored = replace(scored, meme=meme or scored.meme)
     scored = replace(scored, submission=scored.submission.model_copy(update={"sender": sender}))
     return home.traffic.look_up([scored])[0]
 

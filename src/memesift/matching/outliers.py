@@ -1,52 +1,86 @@
-"""Finds the members of a cluster of copies that may say something else than the rest."""
+"""Finds the typical member of a cluster of copies, and the members that may say something else."""
 
 from collections import Counter
 from collections.abc import Sequence
-from difflib import SequenceMatcher
+from dataclasses import replace
 from typing import NamedTuple
 
-from memesift.matching.copy_rules import Match, match_copy, words_of_copies
+from memesift.matching.copy_rules import Match, match_copy
 from memesift.matching.label_rules import covers
-from memesift.matching.words import overlap, same_words
-from memesift.schema.meme import Meme, letters
-
-_SLIP, _FRAME = 2, 12  # letters. Two more letters may be a "no", and a screenshot's frame adds many
-_LONGEST = 1000  # letters. Comparing takes quadratic time
+from memesift.matching.noise import without_padding, without_typos
+from memesift.matching.rewording import Comparison, is_unreadable, own_caption, words_in
+from memesift.schema.meme import Meme, PictureText, letters
 
 
 class Closeness(NamedTuple):
+    """How a member compares with the typical one."""
+
     match: Match | None
     is_outlier: bool
+    is_same: bool
+
+    def shares(self, violates: bool) -> bool:
+        """Returns whether the typical member's label suits this one. A frame or a slip can hide a threat."""
+        return not self.is_outlier if violates else self.is_same
 
 
-def closeness_to_typical(members: Sequence[Meme]) -> list[Closeness]:
-    """Compares each member with the first one that has the commonest words, which the leader may not have."""
-    wordings = [letters(_words(meme)) for meme in members]
-    typical = members[wordings.index(Counter(wordings).most_common(1)[0][0])] if members else None
-    return [_closeness(typical, meme) for meme in members if typical]
+def closeness_to_typical(members: Sequence[Meme], weights: Sequence[int]) -> list[Closeness]:
+    """Compares each member with the one whose words are nearest to those of most posts. `weights` count the posts."""
+    if not members:
+        return []
+    cleaned = _cleaned(members)
+    return _closeness_to(_typical(cleaned, weights), members, cleaned)
 
 
-def _closeness(typical: Meme, meme: Meme) -> Closeness:
-    if (match := "certain" if covers(typical, meme) else match_copy(typical, meme)) == "certain":
-        return Closeness("certain", is_outlier=False)
-    ours, theirs = _words(typical), _words(meme)
-    common = overlap(ours, theirs)
-    # Words that share little matched by the picture alone, as when the reader makes nonsense of a mirror image.
-    is_reworded = not same_words(ours, theirs) and 2 * common.shared >= min(common.first, common.second)
-    if is_reworded and (typical.text_is_read or meme.text_is_read):
-        is_reworded = not _may_be_misread(letters(ours)[:_LONGEST], letters(theirs)[:_LONGEST])
-    return Closeness("likely" if match else None, is_outlier=match is None or is_reworded)
+def closeness_to(seen: Meme, members: Sequence[Meme]) -> list[Closeness]:
+    """Compares each member with the meme that a person has seen, however unusual that is."""
+    everyone = [seen, *members]
+    return _closeness_to(0, everyone, _cleaned(everyone))[1:]
 
 
-def _may_be_misread(ours: str, theirs: str) -> bool:
-    """Returns whether two readings differ only by slips of a letter or two, or at an end by a crop or a frame."""
-    for tag, start, end, other_start, other_end in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
-        lost, gained, is_at_an_end = end - start, other_end - other_start, start == 0 or end == len(ours)
-        is_slip = max(lost, gained) <= _SLIP and gained - lost < _SLIP
-        if not (tag == "equal" or is_slip or (is_at_an_end and not 0 < gained < _FRAME)):
-            return False
-    return True
+def _closeness_to(at: int, members: Sequence[Meme], cleaned: Sequence[Meme]) -> list[Closeness]:
+    typical, found = members[at], []
+    for meme, plain in zip(members, cleaned, strict=True):
+        if covers(typical, meme):
+            found.append(Closeness("certain", is_outlier=False, is_same=True))
+            continue
+        match = match_copy(cleaned[at], plain)
+        is_same = match == "certain" and Comparison(typical, meme).has_same_words
+        is_explained = is_same or (match is not None and Comparison(cleaned[at], plain).says_the_same)
+        found.append(Closeness(match, not is_explained, is_same))
+    return found
 
 
-def _words(meme: Meme) -> str:
-    return next(iter(words_of_copies(meme)), "")
+def _typical(members: Sequence[Meme], weights: Sequence[int]) -> int:
+    """Returns the position of the typical member. If most are screenshots, it is a meme that has no frame."""
+    voters = [at for at, meme in enumerate(members) if weights[at] and not is_unreadable(meme)]
+    voters = voters or [at for at, weight in enumerate(weights) if weight] or [0]
+    words = {at: {*words_in(members[at].text), ("caption", letters(own_caption(members[at])))} for at in voters}
+    total, votes, wordings = sum(weights[at] for at in voters), Counter[object](), Counter[str]()
+    for at in voters:
+        votes.update(dict.fromkeys(words[at], weights[at]))
+        wordings[letters(members[at].text)] += weights[at]
+
+    def agreement(at: int) -> tuple[int, int, bool]:
+        meme = members[at]
+        return sum(2 * votes[word] - total for word in words[at]), wordings[letters(meme.text)], not meme.caption
+
+    best = max(voters, key=agreement)
+    shorter = (at for at in voters if words[at] < words[best])
+    unframed = [at for at in shorter if Comparison(members[at], members[best]).says_the_same]
+    return max(unframed, key=agreement, default=best)
+
+
+def _cleaned(members: Sequence[Meme]) -> list[Meme]:
+    """Returns the members without the noise that sets each apart."""
+    sent, captions = (without_padding([getattr(meme, name) for meme in members]) for name in ("sent_text", "caption"))
+    texts = [meme.text if meme.text_is_read else text for meme, text in zip(members, sent, strict=True)]
+    texts = without_typos(texts, is_read=all(meme.text_is_read for meme in members))
+    return [
+        replace(meme, text=text, caption=caption, reading=_reading_as(text, meme))
+        for meme, text, caption in zip(members, texts, captions, strict=True)
+    ]
+
+
+def _reading_as(text: str, meme: Meme) -> PictureText | None:
+    return replace(meme.reading, lines=(text,)) if meme.reading and meme.text_is_read and text else meme.reading

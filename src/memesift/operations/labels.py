@@ -10,7 +10,7 @@ from memesift.home import Home
 from memesift.inputs.pictures import decode_picture
 from memesift.matching.label_rules import same_meme
 from memesift.matching.overlap import find_overlap, mixed
-from memesift.review.precedence import label_for_post
+from memesift.review.precedence import label_for_meme, label_for_post
 from memesift.review.previews import posts_freed_by
 from memesift.review.quality.blinding import blind_label, review_behind
 from memesift.review.subject import Subject
@@ -39,6 +39,9 @@ def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
     [given] = home.labels.on([meme], subject.policy)
     if (label := next((each for each in given if each.label_id == label_id), None)) is None:
         raise NotFoundError("That meme has just been erased, and the label with it.")
+    if label == label_for_meme(given):  # a correction also takes back what the mistake did to a raid
+        corrected = [each.label_id for each in given if each.violates != label.violates]
+        home.labels.undo(home.labels.followers_of(corrected), request.who)
     problems = {
         "picture_needed": label.scope == "meme" and not home.memes.has_picture_stored(meme),
         "outranked": not label.undone_at and label_for_post(given, subject.verdict, subject.ref) != label,

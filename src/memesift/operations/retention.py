@@ -29,10 +29,11 @@ from memesift.store.deletion import (
     text_is_claimed,
 )
 from memesift.store.files import FeatureFiles, PictureFiles, digest_of
+from memesift.store.labels import delete_labels, detach_labels
 from memesift.store.memes import KeptFor, Memes
 from memesift.store.quarantines import quarantined
 from memesift.store.review_tasks import AWAITED, OPEN, UNANSWERED
-from memesift.store.tables import candidates, examples, labels, memes, policy_examples, reviews, verdicts
+from memesift.store.tables import candidates, examples, labels, memes, policy_examples, retractions, reviews, verdicts
 from memesift.store.verdicts import POSTS
 
 Steps = Iterator[None]
@@ -54,7 +55,11 @@ _OF_A_LEARNT_CANDIDATE = exists().where(examples.c.meme == verdicts.c.meme, exam
 _BECAME_AN_EXAMPLE = exists().where(policy_examples.c.meme == verdicts.c.meme) & (
     verdicts.c.created_at <= memes.c.kept_at
 )
-_IS_LABELLED = exists().where(labels.c.verdict == verdicts.c.id)
+# The labels of a raid keep only the post whose picture is trained on, and nothing once they are undone.
+_IS_LABELLED = exists().where(
+    labels.c.verdict == verdicts.c.id, labels.c.raid.is_(None) | (memes.c.kept_for == "training")
+)
+_IS_UNDONE_IN_A_RAID = labels.c.raid.is_not(None) & exists().where(retractions.c.label == labels.c.id)
 _KEPT_WITH_ITS_MEME = _IS_LABELLED | ((_OF_A_LEARNT_CANDIDATE | _BECAME_AN_EXAMPLE) & _IS_FIRST_POST)
 """These posts are kept as long as their meme, so that it can still be forgotten by their id or `ref`."""
 
@@ -109,7 +114,7 @@ class Retention:
         for reason in ("candidate", "sample", "flagged", "report"):
             yield from self._stop_keeping(reason, idle & due)
         # These are left by a training that failed or was killed, and by a policy's earlier revisions.
-        unused = ~IS_AN_EXAMPLE & ~exists().where(labels.c.meme == memes.c.key)
+        unused = ~IS_AN_EXAMPLE & ~exists().where(labels.c.meme == memes.c.key, ~_IS_UNDONE_IN_A_RAID)
         yield from self._stop_keeping("training", idle & due & unused)
 
     def evict(self, reason: KeptFor, until_freed: int) -> Steps:
@@ -145,6 +150,17 @@ class Retention:
                     gone = self._delete_posts(connection, posts)
                 self._discard_files([row for row in gone if row.kept_for])
                 yield
+
+    def expire_undone_raid_labels(self) -> Steps:
+        """Deletes the undone labels of raids whose posts are gone, and the memes that only they kept."""
+        due = _IS_UNDONE_IN_A_RAID & labels.c.verdict.is_(None) & ~exists().where(verdicts.c.meme == labels.c.meme)
+        for keys in self._chunks(labels.c.meme, due):
+            with writing(self._engine) as connection:
+                undone = select(labels.c.id).where(labels.c.meme.in_(keys), due)
+                delete_labels(connection, connection.scalars(undone).all())
+                gone = _delete_unneeded(connection, keys)
+            self._discard_files([row for row in gone if row.kept_for])
+            yield
 
     def delete_stray_pictures(self, before: datetime) -> Steps:
         """Deletes the pictures that no meme needs, as when a process was killed between storing one and committing."""
@@ -197,6 +213,7 @@ class Retention:
         ids = [post.id for post in posts]
         asked_about = connection.scalars(select(reviews.c.meme).where(reviews.c.verdict.in_(ids))).all()
         self._events.before_deleting(connection, posts)
+        detach_labels(connection, ids)
         delete_posts(connection, ids)
         self.deleted.posts += len(ids)
         return _delete_unneeded(connection, {*(post.meme for post in posts), *asked_about})

@@ -65,6 +65,7 @@ class Upkeep:
         yield from retention.expire_tasks()
         yield from retention.expire_pictures(waiting, blocked)
         yield from retention.expire_posts(_ago(settings.retention_days), blocked)
+        yield from retention.expire_undone_raid_labels()
         yield from retention.delete_stray_pictures(waiting)
         retention.delete_stray_features(_ago(settings.retention_days))
         while not settings.webhook_url and self._events.drop_some_old():

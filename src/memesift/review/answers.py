@@ -5,16 +5,21 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
+from memesift.review.overrides import labels_on
 from memesift.review.precedence import is_final, is_on_the_post, label_for_post, may_hear_the_appeal
+from memesift.review.quality.tasks import close_needless_tasks
 from memesift.review.states import POST_TRANSITIONS, Outcome, PostAction, PostState, TaskAction
 from memesift.review.status import UNKNOWN, last_announced
 from memesift.review.subject import Subject
+from memesift.review.sweeps import schedule_sweep
 from memesift.review.tasks import move
 from memesift.schema.errors import BadInputError, QuarantinedError, SameModeratorError
+from memesift.schema.meme import Meme
 from memesift.schema.policy import Policy
-from memesift.store.labels import NewLabel
+from memesift.store.labels import NewLabel, add_labels
+from memesift.store.meme_lookup import Reach
 from memesift.store.policies import all_policies
-from memesift.store.review_tasks import COMPLAINTS
+from memesift.store.review_tasks import COMPLAINTS, open_about
 from memesift.store.tables import labels, reviews
 from memesift.store.verdicts import posts_by_id, set_announced
 from memesift_client.replies import Label
@@ -90,6 +95,18 @@ def answer_tasks(
         move(connection, TaskAction.ANSWER, answered, label=label_id)
         force_events_for(connection, label_id)
     return answered
+
+
+def add_and_answer(connection: Connection, new: Sequence[NewLabel], whole: Sequence[Meme]) -> tuple[list[int], str]:
+    """Adds labels of one policy and closes the tasks that they answer. Returns their ids, and that of their sweep."""
+    ids, labelled = add_labels(connection, new, whole), [each.meme for each in new]
+    for label_id, given, waiting in zip(
+        ids, labels_on(connection, labelled), open_about(connection, labelled), strict=True
+    ):
+        if waiting:
+            answer_tasks(connection, label_id, given[new[0].policy], waiting)
+    close_needless_tasks(connection, ids, labelled)
+    return ids, schedule_sweep(connection, map(Reach.of, labelled), is_undo=False)
 
 
 def force_events_for(connection: Connection, label_id: int) -> None:

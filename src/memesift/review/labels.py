@@ -15,6 +15,7 @@ from memesift.review.answers import force_events_for
 from memesift.review.overrides import labels_on, with_statuses
 from memesift.review.precedence import LabelsByPolicy, for_training, label_for_meme
 from memesift.review.quality.disagreements import contradicted, in_dispute, open_disagreements
+from memesift.review.settlements import followers_of, keep_raids_settled
 from memesift.review.states import TaskAction
 from memesift.review.status import Status
 from memesift.review.sweeps import Sweeps, schedule_sweep
@@ -134,14 +135,14 @@ class Labels:
             ) == meme.key:
                 source: LabelSource = "trusted" if label.source == "trusted" else "person"
                 whole[answer] = Example(meme, label.violates, source=source)
-        answers = {raids.get(each.label.label_id, each.label.label_id) for each in standing}
-        return list(whole.values()), len(answers) - len(whole)
+        answers = {each.label.label_id for each in standing} - raids.keys()
+        return list(whole.values()), len(answers - whole.keys())
 
     def never_posted(
         self, search: SearchRequest, most: int, keys: Collection[str] | None = None
     ) -> list[tuple[Meme, datetime]]:
         """Returns the labelled memes that came from files, each with the time of its import, newest first."""
-        of_no_post = select(labels.c.meme).where(labels.c.verdict.is_(None))
+        of_no_post = select(labels.c.meme).where(labels.c.verdict.is_(None), labels.c.raid.is_(None))
         from_a_file = memes.c.key.in_(of_no_post) & ~exists().where(verdicts.c.meme == memes.c.key)
         query = select(memes).where(from_a_file, *between(memes.c.created_at, search.since, search.until))
         query = query if keys is None else query.where(memes.c.key.in_(keys))
@@ -156,14 +157,22 @@ class Labels:
         with self._engine.connect() as connection:
             return [as_label(row) for row in connection.execute(query.where(labels.c.who == who) if who else query)]
 
+    def followers_of(self, label_ids: Sequence[int]) -> list[int]:
+        with self._engine.connect() as connection:
+            return followers_of(connection, label_ids)
+
     def undo(self, label_ids: Sequence[int], who: str) -> None:
-        """Undoes labels, a few in each transaction. It ignores those that are already undone or erased."""
-        for number, some in enumerate(in_chunks(label_ids, _AT_ONCE)):
+        """Undoes labels, a few in each transaction. It ignores those that are already undone or erased.
+
+        An ordinary label that settled a raid takes the labels of the raid's other members with it.
+        """
+        for number, some in enumerate(in_chunks([*self.followers_of(label_ids), *label_ids], _AT_ONCE)):
             time.sleep(PAUSE if number else 0)
             with writing(self._engine) as connection:
                 rows = connection.execute(LABELS.where(labels.c.id.in_(some), NOT_UNDONE)).all()
                 for row in rows:
                     self._retract(connection, row.label_id, who)
+                keep_raids_settled(connection)
                 sweep = schedule_sweep(connection, (Reach.of(meme_of(row)) for row in rows), is_undo=True)
             self._sweeps.begin(sweep)
 

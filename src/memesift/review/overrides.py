@@ -43,7 +43,8 @@ def labels_on(connection: Connection, wanted: Sequence[Meme]) -> list[LabelsByPo
     """Returns each meme's labels under each policy.
 
     They include every label on the meme or a copy of it, even if undone. They also include any violating label that is
-    in force on a different meme and applies to this one by `violation_reaches`.
+    in force on a different meme and applies to this one by `violation_reaches`. A raid's labels do not reach so far,
+    or they would take in the members that were left out.
     """
     lookups = [meme.lookup for meme in wanted]
     of_pictures = [Meme(meme.picture, "", "").lookup if meme.picture else None for meme in wanted]
@@ -137,7 +138,7 @@ def _labels_among(rows: Iterable[Row[Any]], meme: Meme) -> LabelsByPolicy:
     for row in {row.label_id: row for row in rows}.values():
         if matches(covers, row, meme):
             own.append(as_label(row))
-        elif matches(violation_reaches, row, meme):
+        elif row.raid is None and matches(violation_reaches, row, meme):
             of_others[row.lookup, row.policy].append(as_label(row))
     reaching = [label for label in map(label_for_meme, of_others.values()) if label and label.violates]
     return group_by(lambda label: label.policy, sorted([*own, *reaching], key=lambda label: label.label_id))

@@ -10,23 +10,19 @@ from sqlalchemy import Connection, Engine, select
 from memesift.review import raid_reports
 from memesift.review.announcements import Events
 from memesift.review.labels import Labels
-from memesift.review.raid_reports import RaidMeme, memes_among, posts_of, settling_labels, summary_of
-from memesift.review.states import TaskAction
+from memesift.review.raid_reports import memes_among, posts_of, settling_labels, summary_of
+from memesift.review.settlements import close_raid, label_members, match_later_copies
 from memesift.review.sweeps import Sweeps
-from memesift.review.tasks import move
-from memesift.review.workflow import add_and_answer
 from memesift.schema.errors import BadInputError, NotFoundError, PolicyDisabledError, TaskTakenError
 from memesift.schema.raid import Raid, RaidSummary, Settlement, SettleRequest
-from memesift.store import matches, originals, review_tasks, tables
+from memesift.store import review_tasks, tables
 from memesift.store.database import writing
 from memesift.store.labels import LABELS, NewLabel, as_label
-from memesift.store.memes import Memes, meme_of
+from memesift.store.memes import Memes
 from memesift.store.policies import get_policy
-from memesift.store.quarantines import quarantined
-from memesift.store.verdicts import posts_by_id
 from memesift_client.replies import Label
 
-_ORIGINALS = 4  # of a raid's memes, which later copies are matched with. More would crowd the index
+_NOTHING_TO_LABEL = "Every meme of the raid is left out or labelled the other way, so there is nothing to label."
 _LISTED = 100
 
 
@@ -58,40 +54,41 @@ class Raids:
         """Labels all of the raid's memes that are not left out, or none, and answers its task."""
         with self._engine.connect() as connection:
             summary = summary_of(connection, raid)
+            policy = request.policy or summary.policy
             posts = posts_of(connection, raid, request.seen_until or datetime.now(UTC))
-            members = memes_among(connection, posts)
-        policy = request.policy or summary.policy
-        outliers = [each.first_post.meme for each in members if each.closeness.is_outlier]
-        left_out = set(outliers if request.left_out is None else request.left_out)
+            members = memes_among(connection, raid, posts, policy)
+        unsuited = [each.meme.key for each in members if not each.closeness.shares(request.violates)]
+        left_out = set(unsuited if request.left_out is None else request.left_out)
         if unknown := sorted(left_out - {post.meme for post in posts}):
             raise BadInputError(f"The meme {unknown[0][:64]!r} in `left_out` is not in this raid. Load the raid again.")
-        ticked = sorted((each for each in members if each.first_post.meme not in left_out), key=_least_typical)
-        stored = self._memes.have_pictures_stored(meme_of(each.first_post) for each in ticked)  # a bucket is slow
+        memes = {each.meme.key: each.meme for each in members}
+        kept = set(compress(memes, self._memes.have_pictures_stored(memes.values())))  # a bucket is slow
         with writing(self._engine) as connection:
-            _check_can_settle(connection, raid, policy)
-            present = _still_there(connection, ticked)
-            new = [_label(each, request, policy, raid) for each in ticked if each.first_post.meme in present]
-            if not new:
-                raise BadInputError("Every meme of the raid is left out, so there is nothing to label.")
-            whole = [meme_of(each.first_post) for each in compress(ticked, stored) if each.first_post.meme in present]
-            ids, sweep = add_and_answer(connection, new, whole[:1])
+            _check_can_settle(connection, raid, policy, is_named=request.policy is not None)
+            if not members:
+                raise BadInputError(_NOTHING_TO_LABEL)
+            said = request.violates, request.who
+            answer = NewLabel(members[0].meme, *said, "moderator", reason=request.reason, policy=policy, raid=raid)
+            ids, sweep = label_members(connection, members, left_out, answer, kept)
+            if not sweep:
+                raise BadInputError(_NOTHING_TO_LABEL)
+            labelled = [memes[key] for key in ids]
             if request.violates:
-                originals.add(connection, keys := [each.meme.key for each in new[:_ORIGINALS]])
-                matches.save(connection, {(copy, original): None for copy in left_out for original in keys})
-            move(connection, TaskAction.ANSWER, review_tasks.of_raids(connection, [raid]).values(), label=ids[0])
+                match_later_copies(connection, labelled, left_out)
+            close_raid(connection, raid, answer._replace(meme=labelled[0]), ids[labelled[0].key])
         self._sweeps.begin(sweep)
-        return Settlement(raid=raid, labels=ids, posts=sum(post.meme in present for post in posts))
+        return Settlement(raid=raid, labels=list(ids.values()), posts=sum(post.meme in ids for post in posts))
 
     def labels(self, raid: int) -> list[Label]:
-        """Returns the labels that have settled a raid: those of `settle`, or else the one that answered its task."""
+        """Returns the labels that have settled a raid under any policy, with any ordinary one that answered a task."""
         with self._engine.connect() as connection:
             summary_of(connection, raid)
             ids = [row.id for row in settling_labels(connection, raid)]
-            ids = ids or [task.label for task in review_tasks.of_raids(connection, [raid]).values() if task.label]
+            ids += [task.label for task in review_tasks.of_raids(connection, [raid])[raid] if task.label]
             return [as_label(row) for row in connection.execute(LABELS.where(tables.labels.c.id.in_(ids)))]
 
     def undo(self, raid: int, given: Sequence[Label], who: str) -> Settlement:
-        """Undoes the labels that `labels` has returned. The raid's task returns to the queue."""
+        """Undoes the labels that `labels` has returned. The raid's tasks return to the queue."""
         ids = [label.label_id for label in given]
         self._labels.undo(ids[::-1], who)  # the first answered the task, so the raid is settled until all are undone
         with self._engine.connect() as connection:
@@ -100,25 +97,12 @@ class Raids:
         return Settlement(raid=raid, labels=ids, posts=posts)
 
 
-def _label(member: RaidMeme, request: SettleRequest, policy: str, raid: int) -> NewLabel:
-    meme, said = meme_of(member.first_post), (request.violates, request.who)
-    return NewLabel(
-        meme, *said, "moderator", reason=request.reason, verdict=member.first_post.id, policy=policy, raid=raid
-    )
-
-
-def _least_typical(member: RaidMeme) -> tuple[bool, bool]:
-    return member.closeness.is_outlier, member.closeness.match != "certain"
-
-
-def _check_can_settle(connection: Connection, raid: int, policy: str) -> None:
+def _check_can_settle(connection: Connection, raid: int, policy: str, is_named: bool) -> None:
+    """A request that is sent twice must not settle the raid's next policy too, so only a named one can follow."""
     if not get_policy(connection, policy).enabled:
         raise PolicyDisabledError(policy)
-    if settling_labels(connection, raid):
+    settled = {row.policy for row in settling_labels(connection, raid)}
+    if policy in settled:
         raise TaskTakenError("This raid has been settled. To settle it differently, undo that first.")
-
-
-def _still_there(connection: Connection, members: Sequence[RaidMeme]) -> set[str]:
-    """Returns the keys of the members that have not just been erased or put in quarantine."""
-    hidden, posts = quarantined(connection), posts_by_id(connection, (each.first_post.id for each in members))
-    return {post.meme for post in posts if not hidden.contains(post.picture, post.pdq)}
+    if settled and not is_named:
+        raise TaskTakenError(f"This raid has been settled under {min(settled)}. To settle another, name the `policy`.")

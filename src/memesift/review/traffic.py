@@ -103,7 +103,9 @@ class Traffic:
         ahead = self._likely_kept(batch, draws) if self._features.blobs.is_remote else {}
         self._put_files(ahead.values())
         with self._engine.connect() as connection:
-            grouping = Grouping(connection, [each.meme for each in batch if each.verdict.decided_by != "quarantine"])
+            visible = [each.meme for each in batch if each.verdict.decided_by != "quarantine"]
+            flagged = {each.meme.key for each in batch if each.verdict.decision != "allow"}
+            grouping = Grouping(connection, visible, flagged)
         with writing_with_resemblances(self._engine, posted, _found_for(batch)) as (connection, found):
             now, added = datetime.now(UTC), add_memes(connection, posted)
             save_resemblances(connection, found, [meme for meme in posted if meme.key not in added])

@@ -9,9 +9,18 @@ from typing import NamedTuple
 from sqlalchemy import Connection, Engine, exists, select
 
 from memesift.review.announcements import Events
-from memesift.review.answers import answer_tasks, label_with_same_key, repeated_label, with_source_and_scope
+from memesift.review.answers import (
+    add_and_answer,
+    answer_tasks,
+    label_with_same_key,
+    repeated_label,
+    with_source_and_scope,
+)
 from memesift.review.overrides import appealed_labels, labels_on, post_state, subject_status
+from memesift.review.precedence import label_for_meme
 from memesift.review.quality.tasks import close_needless_tasks, draw_tasks
+from memesift.review.raid_reports import RaidMeme
+from memesift.review.settlements import close_raid, label_members, members_against
 from memesift.review.states import POST_TRANSITIONS, Outcome, PostAction, TaskAction
 from memesift.review.status import Status
 from memesift.review.subject import Subject
@@ -95,7 +104,11 @@ class Reviews:
         return ReviewReceipt(status="queued", review=task)
 
     def answer(self, new: NewLabel, subject: Subject, image: bytes | None, clear_meme: bool = False) -> Answered:
-        """Adds a label, unless it is stored already, and closes the review tasks that it answers."""
+        """Adds a label, unless it is stored already, and closes the review tasks that it answers.
+
+        If one is a raid's, the members that say the same get a label too.
+        """
+        raids = self._raids_shown_by(new)
         with self._memes.writing_about(new.meme) as connection:
             if first := label_with_same_key(connection, new):
                 return Answered(first.id, self._memes.get(first.meme))
@@ -120,14 +133,29 @@ class Reviews:
             close_needless_tasks(connection, [label_id], [new.meme])
             if kept and (asked := next((each for each in closed if each.policy == new.policy), None)):
                 draw_tasks(connection, new.meme, given, asked.language, self._checked_share, self._keep)
+            in_force = label_for_meme(given)
+            settled = [task.cluster for task in closed if task.kind == "raid" and task.cluster in raids]
+            sweeps = [
+                _settle_like(connection, raid, raids[raid], new, label_id)
+                for raid in settled
+                if in_force and in_force.label_id == label_id
+            ]
             own = connection.scalars(select(verdicts.c.id).where(same_post(subject.verdict, subject.ref))).all()
             self._events.announce(connection, own, is_undo=False, first_place=0)
             # If the meme's task was closed for one post, its other held posts need a new one.
             affects_others = new.scope == "meme" or any(task.kind == "flagged" for task in closed)
             sweep = schedule_sweep(connection, [Reach.of(new.meme)] if affects_others else [], is_undo=False)
-        self._sweeps.begin(sweep)
+        for each in filter(None, [sweep, *sweeps]):
+            self._sweeps.begin(each)
         unseen = (task for task in waiting if task.policy == new.policy and subject.looked_before(task))
         return Answered(label_id, new.meme, any(new.scope == "meme" or subject.is_post_of(task) for task in unseen))
+
+    def _raids_shown_by(self, new: NewLabel) -> dict[int, list[RaidMeme]]:
+        """Returns the other members of each raid whose task a label would answer. It takes no write lock."""
+        with self._engine.connect() as connection:
+            [tasks] = open_about(connection, [new.meme], ["raid"])
+            raids = (task.cluster for task in tasks if task.policy == new.policy and new.scope == "meme")
+            return {raid: members_against(connection, raid, new.meme) for raid in raids}
 
     def answer_many(self, new: Sequence[NewLabel]) -> None:
         """Adds all of the labels or none. They are of one policy, which need not be enabled."""
@@ -159,16 +187,15 @@ class Reviews:
             time.sleep(PAUSE)
 
 
-def add_and_answer(connection: Connection, new: Sequence[NewLabel], whole: Sequence[Meme]) -> tuple[list[int], str]:
-    """Adds labels of one policy and closes the tasks that they answer. Returns their ids, and that of their sweep."""
-    ids, labelled = add_labels(connection, new, whole), [each.meme for each in new]
-    for label_id, given, waiting in zip(
-        ids, labels_on(connection, labelled), open_about(connection, labelled), strict=True
-    ):
-        if waiting:
-            answer_tasks(connection, label_id, given[new[0].policy], waiting)
-    close_needless_tasks(connection, ids, labelled)
-    return ids, schedule_sweep(connection, map(Reach.of, labelled), is_undo=False)
+def _settle_like(
+    connection: Connection, raid: int, members: Sequence[RaidMeme], new: NewLabel, label_id: int
+) -> str | None:
+    """Repeats an ordinary label on the members that it suits. Nobody saw the others, so they may still match it."""
+    left_out = {each.meme.key for each in members if not each.closeness.shares(new.violates)}
+    answer = new._replace(source="moderator", idempotency_key=None, raid=raid)
+    _, sweep = label_members(connection, members, left_out, answer, kept=())
+    close_raid(connection, raid, new, label_id)
+    return sweep
 
 
 def _complained_about(connection: Connection, request: ReviewRequest, status: Status) -> list[str]:

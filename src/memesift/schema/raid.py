@@ -17,7 +17,7 @@ MOST_MEMBERS = 500
 
 class RaidSummary(BaseModel):
     raid: int
-    policy: str = Field(description="The policy that its review task asks about.")
+    policy: str = Field(description="The policy of its first open review task, or else its settlement.")
     state: Literal["open", "settled", "lapsed"] = Field(description="It has lapsed if its task is gone unanswered.")
     review: str | None = Field(description="The id of its review task.")
     meme: str | None = Field(description="The meme that its task shows.")
@@ -35,6 +35,9 @@ class Member(Words):
     is_kept: bool = Field(description="Whether its picture can be shown. Those from before the raid was raised cannot.")
     match: Literal["certain", "likely"] | None = Field(description="How surely it is a copy of the typical member.")
     is_outlier: bool = Field(description="Its words may say something else, so by default it is left out.")
+    is_same: bool = Field(
+        description="It certainly has the typical picture and words. By default only these are cleared."
+    )
     posts: int
     id: str = Field(description="The verdict of its first post.")
     decision: Decision = Field(description="What stands now for that post.")
@@ -64,7 +67,9 @@ class SettleRequest(ReviewerRequest):
     violates: StrictBool
     policy: Reference | None = Field(None, description="By default, the raid's.")
     left_out: Annotated[list[Reference], Field(max_length=MOST_MEMBERS)] | None = Field(
-        None, description="The `meme` of each member that gets no label. By default, the outliers."
+        None,
+        description="The `meme` of each member that gets no label. By default, the outliers if the raid violates, "
+        "and otherwise all without `is_same`.",
     )
     reason: Note | None = None
     seen_until: AwareDatetime | None = Field(None, description="Memes that were first posted later get no label.")

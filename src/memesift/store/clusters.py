@@ -1,7 +1,7 @@
 """The `clusters` table, and this process's index of the clusters' leaders. A post's cluster is in its own row."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from operator import methodcaller
 from typing import Any
@@ -10,9 +10,10 @@ from sqlalchemy import Connection, Row, bindparam, delete, exists, func, insert,
 
 from memesift.matching.copy_index import CopyIndex
 from memesift.schema.meme import Meme
+from memesift.store.database import among
 from memesift.store.memes import MEME_COLUMNS, meme_of
 from memesift.store.table_index import TableIndex, proposed_rows
-from memesift.store.tables import clusters, labels, memes, reviews, verdicts
+from memesift.store.tables import clusters, labels, memes, retractions, reviews, verdicts
 
 IS_RAID = clusters.c.expires_at.is_(None)
 
@@ -22,10 +23,17 @@ _LOADED = 5000  # the most clusters that a process reads when it starts, or afte
 _DELETED_AT_ONCE = 200
 
 _LEADERS: Any = select(*clusters.c["id", "meme"], memes.c.codes, *MEME_COLUMNS).join_from(clusters, memes)
-_IS_CLOSED = exists().where(
-    reviews.c.cluster == clusters.c.id, reviews.c.kind == "raid", reviews.c.label == labels.c.id, labels.c.violates
+_IS_STANDING = ~exists().where(retractions.c.label == labels.c.id)
+_IN_THE_RAID = exists().where(labels.c.raid == clusters.c.id, _IS_STANDING)
+_ON_ITS_TASK = exists().where(
+    reviews.c.cluster == clusters.c.id, reviews.c.kind == "raid", reviews.c.label == labels.c.id
 )
-_CLUSTERS = _LEADERS.add_columns(IS_RAID.label("is_raid"), _IS_CLOSED.label("is_closed"))
+_IS_SETTLED = _IN_THE_RAID | _ON_ITS_TASK  # a task is deleted with the post that it shows, and the labels stay
+_IS_CLOSED = _IN_THE_RAID.where(labels.c.violates) | _ON_ITS_TASK.where(labels.c.violates)
+_CLUSTERS = _LEADERS.add_columns(IS_RAID.label("is_raid"), _IS_SETTLED.label("is_cleared")).where(~_IS_CLOSED)
+_RAIDS = _CLUSTERS.where(IS_RAID).order_by(clusters.c.id.desc()).limit(_LOADED)
+_WAITING = select(reviews.c.cluster).where(reviews.c.label.is_(None), reviews.c.kind == "raid")
+_SETTLED_UNDER = select(*labels.c["raid", "policy"]).where(_IS_STANDING).distinct()
 _NEWEST = select(func.coalesce(func.max(clusters.c.id), 0))
 _ADD = insert(clusters).returning(clusters.c.id, sort_by_parameter_order=True)
 _EXPIRED = select(clusters.c.id).where(clusters.c.expires_at < bindparam("now")).limit(_DELETED_AT_ONCE)
@@ -36,23 +44,33 @@ _NEWEST_POSTS = _POSTS.order_by(verdicts.c.created_at.desc()).limit(bindparam("m
 
 
 class LeaderIndex(TableIndex):
-    """A `CopyIndex` frees no memory, so this keeps two generations, and drops the older. Raids are in every one."""
+    """A `CopyIndex` frees no memory, so this keeps two generations, and drops the older. Raids are in every one.
+
+    An index proposes only a few leaders. So a violating raid leaves it, and cleared raids have an index of their own.
+    """
 
     rows = _LEADERS
 
     def __init__(self) -> None:
         super().__init__()
         self._generations: list[CopyIndex] = []
+        self._cleared = CopyIndex()
+        self._waiting: set[int] = set()
         self._ends_at, self._room = 0.0, 0
 
     def catch_up(self, connection: Connection) -> None:
         if time.monotonic() >= self._ends_at or self._room <= 0:
-            raids = connection.execute(_LEADERS.where(IS_RAID).order_by(clusters.c.id.desc()).limit(_LOADED))
-            (generation := CopyIndex()).add((row.id, meme_of(row)) for row in raids)
+            raids = connection.execute(_RAIDS).all()
+            (generation := CopyIndex()).add((row.id, meme_of(row)) for row in raids if not row.is_cleared)
+            (cleared := CopyIndex()).add((row.id, meme_of(row)) for row in raids if row.is_cleared)
+            self._cleared = cleared
             self._generations = [*self._generations[-1:], generation]
             self._ends_at, self._room = time.monotonic() + _GENERATION_SECONDS, _GENERATION_SIZE
         self.last = max(self.last, connection.execute(_NEWEST).scalar_one() - _LOADED)
         super().catch_up(connection)
+        waited, self._waiting = self._waiting, set(connection.scalars(_WAITING))
+        if opened := self._waiting - waited:  # an undo may have brought it back
+            _put(self._generations[-1], among(connection, _LEADERS, clusters.c.id, opened))
 
     def add(self, rows: Sequence[Row[Any]]) -> None:
         self._generations[-1].add((row.id, meme_of(row)) for row in rows)
@@ -63,11 +81,21 @@ class LeaderIndex(TableIndex):
 
         A raid that was found to be a violation takes no more posts, so that a second wave is a raid of its own.
         """
-        propose = methodcaller("candidates", meme)
-        rows = {
-            row.id: row for each in self._generations for row in proposed_rows(connection, _CLUSTERS, each, propose)
-        }
-        return sorted((row for row in rows.values() if not row.is_closed), key=lambda row: (not row.is_raid, row.id))
+        propose, rows = methodcaller("candidates", meme), list[Row[Any]]()
+        for generation in self._generations:
+            found = proposed_rows(connection, _CLUSTERS, generation, propose)
+            while cleared := [row for row in found if row.is_cleared]:
+                _put(self._cleared, cleared)
+                generation.remove(row.id for row in cleared)
+                found = proposed_rows(connection, _CLUSTERS, generation, propose)
+            rows += found
+        rows += proposed_rows(connection, _CLUSTERS, self._cleared, propose)
+        return sorted({row.id: row for row in rows}.values(), key=lambda row: (not row.is_raid, row.id))
+
+
+def _put(index: CopyIndex, rows: Sequence[Row[Any]]) -> None:
+    index.remove(row.id for row in rows)
+    index.add((row.id, meme_of(row)) for row in rows)
 
 
 def added_after(connection: Connection, cluster: int) -> Sequence[Row[Any]]:
@@ -86,6 +114,15 @@ def add(connection: Connection, leaders: Sequence[str]) -> list[int]:
 def make_raid(connection: Connection, cluster: int) -> None:
     """Keeps a cluster for as long as it has posts."""
     connection.execute(update(clusters).where(clusters.c.id == cluster).values(expires_at=None))
+
+
+def set_leader(connection: Connection, cluster: int, key: str) -> None:
+    connection.execute(update(clusters).where(clusters.c.id == cluster).values(meme=key))
+
+
+def settled_under(connection: Connection, cluster_ids: Iterable[int]) -> set[tuple[int, str]]:
+    """Returns each of these clusters with each policy under which its members have been labelled together."""
+    return {(row.raid, row.policy) for row in among(connection, _SETTLED_UNDER, labels.c.raid, cluster_ids)}
 
 
 def newest_posts(connection: Connection, cluster: int, most: int) -> Sequence[Row[Any]]:

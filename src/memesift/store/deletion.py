@@ -19,10 +19,12 @@ from memesift.store.tables import (
     versions,
 )
 
-HAS_FILES = memes.c.kept_for.is_not(None) | exists().where(labels.c.meme == memes.c.key, labels.c.scope == "meme")
+# Of the memes of a raid, only the one that is kept for training keeps its files.
+_KEEPS_FILES = (labels.c.scope == "meme") & labels.c.raid.is_(None)
+HAS_FILES = memes.c.kept_for.is_not(None) | exists().where(labels.c.meme == memes.c.key, _KEEPS_FILES)
 """The condition that a meme needs its picture and its features to be kept."""
 CLAIMING = memes.c.key.in_(
-    select(memes.c.key).where(memes.c.kept_for > "").union(select(labels.c.meme).where(labels.c.scope == "meme"))
+    select(memes.c.key).where(memes.c.kept_for > "").union(select(labels.c.meme).where(_KEEPS_FILES))
 )
 """The same as `HAS_FILES`, for a query that has no better index."""
 IS_AN_EXAMPLE = exists().where(examples.c.meme == memes.c.key) | exists().where(policy_examples.c.meme == memes.c.key)

@@ -18,7 +18,7 @@ from memesift_client.replies import HATE, Label, Scope, Source
 LABELS: Any = (
     select(
         *labels.c["meme", "lookup", "policy", "revision", "action", "violates"],
-        *labels.c["who", "source", "scope", "reason", "created_at"],
+        *labels.c["who", "source", "scope", "reason", "created_at", "raid"],
         labels.c.id.label("label_id"),
         labels.c.verdict.label("id"),
         verdicts.c.ref,

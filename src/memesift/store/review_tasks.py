@@ -23,6 +23,7 @@ from sqlalchemy import (
     update,
 )
 
+from memesift.matching.near_duplicates import group_by
 from memesift.schema.meme import Meme
 from memesift.schema.review import CHECKING_KINDS, TASK_KINDS, CheckingKind, TaskKind
 from memesift.store.counting import changing_tasks
@@ -91,9 +92,9 @@ def reports_closed_by_a_removal(connection: Connection, verdict_ids: Iterable[st
     return among(connection, _CLOSED_BY_A_REMOVAL, reviews.c.verdict, verdict_ids)
 
 
-def of_raids(connection: Connection, cluster_ids: Iterable[int]) -> dict[int, Row[Any]]:
-    """Returns the task of each of these clusters that has been raised, answered or not."""
-    return {task.cluster: task for task in among(connection, _OF_RAIDS, reviews.c.cluster, cluster_ids)}
+def of_raids(connection: Connection, cluster_ids: Iterable[int]) -> dict[int, list[Row[Any]]]:
+    """Returns the tasks of each of these clusters, answered or not. A raid has at most one under each policy."""
+    return group_by(lambda task: task.cluster, among(connection, _OF_RAIDS, reviews.c.cluster, cluster_ids))
 
 
 def find_by(
