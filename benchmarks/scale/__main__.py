@@ -1,4 +1,4 @@
-"""Times the queue, search, candidate selection and recording in a small home and a large one, turn about.
+"""Times the queue, search, the report, candidate selection and recording in a small home and a large one, turn about.
 
 python -m benchmarks.scale [--postgres]     # needs an idle machine, and for PostgreSQL its server's programs
 """
@@ -8,7 +8,7 @@ import gc
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -20,12 +20,15 @@ from benchmarks.scale.traffic import MadeUp
 from benchmarks.tables import print_table
 from memesift.home import Home
 from memesift.operations.labels import give_label
+from memesift.operations.report.figures import make_report
+from memesift.operations.report.layout import lay_out
 from memesift.operations.retention import Retention
 from memesift.operations.reviews import queue_state
 from memesift.operations.search import meme_history, search
 from memesift.operations.upkeep import Upkeep
 from memesift.schema.console import SearchRequest
 from memesift.schema.label import LabelRequest
+from memesift.schema.report import Period
 from memesift.schema.settings import Settings
 from tests.support.servers import postgres
 
@@ -55,6 +58,11 @@ def tasks(home: Home, made_up: MadeUp) -> Iterator[Task]:
     yield "search: two characters that are not there", looking_for("q7")
     yield "the history of the most repeated meme", lambda: meme_history(home, made_up.memes[0].key)
     yield "candidate selection", lambda: home.labels.on([each.meme for each in home.traffic.kept()])
+    noon = datetime.now(UTC).replace(hour=12)
+    cut = Period(since=noon - timedelta(days=27), until=noon - timedelta(days=1))
+    yield "the report", lambda: make_report(home.engine, home.events, Period())
+    yield "the report, from noon to noon", lambda: make_report(home.engine, home.events, cut)
+    yield "the report's page", lambda: lay_out(make_report(home.engine, home.events, Period()))
     for size in (1, 16, 64):
         batches = [[made_up.scored_meme() for _ in range(size)] for _ in range(10)]
         yield f"recording 10 batches of {size}", lambda batches=batches: [*map(home.traffic.record, batches)]

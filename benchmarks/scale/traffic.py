@@ -4,30 +4,38 @@ import hashlib
 import random
 import string
 import uuid
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate
+from typing import TypeVar
 
 import numpy as np
-from sqlalchemy import Connection, Table, bindparam, insert, update
+from sqlalchemy import Connection, Table, bindparam, insert, select, update
 
 from memesift.home import Home
 from memesift.policies.decisions import with_policies
 from memesift.review.admission import ScoredMeme
+from memesift.review.removals import count_earlier_posts
+from memesift.schema.country import COUNTRIES
 from memesift.schema.meme import Meme, Picture
 from memesift.schema.submission import Submission
 from memesift.store import tables
 from memesift.store.database import is_embedded, writing
 from memesift_client.replies import PolicyVerdict, Verdict
 
+T = TypeVar("T")
+
 MONTH = timedelta(days=29)
 REPEATED, LABELLED, BLOCKED, REVIEWED = 0.3, 0.01, 0.001, 0.05  # of posts
 _AT_ONCE = 10_000
 _PICTURE = bytes(100)  # a stand-in, which nothing decodes
+_COUNTRIES = sorted(COUNTRIES)
+_LANGUAGES = ["en", "es", "pt", "de", "fr", "ar", "hi", "id", "ru", "tr", "it", "ja", "pl", "nl", "zh"]
 _LETTERS = [8, 2, 3, 4, 13, 2, 2, 6, 7, 0.2, 1, 4, 2, 7, 8, 2, 0.1, 6, 6, 9, 3, 1, 2, 0.2, 2, 0.1]  # as in English
 
 
 class MadeUp:
-    """Words and repeats both follow Zipf's law."""
+    """Words, repeats, languages and countries all follow Zipf's law."""
 
     def __init__(self) -> None:
         self._draw = draw = random.Random(0)
@@ -44,7 +52,7 @@ class MadeUp:
     def meme(self) -> Meme:
         draw = self._draw
         if self.memes and draw.random() < REPEATED:
-            return self.memes[int(len(self.memes) ** draw.random()) - 1]
+            return self._by_zipf(self.memes)
         text = self.text(draw)
         picture = Picture(hashlib.sha256(draw.randbytes(8)).hexdigest(), _no_pixels, draw.randbytes(32))
         self.memes.append(Meme(picture, text, text))
@@ -82,13 +90,31 @@ class MadeUp:
                 _load(connection, tables.verdicts, verdicts)
                 connection.execute(insert(tables.labels), labels)
             self.posts += posts
+        self._add_answered_tasks(home)
         self._reach_the_caps(home)
+        count_earlier_posts(home.engine)
+
+    def _by_zipf(self, ranked: Sequence[T]) -> T:
+        return ranked[int(len(ranked) ** self._draw.random()) - 1]
+
+    def _add_answered_tasks(self, home: Home) -> None:
+        """Gives each label the task that it answered, after a wait of seconds to days."""
+        with writing(home.engine) as connection:
+            answered = [
+                {"id": uuid.uuid4().hex, "kind": self._by_zipf(["flagged", "report", "audit", "appeal", "appeal"])}
+                | {"meme": label.meme, "lookup": label.lookup, "verdict": label.verdict, "label": label.id}
+                | {"created_at": label.created_at - timedelta(seconds=10 ** self._draw.uniform(1, 5.5))}
+                | {"chance": 0.1, "priority": 0, "copies": 1}
+                for label in connection.execute(select(tables.labels))
+            ]
+            connection.execute(insert(tables.reviews), answered)
 
     def _verdict(self, verdict: str, meme: Meme, time: datetime) -> dict[str, object]:
         decision, score = self.decision(), self._draw.random()
         said = {"raw_probability": score, "score": score, "decision": decision, "model_decision": decision}
         said["policies"] = {"hate": {"score": score, "decision": decision, "model_decision": decision}}
         about = {"id": verdict, "meme": meme.key, "ref": f"post-{verdict}", "sender": verdict[:4], "created_at": time}
+        about |= {"language": self._by_zipf(_LANGUAGES), "country": self._by_zipf(_COUNTRIES)}
         return about | said | {"hateful": False, "source": "model", "model_version": "1"}
 
     def _reach_the_caps(self, home: Home) -> None:
