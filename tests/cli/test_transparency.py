@@ -64,7 +64,7 @@ def test_a_long_period_is_plotted_by_week_or_month_and_a_name_stays_text(home, t
     with writing(home.engine) as connection:
         daily_counts.add(connection, counts)
     page = page_of(tmp_path)
-    assert page.select_one("figcaption small").text.endswith(f"each {unit}.")
+    assert f"each {unit}." in page.select_one("figcaption small").text
     assert page.select_one("[aria-label='By language'] tbody th").text == "=1+<b>"
     run("report", "--output", tmp_path / "report.csv").ok()
     assert "language,'=1+<b>,2," in (tmp_path / "report.csv").read_text()

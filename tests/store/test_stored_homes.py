@@ -126,6 +126,15 @@ def test_readings_and_captions_are_as_they_were(stored):
     assert [label.hateful for label in home.labels.on([found["captioned"]])[0]] == [True]
 
 
+@pytest.mark.parametrize("stored", [4, 5, 6], indirect=True)
+def test_the_report_counts_the_posts_that_were_there(stored):
+    made, home = run("report", "--json").json(), Home(Settings.load())
+    decisions = [home.labels.status_of(verdict).decision for [verdict] in query(home, "SELECT id FROM verdicts")]
+    assert (made["posts"], made["removed"]) == (len(decisions), decisions.count("block"))
+    assert made["removed_by"]["label"] > 0
+    assert made["reports"] + made["appeals"] == 1
+
+
 def test_features_hold_no_pickle(stored):
     home = Home(Settings.load())
     [file, *_] = (stored / "home" / "features").rglob("*.npy")

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import PHONE, button, check_accessibility, sign_in, visiting
+from tests.support.browser import PHONE, button, check_accessibility, open_history, sign_in, visiting
 from tests.support.gateway import gateway
 from tests.support.service import wait_until
 from tests.support.traffic import label, post, request
@@ -15,7 +15,7 @@ from tests.support.traffic import label, post, request
 def service(tmp_path_factory):
     with gateway(tmp_path_factory.mktemp("report")) as running:
         home = running.home
-        ids = [post(home, 1, decision="review", country="DE") for _ in range(3)]
+        ids = [post(home, 1, decision="review", country="DE", ref=f"post-{at}") for at in range(3)]
         label(home, ids[0], True, who="ann")
         request(home, ids[1], kind="appeal")
         label(home, ids[1], False, who="bob")
@@ -67,7 +67,9 @@ def test_an_admin_reads_a_periods_report_and_downloads_it(browser, visit, servic
     expect(headline(page, "Posts").locator("strong")).to_have_text("0")
 
 
-def test_a_reviewer_has_no_report(visit, service):
+def test_a_reviewer_has_no_report_but_sees_what_a_poster_is_told(visit, service):
     sign_in(page := visit("report"), service.key["review"])
     expect(page.locator("#report")).to_have_text("Only an admin can see the report.")
     expect(page.get_by_role("link", name="Report")).to_have_count(0)
+    page.get_by_role("link", name="Find").click()
+    expect(open_history(page, "post-0")).to_contain_text("We removed your post because it attacks people")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from memesift.operations.pages.plots import AMBER, BLUE, GREY, PURPLE, RED, TEAL, as_svg
@@ -52,6 +53,7 @@ def draw(report: TransparencyReport) -> list[Plot]:
 
 def _plots(report: TransparencyReport) -> Iterator[Plot]:
     unit, bars = _bars_over_time(report.by_day)
+    caveat = "" if unit == "day" else f" The first and the last {unit} may be partial."
     for title, meaning, series in (
         ("Posts", f"The posts that were scored each {unit}.", _POSTS),
         ("Removals", f"Each {unit}'s posts that stand removed, by what removed them.", _REMOVALS),
@@ -59,7 +61,7 @@ def _plots(report: TransparencyReport) -> Iterator[Plot]:
     ):
         if any(each.amount(report) for each in series):
             svg = as_svg(partial(_over_time, bars, series), _SIZE, _FRAME)
-            yield Plot(title=title, meaning=meaning, svg=svg.decode())
+            yield Plot(title=title, meaning=meaning + caveat, svg=svg.decode())
     ranked = sorted(report.by_policy.items(), key=lambda policy: -policy[1].removed)
     if removing := [_Bar(_shortened(name), [figures]) for name, figures in ranked if figures.removed]:
         svg = as_svg(partial(_by_policy, removing[:_MOST_POLICIES]), _SIZE, _FRAME_BESIDE_NAMES)
@@ -89,7 +91,8 @@ def _over_time(bars: Sequence[_Bar], series: Sequence[_Series], axes: Axes) -> N
     axes.set_xticks(dated, [bars[place].name for place in dated])
     axes.set(xlim=_span(len(bars)), ylim=(0, None))
     axes.xaxis.grid(False)
-    axes.yaxis.set(major_locator=MaxNLocator(5, integer=True), major_formatter=EngFormatter(sep=""))
+    axes.xaxis.set_tick_params(pad=6)
+    _show_counts(axes.yaxis)
 
 
 def _by_policy(bars: Sequence[_Bar], axes: Axes) -> None:
@@ -98,7 +101,11 @@ def _by_policy(bars: Sequence[_Bar], axes: Axes) -> None:
     axes.set_yticks(range(len(bars)), [bar.name for bar in bars])
     axes.set(ylim=_span(len(bars))[::-1], xlim=(0, 1.03 * bars[0].parts[0].removed))
     axes.yaxis.grid(False)
-    axes.xaxis.set(major_locator=MaxNLocator(5, integer=True), major_formatter=EngFormatter(sep=""))
+    _show_counts(axes.xaxis)
+
+
+def _show_counts(axis: Axis) -> None:
+    axis.set(major_locator=MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]), major_formatter=EngFormatter(sep=""))
 
 
 def _stacks(

@@ -26,7 +26,7 @@ def headlines(report: TransparencyReport) -> list[Headline]:
     removed_share = f"{100 * report.removed / report.posts:.3g}% of posts" if report.removed else "as they stand now"
     undecided = report.appeals - times.appeals.decided
     shown = {
-        "Posts": (whole(report.posts), "scored and stored"),
+        "Posts": (whole(report.posts), "were scored"),
         "Removed": (whole(report.removed), removed_share),
         "Automated": (percent(report.automated_share), "of the removals"),
         "Time to decide": (duration(times.all.median_seconds), f"the median of {whole(times.all.decided)}"),

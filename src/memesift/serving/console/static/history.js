@@ -3,7 +3,7 @@
 import { askToQuarantine, mayReverse, undoLabel } from "./actions.js";
 import { get } from "./api.js";
 import { attempt, loadInto, open } from "./dialogs.js";
-import { badge, fill, h, labelBadge, table, when, words } from "./dom.js";
+import { badge, fill, h, labelBadge, table, titled, when, words } from "./dom.js";
 import { enabledNames, policyNamed, policyPicker, refreshPolicies } from "./known_policies.js";
 import { describeReceipt, LabelControl } from "./label_control.js";
 import { credit, fetchPreview, postName, subjectOf } from "./label_status.js";
@@ -53,6 +53,8 @@ export function openHistory(hit, policy, changed) {
     if (preview.quarantined) return control.facts;
     if (!picker.firstChild) fill(picker, policyPicker("Policy", enabledNames(policy, ...Object.keys(preview.decisions)), policy, choose));
     const { scores } = await get(`review/api/memes/${hit.meme}`);
+    const isRemoved = subject.id && preview.decision === "block";
+    const { statement } = isRemoved ? await get("v1/verdicts", subject) : {};
     const actions = [
       control.choices,
       control.buttons,
@@ -62,6 +64,7 @@ export function openHistory(hit, policy, changed) {
     return [
       picker.firstChild && rule && h("div", { class: "faint" }, foldedRule(rule)),
       control.facts,
+      statement && titled("The poster is told", `${statement.text} ${statement.appeal}`),
       preferences.who ? actions : h("p", { class: "faint" }, "To change its labels, give your name in Review first."),
       preview.labels.length > 0 && [
         h("h3", {}, "Labels"),
