@@ -80,7 +80,7 @@ class MadeUp:
             known = len(self.memes)
             posts = [(uuid.uuid4().hex, self.meme()) for _ in range(min(_AT_ONCE, count - first))]
             times = [start + MONTH * (first + at) / count for at in range(len(posts))]
-            verdicts = [self._verdict(*post, time) for post, time in zip(posts, times, strict=True)]
+            verdicts = [self.verdict(*post, time) for post, time in zip(posts, times, strict=True)]
             labels = [_label(*post, times[0]) for post in posts if self._draw.random() < LABELLED]
             with writing(home.engine) as connection:
                 _load(connection, tables.memes, [_meme(meme, times[0]) for meme in self.memes[known:]])
@@ -109,7 +109,7 @@ class MadeUp:
             ]
             connection.execute(insert(tables.reviews), answered)
 
-    def _verdict(self, verdict: str, meme: Meme, time: datetime) -> dict[str, object]:
+    def verdict(self, verdict: str, meme: Meme, time: datetime) -> dict[str, object]:
         decision, score = self.decision(), self._draw.random()
         said = {"raw_probability": score, "score": score, "decision": decision, "model_decision": decision}
         said["policies"] = {"hate": {"score": score, "decision": decision, "model_decision": decision}}
