@@ -145,7 +145,7 @@ export class LabelControl {
     const reach = scope === "post" ? "this post only" : "the whole meme";
     if (violates && this.#action === "escalate") return `${reach}: only tells the platform`;
     // How many posts would change gives away what the model decided.
-    if (this.#blind || !posts) return scope === "post" ? reach : `${reach}: ${plural(posts, "post")}`;
+    if (this.#blind || !posts) return scope === "post" || !posts ? reach : `${reach}: ${plural(posts, "post")}`;
     const held = !violates && stillHeld(decisions, policy)?.toLowerCase();
     const changes = [blocks > 0 && `blocks ${plural(blocks, "post")}`, frees > 0 && `frees ${plural(frees, "post")}`, held && `${held} it`];
     return `${reach}: ${changes.filter(Boolean).join(", ") || "changes no post"}`;
