@@ -32,22 +32,22 @@ def handle(requests, context):
         sound(requests, context)
         print("CUDA started with", seen[0], flush=True)
         from memesift.scoring.scorer import Scorer
-        Scorer.sound, Scorer.score = Scorer.score, fragile
+        Scorer.sound, Scorer.score_wordings = Scorer.score_wordings, fragile
         return None
     return sound(requests, context)
 
 def lost_device(*_, **__):
     raise RuntimeError("CUDA error: an illegal memory access was encountered")
 
-def fragile(scorer, memes):
-    for meme in memes:
+def fragile(scorer, wordings):
+    for meme in wordings.memes:
         if meme.text == f"break the device of {os.getpid()}":
             torch.ones = type(scorer).sound = lost_device
         if "deadly" in meme.text:
             os.kill(os.getpid(), 9)
         if "unreadable" in meme.text:
             raise ValueError(meme.text)
-    return scorer.sound(memes)
+    return scorer.sound(wordings)
 """
 
 
