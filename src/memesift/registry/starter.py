@@ -7,7 +7,7 @@ from memesift.home import Home
 from memesift.registry import archive
 from memesift.registry.model_store import LOCK, add_version
 from memesift.schema.card import STARTER, ModelCard, is_starter
-from memesift.schema.errors import ModelError
+from memesift.schema.errors import ModelError, StarterOffError
 from memesift.schema.policy import HATE, Policy, PolicyDefinition
 from memesift.schema.settings import Settings
 from memesift.schema.version import Version
@@ -29,9 +29,9 @@ def starter_folder(setting: str) -> Path | None:
 
 
 def check_can_score(policy: Policy | PolicyDefinition, settings: Settings) -> None:
-    """Raises a ModelError for a policy that has only its rule to be scored by, if the starter is turned off."""
+    """Refuses a policy that has only its rule to be scored by, if the starter is turned off."""
     if settings.starter == "none" and policy.name != HATE and not policy.model:
-        raise ModelError(
+        raise StarterOffError(
             f"The rule of {policy.name} cannot be scored, because a written rule needs the starter, and the setting "
             "`starter` is none. Turn the starter on, or name a classifier as the policy's `model`."
         )

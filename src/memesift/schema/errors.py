@@ -119,6 +119,12 @@ class ModelError(MemesiftError):
     code = "bad_model"
 
 
+class StarterOffError(ModelError):
+    """A written rule needs the starter, and the settings have turned it off."""
+
+    status, code = 422, BadInputError.code
+
+
 class HomeError(MemesiftError):
     """The home's state does not allow what was asked."""
 

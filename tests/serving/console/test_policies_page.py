@@ -71,6 +71,16 @@ def test_a_refused_policy_has_its_error_by_the_field_and_changes_nothing(visit, 
     assert (page.locator("main b").count(), service.home.policies.get("cats").enabled) == (0, True)
 
 
+def test_a_rule_is_refused_as_bad_input_while_the_starter_is_off(tmp_path):
+    with gateway(tmp_path / "home", starter="none") as running:
+        before, form = running.home.policies.all(), {"name": "cats", "rule": "Cats.", "replaces": 0}
+        for path in ("policies", "policies/scams/enable"):
+            refused = running.http.post(f"/review/api/{path}", json=form)
+            assert (refused.status_code, refused.json()["code"]) == (422, "bad_input")
+            assert "a written rule needs the starter, and the setting `starter` is none" in refused.json()["detail"]
+        assert running.home.policies.all() == before
+
+
 def test_marks_become_examples_and_a_quarantined_post_leaves_the_preview_and_the_examples(visit, service):
     async def flag_cats(rule, examples):
         posts = [PreviewedPost(meme=key, score=0.5, flagged="cat" in text) for text, key in keys.items()]
