@@ -34,6 +34,17 @@ def bordered(seed=1, pixels=24):
     return memes.encoded(ImageOps.expand(memes.drawing(seed, _SIZE), pixels, "white"))
 
 
+def variants(seed=1):
+    """Returns forty different files of one picture."""
+    flipped = ImageOps.mirror(memes.drawing(seed, _SIZE))
+    return [
+        original(seed),
+        *(cropped(seed, pixels) for pixels in range(1, 14)),
+        *(bordered(seed, pixels) for pixels in range(8, 21)),
+        *(memes.encoded(ImageOps.expand(flipped, pixels, "black")) for pixels in (0, *range(8, 20))),
+    ]
+
+
 def screenshot(seed=1):
     page = Image.new("RGB", (220, 400), "white")
     page.paste(memes.drawing(seed, _SIZE), (14, 90))

@@ -9,7 +9,7 @@ from memesift.matching.label_rules import same_meme
 from memesift.operations.labels import meme_named
 from memesift.review.precedence import LabelsByPolicy, in_force
 from memesift.review.quality.blinding import review_behind
-from memesift.schema.console import DatedVerdict, MemeHistory, SearchHit, SearchRequest, SearchResults
+from memesift.schema.console import CurrentDecision, DatedVerdict, MemeHistory, SearchHit, SearchRequest, SearchResults
 from memesift.schema.errors import BadInputError, QuarantinedError
 from memesift.schema.meme import Meme
 from memesift.schema.policy import in_order
@@ -37,9 +37,12 @@ def search(home: Home, wanted: SearchRequest, image: bytes | None = None, who: s
     viewable, held = [post for post in page if not in_quarantine.matches(post.meme)], home.blind_tasks.held_by(who)
     shown = [post for post in viewable if not any(same_meme(post.meme, meme) for meme in held)]
     labels = home.labels.by_policy([post.meme for post in shown])
+    statuses = home.labels.statuses_of([post.verdict.id for post in shown if post.verdict])
+    now = {key: CurrentDecision(decision=each.decision, decided_by=each.decided_by) for key, each in statuses.items()}
     hits = [
         SearchHit(
             verdict=verdict,
+            now=now.get(verdict.id) if verdict else None,
             sender=sender,
             created_at=created_at,
             meme=meme.key,

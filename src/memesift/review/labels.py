@@ -68,10 +68,14 @@ class Labels:
 
     def status_of(self, verdict: str) -> Status:
         """Returns what decides a post now."""
-        with self._engine.connect() as connection:
-            for _, status in with_statuses(connection, posts_by_id(connection, [verdict])):
-                return status
+        for status in self.statuses_of([verdict]).values():
+            return status
         raise NotFoundError("That verdict has just been erased.")
+
+    def statuses_of(self, verdict_ids: Sequence[str]) -> dict[str, Status]:
+        """Returns what decides each of these posts now, by its verdict's id. An erased post is left out."""
+        with self._engine.connect() as connection:
+            return {post.id: status for post, status in with_statuses(connection, posts_by_id(connection, verdict_ids))}
 
     def unread_like(self, wanted: Sequence[Meme]) -> list[Meme]:
         """Returns the labelled memes that these may be copies of, whose pictures are kept and have never been read."""

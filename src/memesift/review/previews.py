@@ -103,7 +103,8 @@ def preview(engine: Engine, subject: Subject, who: str) -> Preview:
     given, appeal = by_policy[policy.name], subject.appeal_among(waiting)
     same_moderator = bool(appeal) and not may_hear_the_appeal(who, contested, subject.verdict, subject.ref)
     covered = [post for group in reached.groups if group.is_covered for post in group.posts]
-    in_force, is_appeal = status.under(policy.name).followed, bool(appeal) or subject.kind == "appeal"
+    own = status.under(policy.name)
+    in_force, is_appeal = own.followed, bool(appeal) or subject.kind == "appeal"
     options = _options(subject, policy, who, is_appeal, state, given, in_force, reached)
     is_decided = subject.verdict or status.labels or status.quarantined
     return Preview(
@@ -115,6 +116,9 @@ def preview(engine: Engine, subject: Subject, who: str) -> Preview:
         decision=status.decision if is_decided else None,
         decisions=status.decisions if is_decided else {},
         quarantined=status.quarantined,
+        decided_by="quarantine" if status.quarantined else own.decided_by,
+        match=own.finding.label if own.finding else None,
+        hash_list=own.finding.hash_list if own.finding else None,
         in_force=in_force,
         meme_label=label_for_meme(given),
         appeal=as_report(appeal) if appeal else None,

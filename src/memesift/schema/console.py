@@ -48,9 +48,16 @@ class DatedVerdict(BaseModel):
     created_at: datetime
 
 
+class CurrentDecision(BaseModel):
+    decision: Decision
+    decided_by: str
+
+
 class SearchHit(Words):
     verdict: Verdict | None
     """None for a meme that was labelled from a data file and never posted."""
+    now: CurrentDecision | None
+    """What stands now for the post, which may differ from its verdict."""
     sender: str | None
     created_at: datetime
     meme: str
@@ -80,6 +87,10 @@ class ShownMemes(RequestModel):
     """The memes whose pictures a page is showing."""
 
     memes: list[MemeKey] = Field(max_length=10_000)
+
+
+class UploadedPicture(RequestModel):
+    image: bytes
 
 
 class ExplanationReply(BaseModel):

@@ -11,6 +11,7 @@ from memesift.schema.settings import Settings
 from tests.support import memes
 from tests.support.browser import MARKUP, PHONE, button, check_accessibility, confirm, press, shown, sign_in, visiting
 from tests.support.commands import import_labels, run
+from tests.support.copies import OTHER_WORDS, WORDS, original, variants
 from tests.support.gateway import bearer
 from tests.support.policies import SUNSHINE, label_all
 from tests.support.receiver import SECRET, receiving
@@ -368,6 +369,40 @@ def test_a_rule_goes_from_the_policies_page_through_review_and_a_retrain_to_a_ro
     expect(page.locator("#overview")).to_contain_text("works from its words and examples alone")
     wait_for("starter")
     assert others() == before
+
+
+def test_one_action_settles_a_raid_of_forty_variants_and_one_undoes_it_with_an_event_for_each_post(visit, service):
+    def item(ref, image, text, sender):
+        return {"ref": ref, "image": base64.b64encode(image).decode(), "text": text, "sender": sender}
+
+    def events():
+        ours = [each for each in service.events if each["data"]["ref"] in first]
+        return [(each["data"]["ref"], each["type"], each["data"]["decision"]) for each in ours]
+
+    raid = [item(f"raid {at}", each, WORDS + "!" * (at % 4), f"raider {at % 13}") for at, each in enumerate(variants())]
+    others = [item(f"other {at}", memes.picture(at), memes.caption(at), f"user {at}") for at in range(2000, 2009)]
+    others.append(item("the same template", original(), OTHER_WORDS, "user"))
+    first = {}
+    for at in range(5):
+        sent = service.http.post("/v1/classify/batch", json={"items": raid[at::5] + others[at::5]})
+        first |= {each["ref"]: each["decision"] for each in sent.raise_for_status().json()["results"]}
+    refs = sorted(each["ref"] for each in raid)
+    assert (len({each["image"] for each in raid}), "block" in first.values()) == (40, False)
+
+    page = visit("try", who="ann")
+    page.get_by_role("link", name="Raids 1 open").click()
+    page.get_by_role("link", name="40 posts from 13 senders").click()
+    expect(page.locator(".tiles :checked")).to_have_count(40)
+    press(page, "h")
+    expect(page.get_by_role("status")).to_contain_text("40 posts labelled hateful by ann")
+    expect(page.locator("#open-raids")).to_be_hidden()
+    wait_until(lambda: len(events()) >= 40)
+    assert sorted(events()) == [(ref, "review.labelled", "block") for ref in refs]
+
+    button(page, "Undo").click()
+    expect(page.locator("#open-raids")).to_have_text("1 open")
+    wait_until(lambda: len(events()) >= 80)
+    assert sorted(events()[40:]) == [(ref, "review.undone", first[ref]) for ref in refs]
 
 
 def test_another_sites_page_cannot_change_the_live_version(service):

@@ -239,6 +239,9 @@ class Preview(Reports):
     decision: Decision | None = Field(description="What stands now. A meme with no post and no label has none.")
     decisions: dict[str, Decision] = Field({}, description="Each policy's decision now.")
     quarantined: bool
+    decided_by: str = Field("model", description="What gives the decision under `policy`, as in a verdict.")
+    match: Label | None = Field(None, description="If a match does, the label on the meme that this one resembles.")
+    hash_list: str | None = Field(None, description="If a hash list does, its name.")
     in_force: Label | None = Field(description="The label that settles this post now.")
     meme_label: Label | None = Field(description="The label that settles the meme's other posts.")
     appeal: Report | None = Field(description="The appeal that waits on this post.")

@@ -54,6 +54,7 @@ _ROUTES: dict[RequiredRole, tuple[str, ...]] = {
         "GET /review/api/memes/{key}/picture",
         "GET /review/api/memes/{key}/why",
         "POST /review/api/try",
+        "POST /review/api/views",
         "GET /review/api/models",
         "GET /review/api/models/labels",
     ),

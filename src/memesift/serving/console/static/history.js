@@ -2,6 +2,7 @@
 
 import { askToQuarantine, mayReverse, undoLabel } from "./actions.js";
 import { get } from "./api.js";
+import { decider } from "./deciders.js";
 import { attempt, loadInto, open } from "./dialogs.js";
 import { badge, fill, h, labelBadge, table, titled, when, words } from "./dom.js";
 import { enabledNames, policyNamed, policyPicker, refreshPolicies } from "./known_policies.js";
@@ -100,7 +101,7 @@ function labelRow(label, undo) {
 }
 
 const scoreRow = ({ verdict, created_at }) => [
-  [badge(verdict.decision), verdict.source === "review" && " by a person"],
+  [badge(verdict.decision), verdict.decided_by !== "model" && [" ", decider(verdict)]],
   hasSeveralPolicies(verdict) ? policyScores(verdict, 3) : verdict.score.toFixed(3),
   postName(verdict),
   verdict.model_version,

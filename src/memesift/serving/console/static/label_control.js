@@ -1,6 +1,7 @@
 // The control that gives labels, shared by the Review page and the History dialog.
 
 import { mayReverse } from "./actions.js";
+import { AnswerPause } from "./answer_pause.js";
 import { post } from "./api.js";
 import { showError } from "./dialogs.js";
 import { answerName, capitalised, fill, h, plural } from "./dom.js";
@@ -8,7 +9,6 @@ import { enabledNames, enabledPolicies, isHateAlone } from "./known_policies.js"
 import { labelStatus, labelUnder, otherReports, ownReports, postName, stillHeld } from "./label_status.js";
 import { preferences } from "./preferences.js";
 
-const MIN_VIEW_MS = 500; // an answer that comes sooner is taken for an accidental press
 const RETRY_MS = [0, 1000, 3000];
 const REPLY_MS = 30_000;
 const WARNINGS = {
@@ -39,7 +39,7 @@ export class LabelControl {
   #picture;
   #answers;
   #others;
-  #timer = null;
+  #pause = new AnswerPause(() => [this.buttons, ...this.#others.map(({ element }) => element)]);
 
   constructor(subject, preview, { action, onanswer, onskip, draft = {}, blind = false, keys = false, wantsPicture = false }) {
     this.#subject = subject;
@@ -48,7 +48,7 @@ export class LabelControl {
     this.#blind = blind;
     const hint = (key) => keys && key && [" ", h("kbd", {}, key.toUpperCase())];
     const button = (key, text, kind, act, ...more) =>
-      h("button", { "data-key": key, class: kind, onclick: () => this.#press(act) }, h("span", {}, text, hint(key)), more);
+      h("button", { "data-key": key, class: kind, onclick: () => this.#pause.press(act) }, h("span", {}, text, hint(key)), more);
 
     this.#reason = h("input", { "data-key": "r", maxlength: 2000, autocomplete: "off", value: draft.reason ?? "" });
     const key = this.#decidesAppeal ? "c" : "o";
@@ -97,22 +97,7 @@ export class LabelControl {
 
   /** Ignores answers for a moment, as when the meme has only just come into view. */
   pause() {
-    const all = [...this.buttons.children, ...this.#others.map(({ element }) => element)];
-    const mark = (paused) => all.forEach((each) => each.setAttribute("aria-disabled", paused));
-    mark(true);
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => {
-      this.#timer = null;
-      mark(false);
-    }, MIN_VIEW_MS);
-  }
-
-  /** Every press starts the pause again, so a burst of presses gives one answer at most. */
-  #press(act) {
-    const early = this.#timer !== null;
-    this.pause();
-    this.buttons.focus({ preventScroll: true }); // or Space would press the same button again
-    if (!early) act();
+    this.#pause.start();
   }
 
   get #decidesAppeal() {
@@ -140,14 +125,15 @@ export class LabelControl {
     }
   }
 
-  #effectOf({ violates, scope, blocks, frees }) {
+  #effectOf({ violates, scope, blocks, frees, holds }) {
     const { posts, policy, decisions } = this.#preview;
     const reach = scope === "post" ? "this post only" : "the whole meme";
     if (violates && this.#action === "escalate") return `${reach}: only tells the platform`;
     // How many posts would change gives away what the model decided.
     if (this.#blind || !posts) return scope === "post" || !posts ? reach : `${reach}: ${plural(posts, "post")}`;
     const held = !violates && stillHeld(decisions, policy)?.toLowerCase();
-    const changes = [blocks > 0 && `blocks ${plural(blocks, "post")}`, frees > 0 && `frees ${plural(frees, "post")}`, held && `${held} it`];
+    const counts = Object.entries({ blocks, frees, holds: held ? 0 : holds }).filter(([, number]) => number > 0);
+    const changes = [...counts.map(([verb, number]) => `${verb} ${plural(number, "post")}`), held && `${held} it`];
     return `${reach}: ${changes.filter(Boolean).join(", ") || "changes no post"}`;
   }
 
@@ -171,7 +157,7 @@ export class LabelControl {
 }
 
 /** Returns a button's words, such as "violence: remove". The action goes without saying where it can only be that. */
-function violationText(policy, action) {
+export function violationText(policy, action) {
   const name = answerName({ policy, violates: true });
   return action === "remove" && isHateAlone(enabledNames(policy)) ? name : `${name}: ${action}`;
 }

@@ -1,6 +1,7 @@
 // Shows the labels in force on a post or a meme, and users' reports and appeals.
 
 import { get } from "./api.js";
+import { decider } from "./deciders.js";
 import { badge, capitalised, h, labelBadge, listed, plural } from "./dom.js";
 import { enabledNames, isHateAlone } from "./known_policies.js";
 import { preferences } from "./preferences.js";
@@ -20,23 +21,38 @@ export const credit = (label) => ["by ", h("bdi", {}, label.who), SOURCES[label.
 
 /** With `blind`, the model's decisions are left out, because they would sway a spot check. */
 export function labelStatus(preview, { blind = false } = {}) {
-  if (preview.quarantined) return h("p", {}, badge("blocked", "block"), " Its picture is in quarantine.");
+  if (preview.quarantined) return quarantineStatus(preview);
   const others = new Set([...Object.keys(preview.decisions), ...preview.labels.map((label) => label.policy)]);
   others.delete(preview.policy);
   return [ownStatus(preview, blind), [...others].map((policy) => otherStatus(preview, policy, blind))];
 }
 
-function ownStatus({ id, policy, decisions, in_force, meme_label }, blind) {
-  if (!in_force) {
-    const decision = decisions[policy];
-    const byModel = !blind && decision && ["Now ", badge(DECISIONS[decision], decision), " by the model. "];
-    const under = !isHateAlone(enabledNames(policy)) && ` for ${policy}`;
-    return h("p", {}, byModel, "Nobody has labelled it", under, ".");
-  }
+function quarantineStatus({ decision }) {
+  const text = decision === "review" ? " Its picture may be a copy of one in quarantine, so an admin must decide." : " Its picture is in quarantine.";
+  return h("p", {}, badge(DECISIONS[decision], decision), text);
+}
+
+const reasonFor = ({ reason }) => reason && h("p", { class: "faint words" }, "Reason: ", h("bdi", {}, reason));
+
+/** For a meme with no label of its own. Any label in force is then that of the meme of which it is an altered copy. */
+function unlabelledStatus(preview, blind) {
+  const { policy, decisions, in_force, match } = preview;
+  const [decision, original] = [decisions[policy], in_force ?? (!blind && match)];
+  const now = !blind && decision && ["Now ", badge(DECISIONS[decision], decision), " ", decider({ ...preview, decision }), ". "];
+  const under = !isHateAlone(enabledNames(policy)) && ` for ${policy}`;
+  return [
+    h("p", {}, now, "Nobody has labelled ", original ? "this copy" : "it", under, "."),
+    original && [h("p", {}, "The original is labelled ", described(original), "."), reasonFor(original)],
+  ];
+}
+
+function ownStatus(preview, blind) {
+  const { id, in_force, meme_label, labels } = preview;
+  if (!labels.some((label) => label.label_id === in_force?.label_id)) return unlabelledStatus(preview, blind);
   const differs = id && meme_label && meme_label.label_id !== in_force.label_id;
   return [
     h("p", {}, "Labelled ", described(in_force), in_force.scope === "post" ? ", for this post only." : ", for the whole meme."),
-    in_force.reason && h("p", { class: "faint words" }, "Reason: ", h("bdi", {}, in_force.reason)),
+    reasonFor(in_force),
     differs && h("p", {}, "The meme's other posts: ", described(meme_label), "."),
   ];
 }

@@ -5,16 +5,18 @@ import { attempt, showError } from "./dialogs.js";
 import { byId } from "./dom.js";
 import * as find from "./find.js";
 import * as models from "./models.js";
+import { watchOpenRaids } from "./open_raids.js";
 import * as policies from "./policies.js";
 import { openPreferences, setPreferences } from "./preferences.js";
 import * as quality from "./quality.js";
+import * as raids from "./raids.js";
 import * as report from "./report.js";
 import * as review from "./review.js";
 import { askForKey, loadSession, signOut } from "./session.js";
 import "./try.js";
 
 const pages = [...document.querySelectorAll("[data-page]")];
-const OPENERS = { review: review.show, find: find.show, policies: policies.show, models: models.show, quality: quality.show, report: report.show };
+const OPENERS = { review: review.show, raids: raids.show, find: find.show, policies: policies.show, models: models.show, quality: quality.show, report: report.show };
 
 function route() {
   const [name, argument] = location.hash.slice(1).split("/");
@@ -46,5 +48,6 @@ addEventListener("click", (event) => event.detail > 1 && event.target.closest("b
 if (await loadSession()) {
   for (const link of document.querySelectorAll("[data-admins]")) link.hidden = visitor.role !== "admin";
   route();
+  watchOpenRaids();
   addEventListener("hashchange", () => visitor.role && route().focus({ preventScroll: true }));
 }

@@ -21,7 +21,7 @@ export function blurredPicture(source, { meme, key, missing = "The picture was n
 export const thumbnail = ({ meme, has_picture }) =>
   h("div", { class: "thumbnail" }, has_picture ? blurredPicture(pictureUrl(meme), { meme, missing: "Not kept" }) : placeholder("Text only"));
 
-const placeholder = (text) => h("p", { class: "placeholder" }, text);
+export const placeholder = (text) => h("p", { class: "placeholder" }, text);
 
 /** Removes the pictures that may no longer be seen, and names their memes in the event `withdrawn`. */
 export async function checkPictures() {

@@ -10,6 +10,8 @@ import { showLastAnswer } from "./last_answer.js";
 import { blurredPicture } from "./pictures.js";
 import { preferences, setPreferences } from "./preferences.js";
 import { showQueueCounts } from "./queue_counts.js";
+import { settledHere, undoRaid } from "./raid_actions.js";
+import { raidControl } from "./raid_task.js";
 import { foldedRule, openRules } from "./rules.js";
 import { listenForKeys } from "./shortcuts.js";
 import { TaskQueue } from "./task_queue.js";
@@ -50,7 +52,7 @@ let card = null;
 let control = null;
 let busy = false;
 let unreadable = false; // whether the last request to the queue failed
-let answers = []; // each { question, label }, with no label for a skip
+let answers = []; // each { question, label }, with no label for a skip, and with `isRaid` for a raid that was settled
 
 export function show() {
   byId("welcome").hidden = Boolean(preferences.who);
@@ -59,7 +61,18 @@ export function show() {
   if (preferences.who && !tasks) {
     tasks = new TaskQueue(preferences);
     step(advance);
+  } else if (card?.question.raid) step(backFromRaid);
+}
+
+/** Moves on if the raid on the screen has been settled on its own page, and lets Undo take that back. */
+async function backFromRaid() {
+  const { question } = card;
+  if (await tasks.hold(question)) return;
+  if (settledHere.has(question.raid)) {
+    answers.push({ question, isRaid: true });
+    showLast(settledHere.get(question.raid));
   }
+  await drop();
 }
 
 export function changeReviewer() {
@@ -106,7 +119,7 @@ async function advance(draft) {
   }
   // A meme that stays on the screen is not drawn again, which would hide a picture that the moderator has revealed.
   showStage(!card ? emptyQueue() : card === previous ? [...byId("stage").children] : meme(card), draft);
-  showQueueCounts(answers.filter((each) => each.label).length, !card);
+  showQueueCounts(answers.filter((each) => each.label || each.isRaid).length, !card);
 }
 
 /** Runs `act` on the question that is shown, if it is still ours, and moves on. `act` gives a label, or skips. */
@@ -155,8 +168,9 @@ function drop() {
 function undo() {
   return step(async () => {
     page.querySelector("h1").focus({ preventScroll: true }); // or Space would undo another
-    const { question, label } = answers.at(-1);
+    const { question, label, isRaid } = answers.at(-1);
     if (label) await undoLabel(label);
+    if (isRaid && settledHere.has(question.raid)) await undoRaid(question.raid);
     answers.pop();
     showLast("Undone.");
     if (await tasks.putBack(question, card)) await advance(label);
@@ -168,10 +182,10 @@ function showStage(content, draft) {
   const hadFocus = byId("desk").contains(document.activeElement);
   const { question, preview, picture } = card ?? {};
   const options = { action: question?.action, onanswer: answer, onskip: skip, draft, blind: BLIND.includes(question?.kind), keys: true };
-  control = card && new LabelControl({ review: question.review }, preview, options);
+  control = card && (question.raid ? raidControl(question, skip) : new LabelControl({ review: question.review }, preview, options));
   fill(byId("stage"), content);
   fill(byId("rule"), card && rule(question));
-  fill(byId("cause"), card && [cause(question), question.blind ? h("p", { class: "faint" }, HIDDEN) : control.facts]);
+  fill(byId("cause"), card && [cause(question), question.blind ? h("p", { class: "faint" }, HIDDEN) : [findings(question, preview), control.facts]]);
   fill(byId("choices"), control?.choices);
   fill(byId("verdicts"), control?.buttons);
   fill(byId("other-policies"), !question?.blind && control?.otherPolicies);
@@ -204,6 +218,16 @@ function cause(question) {
     h("h2", { class: "unseen" }, "Why it is here"),
     given && h("p", { class: "notice", role: "alert" }, `Your label "${answerName(given)}" is stored. This meme still needs your answer for ${question.policy}.`),
     h("p", {}, isUrgent && [badge("Urgent", "urgent"), " "], badge(name, "plain"), " ", text),
+  ];
+}
+
+/** Returns the match and the hash list of a question, except one that decides the post, which its status names. */
+function findings({ kind, raid, resembles_label, hash_list }, preview) {
+  const named = raid ? {} : preview;
+  if (BLIND.includes(kind)) return [];
+  return [
+    resembles_label && !named.match && !named.in_force && h("p", {}, "It may be an altered copy of a meme that a person found to break this policy."),
+    hash_list && hash_list !== named.hash_list && h("p", {}, "Its picture is in the hash list ", h("strong", {}, hash_list), "."),
   ];
 }
 

@@ -1,23 +1,33 @@
 // The Try page: a verdict on any meme, with nothing recorded.
 
-import { post } from "./api.js";
+import { post, send } from "./api.js";
 import { byId, fill, h } from "./dom.js";
-import { blurredPicture } from "./pictures.js";
+import { blurredPicture, placeholder } from "./pictures.js";
 import { decidedBy, showExplanation } from "./why.js";
 
 const form = byId("trial");
 const page = form.closest("section");
 const picker = form.elements.image;
 let address = null;
+let drawing = null; // aborts the call for the preview
 
 function preview(file) {
+  drawing?.abort();
   URL.revokeObjectURL(address);
-  address = file && URL.createObjectURL(file);
-  const missing = file?.type.startsWith("video/")
-    ? "A video has no preview. Its frames are scored, and its sound is not."
-    : "This browser cannot show that file. It may still be scored.";
-  fill(byId("preview"), file && blurredPicture(address, { missing }));
+  const { signal } = (drawing = new AbortController());
+  const show = (content) => signal.aborted || fill(byId("preview"), content);
+  show(file && placeholder("One moment…"));
+  if (file) scoredViews(file, signal).then(show, (failure) => show(placeholder(failure.message)));
   fill(byId("outcome"), h("p", { class: "faint" }, "Give a picture, words or both, and press Score it. Nothing is stored."));
+}
+
+/** The service draws the file as the model sees it, so a video or an animation becomes the frames that are scored. */
+async function scoredViews(file, signal) {
+  const body = new FormData();
+  body.set("image", file);
+  const views = await send("review/api/views", { method: "POST", body, signal });
+  address = URL.createObjectURL(await views.blob());
+  return [blurredPicture(address), file.type.startsWith("video/") && h("p", { class: "faint" }, "These frames are scored. The sound is not.")];
 }
 
 function take(event, { files }) {

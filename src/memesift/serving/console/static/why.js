@@ -1,6 +1,7 @@
 // The Why dialog: a meme's scores, and the most similar memes that people have labelled.
 
 import { get } from "./api.js";
+import { decider } from "./deciders.js";
 import { loadInto, open, openLoading } from "./dialogs.js";
 import { badge, count, h, labelBadge, languageName, titled } from "./dom.js";
 import { enabledNames, isHateAlone, policyPicker, refreshPolicies } from "./known_policies.js";
@@ -16,10 +17,9 @@ const WARNINGS = {
   frames_skipped: "The video has more shots or writing than were scored, so a person must decide.",
   cut_off: "The picture's file ends early, so only part of it was scored.",
   labels_unavailable: "People's labels could not be read, so it is not allowed.",
-  quarantined: "The picture is in quarantine, so it is blocked whatever its score.",
+  quarantined: "The picture is in quarantine, so its score decides nothing.",
   policy_unavailable: "A policy's model could not run, so a person must decide.",
 };
-const DECIDERS = { model: "the model", label: "a person's label", match: "a label on a copy", list: "a hash list", quarantine: "a quarantine" };
 
 export const explain = (meme, policy, scores, signal) => get(`review/api/memes/${meme}/why`, { policy, scores }, signal);
 
@@ -67,7 +67,7 @@ export function showExplanation(place, load, policy, { alone = false } = {}) {
 }
 
 /** Returns an element that says who decided a verdict that belongs to no post. */
-export const decidedBy = ({ decision, decided_by }) => h("p", { class: "row" }, badge(decision), `by ${DECIDERS[decided_by] ?? decided_by}`);
+export const decidedBy = (verdict) => h("p", { class: "row" }, badge(verdict.decision), decider(verdict));
 
 const bar = (name, score, ...more) => [
   h("dt", {}, name),
@@ -75,7 +75,10 @@ const bar = (name, score, ...more) => [
 ];
 
 function allScores({ policies }) {
-  const decided = ({ decision, decided_by }) => h("span", { class: "decided" }, badge(decision), decided_by !== "model" && ` by ${decided_by}`);
+  const decided = (verdict) => [
+    h("span", { class: "decided" }, badge(verdict.decision)),
+    verdict.decided_by !== "model" && h("span", { class: "decider faint" }, decider(verdict)),
+  ];
   const bars = Object.entries(policies).map(([name, each]) => bar(name, each.score, decided(each)));
   return [h("h3", {}, "As each policy scores it now"), h("dl", { class: "scores" }, bars)];
 }

@@ -18,6 +18,7 @@ from memesift.schema.console import (
     SearchRequest,
     SearchResults,
     ShownMemes,
+    UploadedPicture,
 )
 from memesift.schema.errors import NotFoundError
 from memesift.schema.submission import Submission
@@ -25,7 +26,7 @@ from memesift.serving.auth.callers import caller_name
 from memesift.serving.console import STATIC_FILES
 from memesift.serving.gateway.service import Service
 from memesift.serving.http.bodies import read_form_or_json, read_given_fields, read_json
-from memesift.serving.http.pictures import picture_response
+from memesift.serving.http.pictures import picture_response, upload_response
 
 _CONTENT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' blob:; "
@@ -86,6 +87,10 @@ def create_router(service: Service) -> APIRouter:
             found.verdict = blind_verdict(found.verdict)
         without_scores = ExplanationReply(policy=found.policy, precedents=found.precedents, uncompared=found.uncompared)
         return found if scores else without_scores
+
+    @router.post("/review/api/views")
+    async def views(request: Request) -> Response:
+        return await upload_response(home, UploadedPicture.parse(await read_given_fields(request)).image)
 
     @router.post("/review/api/try")
     async def try_a_meme(request: Request, policy: str | None = None) -> ExplanationReply:
