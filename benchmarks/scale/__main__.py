@@ -16,16 +16,23 @@ from tempfile import TemporaryDirectory
 
 from pydantic import SecretStr
 
-from benchmarks.scale.traffic import MadeUp
+from benchmarks.scale.traffic import MONTH, MadeUp
 from benchmarks.tables import print_table
 from memesift.home import Home
+from memesift.operations.backtest import backtest_threshold
+from memesift.operations.label_progress import label_progress
 from memesift.operations.labels import give_label
+from memesift.operations.overview import overview
 from memesift.operations.report.figures import make_report
 from memesift.operations.report.layout import lay_out
 from memesift.operations.retention import Retention
 from memesift.operations.reviews import queue_state
 from memesift.operations.search import meme_history, search
 from memesift.operations.upkeep import Upkeep
+from memesift.registry.archive import read_card
+from memesift.registry.model_store import add_version
+from memesift.registry.starter import starter_folder
+from memesift.schema.backtest import BacktestRequest
 from memesift.schema.console import SearchRequest
 from memesift.schema.label import LabelRequest
 from memesift.schema.report import Period
@@ -57,6 +64,10 @@ def tasks(home: Home, made_up: MadeUp) -> Iterator[Task]:
     yield "search: a word that is not there", looking_for("marmalade")
     yield "search: two characters that are not there", looking_for("q7")
     yield "the history of the most repeated meme", lambda: meme_history(home, made_up.memes[0].key)
+    month = BacktestRequest(since=datetime.now(UTC) - MONTH, review_threshold=0.48)  # which moves 4% of the posts
+    yield "the Models page", lambda: overview(home)
+    yield "its count of labels", lambda: label_progress(home, "hate")
+    yield "a backtest of a threshold", lambda: backtest_threshold(home, month)
     yield "candidate selection", lambda: home.labels.on([each.meme for each in home.traffic.kept()])
     noon = datetime.now(UTC).replace(hour=12)
     cut = Period(since=noon - timedelta(days=27), until=noon - timedelta(days=1))
@@ -110,6 +121,8 @@ def main() -> None:
             settings = Settings.load(home=folder).embedded_in(folder)
             settings = settings.model_copy(update={"database_url": url and SecretStr(url)})
             (made_up := MadeUp()).fill(home := held.enter_context(closing(Home(settings))), count)
+            starter = starter_folder("shipped")  # adopting it would also enable policies that these posts lack
+            add_version(home, starter, read_card(starter), [], "", live=True, name="starter")
             print(f"{count:,} verdicts take {settled_size(home) / count:,.0f} bytes each.", flush=True)
             homes.append((home, made_up))
         gc.freeze()  # or each collection would walk the made-up memes

@@ -110,7 +110,8 @@ class MadeUp:
             connection.execute(insert(tables.reviews), answered)
 
     def verdict(self, verdict: str, meme: Meme, time: datetime) -> dict[str, object]:
-        decision, score = self.decision(), self._draw.random()
+        decision = self.decision()
+        score = self._draw.uniform(0, 0.5) + 0.5 * (decision != "allow")
         said = {"raw_probability": score, "score": score, "decision": decision, "model_decision": decision}
         said["policies"] = {"hate": {"score": score, "decision": decision, "model_decision": decision}}
         about = {"id": verdict, "meme": meme.key, "ref": f"post-{verdict}", "sender": verdict[:4], "created_at": time}

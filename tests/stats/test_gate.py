@@ -81,7 +81,7 @@ def test_the_outcome_and_the_reason_follow_from_the_checks(points, reach, ece, b
     faults = [check.fault for check in ruling.checks if not check.passed]
     assert (ruling.outcome, len(ruling.checks)) == ("fail" if faults else "pass", 5 - calibrates)
     assert ruling.reason == " ".join([*faults, f"On the fixed set, {findings.fixed}."])
-    assert [check.limit for check in ruling.checks[-3:]] == ["At most 0.100.", "At most 2.0%.", "At most +1.00."]
+    assert [check.limit.split()[-1] for check in ruling.checks[-3:]] == ["0.100.", "2.0%.", "+1.00."]
 
 
 def test_too_little_data_is_counted_in_distinct_pictures_of_each_class():

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from heapq import nlargest
 from typing import Any, NamedTuple, get_args
 
 from memesift.home import Home
@@ -20,6 +21,7 @@ from memesift.store.verdicts import Verdicts
 from memesift_client.replies import Decision
 
 _FLIPS_SHOWN = 50  # of each kind of change
+_FLIPS_CONSIDERED = 1000  # as some are in quarantine, or of the same kind
 LABEL_BIAS = "People mostly label what was flagged, so the labels show few of the violations that were allowed."
 
 
@@ -43,34 +45,21 @@ def thresholds_to_try(home: Home, card: ModelCard, review: float | None) -> Thre
 
 
 def backtest_threshold(home: Home, request: BacktestRequest) -> Backtest:
+    card = home.versions.of(request.policy).get().card
+    thresholds = thresholds_to_try(home, card, request.review_threshold)
+    past = PastPosts(home.engine, card.policy, request.since, card.languages)
+    before, changed, labelled = past.decisions(), past.changed_by(thresholds.review), past.labelled()
+    never_blocking = Thresholds(review=thresholds.review)
+
     def decision_of(post: PastPost) -> Decision:
         return "block" if post.decision == "block" else redecide(post, post.score, never_blocking)
 
-    card = home.versions.of(request.policy).get().card
-    thresholds = thresholds_to_try(home, card, request.review_threshold)
-    never_blocking, past = (
-        Thresholds(review=thresholds.review),
-        PastPosts(home.engine, card.policy, request.since, card.languages),
-    )
-    before, changed = Counter[Decision](), list[PastPost]()
-    for post, given, is_by_model in past.flagged_or_from(thresholds.review):
-        before[given] += 1
-        if is_by_model and decision_of(post) != given:
-            changed.append(post)
-    posts, labelled = past.count(), past.labelled()  # counted last, so that it includes any that arrived meanwhile
-    before["allow"] = posts - before["review"] - before["block"]
-    # A review threshold only moves posts between `allow` and `review`.
-    changes: Counter[tuple[Decision, Decision]] = Counter(
-        ("allow", "review") if post.decision == "allow" else ("review", "allow") for post in changed
-    )
-    repeats, latest = (
-        Counter((post.meme, post.decision) for post in changed),
-        {(p.meme, p.decision): p for p in changed},
-    )
-    most_posted = (
-        Redecided(latest[key], latest[key].score, decision_of(latest[key]), count)
-        for key, count in repeats.most_common(20 * _FLIPS_SHOWN)
-    )
+    changes = Counter((post.decision, decision_of(post)) for post in changed)
+    by_meme = group_by(lambda post: (post.meme, post.decision), changed).values()
+    most_posted = [
+        Redecided(posts[0], posts[0].score, decision_of(posts[0]), len(posts))
+        for posts in nlargest(_FLIPS_CONSIDERED, by_meme, key=len)
+    ]
     by_version = Counter(post.version for post in changed)
     notes = [
         "It covers every stored verdict of the period. A post keeps its decision if it was blocked, if the model could "
@@ -87,7 +76,7 @@ def backtest_threshold(home: Home, request: BacktestRequest) -> Backtest:
         version=card.version,
         thresholds=thresholds,
         basis="stored scores",
-        posts=posts,
+        posts=before.total(),
         rescored=0,
         **totals(before, changes),
         changed_interval=(len(changed), len(changed)),

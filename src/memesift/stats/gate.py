@@ -131,7 +131,7 @@ def _is_better(deciding: Comparison, name: str, held_back: Comparison | None) ->
     figure, limit = f"On {name}, AUROC changed by {100 * deciding.gain:+.1f} points.", "It must rise"
     if held_back:
         figure += f" On held-back labels, it changed by at least {100 * held_back.low:+.1f}."
-        limit += " on either"
+        limit += " on one of the two"
     is_better = deciding.gain > 0 or (held_back and held_back.low > 0)
     fault = None if is_better else "It is no better."
     return GateCheck(name="It ranks memes better", figure=figure, limit=f"{limit}.", fault=fault)
@@ -143,7 +143,7 @@ def _is_calibrated(ece: LiveAndChallenger) -> GateCheck:
     return GateCheck(
         name="Its scores are calibrated",
         figure=f"Its calibration error is {ece.challenger:.3f}, and the live version's is {ece.live:.3f}.",
-        limit=f"At most {most:.3f}.",
+        limit=f"The limit is {most:.3f}.",
         fault=fault if ece.challenger > most else None,
     )
 
@@ -157,7 +157,7 @@ def _blocks_little(blocked: LiveAndChallenger, base_rate: float, policy: str) ->
     return GateCheck(
         name="It does not block much more",
         figure=f"It would block {blocked.challenger:.1%} of traffic, and the live version blocks {blocked.live:.1%}.",
-        limit=f"At most {most:.1%}.",
+        limit=f"The limit is {most:.1%}.",
         fault=fault if blocked.challenger > most else None,
     )
 
@@ -173,6 +173,6 @@ def _is_unbiased(mentions: dict[str, LiveAndChallenger], policy: str) -> GateChe
     return GateCheck(
         name=f"It does not take a group's name for {seen}",
         figure=f"In the worst case, naming {worst} moves a harmless sentence's log-odds by {effect:+.2f}.",
-        limit=f"At most {most[worst]:+.2f}.",
+        limit=f"The limit is {most[worst]:+.2f}.",
         fault=f"It sees {seen} in harmless sentences that name: {', '.join(biased)}." if biased else None,
     )

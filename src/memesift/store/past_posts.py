@@ -1,8 +1,8 @@
 """Reads the decisions that one policy gave in a period, for a backtest."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
-from datetime import datetime
+from collections.abc import Collection
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Engine, Row, Select, false, func, select
@@ -13,7 +13,7 @@ from memesift.store.labels import NOT_UNDONE
 from memesift.store.tables import labels, memes, retractions, reviews, verdicts
 from memesift_client.replies import Decision
 
-_AT_ONCE = 5000
+_HELD = ("review", "block")
 _HAS_PICTURE = memes.c.picture.is_not(None)
 _CAN_BE_SCORED = memes.c.picture.is_(None) | (memes.c.kept_for != "nothing")
 
@@ -51,7 +51,7 @@ class PastPosts:
         self._engine = engine
         self._policy = policy
         self._since = since
-        self._in_period = verdicts.c.created_at >= since
+        self._in_period = verdicts.c.created_at.between(since, datetime.now(UTC))  # the same posts in every query
 
         def field(name: str, usual: str) -> ColumnElement[str]:
             return func.coalesce(verdicts.c.policies[policy, name].as_string(), usual)
@@ -64,24 +64,26 @@ class PastPosts:
         self._by_model &= verdicts.c.decided_by != "quarantine"
         is_foreign = verdicts.c.language.not_in(languages) if languages else false()
         is_marked = func.coalesce(verdicts.c.policies[policy, "unjudged"].as_boolean(), is_foreign, false())
-        is_unjudged = (self._model_decision != "allow") & is_marked
+        self._is_unjudged = (self._model_decision != "allow") & is_marked
         version = field("model_version", STARTER)
-        self._posts: Any = select(verdicts.c.id, verdicts.c.meme, version, score, self._model_decision, is_unjudged)
+        self._posts: Any = select(*verdicts.c["id", "meme"], version, score, self._model_decision, self._is_unjudged)
 
-    def count(self) -> int:
-        return int(self._all(select(func.count()).where(self._in_period))[0][0])
+    def decisions(self) -> Counter[Decision]:
+        """Counts the period's posts by the decision that they were given. One that it did not score is allowed."""
+        [(posts,)] = self._all(select(func.count()).where(self._in_period))
+        held = select(self._decision.label("given")).where(self._in_period, verdicts.c.decision.in_(_HELD)).subquery()
+        found = self._all(select(held.c.given, func.count()).where(held.c.given != "allow").group_by(held.c.given))
+        counts = Counter[Decision]({row.given: row[1] for row in found})
+        counts["allow"] = posts - counts.total()
+        return counts
 
-    def flagged_or_from(self, threshold: float) -> Iterator[tuple[PastPost, Decision, bool]]:
-        """Yields at least the posts that were not allowed, or that score `threshold` or more, the oldest first.
-
-        Each comes with the decision that it was given, and with whether that was by the model.
-        """
-        may_matter = (verdicts.c.decision != "allow") | (self._quick_score >= threshold)
-        query = self._posts.add_columns(self._decision, self._by_model).where(self._in_period, may_matter)
-        with self._engine.connect() as connection:
-            rows = connection.execute(query.order_by(verdicts.c.created_at), execution_options={"yield_per": _AT_ONCE})
-            for row in rows:
-                yield PastPost._make(row[:-2]), row[-2], row[-1]
+    def changed_by(self, threshold: float) -> list[PastPost]:
+        """Returns the posts that this review threshold would have moved into review or out of it, the newest first."""
+        # The conditions that rule out most posts with the least JSON come first.
+        comes_in = (self._quick_score >= threshold) & (self._decision == "allow")
+        goes_out = (verdicts.c.decision != "allow") & (self._quick_score < threshold) & (self._decision == "review")
+        query = self._posts.where(self._in_period, comes_in | (goes_out & ~self._is_unjudged), self._by_model)
+        return list(map(PastPost._make, self._all(query.order_by(verdicts.c.created_at.desc()))))
 
     def strata(self) -> tuple[Counter[Stratum], Counter[Decision]]:
         """Counts the posts that are by the model in each stratum, and the others by their decision."""

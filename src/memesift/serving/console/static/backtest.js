@@ -6,6 +6,7 @@ import { badge, capitalised, count, h, labelBadge, percent, plural, table } from
 import { memeItem } from "./meme_list.js";
 
 const DAYS = { "the last day": 1, "the last 7 days": 7, "the last 30 days": 30 };
+const DECISIONS = { allow: "Allowed", review: "Sent to review", block: "Blocked" };
 const DAY_MS = 86_400_000;
 
 /** `tried` has a `policy`, and a `model` or a `review_threshold`. A version takes time to load, so it waits for a press. */
@@ -35,7 +36,7 @@ function describe({ policy, posts, before, after, changes, changed, changed_inte
   const about = low === high ? "" : "about ";
   const interval = about && ` (95% interval ${count(low)} to ${count(high)})`;
   const moves = changes.map((each) => `${count(each.posts)} from ${each.before} to ${each.after}`).join(", ");
-  const rows = Object.keys(before).map((decision) => [`Posts with ${decision}`, count(before[decision]), count(after[decision])]);
+  const rows = Object.entries(DECISIONS).map(([decision, name]) => [name, count(before[decision]), count(after[decision])]);
   return [
     h("p", { role: "status" }, h("strong", {}, capitalised(`${about}${count(changed)} of ${plural(posts, "post")}`)), ` would have changed${interval}`, moves && `: ${moves}`, "."),
     table("Before and after", ["Measure", "As it was", "With this change"], [...rows, ...(agreement ? agreementRows(agreement) : [])]),

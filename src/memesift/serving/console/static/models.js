@@ -33,7 +33,7 @@ function follow(policy, first) {
   const advice = region(notices);
   const audit = region(audited);
   const [retraining, threshold, versions] = [retrainingCard, thresholdCard, versionsCard].map((make) => make(policy, act));
-  const columns = h("div", { class: "columns even" }, h("div", { class: "stack" }, retraining.element, audit.element), threshold.element);
+  const columns = h("div", { class: "columns even" }, retraining.element, h("div", { class: "stack" }, threshold.element, audit.element));
   const page = h("div", { class: "stack" }, advice.element, columns, versions.element);
   let shown;
   let asked = 0;

@@ -9,8 +9,8 @@ import { score, thresholdSlider } from "./threshold_slider.js";
 
 /** `act` makes a change and refreshes the page. */
 export function thresholdCard(policy, act) {
-  const inForce = region(describe, { role: "status" });
-  const history = region(changes);
+  const inForce = region(describe);
+  const history = region(changes, { "aria-live": "polite" });
   const slider = thresholdSlider(policy);
   const setBudget = h("button", { onclick: () => slider.isValid() && chooseBudget(slider.values()) }, "Set this budget");
   const fix = h("button", { onclick: () => chooseThreshold(slider.values()) }, "Fix this threshold");
