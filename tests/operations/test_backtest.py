@@ -65,9 +65,9 @@ def test_a_threshold_covers_every_verdict_and_moves_only_what_the_model_decided(
 def test_another_policy_is_tried_on_its_own_scores(either_store, home):
     add_policy(home)
     post_scores(home, [0.4, 0.6])
-    [its, _] = post_scores(home, [0.4, 0.6], SUNSHINE, "starter")
+    [its, *_] = post_scores(home, [0.4, 0.6, 9.1234567890123456e-05], SUNSHINE, "starter")
     found = backtest("--policy", SUNSHINE, "--review-threshold", "0.3")
-    assert (found["posts"], found["after"]["review"], [each["id"] for each in found["flips"]]) == (4, 2, [its])
+    assert (found["posts"], found["after"]["review"], [each["id"] for each in found["flips"]]) == (5, 2, [its])
 
 
 def test_a_quarantined_picture_is_neither_shown_nor_scored(home):

@@ -48,12 +48,14 @@ def backtest_threshold(home: Home, request: BacktestRequest) -> Backtest:
     card = home.versions.of(request.policy).get().card
     thresholds = thresholds_to_try(home, card, request.review_threshold)
     past = PastPosts(home.engine, card.policy, request.since, card.languages)
-    before, changed, labelled = past.decisions(), past.changed_by(thresholds.review), past.labelled()
+    before, labelled = past.decisions(), past.labelled()
     never_blocking = Thresholds(review=thresholds.review)
 
     def decision_of(post: PastPost) -> Decision:
         return "block" if post.decision == "block" else redecide(post, post.score, never_blocking)
 
+    # The database may read a score's last digit differently, so each post is decided again here.
+    changed = [post for post in past.changed_by(thresholds.review) if decision_of(post) != post.decision]
     changes = Counter((post.decision, decision_of(post)) for post in changed)
     by_meme = group_by(lambda post: (post.meme, post.decision), changed).values()
     most_posted = [

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Engine, Row, Select, false, func, select
 
 from memesift.schema.card import STARTER
-from memesift.schema.policy import HATE
 from memesift.store.labels import NOT_UNDONE
+from memesift.store.policy_verdicts import quick_score
 from memesift.store.tables import labels, memes, retractions, reviews, verdicts
 from memesift_client.replies import Decision
 
@@ -57,7 +57,7 @@ class PastPosts:
             return func.coalesce(verdicts.c.policies[policy, name].as_string(), usual)
 
         score = verdicts.c.policies[policy, "score"].as_float()
-        self._quick_score = verdicts.c.score if policy == HATE else score  # a column is faster to read than JSON
+        self._quick_score = quick_score(engine, policy)
         self._decision, self._model_decision = field("decision", "allow"), field("model_decision", "allow")
         self._is_scored = score.is_not(None)
         self._by_model = self._is_scored & (field("decided_by", "model") == "model")
@@ -72,8 +72,8 @@ class PastPosts:
         """Counts the period's posts by the decision that they were given. One that it did not score is allowed."""
         [(posts,)] = self._all(select(func.count()).where(self._in_period))
         held = select(self._decision.label("given")).where(self._in_period, verdicts.c.decision.in_(_HELD)).subquery()
-        found = self._all(select(held.c.given, func.count()).where(held.c.given != "allow").group_by(held.c.given))
-        counts = Counter[Decision]({row.given: row[1] for row in found})
+        found = self._all(select(held.c.given, func.count()).group_by(held.c.given))
+        counts = Counter[Decision]({row.given: row[1] for row in found if row.given != "allow"})
         counts["allow"] = posts - counts.total()
         return counts
 

@@ -6,8 +6,11 @@ One column is cheaper to write and to delete than a row for each policy. Usual v
 from collections.abc import Mapping
 from typing import Any
 
+from sqlalchemy import ColumnElement, Engine, Float, cast, func
+
 from memesift.schema.card import STARTER
-from memesift_client.replies import Decision, PolicyVerdict
+from memesift.store.tables import verdicts
+from memesift_client.replies import HATE, Decision, PolicyVerdict
 
 Stored = Mapping[str, Mapping[str, Any]]
 
@@ -49,6 +52,19 @@ def model_decisions(stored: Stored) -> dict[str, Decision]:
 def score_under(stored: Stored, policy: str) -> float | None:
     score: float | None = stored.get(policy, {}).get("score")
     return score
+
+
+def quick_score(engine: Engine, policy: str) -> ColumnElement[float]:
+    """Selects a policy's score in the way that is fastest over many rows. It may be any value if there is no score."""
+    if policy == HATE:
+        return verdicts.c.score
+    parsed: ColumnElement[float] = verdicts.c.policies[policy, "score"].as_float()
+    if engine.dialect.name != "sqlite":
+        return parsed
+    # Finding the number in the text takes half as long as parsing it. A row in another layout is parsed.
+    lead = f'"{policy}": {{"score": '
+    start = func.nullif(func.instr(verdicts.c.policies, lead), 0) + len(lead)
+    return func.coalesce(cast(func.substr(verdicts.c.policies, start, 24), Float), parsed)
 
 
 def versions_and_scores(stored: Stored) -> dict[str, tuple[str, float]]:
