@@ -85,6 +85,13 @@ def test_a_meme_that_is_posted_a_hundred_times_is_one_review(busy):
     assert (retrain()["outcome"], reviewed()) == ("promoted", pytest.approx(0.1, abs=0.01))
 
 
+def test_a_new_version_keeps_the_load_of_an_admins_fixed_threshold_and_not_its_score(busy):
+    scores = [each.calibrated for each in Scorer.from_home(busy).score(list(map(memes.meme, POSTED)))]
+    run("thresholds", "set", "--review-threshold", np.quantile(scores, 0.7)).ok()
+    assert (retrain()["outcome"], reviewed()) == ("promoted", pytest.approx(0.3, abs=0.01))
+    assert run("thresholds", "show", "--json").json()["choice"] is None
+
+
 def test_the_operators_threshold_stands_and_the_turn_says_what_it_does(busy, monkeypatch):
     monkeypatch.setenv("MEMESIFT_REVIEW_THRESHOLD", "0.5")
     turn = retrain()

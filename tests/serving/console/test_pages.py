@@ -290,6 +290,7 @@ def test_models_says_how_many_labels_are_needed_and_then_what_the_gate_found(vis
     expect(page.locator("tr:has(.allow) td").first).to_have_text("starter")
     for change, live in [("Promote version 1", "1"), ("Roll back to version starter", "starter")]:
         confirm(page, change)
+        service.wait_for_version(live)
         expect(page.locator("tr:has(.allow) td").first).to_have_text(live)
         assert service.home.versions.live() == live
 
