@@ -61,7 +61,7 @@ def quick_score(engine: Engine, policy: str) -> ColumnElement[float]:
     parsed: ColumnElement[float] = verdicts.c.policies[policy, "score"].as_float()
     if engine.dialect.name != "sqlite":
         return parsed
-    # Finding the number in the text takes half as long as parsing it. A row in another layout is parsed.
+    # Finding the number in the text takes about 60% of the time that parsing does. A row in another layout is parsed.
     lead = f'"{policy}": {{"score": '
     start = func.nullif(func.instr(verdicts.c.policies, lead), 0) + len(lead)
     return func.coalesce(cast(func.substr(verdicts.c.policies, start, 24), Float), parsed)
