@@ -101,7 +101,8 @@ def _match_picture_and_words(labelled: Meme, other: Meme, ours: Signature, their
         return None
     common = overlap(labelled.text, other.text)
     # A blur or a crop may leave the reader few of the words, or none. A frame may add many to a few.
-    lost_words = has_few_words(other) and common.second - common.shared <= _SCRAP
+    strays = _SCRAP if other.reading and other.reading.unreadable else min(_SCRAP, common.shared)
+    lost_words = has_few_words(other) and common.second - common.shared <= strays
     gained_words = has_few_words(labelled) and skeleton(labelled.text) in skeleton(other.text)
     if lost_words or gained_words:
         return "likely" if _match_alone(_likeness(ours, theirs)) else None
