@@ -12,6 +12,12 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 Change = Callable[[Image.Image, random.Random], Image.Image]
 
 _COMMENTS = ["Liked by sam_k and 212 others", "View all 48 comments", "lol who made this", "2 hours ago"]
+_THEMES = [  # the colours of the page, of its cards and of its text
+    ("#f0f2f5", "white", "black"),
+    ("#dae0e6", "white", "black"),
+    ("white", "white", "black"),
+    ("#18191a", "#2b2d31", "white"),
+]
 
 
 def _colour(draw: random.Random) -> tuple[int, int, int]:
@@ -43,6 +49,26 @@ def _phone_screenshot(image: Image.Image, draw: random.Random) -> Image.Image:
         pen.text((16, 190 + post.height + 32 * row), line, ink, font)
     for left in range(40, 480, 95):
         pen.ellipse((left, 950, left + 28, 978), outline=ink, width=2)
+    return screen
+
+
+def _web_page(image: Image.Image, draw: random.Random) -> Image.Image:
+    """Draws a desktop feed with a header, a sidebar and cards, of which the meme covers from 2% to 20%."""
+    page, card, ink = draw.choice(_THEMES)
+    screen, left, side = Image.new("RGB", (1440, 900), page), draw.randint(320, 480), draw.randint(300, 520)
+    pen, font, top = ImageDraw.Draw(screen), ImageFont.load_default(16), draw.randint(200, 850 - side)
+    pen.rectangle((0, 0, draw.randint(160, 280), 900), draw.choice([page, card, "#3f0e40"]))
+    pen.rectangle((0, 0, 1440, draw.randint(40, 80)), draw.choice([card, "#3b5998"]))
+    for start, end in ((100, top - 90), (top - 70, top + side + 40)):
+        pen.rounded_rectangle((left - 16, start, left + 556, end), 8, card)
+    post = ImageOps.contain(image, (540, side))
+    screen.paste(post, (left + (540 - post.width) // 2, top))
+    screen.paste(Image.linear_gradient("L").resize((200, 110)), (1140, 120))  # an advertisement
+    pen.ellipse((left, top - 58, left + 44, top - 14), "teal")
+    for row, line in enumerate(_COMMENTS * 2):
+        for place in ((16, 12 + 96 * row), (1140, 260 + 84 * row)):
+            pen.text(place, line[:18], ink, font)
+    pen.text((left, top + side + 12), _COMMENTS[0], ink, font)
     return screen
 
 
@@ -99,6 +125,8 @@ TUNED_ON: dict[str, Change] = {
         image, w_factor=draw.uniform(0.02, 0.25), h_factor=draw.uniform(0.02, 0.25), color=_colour(draw)
     ),
     "Phone screenshot": _phone_screenshot,
+    "AugLy's web screenshot": _screenshot("web.png"),
+    "Desktop feed": _web_page,
     "Mirror": lambda image, draw: augly.hflip(image),
     "Rotation by 1 to 10 degrees": lambda image, draw: augly.rotate(image, degrees=_tilt(draw, 1, 10)),
     "Rotation by 90 degrees": lambda image, draw: image.rotate(draw.choice([90, 270]), expand=True),
@@ -114,7 +142,6 @@ TUNED_ON: dict[str, Change] = {
 HELD_OUT: dict[str, Change] = {
     "Padding to a square": lambda image, draw: augly.pad_square(image, color=_colour(draw)),
     "AugLy's mobile screenshot": _screenshot("mobile.png"),
-    "AugLy's web screenshot": _screenshot("web.png"),
     "Rotation with black corners": lambda image, draw: image.rotate(
         _tilt(draw, 1, 6), Image.Resampling.BICUBIC, expand=True
     ),

@@ -1,11 +1,11 @@
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from memesift.inputs.pictures import known_picture
 from memesift.matching.copy_rules import match_copy, match_picture
@@ -149,6 +149,29 @@ def test_two_small_pictures_in_one_large_frame_do_not_match_by_the_frame():
     assert match_picture(posted(scene(0)).picture.signature, on_a_page(0)) == "certain"
 
 
+@pytest.mark.parametrize(
+    ("page", "panel", "box"),
+    [
+        pytest.param("white", "#f0f2f5", (0, 0, 240, 720), id="a pale sidebar"),
+        pytest.param("white", "#3f0e40", (0, 0, 240, 720), id="a dark sidebar"),
+        pytest.param("white", "#3b5998", (0, 0, 1200, 64), id="a header"),
+        pytest.param("#dae0e6", "white", (380, 230, 660, 600), id="a card"),
+        pytest.param("#18191a", "#2b2d31", (380, 230, 660, 600), id="a dark card"),
+    ],
+)
+def test_a_small_picture_is_found_on_a_web_page_whose_background_has_several_shades(page, panel, box):
+    def on_the_page(seed):
+        screen = Image.new("RGB", (1200, 720), page)
+        screen.paste(panel, box)
+        for place in product((10, 1120), range(5, 720, 100)):
+            ImageDraw.Draw(screen).text(place, "Friends", "grey", font_size=20)
+        screen.paste(scene(seed).resize((240, 210)), (400, 320))
+        return posted(screen).picture.signature
+
+    assert match_picture(posted(scene(0)).picture.signature, on_the_page(0)) == "certain"
+    assert match_picture(on_the_page(0), on_the_page(1)) is None
+
+
 def test_unrelated_blurs_are_never_certain_and_seldom_likely():
     draw = np.random.default_rng(0)
     blurs = [Image.fromarray(draw.integers(256, size=(3, 3), dtype=np.uint8)).resize((200, 200)) for _ in range(7)]
@@ -165,6 +188,13 @@ def test_a_meme_makers_stamp_does_not_make_two_captions_alike():
 def test_a_copy_that_lost_words_to_a_blur_or_gained_them_from_a_frame_is_likely():
     assert match_copy(posted(scene(0), read=WORDS), posted(scene(0), read="pizza")) == "likely"
     assert match_copy(posted(scene(0), read="so"), posted(screenshot(scene(0)), read=f"{OTHER_WORDS} so")) == "likely"
+
+
+@pytest.mark.parametrize("short", ["lol", "me", "?x"])
+def test_a_short_caption_of_its_own_is_not_taken_for_lost_words_unless_it_is_unreadable(short):
+    labelled = posted(scene(0), read=WORDS)
+    assert [match_copy(labelled, posted(scene(0), **{way: short})) for way in ("text", "read")] == [None, None]
+    assert match_copy(labelled, posted(scene(0), read=short, unreadable=True)) == "likely"
 
 
 @given(st.none() | st.binary(max_size=98))

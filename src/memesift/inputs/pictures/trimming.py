@@ -9,6 +9,8 @@ from PIL import Image
 from memesift.matching.signatures import BLANK
 
 Grey = NDArray[np.uint8]
+Shades = NDArray[np.bool_]
+"""A set of grey levels, as a flag for each of the 256."""
 
 _EVEN_LINE = 20  # grey levels between the darkest and the lightest pixel of a border's row or column
 _BLENDED = 2  # pixels at each end of a line, which may be mixed with what was beside them
@@ -16,8 +18,13 @@ _SAME_SHADE = 10  # grey levels
 _SMALLEST_SIDE = 16  # pixels
 _FRAME_ON_EDGE = 0.25  # the least share of the outermost pixels that have the frame's shade
 _FILLED = 0.5  # a part in which more than this differs from the frame is a picture. Text fills less
-_SMALLEST_INSIDE, _LARGEST_INSIDE = 0.08, 0.9  # of the area within the borders
+_SMALLEST_INSIDE, _LARGEST_INSIDE = 0.03, 0.9  # of the area within the borders
 _CELL = 8  # pixels
+_PANEL_WIDTH, _PANEL_HEIGHT = 8, 0.65  # pixels in a row, and the share of the rows
+_COST_OF_WIDTH = 6  # pixels of each column, so that a page's header loses to a picture of the same area
+_PANEL_NOISE = 4  # grey levels
+_CARD_ON_EDGE = 0.6  # the least share of the outermost pixels of a card that have its shade
+_CARD_CONTRAST = 40  # grey levels from the page's shade. Beyond that it is taken for a meme's own border
 
 
 class Region(NamedTuple):
@@ -112,20 +119,45 @@ def _inside_one_border(grey: Grey) -> Region | None:
 
 
 def _picture_on_page(grey: Grey) -> Region | None:
-    """Returns the rectangle that holds the most pixels unlike the page, and the fewest like it."""
-    page, share = commonest_shade(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
-    if share < _FRAME_ON_EDGE:
+    """Returns the main picture on a page, whose background may have panels and cards of other shades."""
+    page, share = _shade_of_edge(grey)
+    if share < _FRAME_ON_EDGE or not (found := _fullest_rectangle(grey, _shades_near(page) | _panel_shades(grey))):
         return None
-    gains = (np.abs(grey.astype(np.int16) - page) > _SAME_SHADE) - np.float32(_FILLED)
+    card, share = _shade_of_edge(found.of(grey)[1:-1, 1:-1])
+    is_a_card = share >= _CARD_ON_EDGE and abs(card - page) <= _CARD_CONTRAST
+    on_card = _fullest_rectangle(found.of(grey), _shades_near(card)) if is_a_card else None
+    return on_card.inside(found) if on_card else found
+
+
+def _shade_of_edge(grey: Grey) -> tuple[int, float]:
+    return commonest_shade(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
+
+
+def _shades_near(shade: int) -> Shades:
+    return np.asarray(np.abs(np.arange(256) - shade) <= _SAME_SHADE)
+
+
+def _fullest_rectangle(grey: Grey, background: Shades) -> Region | None:
+    """Returns the rectangle that holds the most pixels unlike the background, and the fewest like it."""
+    gains = (~background - np.float32(_FILLED)).take(grey)
     # Every band of rows is tried on a coarse grid, and then the edges are placed to the pixel.
     cells = np.add.reduceat(np.add.reduceat(gains, range(0, len(gains), _CELL)), range(0, gains.shape[1], _CELL), 1)
     sums = np.pad(cells.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
     tops, bottoms = np.triu_indices(len(sums), 1)
-    bands = sums[bottoms] - sums[tops]
+    bands = sums[bottoms] - sums[tops] - _COST_OF_WIDTH * _CELL * np.arange(sums.shape[1])
     band = (bands - np.minimum.accumulate(bands, axis=1)).max(axis=1).argmax()
     left, right = _best_run(gains[_CELL * tops[band] : _CELL * bottoms[band]].sum(axis=0))
     top, bottom = _best_run(gains[:, left:right].sum(axis=1))
     return Region(top, bottom, left, right) if min(bottom - top, right - left) >= _SMALLEST_SIDE else None
+
+
+def _panel_shades(grey: Grey) -> Shades:
+    """Returns the shades that run down most of a page, as those of a sidebar or of a column of cards do."""
+    is_even = grey[:, 1:] == grey[:, :-1]
+    places = (grey[:, 1:] + 256 * np.arange(len(grey))[:, None])[is_even]
+    counts = np.bincount(places, minlength=256 * len(grey)).reshape(-1, 256)  # (row, grey level)
+    runs_down = (counts >= _PANEL_WIDTH).mean(axis=0) >= _PANEL_HEIGHT
+    return np.convolve(runs_down, np.ones(2 * _PANEL_NOISE + 1), "same") > 0
 
 
 def _best_run(gains: NDArray[np.floating]) -> tuple[int, int]:
