@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from memesift.inputs.pictures import known_picture
 from memesift.matching.copy_rules import match_copy, match_picture
+from memesift.matching.signatures import Signature
 from tests.support.altered_copies import CHANGES, cropped, posted, scene, screenshot
 
 WORDS = "People who put pineapple on pizza are welcome in this town"
@@ -170,6 +171,16 @@ def test_a_small_picture_is_found_on_a_web_page_whose_background_has_several_sha
 
     assert match_picture(posted(scene(0)).picture.signature, on_the_page(0)) == "certain"
     assert match_picture(on_the_page(0), on_the_page(1)) is None
+
+
+def test_two_pages_are_not_certain_by_their_layout_if_a_picture_is_found_in_only_one():
+    def signature(*sketches):
+        return Signature(sketches, flatness=0.5).to_bytes()
+
+    page, other, inside = (Signature.from_bytes(posted(scene(seed)).picture.signature).sketches[0] for seed in range(3))
+    alike = page._replace(coefficients=page.coefficients + 0.35 * other.coefficients)
+    assert match_picture(signature(page), signature(alike)) == "certain"
+    assert match_picture(signature(page), signature(alike, inside)) != "certain"
 
 
 def test_unrelated_blurs_are_never_certain_and_seldom_likely():

@@ -19,7 +19,7 @@ _CERTAIN_ALONE, _LIKELY_ALONE = 0.85, 0.75
 _CERTAIN_IF_GENERIC, _LIKELY_IF_GENERIC = 0.96, 0.88
 _LIKELY_MIRRORED, _DIFFERENT = 0.7, 0.6
 
-_MOSTLY_FLAT, _A_PAGE = 0.5, 0.55  # the share of a picture that is one shade
+_MOSTLY_FLAT, _A_PAGE, _A_PAGE_WITH_PANELS = 0.5, 0.55, 0.35  # the share of a picture that is one shade
 _LITTLE_DETAIL = 20  # frequencies. A photo has about 60
 _MOSTLY_KEPT = 0.6  # of the area. A smaller part may lack what the decision was about
 
@@ -40,6 +40,8 @@ class _Likeness(NamedTuple):
     mirrored: bool
     frames_only: bool
     """Whether both have a picture inside a frame, and those pictures differ."""
+    may_be_the_frame: bool
+    """Whether a picture was found inside only one of them, and they are most alike with that one's frame."""
     flatness: float
     detail: float
 
@@ -140,7 +142,8 @@ def _match_alone(likeness: _Likeness) -> Match | None:
     if likeness.frames_only or likeness.flatness >= BLANK:
         return None
     # Pages with one layout are alike whatever is on them, and so are many simple shapes and blurs.
-    is_generic = likeness.flatness >= _A_PAGE or likeness.detail < _LITTLE_DETAIL
+    is_a_page = likeness.flatness >= (_A_PAGE_WITH_PANELS if likeness.may_be_the_frame else _A_PAGE)
+    is_generic = is_a_page or likeness.detail < _LITTLE_DETAIL
     certain, likely = (_CERTAIN_IF_GENERIC, _LIKELY_IF_GENERIC) if is_generic else (_CERTAIN_ALONE, _LIKELY_ALONE)
     return "certain" if likeness.whole >= certain else "likely" if likeness.part >= likely else None
 
@@ -160,6 +163,7 @@ def _likeness(ours: Signature, theirs: Signature) -> _Likeness:
         part=found[best].similarity,
         mirrored=any(each.mirrored and each.similarity >= _LIKELY_MIRRORED for each in every),
         frames_only=(1, 1) in found and all(each.similarity < _DIFFERENT for each in with_an_inside),
+        may_be_the_frame=len(ours.sketches) != len(theirs.sketches) and best == (0, 0),
         flatness=min(ours.flatness, theirs.flatness),
         detail=min(detail(ours.sketches[best[0]]), detail(theirs.sketches[best[1]])),
     )
