@@ -56,6 +56,7 @@ benchmark-reading: install
 benchmark-copies: install
 	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
 	$(BIN)/python benchmarks/copies.py "$(DATA)" "$(PHOTOS)" $(ARGS)
+	$(BIN)/python benchmarks/copies_posted_earlier.py "$(DATA)"
 	$(BIN)/python benchmarks/copies_at_scale.py "$(DATA)"
 	$(BIN)/python benchmarks/threatexchange_check.py "$(DATA)"
 

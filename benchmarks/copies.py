@@ -2,8 +2,8 @@
 
 Every figure goes through the index and then the rule, as a post does. The rules were tuned on HarMeme's validation
 memes, its first 1,000 training memes and the first 600 of Memotion, with the changes in `TUNED_ON`. None of those memes
-is used here. Two rules were set after a run on these: that two screenshots do not match by their frame alone, and that
-a readable caption of a few letters is no match.
+is used here. These rules were set after a run on them: those by which two screenshots do not match by their frame
+alone, and that a readable caption of a few letters is no match.
 """
 
 import csv
@@ -80,10 +80,11 @@ class Matcher:
 
 def picture_outcomes(pairs: Sequence[Pair]) -> list[str | None]:
     signatures, index = [[post.picture.signature for post in pair] for pair in pairs], CopyIndex()
-    index.add_pictures((number, known) for number, (known, _) in enumerate(signatures))
+    ids = {known: number for number, (known, _) in enumerate(signatures)}
+    index.add_pictures((number, known) for known, number in ids.items())
     return [
-        match_picture(known, other) if number in index.picture_candidates(other) else None
-        for number, (known, other) in enumerate(signatures)
+        match_picture(known, other) if ids[known] in index.picture_candidates(other) else None
+        for known, other in signatures
     ]
 
 

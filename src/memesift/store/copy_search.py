@@ -19,7 +19,7 @@ from memesift.store.memes import meme_of
 from memesift.store.table_index import TableIndex
 from memesift.store.tables import memes, verdicts
 
-_PAGE = 64  # a search ends once this many of the next nearest memes hold no copy
+PAGE = 64  # a search ends once this many of the next nearest memes hold no copy
 _NEWEST = 2_000_000  # memes
 _REBUILT_AFTER = 6 * 3600  # seconds
 _NEWEST_LEFT_OUT = select(memes.c.serial).where(memes.c.serial > 0).order_by(memes.c.serial.desc()).limit(1)
@@ -101,7 +101,7 @@ def _search(
 ) -> Iterator[Copy]:
     seen: set[int] = set()
     for ranking in CodeIndex.of(connection).rankings(probe):
-        for page in in_chunks([serial for serial in ranking if serial not in seen], _PAGE):
+        for page in in_chunks([serial for serial in ranking if serial not in seen], PAGE):
             seen.update(page)
             rows = among(connection, query, memes.c.serial, page)
             copies = [
@@ -110,5 +110,5 @@ def _search(
                 if (match := rule(meme := meme_of(row)))
             ]
             yield from copies
-            if len(rows) > _PAGE // 2 and not copies:  # a page of memes that are mostly deleted shows nothing
+            if len(rows) > PAGE // 2 and not copies:  # a page of memes that are mostly deleted shows nothing
                 break
