@@ -72,16 +72,16 @@ def test_evaluate_agrees_with_the_card_and_counts_what_it_left_out(trained, data
 def test_a_file_resumes_unless_something_has_changed(change, scored_again, tmp_path, monkeypatch):
     file, output = memes.write_set(tmp_path / "in.jsonl", range(70), pictures=False), tmp_path / "out.csv"
     file.write_text('{"id": "late", "img": "late.png"}\n' + file.read_text() + '{"id": 70, "text": "hail"}\n')
-    score, seen = Scorer.score, []
+    score, seen = Scorer.score_wordings, []
 
     def fails_the_second_time(scorer, batch):
-        seen.append(len(batch))
+        seen.append(len(batch.memes))
         if len(seen) == 2:
             raise OSError("The plug was pulled.")
         return score(scorer, batch)
 
     monkeypatch.setattr(Probes, "read", lambda folder: None)  # so that only rows are scored
-    monkeypatch.setattr(Scorer, "score", fails_the_second_time)
+    monkeypatch.setattr(Scorer, "score_wordings", fails_the_second_time)
     assert (run("score", "--input", file, "--output", output).code, output.exists()) == (1, False)
     change(file, monkeypatch)
     summary = run("score", "--input", file, "--output", output, "--json").json()

@@ -145,18 +145,19 @@ def test_pseudo_labels_are_kept_only_if_they_beat_the_control(help_, weak, tmp_p
     import_labels(tmp_path / "new.jsonl", NEW)
     retrain()
     log_candidates(weak, range(600, 640))
+    [[matched]] = query(weak, "SELECT count(DISTINCT meme) FROM matches")  # the generated memes are much alike
     found = Comparison(n=1, positives=1, before=0.8, after=0.9, low=0.01 if help_ else -0.01, high=0.2)
     monkeypatch.setattr(turns, "compare", lambda *_: found)
     turn = retrain()
     selection = turn["selection"]
-    assert sum(selection["fell"].values()) + selection["not_hateful"] + selection["hateful"] == 40
+    assert sum(selection["fell"].values()) + selection["not_hateful"] + selection["hateful"] == 40 - matched
     assert (selection["not_hateful"] > 0, selection["pseudo_labels_kept"], bool(turn["version"])) == (
         True,
         help_,
         help_,
     )
     tasks = dict(query(weak, "SELECT kind, count(*) FROM reviews WHERE label IS NULL GROUP BY kind"))
-    assert (tasks["lesson"], tasks["pseudo_label"]) == (40, selection["not_hateful"])
+    assert (tasks["lesson"], tasks["pseudo_label"]) == (40 - matched, selection["not_hateful"])
 
 
 def test_the_papers_pseudo_labels_are_learnt_under_a_cutout_and_made_afresh(trained, data, monkeypatch):
