@@ -26,7 +26,10 @@ def page_of(tmp_path, *flags):
 
 
 def test_every_form_has_the_same_figures_and_nothing_of_a_post(home, tmp_path):
-    ids = [post(home, 1, decision="review", text="zebra", ref="zebra", country="na", language="de") for _ in range(3)]
+    ids = [
+        post(home, 1, decision="review", text="zebra", ref=f"zebra {at}", country="na", language="de")
+        for at in range(3)
+    ]
     request(home, ids[0], context="zebra")
     label(home, ids[0], True, who="zebra", reason="zebra")
     today = datetime.now(UTC).date()

@@ -11,7 +11,7 @@ from memesift.review import quotas
 from memesift.schema.backtest import BacktestRequest
 from tests.support import memes
 from tests.support.commands import run
-from tests.support.homes import query
+from tests.support.homes import post_long_ago, query
 from tests.support.policies import SUNSHINE, add_policy
 from tests.support.traffic import label, post, post_scores, scored_meme
 
@@ -60,6 +60,14 @@ def test_a_threshold_covers_every_verdict_and_moves_only_what_the_model_decided(
     assert "3 of the 10 posts" in run("backtest", "--since", SINCE, "--review-threshold", "0.3").ok()
     assert (backtest()["changed"], backtest(since="2999-01-01")["posts"]) == (0, 0)
     assert query(home, "SELECT count(*) FROM audit_log") == stored
+
+
+def test_a_threshold_counts_every_post_though_it_remembers_only_the_newest_memes(home, monkeypatch):
+    monkeypatch.setattr("memesift.operations.backtest._MEMES_FOLLOWED", 2)
+    for seed in (3, 1, 2, 3, 4):
+        post(home, seed, score=0.4)
+    found = backtest("--review-threshold", "0.3")
+    assert (found["changed"], [each["posts"] for each in found["flips"]]) == (5, [2, 1])
 
 
 def test_another_policy_is_tried_on_its_own_scores(either_store, home):
@@ -122,6 +130,7 @@ def test_bad_values_name_their_cause(home, monkeypatch):
 
 
 def test_the_slider_turns_to_the_homes_own_scores_once_there_are_enough(home):
+    post_long_ago(home)
     assert overview(home).dial.basis == "held out"
     post_scores(home, [0.1] * 80 + [0.7] * 20, version="starter")
     post_scores(home, [0.9] * 30, version="7")

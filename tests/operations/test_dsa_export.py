@@ -132,3 +132,20 @@ def test_a_period_chooses_by_the_time_of_the_removal_and_not_of_the_post(home, e
     label(home, confirmed, True)
     [since], [until] = export("--since", began), export("--until", began)
     assert since["content_date"] == until["application_date"] < since["application_date"]
+
+
+def test_a_removal_stays_automated_when_a_person_rejects_its_appeal(home, export):
+    verdict = post(home, 1, decision="block")
+    [before] = export()
+    request(home, verdict, kind="appeal")
+    label(home, verdict, True)
+    assert (export(), before["automated_decision"]) == ([before], "AUTOMATED_DECISION_FULLY")
+
+
+def test_a_post_that_is_sent_again_is_exported_once_under_the_day_of_its_removal(home, export):
+    post(home, 1, decision="block", ref="post")
+    let_days_pass(home, 3)
+    [before] = export()
+    post(home, 1, decision="block", ref="post")
+    [after] = export()
+    assert after | {"puid": before["puid"]} == before

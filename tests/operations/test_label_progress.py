@@ -1,4 +1,7 @@
+from unittest import mock
+
 from memesift.cli.options import open_home
+from memesift.operations import label_progress
 from memesift.operations.label_progress import LabelCounter
 from tests.support.commands import run
 from tests.support.policies import SUNSHINE, add_policy, label_all
@@ -22,3 +25,14 @@ def test_the_count_follows_each_label_and_says_what_a_retrain_would_say(starter,
     assert "would have trained" in run("retrain", "--policy", SUNSHINE, "--dry-run").ok()
     run("data", "revoke", "--who", "ann").ok()
     assert counter.progress(SUNSHINE) == none
+
+
+def test_a_large_set_is_counted_again_after_three_times_as_long_as_its_count_took(starter, monkeypatch):
+    monkeypatch.setattr(label_progress, "_ALWAYS_CURRENT", -1)
+    monkeypatch.setattr(label_progress, "time", clock := mock.Mock())
+    clock.thread_time.side_effect, clock.monotonic.return_value = [0, 0.5, 1, 1.5], 0
+    add_policy(home := open_home())
+    (counter := LabelCounter(home)).progress(SUNSHINE)
+    label_all(home, [300])
+    for clock.monotonic.return_value, labels in [(1.4, 0), (1.6, 1)]:
+        assert counter.progress(SUNSHINE).violating.labels == labels

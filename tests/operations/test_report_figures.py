@@ -21,9 +21,10 @@ from memesift.schema.errors import BadInputError, HomeError, NotFoundError, Quar
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.report import Period
 from memesift.schema.settings import Settings
+from tests.support import memes
 from tests.support.copies import mirrored, original, send
 from tests.support.homes import copying_the_tables, let_days_pass, query, refs
-from tests.support.traffic import answer, asked, label, post, request
+from tests.support.traffic import answer, asked, label, post, request, scored_meme
 
 pytestmark = pytest.mark.usefixtures("either_store")
 
@@ -55,7 +56,7 @@ def test_removals_count_as_they_stand_and_once_in_the_total(home):
 
     made = report(home)
     assert (made.posts, made.removed, made.appeals, made.appeals_upheld) == (7, 5, 1, 1)
-    assert (removed_by(made), made.automated_share) == ({"label": 3, "match": 1, "model": 1}, 0.4)
+    assert (removed_by(made), made.automated_share) == ({"label": 2, "match": 1, "model": 2}, 0.6)
     assert {name: (each.posts, each.removed) for name, each in made.by_policy.items()} == {
         "hate": (7, 5),
         "violence": (3, 1),
@@ -81,6 +82,63 @@ def test_an_appeal_counts_once_and_succeeds_only_if_every_policy_is_overturned(h
     assert (report(home).appeals_upheld, report(home).removed) == (1, 0)
     undo_label(home, last.label_id, "ann")
     assert figures(home) == made.model_dump(exclude={"made_at"})
+
+
+def test_a_post_with_a_ref_is_removed_once_and_only_by_its_latest_verdict(home):
+    def counted():
+        return report(home).posts, report(home).removed
+
+    first, *_ = [post(home, 1, decision="block", ref="post") for _ in range(3)]
+    assert counted() == (3, 1)
+    edited = post(home, 2, text="edited", ref="post")
+    assert counted() == (4, 0)
+    label(home, first, True)
+    assert counted() == (4, 0)
+    label(home, edited, True)
+    home.traffic.record([scored_meme(3, decision="block", ref="twice in a batch") for _ in range(2)])
+    assert counted() == (6, 2)
+    for table in ("removals", "daily_counts"):  # as the migration leaves them
+        query(home, f"DELETE FROM {table}")
+    Home(home.settings).close()
+    assert counted() == (6, 2)
+
+
+def test_every_accepted_report_counts_and_follows_a_correction(home):
+    def counted():
+        groups = (made := report(home)), made.by_policy["hate"], made.by_country["DE"]
+        [same] = {(each.reports, each.reports_upheld) for each in groups}
+        return same
+
+    verdict = post(home, 1, country="DE")
+    assert request(home, verdict).status == "picture_needed"
+    assert {request(home, verdict, image=memes.picture(1)).status for _ in range(5)} == {"queued"}
+    assert counted() == (5, 0)
+    label(home, verdict, True)
+    assert (request(home, verdict).status, counted()) == ("already_labelled", (6, 6))
+    correction = label(home, verdict, False, who="lead", source="admin")
+    assert (request(home, verdict).status, counted()) == ("already_labelled", (7, 1))
+    undo_label(home, correction.label_id, "lead")
+    assert (counted(), report(home).time_to_decide.reports.decided) == ((7, 6), 1)
+
+
+def test_an_appeal_has_succeeded_only_while_its_post_is_restored(home):
+    def counted():
+        made = report(home)
+        return made.removed, made.appeals_upheld, made.by_policy["hate"].appeals_upheld
+
+    home.policies.enable("violence")
+    verdict = post(home, 1, decision="block", others={"violence": "allow"})
+    request(home, verdict, kind="appeal")
+    label(home, verdict, True)
+    assert counted() == (1, 0, 0)
+    overruling = label(home, verdict, False, who="lead", source="admin")
+    assert counted() == (0, 1, 1)
+    other = label(home, verdict, None, policy="violence", violates=True)
+    assert counted() == (1, 0, 1)
+    undo_label(home, other.label_id, "ann")
+    assert counted() == (0, 1, 1)
+    undo_label(home, overruling.label_id, "lead")
+    assert counted() == (1, 0, 0)
 
 
 def test_the_time_to_decide_runs_from_the_queue_to_the_answer(home):
@@ -110,12 +168,15 @@ def test_the_audit_weights_each_answer_as_the_queues_does(monkeypatch):
     assert (audit.labels, audit.violations) == (4, 2)
     assert (audit.precision, audit.recall) == pytest.approx((0.5, 0.2), abs=0.001)
     assert (audit.precision, audit.recall) == pytest.approx((queues.precision, queues.recall), abs=0.001)
+    label(home, list(truth)[2], False, who="lead", source="admin")
+    audit = report(home).audit
+    assert (audit.labels, audit.violations, audit.recall, home.review_queue.audit().recall) == (4, 1, 1, 1)
 
 
 @pytest.mark.parametrize("is_erased", [False, True])
 def test_posts_that_a_sweep_has_not_reached_are_counted_as_they_stand(home, monkeypatch, is_erased):
     monkeypatch.setattr(sweeps, "_POSTS_AT_ONCE", 1)
-    ids = [post(home, 1, decision="block") for _ in range(4)]
+    ids = [post(home, 1, decision="review") for _ in range(4)]
     label(home, ids[0], True)
     assert query(home, "SELECT id FROM sweeps")
     if is_erased:
@@ -173,6 +234,7 @@ class Story:
 
     def __init__(self, home):
         self.home, self.posts, self.seeds, self.labels = home, {}, [], []
+        self.reports, self.removed_by, self.needless_reports = Counter(), {}, 0
         home.policies.enable("violence")
 
     def post(self, sent):
@@ -190,10 +252,19 @@ class Story:
             undo_label(self.home, self.labels[at % len(self.labels)].label_id, "ann")
 
     def appeal(self, at):
-        request(self.home, self._post(at), kind="appeal", context=str(at), image=self._picture(at))
+        status = self.home.labels.status_of(self._post(at))
+        self._request(at, "appeal", is_a_report=status.decision == "allow" and "hate" not in status.labels)
 
     def report(self, at):
-        request(self.home, self._post(at), context=str(at), image=self._picture(at))
+        self._request(at, "report", is_a_report=True)
+
+    def note_what_removed_each_post(self):
+        statuses = self.home.labels.statuses_of(list(self.posts)).items()
+        self.removed_by = {
+            verdict: self.removed_by.get(verdict, its.decided_by)
+            for verdict, its in statuses
+            if its.decision == "block"
+        }
 
     def quarantine(self, at):
         quarantine(self.home, QuarantineRequest(id=self._post(at)))
@@ -208,12 +279,12 @@ class Story:
             its = {
                 "posts": 1,
                 "removed": status.decision == "block",
-                "reports": sum(task[:2] == (verdict, "report") for task in tasks),
+                "reports": self.reports[verdict],
                 "appeals": bool(appeals),
-                "appeals_upheld": set(appeals) == {False},
+                "appeals_upheld": set(appeals) == {False} and status.decision != "block",
             }
             counts.update({(group, figure): int(its[figure]) for group in ("total", country) for figure in its})
-            counts["total", status.decided_by] += its["removed"]
+            counts["total", self.removed_by.get(verdict)] += its["removed"]
             counts.update((name, "removed") for name, decision in status.decisions.items() if decision == "block")
         return +counts
 
@@ -225,11 +296,23 @@ class Story:
         counts.update({(name, "removed"): each.removed for name, each in made.by_policy.items()})
         return +counts
 
+    def _request(self, at, kind, is_a_report):
+        receipt = request(self.home, self._post(at), kind=kind, context=str(at), image=self._picture(at))
+        self.reports[self._post(at)] += is_a_report and receipt.status in ("queued", "already_labelled")
+        self.needless_reports += is_a_report and receipt.status == "already_labelled"
+
     def _picture(self, at):
         return original(self.seeds[at % len(self.seeds)])
 
     def _post(self, at):
         return list(self.posts)[at % len(self.posts)]
+
+
+def known_from_stored_rows(made):
+    """Leaves out the figures for which an upgrade lacks the history: first deciders, and reports that had no task."""
+    unknown = ("removed_by", "automated_share", "reports", "reports_upheld")
+    known = {name: each for name, each in made.items() if name not in unknown}
+    return {name: known_from_stored_rows(each) if isinstance(each, dict) else each for name, each in known.items()}
 
 
 @pytest.mark.embedded
@@ -240,13 +323,16 @@ def test_it_equals_a_plain_count_and_is_the_same_after_an_upgrade_retention_and_
         story = Story(home)
         for name, *arguments in [*(("post", each) for each in posts), *steps]:
             getattr(story, name)(*arguments)
+            story.note_what_removed_each_post()
         assert story.reported() == story.plain_count()
-        before = figures(home)
+        counted = figures(home)
 
         for table in ("removals", "daily_counts"):  # as the migration leaves them
             query(home, f"DELETE FROM {table}")
         Home(home.settings).close()
-        assert figures(home) == before
+        before = figures(home)
+        assert before["reports"] == counted["reports"] - story.needless_reports
+        assert known_from_stored_rows(before) == known_from_stored_rows(counted)
 
         let_days_pass(home, 400)
         tidy(home, rewrite=False)

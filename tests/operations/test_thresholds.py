@@ -13,6 +13,7 @@ from memesift.schema.version import VersionChangedError
 from memesift.scoring.scorer import Scorer
 from memesift.serving.worker.pipeline import Pipeline
 from tests.support.commands import run
+from tests.support.homes import post_long_ago
 from tests.support.policies import SUNSHINE, add_policy
 from tests.support.traffic import post_scores
 
@@ -21,7 +22,8 @@ SCORES = np.arange(100) / 100
 
 @pytest.fixture
 def home(starter):
-    return open_home()
+    post_long_ago(home := open_home())
+    return home
 
 
 def thresholds(*arguments):
@@ -46,6 +48,12 @@ def test_each_change_is_logged_and_an_undo_brings_back_the_one_before(either_sto
     logged = [each for each in home.audit_log.entries() if each.action.startswith("threshold")]
     assert [each.action for each in logged] == ["threshold.set"] * 3 + ["threshold.undone"] * 3
     assert (logged[1].details["reviews_per_day"], logged[1].details["memes_per_day"]) == (10, 100)
+
+
+def test_a_budget_in_a_homes_first_day_needs_the_daily_traffic(starter):
+    post_scores(open_home(), SCORES, version="starter")
+    assert "give the memes per day too" in run("thresholds", "set", "--reviews-per-day", "10").stderr
+    assert review("set", "--reviews-per-day", "240", "--memes-per-day", "2400") == pytest.approx(0.89)
 
 
 def test_every_worker_and_the_score_command_follow_a_change_at_once(home):

@@ -21,7 +21,7 @@ from sqlalchemy import MetaData, create_engine, select, text
 from memesift.store import database
 from memesift.store.bucket import Bucket
 from memesift.store.tables import Utc, metadata
-from tests.support.traffic import scored_meme
+from tests.support.traffic import post_scores, scored_meme
 
 _days_older = Counter()  # by an object's URL
 
@@ -118,6 +118,12 @@ def let_days_pass(home, days):
             _days_older[place] += days
         else:
             os.utime(place, (os.lstat(place).st_mtime - days * 86400,) * 2)
+
+
+def post_long_ago(home):
+    """Stores a post of no known version, so that the home has been running for longer than a day."""
+    [verdict] = post_scores(home, [0], version="0")
+    query(home, f"UPDATE verdicts SET created_at = '2001-01-01 00:00:00.000000' WHERE id = '{verdict}'")
 
 
 def let_objects_age(monkeypatch):

@@ -1,6 +1,6 @@
 """Works out what a review threshold would have changed in past traffic, from the stored scores. It changes nothing."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from heapq import nlargest
@@ -21,6 +21,7 @@ from memesift.store.verdicts import Verdicts
 from memesift_client.replies import Decision
 
 _FLIPS_SHOWN = 50  # of each kind of change
+_MEMES_FOLLOWED = 20_000  # the newest of each kind of change, among which the most posted are found
 _FLIPS_CONSIDERED = 1000  # as some are in quarantine, or of the same kind
 LABEL_BIAS = "People mostly label what was flagged, so the labels show few of the violations that were allowed."
 
@@ -55,19 +56,13 @@ def backtest_threshold(home: Home, request: BacktestRequest) -> Backtest:
         return "block" if post.decision == "block" else redecide(post, post.score, never_blocking)
 
     # The database may read a score's last digit differently, so each post is decided again here.
-    changed = [post for post in past.changed_by(thresholds.review) if decision_of(post) != post.decision]
-    changes = Counter((post.decision, decision_of(post)) for post in changed)
-    by_meme = group_by(lambda post: (post.meme, post.decision), changed).values()
-    most_posted = [
-        Redecided(posts[0], posts[0].score, decision_of(posts[0]), len(posts))
-        for posts in nlargest(_FLIPS_CONSIDERED, by_meme, key=len)
-    ]
-    by_version = Counter(post.version for post in changed)
+    changes, by_version, most_posted = _tally((post, decision_of(post)) for post in past.changed_by(thresholds.review))
+    changed = changes.total()
     notes = [
         "It covers every stored verdict of the period. A post keeps its decision if it was blocked, if the model could "
         "not judge it, or if a label, a match, a hash list or a quarantine decided it."
     ]
-    if others := len(changed) - by_version[card.version]:
+    if others := changed - by_version[card.version]:
         notes.append(
             f"Other versions than {card.version} scored {others:,} of the changed posts, and the same threshold means "
             "something else to each version. Start the period after the last promotion to leave them out."
@@ -81,12 +76,31 @@ def backtest_threshold(home: Home, request: BacktestRequest) -> Backtest:
         posts=before.total(),
         rescored=0,
         **totals(before, changes),
-        changed_interval=(len(changed), len(changed)),
+        changed_interval=(changed, changed),
         changed_by_version=by_version,
         agreement=agreement([(post.decision, decision_of(post), violates) for post, violates in labelled]),
         flips=flips(home.verdicts, most_posted, labelled),
         notes=notes + [LABEL_BIAS] * bool(labelled),
     )
+
+
+def _tally(
+    decided: Iterable[tuple[PastPost, Decision]],
+) -> tuple[Counter[tuple[Decision, Decision]], Counter[str], list[Redecided]]:
+    """Counts the changed posts by kind and by version, and finds the most posted memes, in bounded memory."""
+    changes, by_version = Counter[tuple[Decision, Decision]](), Counter[str]()
+    by_kind = defaultdict[Decision, dict[str, Redecided]](dict)
+    for post, decision in decided:
+        if decision == post.decision:
+            continue
+        changes[post.decision, decision] += 1
+        by_version[post.version] += 1
+        if newest := (by_meme := by_kind[decision]).get(post.meme):
+            by_meme[post.meme] = newest._replace(posts=newest.posts + 1)
+        elif len(by_meme) < _MEMES_FOLLOWED:
+            by_meme[post.meme] = Redecided(post, post.score, decision)
+    followed = (each for by_meme in by_kind.values() for each in by_meme.values())
+    return changes, by_version, nlargest(_FLIPS_CONSIDERED, followed, key=lambda each: each.posts)
 
 
 def totals(before: Counter[Decision], changes: Mapping[tuple[Decision, Decision], int]) -> dict[str, Any]:

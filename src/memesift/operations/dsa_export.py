@@ -8,10 +8,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, select
 
+from memesift.policies.decisions import is_automated
 from memesift.review.announcements import Events
 from memesift.review.overrides import with_statuses
 from memesift.review.statements import Statements
-from memesift.review.status import Status
 from memesift.review.sweeps import Sweeps
 from memesift.schema.report import Period
 from memesift.store.database import between, in_chunks
@@ -41,7 +41,7 @@ _FACTS = {
 }
 _UNSAID_FACTS = "The content was found to break the rules of the service."
 
-_REMOVED = POSTS.add_columns(verdicts.c.language, removals.c.removed_at).join(removals)
+_REMOVED = POSTS.add_columns(verdicts.c.language, *removals.c["removed_at", "decided_by"]).join(removals)
 _REPORTED = select(reviews.c.verdict).join(labels, reviews.c.label == labels.c.id)
 _REPORTED = _REPORTED.where(reviews.c.kind == "report", labels.c.violates)
 
@@ -65,23 +65,24 @@ def _submissions(connection: Connection, ids: list[str]) -> Iterator[dict[str, o
     for post, status in statuses:
         if statement := statements.of_row(post, status):
             source = "SOURCE_TYPE_OTHER_NOTIFICATION" if post.id in reported else "SOURCE_VOLUNTARY"
-            yield _decision(statement, status) | _content(post) | {"source_type": source}
+            yield _decision(statement, post.decided_by) | _content(post) | {"source_type": source}
 
 
-def _decision(statement: Statement, status: Status) -> dict[str, object]:
+def _decision(statement: Statement, decided_by: str) -> dict[str, object]:
+    """`decided_by` is what removed the post on its `application_date`, even if a person has confirmed that since."""
     policy = statement.policy
     ground = f'The policy "{policy}", revision {statement.revision}' if policy else "The rules of the service"
-    automation = "PARTIALLY" if status.decided_by == "match" else "FULLY"
+    automation = "PARTIALLY" if decided_by == "match" else "FULLY"
     return {
         "decision_visibility": ["DECISION_VISIBILITY_CONTENT_REMOVED"],
         "territorial_scope": _EEA,
         "decision_ground": "DECISION_GROUND_INCOMPATIBLE_CONTENT",
         "incompatible_content_ground": ground,
         "incompatible_content_explanation": statement.text[:_EXPLANATION_CHARACTERS],
-        "decision_facts": _FACTS.get(status.decided_by, _UNSAID_FACTS),
+        "decision_facts": _FACTS.get(decided_by, _UNSAID_FACTS),
         "category": f"STATEMENT_CATEGORY_{_CATEGORIES.get(policy or '', 'OTHER_VIOLATION_TC')}",
-        "automated_detection": "Yes" if statement.automated_detection else "No",
-        "automated_decision": f"AUTOMATED_DECISION_{automation if statement.automated_decision else 'NOT_AUTOMATED'}",
+        "automated_detection": "Yes" if statement.automated_detection or is_automated(decided_by) else "No",
+        "automated_decision": f"AUTOMATED_DECISION_{automation if is_automated(decided_by) else 'NOT_AUTOMATED'}",
     }
 
 
@@ -91,7 +92,7 @@ def _content(post: Row[Any]) -> dict[str, object]:
     return {
         "content_type": [kind for kind in has if has[kind]],
         **({"content_language": post.language.upper()} if len(post.language or "") == 2 else {}),  # only ISO 639-1
-        "content_date": post.created_at.date().isoformat(),
+        "content_date": min(post.created_at.date(), removed_on).isoformat(),  # it may have been sent again since
         "application_date": removed_on.isoformat(),
         "puid": hashlib.sha256(f"{post.id} {removed_on}".encode()).hexdigest(),
     }

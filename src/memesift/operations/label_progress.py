@@ -10,7 +10,7 @@ from memesift.schema.overview import ClassProgress, LabelProgress
 from memesift.stats.gate import labels_to_add
 
 _ALWAYS_CURRENT = 1000  # examples
-_PAUSE_PER_EXAMPLE = 0.005  # seconds, so a minute for 12,000
+_PAUSE = 3  # times the CPU time that the count took, so that counting takes at most a quarter of a core
 
 
 def label_progress(home: Home, policy: str) -> LabelProgress:
@@ -53,7 +53,8 @@ class LabelCounter:
             last, log_entry = self._counted.get(policy), self._home.audit_log.last_id()
             if last and (last.log_entry == log_entry or time.monotonic() < last.reused_until):
                 return last.progress
+            began = time.thread_time()
             progress = label_progress(self._home, policy)
-            pause = _PAUSE_PER_EXAMPLE * progress.examples if progress.examples > _ALWAYS_CURRENT else 0
+            pause = _PAUSE * (time.thread_time() - began) if progress.examples > _ALWAYS_CURRENT else 0
             self._counted[policy] = _Counted(progress, log_entry, time.monotonic() + pause)
             return progress

@@ -39,9 +39,7 @@ def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
     [given] = home.labels.on([meme], subject.policy)
     if (label := next((each for each in given if each.label_id == label_id), None)) is None:
         raise NotFoundError("That meme has just been erased, and the label with it.")
-    if label == label_for_meme(given):  # a correction also takes back what the mistake did to a raid
-        corrected = [each.label_id for each in given if each.violates != label.violates]
-        home.labels.undo(home.labels.followers_of(corrected), request.who)
+    _take_back_raids(home, label, given)
     problems = {
         "picture_needed": label.scope == "meme" and not home.memes.has_picture_stored(meme),
         "outranked": not label.undone_at and label_for_post(given, subject.verdict, subject.ref) != label,
@@ -63,10 +61,19 @@ def _answer_blind(home: Home, request: LabelRequest, subject: Subject) -> LabelR
     who, stored = home.blind_tasks.answer(str(subject.review), violates, request.who, reason)
     if stored is None:
         new = NewLabel(subject.meme, violates, who, "moderator", "meme", reason, subject.verdict, policy=subject.policy)
-        stored = home.labels.get(home.reviews.answer(new, subject, None).label_id)
+        label_id, meme, _ = home.reviews.answer(new, subject, None)
+        if stored := home.labels.get(label_id):
+            _take_back_raids(home, stored, home.labels.on([meme], subject.policy)[0])
     if stored is None:
         raise NotFoundError("That meme has just been erased, and the label with it.")
     return LabelReceipt.model_validate(blind_label(stored).model_dump() | {"warnings": []})
+
+
+def _take_back_raids(home: Home, label: Label, given: Sequence[Label]) -> None:
+    """If a label corrects one of the meme's `given` labels that settled a raid, undoes the rest of that raid."""
+    if label == label_for_meme(given):
+        corrected = [each.label_id for each in given if each.violates != label.violates]
+        home.labels.undo(home.labels.followers_of(corrected), label.who)
 
 
 def import_labels(home: Home, examples: Sequence[Example], who: str, source: Source, policy: str = HATE) -> None:
@@ -84,7 +91,7 @@ def import_labels(home: Home, examples: Sequence[Example], who: str, source: Sou
 def undo_label(home: Home, label_id: int, who: str) -> Label:
     """Undoes a label, so that the one before it applies again. It also undoes the caller's own opinion."""
     if (opinion := home.blind_tasks.opinion(label_id)) and who in (opinion.who, ANONYMOUS):
-        home.blind_tasks.undo(label_id, who)
+        home.blind_tasks.undo(label_id, who, only_if_fresh=True)
         return opinion.model_copy(update={"undone_at": datetime.now(UTC), "undone_by": who})
     if label := home.labels.get(label_id):
         was_blind = home.blind_tasks.was_given_blind(label)

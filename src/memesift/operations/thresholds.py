@@ -73,7 +73,7 @@ def set_threshold(
         if policy.is_urgent:
             raise BadInputError(f"The policy {name} is urgent, so it takes no budget. Fix a threshold instead.")
         if not (traffic := request.memes_per_day or daily_traffic(home)):
-            raise BadInputError("There is too little traffic to measure, so give the number of memes per day too.")
+            raise BadInputError("There is too little traffic to measure a whole day's, so give the memes per day too.")
         if request.reviews_per_day >= traffic:
             raise BadInputError(f"That budget would send all {traffic:,} memes a day to review. Choose a smaller one.")
         request = request.model_copy(update={"memes_per_day": traffic})

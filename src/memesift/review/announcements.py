@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Engine, Row
 from memesift.matching.label_rules import same_meme
 from memesift.matching.near_duplicates import group_by
 from memesift.review.overrides import PostStatus, unannounced, with_statuses
-from memesift.review.removals import record_removals
+from memesift.review.removals import record_new_removals, record_removals
 from memesift.review.statements import Statements
 from memesift.review.states import TaskAction
 from memesift.review.status import QUARANTINED, Status, last_announced
@@ -73,7 +73,7 @@ class Events(Outbox):
         A copy of an escalated meme also gets its event here. The caller holds and queues the posts.
         """
         statuses = with_statuses(connection, posts_by_id(connection, ids))
-        record_removals(connection, [(post, status) for post, status in statuses if status.decision == "block"])
+        record_new_removals(connection, statuses)
         self._add_changes(connection, statuses)
         return {post.id: status for post, status in statuses}
 

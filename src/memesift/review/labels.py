@@ -104,7 +104,8 @@ class Labels:
     ) -> list[LabelledMeme]:
         """Returns a policy's labelled memes, in the order of their first labels.
 
-        It leaves out those that are in quarantine, and those on which moderators have an open disagreement.
+        It leaves out those that are in quarantine, those on which moderators have an open disagreement, and the other
+        members of any raid that a disputed label settled.
         """
         query = select(memes).join_from(labels, memes).where(labels.c.scope == "meme", labels.c.policy == policy)
         query = query.order_by(labels.c.id.desc())
@@ -112,7 +113,10 @@ class Labels:
             rows = {row.key: row for row in reversed(connection.execute(query.limit(latest)).all())}
             labelled = list(filterfalse(quarantined(connection).matches, map(self._memes.from_row, rows.values())))
             seconds, given = contradicted(connection, policy), labels_on(connection, labelled)
-            winners = (None if in_dispute(its[policy], seconds) else choose(its[policy]) for its in given)
+            disputes = [in_dispute(its[policy], seconds) for its in given]
+            following = set(followers_of(connection, (label.label_id for its in disputes for label in its)))
+            chosen = (None if waits else choose(its[policy]) for its, waits in zip(given, disputes, strict=True))
+            winners = (label if label and label.label_id not in following else None for label in chosen)
             not_kept = {row.key for row in rows.values() if row.picture and not row.kept_for}
             pairs = zip(labelled, winners, strict=True)
             return [LabelledMeme(meme, label, meme.key not in not_kept) for meme, label in pairs if label]

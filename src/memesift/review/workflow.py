@@ -30,7 +30,7 @@ from memesift.schema.errors import NotFoundError, PolicyDisabledError
 from memesift.schema.meme import Meme
 from memesift.schema.policy import HATE, Policy
 from memesift.schema.review import ReviewRequest, TaskKind
-from memesift.store import review_tasks
+from memesift.store import counting, review_tasks
 from memesift.store.database import PAUSE, in_chunks, writing
 from memesift.store.labels import NewLabel, add_labels
 from memesift.store.meme_lookup import Reach
@@ -88,10 +88,13 @@ class Reviews:
         outcome = POST_TRANSITIONS[post_state(connection, subject, status)][action]
         if outcome is Outcome.REFUSE:
             return ReviewReceipt(status="quarantined")
-        if outcome is Outcome.ALREADY_LABELLED:
-            return ReviewReceipt(status="already_labelled", label=status.under(policy.name).followed)
-        if outcome is Outcome.QUEUE_REPORT and status.removing_label and not policy.is_urgent:
-            return ReviewReceipt(status="already_labelled", label=status.removing_label)
+        is_needless = outcome is Outcome.QUEUE_REPORT and status.removing_label and not policy.is_urgent
+        if is_needless or outcome is Outcome.ALREADY_LABELLED:
+            label = status.removing_label if is_needless else status.under(policy.name).followed
+            if is_needless or action is PostAction.REPORT:
+                is_upheld = label is not None and label.violates
+                counting.count_needless_report(connection, str(subject.verdict), policy.name, is_upheld)
+            return ReviewReceipt(status="already_labelled", label=label)
         if not self._memes.has_picture_stored(self._memes.put_picture(shown, request.image)):
             return ReviewReceipt(status="picture_needed")
         add_memes(connection, [shown])
@@ -99,6 +102,8 @@ class Reviews:
         kind: TaskKind = "appeal" if outcome is Outcome.QUEUE_APPEAL else "report"
         same = reviews.c.verdict == subject.verdict, reviews.c.kind == kind, reviews.c.policy == policy.name
         task = connection.scalar(select(reviews.c.id).where(OPEN, *same, reviews.c.context == request.context))
+        if task:
+            review_tasks.repeat(connection, task)
         columns = {"priority": -datetime.now(UTC).timestamp(), "context": request.context}
         task = task or review_tasks.add(connection, policy.name, kind, shown, subject.verdict, **columns)
         return ReviewReceipt(status="queued", review=task)

@@ -19,7 +19,7 @@ from memesift.registry.archive import unpacked
 from memesift.registry.model_store import verified_archive
 from memesift.registry.starter import check_can_score, starter_folder
 from memesift.schema.card import STARTER, Calibration, Thresholds
-from memesift.schema.errors import BadInputError, ModelError
+from memesift.schema.errors import BadInputError, StarterOffError
 from memesift.schema.meme import Example
 from memesift.schema.settings import Settings
 from memesift.schema.version import Version
@@ -82,7 +82,7 @@ class ModelLoader:
     @cached_property
     def _starter(self) -> Scorer:
         if not (folder := starter_folder(self.settings.starter)):
-            raise ModelError("A written rule needs the starter, and the setting `starter` is none. Turn it on.")
+            raise StarterOffError("A written rule needs the starter, and the setting `starter` is none. Turn it on.")
         return self._from_folder(folder)
 
     def _from_folder(self, folder: Path, features: Path | None = None) -> Scorer:

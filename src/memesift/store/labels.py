@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from memesift.schema.meme import Meme
 from memesift.store import doubts, opinions, originals, review_tasks
 from memesift.store.audit_log import note
+from memesift.store.counting import changing_labels
 from memesift.store.database import among, execute_among
 from memesift.store.memes import MEME_COLUMNS, add_memes, keep_for_training, label_words_lookup
 from memesift.store.policies import get_policy
@@ -65,7 +66,8 @@ def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[
     keep_for_training(connection, whole)
     shared = {"revision": policy.revision, "action": policy.action, "created_at": datetime.now(UTC)}
     rows = [each._asdict() | _lookup_columns(each) | shared for each in new]
-    ids = list(connection.scalars(insert(labels).returning(labels.c.id, sort_by_parameter_order=True), rows))
+    with changing_labels(connection, (each.meme.key for each in new)):
+        ids = list(connection.scalars(insert(labels).returning(labels.c.id, sort_by_parameter_order=True), rows))
     spreading = (each for each in new if each.violates and each.scope == "meme" and each.raid is None)
     originals.add(connection, (each.meme.key for each in spreading))
     if first.raid is not None:
@@ -88,8 +90,9 @@ def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[
 
 
 def retract_label(connection: Connection, label_id: int, who: str) -> None:
-    connection.execute(insert(retractions).values(label=label_id, who=who, created_at=datetime.now(UTC)))
-    originals.delete_unlabelled(connection, _meme_keys(connection, [label_id]))
+    with changing_labels(connection, keys := _meme_keys(connection, [label_id])):
+        connection.execute(insert(retractions).values(label=label_id, who=who, created_at=datetime.now(UTC)))
+    originals.delete_unlabelled(connection, keys)
     review_tasks.delete_by(connection, reviews.c.checked, [label_id])
     note(connection, "label.undone", label=label_id, who=who)
 

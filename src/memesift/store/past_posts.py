@@ -1,7 +1,7 @@
 """Reads the decisions that one policy gave in a period, for a backtest."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from memesift.store.policy_verdicts import quick_score
 from memesift.store.tables import labels, memes, retractions, reviews, verdicts
 from memesift_client.replies import Decision
 
+_AT_ONCE = 1000
 _HELD = ("review", "block")
 _HAS_PICTURE = memes.c.picture.is_not(None)
 _CAN_BE_SCORED = memes.c.picture.is_(None) | (memes.c.kept_for != "nothing")
@@ -77,13 +78,15 @@ class PastPosts:
         counts["allow"] = posts - counts.total()
         return counts
 
-    def changed_by(self, threshold: float) -> list[PastPost]:
-        """Returns the posts that this review threshold would have moved into review or out of it, the newest first."""
+    def changed_by(self, threshold: float) -> Iterator[PastPost]:
+        """Yields the posts that this review threshold would have moved into review or out of it, the newest first."""
         # The conditions that rule out most posts with the least JSON come first.
         comes_in = (self._quick_score >= threshold) & (self._decision == "allow")
         goes_out = (verdicts.c.decision != "allow") & (self._quick_score < threshold) & (self._decision == "review")
         query = self._posts.where(self._in_period, comes_in | (goes_out & ~self._is_unjudged), self._by_model)
-        return list(map(PastPost._make, self._all(query.order_by(verdicts.c.created_at.desc()))))
+        query = query.order_by(verdicts.c.created_at.desc()).execution_options(yield_per=_AT_ONCE)
+        with self._engine.connect() as connection, connection.execute(query) as rows:
+            yield from map(PastPost._make, rows)
 
     def strata(self) -> tuple[Counter[Stratum], Counter[Decision]]:
         """Counts the posts that are by the model in each stratum, and the others by their decision."""

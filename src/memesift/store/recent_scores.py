@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Engine, func, select
+from sqlalchemy import Engine, exists, func, select
 
 from memesift.policies.threshold_choices import is_untrained
 from memesift.schema.policy import Policy
@@ -56,9 +56,14 @@ class RecentScores:
 
 
 def memes_in_the_last_day(engine: Engine) -> int:
-    """Returns how many distinct memes were posted. In heavy traffic, it scales up the count of the latest posts."""
+    """Returns how many distinct memes were posted. In heavy traffic, it scales up the count of the latest posts.
+
+    It is 0 until the first post is a day old, because part of a day would be taken for a whole one.
+    """
     today = verdicts.c.created_at >= datetime.now(UTC) - timedelta(days=1)
     latest = select(verdicts.c.meme).where(today).order_by(verdicts.c.created_at.desc()).limit(_MOST_POSTS).subquery()
     with engine.connect() as connection:
+        if not connection.scalar(select(exists().where(~today))):
+            return 0
         read, distinct = connection.execute(select(func.count(), func.count(latest.c.meme.distinct()))).one()
         return read and round(connection.execute(select(func.count()).where(today)).scalar_one() * distinct / read)

@@ -136,6 +136,12 @@ def change(connection: Connection, ids: Sequence[str], **columns: object) -> Non
         execute_among(connection, update(reviews).values(columns), reviews.c.id, ids)
 
 
+def repeat(connection: Connection, task: str) -> None:
+    """Records that the request of a waiting task has been sent again."""
+    with changing_tasks(connection, [task]):
+        change(connection, [task], copies=reviews.c.copies + 1)
+
+
 def renew(connection: Connection, ids: Iterable[str], until: datetime) -> None:
     """Sets a new expiry time on those of the tasks that have one."""
     expiring = update(reviews).where(reviews.c.expires_at.is_not(None))

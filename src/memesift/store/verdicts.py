@@ -6,7 +6,20 @@ from heapq import nlargest
 from itertools import islice
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Engine, Row, Select, bindparam, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    Row,
+    Select,
+    bindparam,
+    exists,
+    func,
+    insert,
+    select,
+    tuple_,
+    update,
+)
 
 from memesift.matching.near_duplicates import group_by
 from memesift.schema.console import SearchRequest
@@ -36,6 +49,12 @@ _VERDICTS = select(verdicts, *MEME_COLUMNS).join(memes)
 _PICTURES = select(*memes.c["key", "picture", "pdq"])
 _LATEST: Any = select(*verdicts.c["ref", "meme"], func.max(verdicts.c.created_at).label("created_at"))
 _LATEST = _LATEST.group_by(verdicts.c.ref, verdicts.c.meme)
+_later = verdicts.alias()
+_SENT_AGAIN = select(verdicts.c.id).where(
+    exists().where(
+        _later.c.ref == verdicts.c.ref, tuple_(*_later.c["created_at", "id"]) > tuple_(*verdicts.c["created_at", "id"])
+    )
+)
 _ADD = insert(verdicts)
 _ANNOUNCE = update(verdicts).where(verdicts.c.id == bindparam("post"))
 _AT_ONCE = 1000
@@ -158,6 +177,11 @@ def superseded(connection: Connection, posts: Sequence[Row[Any]]) -> set[str]:
         for post in posts
         if any(row.meme != post.meme and row.created_at > post.created_at for row in latest[post.ref])
     }
+
+
+def sent_again(connection: Connection, posts: Iterable[Row[Any]]) -> set[str]:
+    """Returns the ids of those verdicts that are not the latest of their `ref`, whatever meme the latest has."""
+    return {row.id for row in among(connection, _SENT_AGAIN, verdicts.c.id, (post.id for post in posts if post.ref))}
 
 
 def _filtered(search: SearchRequest, keys: Collection[str] | None) -> Select[Any]:

@@ -15,6 +15,7 @@ from memesift.schema.errors import NotFoundError, QuarantinedError, TaskTakenErr
 from memesift.schema.label import LabelRequest, PreviewRequest
 from memesift.schema.quarantine import QuarantineRequest
 from tests.support.commands import run
+from tests.support.copies import WORDS, heard, send, variants
 from tests.support.homes import let_days_pass, query
 from tests.support.quality import answer_next, checking_all, disagreement, first_answer, trust
 from tests.support.traffic import answer, asked, label, post, recompressed, request, standing, told
@@ -145,6 +146,46 @@ def test_an_opinion_is_stored_once_and_its_author_can_undo_it_and_answer_again(t
     again = answer(team, team.review_queue.hold(question.review, "ben"), True, who="ben")
     assert second.label_id < again.label_id < label(team, post(team, 2), True).label_id
     assert waiting(team, "cal") == 0
+
+
+def test_an_opinion_cannot_be_undone_once_it_is_old_or_its_tie_break_is_taken_up(team):
+    def refused(opinion):
+        with pytest.raises(TaskTakenError, match="no longer be undone"):
+            undo_label(team, opinion.label_id, "ben")
+
+    verdict, _, second = disagreement(team)
+    label(team, verdict, True, who="lead", source="admin")
+    refused(second)
+    *_, second = disagreement(team, 2)
+    team.review_queue.ask("cal")
+    refused(second)
+    *_, second = disagreement(team, 3)
+    let_days_pass(team, 1)
+    refused(second)
+    assert run("data", "revoke", "--who", "ben", "--json").json()["revoked"] == 3
+
+
+def test_a_disputed_raid_trains_nothing_and_a_tie_break_takes_all_of_it_back(team):
+    def removed():
+        heard(team)
+        return sum(status.decision == "block" for status in team.labels.statuses_of(ids).values())
+
+    copies = enumerate(variants()[:24:2])
+    ids = [send(team, each, WORDS + "!" * at, ref=str(at), sender=str(at % 5)).id for at, each in copies]
+    answer_next(team, "ana", True)
+    answer_next(team, "ben", False)
+    assert (removed(), team.labels.examples()[0]) == (12, [])
+    answer_next(team, "cal", False)
+    assert (removed(), trained_on(team)) == (0, [False])
+
+
+def test_every_trusted_meme_becomes_a_check_wherever_the_draw_starts(team, monkeypatch):
+    monkeypatch.setattr("random.randint", max)
+    for seed in (8, 9):
+        trust(team, seed, True)
+    for verdict in [post(team, seed, decision="review") for seed in (1, 2, 3)]:
+        label(team, verdict, True, who="ana")
+    assert sorted(each.text for each in asked(team, "ana")) == ["Trusted 8", "Trusted 9"]
 
 
 def test_undoing_or_replacing_the_first_answer_ends_the_tasks_that_check_it(team):

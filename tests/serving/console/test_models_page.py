@@ -16,6 +16,7 @@ from memesift.schema.version import Replica
 from memesift.stats.gate import rule
 from tests.support.browser import MARKUP, PHONE, check_accessibility, confirm, sign_in, visiting
 from tests.support.gateway import gateway
+from tests.support.homes import post_long_ago
 from tests.support.service import wait_until
 from tests.support.traffic import post, post_scores
 
@@ -128,6 +129,7 @@ def test_a_retrain_shows_its_stages_after_a_reload_and_ends_in_checks_or_a_cance
 
 def test_an_admin_tries_a_budget_sets_it_and_undoes_it(visit, service):
     home, own = service.home, thresholds_in_force(service.home, "hate")
+    post_long_ago(home)
     post_scores(home, [step / 100 for step in range(100)], version="2")
     post(home, 1, decision="review", score=0.6, text=MARKUP)
     page = visit()

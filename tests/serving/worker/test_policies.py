@@ -179,7 +179,8 @@ def test_a_rule_cannot_be_scored_with_the_starter_turned_off(trained, caplog):
     pipeline = worker(trained)
     assert verdict_of(pipeline).warnings == ["policy_unavailable"]
     assert "a written rule needs the starter" in caplog.text
-    assert "needs the starter" in pipeline.preview(RulePreviewRequest(rule="a cat")).results[0].error.detail
+    [refused] = pipeline.preview(RulePreviewRequest(rule="a cat")).results
+    assert (refused.error.status, "needs the starter" in refused.error.detail) == (422, True)
 
 
 def test_a_classifier_is_never_downloaded_in_a_batch(home, monkeypatch, caplog):

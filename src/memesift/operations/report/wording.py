@@ -40,8 +40,9 @@ def headlines(report: TransparencyReport) -> list[Headline]:
 
 def notes(report: TransparencyReport) -> list[str]:
     cut_day = (
-        "The period does not begin and end at midnight UTC. A post that has since been deleted is known only by its "
-        "day, so it is counted if the period has any part of that day."
+        "The period does not begin and end at midnight UTC. A post that has since been deleted, or a report on a "
+        "post that was already labelled, is known only by its day, so it is counted if the period has any part of "
+        "that day."
     )
     return ["Nothing was counted in this period."] * (not report.by_day) + [cut_day] * (not report.whole_days)
 

@@ -25,12 +25,13 @@ from memesift.store.memes import Memes, meme_of
 from memesift.store.opinions import OPINIONS
 from memesift.store.policies import get_policy
 from memesift.store.quarantines import quarantined
-from memesift.store.review_tasks import TASKS, assigned
+from memesift.store.review_tasks import ASSIGNED_FOR, TASKS, assigned
 from memesift.store.tables import labels, reviews
 from memesift_client.replies import Label
 
 _BEFORE_EVERY_REPORT = datetime(2000, 1, 1, tzinfo=UTC)
 _TAKEN = "This question has been answered, has expired, or is with another moderator."
+_TOO_LATE = "This answer can no longer be undone: it is over ten minutes old, or a colleague has been asked about it."
 
 
 class BlindTasks:
@@ -101,11 +102,16 @@ class BlindTasks:
             rows = connection.execute(query.where(tables.opinions.c.who == who) if who else query).all()
             return [opinion_as_label(connection, row) for row in rows]
 
-    def undo(self, opinion_id: int, who: str) -> None:
-        """Deletes an opinion and any tie-break that it caused. Its task returns, if the label is still in force."""
+    def undo(self, opinion_id: int, who: str, *, only_if_fresh: bool = False) -> None:
+        """Deletes an opinion and any tie-break that it caused. Its task returns, if the label is still in force.
+
+        Its author may undo it `only_if_fresh`, or they could take each disagreement out of their own figures.
+        """
         with writing(self._engine) as connection:
             if not (row := connection.execute(OPINIONS.where(tables.opinions.c.id == opinion_id)).first()):
                 return
+            if only_if_fresh and not _is_fresh(connection, row):
+                raise TaskTakenError(_TOO_LATE)
             opinions.undo(connection, row.id, who)
             if row.kind == "second_opinion":
                 review_tasks.delete_by(connection, reviews.c.checked, [row.checked])
@@ -133,6 +139,13 @@ def opinion_as_label(connection: Connection, row: Any) -> Label:
         ref=None,
         created_at=row.created_at,
     )
+
+
+def _is_fresh(connection: Connection, opinion: Row[Any]) -> bool:
+    """Returns whether an opinion was given just now, and its tie-break is neither handed out nor settled."""
+    is_taken_up = (reviews.c.kind == "tie_break") & (reviews.c.asked_at.is_not(None) | reviews.c.label.is_not(None))
+    is_recent: bool = datetime.now(UTC) - opinion.created_at < ASSIGNED_FOR
+    return is_recent and not review_tasks.find_by(connection, reviews.c.checked, [opinion.checked], is_taken_up)
 
 
 def _task(connection: Connection, review: str) -> Row[Any] | None:

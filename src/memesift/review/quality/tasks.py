@@ -26,7 +26,7 @@ from memesift.store.review_tasks import UNANSWERED, is_waiting, open_about
 from memesift.store.tables import labels, memes, opinions, retractions, reviews
 from memesift_client.replies import Label
 
-_TRIED = 50  # trusted labels, of which the first that the moderator has not seen becomes the check
+_TRIED = 50  # trusted labels, of which the first that is in force and not in quarantine becomes the check
 _STANDS = ~exists().where(retractions.c.label == labels.c.id)
 IS_TRUSTED = (labels.c.source == "trusted") & _STANDS
 
@@ -106,13 +106,17 @@ def _has_answered(who: str, lookup: ColumnElement[str]) -> ColumnElement[bool]:
 
 
 def _unseen_trusted_meme(connection: Connection, policy: str, who: str) -> tuple[Meme, Label] | None:
-    drawn = select(labels.c.id).where(IS_TRUSTED, labels.c.policy == policy).order_by(func.random()).limit(_TRIED)
+    """Reads the trusted labels from a random id onwards, as shuffling them all would hold the write lock too long."""
+    ends = (select(end(labels.c.id)).where(labels.c.source == "trusted") for end in (func.min, func.max))
+    start = random.randint(*(connection.scalar(end) or 0 for end in ends))
     is_waiting_already = exists().where(reviews.c.checked == labels.c.id, UNANSWERED)
-    query = select(labels.c.id, *MEME_COLUMNS).join_from(labels, memes).order_by(func.random())
-    query = query.where(labels.c.id.in_(connection.scalars(drawn).all()), memes.c.kept_for.is_not(None))
-    for row in connection.execute(query.where(~is_waiting_already, ~_has_answered(who, labels.c.lookup))).all():
-        meme = meme_of(row)
-        trusted = for_training(labels_on(connection, [meme])[0][policy])
-        if trusted and trusted.label_id == row.id and not quarantined(connection).matches(meme):
-            return meme, trusted
+    query = select(labels.c.id, *MEME_COLUMNS).join_from(labels, memes).order_by(labels.c.id).limit(_TRIED)
+    query = query.where(IS_TRUSTED, labels.c.policy == policy, memes.c.kept_for.is_not(None))
+    query = query.where(~is_waiting_already, ~_has_answered(who, labels.c.lookup))
+    for part in (labels.c.id >= start, labels.c.id < start):
+        for row in connection.execute(query.where(part)).all():
+            meme = meme_of(row)
+            trusted = for_training(labels_on(connection, [meme])[0][policy])
+            if trusted and trusted.label_id == row.id and not quarantined(connection).matches(meme):
+                return meme, trusted
     return None

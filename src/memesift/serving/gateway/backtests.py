@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from subprocess import PIPE
 
@@ -16,10 +17,12 @@ class Backtests:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._one_process = asyncio.Lock()
+        # A lock would be released when its caller goes, while the thread runs on. Here a waiting backtest is dropped.
+        self._one_thread = ThreadPoolExecutor(1, "backtest")
 
     async def run(self, request: BacktestRequest) -> Backtest:
         if request.model is None:
-            return await asyncio.to_thread(backtest_threshold, self._home, request)
+            return await asyncio.wrap_future(self._one_thread.submit(backtest_threshold, self._home, request))
         await asyncio.to_thread(self._check, request)
         async with self._one_process:
             return await self._in_a_process(request)

@@ -76,6 +76,6 @@ function assumptions({ basis, recent, held_out_violations, base_rate, is_traffic
   const quality = held_out_violations
     ? `Recall assumes that your violations are like ${count(held_out_violations)} held out from ${its}. Precision also assumes that ${percent(base_rate)} of traffic ${policy === HATE ? "is hateful" : `breaks ${policy}`}.`
     : "Precision and recall are not known until a version is trained.";
-  const traffic = is_traffic_known ? "" : " There is too little traffic to measure, so enter your memes a day.";
+  const traffic = is_traffic_known ? "" : " There is too little traffic to measure a whole day's, so enter your memes a day.";
   return `Ranges are 95% intervals. ${load[basis]} Posts that cannot be judged, reports and audits come on top. ${quality}${traffic}`;
 }
