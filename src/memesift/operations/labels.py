@@ -71,8 +71,8 @@ def _answer_blind(home: Home, request: LabelRequest, subject: Subject) -> LabelR
 
 def _take_back_raids(home: Home, label: Label, given: Sequence[Label]) -> None:
     """If a label corrects one of the meme's `given` labels that settled a raid, undoes the rest of that raid."""
-    if label == label_for_meme(given):
-        corrected = [each.label_id for each in given if each.violates != label.violates]
+    corrected = [each.label_id for each in given if each.violates != label.violates]
+    if corrected and label == label_for_meme(given):
         home.labels.undo(home.labels.followers_of(corrected), label.who)
 
 
@@ -86,6 +86,8 @@ def import_labels(home: Home, examples: Sequence[Example], who: str, source: Sou
         )
     if examples:
         home.reviews.answer_many([NewLabel(each.meme, each.violates, who, source, policy=policy) for each in examples])
+        for given in filter(None, home.labels.on([each.meme for each in examples], policy)):
+            _take_back_raids(home, given[-1], given)
 
 
 def undo_label(home: Home, label_id: int, who: str) -> Label:

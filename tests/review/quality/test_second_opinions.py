@@ -5,7 +5,7 @@ import pytest
 from memesift.home import Home
 from memesift.operations import export
 from memesift.operations.erasure.steps import Erasure
-from memesift.operations.labels import give_label, undo_label
+from memesift.operations.labels import give_label, import_labels, undo_label
 from memesift.operations.preview import preview
 from memesift.operations.quarantine import quarantine
 from memesift.operations.upkeep import Upkeep
@@ -13,6 +13,7 @@ from memesift.review.quality.figures import quality
 from memesift.schema.erasure import ErasureRequest
 from memesift.schema.errors import NotFoundError, QuarantinedError, TaskTakenError
 from memesift.schema.label import LabelRequest, PreviewRequest
+from memesift.schema.meme import Example
 from memesift.schema.quarantine import QuarantineRequest
 from tests.support.commands import run
 from tests.support.copies import WORDS, heard, send, variants
@@ -165,7 +166,9 @@ def test_an_opinion_cannot_be_undone_once_it_is_old_or_its_tie_break_is_taken_up
     assert run("data", "revoke", "--who", "ben", "--json").json()["revoked"] == 3
 
 
-def test_a_disputed_raid_trains_nothing_and_a_tie_break_takes_all_of_it_back(team):
+@pytest.mark.embedded
+@pytest.mark.parametrize("is_imported", [False, True])
+def test_a_disputed_raid_trains_nothing_and_a_tie_break_or_an_import_takes_all_of_it_back(team, is_imported):
     def removed():
         heard(team)
         return sum(status.decision == "block" for status in team.labels.statuses_of(ids).values())
@@ -175,7 +178,10 @@ def test_a_disputed_raid_trains_nothing_and_a_tie_break_takes_all_of_it_back(tea
     answer_next(team, "ana", True)
     answer_next(team, "ben", False)
     assert (removed(), team.labels.examples()[0]) == (12, [])
-    answer_next(team, "cal", False)
+    if is_imported:
+        import_labels(team, [Example(*team.labels.disputed("hate"), False)], "lead", "trusted")
+    else:
+        answer_next(team, "cal", False)
     assert (removed(), trained_on(team)) == (0, [False])
 
 
