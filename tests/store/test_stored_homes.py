@@ -31,9 +31,10 @@ from tests.support.homes import as_migrated, query
 from tests.support.traffic import told
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+REVISIONS = [4, 5, 6, int(REVISION)]  # those between were never released
 
 
-@pytest.fixture(params=[4, 5, 6, int(REVISION)])
+@pytest.fixture(params=REVISIONS)
 def stored(request, tmp_path, monkeypatch, starter):
     """Opened by a release that has another starter."""
     shutil.unpack_archive(FIXTURES / f"revision-{request.param}.zip", tmp_path)
@@ -118,7 +119,7 @@ def test_every_archive_loads_and_every_training_picture_is_there(stored):
     assert again["card"]["counts"] == Home(Settings.load()).versions.get("1").card.model_dump(mode="json")["counts"]
 
 
-@pytest.mark.parametrize("stored", range(6, int(REVISION) + 1), indirect=True)
+@pytest.mark.parametrize("stored", REVISIONS[2:], indirect=True)
 def test_readings_and_captions_are_as_they_were(stored):
     home = Home(Settings.load())
     found = {post.verdict.ref: post.meme for post in home.verdicts.search(SearchRequest(words="hail on monday"), 9)}
