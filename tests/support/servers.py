@@ -122,7 +122,9 @@ def s3():
     command += [f"-{name}={port}" for name, port in ports.items()]
     with TemporaryDirectory() as folder, (log := Path(folder, "log")).open("w") as output:
         command += [f"-dir={folder}", f"-filer.localSocket={folder}/filer", f"-s3.localSocket={folder}/s3"]
-        with subprocess.Popen(command, cwd=folder, env=os.environ | variables, stdout=output, stderr=output) as server:
+        # With one volume, and not seven, it has none left to make once it takes a burst of writes.
+        environment = os.environ | variables | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
+        with subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output) as server:
             try:
                 wait_until(lambda: _answers(variables["AWS_ENDPOINT_URL"]) or server.poll() is not None)
                 assert server.poll() is None, log.read_text()
@@ -147,9 +149,9 @@ def using(variables):
 
 
 def _takes_writes():
-    """SeaweedFS answers before its volume server has registered, and fails every write until then."""
+    """SeaweedFS answers before its volume server has registered, and fails writes until it has made its volumes."""
     try:
-        filesystem("s3://memes")[0].pipe_file("memes/ready", bytes(10_000))
+        filesystem("s3://memes")[0].pipe({f"memes/ready/{number}": bytes(10_000) for number in range(16)})
     except OSError:
         return False
     return True

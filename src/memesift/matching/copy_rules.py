@@ -175,7 +175,7 @@ def _all_was_seen(labelled: Meme, other: Meme) -> bool:
     assert other.picture
     if any(meme.reading and meme.reading.unreadable for meme in (labelled, other)):
         return False
-    # A signature shows only one frame. Words that were read come from every frame.
+    # A signature does not show every frame. Words that were read come from every frame.
     all_read = bool(labelled.reading and labelled.reading.lines and other.reading)
     return labelled.picture.view_count == 1 or (all_read and other.picture.view_count >= labelled.picture.view_count)
 
