@@ -1,7 +1,7 @@
 import hashlib
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import pytest
 from alembic.migration import MigrationContext
@@ -17,6 +17,7 @@ from tests.support.traffic import label, told
 
 # One value for each type, so that every foreign key finds its row.
 VALUES = {str: "a", int: 7, float: 0.5, bool: True, bytes: bytes(32), datetime: datetime.fromisoformat("2026-01-02")}
+VALUES[date] = date(2026, 1, 2)
 
 
 def database_at(revision, path):
