@@ -25,7 +25,7 @@ texts = (st.text("'=+-@\",;\t\r\n 07a\u00e9\ufeff\u2028") | st.text()).filter(no
 def test_any_labels_are_read_back_as_they_were(tmp_path, name, labelled):
     given = [(decode_meme(Submission(text=text)), violates) for text, violates in labelled]
     entries = [(meme, {"id": meme.key, "label": int(violates)}) for meme, violates in given]
-    export.write(SimpleNamespace(settings=SimpleNamespace(home=tmp_path)), entries, tmp_path / name)
+    export.write(SimpleNamespace(settings=SimpleNamespace(home=tmp_path), memes=None), entries, tmp_path / name)
     read = list(Rows(tmp_path / name, Layout(), labelled=True))
     assert [(row.id, row.meme.key, row.violates) for row in read] == [(m.key, m.key, each) for m, each in given]
     for row, (meme, _) in zip(read, given, strict=True):

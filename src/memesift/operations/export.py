@@ -15,6 +15,7 @@ from memesift.schema.meme import Meme
 from memesift.schema.policy import HATE
 from memesift.schema.words import words_of
 from memesift.store.blobs import make_private
+from memesift.store.memes import Memes
 from memesift.store.scratch import scratch_folder
 
 Fields = dict[str, Any]
@@ -74,7 +75,7 @@ def write(home: Home, entries: Iterable[Entry], path: Path) -> Exported:
     folder, counts = path.with_name(f"{path.stem}-pictures"), Counter[str]()
 
     def as_row(meme: Meme, fields: Fields) -> Fields:
-        row = fields | dict(words_of(meme)) | _picture(home, meme, folder)
+        row = fields | dict(words_of(meme)) | _picture(home.memes, meme, folder)
         counts.update(rows=1, without_picture=int("picture_needed" in row))
         return row
 
@@ -90,12 +91,12 @@ def write(home: Home, entries: Iterable[Entry], path: Path) -> Exported:
     return Exported(counts["rows"], counts["without_picture"])
 
 
-def _picture(home: Home, meme: Meme, folder: Path) -> Fields:
+def _picture(memes: Memes, meme: Meme, folder: Path) -> Fields:
     """Copies the meme's picture. One that was not kept is still named, so its meme is not scored as text alone."""
     if meme.picture is None:
         return {"img": None}
     named: Fields = {"img": f"{folder.name}/{meme.picture.digest}"}
-    if (image := home.memes.image(meme)) is None:
+    if (image := memes.image(meme)) is None:
         return named | {"picture_needed": True}
     folder.mkdir(0o700, exist_ok=True)
     (file := folder / meme.picture.digest).touch(0o600)

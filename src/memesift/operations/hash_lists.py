@@ -11,6 +11,7 @@ from memesift.inputs.places import Place
 from memesift.schema.errors import BadInputError, MemesiftError
 from memesift.schema.hash_list import ListRule, StoredList
 from memesift.schema.meme import PDQ_BYTES, Meme
+from memesift.store.memes import Memes
 
 log = logging.getLogger(__name__)
 
@@ -38,15 +39,15 @@ def labelled_hashes(home: Home, policy: str) -> bytes:
     """
     standing = home.labels.standing(home.policies.get(policy).name)
     pictured = [each.meme for each in standing if each.label.violates and each.meme.pdq and not each.meme.caption]
-    exact = [_standard_hash(home, meme) for meme in pictured]
+    exact = [_standard_hash(home.memes, meme) for meme in pictured]
     if lacking := exact.count(b""):
         log.warning("Pictures that were not kept: %d. Their hashes are of a thumbnail, and match less well.", lacking)
     return b"".join(dict.fromkeys(found or meme.pdq or b"" for found, meme in zip(exact, pictured, strict=True)))
 
 
-def _standard_hash(home: Home, meme: Meme) -> bytes:
+def _standard_hash(memes: Memes, meme: Meme) -> bytes:
     """Returns the hash of the picture at its full size, as other platforms compute it, or nothing if it is gone."""
     with suppress(MemesiftError):
-        if image := home.memes.image(meme):
+        if image := memes.image(meme):
             return decode_picture(image).pdq_variants[:PDQ_BYTES]
     return b""

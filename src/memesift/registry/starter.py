@@ -11,6 +11,7 @@ from memesift.schema.errors import ModelError, StarterOffError
 from memesift.schema.policy import HATE, Policy, PolicyDefinition
 from memesift.schema.settings import Settings
 from memesift.schema.version import Version
+from memesift.store.versions import Versions
 
 _TUNED_POLICIES = "tuned_policies.json"
 _IN_A_CLONE = Path(__file__).parents[3] / "model_store" / "starter"
@@ -44,10 +45,10 @@ def adopt_starter(home: Home) -> None:
     """
     if not (folder := starter_folder(home.settings.starter)):
         return
-    if _is_stored(home, _card_for(home, folder)):
+    if _is_stored(home.versions, _card_for(home.versions, folder)):
         return
     with home.lock(LOCK):
-        if not _is_stored(home, card := _card_for(home, folder)):
+        if not _is_stored(home.versions, card := _card_for(home.versions, folder)):
             is_first = home.versions.live() is None
             if is_first and (listed := folder / _TUNED_POLICIES).exists():  # first, as the version marks this as done
                 home.policies.enable_untouched(json.loads(listed.read_bytes()))
@@ -57,7 +58,7 @@ def adopt_starter(home: Home) -> None:
 def current_starter(home: Home) -> Version | None:
     """Returns the stored version of the starter that the settings name, or None if it is turned off."""
     folder = starter_folder(home.settings.starter)
-    return home.versions.get(_card_for(home, folder).version) if folder else None
+    return home.versions.get(_card_for(home.versions, folder).version) if folder else None
 
 
 def newer_starter(home: Home, version: Version) -> ModelCard | None:
@@ -65,7 +66,7 @@ def newer_starter(home: Home, version: Version) -> ModelCard | None:
     has_its_own_copy = version.card.is_measured and version.card.recipe.builds_on_the_starter
     if not (has_its_own_copy and (folder := starter_folder(home.settings.starter))):
         return None
-    card = _card_for(home, folder)
+    card = _card_for(home.versions, folder)
     return None if _text_encoder(card) == _text_encoder(version.card) else card
 
 
@@ -84,17 +85,17 @@ def starter_advice(home: Home, policy: str = HATE) -> str | None:
     )
 
 
-def _card_for(home: Home, folder: Path) -> ModelCard:
+def _card_for(versions: Versions, folder: Path) -> ModelCard:
     """Returns the starter's card, with the version name that it has in this home or will get when it is stored."""
     card = archive.read_card(folder)
-    stored = [each.card for each in home.versions.all() if is_starter(each.version)]
+    stored = [each.card for each in versions.all() if is_starter(each.version)]
     free = f"{STARTER}-{len(stored) + 1}" if stored else STARTER
     name = next((each.version for each in stored if each.created == card.created), free)
     return card.model_copy(update={"version": name})
 
 
-def _is_stored(home: Home, card: ModelCard) -> bool:
-    return any(each.version == card.version for each in home.versions.all())
+def _is_stored(versions: Versions, card: ModelCard) -> bool:
+    return any(each.version == card.version for each in versions.all())
 
 
 def _text_encoder(card: ModelCard) -> str:

@@ -72,7 +72,7 @@ def trained(
 ) -> Iterator[Challenger]:
     """Yields the trained model. Its checkpoints are kept if the block fails, so that the same call resumes."""
     run = fingerprint(model.recipe, model.encoder.identity, examples)
-    _delete_abandoned_runs(home)
+    _delete_abandoned_runs(home.runs)
     with home.lock(f"run-{run[:16]}", busy="The same training is already running in this home."):
         folder = home.runs / run[:16]
         while True:
@@ -183,7 +183,7 @@ def count_examples(examples: Sequence[Example]) -> list[ExampleCount]:
     ]
 
 
-def _delete_abandoned_runs(home: Home) -> None:
-    for folder in home.runs.glob("*"):
+def _delete_abandoned_runs(runs: Path) -> None:
+    for folder in runs.glob("*"):
         if time.time() - max(each.stat().st_mtime for each in [folder, *folder.glob("*/")]) > _ABANDONED_AFTER:
             shutil.rmtree(folder, ignore_errors=True)

@@ -16,6 +16,7 @@ from memesift.schema.errors import BadInputError, MissingPictureError
 from memesift.schema.meme import Example, Meme
 from memesift.schema.policy import word_for_violating
 from memesift.scoring.progress import track
+from memesift.store.memes import Memes
 from memesift.store.quarantine_copies import HiddenPictures
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ _MISSING_PICTURES_ALLOWED = 0.01
 
 def keep_examples(home: Home, examples: Sequence[Example], rows: Sequence[Row]) -> list[Example]:
     """Stores each example's meme for training, with the picture from the row that it was made from."""
-    kept = [replace(each, meme=_put_picture(home, row)) for each, row in zip(examples, rows, strict=True)]
+    kept = [replace(each, meme=_put_picture(home.memes, row)) for each, row in zip(examples, rows, strict=True)]
     home.memes.keep_for_training(example.meme for example in kept)
     return kept
 
@@ -57,11 +58,11 @@ def read_labelled(
 
 def store_pictures(home: Home, rows: Sequence[Row]) -> list[Example]:
     """Stores the rows' pictures. Upkeep deletes one after `keep_days`, unless a label or a version uses it by then."""
-    return [Example(_put_picture(home, row), bool(row.violates)) for row in rows]
+    return [Example(_put_picture(home.memes, row), bool(row.violates)) for row in rows]
 
 
-def _put_picture(home: Home, row: Row) -> Meme:
-    return home.memes.put_picture(row.meme, row.read_image() if row.read_image else None)
+def _put_picture(store: Memes, row: Row) -> Meme:
+    return store.put_picture(row.meme, row.read_image() if row.read_image else None)
 
 
 def is_barred(quarantined: HiddenPictures, rows: Rows, row: Row) -> bool:
@@ -85,7 +86,7 @@ def read_lazily(rows: Rows, check: Callable[[Meme], object], reader: MemeReader 
 
 def keep_rows(home: Home, rows: Sequence[Row]) -> None:
     for row in rows:
-        _put_picture(home, row)
+        _put_picture(home.memes, row)
     home.memes.keep_for_training(row.meme for row in rows)
 
 

@@ -12,6 +12,7 @@ from memesift.registry.starter import current_starter
 from memesift.schema.meme import Example
 from memesift.schema.version import Version
 from memesift.scoring.sources import EnabledPolicies
+from memesift.store.files import PictureFiles
 
 # These are the settings that scoring reads. The others hold secrets, and are not sent to the cluster.
 _SETTINGS = {
@@ -42,7 +43,7 @@ class Job:
             *(each.version for each in sources if each.version.card.is_measured),
         ]
         portable = {
-            name: source._replace(examples=[_with_its_file(home, each) for each in source.examples])
+            name: source._replace(examples=[_with_its_file(home.pictures, each) for each in source.examples])
             for name, source in enabled.sources.items()
         }
         return cls(
@@ -55,9 +56,9 @@ class Job:
         )
 
 
-def _with_its_file(home: Home, example: Example) -> Example:
+def _with_its_file(pictures: PictureFiles, example: Example) -> Example:
     """Returns the example with its picture's file in memory."""
     if not (picture := example.meme.picture):
         return example
-    in_memory = read_again(picture, partial(bytes, home.pictures.get(picture.digest)))
+    in_memory = read_again(picture, partial(bytes, pictures.get(picture.digest)))
     return replace(example, meme=replace(example.meme, picture=in_memory))

@@ -8,6 +8,7 @@ from memesift.models.protocol import Model
 from memesift.schema.errors import BadInputError, HomeError, ModelError
 from memesift.schema.meme import Example
 from memesift.schema.settings import Settings
+from memesift.store.memes import Memes
 from memesift.training.distributed.context import DistributedContext
 from memesift.training.distributed.job_spec import JobSpec, receive_job
 from memesift.training.fit import take_part
@@ -18,13 +19,13 @@ def follow(distributed: DistributedContext, settings: Settings) -> None:
     while job := receive_job(distributed):
         with closing(Home(settings)) as home:  # only now, when the leader has made or migrated it
             examples = job.examples(home.pictures)
-            _check_home_is_shared(home, examples)
+            _check_home_is_shared(home.memes, examples)
             take_part(_model(home, job), examples, distributed)
 
 
-def _check_home_is_shared(home: Home, examples: Sequence[Example]) -> None:
+def _check_home_is_shared(store: Memes, examples: Sequence[Example]) -> None:
     pictured = next((example.meme for example in examples if example.meme.picture), None)
-    if pictured and not home.memes.has_picture_stored(pictured):
+    if pictured and not store.has_picture_stored(pictured):
         raise HomeError(
             "Its home lacks the pictures that the first process stored. "
             "Give every machine the same MEMESIFT_DATABASE_URL and MEMESIFT_STORAGE_URL."
