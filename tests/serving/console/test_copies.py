@@ -10,7 +10,7 @@ from memesift.inputs.pictures import decode_picture, render_for_viewer
 from memesift.operations.quarantine import quarantine
 from memesift.schema.quarantine import QuarantineRequest
 from tests.support import memes, videos
-from tests.support.browser import MARKUP, PHONE, button, check_accessibility, open_history, press, visiting
+from tests.support.browser import MARKUP, PHONE, button, check_accessibility, open_history, press
 from tests.support.commands import run
 from tests.support.copies import NEGATED, OTHER_WORDS, cropped, heard, mirrored, original, send
 from tests.support.gateway import gateway
@@ -27,12 +27,6 @@ def _service(tmp_path_factory):
 def service(_service, monkeypatch):
     monkeypatch.setenv("MEMESIFT_HOME", str(_service.home.settings.home))
     return _service
-
-
-@pytest.fixture
-def visit(browser, service):
-    with visiting(browser, service.http.base_url) as visit:
-        yield visit
 
 
 def upload(name, data, kind="image/png"):

@@ -41,12 +41,6 @@ def service(_service, monkeypatch):
     return _service
 
 
-@pytest.fixture
-def visit(browser, service):
-    with visiting(browser, service.http.base_url) as visit:
-        yield visit
-
-
 def hold(service, *seeds):
     """Holds a post of each meme for review. They are asked in this order, and have the text and ref `meme SEED`."""
     for place, seed in enumerate(seeds):

@@ -12,7 +12,7 @@ from memesift.home import Home
 from memesift.operations.versions import promote
 from memesift.schema.settings import Settings
 from tests.support import memes
-from tests.support.browser import MARKUP, PHONE, button, check_accessibility, confirm, press, shown, sign_in, visiting
+from tests.support.browser import MARKUP, PHONE, button, check_accessibility, confirm, press, shown, sign_in
 from tests.support.commands import run
 from tests.support.copies import OTHER_WORDS, WORDS, original, variants
 from tests.support.gateway import bearer
@@ -47,12 +47,6 @@ def service(browser, tmp_path_factory, _built_starter):
             running.wait_for_version("starter")
             running.home, running.events = Home(Settings.load()), platform.attempts
             yield running
-
-
-@pytest.fixture
-def visit(browser, service):
-    with visiting(browser, service.http.base_url) as visit:
-        yield visit
 
 
 def test_empty_and_failed_states_say_what_to_do(visit):

@@ -14,7 +14,7 @@ from memesift.schema.policy import PolicyClassifier, PolicyDefinition
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.rule_preview import PreviewedPost, RulePreview
 from tests.support import memes
-from tests.support.browser import MARKUP, PHONE, button, check_accessibility, confirm, sign_in, visiting
+from tests.support.browser import MARKUP, PHONE, button, check_accessibility, confirm, sign_in
 from tests.support.gateway import gateway
 from tests.support.service import wait_until
 from tests.support.traffic import post
@@ -25,12 +25,6 @@ def service(tmp_path, monkeypatch):
     monkeypatch.delenv("MEMESIFT_STARTER")  # a rule is refused without one. The gateway never loads it
     with gateway(tmp_path / "home") as running:
         yield running
-
-
-@pytest.fixture
-def visit(browser, service):
-    with visiting(browser, service.http.base_url) as visit:
-        yield visit
 
 
 def row(page, name):

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from memesift.review.quality.doubts import save_doubts
-from tests.support.browser import MARKUP, PHONE, button, check_accessibility, press, shown, sign_in, visiting
+from tests.support.browser import MARKUP, PHONE, button, check_accessibility, press, shown, sign_in
 from tests.support.gateway import gateway
 from tests.support.quality import answer_next, first_answer
 from tests.support.service import wait_until
@@ -17,12 +17,6 @@ from tests.support.traffic import standing
 def service(tmp_path, request):
     with gateway(tmp_path / "home", second_opinion_share=request.param) as running:
         yield running
-
-
-@pytest.fixture
-def visit(browser, service):
-    with visiting(browser, service.http.base_url) as visit:
-        yield visit
 
 
 @pytest.mark.parametrize("service", [1], indirect=True)

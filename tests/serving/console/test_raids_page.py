@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from memesift.operations.quarantine import quarantine
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.raid import SettleRequest
-from tests.support.browser import MARKUP, PHONE, button, check_accessibility, press, shown, visiting
+from tests.support.browser import MARKUP, PHONE, button, check_accessibility, press, shown
 from tests.support.copies import NEGATED, WORDS, cropped, heard, send, variants
 from tests.support.gateway import gateway
 from tests.support.traffic import post
@@ -25,12 +25,6 @@ def service(tmp_path):
         running.outlier = send(running.home, cropped(1, 13), NEGATED, ref="outlier", sender="o")
         [running.raid] = [each.raid for each in running.home.raids.open()]
         yield running
-
-
-@pytest.fixture
-def visit(browser, service):
-    with visiting(browser, service.http.base_url) as visit:
-        yield visit
 
 
 def tiles(page):

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import PHONE, button, check_accessibility, open_history, sign_in, visiting
+from tests.support.browser import PHONE, button, check_accessibility, open_history, sign_in
 from tests.support.gateway import gateway
 from tests.support.service import wait_until
 from tests.support.traffic import label, post, request
@@ -22,12 +22,6 @@ def service(tmp_path_factory):
         running.key = {role: home.keys.create(role, role, 10**6)[1] for role in ("review", "admin")}
         wait_until(lambda: running.access.key_cache.required)
         yield running
-
-
-@pytest.fixture
-def visit(browser, service):
-    with visiting(browser, service.http.base_url) as visit:
-        yield visit
 
 
 def headline(page, title):
