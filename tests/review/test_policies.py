@@ -11,7 +11,8 @@ from memesift.operations.labels import give_label, import_labels, undo_label
 from memesift.operations.preview import preview
 from memesift.operations.reviews import history
 from memesift.policies.decisions import with_policies
-from memesift.review.precedence import in_force, with_overrides
+from memesift.review.precedence import in_force
+from memesift.review.status import PolicyStatus, Status
 from memesift.schema import limits
 from memesift.schema.errors import BadInputError, PolicyDisabledError, UnknownPolicyError
 from memesift.schema.event import Event
@@ -59,7 +60,8 @@ def post_again(home, seed, **more):
     """Records a post with the labels that its meme has, as a worker would. Returns its verdict."""
     scored = scored_meme(seed, **more)
     labels = in_force(home.labels.by_policy([scored.meme])[0], None, None)
-    scored = replace(scored, verdict=with_overrides(scored.verdict, labels, False), by_model=scored.verdict)
+    policies = {name: PolicyStatus(each.decision, labels.get(name)) for name, each in scored.verdict.policies.items()}
+    scored = replace(scored, verdict=Status(policies).applied_to(scored.verdict), by_model=scored.verdict)
     home.traffic.record([scored])
     return scored.verdict
 

@@ -1,9 +1,9 @@
-"""Picks the label that applies to a meme or a post, and applies it to a verdict.
+"""Picks the label that applies to a meme or a post.
 
 Labels of different policies never compete, so a list of labels here is always of one policy.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from memesift.policies.decisions import with_policies
 from memesift.schema.label import ANONYMOUS
@@ -84,18 +84,6 @@ def in_force(given: LabelsByPolicy, verdict: str | None, ref: str | None) -> dic
     """Returns the label in force on a post under each policy that has one."""
     found = {policy: label_for_post(labels, verdict, ref) for policy, labels in given.items()}
     return {policy: label for policy, label in found.items() if label}
-
-
-def with_overrides(verdict: Verdict, labels: Mapping[str, Label], quarantined: bool) -> Verdict:
-    """Applies each policy's label, or a quarantine, to a verdict. Scores stay, and a quarantine changes no policy's."""
-    if quarantined:
-        ruled = {"decision": "block", "decided_by": "quarantine", "warnings": [*verdict.warnings, "quarantined"]}
-        return verdict.model_copy(update={"source": "review", **ruled})
-    policies = dict(verdict.policies)
-    for name in labels.keys() & policies.keys():
-        said = {"violates": labels[name].violates, "decision": decided_by(labels[name]), "decided_by": "label"}
-        policies[name] = policies[name].model_copy(update=said | {"label_id": labels[name].label_id})
-    return with_policies(verdict, policies)
 
 
 def without_label_check(verdict: Verdict) -> Verdict:

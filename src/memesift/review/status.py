@@ -9,7 +9,7 @@ from sqlalchemy import Row
 from memesift.matching.copy_rules import Match
 from memesift.policies.decisions import deciding_policy, strictness, with_policies
 from memesift.review.findings import Finding
-from memesift.review.precedence import LabelsByPolicy, decided_by, for_each_post, with_overrides
+from memesift.review.precedence import LabelsByPolicy, decided_by, for_each_post
 from memesift.review.states import PostState
 from memesift.schema.event import EventType
 from memesift.schema.policy import Policy, in_order
@@ -83,10 +83,11 @@ class PolicyStatus(NamedTuple):
         return "review.listed" if self.decided_by == "list" else "review.labelled"
 
     def applied_to(self, verdict: PolicyVerdict) -> PolicyVerdict:
-        """Returns the model's verdict with the decision that stands apart from the post's own label."""
-        said: dict[str, object] = {"decision": self.model}
-        if finding := self.finding:
-            said = {"decision": finding.decision, "decided_by": finding.decided_by}
+        """Returns the model's verdict with the decision that stands. The score stays."""
+        said: dict[str, object] = {"decision": self.decision, "decided_by": self.decided_by}
+        if label := self.label:
+            said |= {"violates": label.violates, "label_id": label.label_id}
+        elif finding := self.finding:
             said["violates"] = finding.is_certain or verdict.violates
             said["label_id"] = finding.label.label_id if finding.label else None
         return verdict.model_copy(update=said)
@@ -156,12 +157,12 @@ class Status(NamedTuple):
         return self.decision == "review" or bool(self.awaiting_review(policies))
 
     def applied_to(self, by_model: Verdict) -> Verdict:
-        """Returns the verdict of a post that has this status. The scores stay."""
+        """Returns the verdict of a post that has this status. A quarantine changes no policy's verdict."""
         if self.quarantine == "certain":
-            return with_overrides(by_model, {}, quarantined=True)
+            blocked = {"decision": "block", "decided_by": "quarantine", "source": "review"}
+            return by_model.model_copy(update=blocked | {"warnings": [*by_model.warnings, "quarantined"]})
         policies = {name: self.under(name).applied_to(each) for name, each in by_model.policies.items()}
-        own = {name: each.label for name, each in self.policies.items() if each.label}
-        verdict = with_overrides(with_policies(by_model, policies), own, quarantined=False)
+        verdict = with_policies(by_model, policies)
         held = {"decision": "review", "decided_by": "quarantine", "source": "model", "label_id": None}
         return verdict.model_copy(update=held) if self.decided_by == "quarantine" else verdict
 
