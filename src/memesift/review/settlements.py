@@ -21,7 +21,7 @@ from memesift.store.labels import NOT_UNDONE, NewLabel
 from memesift.store.memes import meme_of
 from memesift.store.policies import all_policies
 from memesift.store.review_tasks import OPEN
-from memesift.store.tables import labels, retractions, reviews
+from memesift.store.tables import labels, reviews
 from memesift.store.verdicts import posts_by_id
 
 _ORIGINALS = 4  # of a raid's memes, which later copies are matched with. More would crowd the index
@@ -37,7 +37,7 @@ _FOLLOWERS = (
 )
 _REOPENED = (
     select(reviews.c.id, func.min(labels.c.id))
-    .select_from(reviews.join(labels, labels.c.raid == reviews.c.cluster).outerjoin(retractions))
+    .select_from(reviews.join(labels, labels.c.raid == reviews.c.cluster))
     .where(OPEN, reviews.c.kind == "raid", labels.c.policy == reviews.c.policy, NOT_UNDONE)
     .group_by(reviews.c.id)
 )

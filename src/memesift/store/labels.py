@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, exists, insert, select, update
 
 from memesift.schema.meme import Meme
 from memesift.store import doubts, opinions, originals, review_tasks
@@ -31,7 +31,8 @@ LABELS: Any = (
     .select_from(labels.join(memes).outerjoin(verdicts, labels.c.verdict == verdicts.c.id).outerjoin(retractions))
     .order_by(labels.c.id)
 )
-NOT_UNDONE = retractions.c.label.is_(None)
+NOT_UNDONE = ~exists().where(retractions.c.label == labels.c.id).correlate_except(retractions)
+"""The condition that a label has no retraction. A query need not join that table."""
 
 _MEME_KEYS = select(labels.c.meme)
 

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Engine, Row, Select, false, func, select
 from memesift.schema.card import STARTER
 from memesift.store.labels import NOT_UNDONE
 from memesift.store.policy_verdicts import quick_score
-from memesift.store.tables import labels, memes, retractions, reviews, verdicts
+from memesift.store.tables import labels, memes, reviews, verdicts
 from memesift_client.replies import Decision
 
 _AT_ONCE = 1000
@@ -121,7 +121,7 @@ class PastPosts:
         last = select(its.c.id).where(its.c.meme == labels.c.meme, its.c.created_at >= self._since)
         last_id = last.order_by(its.c.created_at.desc()).limit(1).correlate(labels).scalar_subquery()
         query = self._posts.add_columns(labels.c.violates)
-        query = query.select_from(labels.outerjoin(retractions).join(verdicts, verdicts.c.id == last_id))
+        query = query.select_from(labels.join(verdicts, verdicts.c.id == last_id))
         query = query.where(labels.c.policy == self._policy, NOT_UNDONE, self._is_scored)
         winner_last = labels.c.scope == "meme", labels.c.source.in_(["appeal", "admin"]), labels.c.id
         winners = {row.meme: row for row in self._all(query.order_by(*winner_last))}

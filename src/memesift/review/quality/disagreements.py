@@ -12,14 +12,15 @@ from memesift.review.overrides import labels_by_key
 from memesift.review.precedence import is_final
 from memesift.schema.label import ANONYMOUS
 from memesift.schema.meme import Meme
+from memesift.store.labels import NOT_UNDONE
 from memesift.store.opinions import OPINIONS
-from memesift.store.tables import labels, opinions, retractions, reviews
+from memesift.store.tables import labels, opinions, reviews
 from memesift_client.replies import Label
 
 CONTRADICTING = OPINIONS.where(
     opinions.c.kind == "second_opinion",
     opinions.c.violates != labels.c.violates,
-    ~exists().where(retractions.c.label == labels.c.id),
+    NOT_UNDONE,
 )
 _HAS_A_THIRD_ANSWER = exists().where(
     reviews.c.checked == opinions.c.checked, reviews.c.kind == "tie_break", reviews.c.label.is_not(None)

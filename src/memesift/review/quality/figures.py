@@ -16,6 +16,7 @@ from memesift.review.quality.tasks import IS_TRUSTED
 from memesift.schema.quality import Disagreement, Moderator, Quality, Share
 from memesift.schema.words import words_of
 from memesift.stats.agreement import krippendorffs_alpha, share_of
+from memesift.store.labels import NOT_UNDONE
 from memesift.store.policies import get_policy
 from memesift.store.quarantines import quarantined
 from memesift.store.review_tasks import TASKS
@@ -104,11 +105,11 @@ def _count_agreement(connection: Connection, query: Select[Any], *credited: Colu
 def _count_answers(connection: Connection, policy: str, since: datetime) -> Counter[str]:
     """Counts each person's labels and opinions. The labels that settled one raid are one answer."""
     count = func.count() - func.count(labels.c.raid) + func.count(labels.c.raid.distinct())
-    given = select(labels.c.who, count).select_from(labels.outerjoin(retractions)).group_by(labels.c.who)
-    given = given.where(labels.c.policy == policy, labels.c.created_at >= since, _BY_A_PERSON)
+    given = select(labels.c.who, count).group_by(labels.c.who)
+    given = given.where(labels.c.policy == policy, labels.c.created_at >= since, _BY_A_PERSON, NOT_UNDONE)
     blind = _opinions(policy, since).add_columns(opinions.c.who, func.count()).group_by(opinions.c.who)
     found = Counter[str]()
-    for query in (given.where(retractions.c.label.is_(None)), blind):
+    for query in (given, blind):
         found.update(dict(connection.execute(query).all()))
     return found
 

@@ -20,15 +20,15 @@ from memesift.schema.label import ANONYMOUS
 from memesift.schema.meme import Meme
 from memesift.schema.review import CHECKING_KINDS, CheckingKind
 from memesift.store import review_tasks
+from memesift.store.labels import NOT_UNDONE
 from memesift.store.memes import MEME_COLUMNS, meme_of
 from memesift.store.quarantines import quarantined
 from memesift.store.review_tasks import UNANSWERED, is_waiting, open_about
-from memesift.store.tables import labels, memes, opinions, retractions, reviews
+from memesift.store.tables import labels, memes, opinions, reviews
 from memesift_client.replies import Label
 
 _TRIED = 50  # trusted labels, of which the first that is in force and not in quarantine becomes the check
-_STANDS = ~exists().where(retractions.c.label == labels.c.id)
-IS_TRUSTED = (labels.c.source == "trusted") & _STANDS
+IS_TRUSTED = (labels.c.source == "trusted") & NOT_UNDONE
 
 
 def open_to(who: str, now: datetime) -> ColumnElement[bool]:
@@ -99,10 +99,10 @@ def _is_checked(connection: Connection, label: Label) -> bool:
 
 def _has_answered(who: str, lookup: ColumnElement[str]) -> ColumnElement[bool]:
     """A label under any policy counts, because its author was shown the meme's other labels."""
-    other = labels.alias()
-    stands = ~exists().where(retractions.c.label == other.c.id)
-    has_an_opinion = exists().where(opinions.c.checked == other.c.id, opinions.c.who == who)
-    return exists().where(other.c.lookup == lookup, ((other.c.who == who) & stands) | has_an_opinion)
+    has_an_opinion = exists().where(opinions.c.checked == labels.c.id, opinions.c.who == who)
+    answered = select(labels.c.lookup).where(((labels.c.who == who) & NOT_UNDONE) | has_an_opinion)
+    its = answered.correlate(None).subquery()
+    return exists().where(its.c.lookup == lookup)
 
 
 def _unseen_trusted_meme(connection: Connection, policy: str, who: str) -> tuple[Meme, Label] | None:
