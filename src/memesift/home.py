@@ -75,7 +75,9 @@ class Home:
         self.hash_lists = HashLists(engine, events)
         self.raids = Raids(engine, self.memes, events, self.labels)
         self.verdicts = Verdicts(engine, self.memes)
-        self.reviews = Reviews(engine, self.memes, events, settings.keep_days, settings.second_opinion_share)
+        self.reviews = Reviews(
+            engine, self.memes, events, self.labels, settings.keep_days, settings.second_opinion_share
+        )
         self.blind_tasks = BlindTasks(engine, self.memes, settings.second_opinion_share, settings.keep_days)
         self.file_queue = FileQueue(engine, self.memes)
         self.review_queue = ReviewQueue(engine, self.memes, settings.second_opinion_share)

@@ -10,8 +10,7 @@ from memesift.home import Home
 from memesift.inputs.pictures import decode_picture
 from memesift.matching.label_rules import same_meme
 from memesift.matching.overlap import find_overlap, mixed
-from memesift.review.labels import Labels
-from memesift.review.precedence import label_for_meme, label_for_post
+from memesift.review.precedence import label_for_post
 from memesift.review.previews import posts_freed_by
 from memesift.review.quality.blinding import blind_label, review_behind
 from memesift.review.subject import Subject
@@ -40,7 +39,6 @@ def give_label(home: Home, request: LabelRequest) -> LabelReceipt:
     [given] = home.labels.on([meme], subject.policy)
     if (label := next((each for each in given if each.label_id == label_id), None)) is None:
         raise NotFoundError("That meme has just been erased, and the label with it.")
-    _take_back_raids(home.labels, label, given)
     problems = {
         "picture_needed": label.scope == "meme" and not home.memes.has_picture_stored(meme),
         "outranked": not label.undone_at and label_for_post(given, subject.verdict, subject.ref) != label,
@@ -62,19 +60,10 @@ def _answer_blind(home: Home, request: LabelRequest, subject: Subject) -> LabelR
     who, stored = home.blind_tasks.answer(str(subject.review), violates, request.who, reason)
     if stored is None:
         new = NewLabel(subject.meme, violates, who, "moderator", "meme", reason, subject.verdict, policy=subject.policy)
-        label_id, meme, _ = home.reviews.answer(new, subject, None)
-        if stored := home.labels.get(label_id):
-            _take_back_raids(home.labels, stored, home.labels.on([meme], subject.policy)[0])
+        stored = home.labels.get(home.reviews.answer(new, subject, None).label_id)
     if stored is None:
         raise NotFoundError("That meme has just been erased, and the label with it.")
     return LabelReceipt.model_validate(blind_label(stored).model_dump() | {"warnings": []})
-
-
-def _take_back_raids(labels: Labels, label: Label, given: Sequence[Label]) -> None:
-    """If a label corrects one of the meme's `given` labels that settled a raid, undoes the rest of that raid."""
-    corrected = [each.label_id for each in given if each.violates != label.violates]
-    if corrected and label == label_for_meme(given):
-        labels.undo(labels.followers_of(corrected), label.who)
 
 
 def import_labels(home: Home, examples: Sequence[Example], who: str, source: Source, policy: str = HATE) -> None:
@@ -87,8 +76,6 @@ def import_labels(home: Home, examples: Sequence[Example], who: str, source: Sou
         )
     if examples:
         home.reviews.answer_many([NewLabel(each.meme, each.violates, who, source, policy=policy) for each in examples])
-        for given in filter(None, home.labels.on([each.meme for each in examples], policy)):
-            _take_back_raids(home.labels, given[-1], given)
 
 
 def undo_label(home: Home, label_id: int, who: str) -> Label:

@@ -16,6 +16,7 @@ from memesift.review.answers import (
     repeated_label,
     with_source_and_scope,
 )
+from memesift.review.labels import Labels
 from memesift.review.overrides import appealed_labels, labels_on, post_state, subject_status
 from memesift.review.precedence import label_for_meme
 from memesift.review.quality.tasks import close_needless_tasks, draw_tasks
@@ -52,10 +53,13 @@ class Answered(NamedTuple):
 
 
 class Reviews:
-    def __init__(self, engine: Engine, memes: Memes, events: Events, keep_days: float, checked_share: float) -> None:
+    def __init__(
+        self, engine: Engine, memes: Memes, events: Events, labels: Labels, keep_days: float, checked_share: float
+    ) -> None:
         self._engine = engine
         self._memes = memes
         self._events = events
+        self._labels = labels
         self._sweeps = Sweeps(engine, events)
         self._keep = timedelta(days=keep_days)
         self._checked_share = checked_share
@@ -113,6 +117,11 @@ class Reviews:
 
         If one is a raid's, the members that say the same get a label too.
         """
+        answered = self._store_answer(new, subject, image, clear_meme)
+        self._take_back_raids([answered.label_id], [answered.meme], new.policy)
+        return answered
+
+    def _store_answer(self, new: NewLabel, subject: Subject, image: bytes | None, clear_meme: bool) -> Answered:
         raids = self._raids_shown_by(new)
         with self._memes.writing_about(new.meme) as connection:
             if first := label_with_same_key(connection, new):
@@ -167,8 +176,17 @@ class Reviews:
         labelled = [each.meme for each in new]
         stored = self._memes.have_pictures_stored(labelled)  # before the lock, as a bucket is slow
         with writing(self._engine) as connection:
-            _, sweep = add_and_answer(connection, new, list(compress(labelled, stored)))
+            label_ids, sweep = add_and_answer(connection, new, list(compress(labelled, stored)))
         self._sweeps.begin(sweep)
+        self._take_back_raids(label_ids, labelled, new[0].policy)
+
+    def _take_back_raids(self, label_ids: Sequence[int], labelled: Sequence[Meme], policy: str) -> None:
+        """Undoes the rest of each raid that was settled by a label which one of these new labels corrects."""
+        for label_id, given in zip(label_ids, self._labels.on(labelled, policy), strict=True):
+            label = label_for_meme(given)
+            corrected = [each.label_id for each in given if label and each.violates != label.violates]
+            if corrected and label and label.label_id == label_id:
+                self._labels.undo(self._labels.followers_of(corrected), label.who)
 
     def propose(self, kind: TaskKind, chosen: Sequence[Meme], policy: str = HATE) -> None:
         """Replaces a policy's tasks of this kind that were never handed out. The first meme gets the top priority."""
