@@ -19,7 +19,7 @@ class Estimate(BaseModel):
 
 class Share(Estimate):
     some: int
-    """`value` is `some` divided by `count`."""
+    """`value` is `some` divided by `count`, unless those that were sampled count for more."""
 
 
 class Moderator(BaseModel):
