@@ -20,7 +20,7 @@ from memesift.store.clusters import IS_RAID
 from memesift.store.labels import NOT_UNDONE
 from memesift.store.memes import Memes, meme_of
 from memesift.store.quarantines import quarantined
-from memesift.store.tables import clusters, labels, retractions, reviews, verdicts
+from memesift.store.tables import clusters, labels, reviews, verdicts
 from memesift.store.verdicts import posts_by_id
 from memesift_client.replies import HATE
 
@@ -54,7 +54,7 @@ def open_raid_ids(connection: Connection) -> list[int]:
 
 def settling_labels(connection: Connection, raid: int) -> Sequence[Row[Any]]:
     """Returns the labels that one action on the whole raid has given, unless they are undone."""
-    given = select(*labels.c["id", "meme", "policy"]).outerjoin(retractions).where(labels.c.raid == raid, NOT_UNDONE)
+    given = select(*labels.c["id", "meme", "policy"]).where(labels.c.raid == raid, NOT_UNDONE)
     return connection.execute(given.order_by(labels.c.id)).all()
 
 
