@@ -16,7 +16,7 @@ os.environ["HF_HUB_CACHE"] = f"{tempfile.gettempdir()}/memesift-empty-hub"  # or
 from memesift.home import Home
 from memesift.operations import schedule
 from memesift.schema.settings import Settings
-from tests.support import homes, memes, servers
+from tests.support import homes, judges, memes, servers
 from tests.support.commands import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -82,6 +82,15 @@ def _never_the_real_home(tmp_path, monkeypatch):
 def home():
     with homes.copying_the_tables():
         return Home(Settings.load())
+
+
+@pytest.fixture
+def judge_server(monkeypatch):
+    """A fake OpenAI-compatible server. Homes that are opened after this have it as their judge."""
+    with judges.fake_server() as server:
+        monkeypatch.setenv("MEMESIFT_JUDGE_URL", server.url)
+        monkeypatch.setenv("MEMESIFT_JUDGE_MODEL", "fake")
+        yield server
 
 
 @pytest.fixture(scope="session")

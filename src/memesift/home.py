@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from memesift.inputs.readings import MemeReader
+from memesift.judge.protocol import Judge
+from memesift.judge.rounds import Judging
 from memesift.review.announcements import Events
 from memesift.review.assignment import ReviewQueue
 from memesift.review.file_queue import FileQueue
@@ -81,6 +84,7 @@ class Home:
         self.blind_tasks = BlindTasks(engine, self.memes, settings.second_opinion_share, settings.keep_days)
         self.file_queue = FileQueue(engine, self.memes)
         self.review_queue = ReviewQueue(engine, self.memes, settings.second_opinion_share)
+        self.judging = Judging(engine, self.memes, settings.judge_per_day)
         self.versions = Versions(engine, self.memes)
         self.retrain_runs = RetrainRuns(engine)
         self.threshold_choices = ThresholdChoices(engine)
@@ -89,6 +93,17 @@ class Home:
         self.maintenance = PostgresMaintenance(engine) if settings.database_url else SqliteMaintenance(engine)
         self.policies.adopt_shipped(settings.policy or settings.home / "policy.md")
         count_earlier_posts(engine)
+
+    @cached_property
+    def judge(self) -> Judge | None:
+        """The judge that the settings name, if any. It refuses a meme whose picture is in quarantine."""
+        url, model, secret = self.settings.judge_url, self.settings.judge_model, self.settings.judge_key
+        if not (url and model):
+            return None
+        from memesift.judge.endpoint import EndpointJudge  # slow to import
+
+        key = secret.get_secret_value() if secret else None
+        return EndpointJudge(url, model, key, lambda meme: self.quarantines.pictures().matches(meme))
 
     def close(self) -> None:
         self.engine.dispose()

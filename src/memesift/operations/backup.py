@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -28,6 +29,7 @@ _FORMAT = 1
 _AT_ONCE = 32  # pictures in memory
 _MANIFEST = "backup.json"
 _OPERATORS_FILES = (FILE_NAME, "policy.md")
+_JUDGE_KEY = re.compile(rb"""(?im)^[ \t#]*["']?judge_key["']?[ \t]*=[ \t]*(?s:("{3}|'{3}).*?\1)?.*""")
 
 
 class Formats(BaseModel):
@@ -134,7 +136,8 @@ def _write(home: Home, folder: Path, target: zipfile.ZipFile) -> Backup:
         pictures, quarantined = pictures + 1, quarantined + wanted[digest]
     for name in _OPERATORS_FILES:
         with suppress(FileNotFoundError):
-            add(home.settings.home / name)
+            content = (home.settings.home / name).read_bytes()
+            target.writestr(name, _JUDGE_KEY.sub(b"# judge_key is left out of backups.", content))
 
     backup = Backup(
         format=_FORMAT,

@@ -20,7 +20,7 @@ from memesift.review.tasks import move
 from memesift.schema.errors import BadInputError, MemesiftError, NotFoundError
 from memesift.schema.meme import Picture
 from memesift.schema.quarantine import Quarantine
-from memesift.store import quarantine_copies, quarantines, review_tasks, tables
+from memesift.store import judgements, quarantine_copies, quarantines, review_tasks, tables
 from memesift.store.copy_search import picture_copies
 from memesift.store.database import PAUSE, among, in_chunks, writing
 from memesift.store.deletion import CLAIMING
@@ -187,6 +187,7 @@ class Quarantines:
             yield connection
             tasks = review_tasks.find_by(connection, reviews.c.meme, (each.key for each in copies))
             move(connection, TaskAction.WITHHOLD, tasks)
+            judgements.erase_reasons(connection, (each.key for each in copies))
         self.move_to_vault(each.picture for each in copies)
 
     @contextmanager
@@ -228,7 +229,8 @@ class Quarantines:
 def withhold_copies(connection: Connection, found: Sequence[PictureMatch]) -> tuple[set[str], str]:
     """Hides altered copies of quarantined pictures. Returns the digests whose files must move, and the sweep's id."""
     digests = quarantine_copies.add(connection, found)
-    keys = (row.key for row in _memes_on(connection, digests))
+    keys = [row.key for row in _memes_on(connection, digests)]
+    judgements.erase_reasons(connection, keys)
     move(connection, TaskAction.WITHHOLD, review_tasks.find_by(connection, reviews.c.meme, keys) if digests else [])
     return digests, schedule_sweep(connection, map(Reach, digests), is_undo=False)
 

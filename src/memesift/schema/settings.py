@@ -96,6 +96,11 @@ class Settings(BaseSettings):
     webhook_url: HttpUrl | None = None
     webhook_secret: SecretStr | None = None
 
+    judge_url: str | None = None
+    judge_model: str | None = None
+    judge_key: SecretStr | None = None
+    judge_per_day: NonNegativeInt = 1000
+
     @classmethod
     def load(cls, **flags: Any) -> Self:
         """Reads the settings, and raises `BadInputError` if one is invalid. A flag that is None is ignored."""
@@ -161,6 +166,38 @@ class Settings(BaseSettings):
             if secret is None or len(base64.b64decode(digits + "=" * (-len(digits) % 4), validate=True)) >= 24:
                 return secret
         raise ValueError(f"it must be 24 or more bytes in base64, {_SECRET_HINT}")
+
+    @field_validator("judge_url")
+    @classmethod
+    def _normalise_judge_url(cls, url: str | None) -> str | None:
+        if not (url := url and url.strip()):
+            return None
+        try:
+            parts = HttpUrl(url)
+        except ValidationError:
+            raise ValueError("it must be an OpenAI-compatible base URL, like http://localhost:11434/v1") from None
+        if parts.username or parts.password or parts.query is not None or parts.fragment is not None:
+            raise ValueError("it must have no user, password, query or fragment. A key goes in judge_key")
+        return str(parts).rstrip("/").removesuffix("/chat/completions")
+
+    @field_validator("judge_model")
+    @classmethod
+    def _strip_judge_model(cls, model: str | None) -> str | None:
+        return (model or "").strip() or None
+
+    @field_validator("judge_key")
+    @classmethod
+    def _check_judge_key(cls, secret: SecretStr | None) -> SecretStr | None:
+        key = secret.get_secret_value().strip() if secret else ""
+        if not re.fullmatch(r"[!-~]*", key):
+            raise ValueError("it must be the key alone, in ASCII and with no spaces")
+        return SecretStr(key) if key else None
+
+    @model_validator(mode="after")
+    def _judge_needs_model(self) -> Self:
+        if self.judge_url and not self.judge_model:
+            raise ValueError("judge_url needs judge_model, the name that the server has for a vision-language model")
+        return self
 
     @model_validator(mode="after")
     def _storage_needs_database(self) -> Self:

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, delete, exists, select, update
 
 from memesift.schema.meme import TRAINING_SPLITS, Meme, text_lookup
-from memesift.store import clusters, hash_lists, holds, matches, policies, removals, review_tasks
+from memesift.store import clusters, hash_lists, holds, judgements, matches, policies, removals, review_tasks
 from memesift.store.tables import (
     candidates,
     examples,
@@ -45,6 +45,7 @@ def delete_memes(connection: Connection, keys: Collection[str]) -> None:
     review_tasks.delete_skips(connection, keys)
     policies.delete_examples(connection, keys)
     matches.delete_about(connection, keys)
+    judgements.delete_about(connection, keys)
     hash_lists.delete_entries(connection, keys)
     clusters.replace_leaders(connection, keys)
     for column in (candidates.c.meme, texts.c.meme, memes.c.key):
@@ -72,6 +73,7 @@ def release_pictures(connection: Connection, which: ColumnElement[bool]) -> Sequ
     keys = [row.key for row in rows]
     connection.execute(update(memes).where(memes.c.key.in_(keys)).values(kept_for=None))
     delete_candidates(connection, keys)
+    judgements.erase_reasons(connection, keys)
     return rows
 
 

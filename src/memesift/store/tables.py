@@ -206,6 +206,40 @@ doubts = Table(
     Column("doubt", Float, nullable=False),  # its probability for the opposite answer
 )
 
+# What a judge said about a meme, or how far asking it has got.
+judgements = Table(
+    "judgements",
+    metadata,
+    Column("meme", ForeignKey("memes.key"), primary_key=True),
+    Column("policy", String(40), primary_key=True),
+    Column("judge", String(64), primary_key=True),  # a hash of its model and the policy's rule
+    Column("model", Text, nullable=False),
+    Column("lookup", String(64), nullable=False, index=True),
+    Column("purpose", String(16), nullable=False),
+    Column("is_copy", Boolean, nullable=False),  # the judge was asked about a copy of the meme, whose row this repeats
+    Column("state", String(16), nullable=False),  # "claimed", "answered" or "failed"
+    Column("attempts", Integer, nullable=False),
+    Column("asked_at", Utc, index=True),
+    Column("due_at", Utc),  # when a claim runs out or a failure is retried; null if it is never asked again
+    Column("answered_at", Utc),
+    Column("probability", Float),
+    Column("from_logprobs", Boolean),
+    Column("is_partial", Boolean),
+    Column("reason", Text),
+)
+
+# It has at most one row. See `store.judge_status`.
+judge_status = Table(
+    "judge_status",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("counted_at", Utc),
+    Column("spent", Integer, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("problem", Text),
+    Column("paused_until", Utc),
+)
+
 # The memes whose altered copies are looked for, as they have a violating label that has not been undone.
 originals = Table(
     "originals",
