@@ -6,6 +6,7 @@ import threading
 
 import pytest
 import torch
+import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
@@ -16,7 +17,9 @@ from memesift.models.devices import has_onednn_kernels, native_precisions
 from memesift.models.engine import Engine, Job
 from memesift.models.engine.cuda import Graphed, Passes
 from memesift.models.engine.int8 import Int8Linear, measuring_scales
+from memesift.models.engine.int8_kernels import as_a_convolution, as_matrix_products
 from memesift.models.engine.thread_pool import ThreadPool
+from memesift.models.engine.transformer import Int8SelfAttention
 
 CPU = torch.device("cpu")
 needs_int8 = pytest.mark.skipif(not has_onednn_kernels(), reason="needs an x86 CPU with AVX2")
@@ -60,6 +63,54 @@ def test_measured_scales_keep_a_wild_channel_from_drowning_the_rest():
         error(Int8Linear(network[0], each)(inputs[100:]), network(inputs[100:])) for each in (None, scales["0"])
     )
     assert told < 0.02 < 0.1 < blind
+
+
+@needs_int8
+@pytest.mark.parametrize("kernel", [as_a_convolution, as_matrix_products])
+@given(st.integers(1, 3), st.integers(1, 70), st.integers(1, 20), st.integers(1, 9))
+def test_each_int8_kernel_gives_the_exact_products(kernel, maps, width, outputs, tokens):
+    torch.manual_seed(0)
+    weights, steps = torch.randint(-63, 64, (maps, outputs, width), dtype=torch.int8), torch.rand(maps, outputs)
+    levels = torch.randint(256, (tokens, maps, width), dtype=torch.uint8)
+    exact = (levels.transpose(0, 1).float() @ weights.mT.float()) * steps[:, None]
+    assert [each.tolist() for each in kernel(list(weights), list(steps))(levels.numpy())] == exact.tolist()
+
+
+@needs_int8
+def test_an_int8_map_takes_no_tokens():
+    assert Int8Linear(frozen_linear(16, 8), None)(torch.empty(0, 16)).shape == (0, 8)
+
+
+def built_and_map_by_map(name):
+    """Returns a tiny transformer that an engine built, and a copy in which only the linear maps are replaced."""
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 48, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+    kind = getattr(transformers, name)
+    plain = kind(kind.config_class(vocab_size=50, hidden_act="gelu", **sizes)).eval().requires_grad_(False)
+    with measuring_scales(plain) as scales:
+        plain(torch.randint(2, 50, (4, 16)))
+    Engine(CPU, "int8").build(built := copy.deepcopy(plain), scales)
+    for path, its_scales in scales.items():
+        plain.set_submodule(path, Int8Linear(plain.get_submodule(path), its_scales))
+    assert sum(isinstance(module, Int8SelfAttention) for module in built.modules()) == 2
+    return built, plain
+
+
+@needs_int8
+@pytest.mark.parametrize("name", ["SiglipTextModel", "XLMRobertaModel"])
+def test_a_built_transformer_gives_what_its_stock_layers_give_with_int8_maps(name):
+    built, plain = built_and_map_by_map(name)
+    tokens, mask = torch.randint(2, 50, (2, 9)), torch.tensor([[1] * 9, [1] * 5 + [0] * 4])
+    found, expected = (network(tokens, attention_mask=mask).pooler_output for network in (built, plain))
+    assert torch.allclose(found, expected, atol=1e-6)
+
+
+@needs_int8
+@pytest.mark.parametrize("tokens", [1, 7])
+def test_a_built_layer_takes_any_number_of_tokens_and_an_additive_mask(tokens):
+    built, plain = (network.encoder.layers[-1] for network in built_and_map_by_map("SiglipTextModel"))
+    states, mask = torch.randn(2, tokens, 48), torch.randn(2, 1, 1, tokens)
+    assert torch.allclose(built(states, mask), plain(states, mask), atol=1e-6)
 
 
 @needs_int8

@@ -1,12 +1,15 @@
 """Linear maps in 8 bits. A change to their arithmetic changes features, and needs a new `METHOD`."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+from memesift.models.engine.int8_kernels import fastest_products
 
 METHOD = 1
 USUAL_TOKENS = 128
@@ -17,48 +20,83 @@ _SPREAD_MOVED, _WEIGHT_MOVED = 0.3, 0.5
 _TINY = 1e-12
 
 
-class Int8Linear(nn.Module):
-    """A linear map that quantises its weights by row and its inputs by token, so that tokens do not affect each other.
+class Int8Linears(nn.Module):
+    """Linear maps of one shape that read the same inputs. A call costs less than a call to each would.
 
-    A transformer's inputs have a few channels that are far larger than the rest. Given their `scales`, each channel is
-    centred and balanced against its weights (SmoothQuant), and the largest stay in fp32 (LLM.int8).
+    Weights are quantised by row and inputs by token, so that tokens do not affect each other. A transformer's inputs
+    have a few channels that are far larger than the rest. Given their scales, each channel is centred and balanced
+    against its weights (SmoothQuant), and the largest stay in fp32 (LLM.int8).
     """
 
+    def __init__(self, linears: Sequence[tuple[nn.Linear, Tensor | None]]) -> None:
+        """Each linear map comes with the scales of its inputs, if they were measured."""
+        super().__init__()
+        maps = [_quantised(linear, scales) for linear, scales in linears]
+        self._stretch = torch.stack([each.stretch for each in maps])
+        self._shift = torch.stack([each.shift for each in maps])
+        self._exact = np.stack([each.exact for each in maps])
+        self._products = fastest_products([each.levels for each in maps], [each.steps for each in maps])
+        self._rests = [(torch.ops.mkldnn._reorder_linear_weight(each.rest, USUAL_TOKENS), each.bias) for each in maps]
+
+    def forward(self, inputs: Tensor) -> list[Tensor]:
+        # Whatever is small or only a view goes through NumPy. A call to PyTorch takes several times as long, and
+        # releases the GIL, which it must then wait to get back.
+        given = inputs.numpy()
+        evened = torch.addcmul(self._shift, torch.from_numpy(given[..., None, :]), self._stretch)
+        values = evened.numpy()  # (..., maps, channels)
+        low, high = values.min(axis=-1, keepdims=True), values.max(axis=-1, keepdims=True)
+        with np.errstate(all="ignore"):  # a token that is not a number stays so, through its step
+            step = np.maximum((high - low) / 254, _TINY)
+            zero = np.ceil(-low / step)  # a whole level: after a GELU most channels are 0, and must stay so
+            rest = np.concatenate([given.take(self._exact, axis=-1), zero * step], axis=-1)
+            evened.mul_(torch.from_numpy(1 / step)).add_(torch.from_numpy(zero + 0.5))
+            products = self._products(values.astype(np.uint8, order="C"))
+
+        outputs = []
+        for at, (weight, bias) in enumerate(self._rests):
+            in_fp32 = torch.from_numpy(np.ascontiguousarray(rest[..., at, :]))
+            found = torch.ops.mkldnn._linear_pointwise.default(in_fp32, weight, bias, "none", [], "")
+            outputs.append(found.addcmul_(torch.from_numpy(products[at]), torch.from_numpy(step[..., at, :])))
+        return outputs
+
+
+class Int8Linear(nn.Module):
     def __init__(self, linear: nn.Linear, scales: Tensor | None) -> None:
         super().__init__()
-        weight, width = linear.weight, linear.in_features
-        centre, spread, peak = (torch.zeros(width), torch.ones(width), None) if scales is None else scales.float()
-        shrink = _floored(spread) ** _SPREAD_MOVED / _floored(weight.square().sum(dim=0).sqrt()) ** _WEIGHT_MOVED
-        exact = torch.arange(0) if peak is None else (peak / shrink).topk(min(_EXACT_CHANNELS, width)).indices
-        centre, self._exact = centre.index_fill(0, exact, 0), exact.numpy()
-        self._stretch = (1 / shrink).index_fill(0, exact, 0)
-        self._shift = -centre * self._stretch
-
-        evened = weight * shrink.index_fill(0, exact, 0)
-        self._steps = _unsaturating_steps(evened)
-        levels = evened.div_(self._steps[:, None]).round_()
-        self._packed = torch.ops.onednn.qlinear_prepack(levels.short().char(), None)
-        self._no_offsets = torch.zeros(len(weight), dtype=torch.long)
-        self._bias = weight @ centre + (0 if linear.bias is None else linear.bias)
-        rest = torch.column_stack([weight.index_select(1, exact), -levels.sum(dim=1) * self._steps])
-        self._rest = torch.ops.mkldnn._reorder_linear_weight(rest, USUAL_TOKENS)
+        self._only_map = Int8Linears([(linear, scales)]).forward
 
     def forward(self, inputs: Tensor) -> Tensor:
-        evened = torch.addcmul(self._shift, inputs, self._stretch)
-        # Small arrays go through NumPy, as each PyTorch call releases the GIL and must then wait to get it back.
-        low, high = evened.amin(dim=-1, keepdim=True).numpy(), evened.amax(dim=-1, keepdim=True).numpy()
-        step = np.maximum((high - low) / 254, _TINY)
-        zero = np.ceil(-low / step)  # a whole level: after a GELU most channels are 0, and must stay so
-        rest = np.concatenate([inputs.numpy().take(self._exact, axis=-1), zero * step], axis=-1)
+        return self._only_map(inputs)[0]
 
-        levels = evened.mul_(torch.from_numpy(1 / step)).add_(torch.from_numpy(zero + 0.5)).short().byte()
-        products = torch.ops.onednn.qlinear_pointwise.default(
-            levels, 1.0, 0, self._packed, self._steps, self._no_offsets, None, 1.0, 0, torch.float32, "none", [], ""
-        )
-        outputs: Tensor = torch.ops.mkldnn._linear_pointwise.default(
-            torch.from_numpy(rest), self._rest, self._bias, "none", [], ""
-        )
-        return outputs.addcmul_(products, torch.from_numpy(step))
+
+class _Quantised(NamedTuple):
+    """A linear map in two parts. One multiplies `inputs * stretch + shift` in int8, and the rest is in fp32."""
+
+    stretch: Tensor
+    shift: Tensor
+    levels: Tensor
+    """The weights in int8. Each row is in units of its entry in `steps`."""
+    steps: Tensor
+    exact: Tensor
+    """The channels that stay in fp32."""
+    rest: Tensor
+    """The weights of those channels, and a last column that takes the inputs' zero point off the int8 products."""
+    bias: Tensor
+
+
+def _quantised(linear: nn.Linear, scales: Tensor | None) -> _Quantised:
+    weight, width = linear.weight, linear.in_features
+    centre, spread, peak = (torch.zeros(width), torch.ones(width), None) if scales is None else scales.float()
+    shrink = _floored(spread) ** _SPREAD_MOVED / _floored(weight.square().sum(dim=0).sqrt()) ** _WEIGHT_MOVED
+    exact = torch.arange(0) if peak is None else (peak / shrink).topk(min(_EXACT_CHANNELS, width)).indices
+    centre, stretch = centre.index_fill(0, exact, 0), (1 / shrink).index_fill(0, exact, 0)
+
+    evened = weight * shrink.index_fill(0, exact, 0)
+    steps = _unsaturating_steps(evened)
+    levels = evened.div_(steps[:, None]).round_()
+    bias = weight @ centre + (0 if linear.bias is None else linear.bias)
+    rest = torch.column_stack([weight.index_select(1, exact), -levels.sum(dim=1) * steps])
+    return _Quantised(stretch, -centre * stretch, levels.short().char(), steps, exact, rest, bias)
 
 
 @contextmanager

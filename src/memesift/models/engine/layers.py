@@ -1,6 +1,6 @@
 """Replaces a network's layers with faster ones whose results differ only by rounding."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import chain, pairwise
 from typing import Any
 
@@ -12,6 +12,8 @@ from transformers.activations import GELUTanh
 from memesift.models.devices import has_onednn_kernels, native_precisions
 from memesift.models.engine.int8 import USUAL_TOKENS, Int8Linear
 from memesift.models.engine.thread_pool import thread_pool
+from memesift.models.engine.transformer import Int8SelfAttention, LastTokenEncoder
+from memesift.models.weights import section
 from memesift.schema.card import Precision
 
 _HALVES = {"fp16": torch.float16, "bf16": torch.bfloat16}
@@ -20,22 +22,34 @@ _HALVES = {"fp16": torch.float16, "bf16": torch.bfloat16}
 def rebuild(network: nn.Module, device: torch.device, precision: Precision, scales: Mapping[str, Tensor]) -> None:
     half = _HALVES.get(precision) if precision in native_precisions(device) else None
     _fold_norms(network)
-    modules = dict(network.named_modules())
-    for module in modules.values():
+    for module in list(network.modules()):
+        if type(module).__name__ == "SiglipTextModel":
+            module.encoder = LastTokenEncoder(module.encoder)
         if type(module) is nn.Conv2d:
             module.to(memory_format=torch.channels_last)
         # By exact type: a subclass may compute more, or have its weights read by its owner.
         if type(module) in (nn.Linear, nn.Conv2d):
             module.to(half or torch.float32)
     if device.type == "cpu":
-        swaps = thread_pool().map(lambda name: _faster_on_a_cpu(modules[name], precision, scales.get(name)), modules)
-        for name, faster in zip(modules, swaps, strict=True):
-            if faster:
-                network.set_submodule(name, faster)
+        if precision == "int8":
+            _swap(network, lambda name, module: _fused_attention(module, section(scales, name)))
+        _swap(network, lambda name, module: _faster_on_a_cpu(module, precision, scales.get(name)))
     for tensor in chain(network.parameters(), network.buffers()):
         tensor.data = tensor.data.to(device, copy=True)  # a single tensor left mapped would keep its whole file mapped
     if half:
         _autocast(network, device, half)
+
+
+def _swap(network: nn.Module, replacement: Callable[[str, nn.Module], nn.Module | None]) -> None:
+    """Replaces each module for which the function returns another. It is given the module's name and the module."""
+    modules = dict(network.named_modules())
+    for name, faster in zip(modules, thread_pool().map(lambda each: replacement(*each), modules.items()), strict=True):
+        if faster:
+            network.set_submodule(name, faster)
+
+
+def _fused_attention(module: nn.Module, scales: Mapping[str, Tensor]) -> nn.Module | None:
+    return Int8SelfAttention(module, scales) if Int8SelfAttention.can_replace(module) else None
 
 
 def _faster_on_a_cpu(module: nn.Module, precision: Precision, scales: Tensor | None) -> nn.Module | None:
