@@ -16,6 +16,7 @@ nav:
           - Altered copies, hash lists and raids: matching.md
           - The console: console.md
           - Moderators' quality: quality.md
+          - The judge: judge.md
           - Scores and decisions: decisions.md
           - Statements of reasons and transparency reports: transparency.md
       - Training:

@@ -137,6 +137,14 @@ groups:
           summary: An event has waited {{ $value | humanizeDuration }} for the webhook to take it.
           runbook: docs/operations.md#memesiftwebhookbehind
 
+      - alert: MemesiftJudgeFailing
+        expr: max(memesift_judge_failures_in_a_row) >= 5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The last {{ $value }} requests to the judge failed.
+          runbook: docs/operations.md#memesiftjudgefailing
+
       - alert: MemesiftScoresDrifted
         # Two samples of 1,000 from the same traffic are over 0.09 apart once in a thousand times.
         expr: max(memesift_score_drift) > 0.2

@@ -90,6 +90,9 @@ def watched(_trained_home, tmp_path_factory):
         patch.setenv("MEMESIFT_DEVICE", "cpu")
         patch.setenv("MEMESIFT_WEBHOOK_URL", f"http://127.0.0.1:{free_port()}")  # for its metrics: no event is made
         patch.setenv("MEMESIFT_WEBHOOK_SECRET", base64.b64encode(bytes(32)).decode())
+        patch.setenv("MEMESIFT_JUDGE_URL", f"http://127.0.0.1:{free_port()}")  # likewise: it has no budget
+        patch.setenv("MEMESIFT_JUDGE_MODEL", "none")
+        patch.setenv("MEMESIFT_JUDGE_PER_DAY", "0")
         (key := folder / "prometheus.key").write_text(run("keys", "create", "prometheus").ok())
         with serving(folder / "serve.log") as service, scraping(folder, service.http.base_url.port, key) as prometheus:
             service.http.headers["authorization"] = f"Bearer {key.read_text().strip()}"

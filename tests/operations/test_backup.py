@@ -46,6 +46,17 @@ def test_a_restored_home_has_every_row_and_scores_the_same(weak, file):
     assert theirs == pytest.approx(ours, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    "line", ['judge_key = "sk-1"\r', " 'judge_key'='sk-1' # new", 'judge_key = """\nsk-1"""', '# judge_key = "sk-1"']
+)
+def test_a_backup_has_every_setting_but_the_judges_key(home, file, line):
+    (home.settings.home / "memesift.toml").write_text(f"judge_model = 'm'\n{line}\njudge_per_day = 7\n")
+    run("data", "backup", file).ok()
+    settings = restored(file).settings
+    assert b"sk-1" not in file.read_bytes()
+    assert (settings.judge_model, settings.judge_key, settings.judge_per_day) == ("m", None, 7)
+
+
 def test_a_video_is_backed_up_exported_quarantined_and_erased_as_a_picture_is(home, file, tmp_path):
     verdict = post(home, 1, image=(video := videos.clip(1)))
     label(home, verdict, True, image=video)

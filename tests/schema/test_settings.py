@@ -28,6 +28,10 @@ def test_flags_outrank_variables_which_outrank_the_file(toml, monkeypatch):
         ("database_url = 'mysql://db/memes'", "like postgresql://"),
         ("storage_url = 's3://memes'", "needs database_url"),
         ("storage_url = 'https://s3.example/memes'", "AWS_ENDPOINT_URL"),
+        ("judge_url = 'http://localhost:11434/v1'", "needs judge_model"),
+        ("judge_url = 'localhost:11434'\njudge_model = 'm'", "like http://localhost"),
+        ("judge_url = 'https://me:secret@judge.example/v1'\njudge_model = 'm'", "goes in judge_key"),
+        ("judge_key = 'Bearer secret'", "the key alone"),
         ("reviews_per_day = 100", "needs memes_per_day"),
         ("reviews_per_day = 1\nmemes_per_day = 9\nreview_threshold = 0.5", "keep one"),
         ("review_threshold = 0.9\nblock_threshold = 0.8", "must not be above"),
@@ -37,6 +41,13 @@ def test_a_mistake_in_the_file_is_named(toml, content, cause):
     toml.write_text(content)
     with pytest.raises(BadInputError, match=cause):
         Settings.load()
+
+
+def test_a_pasted_judge_is_tidied_and_its_key_is_never_shown():
+    settings = Settings.load(judge_url=" HTTP://vlm:8001/v1/chat/completions/", judge_model="m\n", judge_key="sk-1\n")
+    assert (settings.judge_url, settings.judge_model) == ("http://vlm:8001/v1", "m")
+    assert settings.judge_key.get_secret_value() == "sk-1"
+    assert "sk-1" not in f"{settings} {settings.model_dump_json()}"
 
 
 def test_a_worker_gets_the_same_settings_through_its_environment(monkeypatch):

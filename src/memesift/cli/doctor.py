@@ -12,7 +12,7 @@ def doctor(
     grpc_port: Annotated[int | None, typer.Option(min=0, max=65535, metavar="N", help="Likewise.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Check the settings, Java, device, store, model, policies and ports."""
+    """Check the settings, Java, device, store, model, policies, judge and ports."""
     from memesift.operations.doctor import examine
 
     checks = []

@@ -284,3 +284,19 @@ tests:
               summary: "Pictures that may be copies of one in quarantine, and wait for an admin: 2."
               runbook: docs/operations.md#memesiftquarantineheld
       - {alertname: MemesiftQuarantineHeld, eval_time: 6m, exp_alerts: []}
+
+  - name: the judge may fail for a while, and is an alert until it answers if it goes on
+    interval: 1m
+    input_series:
+      - {series: 'memesift_judge_failures_in_a_row{instance="a"}', values: 6x9 0x4 9x19 0x2}
+      - {series: 'memesift_judge_failures_in_a_row{instance="b"}', values: 6x9 0x4 9x19 0x2}
+    alert_rule_test:
+      - {alertname: MemesiftJudgeFailing, eval_time: 29m, exp_alerts: []}
+      - alertname: MemesiftJudgeFailing
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The last 9 requests to the judge failed.
+              runbook: docs/operations.md#memesiftjudgefailing
+      - {alertname: MemesiftJudgeFailing, eval_time: 36m, exp_alerts: []}

@@ -66,6 +66,11 @@ class StoreMetrics(Collector):
             unsent = self._home.events.backlog()
             yield _gauge("webhook_backlog", "Events that the webhook has not taken.", unsent.size)
             yield _gauge("webhook_backlog_age_seconds", "Of the oldest of them.", unsent.oldest_seconds)
+        if self._home.settings.judge_url:
+            status = self._home.judging.status()
+            yield _gauge("judge_budget", "The setting judge_per_day.", self._home.settings.judge_per_day)
+            yield _gauge("judge_budget_spent", "Requests to the judge since midnight in UTC.", status.spent)
+            yield _gauge("judge_failures_in_a_row", "Requests that failed since its last answer.", status.failures)
 
     def _retrains(self, policies: Sequence[Policy]) -> Iterator[Metric]:
         # The latest runs are read first, as that marks a killed retrain failed.
