@@ -28,6 +28,12 @@ def test_any_submission_survives_the_trip_to_the_handler(image, text):
     assert "\0" not in sent.text
 
 
+@pytest.mark.parametrize("image", ["A", "AAAAA", "AA=A", "AA*A", "AAAé", "AAA\ud800", "data:image/png;base64,A!"])
+def test_what_is_not_base64_is_refused(image):
+    with pytest.raises(BadInputError, match="not valid base64"):
+        Submission.parse({"image": image})
+
+
 def test_a_url_is_never_fetched():
     with pytest.raises(BadInputError, match="never fetches a URL"):
         Submission.parse({"image": "https://example.com/cat.png"})

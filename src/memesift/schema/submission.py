@@ -2,15 +2,18 @@
 
 import base64
 import binascii
+from contextlib import suppress
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, field_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_serializer, field_validator
 
 from memesift.schema import limits
 from memesift.schema.country import Country
 from memesift.schema.errors import BadInputError, TooLargeError, explain
 
 Reference = Annotated[str, Field(max_length=limits.REF_CHARACTERS)]
+
+_PLAIN_BASE64 = TypeAdapter(bytes, config=ConfigDict(val_json_bytes="base64"))
 
 
 class RequestModel(BaseModel):
@@ -47,7 +50,10 @@ class RequestModel(BaseModel):
         scheme = value.lstrip()[:8].lower()
         if scheme.startswith(("http://", "https://")):
             raise ValueError("memesift never fetches a URL; send the picture itself")
-        digits = "".join((value.partition(",")[2] if scheme.startswith("data:") else value).split()).rstrip("=")
+        digits = value.partition(",")[2] if scheme.startswith("data:") else value
+        with suppress(ValidationError):  # Pydantic's decoder is several times as fast, but refuses line breaks
+            return _PLAIN_BASE64.validate_python(digits)
+        digits = "".join(digits.split()).rstrip("=")
         try:
             return base64.b64decode(digits + "=" * (-len(digits) % 4), altchars="-_", validate=True)
         except (binascii.Error, ValueError):
