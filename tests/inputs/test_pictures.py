@@ -2,6 +2,7 @@ import hashlib
 import struct
 import sys
 import zlib
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pillow_heif
@@ -13,6 +14,7 @@ from PIL import ExifTags, Image, ImageFile, PngImagePlugin
 
 from memesift.inputs import pictures
 from memesift.inputs.pictures import decode_picture, known_picture, render_for_viewer
+from memesift.inputs.pictures.frames import Frames
 from memesift.schema.errors import BadPictureError, TooLargeError
 from tests.support.memes import drawing, encoded, picture
 from tests.support.pictures import animation, in_ink, profile, srgb_profile
@@ -197,10 +199,24 @@ def test_any_shape_is_a_picture(size):
     assert decode_picture(render_for_viewer(data)[0]).pixels().getpixel((0, 0)) < (30, 30, 30)
 
 
-def test_a_large_picture_is_not_held_decoded():
-    large = decode_picture(encoded(Image.new("L", (2500, 2000), 7)))
-    assert large.pixels() is not large.pixels()
-    assert large.pixels().getpixel((0, 0)) == (7, 7, 7)
+def test_large_pictures_are_held_decoded_only_while_there_is_room(monkeypatch):
+    monkeypatch.setattr(pictures, "_LARGE_PIXELS_IN_MEMORY", 9_000_000)
+    monkeypatch.setattr(pictures, "_large_in_memory", WeakValueDictionary())
+    files = [encoded(Image.new("L", (2500, 2000), shade), "BMP") for shade in (7, 8, 9)]
+    first, second = map(decode_picture, files[:2])
+    assert first.pixels() is first.pixels()
+    assert second.pixels() is not second.pixels()
+    assert second.pixels().getpixel((0, 0)) == (8, 8, 8)
+    del first
+    third = decode_picture(files[2])
+    assert third.pixels() is third.pixels()
+
+
+def test_a_frame_keeps_its_pixels_when_the_next_is_decoded():
+    pages = [drawing(seed) for seed in range(3)]
+    for kind in ("PNG", "TIFF", "WEBP"):
+        frames = list(Frames(animation(pages, kind)).read())
+        assert [frame.pixels.tobytes() for frame in frames] == [page.tobytes() for page in pages]
 
 
 PAST_A_LIMIT = {

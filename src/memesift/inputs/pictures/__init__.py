@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache, TTLCache, cached
 from PIL import Image
@@ -15,14 +16,18 @@ from memesift.inputs.pictures.frames import Frame, Frames
 from memesift.inputs.pictures.sheet import contact_sheet, video_sheet
 from memesift.inputs.pictures.survey import Survey, survey
 from memesift.inputs.pictures.views import WHITE, on_background, render, render_from
+from memesift.schema import limits
 from memesift.schema.meme import PDQ_BYTES, Picture
 
-_MAX_PIXELS_IN_MEMORY = 4_000_000  # a batch of larger ones would take gigabytes
+_LARGE = 4_000_000  # pixels. A batch of larger pictures could take gigabytes
+_LARGE_PIXELS_IN_MEMORY = 2 * limits.PICTURE_PIXELS  # at 4 bytes each
 _SHEET_BYTES_CACHED = 2**25
 _SHEET_SECONDS_CACHED = 600  # short, because `forget` cannot reach another process's memory
 
 _surveys_of_files: LRUCache[bytes, Survey] = LRUCache(10_000)
 _surveys_lock = threading.Lock()
+_large_in_memory: WeakValueDictionary[int, Image.Image] = WeakValueDictionary()
+_large_lock = threading.Lock()
 
 
 def decode_picture(data: bytes, stem: str | None = None) -> Picture:
@@ -37,7 +42,7 @@ def decode_picture(data: bytes, stem: str | None = None) -> Picture:
         return replace(picture, compute_pdq_variants=lambda: pdq_variants_of_video(views(), found.fingerprints))
     hashes = found.fingerprints
     assert hashes
-    if frames and (first := frames[0].pixels).width * first.height <= _MAX_PIXELS_IN_MEMORY:
+    if frames and _may_stay_in_memory(first := frames[0].pixels):
         picture = replace(picture, pixels=lambda: on_background(first, WHITE))
     return replace(picture, compute_pdq_variants=lambda: pdq_variants(picture.pixels(), hashes))
 
@@ -95,6 +100,20 @@ def render_for_viewer(data: bytes) -> tuple[bytes, str]:
 )
 def _video_sheet(data: bytes) -> bytes:
     return video_sheet(data, *survey(data, is_new=False))
+
+
+def _may_stay_in_memory(frame: Image.Image) -> bool:
+    """Returns whether there is room to keep a frame, so that it is not decoded again to be read and to be scored.
+
+    A large frame takes up its room until the `Picture` that holds it is dropped.
+    """
+    if frame.width * frame.height <= _LARGE:
+        return True
+    with _large_lock:
+        fits = sum(each.width * each.height for each in (frame, *_large_in_memory.values())) <= _LARGE_PIXELS_IN_MEMORY
+        if fits:
+            _large_in_memory[id(frame)] = frame
+    return fits
 
 
 def _video_views(data: bytes) -> list[Image.Image]:

@@ -39,19 +39,27 @@ def profile_of(image: Image.Image) -> Profile | None:
 
 
 def to_screen_colours(image: Image.Image, profile: Profile | None) -> Image.Image:
-    """Returns a new RGB image, or RGBa if any of it is transparent. Premultiplied alpha zeroes invisible pixels."""
+    """Returns an RGB image, or RGBa if any of it is transparent. Premultiplied alpha zeroes invisible pixels.
+
+    If there is nothing to convert, it shares its pixels with `image`.
+    """
     alpha = None
     if image.mode == "F" or image.mode.startswith("I"):
         image = _in_eight_bits(image)
     if image.has_transparency_data:
         image = image if image.mode == "RGBA" else image.convert("RGBA")
         alpha = image.getchannel("A")
-    seen = profile.to_srgb(image.convert(profile.mode)) if profile else image.convert("RGB")
+    seen = profile.to_srgb(_in_mode(image, profile.mode)) if profile else _in_mode(image, "RGB")
     if alpha and alpha.getextrema()[0] != 255:
         seen.putalpha(alpha)
         seen = seen.convert("RGBa")
     seen.info.clear()
     return seen
+
+
+def _in_mode(image: Image.Image, mode: str) -> Image.Image:
+    """Does what `convert` does, but without a copy of pixels that are already in the mode."""
+    return image._new(image.im) if image.mode == mode else image.convert(mode)
 
 
 def _in_eight_bits(image: Image.Image) -> Image.Image:

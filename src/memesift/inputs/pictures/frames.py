@@ -45,6 +45,7 @@ class Frames:
     def __init__(self, data: bytes, is_new: bool = False) -> None:
         """Only a new picture is held to the limit on a side, as a home may have stored longer ones before."""
         self._is_new = is_new
+        self._is_still = False  # otherwise the next frame is drawn over the pixels of this one
         padded = cut_off.padded_webp(data)
         self._data = padded or data
         self.cut_off = padded is not None
@@ -59,7 +60,9 @@ class Frames:
                 for each in (profile, None) if profile and profile.hides_detail else (profile,):
                     number = next(numbers)
                     if wanted is None or number in wanted:
-                        yield Frame(number, _upright(to_screen_colours(image, each), image), _milliseconds(image))
+                        pixels = _upright(to_screen_colours(image, each), image)
+                        will_change = pixels.im is image.im and not self._is_still
+                        yield Frame(number, pixels.copy() if will_change else pixels, _milliseconds(image))
                     if wanted and number == max(wanted):
                         return
 
@@ -67,6 +70,7 @@ class Frames:
         """Yields the same image object repeatedly, each time with its next frame loaded."""
         image = open_picture(source := LimitedFile(self._data))
         frames = _frames_declared(image, self._data)
+        self._is_still = frames == 1
         _check_animation(frames or 1, (frames or 1) * image.width * image.height)
         if lead := _CLEAR_GIF_FRAMES if image.format == "GIF" and frames != 1 else 0:
             image = open_picture(source := LimitedFile(_on_a_clear_canvas(self._data)))

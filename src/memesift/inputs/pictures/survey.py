@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from memesift.inputs.pictures.bands import bytes_by_band
 from memesift.inputs.pictures.fingerprints import Fingerprints, fingerprints
 from memesift.inputs.pictures.formats import video_demuxer
 from memesift.inputs.pictures.frames import Frame, Frames, open_video
@@ -71,7 +72,8 @@ def _survey_picture(data: bytes, is_new: bool) -> tuple[Survey, list[Frame]]:
 
 def _digest(frame: Image.Image) -> str:
     digest = hashlib.sha256(f"{'' if frame.mode == 'RGB' else 'alpha '}{frame.width}x{frame.height}:".encode())
-    digest.update(frame.tobytes())
+    for band in bytes_by_band(frame):
+        digest.update(band)
     return digest.hexdigest()
 
 
