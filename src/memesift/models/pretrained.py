@@ -4,10 +4,13 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
+import torch
+from PIL.Image import Image
 from torch import Tensor
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, CLIPImageProcessor, SiglipImageProcessor
 
 from memesift.inputs.hub import local_copy
+from memesift.inputs.pictures.bands import bytes_by_band
 from memesift.models.weights import check_none
 from memesift.schema.errors import ModelError
 from memesift.schema.meme import DECODING, Picture
@@ -46,8 +49,22 @@ def pixel_values(processor: Any, picture: Picture) -> Tensor:
     image = picture.pixels()
     if max(image.size) > (longest := _MAX_ASPECT_RATIO * min(image.size)):
         image = image.resize((min(image.width, longest), min(image.height, longest)))
-    pixels: Tensor = processor(images=[image], return_tensors="pt")["pixel_values"]
-    return pixels[0]
+    if type(processor) in (SiglipImageProcessor, CLIPImageProcessor) and processor.do_resize:
+        # These begin by resizing. Left to themselves, they first copy a photo three times, which takes far longer.
+        resized = processor.resize(_as_tensor(image), processor.size, processor.resample)
+        output = processor(images=list(resized), do_resize=False, input_data_format="channels_first")
+    else:
+        output = processor(images=[image], return_tensors="pt")
+    pixels: Tensor = output["pixel_values"][0]
+    return pixels
+
+
+def _as_tensor(image: Image) -> Tensor:
+    """Returns (1, 3, height, width), with the channels last in memory, as PyTorch resizes that layout fastest."""
+    levels = bytearray()
+    for band in bytes_by_band(image):
+        levels += band
+    return torch.frombuffer(levels, dtype=torch.uint8).view(1, image.height, image.width, 3).permute(0, 3, 1, 2)
 
 
 def identify(source: Pretrained, *more: bytes) -> str:
