@@ -8,6 +8,8 @@ from pathlib import Path
 from memesift.inputs.readings import MemeReader
 from memesift.judge.protocol import Judge
 from memesift.judge.rounds import Judging
+from memesift.judge.settling import Settling
+from memesift.judge.trust import Trust
 from memesift.review.announcements import Events
 from memesift.review.assignment import ReviewQueue
 from memesift.review.file_queue import FileQueue
@@ -84,7 +86,9 @@ class Home:
         self.blind_tasks = BlindTasks(engine, self.memes, settings.second_opinion_share, settings.keep_days)
         self.file_queue = FileQueue(engine, self.memes)
         self.review_queue = ReviewQueue(engine, self.memes, settings.second_opinion_share)
-        self.judging = Judging(engine, self.memes, settings.judge_per_day)
+        self.judge_trust = Trust(engine, settings.judge_model)
+        settling = Settling(engine, self.memes, events, self.judge_trust)
+        self.judging = Judging(engine, self.memes, settings.judge_per_day, settling)
         self.versions = Versions(engine, self.memes)
         self.retrain_runs = RetrainRuns(engine)
         self.threshold_choices = ThresholdChoices(engine)

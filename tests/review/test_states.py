@@ -18,6 +18,7 @@ from memesift.operations.quarantine import quarantine
 from memesift.operations.reviews import history
 from memesift.operations.upkeep import Upkeep
 from memesift.review.copy_scans import CopyScans
+from memesift.review.rulings import open_to_a_ruling, store_ruling
 from memesift.review.states import POST_TRANSITIONS, PostAction, PostState
 from memesift.review.sweeps import Sweeps
 from memesift.schema.erasure import ErasureRequest
@@ -25,6 +26,8 @@ from memesift.schema.errors import HomeError, QuarantinedError, SameModeratorErr
 from memesift.schema.label import PostSelector
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.settings import Settings
+from memesift.store.database import writing
+from memesift.store.policy_verdicts import Ruling
 from tests.support import memes
 from tests.support.homes import let_days_pass, query
 from tests.support.traffic import answer, label, recompressed, request, scored_meme, told
@@ -63,6 +66,7 @@ class Post:
     by_the_model: str
     last_heard: str | None
     """The decision in its verdict or its last event. None after `review.expired`."""
+    by_the_judge: str | None = None
 
     @property
     def meme(self):
@@ -120,7 +124,7 @@ class Workflow(RuleBasedStateMachine):
         if self.in_quarantine(post):
             return "block"
         current = self.label_of(post)
-        return post.by_the_model if current is None else "block" if current.hateful else "allow"
+        return (post.by_the_judge or post.by_the_model) if current is None else "block" if current.hateful else "allow"
 
     def is_under_appeal(self, post):
         return any(appeal.post is post and not appeal.answer for appeal in self.appeals)
@@ -179,8 +183,24 @@ class Workflow(RuleBasedStateMachine):
             assert status == "already_labelled"
         else:
             assert status == "queued"
-            if self.label_of(post) or post.by_the_model != "allow":
+            if self.label_of(post) or self.decision_of(post) != "allow":
                 self.appeals.append(Appeal(post))
+
+    @precondition(lambda self: any(post.last_heard == "review" for post in self.posts))
+    @rule(choice=CHOICE, decision=st.sampled_from(["allow", "block"]))
+    def let_the_judge_rule(self, choice, decision):
+        self.finish_the_sweeps()
+        post = pick([each for each in self.posts if each.last_heard == "review"] or self.posts, choice)
+        with_people = [*(each.post for each in self.labels), *self.with_a_task("kind IN ('report', 'appeal')")]
+        copies = [each for each in self.posts if each.meme == post.meme and each.last_heard == "review"]
+        expected = [] if any(each.meme == post.meme for each in with_people) else copies
+        meme = self.home.verdicts.find(post.id, None).meme
+        with writing(self.home.engine) as connection:
+            if held := open_to_a_ruling(connection, meme, "hate"):
+                store_ruling(connection, self.home.events, held, Ruling(decision, 1))
+        assert {each.id for each in (held.posts if held else ())} == {each.id for each in expected}
+        for each in expected:
+            each.by_the_judge = decision
 
     @precondition(lambda self: self.posts)
     @rule(choice=CHOICE, said=ANSWER)
@@ -277,11 +297,13 @@ class Workflow(RuleBasedStateMachine):
         return {post for post in self.posts if (post.id,) in ids}
 
     @invariant()
-    def each_post_has_the_label_and_the_quarantine_of_the_model(self):
+    def each_post_has_the_label_the_ruling_and_the_quarantine_of_the_model(self):
         for post in self.posts:
             found, expected = history(self.home, PostSelector(id=post.id)), self.label_of(post)
             assert (found.in_force and found.in_force.label_id) == (expected and expected.id)
             assert found.quarantined == self.in_quarantine(post)
+            is_ruled = bool(post.by_the_judge) and not (expected or found.quarantined)
+            assert (found.now_decided_by == "judge") == is_ruled
 
     @invariant()
     def the_open_appeals_are_those_of_the_model(self):

@@ -13,6 +13,7 @@ from memesift.cli import (
     data,
     doctor,
     evaluate,
+    judge,
     keys,
     lists,
     logs,
@@ -49,6 +50,7 @@ app.command()(reproduce.reproduce)
 app.command()(doctor.doctor)
 app.command(hidden=True)(starter.build_starter)
 app.add_typer(data.app, name="data")
+app.add_typer(judge.app, name="judge")
 app.add_typer(keys.app, name="keys")
 app.add_typer(lists.app, name="lists")
 app.add_typer(models.app, name="models")

@@ -3,9 +3,10 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -14,11 +15,14 @@ from sqlalchemy import Connection, Engine, select
 from memesift.judge.pacing import allowance, pause_after
 from memesift.judge.protocol import Judge, JudgeError
 from memesift.judge.selection import SPARE, Selection
-from memesift.schema.errors import HomeError, MemesiftError
+from memesift.judge.settling import Settling
+from memesift.schema.errors import HomeError, MemesiftError, NotFoundError
 from memesift.schema.judgement import Answer, Fault
 from memesift.schema.meme import Meme
+from memesift.schema.policy import Policy
 from memesift.store import judge_status, judgements, tables
 from memesift.store.database import writing
+from memesift.store.hash_lists import lists_with
 from memesift.store.judge_status import JudgeStatus
 from memesift.store.judgements import Case
 from memesift.store.memes import Memes
@@ -46,23 +50,49 @@ class Asked(NamedTuple):
 
 
 class Judging:
-    def __init__(self, engine: Engine, memes: Memes, per_day: int) -> None:
+    def __init__(self, engine: Engine, memes: Memes, per_day: int, settling: Settling) -> None:
         self._engine = engine
         self._memes = memes
         self._per_day = per_day
+        self._settling = settling
 
     def run_round(self, judge: Judge, most: int = 8) -> list[Asked]:
         """Asks about up to `most` memes, as far as the budget and the backoff allow. Replicas may run it at once."""
         asked = [each for case in self._choose(judge.model, most) if (each := self._ask(judge, case))]
-        self._act_on(judge.model, asked)
+        self._settling.act(judge.model, partial(self._ask_aside, judge))
         return asked
 
     def status(self) -> JudgeStatus:
         with self._engine.connect() as connection:
             return judge_status.read(connection, datetime.now(UTC))
 
-    def _act_on(self, model: str, asked: Sequence[Asked]) -> None:
-        """Ends every round, even an empty one. A stored answer has no effect on the queue."""
+    def _ask_aside(self, judge: Judge, policy: Policy, meme: Meme) -> Answer | None:
+        """Asks a question whose answer is not stored. Returns None during a backoff, or if the day's budget is spent.
+
+        It is not paced, or the questions of the round would leave it nothing.
+        """
+        with self._engine.connect() as connection:
+            if not self._has_any_left(judge_status.read(connection, datetime.now(UTC))):
+                return None
+            is_listed = bool(lists_with(connection, [meme.key]))
+        if is_listed or not self._may_be_sent(meme):
+            raise NotFoundError("This meme may not be sent to the judge.")
+        with writing(self._engine) as connection:
+            if not self._has_any_left(status := judge_status.read(connection, datetime.now(UTC))):
+                return None
+            judge_status.save(connection, status._replace(spent=status.spent + 1))
+        try:
+            return judge.ask(policy, meme)
+        except JudgeError as error:
+            with writing(self._engine) as connection:
+                status = judge_status.read(connection, now := datetime.now(UTC))
+                judge_status.save(connection, _failed(status, error, now + pause_after(error, status.failures + 1)))
+            log.warning("%s", error)
+            raise
+
+    def _has_any_left(self, status: JudgeStatus) -> bool:
+        is_paused = status.paused_until is not None and status.paused_until > datetime.now(UTC)
+        return not is_paused and status.spent < self._per_day
 
     def _choose(self, model: str, most: int) -> list[Case]:
         """Takes no write lock, so that polling costs the recording of verdicts nothing."""
@@ -158,10 +188,7 @@ class Judging:
             delay = _RETRY_DELAY if error.fault == "nonsense" else _PAUSES_SAT_OUT * pause
             retry_at = now + (pause if error.fault == "rate_limited" else delay)
             judgements.save_failure(connection, case, attempts, retry_at if attempts < MAX_ATTEMPTS else None)
-            status = _refunded(status) if error.fault in ("down", "rate_limited") else status
-            until = max(now + pause, status.paused_until or now)
-            status = status._replace(failures=status.failures + 1, problem=str(error), paused_until=until)
-            judge_status.save(connection, status)
+            judge_status.save(connection, _failed(status, error, now + pause))
         log.warning("%s", error)
 
 
@@ -171,6 +198,12 @@ def _each_once(cases: Iterator[Case]) -> Iterator[Case]:
         if (key := (case.meme.key, case.policy.name)) not in seen:
             seen.add(key)
             yield case
+
+
+def _failed(status: JudgeStatus, error: JudgeError, resume_at: datetime) -> JudgeStatus:
+    status = _refunded(status) if error.fault in ("down", "rate_limited") else status
+    until = max(resume_at, status.paused_until or resume_at)
+    return status._replace(failures=status.failures + 1, problem=str(error), paused_until=until)
 
 
 def _refunded(status: JudgeStatus) -> JudgeStatus:

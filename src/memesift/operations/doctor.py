@@ -17,6 +17,7 @@ from huggingface_hub import constants
 
 from memesift.home import Home
 from memesift.inputs.hub import find_copy
+from memesift.judge.trust import step_back_notice
 from memesift.operations.judge_check import check_judge
 from memesift.operations.policies import check_is_scorable
 from memesift.registry.archive import read_card
@@ -57,6 +58,7 @@ def examine(describe_device: Callable[[str], str], **flags: Any) -> Iterator[Che
         ("policies", state.check_policies, "Promote another version of it, or run: memesift policies disable NAME"),
         ("encoders", state.check_encoders, "Run: memesift models fetch"),
         ("judge", state.check_judge, "Check judge_url and judge_model."),
+        ("settling", state.check_settling, "Run: memesift judge show"),
         ("port", partial(state.check_port, "port"), "Change --host or MEMESIFT_HOST."),
         ("grpc_port", partial(state.check_port, "grpc_port"), "Change --host or MEMESIFT_HOST."),
     ]
@@ -175,6 +177,15 @@ class _Checks:
                 "Run `memesift models fetch` where there is a network, and copy its cache here."
             )
         return "warning", f"To be downloaded on first use: {lacking}. To get them now, run: memesift models fetch"
+
+    def check_settling(self) -> Finding | None:
+        """Returns None unless an admin has let the judge settle reviews."""
+        if not (grants := self._home.judge_trust.grants() if self._home else []):
+            return None
+        if notices := [step_back_notice(each) for each in grants if each.stepped_back]:
+            return "warning", f"{' '.join(notices)} Run `memesift judge start-settling` again, or `stop-settling`."
+        granted = ", ".join(f'as "{each.answer}" under {each.policy}' for each in grants)
+        return "ok", f"The judge may settle reviews {granted}."
 
     def check_judge(self) -> Finding | None:
         """Returns None if no judge is set, which leaves the check out."""

@@ -37,6 +37,7 @@ _FACTS = {
     "label": "A moderator reviewed this content, or an identical copy of it, and found that it breaks the policy.",
     "match": "Software found this content to be an altered copy of content that a moderator had removed.",
     "model": "A machine-learning model gave this content a score at which it is removed without review.",
+    "judge": "A machine-learning model flagged this content, and a second model found that it breaks the policy.",
     "list": "The picture in this content matched a list of hashes of prohibited pictures.",
 }
 _UNSAID_FACTS = "The content was found to break the rules of the service."

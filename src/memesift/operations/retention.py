@@ -33,7 +33,17 @@ from memesift.store.labels import delete_labels, detach_labels
 from memesift.store.memes import KeptFor, Memes
 from memesift.store.quarantines import quarantined
 from memesift.store.review_tasks import AWAITED, OPEN, UNANSWERED
-from memesift.store.tables import candidates, examples, labels, memes, policy_examples, retractions, reviews, verdicts
+from memesift.store.tables import (
+    candidates,
+    examples,
+    labels,
+    memes,
+    policy_examples,
+    removals,
+    retractions,
+    reviews,
+    verdicts,
+)
 from memesift.store.verdicts import POSTS
 
 Steps = Iterator[None]
@@ -103,7 +113,8 @@ class Retention:
                 delete_candidates(connection, keys, expired)
             yield
         idle = ~exists().where(reviews.c.meme == memes.c.key, UNANSWERED)
-        blocked = (verdicts.c.decision == "block") & (verdicts.c.created_at >= blocked_before)
+        by_the_judge = exists().where(removals.c.verdict == verdicts.c.id, removals.c.decided_by == "judge")
+        blocked = ((verdicts.c.decision == "block") | by_the_judge) & (verdicts.c.created_at >= blocked_before)
         appealed = (reviews.c.kind == "appeal") & (reviews.c.created_at >= blocked_before)
         due = (
             (memes.c.kept_at < before)

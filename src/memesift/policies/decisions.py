@@ -27,10 +27,11 @@ def is_automated(decided_by: str) -> bool:
 
 
 def deciding_policy(policies: Mapping[str, Decided]) -> str:
-    """Returns the policy with the strictest decision. Of several, it prefers one that the model did not decide."""
+    """Returns the policy with the strictest decision. Of several, the judge's comes late, and the model's last."""
 
-    def rank(name: str) -> tuple[int, bool]:
-        return strictness(policies[name].decision), policies[name].decided_by != "model"
+    def rank(name: str) -> tuple[int, bool, bool]:
+        its = policies[name]
+        return strictness(its.decision), its.decided_by != "model", its.decided_by != "judge"
 
     return max(in_order(policies), key=rank)
 

@@ -1,16 +1,17 @@
 """Hands review tasks to reviewers, and reports on the queue and the audit."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import chain
+from itertools import product
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Engine, Row, select
+from sqlalchemy import Connection, Engine, Row, Select, select
 
 from memesift.matching.label_rules import same_meme
 from memesift.review.backlog import count_waiting, totals
+from memesift.review.judged_order import in_turns
 from memesift.review.overrides import appealed_labels, findings_on, labels_on
 from memesift.review.precedence import label_for_post, may_hear_the_appeal
 from memesift.review.quality.blinding import blind_question, is_blind
@@ -39,7 +40,6 @@ _AUDIT_WINDOW = timedelta(days=30)
 _RECENT = 200  # the latest tasks handed out, over which each kind gets its share
 _LOOKED_AT = 10, 1000  # tasks of one kind that are tried. One of the first ten is nearly always free
 _ASKED_IF_LABELLED = "report", "raid", *CHECKING_KINDS
-_BY_PRIORITY = reviews.c.priority.desc(), reviews.c.created_at.desc()
 
 
 class ReviewQueue:
@@ -65,9 +65,9 @@ class ReviewQueue:
             in_quarantine = HiddenPictures(connection)
             kinds = order_of_kinds(connection.scalars(recent.limit(_RECENT)).all())
             for kind, names in _order(_with_checks(kinds, self._checked_share), wanted):
-                query = waiting.where(reviews.c.kind == kind, reviews.c.policy.in_(names)).order_by(*_BY_PRIORITY)
+                query = waiting.where(reviews.c.kind == kind, reviews.c.policy.in_(names))
                 query = query.where(open_to(who, now) if kind in CHECKING_KINDS else in_queue(now))
-                for row in chain.from_iterable(connection.execute(query.limit(most)).all() for most in _LOOKED_AT):
+                for row in _first_rows(connection, in_turns(connection, query, kind)):
                     meme = self._memes.from_row(row)
                     is_free = not (in_quarantine.matches(meme) or any(same_meme(meme, other) for other in excluded))
                     if is_free and (question := _offer(connection, row, meme, who, now)):
@@ -137,6 +137,11 @@ def _named(connection: Connection, names: Sequence[str]) -> list[Policy]:
     if unknown := [name for name in names if name not in (ALL, *known)]:
         raise UnknownPolicyError(unknown[0], known)
     return [policy for name, policy in known.items() if name in names or ALL in names]
+
+
+def _first_rows(connection: Connection, queries: Sequence[Select[Any]]) -> Iterator[Row[Any]]:
+    for query, most in product(queries, _LOOKED_AT):
+        yield from connection.execute(query.limit(most)).all()
 
 
 def _with_checks(kinds: list[TaskKind], share: float) -> list[TaskKind | CheckingKind]:

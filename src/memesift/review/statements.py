@@ -88,9 +88,9 @@ def with_plain_statement(by_model: Verdict, how_to_appeal: str) -> Verdict:
 
 
 def _applied_revision(revisions: Sequence[Policy], its: PolicyStatus, posted_at: datetime) -> Policy:
-    """Returns the revision under which the deciding label was given, or else the latest when the post was sent."""
-    if label := its.finding.label if its.finding else its.label:
-        return next(each for each in revisions if each.revision == label.revision)
+    """Returns the revision of the deciding label or ruling, or else the latest when the post was sent."""
+    if given := its.finding.label if its.finding else its.label or its.ruling:
+        return next(each for each in revisions if each.revision == given.revision)
     return next((each for each in reversed(revisions) if each.created_at <= posted_at), revisions[0])
 
 

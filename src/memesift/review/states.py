@@ -2,12 +2,13 @@
 
 To add a review rule, change one of the two tables here.
 
-- `POST_TRANSITIONS` decides reports, appeals and labels. `workflow.py` carries out its outcome.
+- `POST_TRANSITIONS` decides reports, appeals, labels and the judge's rulings. `workflow.py` and `rulings.py` carry out
+  its outcome.
 - `TASK_TRANSITIONS` moves review tasks. `tasks.move` looks it up and writes the new state.
 
 A post has one state under each policy, which is not stored. It follows from its verdict, the quarantines, its
-matches and the label that `precedence.py` picks. So an undo or a release needs no transition of its own: it puts the
-post in the state that the remaining facts give. `status.py` holds those facts.
+matches, any ruling and the label that `precedence.py` picks. So an undo or a release needs no transition of its own: it
+puts the post in the state that the remaining facts give. `status.py` holds those facts.
 """
 
 from datetime import datetime
@@ -18,8 +19,9 @@ from sqlalchemy import Row
 
 
 class PostState(Enum):
-    ALLOWED = auto()  # it is allowed, and no label applies
-    FLAGGED = auto()  # the model, a hash list or a likely match held or blocked it, and no label applies
+    ALLOWED = auto()  # the model or the judge allowed it, and no label applies
+    HELD = auto()  # the model held it, and no label, match or hash list applies
+    FLAGGED = auto()  # the model or the judge blocked it, or a hash list or a likely match has it, and no label applies
     LABELLED = auto()  # the label may be that of a meme of which it is certainly a copy
     APPEAL_DECIDED = auto()  # the label that applies has ended its appeal
     QUARANTINED = auto()
@@ -31,6 +33,7 @@ class PostAction(Enum):
     ANSWER_APPEAL = auto()
     ALLOW = auto()  # a "not violating" label that was sent with the post's id or ref, not with a review task's id
     LABEL = auto()  # any other label, and any label with `clear_meme`
+    RULE = auto()  # the judge's confident answer, once an admin has let it settle reviews
 
 
 class Outcome(Enum):
@@ -39,33 +42,41 @@ class Outcome(Enum):
     ALREADY_LABELLED = auto()
     STORE_LABEL = auto()  # with the scope that was sent
     STORE_ON_POST = auto()  # with the scope `post`, so that the meme's other posts do not change
+    STORE_RULING = auto()
     REFUSE = auto()
 
 
-_LABELLING = {
+_USUAL = {
     PostAction.ANSWER_APPEAL: Outcome.STORE_ON_POST,
     PostAction.ALLOW: Outcome.STORE_LABEL,
     PostAction.LABEL: Outcome.STORE_LABEL,
+    PostAction.RULE: Outcome.REFUSE,
 }
 
 POST_TRANSITIONS: dict[PostState, dict[PostAction, Outcome]] = {
     PostState.ALLOWED: {
-        **_LABELLING,
+        **_USUAL,
         PostAction.REPORT: Outcome.QUEUE_REPORT,
         PostAction.APPEAL: Outcome.QUEUE_REPORT,  # there is no removal to contest, so it does not jump the queue
     },
+    PostState.HELD: {
+        **_USUAL,
+        PostAction.RULE: Outcome.STORE_RULING,
+        PostAction.REPORT: Outcome.QUEUE_REPORT,
+        PostAction.APPEAL: Outcome.QUEUE_APPEAL,
+    },
     PostState.FLAGGED: {
-        **_LABELLING,
+        **_USUAL,
         PostAction.REPORT: Outcome.QUEUE_REPORT,
         PostAction.APPEAL: Outcome.QUEUE_APPEAL,
     },
     PostState.LABELLED: {
-        **_LABELLING,
+        **_USUAL,
         PostAction.REPORT: Outcome.ALREADY_LABELLED,
         PostAction.APPEAL: Outcome.QUEUE_APPEAL,
     },
     PostState.APPEAL_DECIDED: {
-        **_LABELLING,
+        **_USUAL,
         PostAction.ALLOW: Outcome.STORE_ON_POST,  # a late second answer to the appeal must not free the whole meme
         PostAction.REPORT: Outcome.ALREADY_LABELLED,
         PostAction.APPEAL: Outcome.ALREADY_LABELLED,  # a post gets one appeal
@@ -88,6 +99,7 @@ class TaskAction(Enum):
     UNASSIGN = auto()
     ANSWER = auto()
     GIVE_OPINION = auto()  # it checks a label, so its answer is stored as an opinion and not as another label
+    SETTLE = auto()  # the judge has ruled on its posts, so it gets no label
     REOPEN = auto()  # the label that answered it is undone
     WITHHOLD = auto()
     RESTORE = auto()  # its quarantine is released
@@ -102,6 +114,7 @@ TASK_TRANSITIONS: dict[TaskState, dict[TaskAction, TaskState]] = {
         TaskAction.ASSIGN: TaskState.ASSIGNED,
         TaskAction.ANSWER: TaskState.ANSWERED,
         TaskAction.GIVE_OPINION: TaskState.DELETED,
+        TaskAction.SETTLE: TaskState.DELETED,
         TaskAction.WITHHOLD: TaskState.WITHHELD,
         TaskAction.DROP: TaskState.DELETED,
         TaskAction.CANCEL: TaskState.DELETED,

@@ -13,7 +13,7 @@ from memesift.review.precedence import LabelsByPolicy, decided_by, for_each_post
 from memesift.review.states import PostState
 from memesift.schema.event import EventType
 from memesift.schema.policy import Policy, in_order
-from memesift.store.policy_verdicts import given_decisions, model_decisions
+from memesift.store.policy_verdicts import Ruling, given_decisions, model_decisions, ruling_under
 from memesift_client.replies import Decision, Label, PolicyVerdict, Verdict
 
 Announcement = dict[str, str]
@@ -30,11 +30,15 @@ _RANK = attrgetter("rank")
 
 
 class PolicyStatus(NamedTuple):
-    """A label on the post or its meme decides. Without one, the strictest of the model and the findings does."""
+    """A label on the post or its meme decides. Without one, the strictest of the model and the findings does.
+
+    The judge's ruling takes the place of the model's decision, and of nothing else.
+    """
 
     model: Decision = "allow"
     label: Label | None = None
     findings: tuple[Finding, ...] = ()
+    ruling: Ruling | None = None
 
     @property
     def followed(self) -> Label | None:
@@ -43,23 +47,28 @@ class PolicyStatus(NamedTuple):
         return self.label or next((each.label for each in sorted(certain, key=_RANK, reverse=True)), None)
 
     @property
+    def scored(self) -> tuple[Decision, str]:
+        """The decision of the judge or else of the model, and which of them gave it. A label voids a ruling."""
+        return (self.ruling.decision, "judge") if self.ruling and not self.followed else (self.model, "model")
+
+    @property
     def finding(self) -> Finding | None:
         """The finding that decides, if one does. A certain match makes the likely ones needless."""
         if self.label or not self.findings:
             return None
         is_settled = self.followed is not None
         best = max((each for each in self.findings if each.is_certain or not (each.label and is_settled)), key=_RANK)
-        return best if strictness(best.decision) >= strictness(self.model) else None
+        return best if strictness(best.decision) >= strictness(self.scored[0]) else None
 
     @property
     def decision(self) -> Decision:
         if self.label:
             return decided_by(self.label)
-        return finding.decision if (finding := self.finding) else self.model
+        return finding.decision if (finding := self.finding) else self.scored[0]
 
     @property
     def decided_by(self) -> str:
-        return "label" if self.label else finding.decided_by if (finding := self.finding) else "model"
+        return "label" if self.label else finding.decided_by if (finding := self.finding) else self.scored[1]
 
     @property
     def is_escalated(self) -> bool:
@@ -78,6 +87,8 @@ class PolicyStatus(NamedTuple):
             return "review.escalated"
         if is_undo or self.decided_by == "model":
             return "review.undone"
+        if self.decided_by == "judge":
+            return "review.judged"
         if self.decision == "review":
             return "review.held"
         return "review.listed" if self.decided_by == "list" else "review.labelled"
@@ -145,9 +156,11 @@ class Status(NamedTuple):
     def state(self, policy: str, is_appeal_decided: bool) -> PostState:
         if self.quarantined:
             return PostState.QUARANTINED
-        if self.under(policy).followed:
+        if (its := self.under(policy)).followed:
             return PostState.APPEAL_DECIDED if is_appeal_decided else PostState.LABELLED
-        return PostState.ALLOWED if self.under(policy).decision == "allow" else PostState.FLAGGED
+        if its.decision == "review" and not its.findings:
+            return PostState.HELD
+        return PostState.ALLOWED if its.decision == "allow" else PostState.FLAGGED
 
     def awaiting_review(self, policies: Mapping[str, Policy]) -> list[str]:
         return [] if self.quarantined else awaiting_review(self.decisions, policies)
@@ -194,7 +207,7 @@ def for_posts(
         found = {}
         for name, decision in model_decisions(post.policies).items():
             is_freed = decision == "review" and not policies[name].may_hold(post.created_at)
-            found[name] = PolicyStatus("allow" if is_freed else decision)
+            found[name] = PolicyStatus("allow" if is_freed else decision, ruling=ruling_under(post.policies, name))
         for name, find in label_finders.items():
             if policies[name].applies_to(post.created_at) and (label := find(post.id, post.ref)):
                 found[name] = found.get(name, PolicyStatus())._replace(label=label)

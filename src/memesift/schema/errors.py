@@ -72,6 +72,12 @@ class PolicyChangedError(MemesiftError):
     status, code = 409, "policy_changed"
 
 
+class NotEarnedError(MemesiftError):
+    """The judge has not shown that it agrees with people well enough to settle reviews."""
+
+    status, code = 409, "not_earned"
+
+
 class QuarantinedError(MemesiftError):
     status, code = 409, "quarantined"
 

@@ -15,6 +15,7 @@ EventType = Literal[
     "review.quarantined",
     "review.held",
     "review.listed",
+    "review.judged",
 ]
 
 

@@ -16,6 +16,8 @@ from memesift.stats.rates import weighted_interval
 
 CONFIDENT_FROM = 0.9
 LEAST_AGREEMENT, MOST_OVERREACH = 0.9, 0.2
+SAMPLED_SHARE = 0.1
+"""Of the memes that a judge may settle, the share that goes to people instead."""
 LATEST = 200
 """How many memes each figure looks back over."""
 

@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memesift.schema.review import Audit, TaskKind
+from memesift.schema.trust import QueueGroup
 from memesift.stats.thresholds import HATEFUL_FROM
 from memesift_client.replies import Verdict
 
 SHARES: dict[TaskKind, float] = {"lesson": 0.4, "flagged": 0.25, "report": 0.2, "audit": 0.1, "pseudo_label": 0.05}
 """Each kind's share of the review tasks that are not appeals or raids. A kind with none leaves its share to others."""
 
+_GROUP_SHARES: dict[QueueGroup | None, float] = {"violates": 0.6, "sampled": 0.15, None: 0.15, "allowed": 0.1}
 _FOUND_PRIORITY = 0.9
 _STRATA = (0.1, 0.3, 0.5, 0.8)
 _HEADROOM = 8  # for the strata that are sampled faster
@@ -24,6 +26,12 @@ def order_of_kinds(recent: Sequence[TaskKind]) -> list[TaskKind]:
     """Orders the kinds: appeals, raids, those furthest behind their share of the `recent` tasks, and a file's memes."""
     asked = Counter(recent)
     return ["appeal", "raid", *sorted(SHARES, key=lambda kind: (asked[kind] + 0.5) / SHARES[kind]), "file"]
+
+
+def order_of_groups(recent: Sequence[QueueGroup | None]) -> list[QueueGroup | None]:
+    """Orders the judge's groups by how far each is behind its share. None stands for the tasks that it has not seen."""
+    asked = Counter(recent)
+    return sorted(_GROUP_SHARES, key=lambda group: (asked[group] + 0.5) / _GROUP_SHARES[group])
 
 
 def priority_of(verdict: Verdict, policy: str) -> float:

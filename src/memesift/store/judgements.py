@@ -6,9 +6,9 @@ A judge's identity is its model and the policy's rule, so that a change of eithe
 import hashlib
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, false, insert, or_, select, update
 
 from memesift.schema.judgement import Answer, Judgement, Purpose
 from memesift.schema.meme import Meme
@@ -21,7 +21,10 @@ from memesift.store.tables import judgements, memes
 JUDGEMENTS = select(judgements, *MEME_COLUMNS).join_from(judgements, memes)
 ANSWERED = judgements.c.state == "answered"
 
-_SHARED_WITH_COPIES = "state", "attempts", "due_at", "answered_at", *Answer.model_fields
+Mark = Literal["is_sampled", "is_swayed"]
+"""The columns that are set once for a meme and its copies, when the judge may settle it."""
+
+_SHARED_WITH_COPIES = "state", "attempts", "due_at", "answered_at", *Answer.model_fields, *get_args(Mark)
 
 
 class Case(NamedTuple):
@@ -42,10 +45,18 @@ def by(model: str, policy: Policy) -> ColumnElement[bool]:
     return (judgements.c.policy == policy.name) & (judgements.c.judge == identity_of(model, policy))
 
 
+def under_any(model: str, policies: Iterable[Policy]) -> ColumnElement[bool]:
+    return or_(false(), *(by(model, policy) for policy in policies))
+
+
 def about(connection: Connection, model: str, policy: Policy, wanted: Sequence[Meme]) -> list[Judgement | None]:
     """Returns, for each meme, the model's answer about it or about a copy of it."""
-    found = rows_about(connection, JUDGEMENTS.where(by(model, policy), ANSWERED), judgements.c.lookup, wanted)
-    return [as_judgement(rows[0]) if rows else None for rows in found]
+    return [as_judgement(rows[0]) if rows else None for rows in answered_about(connection, model, policy, wanted)]
+
+
+def answered_about(connection: Connection, model: str, policy: Policy, wanted: Sequence[Meme]) -> list[list[Row[Any]]]:
+    """Returns, for each meme, the answered rows of it and its copies."""
+    return rows_about(connection, JUDGEMENTS.where(by(model, policy), ANSWERED), judgements.c.lookup, wanted)
 
 
 def as_judgement(row: Row[Any]) -> Judgement:
@@ -91,6 +102,22 @@ def save_answer(connection: Connection, case: Case, answer: Answer, now: datetim
 def save_failure(connection: Connection, case: Case, attempts: int, retry_at: datetime | None) -> None:
     columns = {"state": "failed", "attempts": attempts, "due_at": retry_at}
     connection.execute(update(judgements).where(_of(case), ~ANSWERED).values(columns))
+
+
+def marked(connection: Connection, model: str, policy: Policy, meme: Meme, column: Mark) -> bool | None:
+    [rows] = answered_about(connection, model, policy, [meme])
+    return next((value for row in rows if (value := getattr(row, column)) is not None), None)
+
+
+def mark(connection: Connection, model: str, policy: Policy, meme: Meme, column: Mark, value: bool) -> bool:
+    """Marks a meme and its copies, unless another replica has just done so. Returns the value that stands."""
+    if (earlier := marked(connection, model, policy, meme, column)) is not None:
+        return earlier
+    keys = (row.meme for row in answered_about(connection, model, policy, [meme])[0])
+    execute_among(
+        connection, update(judgements).where(by(model, policy)).values({column: value}), judgements.c.meme, keys
+    )
+    return value
 
 
 def erase_reasons(connection: Connection, meme_keys: Iterable[str]) -> None:

@@ -11,7 +11,7 @@ from memesift.store import doubts, opinions, originals, review_tasks
 from memesift.store.audit_log import note
 from memesift.store.counting import changing_labels
 from memesift.store.database import among, execute_among
-from memesift.store.memes import MEME_COLUMNS, add_memes, keep_for_training, label_words_lookup
+from memesift.store.memes import MEME_COLUMNS, add_memes, keep_for_training, label_words_lookup, meme_of
 from memesift.store.policies import get_policy
 from memesift.store.tables import labels, memes, retractions, reviews, verdicts
 from memesift_client.replies import HATE, Label, Scope, Source
@@ -54,6 +54,11 @@ class NewLabel(NamedTuple):
 def as_label(row: object) -> Label:
     """Converts a row of `LABELS`."""
     return Label.model_validate(row, from_attributes=True)
+
+
+def labelled_meme(connection: Connection, label_id: int) -> Meme | None:
+    row = connection.execute(LABELS.where(labels.c.id == label_id)).first()
+    return meme_of(row) if row else None
 
 
 def add_labels(connection: Connection, new: Sequence[NewLabel], whole: Sequence[Meme]) -> list[int]:

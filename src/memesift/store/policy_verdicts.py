@@ -4,7 +4,7 @@ One column is cheaper to write and to delete than a row for each policy. Usual v
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Engine, Float, cast, func
 
@@ -21,6 +21,13 @@ _USUAL: dict[str, object] = {
     "model_version": STARTER,
     "model_decision": "allow",
 }
+
+
+class Ruling(NamedTuple):
+    """How the judge has settled a held post. It is stored beside the verdict, so a status needs no query for it."""
+
+    decision: Decision
+    revision: int
 
 
 def pack(given: Mapping[str, PolicyVerdict], by_model: Mapping[str, PolicyVerdict], unjudged: bool = False) -> Stored:
@@ -47,6 +54,27 @@ def given_decisions(stored: Stored) -> dict[str, Decision]:
 
 def model_decisions(stored: Stored) -> dict[str, Decision]:
     return {name: fields.get("model_decision", "allow") for name, fields in stored.items()}
+
+
+def ruling_under(stored: Stored, policy: str) -> Ruling | None:
+    return Ruling(**ruling) if (ruling := stored[policy].get("ruling")) else None
+
+
+def with_ruling(stored: Stored, policy: str, ruling: Ruling) -> Stored:
+    return {**stored, policy: {**stored[policy], "ruling": ruling._asdict()}}
+
+
+def is_unjudged(stored: Stored) -> bool:
+    """Returns whether the post has words or frames that the models could not judge."""
+    return any(fields.get("unjudged") for fields in stored.values())
+
+
+def is_held_by_the_model(policy: str) -> ColumnElement[bool]:
+    """Returns the condition that a policy's model held a post, and that the judge has not settled it."""
+    decision, decided_by = (verdicts.c.policies[policy, name].as_string() for name in ("decision", "decided_by"))
+    ruling = verdicts.c.policies[policy, "ruling", "decision"].as_string()
+    condition: ColumnElement[bool] = (decision == "review") & decided_by.is_(None) & ruling.is_(None)
+    return condition
 
 
 def score_under(stored: Stored, policy: str) -> float | None:

@@ -21,12 +21,14 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     false,
+    text,
     true,
 )
 
 metadata = MetaData()
 
 _BIG_ID = BigInteger().with_variant(Integer, "sqlite")  # SQLite's integer ids already have 64 bits
+_JUDGED = text("judged IS NOT NULL")
 
 
 class Utc(TypeDecorator[datetime]):
@@ -226,6 +228,20 @@ judgements = Table(
     Column("from_logprobs", Boolean),
     Column("is_partial", Boolean),
     Column("reason", Text),
+    Column("is_sampled", Boolean),  # whether it went to people instead; null unless the judge could have settled it
+    Column("is_swayed", Boolean),  # whether it failed the control question of `judge.guards`; null if not asked
+)
+
+judge_grants = Table(
+    "judge_grants",
+    metadata,
+    Column("policy", String(40), primary_key=True),
+    Column("answer", String(16), primary_key=True),
+    Column("judge", String(64), nullable=False),
+    Column("model", Text, nullable=False),
+    Column("created_at", Utc, nullable=False),
+    Column("settled", Integer, nullable=False),
+    Column("stepped_back", Text),
 )
 
 # It has at most one row. See `store.judge_status`.
@@ -315,6 +331,9 @@ reviews = Table(
     Column("withheld", Boolean, nullable=False, server_default=false()),  # its picture is in quarantine
     Column("cluster", BigInteger, index=True),  # that of its post
     Column("checked", Integer, index=True),  # the label that a second opinion, a tie-break or a check is about
+    Column("judged", String(16)),  # its group in `review.judged_order`; null until the judge has answered
+    Column("for_people", Boolean, nullable=False, server_default=false()),  # the judge has passed it over
+    Index("ix_reviews_judged", "label", "kind", "judged", "priority", sqlite_where=_JUDGED, postgresql_where=_JUDGED),
     Index("ix_reviews_waiting", "label", "kind", "priority"),  # the migration gives PostgreSQL ix_reviews_open too
     Index("ix_reviews_policy", "policy", "kind", "label"),
 )

@@ -30,7 +30,7 @@ from memesift.store.copy_search import picture_copies
 from memesift.store.database import among, between, in_chunks
 from memesift.store.meme_lookup import MEMES, rows_about
 from memesift.store.memes import MEME_COLUMNS, Memes
-from memesift.store.policy_verdicts import unpack
+from memesift.store.policy_verdicts import Stored, unpack
 from memesift.store.quarantines import quarantined
 from memesift.store.tables import holds, memes, verdicts
 from memesift.store.text_search import has_words
@@ -56,7 +56,7 @@ _SENT_AGAIN = select(verdicts.c.id).where(
     )
 )
 _ADD = insert(verdicts)
-_ANNOUNCE = update(verdicts).where(verdicts.c.id == bindparam("post"))
+_CHANGE = update(verdicts).where(verdicts.c.id == bindparam("post"))
 _AT_ONCE = 1000
 _MEMES_LIKE = 1000  # each takes a comparison
 
@@ -165,7 +165,11 @@ def posts_by_id(connection: Connection, ids: Iterable[str]) -> list[Row[Any]]:
 def set_announced(connection: Connection, by_id: Mapping[str, Mapping[str, str]]) -> None:
     """Records what each post's platform was last told."""
     if by_id:
-        connection.execute(_ANNOUNCE, [{"post": post, "announcement": told} for post, told in by_id.items()])
+        connection.execute(_CHANGE, [{"post": post, "announcement": told} for post, told in by_id.items()])
+
+
+def set_policies(connection: Connection, by_id: Mapping[str, Stored]) -> None:
+    connection.execute(_CHANGE, [{"post": post, "policies": stored} for post, stored in by_id.items()])
 
 
 def superseded(connection: Connection, posts: Sequence[Row[Any]]) -> set[str]:

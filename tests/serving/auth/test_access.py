@@ -41,7 +41,7 @@ FOR_ADMINS |= {f"/review/api/{path}" for path in ("runs", "runs/x/cancel", "thre
 FOR_ADMINS |= {"POST /review/api/policies", "/review/api/rule-preview"}
 FOR_ADMINS |= {"/review/api/report", "/review/api/report.x", "/review/api/statements.jsonl"}
 FOR_ADMINS |= {f"/review/api/policies/x/{action}" for action in ("examples", "enable", "disable")}
-FOR_ADMINS |= {"/review/api/quality"}
+FOR_ADMINS |= {"/review/api/quality", "/v1/judge", "/v1/judge/settling"}
 
 
 @pytest.fixture(scope="module")

@@ -35,7 +35,7 @@ LabelStatus = Literal["stands", "outranked", "replaced", "undone"]
 
 _DECIDED_BY = (
     "`model`, `label` (a person's, on this meme), `match` (one on a meme of which it is an altered copy), "
-    "`list` (a hash list) or `quarantine`. A later release may add values."
+    "`list` (a hash list), `quarantine` or `judge` (a second model, after the reply). A later release may add values."
 )
 
 

@@ -37,6 +37,7 @@ def as_svg(plot: Callable[[Axes], None], size: tuple[float, float], frame: tuple
     with _DRAWING, style.context(["default", _STYLE]):
         figure = Figure(figsize=size)
         plot(axes := figure.add_axes(frame))
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, frameon=False, columnspacing=1, handlelength=1.4)
+        spacing = {"columnspacing": 0.9, "handlelength": 1.3, "handletextpad": 0.4}
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, frameon=False, **spacing)
         figure.savefig(file := BytesIO(), format="svg", metadata={"Date": None}, transparent=True)
     return file.getvalue()

@@ -18,7 +18,7 @@ from memesift.store.database import snapshot
 Amounts = Counter[str]
 """One group's counts, by the figures' names in `store.counting`."""
 
-_DECIDERS = ("label", "match", "model", "list", "quarantine")
+_DECIDERS = ("label", "match", "model", "list", "quarantine", "judge")
 _TICK = timedelta(microseconds=1)
 
 

@@ -36,7 +36,7 @@ def _removed_by(decider: str, figures: Figures) -> int:
     return figures.removed_by[decider]
 
 
-_COLOURS = {"label": BLUE, "match": TEAL, "model": AMBER, "list": PURPLE, "quarantine": RED}
+_COLOURS = {"label": BLUE, "match": TEAL, "model": AMBER, "list": PURPLE, "quarantine": RED, "judge": GREY}
 _POSTS = [_Series("posts", BLUE, lambda each: each.posts)]
 _REMOVALS = [_Series(name, colour, partial(_removed_by, name)) for name, colour in _COLOURS.items()]
 _COMPLAINTS = [

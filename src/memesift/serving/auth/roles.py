@@ -48,6 +48,7 @@ _ROUTES: dict[RequiredRole, tuple[str, ...]] = {
         "POST /review/api/session",
         "POST /review/api/quarantined",
         "GET /review/api/policies",
+        "GET /review/api/labels/{label_id}/judgement",
         "GET /review/api/posts",
         "POST /review/api/posts",
         "GET /review/api/memes/{key}",

@@ -62,6 +62,7 @@ class StoreMetrics(Collector):
         yield from self._copies()
         yield from self._audits()
         yield from self._versions(enabled)
+        yield from self._settling()
         if self._home.settings.webhook_url:
             unsent = self._home.events.backlog()
             yield _gauge("webhook_backlog", "Events that the webhook has not taken.", unsent.size)
@@ -133,6 +134,16 @@ class StoreMetrics(Collector):
         ):
             yield _gauge(f"audited_{field}", f"For hate: {description}", getattr(audits[HATE], field))
             yield _by_policy(name, description, {each: getattr(audits[each], field) for each in self.enabled_policies})
+
+    def _settling(self) -> Iterator[Metric]:
+        """Has a series for each answer with which an admin has let the judge settle reviews."""
+        prefix, by = "memesift_policy_judge", ["policy", "answer"]
+        settled = CounterMetricFamily(f"{prefix}_settled", "Reviews that the judge has settled.", labels=by)
+        ended = GaugeMetricFamily(f"{prefix}_stepped_back", "1 if it has stopped settling them by itself.", labels=by)
+        for grant in self._home.judge_trust.grants():
+            settled.add_metric([grant.policy, grant.answer], grant.settled)
+            ended.add_metric([grant.policy, grant.answer], bool(grant.stepped_back))
+        yield from (settled, ended)
 
     def _versions(self, enabled: Sequence[Policy]) -> Iterator[Metric]:
         live = {each.name: self._home.versions.of(each.name).live() for each in enabled}

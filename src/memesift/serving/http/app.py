@@ -15,6 +15,7 @@ from memesift.serving.http.openapi import add_access_details
 from memesift.serving.http.routes import (
     classify,
     console,
+    judge,
     labels,
     models,
     monitoring,
@@ -51,6 +52,7 @@ def create_app(service: Service, access: AccessContext | None = None) -> FastAPI
     app.include_router(models.create_router(service.home))
     app.include_router(report.create_router(service.home))
     app.include_router(quality.create_router(service.home.engine, service.home.settings.second_opinion_share))
+    app.include_router(judge.create_router(service.home))
     app.include_router(sessions.create_router(service.home.keys, access.key_cache))
     app.include_router(monitoring.create_router(service))
     return app
