@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 
-const DECIDERS = { model: "the model", label: "a person's label", list: "a hash list", quarantine: "a quarantine" };
+const DECIDERS = { model: "the model", label: "a person's label", list: "a hash list", quarantine: "a quarantine", judge: "the judge" };
 
 /** Returns the words that follow a decision, such as "by the model". */
 export function decider({ decision, decided_by, hash_list }) {

@@ -5,6 +5,7 @@ import { get } from "./api.js";
 import { decider } from "./deciders.js";
 import { attempt, loadInto, open } from "./dialogs.js";
 import { badge, fill, h, labelBadge, table, titled, when, words } from "./dom.js";
+import { judgeOpinion } from "./judge_opinion.js";
 import { enabledNames, policyNamed, policyPicker, refreshPolicies } from "./known_policies.js";
 import { describeReceipt, LabelControl } from "./label_control.js";
 import { credit, fetchPreview, postName, subjectOf } from "./label_status.js";
@@ -56,6 +57,8 @@ export function openHistory(hit, policy, changed) {
     const { scores } = await get(`review/api/memes/${hit.meme}`);
     const isRemoved = subject.id && preview.decision === "block";
     const { statement } = isRemoved ? await get("v1/verdicts", subject) : {};
+    const own = preview.labels.find((each) => each.who === preferences.who && each.policy === preview.policy && !each.undone_at);
+    const opinion = own && (await judgeOpinion(own));
     const actions = [
       control.choices,
       control.buttons,
@@ -65,6 +68,7 @@ export function openHistory(hit, policy, changed) {
     return [
       picker.firstChild && rule && h("div", { class: "faint" }, foldedRule(rule)),
       control.facts,
+      opinion && h("p", {}, opinion),
       statement && titled("The poster is told", `${statement.text} ${statement.appeal}`),
       preferences.who ? actions : h("p", { class: "faint" }, "To change its labels, give your name in Review first."),
       preview.labels.length > 0 && [

@@ -1,7 +1,8 @@
-// The Review page's panel about the moderator's last answer. It is the only place there that shows a score.
+// The Review page's panel about the moderator's last answer. It is the only place there that shows a score or the judge's opinion.
 
 import { get } from "./api.js";
 import { byId, fill, h, labelBadge } from "./dom.js";
+import { judgeOpinion } from "./judge_opinion.js";
 import { describeReceipt } from "./label_control.js";
 import { stillHeld } from "./label_status.js";
 import { explain } from "./why.js";
@@ -16,9 +17,10 @@ export function showLastAnswer(last, instead) {
   byId("latest").querySelector("[data-key=u]").disabled = !last;
   byId("latest").querySelector("[data-key=l]").disabled = !last?.label;
   if (instead || !last?.label) return fill(byId("last"), instead ?? (last ? "Skipped." : "None yet."));
-  const [score, holders] = [h("span"), h("span")];
+  const [score, holders, opinion] = [h("span"), h("span"), h("span")];
   const scope = last.label.scope === "post" && "for that post only. ";
-  fill(byId("last"), labelBadge(last.label), " ", scope, score, " ", holders, describeReceipt(last.label));
+  fill(byId("last"), labelBadge(last.label), " ", scope, score, " ", holders, describeReceipt(last.label), " ", opinion);
+  judgeOpinion(last.label, scoring.signal).then((said) => fill(opinion, said), () => {}); // the answer is stored either way
   showScore(last, score, holders, scoring).catch(() => fill(score, "It is stored. The model's score cannot be had just now."));
 }
 

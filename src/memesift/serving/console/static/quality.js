@@ -1,15 +1,15 @@
-// The Quality page, for admins: how well moderators agree, where they disagree, and the labels that the model doubts.
+// The Quality page, for admins: how well moderators and the judge agree, and the labels that are in doubt.
 
 import { get, post } from "./api.js";
 import { attempt, confirm, loadInto } from "./dialogs.js";
 import { answerName, byId, capitalised, card, command, count, fill, h, HATE, labelBadge, plural, table, when } from "./dom.js";
 import { openHistory } from "./history.js";
+import { judgeCard } from "./judge_card.js";
 import { enabledNames, policyPicker, refreshPolicies } from "./known_policies.js";
 import { credit } from "./label_status.js";
 import { memeItem } from "./meme_list.js";
 import { preferences } from "./preferences.js";
-
-const TOO_FEW = "not enough yet";
+import { share, TOO_FEW, whole } from "./shares.js";
 
 let policy; // the name of the one that is shown
 
@@ -27,7 +27,10 @@ function choose(name) {
   reload();
 }
 
-const fetchQuality = () => get("review/api/quality", { policy });
+async function fetchQuality() {
+  const [quality, judge] = await Promise.all([get("review/api/quality", { policy }), get("v1/judge", { policy })]);
+  return { ...quality, judge };
+}
 
 function reload() {
   fill(byId("quality-changed"));
@@ -40,7 +43,14 @@ async function refresh() {
   if (found?.policy === policy) fill(byId("quality-cards"), cards(found));
 }
 
+async function announce(change) {
+  fill(byId("quality-changed"), change);
+  await refresh();
+  document.querySelector("[data-page=quality] h1").focus({ preventScroll: true });
+}
+
 const cards = (found) => [
+  judgeCard(found.judge, announce),
   card("Agreement", found.second_opinion_share ? alpha(found) : [howToStart(), found.alpha.count > 0 && alpha(found)]),
   card("Moderators", moderators(found)),
   card("Open disagreements", disagreements(found)),
@@ -48,7 +58,6 @@ const cards = (found) => [
 ];
 
 const commandFor = (text) => command(policy === HATE ? text : `${text} --policy ${policy}`);
-const whole = (share) => `${Math.round(100 * share)}%`;
 
 function howToStart() {
   return h(
@@ -84,11 +93,6 @@ function moderators({ moderators, since, second_opinion_share, trusted_labels })
   ];
 }
 
-function share({ value, interval, some, count: all }) {
-  if (value === null) return [TOO_FEW, h("p", { class: "faint" }, `${count(all)} so far`)];
-  return [h("strong", {}, whole(value)), ` (${interval.map(whole).join(" to ")})`, h("p", { class: "faint" }, `${count(some)} of ${count(all)}`)];
-}
-
 const answer = (label) => h("p", {}, labelBadge(label), " ", h("span", { class: "faint" }, credit(label), `, ${when(label.created_at)}`, label.reason && [": ", h("bdi", {}, label.reason)]));
 
 function disagreements({ disagreements, open_disagreements }) {
@@ -109,9 +113,7 @@ async function settle({ meme, label }, { policy, violates }) {
   if (!(await confirm(`Settle as ${name}?`, "Settle", h("p", {}, effect, "It is stored as an admin's label, which no moderator's can replace.")))) return;
   const fields = { meme, policy, violates, source: "admin", ...(preferences.who && { who: preferences.who }) };
   if (!(await attempt(() => post("v1/labels", fields)))) return;
-  fill(byId("quality-changed"), `It is settled as ${name}. To undo that, look the meme up in Find.`);
-  await refresh();
-  document.querySelector("[data-page=quality] h1").focus({ preventScroll: true });
+  await announce(`It is settled as ${name}. To undo that, look the meme up in Find.`);
 }
 
 function doubted({ doubted }) {
