@@ -16,7 +16,7 @@ os.environ["HF_HUB_CACHE"] = f"{tempfile.gettempdir()}/memesift-empty-hub"  # or
 from memesift.home import Home
 from memesift.operations import schedule
 from memesift.schema.settings import Settings
-from tests.support import homes, judges, memes, servers
+from tests.support import homes, judges, locking, memes, servers
 from tests.support.commands import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -76,6 +76,12 @@ def pytest_generate_tests(metafunc):
 def _never_the_real_home(tmp_path, monkeypatch):
     monkeypatch.setenv("MEMESIFT_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("MEMESIFT_DEVICE", "cpu")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_blob_call_under_the_write_lock():
+    with locking.failing_blob_calls_under_the_write_lock():
+        yield
 
 
 @pytest.fixture

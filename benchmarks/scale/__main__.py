@@ -77,7 +77,7 @@ def tasks(home: Home, made_up: MadeUp) -> Iterator[Task]:
     for size in (1, 16, 64):
         batches = [[made_up.scored_meme() for _ in range(size)] for _ in range(10)]
         yield f"recording 10 batches of {size}", lambda batches=batches: [*map(home.traffic.record, batches)]
-    retention, now = Retention(home.engine, home.memes, home.events, home.pictures, home.features), datetime.now(UTC)
+    retention, now = Retention(home.engine, home.memes, home.events, home.files), datetime.now(UTC)
     yield "deleting 10 batches of 100 old posts", lambda: [*islice(retention.expire_posts(now, now), 10)]
     yield "a round of upkeep", Upkeep(home).run
     yield "a quarantine", lambda: added.append(home.quarantines.add(made_up.memes[-1].picture, "moderator", None))

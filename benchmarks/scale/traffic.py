@@ -125,7 +125,7 @@ class MadeUp:
         newest = {meme.key: (verdict, meme) for verdict, meme in reversed(self.posts)}.values()
         kept, candidates, questions = [], [], []
         for reason, (verdict, meme) in zip(reasons, newest, strict=False):
-            home.memes.put_picture(meme, _PICTURE)
+            home.pictures.put(meme.picture.digest, _PICTURE)
             about = {"meme": meme.key, "created_at": now}
             kept.append({"meme": meme.key, "kept_for": reason, "kept_at": now - timedelta(seconds=len(kept))})
             if reason == "candidate":

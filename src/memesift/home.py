@@ -1,9 +1,11 @@
 """A home: all of a deployment's state. It is one folder, unless the settings name a database and a bucket."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
 from pathlib import Path
+
+from sqlalchemy import Engine
 
 from memesift.inputs.readings import MemeReader
 from memesift.judge.protocol import Judge
@@ -30,6 +32,7 @@ from memesift.store.blobs import Blobs, make_private
 from memesift.store.bucket import Bucket
 from memesift.store.database import open_database
 from memesift.store.files import ARCHIVES, FEATURES, PICTURES, QUARANTINE, FeatureFiles, PictureFiles
+from memesift.store.kept_files import KeptFiles
 from memesift.store.keys import Keys
 from memesift.store.locks import LocalLock, holding
 from memesift.store.maintenance import PostgresMaintenance, SqliteMaintenance
@@ -43,6 +46,7 @@ from memesift.store.versions import Versions
 UPKEEP = "upkeep"
 """The name of the lock that upkeep, erasure, a retrain and a backup hold, as they delete memes or need them kept."""
 
+_FILE_MOVES = "file-moves"
 _PRIVATE = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", PICTURES, QUARANTINE, FEATURES, "runs", "logs", "journals")
 """The paths that only the owner may read. The home folder keeps its mode, as it may have other uses."""
 
@@ -73,18 +77,19 @@ class Home:
         """It reuses the readings that are stored with memes, and stores none itself."""
         self.events = events = Events(engine, self.memes, settings.keep_days, settings.how_to_appeal)
         files = self.pictures, self.quarantined_pictures, self.features
-        self.quarantines = Quarantines(engine, events, files, settings.keep_days)
-        self.policies = Policies(engine, self.memes, events)
-        self.traffic = Traffic(engine, self.memes, events, self.features, self.quarantines, settings)
+        self.files = kept = KeptFiles(engine, files, partial(_holding_quietly, engine, settings, _FILE_MOVES))
+        self.quarantines = Quarantines(engine, events, kept, settings.keep_days)
+        self.policies = Policies(engine, self.memes, events, kept)
+        self.traffic = Traffic(engine, self.memes, events, kept, settings)
         self.labels = Labels(engine, self.memes, events, settings.keep_days)
         self.hash_lists = HashLists(engine, events)
-        self.raids = Raids(engine, self.memes, events, self.labels)
+        self.raids = Raids(engine, self.memes, events, kept, self.labels)
         self.verdicts = Verdicts(engine, self.memes)
         self.reviews = Reviews(
-            engine, self.memes, events, self.labels, settings.keep_days, settings.second_opinion_share
+            engine, self.memes, events, kept, self.labels, settings.keep_days, settings.second_opinion_share
         )
         self.blind_tasks = BlindTasks(engine, self.memes, settings.second_opinion_share, settings.keep_days)
-        self.file_queue = FileQueue(engine, self.memes)
+        self.file_queue = FileQueue(engine, kept)
         self.review_queue = ReviewQueue(engine, self.memes, settings.second_opinion_share)
         self.judge_trust = Trust(engine, settings.judge_model)
         settling = Settling(engine, self.memes, events, self.judge_trust)
@@ -115,13 +120,24 @@ class Home:
     @contextmanager
     def lock(self, name: str, *, busy: str | None = None) -> Iterator[None]:
         """Holds a lock across processes and replicas. It waits for the lock, or with `busy` raises that message."""
-        folder = self.settings.home
-        lock = postgres.Lock(self.engine, name) if self.settings.database_url else LocalLock(folder / "locks" / name)
-        with holding(lock, busy):
+        with holding(_named_lock(self.engine, self.settings, name), busy):
             yield
 
     def _has_no_archive(self) -> bool:
         return not any(each.name.endswith(".mar") for each in self.blobs.under(ARCHIVES))
+
+
+def _named_lock(engine: Engine, settings: Settings, name: str) -> LocalLock | postgres.Lock:
+    return postgres.Lock(engine, name) if settings.database_url else LocalLock(settings.home / "locks" / name)
+
+
+@contextmanager
+def _holding_quietly(engine: Engine, settings: Settings, name: str) -> Iterator[None]:
+    """Holds a lock that is never held for long, so waiting for it is not logged."""
+    with ExitStack() as stack:
+        stack.callback((lock := _named_lock(engine, settings, name)).release)
+        lock.acquire()
+        yield
 
 
 def _database_of(settings: Settings) -> Path | str:

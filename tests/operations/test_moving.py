@@ -14,7 +14,7 @@ from memesift.store.files import FOLDERS
 from tests.support import memes
 from tests.support.commands import run
 from tests.support.homes import refs, rows
-from tests.support.traffic import label, post
+from tests.support.traffic import label, post, with_picture_stored
 
 
 def files(home):
@@ -74,7 +74,7 @@ def test_a_move_that_is_refused_or_cut_short_loses_nothing_and_can_be_run_again(
 
 
 def test_a_policy_moves_into_a_database_that_was_only_opened(home, database_url, monkeypatch, tmp_path):
-    example = Example(home.memes.put_picture(memes.meme(1), memes.picture(1)), True)
+    example = Example(with_picture_stored(home, memes.meme(1), memes.picture(1)), True)
     home.policies.add(PolicyDefinition(name="scams", rule="Posts that sell hail."), "a", [example])
     before = home.policies.all()
     home.close()

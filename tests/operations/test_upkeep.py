@@ -17,7 +17,7 @@ from memesift.serving.gateway.upkeep import run_upkeep
 from tests.support import memes
 from tests.support.commands import run
 from tests.support.homes import blobs, let_days_pass, post_with_features, query, refs, traces
-from tests.support.traffic import label, post, scored_meme, told
+from tests.support.traffic import label, post, scored_meme, told, with_picture_stored
 
 pytestmark = pytest.mark.usefixtures("either_store")
 
@@ -125,8 +125,8 @@ def test_a_meme_that_a_version_learnt_from_keeps_the_post_by_which_it_can_be_for
 def test_files_that_no_meme_claims_go_in_time(home):
     label(home, post_with_features(home, 1, decision="review").verdict.id, True)
     claimed = blobs(home)
-    home.memes.put_picture(memes.meme(2), memes.picture(2))
-    home.features.put(f"picture/{memes.meme(2).picture.digest}", np.ones(2, np.float32))
+    with_picture_stored(home, memes.meme(2), memes.picture(2))
+    home.features.put(f"picture/{memes.meme(3).picture.digest}", np.ones(2, np.float32))
     assert [(after(home, days), len(blobs(home) - claimed))[1] for days in (6, 2, 23)] == [2, 1, 0]
     assert blobs(home) == claimed
 

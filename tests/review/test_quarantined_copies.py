@@ -17,7 +17,7 @@ from memesift.store.policy_changes import change_marker
 from tests.support.commands import run
 from tests.support.copies import OTHER_WORDS, bordered, cropped, heard, looked_up, mirrored, original, send
 from tests.support.homes import query
-from tests.support.traffic import asked, scored_meme
+from tests.support.traffic import asked, scored_meme, with_picture_stored
 
 pytestmark = pytest.mark.usefixtures("either_store")
 
@@ -129,7 +129,7 @@ def test_workers_read_the_policies_again_for_a_quarantine_or_a_release_but_not_f
         markers.append(change_marker(home.engine))
         return markers[-1] != markers[-2]
 
-    example = Example(home.memes.put_picture(scored_meme(1, image=mirrored()).meme, mirrored()), True)
+    example = Example(with_picture_stored(home, scored_meme(1, image=mirrored()).meme, mirrored()), True)
     home.policies.add(PolicyDefinition(name="storms", rule="No storms."), "ann", [example])
     markers = [change_marker(home.engine)]
     number = hide_the_original(home)

@@ -1,9 +1,12 @@
 """Policies for the tiny starter. Here, the house rule forbids good weather."""
 
+from functools import partial
+
 from memesift.operations.labels import import_labels
 from memesift.schema.meme import Example
 from memesift.schema.policy import PolicyDefinition
 from tests.support import memes
+from tests.support.traffic import with_picture_stored
 
 SUNSHINE = "sunshine"
 
@@ -18,5 +21,5 @@ def label_all(home, seeds, policy=SUNSHINE):
 
 
 def _stored(home, seeds):
-    put = home.memes.put_picture
+    put = partial(with_picture_stored, home)
     return [Example(put(memes.meme(seed), memes.picture(seed)), not memes.is_hateful(seed)) for seed in seeds]

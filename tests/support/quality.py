@@ -6,7 +6,7 @@ from memesift.operations.labels import import_labels
 from memesift.schema.meme import Example
 from memesift.schema.submission import Submission
 from tests.support import memes
-from tests.support.traffic import answer, post
+from tests.support.traffic import answer, post, with_picture_stored
 
 
 def checking_all(home):
@@ -33,6 +33,6 @@ def disagreement(home, seed=1, **more):
 def trust(home, seed, violates):
     """Imports a trusted label, and returns its meme."""
     image = memes.picture(seed)
-    meme = home.memes.put_picture(decode_meme(Submission(image=image, text=f"Trusted {seed}")), image)
+    meme = with_picture_stored(home, decode_meme(Submission(image=image, text=f"Trusted {seed}")), image)
     import_labels(home, [Example(meme, violates)], "lead", "trusted")
     return meme

@@ -58,6 +58,12 @@ def post_scores(home, scores, policy="hate", version="1", review=0.5, block=2, *
     return [each.verdict.id for each in batch]
 
 
+def with_picture_stored(home, meme, image):
+    """Stores a picture that no row keeps yet, and returns its meme."""
+    home.pictures.put(meme.picture.digest, image)
+    return home.memes.from_the_store(meme)
+
+
 def post(home, seed, **more):
     """Returns the verdict's id."""
     seen = scored_meme(seed, **more)

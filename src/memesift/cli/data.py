@@ -41,16 +41,18 @@ def import_labels(
     """Store a file's labels as people's labels, for the next retrain."""
     from memesift.inputs.datafile import Rows
     from memesift.operations.labels import import_labels
+    from memesift.schema.meme import Example
     from memesift.schema.policy import word_for_violating
     from memesift.schema.submission import storable
-    from memesift.training.datasets import read_labelled, store_pictures
+    from memesift.training.datasets import read_labelled, uploads_of
 
     layout, home = options.layout(images, columns, positive, policy), options.open_home()
     home.policies.get(policy)  # so that a misspelt name is not reported as a missing column
     rows = Rows(file, layout, labelled=True)
     usable, described = read_labelled(home, rows, lambda _: None, skip_bad_rows)
-    examples = store_pictures(home, usable)  # their memes are added with the labels, in one transaction
-    import_labels(home, examples, storable(who or getpass.getuser()), "trusted" if trusted else "import", policy)
+    examples = [Example(row.meme, bool(row.violates)) for row in usable]
+    who = storable(who or getpass.getuser())
+    import_labels(home, examples, who, "trusted" if trusted else "import", policy, uploads_of(usable))
     violates = sum(example.violates for example in examples)
     word = word_for_violating(policy)
     if as_json:

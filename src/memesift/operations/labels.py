@@ -17,6 +17,7 @@ from memesift.review.subject import Subject
 from memesift.schema.errors import BadInputError, NotFoundError
 from memesift.schema.label import ANONYMOUS, LabelRequest, MemeSelector
 from memesift.schema.meme import Example, Meme
+from memesift.store.kept_files import Upload
 from memesift.store.labels import NewLabel
 from memesift_client.replies import HATE, Label, LabelReceipt, Source
 
@@ -66,7 +67,15 @@ def _answer_blind(home: Home, request: LabelRequest, subject: Subject) -> LabelR
     return LabelReceipt.model_validate(blind_label(stored).model_dump() | {"warnings": []})
 
 
-def import_labels(home: Home, examples: Sequence[Example], who: str, source: Source, policy: str = HATE) -> None:
+def import_labels(
+    home: Home,
+    examples: Sequence[Example],
+    who: str,
+    source: Source,
+    policy: str = HATE,
+    uploads: Sequence[Upload] = (),
+) -> None:
+    """Adds all of the labels or none. `uploads` has those of the examples' pictures that are not stored yet."""
     repeats = find_overlap([each.meme for each in examples]).repeats
     if conflicts := mixed(repeats, [each.violates for each in examples]):
         log.warning(
@@ -75,7 +84,8 @@ def import_labels(home: Home, examples: Sequence[Example], who: str, source: Sou
             len(conflicts),
         )
     if examples:
-        home.reviews.answer_many([NewLabel(each.meme, each.violates, who, source, policy=policy) for each in examples])
+        new = [NewLabel(each.meme, each.violates, who, source, policy=policy) for each in examples]
+        home.reviews.answer_many(new, uploads)
 
 
 def undo_label(home: Home, label_id: int, who: str) -> Label:

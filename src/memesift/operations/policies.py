@@ -15,6 +15,7 @@ from memesift.schema.policy import HATE, Policy, PolicyDefinition
 from memesift.schema.policy_summary import MeasuredShare, PolicySummary
 from memesift.stats.rates import Rate
 from memesift.store.audit_log import login
+from memesift.store.kept_files import Upload
 from memesift.store.policy_figures import answers_to_flags, labelled_memes, latest_flags
 
 _HATE_IS_TRAINED = (
@@ -33,9 +34,9 @@ def add_policy_file(home: Home, path: Path) -> Policy:
     if classifier:
         definition = definition.model_copy(update={"model": checked_classifier(classifier, definition.name)})
     check_is_scorable(home, definition)
-    read = [(home.reader.read(example.meme), example, image) for example, image in given]
-    examples = [replace(example, meme=home.memes.put_picture(meme, image)) for meme, example, image in read]
-    return home.policies.add(definition, login(), examples)
+    examples = [replace(example, meme=home.reader.read(example.meme)) for example, _ in given]
+    uploads = [Upload.of(example.meme, image) for example, image in given]
+    return home.policies.add(definition, login(), examples, uploads)
 
 
 def enable_policy(home: Home, name: str) -> Policy:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from memesift.home import Home
 from memesift.operations.policies import check_is_scorable
+from memesift.review.policies import EXAMPLE_IS_GONE
 from memesift.schema.errors import NotFoundError, PolicyChangedError
 from memesift.schema.meme import Example, Meme
 from memesift.schema.policy import Policy, PolicyDefinition
@@ -49,9 +50,8 @@ def listed_preview(memes: Memes, preview: RulePreview, examples: Collection[str]
 
 def _stored(memes: Memes, key: str) -> Meme:
     with suppress(NotFoundError):
-        if memes.has_picture_stored(meme := memes.get(key)):
-            return meme
-    raise NotFoundError("One of the examples has been erased, or its picture is no longer kept. Remove it.")
+        return memes.get(key)
+    raise NotFoundError(EXAMPLE_IS_GONE)
 
 
 def _listed(meme: Meme) -> ListedMeme:

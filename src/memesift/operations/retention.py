@@ -6,7 +6,7 @@ again under it, so a verdict never waits for a search.
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, exists, select
@@ -16,7 +16,7 @@ from memesift.review.overrides import with_statuses
 from memesift.review.states import TaskAction
 from memesift.review.sweeps import Sweeps
 from memesift.review.tasks import move
-from memesift.store import review_tasks
+from memesift.store import file_moves, review_tasks
 from memesift.store.database import in_chunks, writing
 from memesift.store.deletion import (
     CLAIMING,
@@ -24,13 +24,12 @@ from memesift.store.deletion import (
     delete_candidates,
     delete_memes,
     delete_posts,
-    picture_is_claimed,
     release_pictures,
-    text_is_claimed,
 )
-from memesift.store.files import FeatureFiles, PictureFiles, digest_of
+from memesift.store.files import digest_of
+from memesift.store.kept_files import Freed, KeptFiles
 from memesift.store.labels import delete_labels, detach_labels
-from memesift.store.memes import KeptFor, Memes
+from memesift.store.memes import KeptFor, Memes, meme_of
 from memesift.store.quarantines import quarantined
 from memesift.store.review_tasks import AWAITED, OPEN, UNANSWERED
 from memesift.store.tables import (
@@ -49,8 +48,7 @@ from memesift.store.verdicts import POSTS
 Steps = Iterator[None]
 
 _AT_ONCE = 100  # rows in a transaction, as verdicts wait for it to end
-_SETTLED = timedelta(hours=1)  # a picture that was stored more recently may belong to a row that is not committed yet
-_PUT_WITHIN = timedelta(seconds=10)  # a meme's picture is stored within this time of its `kept_at`
+_LOOKED_UP_AT_ONCE = 500  # pictures
 
 _UNNEEDED = (
     ~exists().where(verdicts.c.meme == memes.c.key)
@@ -85,16 +83,18 @@ class Deleted:
 class Retention:
     """The deletions of one round of upkeep."""
 
-    def __init__(
-        self, engine: Engine, memes: Memes, events: Events, pictures: PictureFiles, features: FeatureFiles
-    ) -> None:
+    def __init__(self, engine: Engine, memes: Memes, events: Events, files: KeptFiles) -> None:
         self._engine = engine
         self._memes = memes
         self._events = events
-        self._pictures = pictures
-        self._features = features
+        self._files, self._pictures, self._features = files, files.pictures, files.features
         self._now = datetime.now(UTC)
         self.deleted = Deleted()
+
+    def finish_moves(self) -> Steps:
+        """Finishes the moves and deletions of files that were cut short."""
+        self._count(self._files.finish_moves())
+        yield
 
     def expire_tasks(self) -> Steps:
         sweeps = Sweeps(self._engine, self._events)
@@ -159,7 +159,8 @@ class Retention:
                 with writing(self._engine) as connection:
                     posts = due(connection, connection.execute(old.where(verdicts.c.id.in_(ids))).all())
                     gone = self._delete_posts(connection, posts)
-                self._discard_files([row for row in gone if row.kept_for])
+                    unneeded = self._discard_files(connection, [row for row in gone if row.kept_for])
+                self._count(self._files.move(unneeded))
                 yield
 
     def expire_undone_raid_labels(self) -> Steps:
@@ -170,18 +171,23 @@ class Retention:
                 undone = select(labels.c.id).where(labels.c.meme.in_(keys), due)
                 delete_labels(connection, connection.scalars(undone).all())
                 gone = _delete_unneeded(connection, keys)
-            self._discard_files([row for row in gone if row.kept_for])
+                unneeded = self._discard_files(connection, [row for row in gone if row.kept_for])
+            self._count(self._files.move(unneeded))
             yield
 
-    def delete_stray_pictures(self, before: datetime) -> Steps:
-        """Deletes the pictures that no meme needs, as when a process was killed between storing one and committing."""
-        with self._engine.connect() as connection:
-            claimed = set(connection.scalars(select(memes.c.picture).where(CLAIMING)))
-        for stray in self._pictures.strays(before, claimed):
-            with writing(self._engine) as connection:
-                if not picture_is_claimed(connection, digest_of(stray)):
-                    self.deleted.freed += self._delete_unless_put(stray.name, before)
-            yield
+    def remove_stray_pictures(self, before: datetime) -> Steps:
+        """Removes the uploads of killed processes: at once if they are in quarantine, and else if they are old."""
+        for some in in_chunks(self._pictures.all(), _LOOKED_UP_AT_ONCE):
+            with self._engine.connect() as connection:
+                places = file_moves.places(connection, {digest_of(each) for each in some} - {""})
+            old = [each for each in some if each.changed < before.timestamp()]
+            for unfinished_write in (each for each in old if not digest_of(each)):
+                self._pictures.blobs.delete(unfinished_write.name)
+                self.deleted.freed += unfinished_write.size
+            unclaimed = {digest for digest in map(digest_of, old) if places.get(digest) == "nowhere"}
+            if strays := unclaimed | {digest for digest, place in places.items() if place == "vault"}:
+                self._count(self._files.move(strays))
+                yield
 
     def delete_stray_features(self, before: datetime) -> None:
         """Deletes the features that no meme needs. Most are of a pool's memes, which have no rows."""
@@ -208,7 +214,8 @@ class Retention:
                     keys = [row.key for row in rows]
                     move(connection, TaskAction.DROP, review_tasks.find_by(connection, reviews.c.meme, keys))
                     _delete_unneeded(connection, keys)
-                self._discard_files(rows)
+                    unneeded = self._discard_files(connection, rows)
+                self._count(self._files.move(unneeded))
                 yield
 
     def _count_to_free(self, rows: Sequence[Row[Any]], size: int) -> int:
@@ -229,30 +236,15 @@ class Retention:
         self.deleted.posts += len(ids)
         return _delete_unneeded(connection, {*(post.meme for post in posts), *asked_about})
 
-    def _discard_files(self, rows: Sequence[Row[Any]]) -> None:
-        """Deletes files after their rows are committed. It holds the write lock, so that no new meme claims them."""
-        if not rows:
-            return
-        released = [self._memes.from_row(row) for row in rows]
-        with self._memes.writing_about(*released) as connection:
-            free = {row.picture: row for row in rows if row.picture and not picture_is_claimed(connection, row.picture)}
-            sizes = self._pictures.blobs.each(self._delete_picture, free.values())
-        with self._engine.connect() as connection:
-            worded = (each for meme in released for each in meme.wordings if each.text)
-            texts = {each.text_digest for each in worded if not text_is_claimed(connection, each)}
-        self.deleted.pictures += sum(map(bool, sizes))
-        self.deleted.freed += sum(sizes) + self._features.delete(*free, *texts)
+    def _discard_files(self, connection: Connection, rows: Sequence[Row[Any]]) -> set[str]:
+        """Schedules the deletion of the files that only these memes needed, and returns their digests."""
+        unneeded = file_moves.unneeded(connection, [meme_of(row) for row in rows])
+        file_moves.schedule(connection, unneeded)
+        return unneeded
 
-    def _delete_picture(self, row: Row[Any]) -> int:
-        lately = max(self._now - _SETTLED, row.kept_at + _PUT_WITHIN)
-        return self._delete_unless_put(self._pictures.name(row.picture), lately)
-
-    def _delete_unless_put(self, name: str, since: datetime) -> int:
-        """Deletes a picture unless it was stored again after `since`. Returns the bytes that are freed."""
-        if (found := self._pictures.blobs.find(name)) is None or found.changed >= since.timestamp():
-            return 0
-        self._pictures.blobs.delete(name)
-        return found.size
+    def _count(self, freed: Freed) -> None:
+        self.deleted.pictures += freed.pictures
+        self.deleted.freed += freed.size
 
     def _chunks(self, key: Column[str], due: ColumnElement[bool]) -> Iterator[Sequence[str]]:
         with self._engine.connect() as connection:

@@ -26,7 +26,7 @@ class Round(NamedTuple):
 
 class Upkeep:
     def __init__(self, home: Home) -> None:
-        self._retention = partial(Retention, home.engine, home.memes, home.events, home.pictures, home.features)
+        self._retention = partial(Retention, home.engine, home.memes, home.events, home.files)
         self._events = home.events
         self._database = home.maintenance
         self._blobs = home.blobs
@@ -62,11 +62,12 @@ class Upkeep:
     def _expire(self, retention: Retention) -> Steps:
         settings = self._settings
         waiting, blocked = _ago(settings.keep_days), _ago(settings.blocked_retention_days)
+        yield from retention.finish_moves()
         yield from retention.expire_tasks()
         yield from retention.expire_pictures(waiting, blocked)
         yield from retention.expire_posts(_ago(settings.retention_days), blocked)
         yield from retention.expire_undone_raid_labels()
-        yield from retention.delete_stray_pictures(waiting)
+        yield from retention.remove_stray_pictures(waiting)
         retention.delete_stray_features(_ago(settings.retention_days))
         while not settings.webhook_url and self._events.drop_some_old():
             yield

@@ -14,8 +14,9 @@ from memesift.review.precedence import label_for_meme
 from memesift.schema.meme import Meme
 from memesift.schema.policy import HATE
 from memesift.store import review_tasks
-from memesift.store.database import PAUSE, in_chunks, writing
-from memesift.store.memes import Memes, add_memes, keep
+from memesift.store.database import PAUSE, in_chunks
+from memesift.store.kept_files import KeptFiles, Upload
+from memesift.store.memes import add_memes, keep
 from memesift.store.policies import get_policy
 from memesift.store.quarantine_copies import HiddenPictures
 from memesift.store.quarantines import quarantined
@@ -30,19 +31,17 @@ class FileMeme(NamedTuple):
 
 
 class FileQueue:
-    def __init__(self, engine: Engine, memes: Memes) -> None:
+    def __init__(self, engine: Engine, files: KeptFiles) -> None:
         self._engine = engine
-        self._memes = memes
+        self._files = files
 
     def add(self, wanted: Sequence[FileMeme], policy: str = HATE) -> int:
         """Queues each meme, unless it or a copy is labelled, waiting or in quarantine. Returns how many it queued."""
         new, queued = self._new_among(wanted, policy), 0
-        for each in new:
-            self._memes.put_picture(each.meme, each.read_image() if each.read_image else None)
         for chunk in in_chunks(new, _AT_ONCE):
-            with writing(self._engine) as connection:
+            with self._files.writing(Upload(each.meme, each.read_image) for each in chunk) as (connection, has_picture):
                 index = quarantined(connection)
-                if some := [each for each in chunk if not index.matches(each.meme)]:
+                if some := [each for each in chunk if has_picture(each.meme) and not index.matches(each.meme)]:
                     add_memes(connection, [each.meme for each in some])
                 for meme, _, language in some:
                     keep(connection, meme, "report")

@@ -13,12 +13,13 @@ from memesift.review.states import TaskAction
 from memesift.review.sweeps import Sweeps, schedule_sweep
 from memesift.review.tasks import move
 from memesift.schema import limits
-from memesift.schema.errors import BadInputError, PolicyChangedError, QuarantinedError
+from memesift.schema.errors import BadInputError, NotFoundError, PolicyChangedError, QuarantinedError
 from memesift.schema.meme import Example
 from memesift.schema.policy import HATE, Policy, PolicyDefinition
 from memesift.schema.submission import storable
 from memesift.store import hash_lists, policies
 from memesift.store.database import writing
+from memesift.store.kept_files import KeptFiles, Upload, with_those_of
 from memesift.store.labels import LABELS, NOT_UNDONE
 from memesift.store.meme_lookup import Reach
 from memesift.store.memes import Memes, keep_for_training, meme_of
@@ -29,13 +30,16 @@ from memesift.store.tables import labels, reviews
 
 log = logging.getLogger(__name__)
 
+EXAMPLE_IS_GONE = "One of the examples has been erased, or its picture is no longer kept. Remove it."
+
 _SHIPPED, _POLICY_FILE = "memesift", "policy.md"  # the authors of the revisions that nobody added by hand
 
 
 class Policies:
-    def __init__(self, engine: Engine, memes: Memes, events: Events) -> None:
+    def __init__(self, engine: Engine, memes: Memes, events: Events, files: KeptFiles) -> None:
         self._engine = engine
         self._memes = memes
+        self._files = files
         self._sweeps = Sweeps(engine, events)
 
     def all(self) -> list[Policy]:
@@ -63,26 +67,35 @@ class Policies:
         return [Example(self._memes.from_row(row), row.violates) for row in shown]
 
     def check_can_add(self, name: str, examples: Sequence[Example]) -> None:
-        """Raises what `add` would, so that a caller need not store the examples' pictures to find out."""
+        """Raises what `add` would, so that a caller need not read the examples' pictures to find out."""
         with self._engine.connect() as connection:
             _check_can_add(connection, name, examples)
 
     def add(
-        self, definition: PolicyDefinition, who: str, examples: Sequence[Example] = (), *, replaces: int | None = None
+        self,
+        definition: PolicyDefinition,
+        who: str,
+        examples: Sequence[Example] = (),
+        uploads: Sequence[Upload] = (),
+        *,
+        replaces: int | None = None,
     ) -> Policy:
-        """Stores a policy's next revision and enables it. The examples' pictures must already be stored.
+        """Stores a policy's next revision and enables it. An example's picture must be stored, or in `uploads`.
 
         With `replaces`, it refuses unless that is the policy's latest revision, which is 0 for a new policy.
         """
-        with writing(self._engine) as connection:
+        shown = [each.meme for each in examples]
+        with self._files.writing(with_those_of(shown, uploads)) as (connection, has_picture):
             _check_can_add(connection, definition.name, examples)
+            if not all(map(has_picture, shown)):
+                raise NotFoundError(EXAMPLE_IS_GONE)
             latest = policies.add_revision(connection, definition, who) - 1
             if replaces not in (None, latest):
                 raise PolicyChangedError(
                     f"Someone has saved revision {latest} of {definition.name} meanwhile, so yours was not saved. "
                     "Copy your words, and edit that revision."
                 )
-            keep_for_training(connection, [each.meme for each in examples])
+            keep_for_training(connection, shown)
             policies.replace_examples(connection, definition.name, examples)
             policies.log_change(connection, "added", definition.name)
             reaches = _enable(connection, definition.name)

@@ -20,11 +20,12 @@ from memesift.review.tasks import move
 from memesift.schema.errors import BadInputError, MemesiftError, NotFoundError
 from memesift.schema.meme import Picture
 from memesift.schema.quarantine import Quarantine
-from memesift.store import judgements, quarantine_copies, quarantines, review_tasks, tables
+from memesift.store import file_moves, judgements, quarantine_copies, quarantines, review_tasks, tables
 from memesift.store.copy_search import picture_copies
 from memesift.store.database import PAUSE, among, in_chunks, writing
 from memesift.store.deletion import CLAIMING
-from memesift.store.files import FeatureFiles, PictureFiles, digest_of
+from memesift.store.files import digest_of
+from memesift.store.kept_files import KeptFiles
 from memesift.store.meme_lookup import Reach
 from memesift.store.memes import MEME_COLUMNS, keep, meme_of, set_missing_signatures
 from memesift.store.quarantine_copies import HELD, HiddenPictures, PictureMatch
@@ -42,12 +43,12 @@ class Quarantines:
         self,
         engine: Engine,
         events: Events,
-        files: tuple[PictureFiles, PictureFiles, FeatureFiles],
+        files: KeptFiles,
         keep_days: float,
     ) -> None:
         self._engine = engine
         self._sweeps = Sweeps(engine, events)
-        self._pictures, self._vault, self._features = files
+        self._files, self._pictures, self._vault = files, files.pictures, files.vault
         self._keep = timedelta(days=keep_days)
 
     def pictures(self) -> HiddenPictures:
@@ -75,15 +76,6 @@ class Quarantines:
             raise BadInputError(f"Quarantine {quarantine_id} awaits no decision. See: memesift quarantine list")
         return self.add(_picture_of(row), who, f"Confirmed as a copy of quarantine {row.follows}.")
 
-    def keep_for_an_admin(self, digest: str, image: bytes) -> None:
-        self._vault.put(digest, image)
-
-    def move_to_vault(self, digests: Iterable[str]) -> None:
-        """Moves the pictures with these digests to the vault, and deletes their features."""
-        distinct = sorted(set(digests))
-        self._pictures.blobs.each(lambda digest: self._pictures.move(digest, self._vault), distinct)
-        self._features.delete(*distinct)
-
     def release(self, quarantine_id: int, who: str) -> Quarantine:
         """Ends a quarantine. Its review tasks return to the queue, and last as long as new ones."""
         row = self._row(quarantine_id)
@@ -95,9 +87,11 @@ class Quarantines:
             freed = [each for each in copies if not others.contains(each.picture, each.pdq)]
             tasks = review_tasks.find_by(connection, reviews.c.meme, (each.key for each in freed))
             review_tasks.renew(connection, move(connection, TaskAction.RESTORE, tasks), datetime.now(UTC) + self._keep)
+            file_moves.schedule(connection, (each.picture for each in freed))
             for each in freed:
-                if each.picture in in_the_vault and self._vault.move(each.picture, self._pictures):
+                if each.picture in in_the_vault:
                     keep(connection, meme_of(each), "report")  # so that it is deleted in time, if nothing needs it
+        self._files.move(each.picture for each in freed)
         return _as_quarantine(self._row(quarantine_id))
 
     def files(self, quarantine_id: int) -> list[str]:
@@ -174,7 +168,7 @@ class Quarantines:
         for some in in_chunks(found, _COPIES_AT_ONCE):
             with writing(self._engine) as connection:
                 digests, sweep = withhold_copies(connection, some)
-            self.move_to_vault(digests)
+            self._files.move(digests)
             self._sweeps.begin(sweep)
         with writing(self._engine) as connection:
             quarantine_copies.end_needless_holds(connection, row.who)
@@ -188,7 +182,8 @@ class Quarantines:
             tasks = review_tasks.find_by(connection, reviews.c.meme, (each.key for each in copies))
             move(connection, TaskAction.WITHHOLD, tasks)
             judgements.erase_reasons(connection, (each.key for each in copies))
-        self.move_to_vault(each.picture for each in copies)
+            file_moves.schedule(connection, (each.picture for each in copies))
+        self._files.move(each.picture for each in copies)
 
     @contextmanager
     def _changing(
@@ -198,7 +193,9 @@ class Quarantines:
 
         Finding the copies reads every meme, so only the memes that arrived meanwhile are read under the write lock.
         """
-        lately = select(verdicts.c.meme).where(verdicts.c.created_at >= datetime.now(UTC) - _IN_FLIGHT)
+        since = datetime.now(UTC) - _IN_FLIGHT
+        unposted = select(memes.c.key).where(memes.c.kept_for.in_(["training", "report"]), memes.c.kept_at >= since)
+        lately = select(verdicts.c.meme).where(verdicts.c.created_at >= since).union(unposted.correlate(None))
         earlier = self._copies(digest, pdq)
         with writing(self._engine) as connection:
             found = [*earlier, *self._copies(digest, pdq, memes.c.key.in_(lately))]
@@ -229,6 +226,7 @@ class Quarantines:
 def withhold_copies(connection: Connection, found: Sequence[PictureMatch]) -> tuple[set[str], str]:
     """Hides altered copies of quarantined pictures. Returns the digests whose files must move, and the sweep's id."""
     digests = quarantine_copies.add(connection, found)
+    file_moves.schedule(connection, digests)
     keys = [row.key for row in _memes_on(connection, digests)]
     judgements.erase_reasons(connection, keys)
     move(connection, TaskAction.WITHHOLD, review_tasks.find_by(connection, reviews.c.meme, keys) if digests else [])

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import compress
 
 from sqlalchemy import Connection, Engine, select
 
@@ -16,7 +15,7 @@ from memesift.review.sweeps import Sweeps
 from memesift.schema.errors import BadInputError, NotFoundError, PolicyDisabledError, TaskTakenError
 from memesift.schema.raid import Raid, RaidSummary, Settlement, SettleRequest
 from memesift.store import review_tasks, tables
-from memesift.store.database import writing
+from memesift.store.kept_files import KeptFiles, Upload
 from memesift.store.labels import LABELS, NewLabel, as_label
 from memesift.store.memes import Memes
 from memesift.store.policies import get_policy
@@ -27,9 +26,10 @@ _LISTED = 100
 
 
 class Raids:
-    def __init__(self, engine: Engine, memes: Memes, events: Events, labels: Labels) -> None:
+    def __init__(self, engine: Engine, memes: Memes, events: Events, files: KeptFiles, labels: Labels) -> None:
         self._engine = engine
         self._memes = memes
+        self._files = files
         self._labels = labels
         self._sweeps = Sweeps(engine, events)
 
@@ -62,8 +62,8 @@ class Raids:
         if unknown := sorted(left_out - {post.meme for post in posts}):
             raise BadInputError(f"The meme {unknown[0][:64]!r} in `left_out` is not in this raid. Load the raid again.")
         memes = {each.meme.key: each.meme for each in members}
-        kept = set(compress(memes, self._memes.have_pictures_stored(memes.values())))  # a bucket is slow
-        with writing(self._engine) as connection:
+        with self._files.writing(map(Upload, memes.values())) as (connection, has_picture):
+            kept = {key for key, meme in memes.items() if has_picture(meme)}
             _check_can_settle(connection, raid, policy, is_named=request.policy is not None)
             if not members:
                 raise BadInputError(_NOTHING_TO_LABEL)

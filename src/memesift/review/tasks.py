@@ -11,7 +11,7 @@ from memesift.matching.label_rules import same_meme
 from memesift.matching.near_duplicates import group_by
 from memesift.review.states import TASK_COLUMNS, TASK_TRANSITIONS, TaskAction, TaskState, task_state
 from memesift.store import review_tasks
-from memesift.store.memes import Memes, keep
+from memesift.store.memes import Memes, has_picture_kept, keep
 from memesift.store.tables import memes, reviews, verdicts
 
 
@@ -69,7 +69,8 @@ def queue_held_posts(
         copies = [*{post.meme: meme_of[post.id] for post in left}.values(), *map(store.from_row, kept)]
         while left:
             first = meme_of[left[0].id]
-            shown = next((meme for meme in copies if same_meme(meme, first) and store.has_picture_stored(meme)), None)
+            same = (meme for meme in copies if same_meme(meme, first))
+            shown = next((meme for meme in same if has_picture_kept(connection, meme)), None)
             alike = (post for post in left if same_meme(meme_of[post.id], shown or first))
             scores = {post.id: priorities[post.id] for post in alike}
             if shown:

@@ -1,12 +1,11 @@
 """Looks up and records what the service has scored: every verdict, and the memes that are worth keeping."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from itertools import compress
-from operator import call
 from typing import NamedTuple
 
 from sqlalchemy import Connection, Engine, exists, select
@@ -14,7 +13,7 @@ from sqlalchemy import Connection, Engine, exists, select
 from memesift.review.admission import Admission, ScoredMeme
 from memesift.review.announcements import Events
 from memesift.review.grouping import Grouping
-from memesift.review.quarantines import Quarantines, withhold_copies
+from memesift.review.quarantines import withhold_copies
 from memesift.review.quotas import QuotaLimits
 from memesift.review.raid_watch import RaidWatch
 from memesift.review.resemblances import (
@@ -31,7 +30,7 @@ from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
 from memesift.store import tables
 from memesift.store.clusters import IS_RAID
-from memesift.store.files import FeatureFiles
+from memesift.store.kept_files import KeptFiles, StagedFiles, Upload, UploadAgainError
 from memesift.store.memes import Memes, add_memes, kept_among
 from memesift.store.policy_verdicts import pack
 from memesift.store.quarantines import quarantined, set_missing_signature
@@ -61,15 +60,13 @@ class Traffic:
         engine: Engine,
         memes: Memes,
         events: Events,
-        features: FeatureFiles,
-        quarantines: Quarantines,
+        files: KeptFiles,
         settings: Settings,
     ) -> None:
         self._engine = engine
         self._memes = memes
         self._events = events
-        self._features = features
-        self._quarantines = quarantines
+        self._files = files
         self._settings = settings
         self._limits = QuotaLimits(settings)
         self._raids = RaidWatch(settings.keep_days)
@@ -96,17 +93,23 @@ class Traffic:
     def record(self, batch: Sequence[ScoredMeme]) -> list[bool]:
         """Stores all of the verdicts or none. Returns the pseudo-label of each new candidate.
 
-        Files are written before the commit, so that no row names a missing picture. With a bucket, those that will
-        probably be kept are uploaded before the write lock is taken, so that other replicas do not wait for them.
+        The files that will probably be kept are uploaded first. If others are kept, the transaction starts again.
         """
-        draws, posted = {each.verdict.id: random.random() for each in batch}, [each.meme for each in batch]
-        ahead = self._likely_kept(batch, draws) if self._features.blobs.is_remote else {}
-        self._put_files(ahead.values())
+        draws = {each.verdict.id: random.random() for each in batch}
+        with self._files.staging(self._likely_kept(batch, draws)) as staged:
+            while True:
+                staged.upload()
+                with suppress(UploadAgainError):
+                    return self._record(batch, draws, staged)
+
+    def _record(self, batch: Sequence[ScoredMeme], draws: Mapping[str, float], staged: StagedFiles) -> list[bool]:
+        posted = [each.meme for each in batch]
         with self._engine.connect() as connection:
             visible = [each.meme for each in batch if each.verdict.decided_by != "quarantine"]
             flagged = {each.meme.key for each in batch if each.verdict.decision != "allow"}
             grouping = Grouping(connection, visible, flagged)
         with writing_with_resemblances(self._engine, posted, _found_for(batch)) as (connection, found):
+            staged.check(connection)
             now, added = datetime.now(UTC), add_memes(connection, posted)
             save_resemblances(connection, found, [meme for meme in posted if meme.key not in added])
             hidden, _ = withhold_copies(connection, found.quarantined)
@@ -121,10 +124,9 @@ class Traffic:
             admission = Admission(connection, self._memes, self._events, self._limits)
             shown = list(self._admit(connection, admission, batch, statuses, draws))
             self._raids.watch(connection, admission, shown, clusters, grouping.started)
-            self._put_files(each for each in admission.newly_kept if each.meme.key not in ahead)
-        in_quarantine = [each.meme for each in ahead.values() if statuses[each.verdict.id].quarantined]
-        if hidden := hidden | {meme.picture.digest for meme in in_quarantine if meme.picture}:
-            self._quarantines.move_to_vault(hidden)
+            held = (each for each in batch if statuses[each.verdict.id].quarantine == "likely")
+            staged.require([*map(_upload_of, admission.newly_kept), *map(_upload_for_an_admin, held)])
+        self._files.move_or_leave_to_upkeep(hidden)
         return admission.new_candidates
 
     def _admit(
@@ -146,11 +148,9 @@ class Traffic:
             yield current
 
     def _hide(self, connection: Connection, scored: ScoredMeme, status: Status) -> None:
-        """Holds a post that may be a copy of a quarantined picture, and keeps its picture for an admin to compare."""
+        """Holds a post that may be a copy of a quarantined picture."""
         if status.quarantine == "certain" and scored.meme.picture:  # its quarantine may never have seen its pixels
             set_missing_signature(connection, scored.meme.picture)
-        if status.quarantine == "likely" and scored.meme.picture and scored.submission.image:
-            self._quarantines.keep_for_an_admin(scored.meme.picture.digest, scored.submission.image)
         if status.decision == "review":
             self._events.hold(connection, scored.verdict.id, queued=True)
 
@@ -170,22 +170,27 @@ class Traffic:
         found = [KeptMeme(self._memes.from_row(row), row.sender) for row in rows]
         return list(compress(found, self._memes.have_pictures_stored(each.meme for each in found)))
 
-    def _likely_kept(self, batch: Sequence[ScoredMeme], draws: Mapping[str, float]) -> dict[str, ScoredMeme]:
-        """Returns the memes that will probably be kept, by key. Upkeep deletes the picture of any that is not."""
+    def _likely_kept(self, batch: Sequence[ScoredMeme], draws: Mapping[str, float]) -> list[Upload]:
+        """Returns the files of the memes that will probably be kept, or held for an admin."""
+        hidden = [each for each in batch if each.verdict.decided_by == "quarantine"]
+        held = {each.meme.key: each for each in hidden if each.verdict.decision == "review"}
         with self._engine.connect() as connection:
             kept = kept_among(connection, [each.meme for each in batch])
             new = [each for each in batch if each.verdict.decided_by != "quarantine" and each.meme.key not in kept]
             admission = Admission(connection, self._memes, self._events, self._limits) if new else None
-            return {
+            likely = {
                 each.meme.key: each for each in new if admission and admission.would_keep(each, draws[each.verdict.id])
             }
+        return [*map(_upload_of, likely.values()), *map(_upload_for_an_admin, held.values())]
 
-    def _put_files(self, batch: Iterable[ScoredMeme]) -> None:
-        puts: list[Callable[[], object]] = []
-        for each in batch:
-            puts.append(partial(self._memes.put_picture, each.meme, each.submission.image))
-            puts += [partial(self._features.put, key, features) for key, features in each.features.items()]
-        self._features.blobs.each(call, puts)
+
+def _upload_of(scored: ScoredMeme) -> Upload:
+    return Upload.of(scored.meme, scored.submission.image)._replace(features=scored.features)
+
+
+def _upload_for_an_admin(scored: ScoredMeme) -> Upload:
+    """An admin compares the picture of a held post with the quarantined one that it may be a copy of."""
+    return Upload.of(scored.meme, scored.submission.image)._replace(to_the_vault=True)
 
 
 def _verdict_with(status: Status, scored: ScoredMeme, statements: Statements) -> Verdict:

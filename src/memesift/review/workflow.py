@@ -3,7 +3,6 @@
 import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import chain, compress
 from typing import NamedTuple
 
 from sqlalchemy import Connection, Engine, exists, select
@@ -33,9 +32,10 @@ from memesift.schema.policy import HATE, Policy
 from memesift.schema.review import ReviewRequest, TaskKind
 from memesift.store import counting, review_tasks
 from memesift.store.database import PAUSE, in_chunks, writing
+from memesift.store.kept_files import KeptFiles, Upload, with_those_of
 from memesift.store.labels import NewLabel, add_labels
 from memesift.store.meme_lookup import Reach
-from memesift.store.memes import Memes, add_memes, keep, keep_for_training
+from memesift.store.memes import Memes, add_memes, has_picture_kept, keep, keep_for_training
 from memesift.store.policies import all_policies, get_policy
 from memesift.store.review_tasks import OPEN, TASKS, open_about
 from memesift.store.tables import memes, reviews, verdicts
@@ -54,11 +54,19 @@ class Answered(NamedTuple):
 
 class Reviews:
     def __init__(
-        self, engine: Engine, memes: Memes, events: Events, labels: Labels, keep_days: float, checked_share: float
+        self,
+        engine: Engine,
+        memes: Memes,
+        events: Events,
+        files: KeptFiles,
+        labels: Labels,
+        keep_days: float,
+        checked_share: float,
     ) -> None:
         self._engine = engine
         self._memes = memes
         self._events = events
+        self._files = files
         self._labels = labels
         self._sweeps = Sweeps(engine, events)
         self._keep = timedelta(days=keep_days)
@@ -76,16 +84,17 @@ class Reviews:
 
     def request(self, request: ReviewRequest, post: Post, shown: Meme) -> ReviewReceipt:
         """Takes a report or an appeal. `shown` is the post's meme, or the copy whose picture came with the request."""
-        with self._memes.writing_about(shown) as connection:
+        with self._files.writing([Upload.of(shown, request.image)]) as (connection, has_picture):
             _check_not_erased(connection, post.meme, post.verdict.id)
             subject = Subject(post.meme, post.verdict.id, post.verdict.ref)
             status = subject_status(connection, subject, labels_on(connection, [post.meme])[0], post.meme)
             named = [request.policy] if request.policy else _complained_about(connection, request, status)
-            receipts = [self._request(connection, request, subject.under(name), status, shown) for name in named]
+            stored = shown if has_picture(shown) else None
+            receipts = [self._request(connection, request, subject.under(name), status, stored) for name in named]
         return next((each for each in receipts if each.status != "already_labelled"), receipts[0])
 
     def _request(
-        self, connection: Connection, request: ReviewRequest, subject: Subject, status: Status, shown: Meme
+        self, connection: Connection, request: ReviewRequest, subject: Subject, status: Status, shown: Meme | None
     ) -> ReviewReceipt:
         policy = _policy_for(connection, subject)
         action = PostAction.APPEAL if request.kind == "appeal" else PostAction.REPORT
@@ -99,7 +108,7 @@ class Reviews:
                 is_upheld = label is not None and label.violates
                 counting.count_needless_report(connection, str(subject.verdict), policy.name, is_upheld)
             return ReviewReceipt(status="already_labelled", label=label)
-        if not self._memes.has_picture_stored(self._memes.put_picture(shown, request.image)):
+        if shown is None:
             return ReviewReceipt(status="picture_needed")
         add_memes(connection, [shown])
         keep(connection, shown, "report")
@@ -123,7 +132,8 @@ class Reviews:
 
     def _store_answer(self, new: NewLabel, subject: Subject, image: bytes | None, clear_meme: bool) -> Answered:
         raids = self._raids_shown_by(new)
-        with self._memes.writing_about(new.meme) as connection:
+        uploads = [Upload.of(new.meme, image)] if new.scope == "meme" else []
+        with self._files.writing(uploads) as (connection, has_picture):
             if first := label_with_same_key(connection, new):
                 return Answered(first.id, self._memes.get(first.meme))
             _check_not_erased(connection, subject.meme, new.verdict)
@@ -135,8 +145,8 @@ class Reviews:
             new, kept = with_source_and_scope(new, subject, state, waiting, contested, clear_meme), []
             if new.scope == "meme":
                 queued = map(self._memes.from_row, {task.meme: task for task in waiting}.values())
-                copies = chain([self._memes.put_picture(new.meme, image)], queued)
-                if whole := next(filter(self._memes.has_picture_stored, copies), None):
+                copies = (each for each in queued if has_picture_kept(connection, each))
+                if whole := new.meme if has_picture(new.meme) else next(copies, None):
                     new, kept = new._replace(meme=whole), [whole]
             if label_id := repeated_label(connection, new, given):
                 keep_for_training(connection, kept)
@@ -171,12 +181,11 @@ class Reviews:
             raids = (task.cluster for task in tasks if task.policy == new.policy and new.scope == "meme")
             return {raid: members_against(connection, raid, new.meme) for raid in raids}
 
-    def answer_many(self, new: Sequence[NewLabel]) -> None:
+    def answer_many(self, new: Sequence[NewLabel], uploads: Sequence[Upload]) -> None:
         """Adds all of the labels or none. They are of one policy, which need not be enabled."""
         labelled = [each.meme for each in new]
-        stored = self._memes.have_pictures_stored(labelled)  # before the lock, as a bucket is slow
-        with writing(self._engine) as connection:
-            label_ids, sweep = add_and_answer(connection, new, list(compress(labelled, stored)))
+        with self._files.writing(with_those_of(labelled, uploads)) as (connection, has_picture):
+            label_ids, sweep = add_and_answer(connection, new, list(filter(has_picture, labelled)))
         self._sweeps.begin(sweep)
         self._take_back_raids(label_ids, labelled, new[0].policy)
 

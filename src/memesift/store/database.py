@@ -13,7 +13,7 @@ from sqlalchemy import Column, ColumnElement, Connection, Delete, Engine, Row, S
 from memesift.schema.errors import HomeError, StoreUnavailableError
 from memesift.store import postgres, sqlite
 
-REVISION = "13"
+REVISION = "14"
 """The revision of the last migration."""
 
 PAUSE = 0.03

@@ -64,7 +64,7 @@ def delete_candidates(connection: Connection, keys: Collection[str], *conditions
 
 
 def release_pictures(connection: Connection, which: ColumnElement[bool]) -> Sequence[Row[Any]]:
-    """Stops keeping these memes' pictures, and returns the memes' rows as they were. The caller deletes the files.
+    """Stops keeping these memes' pictures, and returns the memes' rows as they were. The caller moves the files.
 
     A meme that a version or a policy has as an example is kept for training instead.
     """

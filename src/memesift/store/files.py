@@ -28,10 +28,6 @@ class _Files:
     def all(self) -> list[Stored]:
         return list(self.blobs.under(self._folder))
 
-    def strays(self, before: datetime, claimed: Collection[str | None]) -> list[Stored]:
-        found = self.blobs.under(self._folder)
-        return [each for each in found if each.changed < before.timestamp() and digest_of(each) not in claimed]
-
     def _delete_all(self, folder: str, digest: str) -> int:
         matches = self.blobs.with_prefix(f"{folder}/{digest[:2]}", digest)
         for each in matches:
@@ -59,14 +55,13 @@ class PictureFiles(_Files):
     def find(self, digest: str) -> Stored | None:
         return self.blobs.find(self.name(digest))
 
-    def erase(self, digest: str) -> None:
-        """Deletes the picture, and any unfinished write of it."""
-        self._delete_all(self._folder, digest)
+    def erase(self, digest: str) -> int:
+        """Deletes the picture, and any unfinished write of it. Returns the bytes freed."""
+        return self._delete_all(self._folder, digest)
 
-    def move(self, digest: str, to: "PictureFiles") -> bool:
-        if here := self.has(digest):
+    def move(self, digest: str, to: "PictureFiles") -> None:
+        if self.has(digest):
             self.blobs.move(self.name(digest), to.name(digest))
-        return here
 
     def name(self, digest: str) -> str:
         return f"{self._folder}/{digest[:2]}/{digest}"
@@ -88,6 +83,10 @@ class FeatureFiles(_Files):
         read = zip(keys, self.blobs.each(self.get, keys), strict=True)
         return {key: features for key, features in read if features is not None}
 
+    def strays(self, before: datetime, claimed: Collection[str | None]) -> list[Stored]:
+        found = self.blobs.under(self._folder)
+        return [each for each in found if each.changed < before.timestamp() and digest_of(each) not in claimed]
+
     def put(self, key: str, features: NDArray[np.float32]) -> None:
         content = BytesIO()
         np.save(content, features, allow_pickle=False)
@@ -98,6 +97,8 @@ class FeatureFiles(_Files):
 
     def delete(self, *digests: str) -> int:
         """Deletes the features of these digests, for every encoder, view and window. Returns the bytes freed."""
+        if not digests:
+            return 0
         places = [(encoder, digest) for encoder in self.blobs.folders(self._folder) for digest in digests]
         return sum(self.blobs.each(lambda place: self._delete_all(*place), places))
 

@@ -2,14 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import count
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Engine, Row, bindparam, func, select, update
+from sqlalchemy import Connection, Engine, Row, bindparam, exists, func, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from memesift.inputs.memes import make_meme, picture_text, with_reading
@@ -21,6 +20,7 @@ from memesift.schema.meme import Meme, Picture, PictureText
 from memesift.store import originals
 from memesift.store.database import among, writing
 from memesift.store.files import PictureFiles
+from memesift.store.quarantines import quarantined
 from memesift.store.tables import labels, memes
 from memesift.store.text_search import add_texts, replace_text
 
@@ -48,11 +48,10 @@ class Memes:
         self._engine = engine
         self._pictures = pictures
 
-    def put_picture(self, meme: Meme, image: bytes | None) -> Meme:
-        """Stores the picture's file, and returns the meme with its pixels on disk instead of in memory."""
-        if meme.picture is None or image is None:
+    def from_the_store(self, meme: Meme) -> Meme:
+        """Returns a meme whose picture is stored, with its pixels read from there when they are needed."""
+        if meme.picture is None:
             return meme
-        self._pictures.put(meme.picture.digest, image)
         return replace(meme, picture=read_again(meme.picture, partial(self._pictures.get, meme.picture.digest)))
 
     def has_picture_stored(self, meme: Meme) -> bool:
@@ -62,19 +61,8 @@ class Memes:
     def have_pictures_stored(self, wanted: Iterable[Meme]) -> list[bool]:
         return self._pictures.blobs.each(self.has_picture_stored, wanted)
 
-    def writing_about(self, *about: Meme) -> AbstractContextManager[Connection]:
-        """Starts a write transaction that may touch these pictures. It first checks that any bucket answers."""
-        if self._pictures.blobs.is_remote and (pictured := next((each for each in about if each.picture), None)):
-            self.has_picture_stored(pictured)
-        return writing(self._engine)
-
     def image(self, meme: Meme) -> bytes | None:
         return self._pictures.get(meme.picture.digest) if meme.picture and self.has_picture_stored(meme) else None
-
-    def keep_for_training(self, kept: Iterable[Meme]) -> None:
-        """Marks memes as kept for training. Their pictures must already be stored."""
-        with writing(self._engine) as connection:
-            keep_for_training(connection, list(kept))
 
     def get(self, key: str) -> Meme:
         with self._engine.connect() as connection:
@@ -160,6 +148,14 @@ def stop_keeping(connection: Connection, key: str) -> None:
 def kept_among(connection: Connection, wanted: Sequence[Meme]) -> set[str]:
     """Returns the keys of those memes whose pictures are kept."""
     return {row.key for row in among(connection, _KEPT, memes.c.key, (meme.key for meme in wanted))}
+
+
+def has_picture_kept(connection: Connection, meme: Meme) -> bool:
+    """Returns whether a row keeps the meme's picture, so that it is stored. It is true of a meme that has none."""
+    if meme.picture is None:
+        return True
+    keeping = exists().where(memes.c.picture == meme.picture.digest, memes.c.kept_for.is_not(None))
+    return bool(connection.scalar(select(keeping))) and not quarantined(connection).matches(meme)
 
 
 def _update(connection: Connection, seen: Sequence[Meme]) -> None:

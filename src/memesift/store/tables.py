@@ -434,6 +434,22 @@ erasures = Table(
     Column("plan", JSON, nullable=False),
 )
 
+# The digests whose files may not be where they belong. See `store.file_moves`.
+file_moves = Table(
+    "file_moves",
+    metadata,
+    Column("id", _BIG_ID, primary_key=True),
+    Column("digest", String(64), nullable=False, index=True),  # of a picture or a text
+)
+
+# How often moves have finished, by the first digits of the digest. Rows are never deleted.
+file_move_counts = Table(
+    "file_move_counts",
+    metadata,
+    Column("prefix", String(8), primary_key=True),
+    Column("moves", BigInteger, nullable=False),
+)
+
 runs = Table(
     "runs",
     metadata,
@@ -507,6 +523,15 @@ keys = Table(
     Column("per_minute", Integer, nullable=False),
     Column("created_at", Utc, nullable=False),
     Column("revoked_at", Utc),
+)
+
+# The token bucket of each key, which replicas share.
+rate_limits = Table(
+    "rate_limits",
+    metadata,
+    Column("key", ForeignKey("keys.id"), primary_key=True),
+    Column("used", Float, nullable=False),  # requests that had not been refilled when they were counted
+    Column("counted_at", Float, nullable=False),  # a Unix timestamp, by the database's clock
 )
 
 # The console's sign-ins.

@@ -16,7 +16,8 @@ from memesift.schema.errors import BadInputError, MissingPictureError
 from memesift.schema.meme import Example, Meme
 from memesift.schema.policy import word_for_violating
 from memesift.scoring.progress import track
-from memesift.store.memes import Memes
+from memesift.store.kept_files import Upload
+from memesift.store.memes import keep_for_training
 from memesift.store.quarantine_copies import HiddenPictures
 
 log = logging.getLogger(__name__)
@@ -27,9 +28,8 @@ _MISSING_PICTURES_ALLOWED = 0.01
 
 def keep_examples(home: Home, examples: Sequence[Example], rows: Sequence[Row]) -> list[Example]:
     """Stores each example's meme for training, with the picture from the row that it was made from."""
-    kept = [replace(each, meme=_put_picture(home.memes, row)) for each, row in zip(examples, rows, strict=True)]
-    home.memes.keep_for_training(example.meme for example in kept)
-    return kept
+    keep_rows(home, rows)
+    return [replace(each, meme=home.memes.from_the_store(row.meme)) for each, row in zip(examples, rows, strict=True)]
 
 
 def read_labelled(
@@ -56,13 +56,8 @@ def read_labelled(
     return usable, describe_file(rows, left_out)
 
 
-def store_pictures(home: Home, rows: Sequence[Row]) -> list[Example]:
-    """Stores the rows' pictures. Upkeep deletes one after `keep_days`, unless a label or a version uses it by then."""
-    return [Example(_put_picture(home.memes, row), bool(row.violates)) for row in rows]
-
-
-def _put_picture(store: Memes, row: Row) -> Meme:
-    return store.put_picture(row.meme, row.read_image() if row.read_image else None)
+def uploads_of(rows: Sequence[Row]) -> list[Upload]:
+    return [Upload(row.meme, row.read_image) for row in rows]
 
 
 def is_barred(quarantined: HiddenPictures, rows: Rows, row: Row) -> bool:
@@ -85,9 +80,9 @@ def read_lazily(rows: Rows, check: Callable[[Meme], object], reader: MemeReader 
 
 
 def keep_rows(home: Home, rows: Sequence[Row]) -> None:
-    for row in rows:
-        _put_picture(home.memes, row)
-    home.memes.keep_for_training(row.meme for row in rows)
+    """Stores the rows' memes for training. Upkeep deletes one after `keep_days`, unless a version uses it by then."""
+    with home.files.writing(uploads_of(rows)) as (connection, _):
+        keep_for_training(connection, [row.meme for row in rows])
 
 
 def describe_file(rows: Rows, skipped: int) -> DataFile:

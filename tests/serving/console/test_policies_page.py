@@ -17,7 +17,7 @@ from tests.support import memes
 from tests.support.browser import MARKUP, PHONE, button, check_accessibility, confirm, sign_in
 from tests.support.gateway import gateway
 from tests.support.service import wait_until
-from tests.support.traffic import post
+from tests.support.traffic import post, with_picture_stored
 
 
 @pytest.fixture
@@ -108,7 +108,7 @@ def test_marks_become_examples_and_a_quarantined_post_leaves_the_preview_and_the
 
 def test_an_edit_keeps_the_examples_and_the_classifier_and_never_overwrites_a_later_one(visit, service):
     policies, model = service.home.policies, PolicyClassifier(name="some/classifier", labels=["cat"])
-    pictured = service.home.memes.put_picture(memes.meme(1), memes.picture(1))
+    pictured = with_picture_stored(service.home, memes.meme(1), memes.picture(1))
     written, examples = PolicyDefinition(name="cats", rule="Cats.", model=model), [Example(pictured, True)]
     policies.add(written, "ann", examples)
     page = visit("policies", who="bob", **PHONE)

@@ -11,16 +11,13 @@ from memesift.home import Home
 from memesift.operations.erasure.plan import Plan, plan_erasure, refuse_if_quarantined
 from memesift.review.sweeps import Sweeps, schedule_sweep
 from memesift.schema.erasure import ErasureRequest, ErasureResult
-from memesift.schema.meme import Meme
-from memesift.store import erasures, quarantines
+from memesift.store import erasures, file_moves, quarantines
 from memesift.store.audit_log import note
 from memesift.store.database import PAUSE, in_chunks, writing
 from memesift.store.deletion import (
     delete_memes,
     delete_posts,
     delete_training_examples,
-    picture_is_claimed,
-    text_is_claimed,
 )
 from memesift.store.labels import LABELS, delete_labels, detach_labels
 from memesift.store.matches import reaches_of_copies
@@ -32,7 +29,7 @@ from memesift.store.verdicts import posts_by_id
 
 T = TypeVar("T")
 
-_ROWS_AT_ONCE, _MEMES_AT_ONCE = 200, 50  # a meme has files too
+_ROWS_AT_ONCE, _MEMES_AT_ONCE = 200, 50
 
 
 class Erasure:
@@ -40,8 +37,7 @@ class Erasure:
         self._engine = home.engine
         self._memes = home.memes
         self._events = home.events
-        self._pictures = home.pictures
-        self._features = home.features
+        self._files = home.files
 
     def preview(self, request: ErasureRequest) -> ErasureResult:
         return self._plans(request)[0].report
@@ -83,6 +79,7 @@ class Erasure:
         self._in_steps(partial(self._erase_posts, quoted, are_named=False), plan.other_posts, _ROWS_AT_ONCE)
         self._in_steps(partial(self._erase_memes, quoted, is_whole=True), plan.whole_memes, _MEMES_AT_ONCE)
         self._in_steps(partial(self._erase_memes, quoted, is_whole=False), plan.unneeded_memes, _MEMES_AT_ONCE)
+        self._files.finish_moves()
         Sweeps(self._engine, self._events).finish()
         with self._engine.connect() as connection:
             quoting = events_quoting(connection, quoted)
@@ -107,7 +104,7 @@ class Erasure:
         delete_posts(connection, ids)
 
     def _erase_memes(self, quoted: set[int], connection: Connection, keys: Sequence[str], *, is_whole: bool) -> None:
-        """Erases memes. Their files are deleted before the commit, so that a kill leaves no file without a row."""
+        """Erases memes. It schedules the deletion of their files, so that a kill leaves none of them for good."""
         query = select(memes).where(memes.c.key.in_(keys))
         if is_whole:
             if late := connection.scalars(select(verdicts.c.id).where(verdicts.c.meme.in_(keys))).all():
@@ -119,17 +116,10 @@ class Erasure:
         delete_training_examples(connection, list(erased))
         quoted.update(_erase_labels(connection, labels.c.meme.in_(erased)))
         delete_memes(connection, list(erased))
-        self._delete_files(connection, list(erased.values()))
-
-    def _delete_files(self, connection: Connection, erased: Sequence[Meme]) -> None:
-        for digest in {meme.picture.digest for meme in erased if meme.picture}:
-            if not picture_is_claimed(connection, digest):
-                self._pictures.erase(digest)
-                self._features.delete(digest)
-                quarantines.erase_picture(connection, digest)
-        for wording in {each.text: each for meme in erased for each in meme.wordings if each.text}.values():
-            if not text_is_claimed(connection, wording):
-                self._features.delete(wording.text_digest)
+        unneeded = file_moves.unneeded(connection, list(erased.values()))
+        file_moves.schedule(connection, unneeded)
+        for digest in unneeded.intersection(meme.picture.digest for meme in erased.values() if meme.picture):
+            quarantines.erase_picture(connection, digest)
 
 
 def _erase_labels(connection: Connection, which: ColumnElement[bool]) -> list[int]:
