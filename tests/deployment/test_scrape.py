@@ -12,8 +12,9 @@ import yaml
 
 from tests.deployment.files import ALERTS, SERVING, load, rules, targets
 from tests.support.commands import run
+from tests.support.judges import error, fake_server
 from tests.support.servers import free_port, program
-from tests.support.service import serving, wait_until
+from tests.support.service import as_json, serving, wait_until
 
 NOT_METRICS = re.compile(
     r"""\b(?:by|on|without|ignoring)\ \(.*?\)  # lists of labels
@@ -81,7 +82,13 @@ def scraping(folder, port, key):
 
 
 @pytest.fixture(scope="module")
-def watched(_trained_home, tmp_path_factory):
+def judge():
+    with fake_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def watched(_trained_home, tmp_path_factory, judge):
     """The service, and its Prometheus."""
     program("prometheus")  # before the service is started for nothing
     folder = tmp_path_factory.mktemp("scrape")
@@ -90,9 +97,9 @@ def watched(_trained_home, tmp_path_factory):
         patch.setenv("MEMESIFT_DEVICE", "cpu")
         patch.setenv("MEMESIFT_WEBHOOK_URL", f"http://127.0.0.1:{free_port()}")  # for its metrics: no event is made
         patch.setenv("MEMESIFT_WEBHOOK_SECRET", base64.b64encode(bytes(32)).decode())
-        patch.setenv("MEMESIFT_JUDGE_URL", f"http://127.0.0.1:{free_port()}")  # likewise: it has no budget
-        patch.setenv("MEMESIFT_JUDGE_MODEL", "none")
-        patch.setenv("MEMESIFT_JUDGE_PER_DAY", "0")
+        patch.setenv("MEMESIFT_JUDGE_URL", judge.url)
+        patch.setenv("MEMESIFT_JUDGE_MODEL", "fake")
+        patch.setenv("MEMESIFT_JUDGE_KEY", "sk-of-the-judge")
         (key := folder / "prometheus.key").write_text(run("keys", "create", "prometheus").ok())
         with serving(folder / "serve.log") as service, scraping(folder, service.http.base_url.port, key) as prometheus:
             service.http.headers["authorization"] = f"Bearer {key.read_text().strip()}"
@@ -128,3 +135,18 @@ def test_every_panel_has_data_and_the_labels_that_its_legend_names(watched):
         found, named = prometheus.query(target["expr"]), set(re.findall(r"{{(\w+)}}", target.get("legendFormat", "")))
         assert found, target["expr"]
         assert all(named <= series["metric"].keys() for series in found), target["expr"]
+
+
+def test_a_failing_judge_shows_and_is_sent_no_post_that_was_not_stored(watched, judge):
+    service, prometheus = watched
+    judge.reply = lambda request: error(500, str(request.headers))
+    assert service.classify(3, text="unstored", store=False).is_success
+    verdict = service.classify(4, text="reported").json()
+    assert service.http.post("/v1/reviews", json={"id": verdict["id"], "image": as_json(4)["image"]}).is_success
+    wait_until(lambda: {"text": "reported"} in [each.words for each in judge.requests])
+    prometheus.stop_at_a_scrape_where('memesift_judge_requests_total{outcome="down"} > 0')
+    assert prometheus.query("memesift_judge_failures_in_a_row > 0")
+    assert {"text": "unstored"} not in [each.words for each in judge.requests]
+    assert judge.requests[0].headers["authorization"] == "Bearer sk-of-the-judge"
+    log = service.log.read_text()
+    assert ("status 500" in log, "sk-of-the-judge" in log) == (True, False)
