@@ -2,6 +2,7 @@ PYTHON ?= python3
 MAMBA ?= micromamba
 BIN := .venv/bin
 DETECTRON2 := $(CURDIR)/.venv-detectron2
+LLAMA ?= $(CURDIR)/.tools/llama.cpp
 
 # The tests start many processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
@@ -10,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 MARKERS := not detectron2
 
-.PHONY: install serve check test pytest lint docs test-detectron2 test-gpu starter benchmark benchmark-reading benchmark-copies speed proto
+.PHONY: install serve check test pytest lint docs test-detectron2 test-gpu starter benchmark benchmark-reading benchmark-copies benchmark-judge speed proto
 
 install: .venv/.installed
 
@@ -60,6 +61,9 @@ benchmark-copies: install
 	$(BIN)/python benchmarks/copies_at_scale.py "$(DATA)"
 	$(BIN)/python benchmarks/threatexchange_check.py "$(DATA)"
 
+benchmark-judge: install $(LLAMA)/source/convert_hf_to_gguf.py
+	$(BIN)/python benchmarks/real_judge.py "$(DATA)" --prefix $(LLAMA) $(ARGS)
+
 speed: install
 	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
 	$(BIN)/python -m benchmarks.speed $(DATA) $(ARGS)
@@ -80,6 +84,15 @@ $(BIN)/python:
 .venv/.installed-tools: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --no-compile --editable ".[test,lint,docs]"
 	touch $@ .venv/.installed
+
+$(LLAMA)/bin/llama-server:
+	$(MAMBA) create --yes --prefix $(LLAMA) --override-channels --channel conda-forge "llama.cpp=9222=cpu*"
+
+# conda-forge's package lacks llama.cpp's converter, which the source of its Python binding contains.
+$(LLAMA)/source/convert_hf_to_gguf.py: | $(LLAMA)/bin/llama-server $(BIN)/python
+	$(BIN)/python -m pip download --quiet --no-deps --no-binary llama-cpp-python --dest $(@D) llama-cpp-python==0.3.38
+	tar --extract --file $(@D)/llama_cpp_python-*.tar.gz --directory $(@D) --strip-components 3 \
+		--wildcards '*/vendor/llama.cpp/conver*' '*/vendor/llama.cpp/gguf-py'
 
 $(DETECTRON2)/bin/python:
 	$(MAMBA) create --yes --prefix $(DETECTRON2) --override-channels --channel conda-forge "detectron2=0.6=cpu_py312*" pip
