@@ -116,6 +116,15 @@ def test_copies_share_one_answer_but_other_words_models_and_rules_do_not(home):
     assert len(finish(home, ScriptedJudge())) == 2
 
 
+@embedded
+def test_a_meme_whose_picture_is_lost_does_not_keep_its_copy_from_the_judge(home):
+    lost = home.verdicts.find(flag(home, 1), None).meme
+    request(home, post(home, 1, text="meme 1", image=recompressed(1)), image=recompressed(1))
+    home.pictures.erase(lost.picture.digest)
+    [asked] = home.judging.run_round(ScriptedJudge())
+    assert asked.case.purpose == "report"
+
+
 def test_replicas_share_the_work_and_a_budget_that_only_a_new_day_restores(monkeypatch):
     monkeypatch.setenv("MEMESIFT_JUDGE_PER_DAY", "6")
     replicas, judge = [Home(Settings.load()) for _ in range(2)], ScriptedJudge()

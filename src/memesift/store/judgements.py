@@ -64,8 +64,13 @@ def as_judgement(row: Row[Any]) -> Judgement:
 
 
 def furthest_along(connection: Connection, case: Case) -> Row[Any] | None:
-    """Of the rows of a meme and its copies, returns one that is answered, or else the one that is due last."""
-    [rows] = rows_about(connection, JUDGEMENTS.where(by(case.model, case.policy)), judgements.c.lookup, [case.meme])
+    """Of the rows of a meme and its copies, returns one that is answered, or else the one that is due last.
+
+    A copy that could not be sent is left out, as this meme's own picture may be here.
+    """
+    counts = ANSWERED | judgements.c.asked_at.is_not(None) | (judgements.c.meme == case.meme.key)
+    query = JUDGEMENTS.where(by(case.model, case.policy), counts)
+    [rows] = rows_about(connection, query, judgements.c.lookup, [case.meme])
     never = datetime.max.replace(tzinfo=UTC)
     return max(rows, key=lambda row: (row.state == "answered", row.due_at or never), default=None)
 
