@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from memesift.schema.errors import MemesiftError, UnauthenticatedError
 from memesift.schema.key import Key
 from memesift.serving.auth.callers import Caller
-from memesift.serving.auth.rate_limits import TokenBucket
+from memesift.serving.auth.rate_limits import RateLimits
 from memesift.store.keys import Keys, digest
 
 log = logging.getLogger(__name__)
@@ -18,10 +18,10 @@ _REFRESH_TIMEOUT = 2  # seconds that a request waits for a refresh
 
 
 class KeyCache:
-    def __init__(self, keys: Keys) -> None:
+    def __init__(self, keys: Keys, rate_limits: RateLimits) -> None:
         self._keys = keys
         self._credentials = keys.credentials()
-        self._rate_limits: dict[str, TokenBucket] = {}
+        self._rate_limits = rate_limits
         self._reader = ThreadPoolExecutor(1)  # the event loop's threads may all be waiting to write
         self._read_task: asyncio.Task[None] | None = None
         self._unreadable = False
@@ -75,13 +75,11 @@ class KeyCache:
         if authorization:
             scheme, _, secret = authorization.partition(" ")
             key = self._credentials.keys.get(digest(secret.strip())) if scheme.lower() == "bearer" else None
-            return Caller(key, self._rate_limit(key)) if key else None
+            return self._caller(key) if key else None
         found = self._credentials.sessions.get(digest(session or ""))
         if found and found.expires_at > datetime.now(UTC):
-            return Caller(found.key, self._rate_limit(found.key), session)
+            return self._caller(found.key, session)
         return None
 
-    def _rate_limit(self, key: Key) -> TokenBucket:
-        if key.id not in self._rate_limits:
-            self._rate_limits[key.id] = TokenBucket(key.per_minute)
-        return self._rate_limits[key.id]
+    def _caller(self, key: Key, session: str | None = None) -> Caller:
+        return Caller(key, self._rate_limits.of(key.id, key.per_minute), session)
