@@ -93,7 +93,7 @@ def backtest_version(home: Home, request: BacktestRequest, score: Callable[[list
 
 def _scorable(home: Home, keys: Iterable[str]) -> dict[str, Meme]:
     """Returns those of these memes that are not in quarantine, and whose pictures are still stored."""
-    memes = {key: home.memes.get(key) for key in sorted(home.verdicts.viewable(list(keys)))}
+    memes = home.memes.among(home.verdicts.viewable(list(keys)))
     return dict(compress(memes.items(), home.memes.have_pictures_stored(memes.values())))
 
 

@@ -69,7 +69,8 @@ class Policies:
     def check_can_add(self, name: str, examples: Sequence[Example]) -> None:
         """Raises what `add` would, so that a caller need not read the examples' pictures to find out."""
         with self._engine.connect() as connection:
-            _check_can_add(connection, name, examples)
+            _check_examples(connection, name, examples)
+            _check_room_for(connection, name)
 
     def add(
         self,
@@ -86,7 +87,7 @@ class Policies:
         """
         shown = [each.meme for each in examples]
         with self._files.writing(with_those_of(shown, uploads)) as (connection, has_picture):
-            _check_can_add(connection, definition.name, examples)
+            _check_examples(connection, definition.name, examples)
             if not all(map(has_picture, shown)):
                 raise NotFoundError(EXAMPLE_IS_GONE)
             latest = policies.add_revision(connection, definition, who) - 1
@@ -140,7 +141,7 @@ class Policies:
                     policies.set_enabled(connection, HATE, True)
 
 
-def _check_can_add(connection: Connection, name: str, examples: Sequence[Example]) -> None:
+def _check_examples(connection: Connection, name: str, examples: Sequence[Example]) -> None:
     if len(examples) > limits.POLICY_EXAMPLES:
         raise BadInputError(
             f"A policy has at most {limits.POLICY_EXAMPLES} examples, and this has {len(examples)}. "
@@ -148,7 +149,6 @@ def _check_can_add(connection: Connection, name: str, examples: Sequence[Example
         )
     if any(map(HiddenPictures(connection).matches, (each.meme for each in examples))):
         raise QuarantinedError
-    _check_room_for(connection, name)
 
 
 def _check_room_for(connection: Connection, name: str) -> None:

@@ -70,6 +70,12 @@ class Memes:
                 return self.from_row(row)
         raise NotFoundError("No meme has that id.")
 
+    def among(self, keys: Iterable[str]) -> dict[str, Meme]:
+        """Returns those of these memes that are stored, by key and in the order of their keys."""
+        with self._engine.connect() as connection:
+            rows = among(connection, _MEMES, memes.c.key, keys)
+        return {row.key: self.from_row(row) for row in sorted(rows, key=lambda row: row.key)}
+
     def from_row(self, row: Row[Any]) -> Meme:
         """Builds a meme from a row with `MEME_COLUMNS`. Its picture is read from the store when it is needed."""
         return meme_of(row, partial(self._pictures.get, row.picture))

@@ -65,11 +65,12 @@ def draw_tasks(
 
 def close_needless_tasks(connection: Connection, label_ids: Sequence[int], labelled: Sequence[Meme]) -> None:
     """Closes the tasks that these new labels make needless. An undo reopens them, like any that a label answers."""
-    for label_id, meme, waiting in zip(
-        label_ids, labelled, open_about(connection, labelled, CHECKING_KINDS), strict=True
-    ):
+    tasks = open_about(connection, labelled, CHECKING_KINDS)
+    checked_memes = [each for each in zip(label_ids, labelled, tasks, strict=True) if each[2]]
+    all_given = labels_on(connection, [meme for _, meme, _ in checked_memes]) if checked_memes else []
+    for (label_id, _, waiting), by_policy in zip(checked_memes, all_given, strict=True):
         for task in waiting:
-            given = {label.label_id: label for label in labels_on(connection, [meme])[0][task.policy]}
+            given = {label.label_id: label for label in by_policy[task.policy]}
             new, checked = given.get(label_id), given.get(task.checked)
             if new and checked and _makes_needless(connection, new, task, checked):
                 still_open = review_tasks.find_by(connection, reviews.c.id, [task.id])
