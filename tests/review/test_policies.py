@@ -115,6 +115,15 @@ def test_a_confirmed_escalation_sends_an_event_for_every_copy_and_removes_none(h
     assert (events(home), waiting(home)) == ([("escalated", "self-harm", "review")], {"violence": 1})
 
 
+def test_releasing_a_quarantine_escalates_only_the_posts_that_were_not_escalated_before_it(home):
+    say(home, post(home, 1, ref="before"), "self-harm", True)
+    hidden = home.quarantines.add(scored_meme(1).meme.picture, "a", None)
+    post(home, 1, ref="during")
+    assert [kind for _, kind, _ in told(home)] == ["escalated", "quarantined", "quarantined"]
+    home.quarantines.release(hidden.quarantine_id, "a")
+    assert told(home) == [("before", "undone", "allow"), ("during", "escalated", "allow")]
+
+
 def test_a_cleared_post_can_be_reported_under_another_policy_and_urgent_reports_come_first(home):
     cleared, blocked = post(home, 1), post(home, 2, decision="block")
     label(home, cleared, False)

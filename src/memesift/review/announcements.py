@@ -16,7 +16,13 @@ from memesift.review.overrides import PostStatus, unannounced, with_statuses
 from memesift.review.removals import record_new_removals, record_removals
 from memesift.review.statements import Statements
 from memesift.review.states import TaskAction
-from memesift.review.status import QUARANTINED, Status, last_announced
+from memesift.review.status import (
+    QUARANTINED,
+    Status,
+    announcement_to_store,
+    escalated_before_quarantine,
+    last_announced,
+)
 from memesift.review.tasks import move, pass_on, queue_held_posts, replace_raid_tasks
 from memesift.schema.event import Event, EventData, EventType
 from memesift.schema.meme import Meme
@@ -152,7 +158,7 @@ class Events(Outbox):
         """Adds the events of each post whose status is unannounced, and returns those posts."""
         if changed := unannounced(statuses):
             self._add(connection, [change for each in changed for change in _changes_of(*each, is_undo)], first_place)
-            set_announced(connection, {post.id: status.announcement for post, status in changed})
+            set_announced(connection, {post.id: announcement_to_store(post, status) for post, status in changed})
         return changed
 
     def _add_expiries(self, connection: Connection, statuses: Sequence[PostStatus], first_place: int = 0) -> None:
@@ -201,9 +207,9 @@ def _changes_of(post: Row[Any], status: Status, is_undo: bool) -> list[_Change]:
     policies = [
         name for name in in_order({*before, *after} - QUARANTINED.keys()) if before.get(name) != after.get(name)
     ]
-    return [
-        _Change(post, status.under(name).event_type(is_undo), name, status) for name in policies or [status.deciding]
-    ]
+    kinds = {name: status.under(name).event_type(is_undo) for name in policies or [status.deciding]}
+    known = [name for name in escalated_before_quarantine(post) if kinds.get(name) == "review.escalated"]
+    return [_Change(post, "review.undone" if name in known else kind, name, status) for name, kind in kinds.items()]
 
 
 def _news(change: _Change, is_superseded: bool, statements: Statements) -> EventData:

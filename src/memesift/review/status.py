@@ -1,6 +1,6 @@
 """The facts that give a post its decision under each policy, and what its platform must be told of them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -190,8 +190,23 @@ def awaiting_review(decisions: Mapping[str, Decision], policies: Mapping[str, Po
 def last_announced(post: Row[Any]) -> Announcement:
     """Returns what the platform was last told of a row of `store.verdicts.POSTS`: by an event, or by its verdict."""
     if post.announcement is not None:
-        return dict(post.announcement)
+        remembered = _escalations(post) if QUARANTINED.items() <= post.announcement.items() else {}
+        return {name: outcome for name, outcome in post.announcement.items() if name not in remembered}
     return {name: decision for name, decision in given_decisions(post.policies).items() if decision != "allow"}
+
+
+def announcement_to_store(post: Row[Any], status: Status) -> Announcement:
+    """A post in quarantine remembers the escalations that were announced, so that its release does not repeat them."""
+    return status.announcement | _escalations(post) if status.quarantine == "certain" else status.announcement
+
+
+def escalated_before_quarantine(post: Row[Any]) -> Collection[str]:
+    """Returns the policies whose escalation is known to the platform of a post that was last announced as hidden."""
+    return _escalations(post).keys() if QUARANTINED.keys() <= last_announced(post).keys() else ()
+
+
+def _escalations(post: Row[Any]) -> Announcement:
+    return {name: outcome for name, outcome in (post.announcement or {}).items() if outcome.startswith("escalate")}
 
 
 def for_posts(
