@@ -21,11 +21,10 @@ import numpy as np
 import psutil
 from sqlalchemy import insert
 
-from benchmarks.scale.traffic import MadeUp
+from benchmarks.scale.traffic import MadeUp, random_signature
 from benchmarks.tables import print_table
 from memesift.home import Home
 from memesift.inputs.memes import decode_meme
-from memesift.matching.signatures import FREQUENCIES, Signature, Sketch
 from memesift.operations.labels import give_label
 from memesift.operations.preview import preview
 from memesift.operations.search import search
@@ -58,12 +57,6 @@ _POSTS = f"""{_NUMBERS} INSERT INTO verdicts (id, meme, sender, raw_probability,
 
 def open_home(folder: Path) -> Home:
     return Home(Settings.load(home=folder, sample_rate=0).embedded_in(folder))
-
-
-def random_signature(draw: np.random.Generator) -> bytes:
-    falling = np.hypot(*np.indices((FREQUENCIES, FREQUENCIES))) + 1
-    sketches = (Sketch((draw.normal(size=falling.shape) / falling).astype(np.float32), 0) for _ in range(2))
-    return Signature(tuple(sketches), flatness=0.1).to_bytes()
 
 
 def fill(folder: Path, labels: int, posts: int) -> None:

@@ -1,6 +1,7 @@
 """A month of made-up traffic, written straight into a home, with every cap reached."""
 
 import hashlib
+import json
 import random
 import string
 import uuid
@@ -13,6 +14,7 @@ import numpy as np
 from sqlalchemy import Connection, Table, bindparam, insert, select, update
 
 from memesift.home import Home
+from memesift.matching.signatures import FREQUENCIES, Signature, Sketch
 from memesift.policies.decisions import with_policies
 from memesift.review.admission import ScoredMeme
 from memesift.review.removals import count_earlier_posts
@@ -32,6 +34,12 @@ _PICTURE = bytes(100)  # a stand-in, which nothing decodes
 _COUNTRIES = sorted(COUNTRIES)
 _LANGUAGES = ["en", "es", "pt", "de", "fr", "ar", "hi", "id", "ru", "tr", "it", "ja", "pl", "nl", "zh"]
 _LETTERS = [8, 2, 3, 4, 13, 2, 2, 6, 7, 0.2, 1, 4, 2, 7, 8, 2, 0.1, 6, 6, 9, 3, 1, 2, 0.2, 2, 0.1]  # as in English
+
+
+def random_signature(draw: np.random.Generator, sketches: int = 2) -> bytes:
+    falling = np.hypot(*np.indices((FREQUENCIES, FREQUENCIES))) + 1
+    drawn = (Sketch((draw.normal(size=falling.shape) / falling).astype(np.float32), 0) for _ in range(sketches))
+    return Signature(tuple(drawn), flatness=0.1).to_bytes()
 
 
 class MadeUp:
@@ -74,7 +82,7 @@ class MadeUp:
         confident = False if score < 0.1 else None
         return ScoredMeme(Submission(image=_PICTURE, text=meme.text), meme, verdict, score, confident, features)
 
-    def fill(self, home: Home, count: int) -> None:
+    def fill(self, home: Home, count: int, *, with_files: bool = True) -> None:
         start = datetime.now(UTC) - MONTH
         for first in range(0, count, _AT_ONCE):
             known = len(self.memes)
@@ -91,7 +99,7 @@ class MadeUp:
                 connection.execute(insert(tables.labels), labels)
             self.posts += posts
         self._add_answered_tasks(home)
-        self._reach_the_caps(home)
+        self._reach_the_caps(home, with_files)
         count_earlier_posts(home.engine)
 
     def _by_zipf(self, ranked: Sequence[T]) -> T:
@@ -118,14 +126,15 @@ class MadeUp:
         about |= {"language": self._by_zipf(_LANGUAGES), "country": self._by_zipf(_COUNTRIES)}
         return about | said | {"hateful": False, "source": "model", "model_version": "1"}
 
-    def _reach_the_caps(self, home: Home) -> None:
+    def _reach_the_caps(self, home: Home, with_files: bool) -> None:
         """With the newest memes. Every flagged one has a question, as when moderators are behind."""
         caps, now = home.settings, datetime.now(UTC)
         reasons = ["flagged"] * caps.max_flagged + ["candidate"] * caps.max_candidates + ["sample"] * caps.max_sampled
         newest = {meme.key: (verdict, meme) for verdict, meme in reversed(self.posts)}.values()
         kept, candidates, questions = [], [], []
         for reason, (verdict, meme) in zip(reasons, newest, strict=False):
-            home.pictures.put(meme.picture.digest, _PICTURE)
+            if with_files:
+                home.pictures.put(meme.picture.digest, _PICTURE)
             about = {"meme": meme.key, "created_at": now}
             kept.append({"meme": meme.key, "kept_for": reason, "kept_at": now - timedelta(seconds=len(kept))})
             if reason == "candidate":
@@ -148,7 +157,7 @@ def _load(connection: Connection, table: Table, rows: list[dict[str, object]]) -
     connection.exec_driver_sql("SET LOCAL session_replication_role = replica")  # which checks no foreign key
     with connection.connection.cursor().copy(f"COPY {table.name} ({', '.join(rows[0])}) FROM STDIN") as copy:
         for row in rows:
-            copy.write_row(list(row.values()))
+            copy.write_row([json.dumps(each) if isinstance(each, dict) else each for each in row.values()])
 
 
 def _meme(meme: Meme, time: datetime) -> dict[str, object]:

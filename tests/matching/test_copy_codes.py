@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memesift.inputs.memes import decode_meme, make_meme
-from memesift.matching.copy_codes import Probe, codes_of, near_rows, parse_codes
+from memesift.matching.copy_codes import Probe, codes_of, near_pairs, parse_codes
 from memesift.schema.submission import Submission
 from tests.support.copies import OTHER_WORDS, WORDS, bordered, cropped, mirrored, original
 
@@ -28,5 +28,5 @@ def test_altered_copies_rank_before_other_pictures_and_other_words():
 @given(st.text(min_size=1))
 def test_any_text_has_codes_by_which_it_is_found(text):
     wanted = make_meme(None, f"{text} is the word", "")
-    assert near_rows(codes_of(wanted), stored([make_meme(None, OTHER_WORDS, ""), wanted]))[0] == 1
+    assert near_pairs(stored([wanted]), stored([make_meme(None, OTHER_WORDS, ""), wanted]))[0] == (0, 1)
     assert len(codes_of(make_meme(None, text, ""))) == 32

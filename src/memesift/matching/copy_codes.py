@@ -76,11 +76,22 @@ def parse_codes(joined: bytes | bytearray) -> Codes:
     return np.frombuffer(joined, _STORED).reshape(-1, 4)
 
 
-def near_rows(own: bytes, stored: Codes) -> list[int]:
-    """Returns the rows that are near these codes. It is far quicker than a `Probe`, and misses some cropped copies."""
-    [codes] = parse_codes(own)
-    probe = Probe(*(half[half > 0] for half in (codes[:2], codes[2:])))
-    return [int(row) for row in probe.rankings(stored)[0]]
+def near_pairs(ours: Codes, theirs: Codes) -> list[tuple[int, int]]:
+    """Returns the pairs of a row of each that are near, the nearest first.
+
+    It is far quicker than a `Probe` for each row, and misses some cropped copies.
+    """
+    by_picture, by_words = (_least_distances(ours[:, half], theirs[:, half]) for half in (slice(2), slice(2, 4)))
+    rows, others = np.nonzero((by_picture <= _NEAR_PICTURE) | (by_words <= _NEAR_WORDS))
+    order = np.argsort((by_picture + by_words)[rows, others], kind="stable")
+    return list(zip(rows[order].tolist(), others[order].tolist(), strict=True))
+
+
+def _least_distances(ours: Codes, theirs: Codes) -> NDArray[np.uint8]:
+    """Returns the least distance between a code of one row and a code of the other, as (our row, their row)."""
+    one, other = ours.T[:, None, :, None], theirs.T[None, :, None, :]
+    distances = np.where((one > 0) & (other > 0), np.bitwise_count(one ^ other), _UNRELATED)
+    return np.asarray(distances.min(axis=(0, 1), initial=_UNRELATED), np.uint8)
 
 
 def _distances(wanted: Codes, stored: Codes) -> NDArray[np.uint8]:

@@ -3,7 +3,7 @@
 The event and the record of the announcement are one transaction, so a post can be checked any number of times.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ from memesift.review.status import (
 from memesift.review.tasks import move, pass_on, queue_held_posts, replace_raid_tasks
 from memesift.schema.event import Event, EventData, EventType
 from memesift.schema.meme import Meme
-from memesift.schema.policy import in_order
+from memesift.schema.policy import Policy, in_order
 from memesift.stats.review_sampling import least_priority
 from memesift.store import holds, review_tasks, sweeps
 from memesift.store.database import writing
@@ -73,27 +73,26 @@ class Events(Outbox):
         self._update_tasks(connection, statuses, {post.id for post, _ in changed})
         return len(changed)
 
-    def catch_up(self, connection: Connection, ids: Iterable[str]) -> dict[str, Status]:
+    def catch_up(self, connection: Connection, ids: Iterable[str], policies: Mapping[str, Policy]) -> dict[str, Status]:
         """Announces what has changed for new verdicts since the worker looked them up. Returns each one's status.
 
         A copy of an escalated meme also gets its event here. The caller holds and queues the posts.
         """
-        statuses = with_statuses(connection, posts_by_id(connection, ids))
+        statuses = with_statuses(connection, posts_by_id(connection, ids), policies)
         record_new_removals(connection, statuses)
         self._add_changes(connection, statuses)
         return {post.id: status for post, status in statuses}
 
-    def hold(self, connection: Connection, verdict: str, queued: bool) -> None:
-        """Holds a post that awaits review. If the queue had no room for it, it expires at once."""
-        if queued:
-            holds.add(connection, [verdict], datetime.now(UTC) + self._keep)
-        else:
-            self._add_expiries(connection, with_statuses(connection, posts_by_id(connection, [verdict])))
+    def hold(self, connection: Connection, queued: Iterable[str], turned_away: Iterable[str] = ()) -> None:
+        """Holds posts that await review. Those for which the queue had no room expire at once."""
+        holds.add(connection, queued, datetime.now(UTC) + self._keep)
+        if posts := posts_by_id(connection, turned_away):
+            self._add_expiries(connection, with_statuses(connection, posts))
 
-    def expire_holds_on(self, connection: Connection, meme: Meme) -> None:
-        """Sets the holds on all posts of a meme and its copies to expire now. Call it after dropping its task."""
-        [copies] = rows_about(connection, MEMES, memes.c.lookup, [meme])
-        holds.expire_now(connection, (row.meme for row in copies))
+    def expire_holds_on(self, connection: Connection, dropped: Sequence[Meme]) -> None:
+        """Sets the holds on all posts of these memes and their copies to expire now, as their tasks were dropped."""
+        copies = rows_about(connection, MEMES, memes.c.lookup, dropped)
+        holds.expire_now(connection, (row.meme for its in copies for row in its))
 
     def expire(self) -> bool:
         """Ends some holds that nobody has reviewed in time. Returns False if there are none."""

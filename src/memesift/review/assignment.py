@@ -1,10 +1,11 @@
 """Hands review tasks to reviewers, and reports on the queue and the audit."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sqlalchemy import Connection, Engine, Row, Select, select
@@ -27,13 +28,15 @@ from memesift.schema.review import CHECKING_KINDS, Audit, Backlog, CheckingKind,
 from memesift.schema.words import words_of
 from memesift.stats.review_sampling import audited, order_of_kinds
 from memesift.store import review_tasks
-from memesift.store.database import writing
+from memesift.store.concurrent_writes import require_exclusive, try_lock, write_in_turn
 from memesift.store.memes import Memes, meme_of
 from memesift.store.policies import all_policies, get_policy
 from memesift.store.policy_verdicts import given_decisions
 from memesift.store.quarantine_copies import HiddenPictures
 from memesift.store.review_tasks import ASSIGNED_FOR, COMPLAINTS, OPEN, TASKS, assigned, in_queue, open_about
 from memesift.store.tables import memes, reviews, skips, verdicts
+
+T = TypeVar("T")
 
 _SKIPPED_FOR = timedelta(hours=12)
 _AUDIT_WINDOW = timedelta(days=30)
@@ -53,48 +56,25 @@ class ReviewQueue:
 
         Nobody else gets its meme or a copy of it until it is answered or abandoned.
         """
-        now = datetime.now(UTC)
-        recent = select(reviews.c.kind).where(reviews.c.asked_of.is_not(None)).order_by(reviews.c.asked_at.desc())
-        with writing(self._engine) as connection:
-            wanted = _named(connection, policies)
-            skipped = select(memes).join(skips).where(skips.c.who == who, skips.c.until > now)
-            excluded = [self._memes.from_row(row) for of in (assigned(now), skipped) for row in connection.execute(of)]
-            waiting = TASKS.where(reviews.c.meme.not_in([meme.key for meme in excluded]))
-            if language:
-                waiting = waiting.where(reviews.c.language == language.lower())
-            in_quarantine = HiddenPictures(connection)
-            kinds = order_of_kinds(connection.scalars(recent.limit(_RECENT)).all())
-            for kind, names in _order(_with_checks(kinds, self._checked_share), wanted):
-                query = waiting.where(reviews.c.kind == kind, reviews.c.policy.in_(names))
-                query = query.where(open_to(who, now) if kind in CHECKING_KINDS else in_queue(now))
-                for row in _first_rows(connection, in_turns(connection, query, kind)):
-                    meme = self._memes.from_row(row)
-                    is_free = not (in_quarantine.matches(meme) or any(same_meme(meme, other) for other in excluded))
-                    if is_free and (question := _offer(connection, row, meme, who, now)):
-                        return self._as_shown(question, row, who)
-        return None
+        return self._in_turn(partial(self._ask, who, language, policies))
 
     def hold(self, review: str, who: str) -> Question:
         """Extends an assignment, or assigns the task again after an undo or a skip."""
-        now = datetime.now(UTC)
-        with writing(self._engine) as connection:
-            may_hold = reviews.c.kind.not_in(CHECKING_KINDS) | open_to(who, now)
-            if row := connection.execute(TASKS.where(reviews.c.id == review, OPEN, may_hold)).first():
-                meme, others = self._memes.from_row(row), assigned(now).where(reviews.c.asked_of != who)
-                is_taken = any(same_meme(meme, meme_of(other)) for other in connection.execute(others).all())
-                is_free = not (is_taken or HiddenPictures(connection).matches(meme))
-                if is_free and (question := _offer(connection, row, meme, who, now)):
-                    review_tasks.delete_skips(connection, [row.meme], who)
-                    return self._as_shown(question, row, who)
+        if question := self._in_turn(partial(self._hold, review, who)):
+            return question
         raise TaskTakenError("This question has been answered, has expired, or is with another moderator.")
 
     def release(self, review: str, who: str, *, skip: bool) -> None:
         """Returns a task to the queue. After a `skip`, this reviewer is not given its meme for twelve hours."""
-        with writing(self._engine) as connection:
-            if task := connection.execute(TASKS.where(reviews.c.id == review, reviews.c.asked_of == who)).first():
+
+        def unassign(connection: Connection) -> None:
+            task = connection.execute(TASKS.where(reviews.c.id == review, reviews.c.asked_of == who)).first()
+            if task and _lock(connection, task):
                 move(connection, TaskAction.UNASSIGN, [task])
                 if skip:
                     review_tasks.add_skip(connection, who, task.meme, datetime.now(UTC) + _SKIPPED_FOR)
+
+        self._in_turn(unassign)
 
     def waiting(
         self, who: str = ANONYMOUS, language: str | None = None, policies: Sequence[str] = (HATE,)
@@ -126,6 +106,42 @@ class ReviewQueue:
         ]
         chances, flagged, violates = np.array(answers).reshape(-1, 3).T
         return audited(chances, flagged.astype(bool), violates.astype(bool))
+
+    def _in_turn(self, work: Callable[[Connection], T]) -> T:
+        """Reviewers take turns with each other, and recording goes on beside them."""
+        return write_in_turn(self._engine, "review queue", work)
+
+    def _ask(self, who: str, language: str | None, policies: Sequence[str], connection: Connection) -> Question | None:
+        now, wanted = datetime.now(UTC), _named(connection, policies)
+        recent = select(reviews.c.kind).where(reviews.c.asked_of.is_not(None)).order_by(reviews.c.asked_at.desc())
+        skipped = select(memes).join(skips).where(skips.c.who == who, skips.c.until > now)
+        excluded = [self._memes.from_row(row) for of in (assigned(now), skipped) for row in connection.execute(of)]
+        waiting = TASKS.where(reviews.c.meme.not_in([meme.key for meme in excluded]))
+        if language:
+            waiting = waiting.where(reviews.c.language == language.lower())
+        in_quarantine = HiddenPictures(connection)
+        kinds = order_of_kinds(connection.scalars(recent.limit(_RECENT)).all())
+        for kind, names in _order(_with_checks(kinds, self._checked_share), wanted):
+            query = waiting.where(reviews.c.kind == kind, reviews.c.policy.in_(names))
+            query = query.where(open_to(who, now) if kind in CHECKING_KINDS else in_queue(now))
+            for row in _first_rows(connection, in_turns(connection, query, kind)):
+                meme = self._memes.from_row(row)
+                is_free = not (in_quarantine.matches(meme) or any(same_meme(meme, other) for other in excluded))
+                if is_free and (question := _offer(connection, row, meme, who, now)):
+                    return self._as_shown(question, row, who)
+        return None
+
+    def _hold(self, review: str, who: str, connection: Connection) -> Question | None:
+        now = datetime.now(UTC)
+        may_hold = reviews.c.kind.not_in(CHECKING_KINDS) | open_to(who, now)
+        if row := connection.execute(TASKS.where(reviews.c.id == review, OPEN, may_hold)).first():
+            meme, others = self._memes.from_row(row), assigned(now).where(reviews.c.asked_of != who)
+            is_taken = any(same_meme(meme, meme_of(other)) for other in connection.execute(others).all())
+            is_free = not (is_taken or HiddenPictures(connection).matches(meme))
+            if is_free and (question := _offer(connection, row, meme, who, now)):
+                review_tasks.delete_skips(connection, [row.meme], who)
+                return self._as_shown(question, row, who)
+        return None
 
     def _as_shown(self, question: Question, task: Row[Any], who: str) -> Question:
         return blind_question(question) if is_blind(task, who, self._checked_share) else question
@@ -160,8 +176,17 @@ def _order(kinds: Sequence[str], policies: Sequence[Policy]) -> list[tuple[str, 
     return first + [(kind, [each.name for each in policies]) for kind in kinds]
 
 
+def _lock(connection: Connection, task: Row[Any]) -> bool:
+    """Keeps batches from changing a task. Returns False if one has dropped it since it was read."""
+    if not try_lock(connection, [review_tasks.lock_name(task.lookup)]):
+        require_exclusive(connection)
+    return bool(review_tasks.find_by(connection, reviews.c.id, [task.id]))
+
+
 def _offer(connection: Connection, row: Row[Any], meme: Meme, who: str, now: datetime) -> Question | None:
     """Assigns a task to a reviewer, unless they may not decide it. A task that a label already answers is closed."""
+    if not _lock(connection, row):
+        return None
     given, policy = labels_on(connection, [meme])[0][row.policy], get_policy(connection, row.policy)
     if not (policy.enabled or row.kind in COMPLAINTS):  # an undo has reopened it
         move(connection, TaskAction.CANCEL, [row])

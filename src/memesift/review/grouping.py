@@ -6,12 +6,12 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
-from memesift.matching.copy_codes import codes_of, near_rows, parse_codes
+from memesift.matching.copy_codes import codes_of, near_pairs, parse_codes
 from memesift.matching.copy_index import CopyIndex
 from memesift.matching.copy_rules import match_copy
 from memesift.matching.label_rules import covers
 from memesift.matching.rewording import Comparison, is_unreadable
-from memesift.matching.words import overlap
+from memesift.matching.words import overlap, skeleton
 from memesift.review.cleared import is_cleared_with
 from memesift.schema.meme import Meme, letters
 from memesift.store import clusters
@@ -52,8 +52,16 @@ class Grouping:
                 if len(self._joined) + len(self._following) < len(distinct):
                     new_leaders.add([(position, meme)])
 
+    @property
+    def lock_names(self) -> list[str]:
+        """The names to lock before `save`, so that two batches do not each start a cluster for the same words.
+
+        Copies with other words that are recorded at the same moment may start one each. Later ones join the oldest.
+        """
+        return [f"leader {skeleton(leader.text) or leader.key}" for leader in self._leaders]
+
     def save(self, connection: Connection) -> dict[str, int]:
-        """Returns each meme's cluster by its key. Under the write lock, two replicas cannot start the same one."""
+        """Returns each meme's cluster by its key."""
         for cluster, key in self._better_leaders.items():
             clusters.set_leader(connection, cluster, key)
         ids = self._started_meanwhile(connection)
@@ -64,13 +72,14 @@ class Grouping:
 
     def _started_meanwhile(self, connection: Connection) -> dict[int, int]:
         """Returns the cluster that another process has just started for each of the leaders that has one."""
-        if not (rows := clusters.added_after(connection, self._last) if self._leaders else []):
+        if not (rows := clusters.codes_after(connection, self._last) if self._leaders else []):
             return {}
-        codes, found = parse_codes(b"".join(row.codes for row in rows)), {}
-        for position, leader in enumerate(self._leaders):
-            near = (rows[at] for at in near_rows(codes_of(leader), codes))
-            if row := next((row for row in near if _is_copy(meme_of(row), leader)), None):
-                found[position] = row.id
+        ours, theirs = b"".join(map(codes_of, self._leaders)), b"".join(row.codes for row in rows)
+        near = [(position, rows[at].id) for position, at in near_pairs(parse_codes(ours), parse_codes(theirs))]
+        leaders, found = clusters.leaders_of(connection, (cluster for _, cluster in near)), dict[int, int]()
+        for position, cluster in near:
+            if position not in found and cluster in leaders and _is_copy(leaders[cluster], self._leaders[position]):
+                found[position] = cluster
         return found
 
 

@@ -18,6 +18,7 @@ from memesift.review.states import PostState
 from memesift.review.status import PolicyStatus, Status, for_posts, last_announced
 from memesift.review.subject import Subject
 from memesift.schema.meme import Meme
+from memesift.schema.policy import Policy
 from memesift.store.database import among
 from memesift.store.hash_lists import all_lists, lists_with
 from memesift.store.labels import LABELS, as_label
@@ -94,8 +95,10 @@ def appealed_labels(connection: Connection, meme: Meme, policy: str, given: list
     return [*given, *filter(None, [PolicyStatus(findings=findings).followed])]
 
 
-def with_statuses(connection: Connection, posts: Sequence[Row[Any]]) -> list[PostStatus]:
-    policies, quarantine_of = all_policies(connection), quarantine_check(connection)
+def with_statuses(
+    connection: Connection, posts: Sequence[Row[Any]], policies: Mapping[str, Policy] | None = None
+) -> list[PostStatus]:
+    policies, quarantine_of = policies or all_policies(connection), quarantine_check(connection)
     findings = findings_on(connection, {post.meme for post in posts})
     status_of = {
         key: for_posts(given, findings[key], policies, quarantine_of(meme))

@@ -19,8 +19,8 @@ from memesift.schema.meme import Meme
 from memesift.schema.policy import Policy
 from memesift.store import clusters, review_tasks
 from memesift.store.audit_log import note
+from memesift.store.concurrent_writes import lock, require_exclusive
 from memesift.store.memes import meme_of
-from memesift.store.policies import all_policies
 from memesift.store.verdicts import posts_by_id
 
 POSTS, SENDERS, WINDOW = 10, 5, timedelta(minutes=10)
@@ -44,27 +44,32 @@ class RaidWatch:
         batch: Sequence[ScoredMeme],
         cluster_of: Mapping[str, int],
         started: Collection[int],
+        policies: Mapping[str, Policy],
     ) -> None:
-        """Looks at the clusters to which a stored batch has added unsettled posts. It has `started` some of them."""
+        """Looks at the clusters to which a stored batch has added unsettled posts. It has `started` some of them.
+
+        Batches take turns to count the posts of a cluster that is no raid yet, so the last of them sees all.
+        """
         unsettled = (each for each in batch if each.meme.key in cluster_of and not _is_settled(each))
         grown = {
             cluster: posts
             for cluster, posts in group_by(lambda each: cluster_of[each.meme.key], unsettled).items()
             if cluster not in started or len(posts) >= POSTS
         }
-        if not grown:
-            return
-        tasks, policies = review_tasks.of_raids(connection, grown), all_policies(connection)
-        settled = clusters.settled_under(connection, grown)
+        tasks, settled = review_tasks.of_raids(connection, grown), clusters.settled_under(connection, grown)
+        counted: dict[int, set[str]] = {}
         for cluster, posts in grown.items():
             for task in (task for task in tasks[cluster] if task.label is None):
                 _join(connection, admission, task, posts)
             asked = {task.policy for task in tasks[cluster]} | {name for raid, name in settled if raid == cluster}
             if any(each.submission.sender for each in posts) and self._is_news(cluster, posts, asked, policies):
-                for policy in self._policies_to_ask(connection, cluster, asked, policies):
-                    if self._raise(connection, admission, cluster, policy, posts) and not asked:
-                        note(connection, RAISED, raid=cluster, policy=policy)
-                        asked = {policy}
+                counted[cluster] = asked
+        lock(connection, (f"cluster {cluster}" for cluster in counted))
+        for cluster, asked in counted.items():
+            for policy in self._policies_to_ask(connection, cluster, asked, policies):
+                if self._raise(connection, admission, cluster, policy, grown[cluster]) and not asked:
+                    note(connection, RAISED, raid=cluster, policy=policy)
+                    asked.add(policy)
 
     def _is_news(
         self, cluster: int, posts: Sequence[ScoredMeme], asked: Collection[str], policies: Mapping[str, Policy]
@@ -96,7 +101,7 @@ class RaidWatch:
         ]
         given += [(meme, label) for meme, status in known.values() for label in status.labels.values()]
         self._cleared[cluster] = cleared = Cleared(given)
-        recent = [post for post in recent if _is_open(known[post.id][1])]
+        recent = [post for post in recent if post.id in known and _is_open(known[post.id][1])]
         held = {
             name: [post for post in recent if name in known[post.id][1].awaiting_review(policies)] for name in policies
         }
@@ -118,6 +123,7 @@ class RaidWatch:
         """Adds a raid's task under one policy. Returns False if the batch has no post for it to show."""
         if not (unjudged := [each for each in posts if not self._is_cleared(cluster, policy, each)]):
             return False
+        require_exclusive(connection)  # so no batch raises it too, or adds posts that its task does not count
         shown = _like_the_leader(clusters.leader_of(connection, cluster), unjudged) or unjudged[0]
         for scored in (shown, *posts[:_PICTURES]):
             admission.keep_for_a_raid(scored, is_needed=scored is shown)
@@ -132,21 +138,21 @@ def _join(connection: Connection, admission: Admission, task: Row[Any], posts: S
     """Adds posts to a raid's open task. It counts those since it was raised, and the largest is asked first."""
     for scored in posts[: max(_PICTURES - task.copies, 0)]:
         admission.keep_for_a_raid(scored, is_needed=False)
-    review_tasks.change(connection, [task.id], copies=task.copies + len(posts), priority=task.priority + len(posts))
-    if task.asked_at is None and task.copies < _PICTURES:
-        _show_a_plainer_post(connection, admission, task, posts)
+    if task.asked_at is None and task.copies < _PICTURES and (plain := _plainer_post(connection, task, posts)):
+        require_exclusive(connection)
+        admission.keep_for_a_raid(plain, is_needed=True)
+        grown = {"copies": task.copies + len(posts), "priority": task.priority + len(posts)}
+        pass_on(connection, task, verdict=plain.verdict.id, meme=plain.meme.key, lookup=plain.meme.lookup, **grown)
+    else:
+        admission.add_copies(task, len(posts), priority=len(posts))
 
 
-def _show_a_plainer_post(
-    connection: Connection, admission: Admission, task: Row[Any], posts: Sequence[ScoredMeme]
-) -> None:
-    """Replaces a mirror image or a screenshot in a task, as an ordinary label settles only what is like it."""
+def _plainer_post(connection: Connection, task: Row[Any], posts: Sequence[ScoredMeme]) -> ScoredMeme | None:
+    """Finds a post to replace a mirror image or a screenshot in a task, as a label settles only what is like it."""
     leader, shown = clusters.leader_of(connection, task.cluster), meme_of(task)
     if not leader or Comparison(leader, shown).has_same_words or not Comparison(leader, shown).says_the_same:
-        return
-    if plain := _like_the_leader(leader, posts):
-        admission.keep_for_a_raid(plain, is_needed=True)
-        pass_on(connection, task, verdict=plain.verdict.id, meme=plain.meme.key, lookup=plain.meme.lookup)
+        return None
+    return _like_the_leader(leader, posts)
 
 
 def _like_the_leader(leader: Meme | None, posts: Sequence[ScoredMeme]) -> ScoredMeme | None:

@@ -1,10 +1,11 @@
 """Searches the indexes for the labelled memes, listed hashes and quarantined pictures that new memes resemble."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from types import SimpleNamespace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from sqlalchemy import Connection, Engine, func, select
 
@@ -14,7 +15,7 @@ from memesift.review.status import Status, for_posts
 from memesift.review.sweeps import schedule_sweep
 from memesift.schema.meme import Meme
 from memesift.store import hash_lists, matches
-from memesift.store.database import writing
+from memesift.store.concurrent_writes import write_concurrently
 from memesift.store.meme_lookup import Reach
 from memesift.store.original_index import OriginalIndex
 from memesift.store.policies import all_policies
@@ -25,7 +26,9 @@ from memesift.store.tables import hash_lists as lists
 from memesift.store.tables import originals, quarantines
 from memesift_client.replies import Verdict
 
-_TRIES = 3
+T = TypeVar("T")
+
+_TRIES = 2  # before the search is made under the lock
 _NEWEST = (
     func.max(originals.c.id),
     func.max(quarantines.c.serial),
@@ -33,6 +36,10 @@ _NEWEST = (
     func.count(lists.c.name),
 )
 _VERSION = select(*(select(each).scalar_subquery() for each in _NEWEST))
+
+
+class _OutdatedError(Exception):
+    pass
 
 
 class Resemblances(NamedTuple):
@@ -91,24 +98,28 @@ def statuses_of_new_posts(
     return statuses
 
 
-@contextmanager
-def writing_with_resemblances(
-    engine: Engine, wanted: Sequence[Meme], found: Resemblances | None
-) -> Iterator[tuple[Connection, Resemblances]]:
-    """Yields a write transaction, and resemblances that are complete while it lasts.
+def write_with_resemblances(
+    engine: Engine, wanted: Sequence[Meme], found: Resemblances | None, work: Callable[[Connection, Resemblances], T]
+) -> T:
+    """Runs `work` as `write_concurrently` does, with resemblances that are complete while its transaction lasts.
 
     So no copy is missed: a label is either in the index now, or is given later and its scan finds the stored meme. If
     an index has changed since `found`, the search is repeated without the lock, as a large import takes long to index.
     """
-    for tries_left in reversed(range(_TRIES)):
+
+    def if_current(known: Resemblances, connection: Connection) -> T:
+        if known.version != _version(connection):
+            raise _OutdatedError
+        return work(connection, known)
+
+    for _ in range(_TRIES):
         if found is None:
             with engine.connect() as connection:
                 found = find_resemblances(connection, wanted)
-        with writing(engine) as connection:
-            if (is_current := found.version == _version(connection)) or not tries_left:
-                yield connection, found if is_current else find_resemblances(connection, wanted)
-                return
+        with suppress(_OutdatedError):
+            return write_concurrently(engine, partial(if_current, found))
         found = None
+    return write_concurrently(engine, lambda connection: work(connection, find_resemblances(connection, wanted)))
 
 
 def save_resemblances(connection: Connection, found: Resemblances, seen_before: Sequence[Meme]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from memesift.review.resemblances import (
     find_resemblances,
     save_resemblances,
     statuses_of_new_posts,
-    writing_with_resemblances,
+    write_with_resemblances,
 )
 from memesift.review.statements import Statements
 from memesift.review.status import HELD_FOR_AN_ADMIN, QUARANTINED, Announcement, Status
@@ -30,8 +31,10 @@ from memesift.schema.meme import Meme
 from memesift.schema.settings import Settings
 from memesift.store import tables
 from memesift.store.clusters import IS_RAID
+from memesift.store.concurrent_writes import lock
 from memesift.store.kept_files import KeptFiles, StagedFiles, Upload, UploadAgainError
-from memesift.store.memes import Memes, add_memes, kept_among
+from memesift.store.memes import Memes, add_memes
+from memesift.store.policies import all_policies
 from memesift.store.policy_verdicts import pack
 from memesift.store.quarantines import quarantined, set_missing_signature
 from memesift.store.tables import listed, matches, memes, originals, verdicts
@@ -96,55 +99,69 @@ class Traffic:
         The files that will probably be kept are uploaded first. If others are kept, the transaction starts again.
         """
         draws = {each.verdict.id: random.random() for each in batch}
-        with self._files.staging(self._likely_kept(batch, draws)) as staged:
+        visible = [each for each in batch if each.verdict.decided_by != "quarantine"]
+        flagged = {each.meme.key for each in batch if each.verdict.decision != "allow"}
+        with self._engine.connect() as connection:
+            grouping = Grouping(connection, [each.meme for each in visible], flagged)
+            admission = Admission(connection, self._events, self._limits, all_policies(connection))
+            uploads = [*map(_upload_of, admission.likely_kept(visible, draws)), *_uploads_for_an_admin(batch)]
+        with self._files.staging(uploads) as staged:
+            store, posted = partial(self._store, batch, draws, grouping, staged), [each.meme for each in batch]
             while True:
                 staged.upload()
                 with suppress(UploadAgainError):
-                    return self._record(batch, draws, staged)
+                    hidden, new_candidates = write_with_resemblances(self._engine, posted, _found_for(batch), store)
+                    self._files.move_or_leave_to_upkeep(hidden)
+                    return new_candidates
 
-    def _record(self, batch: Sequence[ScoredMeme], draws: Mapping[str, float], staged: StagedFiles) -> list[bool]:
-        posted = [each.meme for each in batch]
-        with self._engine.connect() as connection:
-            visible = [each.meme for each in batch if each.verdict.decided_by != "quarantine"]
-            flagged = {each.meme.key for each in batch if each.verdict.decision != "allow"}
-            grouping = Grouping(connection, visible, flagged)
-        with writing_with_resemblances(self._engine, posted, _found_for(batch)) as (connection, found):
-            staged.check(connection)
-            now, added = datetime.now(UTC), add_memes(connection, posted)
-            save_resemblances(connection, found, [meme for meme in posted if meme.key not in added])
-            hidden, _ = withhold_copies(connection, found.quarantined)
-            clusters = grouping.save(connection)
-            rows = [
-                _verdict_row(each, now + timedelta(microseconds=at), self._settings.review_no_text)
-                | {"cluster": clusters.get(each.meme.key)}
-                for at, each in enumerate(batch)
-            ]
-            add_verdicts(connection, rows)
-            statuses = self._events.catch_up(connection, (each.verdict.id for each in batch))
-            admission = Admission(connection, self._memes, self._events, self._limits)
-            shown = list(self._admit(connection, admission, batch, statuses, draws))
-            self._raids.watch(connection, admission, shown, clusters, grouping.started)
-            held = (each for each in batch if statuses[each.verdict.id].quarantine == "likely")
-            staged.require([*map(_upload_of, admission.newly_kept), *map(_upload_for_an_admin, held)])
-        self._files.move_or_leave_to_upkeep(hidden)
-        return admission.new_candidates
-
-    def _admit(
+    def _store(
         self,
-        connection: Connection,
-        admission: Admission,
         batch: Sequence[ScoredMeme],
-        statuses: Mapping[str, Status],
         draws: Mapping[str, float],
+        grouping: Grouping,
+        staged: StagedFiles,
+        connection: Connection,
+        found: Resemblances,
+    ) -> tuple[set[str], list[bool]]:
+        """Returns the digests that have gone into quarantine, and the pseudo-labels of the new candidates.
+
+        Its steps take their locks in the order that `store.concurrent_writes` gives.
+        """
+        staged.check(connection)
+        refs = {each.verdict.ref for each in batch if each.verdict.ref}  # a post's removal and events have one order
+        lock(connection, [*(f"post {ref}" for ref in refs), *grouping.lock_names])
+        posted, policies = [each.meme for each in batch], all_policies(connection)
+        now, added = datetime.now(UTC), add_memes(connection, posted)
+        save_resemblances(connection, found, [meme for meme in posted if meme.key not in added])
+        hidden, _ = withhold_copies(connection, found.quarantined)
+        clusters = grouping.save(connection)
+        rows = [
+            _verdict_row(each, now + timedelta(microseconds=at), self._settings.review_no_text)
+            | {"cluster": clusters.get(each.meme.key)}
+            for at, each in enumerate(batch)
+        ]
+        add_verdicts(connection, rows)
+        statuses = self._events.catch_up(connection, (each.verdict.id for each in batch), policies)
+        shown = list(self._as_they_stand(connection, batch, statuses))
+        admission = Admission(connection, self._events, self._limits, policies)
+        admission.admit(shown, draws)
+        self._raids.watch(connection, admission, shown, clusters, grouping.started, policies)
+        held = (each for each in batch if statuses[each.verdict.id].quarantine == "likely")
+        staged.require([*map(_upload_of, admission.newly_kept), *map(_upload_for_an_admin, held)])
+        admission.finish()
+        return hidden, admission.new_candidates
+
+    def _as_they_stand(
+        self, connection: Connection, batch: Sequence[ScoredMeme], statuses: Mapping[str, Status]
     ) -> Iterator[ScoredMeme]:
-        """Holds, keeps and queues stored posts. Yields those that are not in quarantine, as they now stand."""
+        """Yields the stored posts that are not in quarantine, with the verdicts that they now have."""
         for scored in batch:
             if (status := statuses[scored.verdict.id]).quarantined:
                 self._hide(connection, scored, status)
                 continue
-            admission.admit(current := _as_it_stands(scored, status), draws[scored.verdict.id])
+            current = _as_it_stands(scored, status)
             if status.decision == "review" != current.verdict.decision:  # its policy was enabled after it was scored
-                self._events.hold(connection, scored.verdict.id, queued=False)
+                self._events.hold(connection, [], turned_away=[scored.verdict.id])
             yield current
 
     def _hide(self, connection: Connection, scored: ScoredMeme, status: Status) -> None:
@@ -152,7 +169,7 @@ class Traffic:
         if status.quarantine == "certain" and scored.meme.picture:  # its quarantine may never have seen its pixels
             set_missing_signature(connection, scored.meme.picture)
         if status.decision == "review":
-            self._events.hold(connection, scored.verdict.id, queued=True)
+            self._events.hold(connection, [scored.verdict.id])
 
     def kept(self) -> list[KeptMeme]:
         """Returns the newest memes kept from traffic, from which pseudo-labels and lessons are chosen.
@@ -170,19 +187,6 @@ class Traffic:
         found = [KeptMeme(self._memes.from_row(row), row.sender) for row in rows]
         return list(compress(found, self._memes.have_pictures_stored(each.meme for each in found)))
 
-    def _likely_kept(self, batch: Sequence[ScoredMeme], draws: Mapping[str, float]) -> list[Upload]:
-        """Returns the files of the memes that will probably be kept, or held for an admin."""
-        hidden = [each for each in batch if each.verdict.decided_by == "quarantine"]
-        held = {each.meme.key: each for each in hidden if each.verdict.decision == "review"}
-        with self._engine.connect() as connection:
-            kept = kept_among(connection, [each.meme for each in batch])
-            new = [each for each in batch if each.verdict.decided_by != "quarantine" and each.meme.key not in kept]
-            admission = Admission(connection, self._memes, self._events, self._limits) if new else None
-            likely = {
-                each.meme.key: each for each in new if admission and admission.would_keep(each, draws[each.verdict.id])
-            }
-        return [*map(_upload_of, likely.values()), *map(_upload_for_an_admin, held.values())]
-
 
 def _upload_of(scored: ScoredMeme) -> Upload:
     return Upload.of(scored.meme, scored.submission.image)._replace(features=scored.features)
@@ -191,6 +195,11 @@ def _upload_of(scored: ScoredMeme) -> Upload:
 def _upload_for_an_admin(scored: ScoredMeme) -> Upload:
     """An admin compares the picture of a held post with the quarantined one that it may be a copy of."""
     return Upload.of(scored.meme, scored.submission.image)._replace(to_the_vault=True)
+
+
+def _uploads_for_an_admin(batch: Sequence[ScoredMeme]) -> list[Upload]:
+    held = (each for each in batch if each.verdict.decided_by == "quarantine" and each.verdict.decision == "review")
+    return [_upload_for_an_admin(each) for each in {each.meme.key: each for each in held}.values()]
 
 
 def _verdict_with(status: Status, scored: ScoredMeme, statements: Statements) -> Verdict:

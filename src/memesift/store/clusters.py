@@ -6,12 +6,14 @@ from datetime import UTC, datetime, timedelta
 from operator import methodcaller
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, exists, func, select, update
 
 from memesift.matching.copy_index import CopyIndex
 from memesift.schema.meme import Meme
+from memesift.store.bulk_inserts import insert_rows
 from memesift.store.database import among
 from memesift.store.memes import MEME_COLUMNS, meme_of
+from memesift.store.rising_numbers import RisingNumbers
 from memesift.store.table_index import TableIndex, proposed_rows
 from memesift.store.tables import clusters, labels, memes, retractions, reviews, verdicts
 
@@ -34,11 +36,12 @@ _CLUSTERS = _LEADERS.add_columns(IS_RAID.label("is_raid"), _IS_SETTLED.label("is
 _RAIDS = _CLUSTERS.where(IS_RAID).order_by(clusters.c.id.desc()).limit(_LOADED)
 _WAITING = select(reviews.c.cluster).where(reviews.c.label.is_(None), reviews.c.kind == "raid")
 _SETTLED_UNDER = select(*labels.c["raid", "policy"]).where(_IS_STANDING).distinct()
-_NEWEST = select(func.coalesce(func.max(clusters.c.id), 0))
-_ADD = insert(clusters).returning(clusters.c.id, sort_by_parameter_order=True)
-_EXPIRED = select(clusters.c.id).where(clusters.c.expires_at < bindparam("now")).limit(_DELETED_AT_ONCE)
+_IDS = RisingNumbers(clusters.c.id, tag=2)
+_FREE = select(clusters.c.id).with_for_update(skip_locked=True)  # so that a batch never waits for another
+_EXPIRED = _FREE.where(clusters.c.expires_at < bindparam("now")).order_by(clusters.c.expires_at).limit(_DELETED_AT_ONCE)
 _DELETE_EXPIRED = delete(clusters).where(clusters.c.id.in_(_EXPIRED))
-_SINCE = _LEADERS.where(clusters.c.id > bindparam("last")).order_by(clusters.c.id).limit(_LOADED)
+_CODES: Any = select(clusters.c.id, memes.c.codes).join_from(clusters, memes)
+_CODES_SINCE = _CODES.where(clusters.c.id > bindparam("last")).order_by(clusters.c.id).limit(_LOADED)
 _POSTS = select(*verdicts.c["id", "sender", "source", "created_at"]).where(verdicts.c.cluster == bindparam("cluster"))
 _NEWEST_POSTS = _POSTS.order_by(verdicts.c.created_at.desc()).limit(bindparam("most"))
 
@@ -50,6 +53,7 @@ class LeaderIndex(TableIndex):
     """
 
     rows = _LEADERS
+    numbers = _IDS
 
     def __init__(self) -> None:
         super().__init__()
@@ -58,7 +62,7 @@ class LeaderIndex(TableIndex):
         self._waiting: set[int] = set()
         self._ends_at, self._room = 0.0, 0
 
-    def catch_up(self, connection: Connection) -> None:
+    def catch_up(self, connection: Connection, end: int) -> None:
         if time.monotonic() >= self._ends_at or self._room <= 0:
             raids = connection.execute(_RAIDS).all()
             (generation := CopyIndex()).add((row.id, meme_of(row)) for row in raids if not row.is_cleared)
@@ -66,8 +70,8 @@ class LeaderIndex(TableIndex):
             self._cleared = cleared
             self._generations = [*self._generations[-1:], generation]
             self._ends_at, self._room = time.monotonic() + _GENERATION_SECONDS, _GENERATION_SIZE
-        self.last = max(self.last, connection.execute(_NEWEST).scalar_one() - _LOADED)
-        super().catch_up(connection)
+        self.last = max(self.last, end - _LOADED)
+        super().catch_up(connection, end)
         waited, self._waiting = self._waiting, set(connection.scalars(_WAITING))
         if opened := self._waiting - waited:  # an undo may have brought it back
             _put(self._generations[-1], among(connection, _LEADERS, clusters.c.id, opened))
@@ -98,8 +102,13 @@ def _put(index: CopyIndex, rows: Sequence[Row[Any]]) -> None:
     index.add((row.id, meme_of(row)) for row in rows)
 
 
-def added_after(connection: Connection, cluster: int) -> Sequence[Row[Any]]:
-    return connection.execute(_SINCE, {"last": cluster}).all()
+def codes_after(connection: Connection, cluster: int) -> Sequence[Row[Any]]:
+    """Returns the `id` and the leader's `codes` of each later cluster."""
+    return connection.execute(_CODES_SINCE, {"last": cluster}).all()
+
+
+def leaders_of(connection: Connection, cluster_ids: Iterable[int]) -> dict[int, Meme]:
+    return {row.id: meme_of(row) for row in among(connection, _LEADERS, clusters.c.id, cluster_ids)}
 
 
 def add(connection: Connection, leaders: Sequence[str]) -> list[int]:
@@ -108,7 +117,10 @@ def add(connection: Connection, leaders: Sequence[str]) -> list[int]:
         return []
     now = datetime.now(UTC)
     connection.execute(_DELETE_EXPIRED, {"now": now})
-    return list(connection.scalars(_ADD, [{"meme": key, "expires_at": now + _LIFETIME} for key in leaders]))
+    _IDS.begin_adding(connection)
+    rows = [{"meme": key, "expires_at": now + _LIFETIME} for key in leaders]
+    ids = {row.meme: row.id for row in insert_rows(connection, clusters, rows, returning=["meme", "id"])}
+    return [ids[key] for key in leaders]
 
 
 def make_raid(connection: Connection, cluster: int) -> None:
@@ -117,7 +129,9 @@ def make_raid(connection: Connection, cluster: int) -> None:
 
 
 def set_leader(connection: Connection, cluster: int, key: str) -> None:
-    connection.execute(update(clusters).where(clusters.c.id == cluster).values(meme=key))
+    """It does nothing if another batch is changing or deleting the cluster."""
+    free = _FREE.where(clusters.c.id == cluster)
+    connection.execute(update(clusters).where(clusters.c.id.in_(free)).values(meme=key))
 
 
 def settled_under(connection: Connection, cluster_ids: Iterable[int]) -> set[tuple[int, str]]:
@@ -130,8 +144,7 @@ def newest_posts(connection: Connection, cluster: int, most: int) -> Sequence[Ro
 
 
 def leader_of(connection: Connection, cluster: int) -> Meme | None:
-    row = connection.execute(_LEADERS.where(clusters.c.id == cluster)).first()
-    return meme_of(row) if row else None
+    return leaders_of(connection, [cluster]).get(cluster)
 
 
 def replace_leaders(connection: Connection, keys: Collection[str]) -> None:

@@ -15,7 +15,7 @@ from memesift.matching.label_rules import covers
 from memesift.schema.meme import Meme, Picture
 from memesift.store.database import among, in_chunks
 from memesift.store.meme_lookup import MEMES
-from memesift.store.memes import meme_of
+from memesift.store.memes import SERIALS, meme_of
 from memesift.store.table_index import TableIndex
 from memesift.store.tables import memes, verdicts
 
@@ -39,20 +39,21 @@ class CodeIndex(TableIndex):
     """It takes 40 bytes a meme. In a larger home, it has the newest memes and those whose pictures are kept."""
 
     rows: ClassVar[Any] = select(memes.c.serial, memes.c.codes)
+    numbers = SERIALS
 
     def __init__(self) -> None:
         super().__init__()
         self._began = time.monotonic()
         self._serials, self._codes = bytearray(), bytearray()
 
-    def catch_up(self, connection: Connection) -> None:
+    def catch_up(self, connection: Connection, end: int) -> None:
         if not self.last and (left_out := connection.scalar(_NEWEST_LEFT_OUT.offset(_NEWEST))):
             kept = connection.execute(self.rows.where(memes.c.kept_for > "", memes.c.serial + 0 <= left_out)).all()
             with self._lock:
                 if not self.last:
                     self.add(kept)
                     self.last = left_out
-        super().catch_up(connection)
+        super().catch_up(connection, end)
 
     def add(self, rows: Sequence[Row[Any]]) -> None:
         self._serials += np.array([row.serial for row in rows], np.int64).tobytes()

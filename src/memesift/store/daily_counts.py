@@ -8,19 +8,15 @@ from collections import Counter
 from datetime import date
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Date, bindparam, exists, func, literal, select, text
+from sqlalchemy import ColumnElement, Connection, exists, func, literal, select
 
+from memesift.store.bulk_inserts import add_to_rows
+from memesift.store.concurrent_writes import free_shard
 from memesift.store.tables import daily_counts
 
 Breakdown = Literal["total", "policy", "language", "country"]
 UNKNOWN = "unknown"
 """The name of the group of posts that have no language, or no country."""
-
-# Both databases take this statement, so it needs no dialect's own `insert`.
-_ADD = text("""
-    INSERT INTO daily_counts (day, breakdown, name, figure, amount) VALUES (:day, :breakdown, :name, :figure, :amount)
-    ON CONFLICT (day, breakdown, name, figure) DO UPDATE SET amount = daily_counts.amount + excluded.amount
-""").bindparams(bindparam("day", type_=Date))
 
 
 class Key(NamedTuple):
@@ -54,7 +50,8 @@ def add(connection: Connection, counts: Counts, instead_of: Counts | None = None
     change = Counter(counts)
     change.subtract(instead_of)
     if rows := [key._asdict() | {"amount": amount} for key, amount in change.items() if amount]:
-        connection.execute(_ADD, rows)
+        shard = free_shard(connection)
+        add_to_rows(connection, daily_counts, [row | {"shard": shard} for row in rows])
 
 
 def is_empty(connection: Connection) -> bool:

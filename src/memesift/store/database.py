@@ -1,7 +1,7 @@
 """Opens a home's database, and brings it up to this release's schema."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +13,7 @@ from sqlalchemy import Column, ColumnElement, Connection, Delete, Engine, Row, S
 from memesift.schema.errors import HomeError, StoreUnavailableError
 from memesift.store import postgres, sqlite
 
-REVISION = "14"
+REVISION = "15"
 """The revision of the last migration."""
 
 PAUSE = 0.03
@@ -44,12 +44,21 @@ def is_embedded(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
 
 
+def writing(engine: Engine) -> AbstractContextManager[Connection]:
+    """Starts a write transaction that is alone among all replicas, so what it reads stays true.
+
+    It waits for the open `concurrent_writes`, and later ones wait for it. PostgreSQL grants the lock in order of
+    arrival, so neither kind starves the other.
+    """
+    return transaction(engine, sqlite.WRITE if engine.dialect.name == "sqlite" else postgres.WRITE)
+
+
 @contextmanager
-def writing(engine: Engine) -> Iterator[Connection]:
-    """Yields a write transaction. Only one runs at a time across replicas, so what it reads stays true."""
+def transaction(engine: Engine, locking: str) -> Iterator[Connection]:
+    """Yields a transaction whose first statement was `locking`."""
     try:
         with engine.begin() as connection:
-            connection.exec_driver_sql(sqlite.WRITE if is_embedded(connection) else postgres.WRITE)
+            connection.exec_driver_sql(locking)
             yield connection
     except OSError as error:  # from writing a file inside the transaction
         raise StoreUnavailableError(f"The home cannot be written to: {error.strerror}.") from error

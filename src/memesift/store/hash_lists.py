@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Engine, Row, delete, insert, select, update
 from memesift.matching.list_index import ListIndex
 from memesift.schema.hash_list import ListRule, StoredList
 from memesift.schema.meme import PDQ_BYTES, Picture
+from memesift.store.bulk_inserts import insert_new_rows
 from memesift.store.database import among, execute_among
 from memesift.store.tables import hash_lists, listed, memes
 
@@ -94,9 +95,8 @@ def entries_of(connection: Connection, names: Iterable[str]) -> list[Row[Any]]:
 def add_entries(connection: Connection, found: Mapping[tuple[str, str], Entry]) -> set[str]:
     """Takes entries by a meme's key and a list's name, and stores the new ones. Returns the keys of their memes."""
     new = found.keys() - lists_with(connection, (key for key, _ in found))
-    if rows := [{"meme": key, "hash_list": name, **found[key, name]._asdict()} for key, name in new]:
-        connection.execute(insert(listed), rows)
-    return {key for key, _ in new}
+    rows = [{"meme": key, "hash_list": name, **found[key, name]._asdict()} for key, name in new]
+    return {key for key, _ in insert_new_rows(connection, listed, rows)}
 
 
 def delete_entries(connection: Connection, keys: Iterable[str], name: str | None = None) -> None:

@@ -3,17 +3,20 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
+from memesift.store.bulk_inserts import insert_rows
+from memesift.store.database import in_chunks
 from memesift.store.tables import holds, verdicts
 
-_ADD = insert(holds)
+_AT_ONCE = 500  # memes
+_POSTS = select(verdicts.c.id).where(verdicts.c.meme.in_(bindparam("keys", expanding=True)))
+_EXPIRE = update(holds).where(holds.c.verdict.in_(_POSTS))
 _END = delete(holds).where(holds.c.verdict == bindparam("post"))
 
 
 def add(connection: Connection, verdict_ids: Iterable[str], until: datetime) -> None:
-    if rows := [{"verdict": verdict, "expires_at": until} for verdict in verdict_ids]:
-        connection.execute(_ADD, rows)
+    insert_rows(connection, holds, [{"verdict": verdict, "expires_at": until} for verdict in verdict_ids])
 
 
 def end(connection: Connection, verdict_ids: Iterable[str]) -> None:
@@ -23,9 +26,8 @@ def end(connection: Connection, verdict_ids: Iterable[str]) -> None:
 
 def expire_now(connection: Connection, meme_keys: Iterable[str]) -> None:
     """Makes the holds on all posts of these memes due."""
-    posts = select(verdicts.c.id).where(verdicts.c.meme == bindparam("key"))
-    expire = update(holds).where(holds.c.verdict.in_(posts)).values(expires_at=datetime.now(UTC))
-    connection.execute(expire, [{"key": key} for key in meme_keys])
+    for some in in_chunks(list(meme_keys), _AT_ONCE):
+        connection.execute(_EXPIRE, {"keys": some, "expires_at": datetime.now(UTC)})
 
 
 def due(connection: Connection, most: int) -> list[str]:

@@ -3,9 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
 from memesift.matching.copy_rules import Match
+from memesift.store.bulk_inserts import insert_new_rows
+from memesift.store.concurrent_writes import require_exclusive
 from memesift.store.database import among
 from memesift.store.meme_lookup import Reach
 from memesift.store.tables import matches, memes, originals
@@ -40,9 +42,10 @@ def save(connection: Connection, found: Mapping[Pair, Match | None]) -> set[str]
     new = changes(stored, found)
     existing = {row.key for row in among(connection, _KEYS, memes.c.key, (key for pair in new for key in pair))}
     new = {pair: match for pair, match in new.items() if existing.issuperset(pair)}
-    if rows := [{"meme": copy, "original": of, "match": new[copy, of]} for copy, of in new.keys() - stored.keys()]:
-        connection.execute(insert(matches), rows)
+    added = [{"meme": copy, "original": of, "match": new[copy, of]} for copy, of in new.keys() - stored.keys()]
+    insert_new_rows(connection, matches, added)
     if rows := [{"copy": copy, "of": of, "match": new[copy, of]} for copy, of in new.keys() & stored.keys()]:
+        require_exclusive(connection)
         connection.execute(_CHANGE, rows)
     return {copy for copy, _ in new}
 

@@ -8,8 +8,7 @@ from functools import partial
 from itertools import count
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Engine, Row, bindparam, exists, func, select, update
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Connection, Engine, Row, bindparam, exists, select, update
 
 from memesift.inputs.memes import make_meme, picture_text, with_reading
 from memesift.inputs.pictures import known_picture, read_again
@@ -18,9 +17,12 @@ from memesift.matching.label_rules import words_lookup
 from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme, Picture, PictureText
 from memesift.store import originals
+from memesift.store.bulk_inserts import insert_new_rows
+from memesift.store.concurrent_writes import require_exclusive
 from memesift.store.database import among, writing
 from memesift.store.files import PictureFiles
 from memesift.store.quarantines import quarantined
+from memesift.store.rising_numbers import RisingNumbers
 from memesift.store.tables import labels, memes
 from memesift.store.text_search import add_texts, replace_text
 
@@ -31,16 +33,14 @@ MEME_COLUMNS = memes.c[
     "text", "caption", "reading", "unreadable", "reader", "picture", "pdq", "view_count", "signature"
 ]
 """The columns that `meme_of` needs."""
+SERIALS = RisingNumbers(memes.c.serial, tag=1)
 
 _MEMES = select(memes)
-_LAST_SERIAL = select(func.coalesce(func.max(memes.c.serial), 0))
-_ADD = {
-    name: insert(memes).on_conflict_do_nothing().returning(memes.c.key)
-    for name, insert in (("sqlite", sqlite.insert), ("postgresql", postgresql.insert))
-}
 _KEPT = select(memes.c.key).where(memes.c.kept_for != "nothing")
-_WITHOUT_A_FINGERPRINT = update(memes).where(memes.c.picture == bindparam("digest"), memes.c.pdq.is_(None))
-_FOR_TRAINING = update(memes).where(memes.c.key == bindparam("meme")).values(kept_for="training")
+_WITHOUT_A_FINGERPRINT = select(*memes.c["key", "picture"]).where(memes.c.pdq.is_(None))
+_CHANGE = update(memes).where(memes.c.key == bindparam("meme"))
+_KEEP = _CHANGE.where(memes.c.kept_for.is_(None) | (memes.c.kept_for == "nothing"))
+_FOR_TRAINING = _CHANGE.values(kept_for="training")
 
 
 class Memes:
@@ -110,7 +110,7 @@ def add_memes(connection: Connection, seen: Sequence[Meme]) -> set[str]:
     """Adds the memes that are new, and returns their keys. A stored one may gain a reading or a signature."""
     distinct, serials = {meme.key: meme for meme in reversed(seen)}, _new_serials(connection)
     rows = [_as_row(meme) | _matching_columns(meme, next(serials)) for meme in distinct.values()]
-    added = set(connection.scalars(_ADD[connection.dialect.name], rows))
+    added = {key for [key] in insert_new_rows(connection, memes, rows)}
     add_texts(connection, [meme for key, meme in distinct.items() if key in added])
     stored = (meme.picture for key, meme in distinct.items() if key not in added and meme.picture)
     plain = {each.digest: each.plain_fingerprint for each in stored if each.plain_fingerprint}
@@ -128,8 +128,9 @@ def set_missing_signatures(connection: Connection, pictures: Iterable[Picture]) 
 
 
 def set_missing_fingerprints(connection: Connection, by_digest: Mapping[str, bytes | None]) -> None:
-    if rows := [{"digest": digest, "pdq": fingerprint} for digest, fingerprint in by_digest.items()]:
-        connection.execute(_WITHOUT_A_FINGERPRINT, rows)
+    if lacking := among(connection, _WITHOUT_A_FINGERPRINT, memes.c.picture, by_digest):
+        require_exclusive(connection)
+        connection.execute(_CHANGE, [{"meme": row.key, "pdq": by_digest[row.picture]} for row in lacking])
 
 
 def keep_for_training(connection: Connection, kept: Sequence[Meme]) -> None:
@@ -141,14 +142,12 @@ def keep_for_training(connection: Connection, kept: Sequence[Meme]) -> None:
 
 def keep(connection: Connection, meme: Meme, reason: KeptFor) -> bool:
     """Marks a meme as kept. Returns True if it was not kept before, in which case its picture must be stored."""
-    free = memes.c.kept_for.is_(None) | (memes.c.kept_for == "nothing")
-    claim = update(memes).where(memes.c.key == meme.key, free).values(kept_for=reason, kept_at=datetime.now(UTC))
-    return connection.execute(claim).rowcount == 1
+    return connection.execute(_KEEP, {"meme": meme.key, "kept_for": reason, "kept_at": datetime.now(UTC)}).rowcount == 1
 
 
 def stop_keeping(connection: Connection, key: str) -> None:
     """Marks a meme's picture to be deleted by the next round of upkeep."""
-    connection.execute(update(memes).where(memes.c.key == key).values(kept_for="nothing"))
+    connection.execute(_CHANGE, {"meme": key, "kept_for": "nothing"})
 
 
 def kept_among(connection: Connection, wanted: Sequence[Meme]) -> set[str]:
@@ -177,6 +176,7 @@ def _update(connection: Connection, seen: Sequence[Meme]) -> None:
             reading = None
         if not (reading or row.codes is None or signature != row.signature):
             continue
+        require_exclusive(connection)  # it changes which labels apply to the meme
         meme = with_reading(meme_of(row), reading) if reading else meme_of(row)
         meme = replace(meme, picture=meme.picture and replace(meme.picture, signature=signature))
         columns = _matching_columns(meme, next(_new_serials(connection))) | (_reading_columns(meme) if reading else {})
@@ -190,7 +190,8 @@ def _update(connection: Connection, seen: Sequence[Meme]) -> None:
 
 def _new_serials(connection: Connection) -> Iterator[int]:
     """Counts on from the time in microseconds, so that the serial of a meme that was just erased is not given again."""
-    return count(max(connection.execute(_LAST_SERIAL).scalar_one() + 1, time.time_ns() // 1000))
+    SERIALS.begin_adding(connection)
+    return count(max(SERIALS.highest(connection) + 1, time.time_ns() // 1000))
 
 
 def _matching_columns(meme: Meme, serial: int) -> dict[str, object]:

@@ -1,17 +1,21 @@
 """The `events` table, which holds the events that the webhook has yet to deliver."""
 
 import uuid
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Connection, Engine, Row, bindparam, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, Engine, Row, bindparam, delete, exists, func, select, update
 
 from memesift.schema.event import Event, EventData
 from memesift.schema.review import Backlog
-from memesift.store.database import among, execute_among, writing
+from memesift.store.bulk_inserts import insert_rows
+from memesift.store.concurrent_writes import write_in_turn
+from memesift.store.database import among, execute_among
 from memesift.store.labels import LABELS, as_label
 from memesift.store.tables import events, labels
+
+T = TypeVar("T")
 
 FIRST_FEW = 8
 """How many of the events from one cause, such as a label or a quarantine, are sent with priority.
@@ -51,22 +55,22 @@ class Outbox:
             rows = enumerate(connection.execute(due))
             return [Unsent(*row) for count, row in rows if row.place < FIRST_FEW or count < room]
 
+        def lease(connection: Connection) -> list[Unsent]:
+            claimed = find(connection)
+            connection.execute(update(events).where(_one_of(claimed)).values(due_at=now + _LEASE))
+            return claimed
+
         with self._engine.connect() as connection:
             if not find(connection):  # checked first, so that polling takes no write lock
                 return []
-        with writing(self._engine) as connection:
-            claimed = find(connection)
-            connection.execute(update(events).where(_one_of(claimed)).values(due_at=now + _LEASE))
-        return claimed
+        return self._write(lease)
 
     def sent(self, *delivered: Unsent) -> None:
-        with writing(self._engine) as connection:
-            connection.execute(delete(events).where(_one_of(delivered)))
+        self._write(lambda connection: connection.execute(delete(events).where(_one_of(delivered))))
 
     def failed(self, event: Unsent, again_in: timedelta) -> None:
         later = {"failures": event.failures + 1, "due_at": datetime.now(UTC) + again_in}
-        with writing(self._engine) as connection:
-            connection.execute(update(events).where(_one_of([event])).values(later))
+        self._write(lambda connection: connection.execute(update(events).where(_one_of([event])).values(later)))
 
     def drop_some_old(self) -> bool:
         """Deletes some events that have been due for `keep_days`. Returns False if there are none."""
@@ -74,8 +78,7 @@ class Outbox:
             old = select(events.c.id).where(events.c.due_at < datetime.now(UTC) - self._keep).limit(_AT_ONCE)
             ids = connection.scalars(old).all()
         if ids:
-            with writing(self._engine) as connection:
-                connection.execute(delete(events).where(events.c.id.in_(old)))
+            self._write(lambda connection: connection.execute(delete(events).where(events.c.id.in_(old))))
         return bool(ids)
 
     def backlog(self) -> Backlog:
@@ -83,10 +86,14 @@ class Outbox:
             size, oldest = connection.execute(select(func.count(), func.min(events.c.created_at))).one()
         return Backlog(size=size, oldest_seconds=(datetime.now(UTC) - oldest).total_seconds() if size else 0)
 
+    def _write(self, work: Callable[[Connection], T]) -> T:
+        """Senders take turns. Recording only adds events, so it goes on beside them."""
+        return write_in_turn(self._engine, "outbox", work)
+
 
 def add_events(connection: Connection, new: Sequence[Event], first_place: int) -> None:
     """Adds events that have one cause. `first_place` is how many events that cause has had already."""
-    connection.execute(insert(events), [_as_row(event, place) for place, event in enumerate(new, first_place)])
+    insert_rows(connection, events, [_as_row(event, place) for place, event in enumerate(new, first_place)])
 
 
 def place_at_the_back(connection: Connection) -> int:

@@ -42,6 +42,7 @@ _READ_ONLY = "25006"
 _ADVICE = {
     "55P03": "Another process is writing to it. Try again.",
     "53100": "Make room on its disk.",
+    "53200": "Give it more memory, or raise its max_locks_per_transaction.",
     _READ_ONLY: "Point database_url at the primary.",
     "25P03": "Try again.",
     "42501": "Its role must own the database.",
@@ -49,13 +50,14 @@ _ADVICE = {
 }
 
 
-def _key(name: str) -> int:
+def lock_key(name: str) -> int:
     return int.from_bytes(hashlib.sha256(f"memesift {name}".encode()).digest()[:8], signed=True)
 
 
 # Ends the transaction of a frozen writer, for which all others would wait for ever.
 _UNLESS_FROZEN = "set_config('idle_in_transaction_session_timeout', '2min', true)"
-WRITE = f"SELECT {_UNLESS_FROZEN}, pg_advisory_xact_lock({_key('write')})"
+WRITE = f"SELECT {_UNLESS_FROZEN}, pg_advisory_xact_lock({lock_key('write')})"
+WRITE_SHARED = f"SELECT {_UNLESS_FROZEN}, pg_advisory_xact_lock_shared({lock_key('write')})"
 
 
 def connect(url: str, patience: float) -> Engine:
@@ -91,7 +93,7 @@ class Lock:
 
     def __init__(self, engine: Engine, name: str) -> None:
         self._engine = engine
-        self._key = _key(f"lock {name}")
+        self._key = lock_key(f"lock {name}")
         self._connection: Connection | None = None
         self._released = threading.Event()
         self._renewer: threading.Thread | None = None

@@ -14,6 +14,7 @@ from memesift.matching.copy_index import CopyIndex
 from memesift.matching.copy_rules import Match, match_picture
 from memesift.matching.hash_index import look_alike
 from memesift.schema.meme import Meme, Picture
+from memesift.store.concurrent_writes import require_exclusive
 from memesift.store.database import execute_among
 from memesift.store.quarantines import ACTIVE, BY_A_PERSON, quarantined
 from memesift.store.table_index import TableIndex, proposed_rows
@@ -92,6 +93,7 @@ def add(connection: Connection, found: Iterable[PictureMatch]) -> set[str]:
         if not is_active or connection.execute(_PICTURES.where(*own)).first():
             continue
         if match == "certain" or not quarantined(connection).contains(picture.digest, picture.fingerprint):
+            require_exclusive(connection)
             hashes = {"picture": picture.digest, "pdq": picture.fingerprint, "signature": picture.signature}
             row = {"follows": quarantine, "held": match == "likely", "who": _WHO, "created_at": datetime.now(UTC)}
             connection.execute(insert(quarantines), hashes | row)

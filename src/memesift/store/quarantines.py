@@ -1,8 +1,9 @@
 """The `quarantines` table, and this process's index of its pictures.
 
-Rows are never deleted, and their ids grow in the order of their commits. So the index is kept current by reading the
-rows after the last one that it has. It only proposes matches, and each is confirmed against its row. That is how a
-release or an erasure in any process takes effect at once, and how a transaction sees its own changes.
+Rows are never deleted, and only a transaction that is alone adds one, so their ids grow in the order of their commits.
+The index is kept current by reading the rows after the last one that it has. It only proposes matches, and each is
+confirmed against its row. That is how a release or an erasure in any process takes effect at once, and how a
+transaction sees its own changes.
 
 An altered copy of a quarantined picture gets a row of its own, which `store.quarantine_copies` adds.
 """
@@ -15,12 +16,13 @@ from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import Connection, Engine, Row, bindparam, func, insert, select, update
+from sqlalchemy import Connection, Engine, Row, bindparam, exists, func, insert, select, update
 
 from memesift.matching.copy_rules import Match
 from memesift.matching.hash_index import HashIndex
 from memesift.schema.meme import Meme, Picture
 from memesift.store.audit_log import note
+from memesift.store.concurrent_writes import require_exclusive
 from memesift.store.database import among
 from memesift.store.tables import quarantines
 
@@ -138,8 +140,9 @@ def set_missing_fingerprint(connection: Connection, digest: str, fingerprint: by
 
 def set_missing_signature(connection: Connection, picture: Picture) -> None:
     """Gives its signature to a person's quarantine of this picture. Its earlier copies must then be looked for."""
-    if picture.signature:
-        its = quarantines.c.picture == picture.digest, quarantines.c.signature.is_(None), ACTIVE, BY_A_PERSON
+    its = quarantines.c.picture == picture.digest, quarantines.c.signature.is_(None), ACTIVE, BY_A_PERSON
+    if picture.signature and connection.scalar(select(exists().where(*its))):
+        require_exclusive(connection)
         serial = connection.execute(select(func.coalesce(func.max(quarantines.c.serial), 0))).scalar_one() + 1
         columns = {"signature": picture.signature, "serial": serial, "is_scanned": False}
         connection.execute(update(quarantines).where(*its).values(columns))

@@ -1,11 +1,11 @@
 """The `reviews` table, which holds the review tasks, and the `skips` table. No other module writes to them."""
 
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     Column,
@@ -26,6 +26,7 @@ from sqlalchemy import (
 from memesift.matching.near_duplicates import group_by
 from memesift.schema.meme import Meme
 from memesift.schema.review import CHECKING_KINDS, TASK_KINDS, CheckingKind, TaskKind
+from memesift.store.concurrent_writes import require_exclusive, try_lock
 from memesift.store.counting import changing_tasks
 from memesift.store.database import among, execute_among
 from memesift.store.meme_lookup import rows_about
@@ -51,6 +52,24 @@ _CLOSED_BY_A_REMOVAL = _STATES.join_from(reviews, labels, reviews.c.label == lab
 _OF_RAIDS = TASKS.where(reviews.c.kind == "raid").order_by(reviews.c.created_at)
 _NEW_PRIORITY = bindparam("score", type_=reviews.c.priority.type) * reviews.c.copies
 _RESCORE = update(reviews).where(reviews.c.id == bindparam("task")).values(priority=_NEW_PRIORITY)
+_GROW = update(reviews).where(reviews.c.id == bindparam("task"), UNANSWERED)
+_GROW = _GROW.values(copies=reviews.c.copies + bindparam("more"), priority=reviews.c.priority + bindparam("higher"))
+_ADD = insert(reviews).values(
+    {
+        column.name: select(column).where(verdicts.c.id == bindparam("post")).scalar_subquery()
+        for column in verdicts.c["language", "cluster"]
+    }
+)
+
+
+class Growth(NamedTuple):
+    """What further posts add to an open task."""
+
+    lookup: str
+    copies: int = 0
+    priority: float = 0
+    expires_at: datetime | None = None
+    """The task's new expiry time, or None to leave it."""
 
 
 def is_waiting(tasks: FromClause, now: datetime) -> ColumnElement[bool]:
@@ -121,19 +140,33 @@ def add(
         "verdict": verdict,
         "copies": 1,
     }
-    for column in verdicts.c["language", "cluster"]:
-        about[column.name] = select(column).where(verdicts.c.id == verdict).scalar_subquery()
     appealed = [verdict] if verdict and kind == "appeal" else []
     with changing_tasks(connection, [task], appealed) if kind in COMPLAINTS else nullcontext():
-        connection.execute(
-            insert(reviews).values(about | columns | {"id": task, "kind": kind, "created_at": datetime.now(UTC)})
-        )
+        row = about | columns | {"id": task, "kind": kind, "created_at": datetime.now(UTC)}
+        given = {name: row.pop(name) for name in ("language", "cluster") if name in row}
+        connection.execute(_ADD.values(given) if given else _ADD, row | {"post": verdict})
     return task
 
 
 def change(connection: Connection, ids: Sequence[str], **columns: object) -> None:
     with changing_tasks(connection, ids) if "label" in columns else nullcontext():
         execute_among(connection, update(reviews).values(columns), reviews.c.id, ids)
+
+
+def lock_name(lookup: str) -> str:
+    """Returns the name to lock before dropping or assigning a task with this lookup, beside other transactions."""
+    return f"tasks {lookup}"
+
+
+def grow(connection: Connection, by_task: Mapping[str, Growth]) -> None:
+    """Adds copies to open tasks. Do it last, as every batch with a post of the same meme then waits for the commit."""
+    if not try_lock(connection, (lock_name(each.lookup) for each in by_task.values()), shared=True):
+        require_exclusive(connection)
+    for task, growth in sorted(by_task.items()):
+        values = {"task": task, "more": growth.copies, "higher": growth.priority}
+        expiry = {"expires_at": growth.expires_at} if growth.expires_at else {}
+        if not connection.execute(_GROW, values | expiry).rowcount:  # it was dropped since it was read
+            require_exclusive(connection)
 
 
 def repeat(connection: Connection, task: str) -> None:

@@ -63,7 +63,7 @@ memes = Table(
     Column("created_at", Utc, nullable=False),
     Column("signature", LargeBinary),  # see `matching.signatures`
     Column("codes", LargeBinary),  # see `matching.copy_codes`
-    Column("serial", BigInteger),  # it rises in the order in which codes were stored
+    Column("serial", BigInteger),  # it rises as codes are stored. See `store.rising_numbers`
     Index("ix_memes_codes", "serial", "codes"),
     Index("ix_memes_kept", "kept_for", "kept_at"),
     Index("ix_memes_words", "words_lookup", "pdq"),
@@ -392,6 +392,7 @@ daily_counts = Table(
     Column("breakdown", String(8), primary_key=True),
     Column("name", String(40), primary_key=True),
     Column("figure", String(40), primary_key=True),
+    Column("shard", Integer, primary_key=True, server_default="0"),  # a count is the sum of its shards
     Column("amount", BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )

@@ -3,17 +3,17 @@
 from collections.abc import Iterable
 
 import regex
-from sqlalchemy import Column, ColumnElement, Connection, and_, column, delete, exists, insert, or_, select, table, true
+from sqlalchemy import Column, ColumnElement, Connection, and_, column, delete, exists, or_, select, table, true
 
 from memesift.inputs.preprocessing import preprocess
 from memesift.inputs.text import normalise
 from memesift.schema.meme import Meme
+from memesift.store.bulk_inserts import insert_rows
 from memesift.store.database import is_embedded
 from memesift.store.tables import texts
 
 _FEW = 2000  # matching memes, up to which the index is used
 _TRIGRAMS = table("trigrams", column("rowid"), column("trigrams"))  # SQLite's. PostgreSQL finds its index by itself
-_ADD = insert(texts)
 _PREPROCESSING = 2  # the stored index was made with this version, so another would need a migration
 _QUOTE = regex.compile(r"[\p{Quotation_Mark}`\u00b4\u02bc\u2032]")  # and what people type for an apostrophe
 _DASH = regex.compile(r"\p{Dash}")
@@ -27,8 +27,8 @@ def searchable(text: str) -> str:
 def add_texts(connection: Connection, added: Iterable[Meme]) -> None:
     """Indexes each meme's text, its caption and the words that were read in its picture."""
     searched = {meme.key: "\n".join(filter(None, _searched(meme))) for meme in added}
-    if rows := [{"meme": key, "folded": searchable(words)} for key, words in searched.items() if words]:
-        connection.execute(_ADD, rows)
+    rows = [{"meme": key, "folded": searchable(words)} for key, words in searched.items() if words]
+    insert_rows(connection, texts, rows)
 
 
 def replace_text(connection: Connection, meme: Meme) -> None:

@@ -15,7 +15,6 @@ from sqlalchemy import (
     bindparam,
     exists,
     func,
-    insert,
     select,
     tuple_,
     update,
@@ -26,6 +25,7 @@ from memesift.schema.console import SearchRequest
 from memesift.schema.errors import NotFoundError
 from memesift.schema.meme import Meme, Picture
 from memesift.store import counting, daily_counts
+from memesift.store.bulk_inserts import insert_rows
 from memesift.store.copy_search import picture_copies
 from memesift.store.database import among, between, in_chunks
 from memesift.store.meme_lookup import MEMES, rows_about
@@ -55,7 +55,6 @@ _SENT_AGAIN = select(verdicts.c.id).where(
         _later.c.ref == verdicts.c.ref, tuple_(*_later.c["created_at", "id"]) > tuple_(*verdicts.c["created_at", "id"])
     )
 )
-_ADD = insert(verdicts)
 _CHANGE = update(verdicts).where(verdicts.c.id == bindparam("post"))
 _AT_ONCE = 1000
 _MEMES_LIKE = 1000  # each takes a comparison
@@ -148,7 +147,7 @@ class Verdicts:
 
 
 def add_verdicts(connection: Connection, rows: Sequence[Mapping[str, object]]) -> None:
-    connection.execute(_ADD, rows)
+    insert_rows(connection, verdicts, rows)
     daily_counts.add(connection, counting.of_new_posts(rows))
 
 

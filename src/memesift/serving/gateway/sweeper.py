@@ -20,12 +20,14 @@ _POLL_INTERVAL, _RETRY_DELAY = 0.5, 5  # seconds
 
 async def run_sweeps(engine: Engine, events: Events) -> None:
     sweeps, scans = Sweeps(engine, events), CopyScans(engine, events)
-    # Scans are all computing, and an import may queue thousands. Resting leaves the gateway half of its time.
-    await asyncio.gather(_repeat(lambda: sweeps.advance() | events.expire()), _repeat(scans.advance, rest=1))
+    await asyncio.gather(_repeat(lambda: sweeps.advance() | events.expire()), _repeat(scans.advance))
 
 
-async def _repeat(step: Callable[[], bool], rest: float = 0) -> None:
-    """Takes steps for ever. After one that had work, it waits for `rest` times as long as that took."""
+async def _repeat(step: Callable[[], bool]) -> None:
+    """Takes steps for ever. After one that had work, it waits for as long as that took.
+
+    So a long sweep leaves recording half of the time, and the scans of an import leave the gateway half of its own.
+    """
     while True:
         began = time.monotonic()
         try:
@@ -34,5 +36,5 @@ async def _repeat(step: Callable[[], bool], rest: float = 0) -> None:
             log.error("Events are held up. %s", error, exc_info=not isinstance(error, MemesiftError))
             await asyncio.sleep(_RETRY_DELAY)
         else:
-            pause = min(PAUSE + rest * (time.monotonic() - began), _POLL_INTERVAL)
+            pause = min(PAUSE + time.monotonic() - began, _POLL_INTERVAL)
             await asyncio.sleep(pause if is_busy else _POLL_INTERVAL)
