@@ -90,6 +90,14 @@ def test_an_admin_decides_an_uncertain_copy_once(home, command, event):
     assert send(home, original()).decision == "block"
 
 
+@pytest.mark.embedded
+def test_an_uncertain_copy_that_the_model_blocks_is_uploaded_only_to_the_vault(home, monkeypatch):
+    hide_the_original(home)
+    monkeypatch.setattr(home.pictures, "put", lambda *_: pytest.fail("It was put among the ordinary pictures."))
+    assert send(home, mirrored(), decision="block").decided_by == "model"
+    assert len(home.quarantines.files(held_id())) == 1
+
+
 def test_a_copy_in_a_file_is_refused_and_one_that_is_only_looked_up_leaves_no_row(home):
     hide_the_original(home)
     scored = looked_up(home, cropped())

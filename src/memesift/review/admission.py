@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Row
 
+from memesift.matching.copy_rules import Match
 from memesift.review.announcements import Events
 from memesift.review.quotas import QuotaLimits, Quotas, lock_name
 from memesift.review.resemblances import Resemblances
@@ -42,6 +43,8 @@ class ScoredMeme:
     """The verdict of the models alone. It is set once a label or a quarantine may have overridden `verdict`."""
     resemblances: Resemblances | None = None
     """What the indexes held for its whole batch when it was looked up."""
+    quarantine: Match | None = None
+    """How surely its picture was one in quarantine when it was looked up. Its verdict need not show that."""
 
 
 class _Stored(NamedTuple):

@@ -88,7 +88,11 @@ class Traffic:
             statements = Statements(connection, self._settings.how_to_appeal)
             return [
                 replace(
-                    each, verdict=_verdict_with(status, each, statements), by_model=each.verdict, resemblances=found
+                    each,
+                    verdict=_verdict_with(status, each, statements),
+                    by_model=each.verdict,
+                    resemblances=found,
+                    quarantine=status.quarantine,
                 )
                 for each, status in zip(batch, statuses, strict=True)
             ]
@@ -104,7 +108,9 @@ class Traffic:
         with self._engine.connect() as connection:
             grouping = Grouping(connection, [each.meme for each in visible], flagged)
             admission = Admission(connection, self._events, self._limits, all_policies(connection))
-            uploads = [*map(_upload_of, admission.likely_kept(visible, draws)), *_uploads_for_an_admin(batch)]
+            likely_kept = admission.likely_kept([each for each in visible if not each.quarantine], draws)
+        held = {each.meme.key: each for each in batch if each.quarantine == "likely"}
+        uploads = [*map(_upload_of, likely_kept), *map(_upload_for_an_admin, held.values())]
         with self._files.staging(uploads) as staged:
             store, posted = partial(self._store, batch, draws, grouping, staged), [each.meme for each in batch]
             while True:
@@ -195,11 +201,6 @@ def _upload_of(scored: ScoredMeme) -> Upload:
 def _upload_for_an_admin(scored: ScoredMeme) -> Upload:
     """An admin compares the picture of a held post with the quarantined one that it may be a copy of."""
     return Upload.of(scored.meme, scored.submission.image)._replace(to_the_vault=True)
-
-
-def _uploads_for_an_admin(batch: Sequence[ScoredMeme]) -> list[Upload]:
-    held = (each for each in batch if each.verdict.decided_by == "quarantine" and each.verdict.decision == "review")
-    return [_upload_for_an_admin(each) for each in {each.meme.key: each for each in held}.values()]
 
 
 def _verdict_with(status: Status, scored: ScoredMeme, statements: Statements) -> Verdict:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from filelock import FileLock
 from sqlalchemy import Column, ColumnElement, Connection, Delete, Engine, Row, Select, Update, bindparam, inspect
 
-from memesift.schema.errors import HomeError, StoreUnavailableError
+from memesift.schema.errors import HomeError
 from memesift.store import postgres, sqlite
 
 REVISION = "15"
@@ -56,12 +56,9 @@ def writing(engine: Engine) -> AbstractContextManager[Connection]:
 @contextmanager
 def transaction(engine: Engine, locking: str) -> Iterator[Connection]:
     """Yields a transaction whose first statement was `locking`."""
-    try:
-        with engine.begin() as connection:
-            connection.exec_driver_sql(locking)
-            yield connection
-    except OSError as error:  # from writing a file inside the transaction
-        raise StoreUnavailableError(f"The home cannot be written to: {error.strerror}.") from error
+    with engine.begin() as connection:
+        connection.exec_driver_sql(locking)
+        yield connection
 
 
 @contextmanager
