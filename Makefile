@@ -12,6 +12,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-
 MARKERS := not detectron2
 
 .PHONY: install serve check test pytest lint docs test-detectron2 test-gpu starter benchmark benchmark-reading benchmark-copies benchmark-judge speed proto
+.PHONY: gpu gpu-tests gpu-fusion gpu-visualbert
 
 install: .venv/.installed
 
@@ -67,6 +68,28 @@ benchmark-judge: install $(LLAMA)/source/convert_hf_to_gguf.py
 speed: install
 	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
 	$(BIN)/python -m benchmarks.speed $(DATA) $(ARGS)
+
+# The GPU's tests and then its tables, within ten minutes. It needs no network if the tools are installed, in `.venv`
+# or in the environment whose folder of programs is BIN. A step that fails or runs out of time does not stop the next.
+GPU_REPORT := build/gpu.md
+gpu: SHELL := bash
+gpu:
+	$(BIN)/python -c "import memesift, pytest, xdist" || $(MAKE) .venv/.installed-tools
+	mkdir -p $(dir $(GPU_REPORT))
+	set -o pipefail; HF_HUB_OFFLINE=1 $(MAKE) --keep-going --jobs 1 gpu-tests gpu-fusion gpu-visualbert 2>&1 | tee $(GPU_REPORT)
+
+# An interrupt lets a step stop the servers that it started.
+WITHIN = timeout --signal INT --kill-after 10 $(1)
+GPU_SPEED = $(BIN)/python -m benchmarks.speed --only model text limit --peers eager
+
+gpu-tests:
+	$(call WITHIN,180) $(MAKE) --old-file .venv/.installed-tools test-gpu ARGS="--numprocesses 4 --dist loadfile"
+
+gpu-fusion:
+	$(call WITHIN,220) $(GPU_SPEED) --random fusion --round 1024 --in-flight 1024 --request-size 64 --workers 8 $(ARGS)
+
+gpu-visualbert:
+	$(call WITHIN,165) $(GPU_SPEED) --random visualbert --round 128 --in-flight 128 --request-size 16 --workers 4 $(ARGS)
 
 proto: .venv/.installed-tools
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=src --pyi_out=src --grpc_python_out=src \

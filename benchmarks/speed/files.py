@@ -4,17 +4,13 @@ import json
 import subprocess
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.speed.bench import Bench, command
+from benchmarks.speed.bench import Bench, command, decoded
 from benchmarks.speed.load import gigabytes
 from benchmarks.tables import spread
 from memesift.inputs.datafile import Row
-from memesift.models.cache import MemoryCache
-from memesift.schema.meme import Meme
-from memesift.scoring.scorer import Scorer
 
 _LONG, _DISTINCT, _READINGS = 100_000, 100, 10
 _LOOK_EVERY = 0.05  # seconds
@@ -24,12 +20,12 @@ def rate(bench: Bench) -> None:
     """Both from the first verdicts on, which leaves out loading."""
     rows, ratios = bench.memes(3 * bench.round), []
     file, lead = _write(bench.work / "rate.jsonl", rows), len(rows) // 3
-    decoded = [_decoded(row.meme) for row in rows]
+    memes = list(map(decoded, rows))
     for _ in range(bench.rounds):
-        scorer = Scorer.from_home(bench.home, cache=MemoryCache())
-        scorer.score(decoded[:1])
+        policies = bench.policies()
+        policies.score(memes[:1])
         start = time.perf_counter()
-        scorer.score(decoded[lead:])
+        policies.score(memes[lead:])
         bare = (len(rows) - lead) / (time.perf_counter() - start)
         seen = [(done, time.perf_counter()) for done, _ in _scoring(bench.new_home(), file)]
         (first, since), (last, until) = next(each for each in seen if each[0] >= lead), seen[-1]
@@ -51,11 +47,6 @@ def long_file(bench: Bench) -> None:
     ids = [json.loads(line)["id"] for line in _output(file).read_text().splitlines()]
     print(f"\nPSS in GB along {_LONG:,} rows:", *(f"{each:.2f}" for each in readings.values()))
     print(f"Killed half way and run again, every row is there once and in order: {ids == list(range(_LONG))}")
-
-
-def _decoded(meme: Meme) -> Meme:
-    image = meme.picture.pixels()
-    return replace(meme, picture=replace(meme.picture, pixels=lambda: image))
 
 
 def _write(path: Path, rows: Iterable[Row]) -> Path:

@@ -28,10 +28,16 @@ class Run(NamedTuple):
     latencies: np.ndarray
     """Of each request, in milliseconds."""
     scores: np.ndarray
+    cpu_seconds: float
+    """For each meme, in all of the server's processes."""
+
+
+def picture_alone(row: Row) -> dict[str, str]:
+    return {"image": base64.b64encode(row.image).decode()}
 
 
 def item(row: Row, text: str | None = None) -> dict[str, str]:
-    return {"image": base64.b64encode(row.image).decode(), "text": text or row.meme.text_as_sent}
+    return picture_alone(row) | {"text": text or row.meme.text_as_sent}
 
 
 @dataclass
@@ -60,13 +66,17 @@ class Server:
                 raise RuntimeError(f"{route} answered {response.status}: {reply}")
             return 1000 * took, [each["score"] for each in reply.get("results", [reply])]
 
-        start = time.perf_counter()
+        used, start = self._cpu_seconds(), time.perf_counter()
         with ThreadPoolExecutor(callers, initializer=connect) as pool:
             latencies, scores = zip(*pool.map(post, bodies), strict=True)
         rate = len(items) / (time.perf_counter() - start)
         for connection in connections:
             connection.close()
-        return Run(rate, np.array(latencies), np.concatenate(scores))
+        return Run(rate, np.array(latencies), np.concatenate(scores), (self._cpu_seconds() - used) / len(items))
+
+    def _cpu_seconds(self) -> float:
+        process = psutil.Process(self.pid)
+        return sum(sum(each.cpu_times()[:2]) for each in [process, *process.children(recursive=True)])
 
     def wait_for(self, route: str) -> None:
         deadline = time.monotonic() + _PATIENCE
