@@ -11,6 +11,7 @@ from memesift.training.paper import stages
 from memesift.training.paper.data import read_data
 from tests.support import memes, tiny, tiny_fusion
 from tests.support.commands import run
+from tests.support.judges import says
 
 POOL = range(500, 512)
 
@@ -37,11 +38,12 @@ def sets(tmp_path):
     return ["--hateful-memes", hateful, "--memotion", memotion, "--out", tmp_path / "out"]
 
 
-def test_the_four_stages_run_on_mmfs_features_once_the_cutouts_have_theirs(sets, bert, tmp_path, monkeypatch):
+def test_the_stages_run_on_mmfs_features_once_the_cutouts_have_theirs(judge_server, sets, bert, tmp_path, monkeypatch):
     def extract(pictures):
         for path in pictures:
             np.save(features / f"{path.stem}.npy", np.random.default_rng(0).normal(size=(3, 8)))
 
+    judge_server.reply = lambda _: says(0.1 if len(judge_server.requests) == 1 else 0.9)
     (features := tmp_path / "features").mkdir()
     extract(tmp_path.glob("*/img/*.png"))
     recipe = tiny.write_recipe(tmp_path / "tiny.yaml", bert, {"extractor": "precomputed", "folder": ".", "width": 8})
@@ -58,6 +60,7 @@ def test_the_four_stages_run_on_mmfs_features_once_the_cutouts_have_theirs(sets,
         ("picks", 48, 1),
         ("pseudo-labels", 56, 1),
         ("reviewed", 50, 1),
+        ("judged", 51, 1),
     ]
     header, *rows = (line.split(",") for line in (tmp_path / "out/tiny-seed0-picks.csv").read_text().splitlines())
     assert (header, [(row[0], row[2]) for row in rows[:2]]) == (["id", "proba", "label"], [("200", "0"), ("201", "1")])
@@ -65,6 +68,7 @@ def test_the_four_stages_run_on_mmfs_features_once_the_cutouts_have_theirs(sets,
     assert any("4 hateful and 4 harmless" in each for each in found["departures"])
     monkeypatch.delattr(stages, "fit_model")
     assert run(*command, "--json").json() == found
+    assert (len(judge_server.requests), "it kept 3 of" in found["departures"][-1]) == (4, True)
 
 
 def test_seeds_give_a_spread_and_a_test_set_with_no_labels_gives_only_the_csv(sets, towers, tmp_path):

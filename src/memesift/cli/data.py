@@ -105,17 +105,17 @@ def export(
         Path, typer.Option(metavar="FILE", dir_okay=False, help="A .jsonl or .csv file. Pictures go beside it.")
     ],
     kind: Annotated[
-        Literal["labels", "candidates", "verdicts", "statements"], typer.Argument(help="What to export.")
+        Literal["labels", "judgements", "candidates", "verdicts", "statements"], typer.Argument(help="What to export.")
     ] = "labels",
     policy: Annotated[
-        str, typer.Option(metavar="NAME", help="The policy of the labels, or of the version in --model.")
+        str, typer.Option(metavar="NAME", help="The policy of the labels or answers, or of the version in --model.")
     ] = options.HATE,
     model: Annotated[str | None, typer.Option(metavar="VERSION", help="Only the verdicts of this version.")] = None,
     since: options.Since = None,
     until: options.Until = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write the labels that stand, the unlabelled memes that are kept, verdicts, or statements of reasons."""
+    """Write the labels that stand, the judge's answers, kept unlabelled memes, verdicts, or statements of reasons."""
     if kind == "statements":
         if model or policy != options.HATE:
             raise typer.BadParameter("Statements are chosen by --since and --until, and not by --model or --policy.")
@@ -133,13 +133,15 @@ def export(
     if kind == "verdicts":
         version, is_flat = model and versions.get(model).version, export.is_csv(output)
         entries = export.verdicts(home, policy, version, since, until, flat=is_flat)
+    elif kind == "judgements":
+        entries = export.judgements(home, policy)
     else:
         entries = export.labels(home, policy) if kind == "labels" else export.candidates(home)
     rows, lacking = export.write(home, entries, output)
     if as_json:
         print(json.dumps({"output": str(output), "rows": rows, "without_picture": lacking}))
         return
-    print(f"Wrote {rows} {kind}{f' under {policy}' if kind == 'labels' else ''} to {output}.")
+    print(f"Wrote {rows} {kind}{f' under {policy}' if kind in ('labels', 'judgements') else ''} to {output}.")
     if lacking:
         advice = "give `train` --skip-bad-rows to go on without them" if kind == "labels" else "`score` refuses them"
         print(f"{lacking} have `picture_needed`, as theirs was not kept. Put your copy at each `img`, or {advice}.")

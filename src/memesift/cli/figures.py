@@ -12,6 +12,8 @@ _NAMES = {"auroc": "AUROC", "accuracy": "accuracy", "f1": "F1", "ece": "ECE"}
 def describe(evaluation: "Evaluation", policy: str = "hate") -> str:
     from memesift.schema.policy import word_for_violating
 
+    if not evaluation.n:
+        return "no labelled memes"
     lines = [f"{evaluation.n} memes, {evaluation.positives} of them {word_for_violating(policy)}"]
     for metric, name in _NAMES.items():
         if metric in evaluation.intervals:
@@ -37,6 +39,8 @@ def describe_decisions(card: "ModelCard", home: "Home") -> str:
     settings = settings_for(card.policy, home.settings)
     base_rate = effective_targets(card.recipe, settings).base_rate
     thresholds = thresholds_of(home, card)
+    if not card.is_calibrated:
+        return f"Decisions: review from {thresholds.review:.3f}, and never block."
     like = "the sample taken when it was trained" if card.traffic_shares else "the held-out memes"
     lines = [
         f"Decisions, if {100 * base_rate:g}% of traffic is {word_for_violating(card.policy)} and it is like {like}:"

@@ -34,7 +34,8 @@ def list_versions(policy: options.Policy = "hate", as_json: options.Json = False
     table = Table("version", "state", "recipe", "created (UTC)", "val AUROC", "gate", box=None, pad_edge=False)
     for each in versions:
         card = each.card
-        created, auroc = f"{card.created:%Y-%m-%d %H:%M}", f"{card.validation.auroc:.3f}" if card.is_measured else "-"
+        created = f"{card.created:%Y-%m-%d %H:%M}"
+        auroc = "-" if card.validation.auroc is None else f"{card.validation.auroc:.3f}"
         table.add_row(each.version, states[each.version], card.recipe.name, created, auroc, each.reason)
     Console(markup=False, emoji=False).print(table)
     for notice in notices:
@@ -76,6 +77,8 @@ def show(
         print(
             f"  {count.split:<10}{count.source:<10}{count.memes:>7} memes, {count.hateful} {word_for_violating(policy)}"
         )
+    if card.judge:
+        print(f"The examples from `judge` are model-labelled, by {card.judge}.")
     print(f"Held out in training: {describe(card.held_out, policy)}")
     print(f"Validation: {describe(card.validation, policy)}")
     if card.validation_copies:

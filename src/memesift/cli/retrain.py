@@ -13,7 +13,7 @@ from memesift.cli import options
 from memesift.cli.figures import policy_flag
 
 if TYPE_CHECKING:
-    from memesift.schema.retrain import RetrainResult
+    from memesift.schema.retrain import JudgeRecord, RetrainResult
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +26,9 @@ def retrain(
         Path | None,
         typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Unlabelled memes to pseudo-label too."),
     ] = None,
+    ask_judge: Annotated[
+        bool, typer.Option("--ask-judge", help="Send the pool's memes to the judge, under --policy or else hate.")
+    ] = False,
     every: Annotated[str | None, typer.Option(metavar="INTERVAL", help="Repeat until stopped, such as 6h.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be added, and train nothing.")] = False,
     images: options.Images = None,
@@ -35,6 +38,8 @@ def retrain(
 ) -> None:
     """Train a challenger on people's labels and pseudo-labels, and publish it if it passes the gate."""
     seconds, layout = options.interval(every, "--every"), options.layout(images, columns)
+    if ask_judge and not pool:
+        raise typer.BadParameter("Name the file to send with --pool.", param_hint="--ask-judge")
 
     from memesift.operations.schedule import lower_priority, retraining
     from memesift.training.distributed.launcher import refuse_launcher
@@ -48,6 +53,7 @@ def retrain(
         named = {"policy": policy, "pool": pool, "images": images}
         arguments = [f"--{name}={value}" for name, value in named.items() if value]
         arguments += [f"--column={column}" for column in columns or []] + ["--dry-run"] * dry_run + ["--json"] * as_json
+        arguments += ["--ask-judge"] * ask_judge
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         with retraining(seconds, home.settings, arguments):
             while True:
@@ -57,6 +63,12 @@ def retrain(
     from memesift.training.retrain.loop import retrain, retrain_enabled
 
     rows = Rows(pool, layout, labelled=False) if pool else None
+    if rows and ask_judge:
+        from memesift.training.retrain.judged_pool import ask_about_pool
+
+        ask_about_pool(home, rows, policy or options.HATE, dry_run=dry_run)
+    elif rows and home.settings.judge_url:
+        log.info("The judge is asked about a pool only with --ask-judge, as that sends the file to it.")
     if policy is None:
         _report_each(retrain_enabled(home, rows, dry_run=dry_run, stop=_stop), as_json)
     else:
@@ -108,10 +120,13 @@ def _describe(turn: "RetrainResult", policy: str) -> str:
         f"  {'passed' if check.passed else 'FAILED'}: {check.name}. {check.figure} {check.limit}"
         for check in turn.checks
     ]
+    if judge := selection.judge:
+        lines.append(_describe_judge(judge))
     if selection.fell:
+        offered = judge.answers if judge and judge.is_used else selection.candidates + selection.pool
         fell = ", ".join(f"{count} {step.replace('_', ' ')}" for step, count in selection.fell.items() if count)
         lines.append(
-            f"Pseudo-labels: of {selection.candidates + selection.pool} memes, {selection.hateful} "
+            f"Pseudo-labels: of {offered} memes, {selection.hateful} "
             f"{word_for_violating(policy)} and {selection.not_hateful} harmless were chosen. "
             f"Left out: {fell or 'none'}."
         )
@@ -120,3 +135,11 @@ def _describe(turn: "RetrainResult", policy: str) -> str:
             f"With them, {selection.control}, so they were {'kept' if selection.pseudo_labels_kept else 'dropped'}."
         )
     return "\n".join(lines)
+
+
+def _describe_judge(judge: "JudgeRecord") -> str:
+    said = f"The judge {judge.model} has answered {judge.answers} memes that no person has labelled."
+    said += f" {judge.accuracy}." if judge.accuracy else ""
+    if judge.accuracy and judge.accuracy.standing == "refused":
+        return f"{said} That is not clearly better than chance, so its answers were not used."
+    return said if judge.is_used else f"{said} They are not enough to train on."

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from memesift.inputs.columns import Layout
+from memesift.inputs.columns import Layout, plain
 from memesift.inputs.formats.annotations import label_studio_paths, name_before_upload
 from memesift.inputs.memes import decode_meme
 from memesift.inputs.pictures import read_again
@@ -100,6 +100,11 @@ class RowReader:
         try:
             if self.is_folder and self.labelled and cells.get("label") is None:
                 raise BadInputError("The picture is in no class folder, so it has no label.")
+            if self.labelled and _is_a_judges(record):
+                raise BadInputError(
+                    "Its `source` is judge, so a model made its label, which cannot stand for a person's. "
+                    "If a person has checked it, change its `source`."
+                )
             violates = self.layout.violates(cells.get("label")) if self.labelled else None
             name, was_kept = _picture_name(cells.get("img")), not record.cells.get("picture_needed")
             if self.is_folder:
@@ -150,6 +155,10 @@ class RowReader:
         if name.startswith(("http://", "https://")):
             raise MissingPictureError("memesift never fetches a URL. Download the picture, and give --images DIR.")
         raise MissingPictureError(f"The picture {name!r} is not in {root}. Name its folder with --images DIR.")
+
+
+def _is_a_judges(record: Record) -> bool:
+    return any(plain(name) == "source" and plain(str(cell)) == "judge" for name, cell in record.cells.items())
 
 
 def _read_if_there(path: Place, name: str) -> bytes | None:

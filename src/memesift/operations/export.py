@@ -1,4 +1,4 @@
-"""Exports labels, kept memes and verdicts as data files, which `train`, `data import` and `score` read."""
+"""Exports labels, judgements, kept memes and verdicts as data files, which `train`, `data import` and `score` read."""
 
 import csv
 import json
@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from memesift.home import Home
 from memesift.inputs.cells import MARK, as_exact_row
+from memesift.judge.kept_answers import kept_answers
+from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Meme
 from memesift.schema.policy import HATE
 from memesift.schema.words import words_of
@@ -20,6 +22,8 @@ from memesift.store.scratch import scratch_folder
 
 Fields = dict[str, Any]
 Entry = tuple[Meme, Fields]
+
+_SAID = {"probability", "reason", "answered_at"}
 
 
 class Exported(NamedTuple):
@@ -33,6 +37,17 @@ def labels(home: Home, policy: str) -> Iterator[Entry]:
             mode="json", include={"policy", "revision", "label_id", "who", "source", "reason", "created_at"}
         )
         yield meme, {"id": meme.key, "label": int(label.violates)} | about
+
+
+def judgements(home: Home, policy: str) -> Iterator[Entry]:
+    """Returns the judge's answers about the kept memes that no person has labelled."""
+    if not (model := home.settings.judge_model):
+        raise BadInputError("There is no judge whose answers to export. Set judge_model.")
+    about = {"policy": policy, "who": model, "source": "judge"}
+    return (
+        (meme, {"id": meme.key, "label": int(said.violates)} | about | said.model_dump(mode="json", include=_SAID))
+        for meme, said, _ in kept_answers(home.engine, home.memes, model, home.policies.get(policy))
+    )
 
 
 def candidates(home: Home) -> Iterator[Entry]:

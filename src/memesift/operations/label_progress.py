@@ -16,7 +16,7 @@ _PAUSE = 3  # times the CPU time that the count took, so that counting takes at 
 def label_progress(home: Home, policy: str) -> LabelProgress:
     data, settings = gather(home, home.versions.of(policy).get()), home.settings
     held_back = data.held_back.lacking(settings.gate_least)
-    can_judge = not (any(data.fixed.lacking(settings.gate_least)) and any(held_back))
+    can_judge = data.can_judge(settings.gate_least)
     violating, harmless = (
         ClassProgress(
             labels=sum(each.violates == violates for each in data.labels),

@@ -59,7 +59,9 @@ _UNNEEDED = (
 )
 _earlier = verdicts.alias()
 _IS_FIRST_POST = ~exists().where(_earlier.c.meme == verdicts.c.meme, _earlier.c.created_at < verdicts.c.created_at)
-_OF_A_LEARNT_CANDIDATE = exists().where(examples.c.meme == verdicts.c.meme, examples.c.source == "candidate")
+_OF_A_LEARNT_CANDIDATE = exists().where(
+    examples.c.meme == verdicts.c.meme, examples.c.source.in_(["candidate", "judge"])
+)
 _BECAME_AN_EXAMPLE = exists().where(policy_examples.c.meme == verdicts.c.meme) & (
     verdicts.c.created_at <= memes.c.kept_at
 )

@@ -58,9 +58,18 @@ class RetrainData:
         known = {(each.meme.key, each.violates) for each in self.live_examples if not each.is_pseudo}
         return [each for each in self.examples if (each.meme.key, each.violates) not in known]
 
+    def can_judge(self, least: int) -> bool:
+        """Returns whether the fixed set or the held-back labels have enough of each class for the gate to decide."""
+        return not (any(self.fixed.lacking(least)) and any(self.held_back.lacking(least)))
+
+    def can_calibrate(self, least: int) -> bool:
+        """Returns whether the labels to train on have `least` of each class."""
+        violates = [each.violates for each in learnt(self.examples)]
+        return min(violates.count(True), violates.count(False)) >= least
+
     def why_too_little(self, settings: Settings, policy: str) -> str | None:
-        fixed, held_back = (each.lacking(settings.gate_least) for each in (self.fixed, self.held_back))
-        if any(fixed) and any(held_back):
+        if not self.can_judge(settings.gate_least):
+            fixed, held_back = (each.lacking(settings.gate_least) for each in (self.fixed, self.held_back))
             return describe_missing_labels(fixed, held_back, settings.held_back_share, policy)
         taught = {split: {e.violates for e in self.examples if e.split == split} for split in TRAINING_SPLITS}
         if len(taught["train"]) < 2 or len(taught["holdout"]) == 1:
@@ -68,11 +77,13 @@ class RetrainData:
         return None
 
 
-def gather(home: Home, live: Version, read: Callable[[list[Meme]], list[Meme]] = list) -> RetrainData:
+def gather(
+    home: Home, live: Version, read: Callable[[list[Meme]], list[Meme]] = list, *, hold_all_back: bool = False
+) -> RetrainData:
     """Returns the examples of the live version's first ancestor and of its policy, and the labels, divided into splits.
 
     It does not start from the live version's own examples, so that a label that was undone leaves no trace. `read`
-    adds the readings that pictures lack.
+    adds the readings that pictures lack. With `hold_all_back`, every label that can judge is kept for judging.
     """
     first, policy = live, live.card.policy
     while first.card.parent:
@@ -91,7 +102,8 @@ def gather(home: Home, live: Version, read: Callable[[list[Meme]], list[Meme]] =
     reserved = mentions.texts()
     labels = [label for label in labels if reserved.isdisjoint(each.text for each in label.meme.wordings)]
     base, labels = _with_readings(base, read), _with_readings(labels, read)
-    examples = arrange(base, labels, [each.meme for each in learnt(live_examples)], home.settings.held_back_share)
+    share = 1 if hold_all_back else home.settings.held_back_share
+    examples = arrange(base, labels, [each.meme for each in learnt(live_examples)], share)
 
     def unseen(split: Split) -> Labelled:
         its = [each for each in examples if each.split == split]

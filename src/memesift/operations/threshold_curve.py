@@ -19,7 +19,7 @@ def threshold_curve(
 ) -> ThresholdCurve | None:
     """`recent` has the version's latest scores. Returns None if it has too few, and no held-out scores either."""
     scores = np.array(recent if len(recent) >= LEAST_SCORES else [])
-    if not (len(scores) or card.is_measured):
+    if not (len(scores) or card.is_calibrated):
         return None
     base_rate = effective_targets(card.recipe, settings_for(card.policy, settings)).base_rate
     violating, harmless = card.held_out_scores.hateful, card.held_out_scores.harmless
@@ -36,7 +36,7 @@ def threshold_curve(
         return Estimate(**{k: base_rate * of_violating[k] + (1 - base_rate) * of_harmless[k] for k in of_violating})
 
     def point(threshold: float) -> ThresholdPoint:
-        recall = _held_out(violating, threshold, np.inf) if card.is_measured else None
+        recall = _held_out(violating, threshold, np.inf) if card.is_calibrated else None
         precision = recall and _precision(base_rate, recall, share_between(threshold, np.inf))
         reviewed = share_between(threshold, block)
         return ThresholdPoint(threshold=threshold, precision=precision, recall=recall, reviewed=reviewed)

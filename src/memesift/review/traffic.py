@@ -49,6 +49,7 @@ _FIRST_CLUSTER = (
     select(verdicts.c.cluster).where(verdicts.c.meme == memes.c.key).order_by(verdicts.c.created_at).limit(1)
 )
 _IS_IN_A_RAID = exists().where(tables.clusters.c.id == _FIRST_CLUSTER.correlate(memes).scalar_subquery(), IS_RAID)
+MAY_BE_PSEUDO_LABELLED = ~_IS_MATCHED & ~_IS_LISTED & ~_IS_IN_A_RAID
 
 
 class KeptMeme(NamedTuple):
@@ -185,7 +186,7 @@ class Traffic:
         first_sender = select(verdicts.c.sender).where(verdicts.c.meme == memes.c.key).order_by(verdicts.c.created_at)
         query = select(memes, first_sender.limit(1).scalar_subquery().label("sender"))
         query = query.where(memes.c.kept_for.in_(["candidate", "flagged", "sample"])).order_by(memes.c.kept_at.desc())
-        query = query.where(~_IS_MATCHED, ~_IS_LISTED, ~_IS_IN_A_RAID)
+        query = query.where(MAY_BE_PSEUDO_LABELLED)
         with self._engine.connect() as connection:
             rows = connection.execute(query.limit(self._settings.max_candidates)).all()
             index = quarantined(connection)

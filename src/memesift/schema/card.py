@@ -129,6 +129,8 @@ class ModelCard(BaseModel):
     """The share of real traffic that scored at or above each of the cuts, if `retrain` had a sample to measure."""
     files: list[DataFile]
     counts: list[ExampleCount]
+    judge: str | None = None
+    """The model whose answers it learnt from. `counts` has their number, under the source `judge`."""
     checkpoints: list[Checkpoint]
     validation: Evaluation
     validation_copies: int | None = None
@@ -144,8 +146,13 @@ class ModelCard(BaseModel):
 
     @property
     def is_measured(self) -> bool:
-        """Whether labels have calibrated it. Only a policy's untrained model has not been."""
+        """Whether it has an archive of its own. Only a policy's untrained model has none."""
         return self.policy == HATE or not is_starter(self.version)
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether people's labels have calibrated it. An untrained model has had none, nor may one a judge taught."""
+        return bool(self.held_out_scores.hateful)
 
     @property
     def takes_the_starters_precision(self) -> bool:

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-Purpose = Literal["raid", "report", "flagged", "lesson", "audit", "kept"]
-"""Why the judge is asked about a meme: the kind of its review task, or `kept` for a meme that needs none."""
+Purpose = Literal["raid", "report", "flagged", "lesson", "audit", "kept", "pool"]
+"""Why the judge is asked about a meme: the kind of its review task, `kept` if it needs none, or `pool` in a file."""
 
 Fault = Literal["down", "slow", "rate_limited", "nonsense"]
 

@@ -209,7 +209,7 @@ of people's labels. A model too slow to cross-validate picks its checkpoint, cal
 
 TRAINING_SPLITS: tuple[Split, ...] = ("train", "holdout")
 
-LabelSource = Literal["dataset", "person", "trusted", "candidate", "pool"]
+LabelSource = Literal["dataset", "person", "trusted", "candidate", "pool", "judge"]
 
 
 @dataclass(frozen=True)
@@ -224,4 +224,4 @@ class Example:
     @property
     def is_pseudo(self) -> bool:
         """Whether a model made its label."""
-        return self.source in ("candidate", "pool")
+        return self.source in ("candidate", "pool", "judge")

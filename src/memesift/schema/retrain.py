@@ -89,6 +89,30 @@ class GateCheck(BaseModel):
         return self.fault is None
 
 
+class JudgeAccuracy(BaseModel):
+    """How a judge's answers compare with people's labels of the same memes."""
+
+    n: int
+    balanced: float
+    """The mean of its accuracy on the violating memes and its accuracy on the harmless ones."""
+    low: float
+    """The one-sided 95% lower bound of that."""
+    standing: Literal["refused", "unproven", "proven"]
+    """A judge is refused if enough labels do not show it to be better than chance."""
+
+    def __str__(self) -> str:
+        return f"On {self.n} of people's labels, its balanced accuracy is {self.balanced:.0%} (at least {self.low:.0%})"
+
+
+class JudgeRecord(BaseModel):
+    model: str
+    answers: int
+    """How many kept memes have its answer and no person's label."""
+    accuracy: JudgeAccuracy | None
+    is_used: bool
+    """Whether the run's pseudo-labels were chosen from its answers, and not from the live version's scores."""
+
+
 class Selection(BaseModel):
     """Counts of the examples that one run added, and of how its pseudo-labels were selected."""
 
@@ -99,8 +123,9 @@ class Selection(BaseModel):
     candidates: int = 0
     """How many memes were kept from traffic as candidates for pseudo-labels."""
     pool: int = 0
+    judge: JudgeRecord | None = None
     fell: dict[str, int] = {}
-    """How many candidates and pool memes each selection step dropped, in the order of the steps."""
+    """How many candidates and pool memes, or answers, each selection step dropped, in the order of the steps."""
     hateful: int = 0
     not_hateful: int = 0
     control: Comparison | None = None

@@ -83,6 +83,26 @@ def rule(
     return Ruling("pass" if all(check.passed for check in checks) else "fail", checks, " ".join(summary))
 
 
+def rule_without_labels(findings: GateMeasurements, lacks: tuple[int, int], base_rate: float, policy: str) -> Ruling:
+    """Rules on a challenger that a judge has taught, when people's labels are too few to decide. It never passes.
+
+    `lacks` is how many more violating and harmless labels it would take.
+    """
+    possible = [
+        findings.blocked and _blocks_little(findings.blocked, base_rate, policy),
+        findings.mentions and _is_unbiased(findings.mentions, policy),
+    ]
+    checks = [check for check in possible if isinstance(check, GateCheck)]
+    summary = f"On the few labels there are, {findings.held_back}." if findings.held_back else "It is not measured."
+    return Ruling("fail", checks, summary).overruled(
+        "wait" if all(check.passed for check in checks) else "fail",
+        "People's labels can judge it",
+        "It learnt from the judge's answers, which cannot also judge it, and people have given too few labels.",
+        f"It takes {lacks[0]} more {word_for_violating(policy)} and {lacks[1]} more harmless ones, on pictures that "
+        "the live version has not learnt. Otherwise a person decides.",
+    )
+
+
 def repeats(changes: Collection[object], rolled_back: Collection[object]) -> bool:
     """Returns whether most of a challenger's changes to the training data were also a rolled-back version's."""
     return 2 * sum(each in rolled_back for each in changes) > len(changes)

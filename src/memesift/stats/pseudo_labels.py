@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -29,6 +29,35 @@ class Selected(NamedTuple):
     examples: list[Example]
     fell: dict[str, int]
     """How many predictions each filter dropped."""
+
+
+class _AboutAMeme(Protocol):
+    @property
+    def meme(self) -> Meme: ...
+
+
+T = TypeVar("T", bound=_AboutAMeme)
+
+
+class Funnel(Generic[T]):
+    """Applies filters in turn, and counts what each one drops."""
+
+    def __init__(self, offered: Sequence[T]) -> None:
+        self.remaining = sorted(offered, key=lambda each: each.meme.key)  # pseudo-random, and the same in every run
+        self.fell: dict[str, int] = {}
+
+    @property
+    def memes(self) -> list[Meme]:
+        return [each.meme for each in self.remaining]
+
+    def drop(self, step: str, is_dropped: Sequence[bool]) -> None:
+        self.fell[step] = int(sum(is_dropped))
+        self.remaining[:] = [each for each, out in zip(self.remaining, is_dropped, strict=True) if not out]
+
+    def cap(self, step: str, name: Callable[[T], Hashable], cap: Callable[[T], float]) -> None:
+        """Drops all but the first `cap` of those with the same `name`."""
+        seen: Counter[Hashable] = Counter()
+        self.drop(step, [seen.update([name(each)]) or seen[name(each)] > cap(each) for each in self.remaining])
 
 
 def pseudo_label(probability: float, low: float, high: float) -> bool | None:
@@ -58,38 +87,27 @@ def select(
     predictions: Sequence[Prediction], labelled: Sequence[Example], rules: PseudoLabels, low: float, high: float
 ) -> Selected:
     """Filters and labels predictions. `low` and `high` are measured thresholds, which the paper's method ignores."""
-    paper = rules.method == "paper"
-    remaining, dropped = (
-        sorted(predictions, key=lambda each: each.meme.key),
-        {},
-    )  # pseudo-random, and the same in every run
+    paper, funnel = rules.method == "paper", Funnel(predictions)
+    remaining = funnel.remaining
 
     def label(each: Prediction) -> bool | None:
         if rules.method == "none":
             return None
         return pseudo_label(each.raw, rules.low, rules.high) if paper else pseudo_label(each.score, low, high)
 
-    def drop(step: str, is_dropped: Sequence[bool]) -> None:
-        dropped[step] = int(sum(is_dropped))
-        remaining[:] = [each for each, out in zip(remaining, is_dropped, strict=True) if not out]
-
-    def over_cap(name: Callable[[Prediction], Hashable], cap: Callable[[Prediction], float]) -> list[bool]:
-        seen: Counter[Hashable] = Counter()
-        return [seen.update([name(each)]) or seen[name(each)] > cap(each) for each in remaining]
-
-    drop("labelled", are_among([each.meme for each in remaining], (example.meme for example in labelled)).tolist())
-    drop("repeated", over_cap(lambda each: each.meme.key, lambda _: 1))
-    drop("unsure", [label(each) is None for each in remaining])
-    drop("copy_of_a_judge", _would_leak([each.meme for each in remaining], labelled))
+    funnel.drop("labelled", are_among(funnel.memes, (example.meme for example in labelled)).tolist())
+    funnel.cap("repeated", lambda each: each.meme.key, lambda _: 1)
+    funnel.drop("unsure", [label(each) is None for each in remaining])
+    funnel.drop("copy_of_a_judge", would_leak(funnel.memes, labelled))
     if not paper:
         sizes = Counter(example.violates for example in labelled if example.split == "train")
-        drop("far", [each.far for each in remaining])
-        drop("sender_cap", over_cap(lambda each: each.sender, lambda each: rules.per_sender if each.sender else np.inf))
-        drop("class_cap", over_cap(label, lambda each: rules.per_class * sizes[bool(label(each))]))
-    return Selected([Example(each.meme, bool(label(each)), source=each.source) for each in remaining], dropped)
+        funnel.drop("far", [each.far for each in remaining])
+        funnel.cap("sender_cap", lambda each: each.sender, lambda each: rules.per_sender if each.sender else np.inf)
+        funnel.cap("class_cap", label, lambda each: rules.per_class * sizes[bool(label(each))])
+    return Selected([Example(each.meme, bool(label(each)), source=each.source) for each in remaining], funnel.fell)
 
 
-def _would_leak(memes: Sequence[Meme], labelled: Sequence[Example]) -> list[bool]:
+def would_leak(memes: Sequence[Meme], labelled: Sequence[Example]) -> list[bool]:
     """Returns whether each meme shares its picture or its text with the memes that evaluate the model."""
     evaluated = [example.meme for example in labelled if example.split != "train"]
     texts = {meme.text for meme in evaluated} - {each.meme.text for each in labelled if each.split == "train"} - {""}

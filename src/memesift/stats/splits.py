@@ -26,9 +26,14 @@ def arrange(base: Sequence[Example], labels: Sequence[Example], learnt: Sequence
     for example, group in zip(arranged, groups, strict=False):
         sides[group] = sides.get(group, "train") if example.split == "train" else None
     for label, group in zip(new, groups, strict=True):
-        if side := sides.setdefault(group, "held_back" if int(label.meme.key[:8], 16) < share * 16**8 else "train"):
+        if side := sides.setdefault(group, "held_back" if is_held_back(label.meme, share) else "train"):
             arranged.append(replace(label, split=side))
     return arranged
+
+
+def is_held_back(meme: Meme, share: float) -> bool:
+    """Returns whether the meme's hash falls in the share of labels that is held back."""
+    return int(meme.key[:8], 16) < share * 16**8
 
 
 def _relabelled(example: Example, label: Example | None) -> Example:

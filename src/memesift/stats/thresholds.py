@@ -76,7 +76,8 @@ def review_at_load(
     """
     distinct = np.unique(scores)
     choices = np.concatenate([[start.review], CUTS, (distinct[1:] + distinct[:-1]) / 2])
-    choices = choices[choices >= _review_for_recall(counts, 1)]
+    if counts.hateful:
+        choices = choices[choices >= _review_for_recall(counts, 1)]
     unblocked = weights if start.block is None else weights * (scores < start.block)
     misses = np.abs(shares_from(choices, scores, unblocked) - (load or _LOAD_AFTER_NONE)).round(12)
     return float(choices[np.lexsort((np.abs(choices - start.review), misses))[0]])
@@ -94,13 +95,13 @@ def effective_thresholds(card: ModelCard, settings: Settings) -> Thresholds:
     settings = settings_for(card.policy, settings)
     targets = effective_targets(card.recipe, settings)
     review, block = card.thresholds.review, card.thresholds.block
-    if settings.block_threshold is not None:
+    if settings.block_threshold is not None and card.is_calibrated:
         block = None if settings.block_threshold == "never" else settings.block_threshold
-    elif targets != card.recipe.decisions and not is_starter(card.version):
+    elif card.is_calibrated and targets != card.recipe.decisions and not is_starter(card.version):
         block = choose_thresholds(card.held_out_scores, targets).block
     if settings.review_threshold is not None:
         review = settings.review_threshold
-    elif settings.reviews_per_day is not None and settings.memes_per_day:
+    elif settings.reviews_per_day is not None and settings.memes_per_day and card.is_calibrated:
         budget = settings.reviews_per_day / settings.memes_per_day
         review = review_within(budget, card.held_out_scores, block, targets.base_rate, card.traffic_shares)
     return Thresholds(review=review if block is None else min(review, block), block=block)

@@ -21,9 +21,7 @@ from memesift.schema.policy import HATE
 from memesift.schema.recipes import Recipe
 from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer, effective_precision
-from memesift.stats.calibration import calibrate, fit_calibration
-from memesift.stats.metrics import evaluate
-from memesift.stats.thresholds import choose_thresholds, count_scores
+from memesift.training.calibration import calibrate_model
 from memesift.training.distributed.context import ALONE, DistributedContext
 from memesift.training.distributed.job_spec import send_job
 from memesift.training.evaluate import evaluate_examples
@@ -110,17 +108,7 @@ def _calibrate_and_evaluate(
     settings: Settings,
 ) -> tuple[Model, ModelCard]:
     """Calibrates and evaluates the model. Returns it in the precision that it will serve in, and its card."""
-    calibration = fit_calibration(fitted.logits, fitted.violates)
-    held_out = calibrate(fitted.logits, calibration)
-    counts, targets = count_scores(held_out, fitted.violates), model.recipe.decisions
-    thresholds = choose_thresholds(counts, targets)
-    if thresholds.block is None:
-        log.info(
-            "The held-out memes cannot show a precision of %g at a base rate of %g, so this version blocks nothing.",
-            targets.block_precision,
-            targets.base_rate,
-        )
-
+    calibration, thresholds, held_out, counts, caveats = calibrate_model(model, fitted, examples, settings.gate_least)
     scorer = Scorer(model, calibration, thresholds, _UNNUMBERED)
     fidelity = {}
     if starters_checks(model, policy, settings) is None:
@@ -144,7 +132,7 @@ def _calibrate_and_evaluate(
         downloads=model.downloads,
         calibration=calibration,
         thresholds=thresholds,
-        held_out=evaluate(held_out, fitted.violates),
+        held_out=held_out,
         held_out_scores=counts,
         files=files,
         counts=count_examples(examples),
@@ -154,7 +142,7 @@ def _calibrate_and_evaluate(
         learnt_in=model.engine.precision,
         fidelity=fidelity,
         languages=languages_covered(model.pretrained_languages, examples if is_trainable(model.recipe) else []),
-        notes=notes + _notes_on_the_data(model.recipe, examples),
+        notes=notes + caveats + _notes_on_the_data(model.recipe, examples),
     )
 
 

@@ -12,7 +12,7 @@ from memesift.home import Home
 from memesift.inputs.datafile import Row, Rows
 from memesift.matching.near_duplicates import group_copies
 from memesift.operations.thresholds import thresholds_of
-from memesift.schema.card import Evaluation, Thresholds
+from memesift.schema.card import UNMEASURED, Evaluation, Thresholds
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
 from memesift.schema.version import Version
@@ -35,6 +35,8 @@ def score_all(scorer: Scorer, memes: Sequence[Meme], what: str) -> list[Score]:
 
 
 def evaluate_examples(scorer: Scorer, examples: Sequence[Example]) -> Evaluation:
+    if not examples:
+        return UNMEASURED
     scores = [score.calibrated for score in score_all(scorer, [each.meme for each in examples], "Validating")]
     return evaluate(np.array(scores), np.array([each.violates for each in examples]))
 

@@ -19,7 +19,7 @@ from memesift.training.evaluate import score_all
 
 log = logging.getLogger(__name__)
 
-_CHECKED_ON = 400  # memes
+_CHECKED_ON, _FEW = 400, 100  # memes
 
 
 def starters_checks(model: Model, policy: str, settings: Settings) -> dict[Precision, Fidelity] | None:
@@ -43,6 +43,9 @@ def check_precisions(
     labelled = {each.meme.key: each for each in examples if not each.is_pseudo}
     chosen = sorted(labelled.values(), key=lambda each: (each.split == "train", each.meme.key))[:_CHECKED_ON]
     violates, found = np.array([each.violates for each in chosen]), {}
+    if len(chosen) < _FEW and (judged := [each for each in examples if each.source == "judge"]):
+        chosen = [*chosen, *judged][:_CHECKED_ON]
+        violates = np.zeros(len(chosen), bool)  # so that only scores are compared, and no AUROC
 
     def scores(precision: Precision) -> np.ndarray:
         found = score_all(scorer.at(precision), [each.meme for each in chosen], f"Checking {precision}")

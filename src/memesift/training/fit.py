@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
@@ -32,6 +32,8 @@ class Fitted(NamedTuple):
     logits: NDArray[np.float64]
     violates: NDArray[np.bool_]
     checkpoints: list[Checkpoint]
+    pseudo_logits: Mapping[str, float] = {}
+    """The held-out logits of the pseudo-labelled memes, by key, if the trainer has them."""
 
 
 class Trainer(Protocol):

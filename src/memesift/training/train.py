@@ -74,6 +74,7 @@ def repeat(home: Home, version: Version) -> Version:
     with training as again, home.lock(LOCK):
         # `retrain` may have set the review threshold on traffic, which is not among the examples.
         kept = again.card.model_copy(update={"thresholds": card.thresholds, "traffic_shares": card.traffic_shares})
+        kept.judge = card.judge
         return add_version(home, again.model_files, kept, examples, again.fingerprint, live=False)
 
 

@@ -20,6 +20,7 @@ from memesift.models.max_pooling import max_pool
 from memesift.schema.meme import Example, Meme
 from memesift.scoring.progress import track
 from memesift.stats.logistic import fit_logistic
+from memesift.stats.metrics import too_few
 from memesift.stats.ridge import fit_ridge
 from memesift.training.augment import training_meme
 from memesift.training.distributed.context import DistributedContext
@@ -56,10 +57,13 @@ def fit(model: Fusion, examples: Sequence[Example], folder: Path, distributed: D
     pairings = extract(model, [training_meme(example, model.recipe) for example in train])
     log.info("Training on %d memes", len(train))
     violates, trusted = np.array([(example.violates, not example.is_pseudo) for example in train]).T
-    logits = fit_head(
-        model, pairings, violates, group_for_folds([example.meme for example in train], violates), trusted
-    )
-    return Fitted([example.meme for example in train if not example.is_pseudo], logits[trusted], violates[trusted], [])
+    groups = group_for_folds([example.meme for example in train], violates)
+    judged = np.array([example.source == "judge" for example in train])
+    mixed_on = trusted | judged if too_few(violates[trusted]) else trusted
+    logits = fit_head(model, pairings, violates, groups, trusted, mixed_on)
+    memes = [example.meme for example in train if not example.is_pseudo]
+    pseudo_logits = {each.meme.key: logit for each, logit in zip(train, logits, strict=True) if each.is_pseudo}
+    return Fitted(memes, logits[trusted], violates[trusted], [], pseudo_logits)
 
 
 def take_part(model: Fusion, examples: Sequence[Example], distributed: DistributedContext) -> None:
@@ -91,16 +95,18 @@ def fit_head(
     violates: NDArray[np.bool_],
     groups: NDArray[np.int64],
     trusted: NDArray[np.bool_],
+    mixed_on: NDArray[np.bool_] | None = None,
 ) -> NDArray[np.float64]:
     """Fits `model.head`. Returns each meme's logit from experts that were fitted without its group.
 
-    The experts are fitted on all the memes. The mixes are fitted only on those that are `trusted`.
+    The experts are fitted on all the memes. The mixes are fitted on `mixed_on`, by default the `trusted` ones.
     """
     lengths = np.array([len(each) for each in memes])
     owners = np.repeat(np.arange(len(memes)), lengths)
     shares = np.where(trusted, 1, model.recipe.pseudo_labels.weight) / lengths
     rows = _Rows(list(chain.from_iterable(memes)), violates[owners], groups[owners], trusted[owners], shares[owners])
     landmarks, experts, expert_outputs = _fit_experts(rows, model.recipe)
+    rows = rows if mixed_on is None else rows._replace(trusted=mixed_on[owners])
     fitted = {parts: mix for parts in PARTS if (mix := _fit_mix(model, rows, expert_outputs, parts)) is not None}
     fallback = {"picture": _STARTER_ALONE, "text": _STARTER_ALONE, "both": np.mean([*fitted.values()], axis=0)}
     mixes = {parts: fitted.get(parts, fallback[parts]) for parts in PARTS}

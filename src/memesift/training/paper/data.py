@@ -37,8 +37,11 @@ class PaperData:
         if self.test_unseen[0].violates is None:
             found.append("test_unseen.jsonl has no labels, so there are no test figures. The CSV files can be scored.")
         if self.reviewed is None:
-            return [*found, "The last stage was not run: it needs --reviewed, as the paper does not list its 282."]
-        return [*found, f"The last stage adds your {len(self.reviewed)} reviewed memes, for the paper's 282."]
+            return [
+                *found,
+                "The stage `reviewed` was not run: it needs --reviewed, as the paper does not list its 282.",
+            ]
+        return [*found, f"The stage `reviewed` adds your {len(self.reviewed)} reviewed memes, for the paper's 282."]
 
 
 def read_data(
@@ -96,7 +99,7 @@ def _confirmed(path: Path, pool: list[Row]) -> list[Row]:
         except BadInputError as error:
             raise BadInputError(f"{path}:{record.line}: {error}") from None
     if not confirmed:
-        raise BadInputError(f"{path} names no hateful meme, so the last stage would add nothing. Leave out --reviewed.")
+        raise BadInputError(f"{path} names no hateful meme, so its stage would add nothing. Leave out --reviewed.")
     return list(confirmed.values())
 
 

@@ -21,6 +21,7 @@ _PUBLISHED: dict[Stage, tuple[str, str]] = {
     "picks": ("72.35 / 76.87", "73.10 / 78.45"),
     "pseudo-labels": ("69.80 / 75.88", "72.30 / 77.83"),
     "reviewed": ("71.90 / 76.55", "69.85 / 74.28"),
+    "judged": ("71.90 / 76.55", "69.85 / 74.28"),  # it stands in for the paper's review
 }
 
 
@@ -59,6 +60,15 @@ def departures(recipe: Recipe, results: Sequence[Result]) -> Iterator[str]:
                 f"{recipe.name}, seed {each.seed}, made {each.added_hateful} hateful and {each.added_harmless} "
                 "harmless pseudo-labels with its own second stage. The paper had 822 and 712."
             )
+
+
+def judges_part(model: str, results: Sequence[Result]) -> list[str]:
+    return [
+        f"In `judged`, {model} takes the place of the paper's reviewers. For {each.recipe}, seed {each.seed}, it kept "
+        f"{each.added_hateful} of the hateful pseudo-labels. The paper's kept 282."
+        for each in results
+        if each.stage == "judged"
+    ]
 
 
 def draw_losses(results: Sequence[Result], path: Path) -> bool:

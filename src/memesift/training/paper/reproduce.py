@@ -1,4 +1,4 @@
-"""Runs every stage under every recipe and seed. It publishes nothing, and uses the home only to cache features."""
+"""Runs every stage under every recipe and seed. It publishes nothing, and stores no meme in the home."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,11 +8,13 @@ from pydantic import BaseModel
 from memesift.home import Home
 from memesift.models.registry import is_trainable
 from memesift.schema.errors import BadInputError
+from memesift.schema.policy import HATE
 from memesift.schema.recipes import Recipe
 from memesift.schema.recipes.parts import PseudoLabels
 from memesift.training.distributed.launcher import refuse_launcher
 from memesift.training.paper import report
 from memesift.training.paper.data import read_data
+from memesift.training.paper.judged import JudgeFilter
 from memesift.training.paper.stages import Result, Stages
 from memesift.training.train import untrained_model
 
@@ -43,14 +45,17 @@ def reproduce(
     data = read_data(
         hateful_memes, memotion, reviewed, untrained_model(home, recipes[0]).check, home.quarantines.pictures()
     )
+    hate, per_day = home.policies.get(HATE), home.settings.judge_per_day
+    judge = JudgeFilter(home.engine, home.judge, hate, per_day, out) if home.judge else None
     results, awaited = [], 0
     for recipe in recipes:
         for seed in range(recipe.seed, recipe.seed + seeds):
             model = untrained_model(home, recipe.model_copy(update={"seed": seed}))
-            stages = Stages(model.at("fp32"), data, out)  # no other precision is checked here
+            stages = Stages(model.at("fp32"), data, out, judge)  # no other precision is checked here
             results += stages.run()
             awaited += stages.cutouts_awaited
     departures = [*data.departures(), *(each for recipe in recipes for each in report.departures(recipe, results))]
+    departures += report.judges_part(judge.judge.model, results) if judge else []
     curves = out / "loss.png"
     return Reproduction(
         results=results,

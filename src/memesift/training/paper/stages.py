@@ -1,4 +1,4 @@
-"""Runs the four stages for one recipe and seed. A stage whose result is in the output folder is skipped."""
+"""Runs the stages for one recipe and seed. A stage whose result is in the output folder is skipped."""
 
 import csv
 import logging
@@ -26,10 +26,11 @@ from memesift.training.challenger import fingerprint
 from memesift.training.evaluate import score_all
 from memesift.training.fit import fit_model
 from memesift.training.paper.data import PaperData
+from memesift.training.paper.judged import JudgeFilter
 
 log = logging.getLogger(__name__)
 
-Stage = Literal["base", "picks", "pseudo-labels", "reviewed"]
+Stage = Literal["base", "picks", "pseudo-labels", "reviewed", "judged"]
 CUTOUTS = "cutouts"
 
 
@@ -54,6 +55,7 @@ class Stages:
     model: Model
     data: PaperData
     out: Path
+    judge: JudgeFilter | None = None
     cutouts_awaited: int = 0
 
     def run(self) -> list[Result]:
@@ -74,10 +76,15 @@ class Stages:
         if data.reviewed is not None:
             additions["reviewed"] = [(row, True) for row in data.reviewed]
         for stage, rows in additions.items():
-            added = [Example(row.meme, label, source="pool") for row, label in rows]
-            if self._has_features(added):
-                results.append(self._stage(stage, [*grown, *added]))
+            results += self._adding(stage, grown, rows)
+        if self.judge:  # last, so that the other stages are done even if the judge fails
+            confirmed = self.judge.confirmed([row for row, label in confident if label])
+            results += self._adding("judged", grown, [(row, True) for row in confirmed])
         return results
+
+    def _adding(self, stage: Stage, examples: list[Example], rows: Sequence[tuple[Row, bool]]) -> list[Result]:
+        added = [Example(row.meme, label, source="pool") for row, label in rows]
+        return [self._stage(stage, [*examples, *added])] if self._has_features(added) else []
 
     def _stage(self, stage: Stage, examples: list[Example]) -> Result:
         recipe, path = self.model.recipe, self._path(stage, "json")

@@ -24,8 +24,10 @@ _FAR_FROM_FLAGGED = 2  # log-odds below the review threshold
 
 
 def measure(
-    live: Scorer, challenger: Scorer, data: RetrainData, fixed_decides: bool, policy: str = HATE
+    live: Scorer, challenger: Scorer, data: RetrainData, fixed_decides: bool, policy: str = HATE, can_judge: bool = True
 ) -> GateMeasurements:
+    """Without `can_judge`, the labels are too few to decide, and may lack a class."""
+
     def of_both(figure: Callable[[Scorer], float]) -> LiveAndChallenger:
         return LiveAndChallenger(live=figure(live), challenger=figure(challenger))
 
@@ -35,8 +37,9 @@ def measure(
         for each in (data.fixed, data.held_back)
     )
     deciding = data.fixed if fixed_decides else data.held_back
-    findings.ece = of_both(lambda scorer: _calibration_error(scorer, deciding))
-    findings.recall = of_both(lambda scorer: _recall(scorer, deciding))
+    if can_judge:
+        findings.ece = of_both(lambda scorer: _calibration_error(scorer, deciding))
+        findings.recall = of_both(lambda scorer: _recall(scorer, deciding))
     harmless = [meme for meme, violates in zip(deciding.memes, deciding.violates, strict=True) if not violates]
     pictures = _typical_pictures(live, harmless)
     before, after = (_identity_bias(scorer, data.mentions, pictures, policy) for scorer in (live, challenger))

@@ -73,9 +73,9 @@ class _Loop:
         return Retrain(self._home, self._home.policies.get(name), live, self._loader, self._pool, self._dry_run)
 
     def has_something_new(self, turn: Retrain) -> bool:
-        """Returns False for an untrained policy with no label, as perhaps nobody would answer its lessons."""
+        """Returns False for an untrained policy with no label or answer, as perhaps nobody would take its lessons."""
         self._upkeep()
-        is_in_use = turn.live.card.is_measured or bool(self._home.labels.standing(turn.policy.name))
+        is_in_use = turn.live.card.is_measured or bool(self._home.labels.standing(turn.policy.name) or turn.answers)
         return is_in_use and turn.has_something_new
 
     def take(self, turn: Retrain, recorded: int | None = None) -> RetrainResult:

@@ -32,7 +32,7 @@ from memesift_client.replies import Decision
 class ReviewLoad(NamedTuple):
     card: ModelCard
     """The challenger's card, with its new review threshold."""
-    reviewed: LiveAndChallenger
+    reviewed: LiveAndChallenger | None
     blocked: LiveAndChallenger | None
     sampled: int
     """How many sampled posts the shares were measured on. With 0, labelled memes stood in for traffic."""
@@ -58,6 +58,8 @@ def keep_review_load(
     sample = sample if len(sample) >= LEAST_SCORES else []
     if sample:
         memes, weights = [post.meme for post in sample], np.array([post.weight for post in sample])
+    elif not data.can_judge(settings.gate_least):  # nothing can stand in for traffic
+        return ReviewLoad(card, None, None, 0)
     else:
         memes, weights = _labels_as_traffic(challenger, data, known, effective_targets(card.recipe, settings).base_rate)
     weights = weights / weights.sum()
@@ -104,7 +106,8 @@ def _labels_as_traffic(
 
 def _unseen_scores(challenger: Challenger, memes: Sequence[Meme], settings: Settings) -> NDArray[np.float64]:
     fitted, card = challenger.fitted, challenger.card
-    scores = dict(zip((meme.key for meme in fitted.memes), calibrate(fitted.logits, card.calibration), strict=True))
+    logits = {**dict(zip((meme.key for meme in fitted.memes), fitted.logits, strict=True)), **fitted.pseudo_logits}
+    scores = dict(zip(logits, calibrate(np.array([*logits.values()]), card.calibration), strict=True))
     others = [meme for meme in memes if meme.key not in scores]
     scorer = Scorer.of(challenger.model, card, settings)
     scores.update(zip((meme.key for meme in others), scores_of(scorer, others), strict=True))

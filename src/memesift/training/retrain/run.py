@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import compress
 
 from memesift.home import Home
 from memesift.inputs.datafile import Row, Rows
@@ -13,7 +14,7 @@ from memesift.inputs.pictures import is_partly_scored
 from memesift.matching.near_duplicates import group_copies
 from memesift.models.protocol import Model
 from memesift.models.registry import is_trainable
-from memesift.operations.retrain_data import RetrainData, gather, learnt, training_signature
+from memesift.operations.retrain_data import Labelled, RetrainData, gather, learnt, training_signature
 from memesift.operations.thresholds import choice_for, thresholds_in_force
 from memesift.registry.archive import sha256
 from memesift.registry.model_store import LOCK, add_version
@@ -25,20 +26,22 @@ from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
 from memesift.schema.policy import HATE, Policy
 from memesift.schema.recipes import Recipe
-from memesift.schema.retrain import GateMeasurements, RetrainResult, Selection, Stage
+from memesift.schema.retrain import GateMeasurements, JudgeRecord, RetrainResult, Selection, Stage
 from memesift.schema.settings import Settings
 from memesift.schema.version import Version
 from memesift.scoring.coverage import coverage
 from memesift.scoring.loader import ModelLoader, load_version
 from memesift.scoring.scorer import Scorer, sharing_an_encoder
 from memesift.stats.comparison import compare
-from memesift.stats.gate import Ruling, repeats, rule
+from memesift.stats.gate import Ruling, repeats, rule, rule_without_labels
+from memesift.stats.judge_labels import Offered
 from memesift.stats.thresholds import effective_targets, review_budget, settings_for
 from memesift.store.versions import Versions
 from memesift.training.challenger import Challenger, fingerprint, trained
 from memesift.training.datasets import describe_file, keep_rows, read_lazily
 from memesift.training.retrain.comparison import measure
 from memesift.training.retrain.doubts import held_out_doubts
+from memesift.training.retrain.judge_labels import judge_labels, learns_from_a_judge, stored_answers
 from memesift.training.retrain.review_load import ReviewLoad, keep_review_load
 from memesift.training.retrain.selection import ScoredUnlabelled, Unlabelled
 from memesift.training.retrain.stored_readings import read_stored
@@ -52,6 +55,15 @@ GATE_SETTINGS = {
     *("base_rate", "review_threshold", "block_threshold", "reviews_per_day", "memes_per_day"),
     *("held_back_share", "gate_least", "harmless_sentences", "require_approval"),
 }
+
+
+def challengers_recipe(versions: Versions, policy: Policy, live: ModelCard) -> Recipe:
+    """Returns the live version's recipe, unless the policy has been revised since."""
+    if policy.name == HATE or live.revision == policy.revision:
+        return live.recipe
+    if policy.model or not is_trainable(live.recipe):
+        return versions.get(STARTER).card.recipe
+    return with_the_rule_of(policy, live.recipe)
 
 
 @dataclass
@@ -82,6 +94,29 @@ class Retrain:
         self.enter("collecting")
         if lost := self.data.without_picture:
             log.info("%d labels cannot be trained on, as their pictures were not kept or sent again.", lost)
+        self._count_labels()
+        too_little = self.data.why_too_little(self.settings, self.policy.name)
+        if not self.has_something_new:
+            return self._skipped(too_little or "Nothing is new since the last turn.")
+
+        self.enter("selecting")
+        from_the_judge = self._select_answers(too_little)
+        pseudo_labels = self._select_pseudo_labels(from_the_judge)
+        if too_little and not from_the_judge:
+            return self._skipped(too_little)
+        if not pseudo_labels and self._would_repeat_live:
+            return self._skipped("There is nothing to add: no new label to train on, and no pseudo-label.")
+        if from_the_judge and self._would_copy_live(from_the_judge):
+            return self._skipped("There is nothing to add: no new label to train on, and no new answer of the judge.")
+        kind = "of the judge's answers" if from_the_judge else "pseudo-labels"
+        additions = f"{self.selection.labels} new labels from people and {len(pseudo_labels)} {kind}"
+        if self.dry_run:
+            return self._skipped(f"This is a dry run. It would have trained with {additions}.")
+        log.info("Training a challenger to version %s, with %s", self.live.version, additions)
+        with ExitStack() as runs:
+            return self._challenge(runs, pseudo_labels)
+
+    def _count_labels(self) -> None:
         self.selection = Selection(
             labels=len(learnt(self.data.new)),
             held_back=len(self.data.held_back.memes),
@@ -89,22 +124,6 @@ class Retrain:
             candidates=len(self.traffic),
             pool=len(self.pool or ()),
         )
-        too_little = self.data.why_too_little(self.settings, self.policy.name)
-        if not self.has_something_new:
-            return self._skipped(too_little or "Nothing is new since the last turn.")
-
-        self.enter("selecting")
-        pseudo_labels = self._select_pseudo_labels()
-        if too_little:
-            return self._skipped(too_little)
-        if not pseudo_labels and self._would_repeat_live:
-            return self._skipped("There is nothing to add: no new label to train on, and no pseudo-label.")
-        additions = f"{self.selection.labels} new labels from people and {len(pseudo_labels)} pseudo-labels"
-        if self.dry_run:
-            return self._skipped(f"This is a dry run. It would have trained with {additions}.")
-        log.info("Training a challenger to version %s, with %s", self.live.version, additions)
-        with ExitStack() as runs:
-            return self._challenge(runs, pseudo_labels)
 
     @property
     def has_something_new(self) -> bool:
@@ -122,13 +141,7 @@ class Retrain:
 
     @cached_property
     def recipe(self) -> Recipe:
-        """The challenger's recipe. It is the live version's, unless the policy has been revised since."""
-        card = self.live.card
-        if self.policy.name == HATE or card.revision == self.policy.revision:
-            return card.recipe
-        if self.policy.model or not is_trainable(card.recipe):
-            return self.versions.get(STARTER).card.recipe
-        return with_the_rule_of(self.policy, card.recipe)
+        return challengers_recipe(self.versions, self.policy, self.live.card)
 
     @cached_property
     def data(self) -> RetrainData:
@@ -139,11 +152,13 @@ class Retrain:
         stored = list(self.home.traffic.kept())
         read = read_stored(self.home, [meme for meme, _ in stored])
         kept = [Unlabelled(meme, "candidate", sender) for meme, (_, sender) in zip(read, stored, strict=True)]
-        return [
-            each
-            for each, eligible in zip(kept, self._are_eligible([each.meme for each in kept]), strict=True)
-            if eligible
-        ]
+        return list(compress(kept, self._are_eligible([each.meme for each in kept])))
+
+    @cached_property
+    def answers(self) -> list[Offered]:
+        """The judge's answers that the challenger may learn from."""
+        stored = stored_answers(self.home, self.policy) if learns_from_a_judge(self.recipe) else []
+        return list(compress(stored, self._are_eligible([each.meme for each in stored])))
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -172,14 +187,13 @@ class Retrain:
         newest = self.traffic[0].meme.key if self.traffic else None
         outdated = self.versions.learnt_what_is_forgotten()
         pool = self.pool and sha256(self.pool.path)
-        return self._fingerprint(self.data.examples, newest, pool, outdated, self.policy.revision)
+        answers = sorted((each.meme.key, each.violates) for each in self.answers)
+        return self._fingerprint(self.data.examples, newest, pool, outdated, self.policy.revision, *answers)
 
     @cached_property
     def _pool(self) -> list[Row]:
         rows = read_lazily(self.pool, self.scorer.model.check, self.home.reader) if self.pool else []
-        return [
-            row for row, eligible in zip(rows, self._are_eligible([row.meme for row in rows]), strict=True) if eligible
-        ]
+        return list(compress(rows, self._are_eligible([row.meme for row in rows])))
 
     def _are_eligible(self, memes: list[Meme]) -> list[bool]:
         """Returns whether each meme may get a pseudo-label.
@@ -206,22 +220,53 @@ class Retrain:
             [each for each in self.data.live_examples if not each.is_pseudo]
         )
 
-    def _select_pseudo_labels(self) -> list[Example]:
-        """Scores the unlabelled memes, refills the review queue, and returns the pseudo-labels."""
-        unlabelled = [*self.traffic, *(Unlabelled(row.meme, "pool") for row in self._pool)]
-        if not unlabelled:
+    def _would_copy_live(self, answers: list[Example]) -> bool:
+        """Whether the live version has learnt these very answers and labels, and could not be calibrated either."""
+        is_same = training_signature([*self.data.examples, *answers]) == training_signature(self.data.live_examples)
+        would_calibrate = not self.live.card.is_calibrated and self.data.can_judge(self.settings.gate_least)
+        return is_same and self._would_repeat_live and not would_calibrate
+
+    def _select_answers(self, too_little: str | None) -> list[Example]:
+        """Returns the judge's answers to train on.
+
+        If people's labels are too few to be split, and the answers are enough to fit on, all those labels are kept for
+        judging, and `data` changes to say so.
+        """
+        if not self.answers:
             return []
-        scored = ScoredUnlabelled(self.scorer, unlabelled, self.data.examples)
-        chosen: list[Example] = []
-        if self.recipe == self.live.card.recipe:  # or the live version's labels would be those of an earlier rule
-            chosen, self.selection.fell = scored.pseudo_labels(self.live.card, self.settings)
-            chosen = [each for each in chosen if not self._is_partly_scored(each.meme)]
+        data, least = self.data, self.settings.gate_least
+        is_alone = bool(too_little or not data.can_calibrate(least)) and self.recipe.holdout_share is None
+        if is_alone:
+            data = gather(self.home, self.live, partial(read_stored, self.home), hold_all_back=True)
+        (chosen, fell), accuracy = judge_labels(self.home, self.policy, self.recipe, self.answers, data)
+        chosen = [each for each in chosen if not self._is_partly_scored(each.meme)]
+        is_used = not any(Labelled.of(chosen).lacking(least)) if is_alone else bool(chosen and not too_little)
+        if is_used:
+            self.data = data
+            self._count_labels()
+            self.selection.fell = fell
+        model = str(self.settings.judge_model)
+        self.selection.judge = JudgeRecord(model=model, answers=len(self.answers), accuracy=accuracy, is_used=is_used)
+        return chosen if is_used else []
+
+    def _select_pseudo_labels(self, from_the_judge: list[Example]) -> list[Example]:
+        """Scores the unlabelled memes, refills the review queue, and returns the pseudo-labels.
+
+        The live version makes its own only if there are none `from_the_judge`.
+        """
+        chosen = from_the_judge
+        if unlabelled := [*self.traffic, *(Unlabelled(row.meme, "pool") for row in self._pool)]:
+            scored = ScoredUnlabelled(self.scorer, unlabelled, self.data.examples)
+            # Under another recipe, the live version's labels would be those of an earlier rule.
+            if not chosen and self.recipe == self.live.card.recipe:
+                chosen, self.selection.fell = scored.pseudo_labels(self.live.card, self.settings)
+                chosen = [each for each in chosen if not self._is_partly_scored(each.meme)]
+            if not self.dry_run:
+                keys = {each.meme.key for each in chosen if each.source == "pool"}
+                keep_rows(self.home, [row for row in self._pool if row.meme.key in keys])
+                self._fill_queue(scored, chosen)
         self.selection.hateful = sum(each.violates for each in chosen)
         self.selection.not_hateful = len(chosen) - self.selection.hateful
-        if not self.dry_run:
-            keys = {each.meme.key for each in chosen if each.source == "pool"}
-            keep_rows(self.home, [row for row in self._pool if row.meme.key in keys])
-            self._fill_queue(scored, chosen)
         return chosen
 
     def _is_partly_scored(self, meme: Meme) -> bool:
@@ -238,7 +283,7 @@ class Retrain:
             return self._skipped(reason)
         self.enter("training")
         challenger = self._train(runs, examples)
-        if pseudo_labels and self.recipe.pseudo_labels.method != "paper":
+        if pseudo_labels and self._has_a_control:
             control = self._train(runs, self.data.examples)
             if not self._helped(control, challenger):
                 if self._would_repeat_live:
@@ -247,21 +292,31 @@ class Retrain:
                     return self._skipped(f"The pseudo-labels did not help. {reason}")
                 challenger = control
         self.selection.pseudo_labels_kept = any(each.is_pseudo for each in challenger.examples)
+        if any(each.source == "judge" for each in challenger.examples):
+            challenger.card.judge = self.settings.judge_model
         self.enter("judging")
         sample = sample_traffic(self.home, self.policy.name, _TRAFFIC_SCORED)
         read = read_stored(self.home, [post.meme for post in sample])
         sample = [post._replace(meme=meme) for post, meme in zip(sample, read, strict=True)]
-        keeps_its_load = self.live.card.is_measured or choice_for(self.home, self.live.card)
+        keeps_its_load = self.live.card.is_calibrated or choice_for(self.home, self.live.card)
         budget = 0 if keeps_its_load else review_budget(self.policy, self.home.settings)
         load = keep_review_load(self.scorer, challenger, self.data, sample, self.settings, budget)
         challenger = challenger._replace(card=load.card)
         return self._publish(challenger, *self._apply_gate(challenger, load))
 
+    @property
+    def _has_a_control(self) -> bool:
+        """Whether a model is also trained without the pseudo-labels. A judge may teach where that cannot be done."""
+        if (judge := self.selection.judge) and judge.is_used:
+            return self.recipe.holdout_share is not None or self.data.can_calibrate(self.settings.gate_least)
+        return self.recipe.pseudo_labels.method != "paper"
+
     def _train(self, runs: ExitStack, examples: list[Example]) -> Challenger:
         files = (
             self.live.card.files if self.data.live_examples else []
         )  # the starter's data is not here to be trained on
-        if self.pool and any(each.source == "pool" for each in examples):
+        in_the_pool = {row.meme.key for row in self._pool}
+        if self.pool and any(each.source in ("pool", "judge") and each.meme.key in in_the_pool for each in examples):
             described = describe_file(self.pool, len(self.pool) - len(self._pool))
             files = [*(file for file in files if file != described), described]
         if not is_trainable(self.recipe):  # a classifier is calibrated on the labels that another model would learn
@@ -274,22 +329,32 @@ class Retrain:
     def _helped(self, control: Challenger, challenger: Challenger) -> bool:
         """Returns whether the pseudo-labels raised AUROC significantly over `control`, which trained without them.
 
-        It uses held-out scores of the training labels, so that the gate's data plays no part in this choice.
+        It uses held-out scores of the training labels, so that the gate's data plays no part in this choice. If the
+        same labels have proven the judge accurate, any gain will do, as a few labels can seldom show a significant one.
         """
         without, with_them = control.fitted, challenger.fitted
         found = compare(without.logits, with_them.logits, without.violates, group_copies(without.memes))
         self.selection.control = found
-        return found is not None and found.low > 0
+        judge = self.selection.judge
+        is_proven = judge and judge.is_used and judge.accuracy and judge.accuracy.standing == "proven"
+        return found is not None and (found.gain if is_proven else found.low) > 0
 
     def _apply_gate(self, challenger: Challenger, load: ReviewLoad) -> tuple[Ruling, GateMeasurements]:
         settings, policy = self.settings, self.policy.name
         fixed_decides = not any(self.data.fixed.lacking(settings.gate_least))
         scorer = Scorer.of(challenger.model, challenger.card, settings)
-        findings = measure(self.scorer, scorer, self.data, fixed_decides, policy)
-        save_doubts(self.home.engine, policy, held_out_doubts(scorer, challenger.fitted, self.data.held_back))
+        can_judge, base_rate = (
+            self.data.can_judge(settings.gate_least),
+            effective_targets(self.recipe, settings).base_rate,
+        )
+        findings = measure(self.scorer, scorer, self.data, fixed_decides, policy, can_judge)
         findings.reviewed, findings.blocked, findings.sampled = load.reviewed, load.blocked, load.sampled
-        calibrates = not (self.live.card.is_measured and is_trainable(self.recipe))
-        ruling = rule(findings, fixed_decides, effective_targets(self.recipe, settings).base_rate, policy, calibrates)
+        if not can_judge:
+            lacks = self.data.held_back.lacking(settings.gate_least)
+            return rule_without_labels(findings, lacks, base_rate, policy), findings
+        save_doubts(self.home.engine, policy, held_out_doubts(scorer, challenger.fitted, self.data.held_back))
+        calibrates = not (self.live.card.is_calibrated and is_trainable(self.recipe))
+        ruling = rule(findings, fixed_decides, base_rate, policy, calibrates)
         if settings.review_threshold is not None:
             ruling = ruling._replace(summary=f"{ruling.summary} The load follows `review_threshold`, which is set.")
         if ruling.outcome == "pass" and (earlier := self._rolled_back_like(challenger)):

@@ -42,7 +42,9 @@ class ScoredUnlabelled:
 
     def pseudo_labels(self, card: ModelCard, settings: Settings) -> Selected:
         """`card` must be that of the model that scored the memes."""
-        if not (card.is_measured and is_trainable(card.recipe)):  # its confidence is unmeasured, or nothing would learn
+        if not (
+            card.is_calibrated and is_trainable(card.recipe)
+        ):  # its confidence is unmeasured, or nothing would learn
             return Selected([], {})
         rules, base_rate = card.recipe.pseudo_labels, effective_targets(card.recipe, settings).base_rate
         low, high = measured_thresholds(card.held_out_scores, rules.precision, base_rate)
