@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageOps
 from memesift.inputs.pictures import known_picture
 from memesift.matching.copy_rules import match_copy, match_picture
 from memesift.matching.signatures import Signature
+from memesift.matching.words import overlap
 from tests.support.altered_copies import CHANGES, cropped, posted, scene, screenshot
 
 WORDS = "People who put pineapple on pizza are welcome in this town"
@@ -211,3 +212,11 @@ def test_a_short_caption_of_its_own_is_not_taken_for_lost_words_unless_it_is_unr
 @given(st.none() | st.binary(max_size=98))
 def test_a_missing_or_unknown_signature_matches_nothing(data):
     assert match_picture(data, data) is None
+
+
+@given(st.text("abcde ", max_size=40), st.text("abcde ", max_size=40), st.integers(0, 10))
+def test_the_shortcut_for_unlike_texts_changes_no_overlap_that_is_large_enough(first, second, most_missing):
+    whole, quick = overlap(first, second), overlap(first, second, most_missing)
+    if min(whole.first, whole.second) - whole.shared <= most_missing:
+        assert quick == whole
+    assert quick.shared <= whole.shared

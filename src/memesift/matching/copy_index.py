@@ -63,20 +63,20 @@ class CopyIndex:
         if not len(self):
             return []
         signature, texts = signature_of(meme), words_of_copies(meme)
-        query = SketchQuery.of(signature) if signature else None
         with self._lock:
             shares = self._words.search(texts, _RANKED_BY_PICTURE)
-            if not query:
+            # Words rule out the other captions of a template, unless they were lost or read in a mirror.
+            lacks_words = has_few_words(meme) or (meme.reading and meme.reading.unreadable)
+            is_crowded = len(shares) > _BY_WORDS
+            if not (signature and (self._terse or is_crowded or lacks_words or not meme.sent_text)):
                 return self._best_ids(shares, _BY_WORDS)
-            # Many pictures may have the same words, so the picture counts too.
-            if len(shares) > _BY_WORDS:
+            query = SketchQuery.of(signature)
+            if is_crowded:  # many pictures may have the same words, so the picture counts too
                 cosines = self._wordy.cosines(query.upright, shares) | self._terse.cosines(query.upright, shares)
                 shares = {row: share + cosines.get(row, 0) / 2 for row, share in shares.items()}
-            windows = np.concatenate(query)
-            by_picture = self._terse.search(windows)
-            # Words rule out the other captions of a template, unless they were lost or read in a mirror.
-            if has_few_words(meme) or (meme.reading and meme.reading.unreadable):
-                by_picture |= self._wordy.search(windows)
+            by_picture = self._terse.search(query.every)
+            if lacks_words:
+                by_picture |= self._wordy.search(query.every)
             elif not meme.sent_text:
                 by_picture |= self._wordy.search(query.turned)
             return list(dict.fromkeys(self._best_ids(shares, _BY_WORDS) + self._best_ids(by_picture, _BY_PICTURE)))
@@ -85,7 +85,7 @@ class CopyIndex:
         """Returns up to `most` ids to check with `match_picture`, the likeliest first."""
         if not (len(self) and (parsed := Signature.from_bytes(signature))):
             return []
-        windows = np.concatenate(SketchQuery.of(parsed))
+        windows = SketchQuery.of(parsed).every
         with self._lock:
             return self._best_ids(self._terse.search(windows) | self._wordy.search(windows), most)
 

@@ -87,9 +87,10 @@ def has_few_words(meme: Meme) -> bool:
 
 def _match_picture_and_words(labelled: Meme, other: Meme, ours: Signature, theirs: Signature) -> Match | None:
     known, seen = _texts_in_picture(labelled), _texts_in_picture(other)
-    matches = [{_match_texts(one, text, _FAIR_PART) for one in known} - {None} for text in seen]
+    by_text = [[_match_texts(one, text, _FAIR_PART) for one in known] for text in seen]
+    matches = [set(each) - {None} for each in by_text]
     if labelled.sent_text:  # the label may be about that text, whatever was read in the picture
-        matches.append({_match_texts(known[0], text, _FAIR_PART) for text in seen} - {None})
+        matches.append({each[0] for each in by_text} - {None})
     if matches[-1] if labelled.sent_text else any(matches):
         likeness = _likeness(ours, theirs)
         same = all("certain" in each for each in matches) and _all_was_seen(labelled, other)
@@ -125,14 +126,14 @@ def _limited_by_caption(match: Match | None, labelled: Meme, other: Meme) -> Mat
 
 
 def _match_texts(known: _Text, seen: _Text, fair_part: float) -> Match | None:
-    common = overlap(known.words, seen.words)
-    shorter, longer = sorted((common.first, common.second))
+    shorter, longer = sorted((len(skeleton(known.words)), len(skeleton(seen.words))))
     if not shorter:
         return "certain" if known.words == seen.words != "" else None
     if same_words(known.words, seen.words):
         return "certain" if known.is_read or keeps_symbols(known.words, seen.words) else "likely"
     is_read = known.is_read or seen.is_read
-    if shorter - common.shared > min(1 + max(known.errors, seen.errors) * shorter, _HALF_READ * shorter):
+    most_missing = min(1 + max(known.errors, seen.errors) * shorter, _HALF_READ * shorter)
+    if shorter - (common := overlap(known.words, seen.words, most_missing)).shared > most_missing:
         return None
     # A screenshot's frame may add any amount of text.
     return "likely" if common.shared >= fair_part * longer or (is_read and common.shared >= _A_PHRASE) else None

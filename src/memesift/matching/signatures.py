@@ -7,7 +7,7 @@ detail can be recovered from a sketch.
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -57,7 +57,7 @@ class Sketch(NamedTuple):
         return cls(_LEVELS[levels] / _WEIGHTS, data[0] - _MOST_ASPECT)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Signature:
     sketches: tuple[Sketch, ...]
     """The sketch of the picture without its borders, and then that of the picture inside its frame, if it has one."""
@@ -68,6 +68,7 @@ class Signature:
         return bytes([_FORMAT, round(255 * self.flatness)]) + b"".join(sketch.to_bytes() for sketch in self.sketches)
 
     @classmethod
+    @lru_cache(maxsize=256)  # a batch's signatures are each read many times
     def from_bytes(cls, data: bytes | None) -> Self | None:
         """Returns None if there is no signature, or if it is in a format that this release does not know."""
         if not data or data[0] != _FORMAT or len(data) - _HEADER_BYTES not in (_SKETCH_BYTES, 2 * _SKETCH_BYTES):
@@ -97,11 +98,16 @@ def window(start: NDArray[np.floating], end: NDArray[np.floating]) -> Floats:
 
 def orientations(coefficients: Floats) -> Floats:
     """Returns a sketch in its eight orientations. The first four are turned by quarters, and the rest are mirrored."""
+    return np.asarray(np.array([coefficients, coefficients.T] * 4) * _orientation_signs())
+
+
+@cache
+def _orientation_signs() -> Floats:
+    """Flipping an axis changes the sign of its odd frequencies. A quarter turn is a transposition and a flip."""
     flip = np.resize(np.array([1, -1], np.float32), FREQUENCIES)
-    down, across, both = flip[:, None], flip[None, :], np.outer(flip, flip)
-    upright, transposed = coefficients, coefficients.T
-    turned = [upright, transposed * across, upright * both, transposed * down]
-    return np.stack([*turned, *(each * across for each in turned)])
+    down, across = np.meshgrid(flip, flip, indexing="ij")
+    turned = np.stack([np.ones_like(down), across, down * across, down])
+    return np.concatenate([turned, turned * across])
 
 
 def tilts(sketch: Sketch) -> Floats:

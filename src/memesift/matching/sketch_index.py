@@ -7,7 +7,7 @@ A large one first makes a shortlist by the vectors' signs, with locality-sensiti
 
 from array import array
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -29,31 +29,51 @@ _KEYS, _KEY_BITS, _STEADY_BITS = 8, 14, 36  # each key has some of the signs of 
 _MOST_FOR_A_KEY = 12
 
 
-class SketchQuery(NamedTuple):
-    """The vectors of a signature's windows. Crops are tried only of the whole picture, upright and mirrored."""
+class Windows:
+    """A query's unit vectors, as (window, frequency). Their hashes are made when an index first needs them."""
 
-    upright: Floats
-    turned: Floats
+    def __init__(self, vectors: Floats) -> None:
+        self.vectors = vectors
+
+    @cached_property
+    def keys(self) -> Integers:
+        return _keys(self.vectors)
+
+    @cached_property
+    def signs(self) -> NDArray[np.uint64]:
+        return _signs(self.vectors)
+
+
+class SketchQuery(NamedTuple):
+    """The windows of a signature. Crops are tried only of the whole picture, upright and mirrored."""
+
+    upright: Windows
+    turned: Windows
+    every: Windows
 
     @classmethod
+    @lru_cache(maxsize=64)  # a batch's posts are each looked for in several indexes. A query takes 200 kB
     def of(cls, signature: Signature) -> Self:
         poses = np.stack([orientations(sketch.coefficients) for sketch in signature.sketches])
         middle, windows = _windows((_MARGIN,)), _windows(_MARGINS_TRIED)
         tilted = _vectors(tilts(signature.sketches[0]), _windows(_MARGINS_WHEN_TILTED))
-        return cls(
-            np.concatenate([_vectors(poses[0, 0], windows), _vectors(poses[:, 0], middle), tilted]),
-            np.concatenate([_vectors(poses[0, _MIRROR], windows), _vectors(poses[:, 1:], middle)]),
-        )
+        upright = [_vectors(poses[0, 0], windows), _vectors(poses[:, 0], middle), tilted]
+        every = np.concatenate([*upright, _vectors(poses[0, _MIRROR], windows), _vectors(poses[:, 1:], middle)])
+        count = sum(map(len, upright))
+        return cls(Windows(every[:count]), Windows(every[count:]), Windows(every))
 
 
 class SketchIndex:
     """Holds signatures under row numbers, which must rise. It is not thread-safe."""
 
     def __init__(self) -> None:
-        self._postings = Postings()
+        self._postings = Postings(key_count=_KEYS << _KEY_BITS)
         self._rows = array("i")  # by sketch
         self._signs = array("Q")
         self._vectors = bytearray()
+
+    def __len__(self) -> int:
+        return len(self._rows)
 
     def add(self, signatures: Sequence[tuple[int, Signature]]) -> None:
         if not signatures:
@@ -65,23 +85,25 @@ class SketchIndex:
         self._signs.frombytes(_signs(vectors).tobytes())
         self._vectors += np.rint(_SCALE * vectors).astype(np.int8).tobytes()
 
-    def search(self, windows: Floats) -> dict[int, float]:
+    def search(self, windows: Windows) -> dict[int, float]:
         """Returns the rows that are like one of a query's windows, each with the cosine between them."""
         if len(self._rows) <= _SHORTLIST:
             return self._cosines(windows, np.arange(len(self._rows)), _ALIKE)
-        keys, sketches = self._postings.find(_keys(windows), _MOST_FOR_A_KEY)
-        distances = np.bitwise_count(np.asarray(self._signs).take(sketches) ^ _signs(windows).take(keys // _KEYS))
+        keys, sketches = self._postings.find(windows.keys, _MOST_FOR_A_KEY)
+        distances = np.bitwise_count(np.asarray(self._signs).take(sketches) ^ windows.signs.take(keys // _KEYS))
         shortlist = np.unique(sketches[np.argsort(distances, kind="stable")[:_SHORTLIST]])
         return self._cosines(windows, shortlist, _ALIKE_AMONG_MANY)
 
-    def cosines(self, windows: Floats, rows: Collection[int]) -> dict[int, float]:
+    def cosines(self, windows: Windows, rows: Collection[int]) -> dict[int, float]:
         """Returns, for those of the rows that are here, the highest cosine with one of a query's windows."""
         starts, ends = (np.searchsorted(self._rows, np.fromiter(rows, np.int32), side) for side in ("left", "right"))
         return self._cosines(windows, np.unique([starts[starts < ends], ends[starts < ends] - 1]), -1)
 
-    def _cosines(self, windows: Floats, sketches: Integers, least: float) -> dict[int, float]:
+    def _cosines(self, windows: Windows, sketches: Integers, least: float) -> dict[int, float]:
+        if not len(sketches):
+            return {}
         stored = np.frombuffer(self._vectors, np.int8).reshape(-1, _SIDE**2).take(sketches, axis=0)
-        cosines = (windows @ stored.T.astype(np.float32)).max(axis=0) / _SCALE
+        cosines = (stored.astype(np.float32) @ windows.vectors.T).max(axis=1) / _SCALE
         rising = np.argsort(cosines)[np.count_nonzero(cosines < least) :]  # a row's highest comes last, and is kept
         return dict(zip(np.asarray(self._rows)[sketches[rising]].tolist(), cosines[rising].tolist(), strict=True))
 
@@ -91,7 +113,7 @@ def _vectors(sketches: Floats, windows: Floats) -> Floats:
     count = len(windows) // _SIDE
     cropped = (windows @ sketches @ windows.T).reshape(-1, count, _SIDE, count, _SIDE)
     vectors = cropped.transpose(0, 1, 3, 2, 4).reshape(-1, _SIDE**2)
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9))
+    return np.asarray(vectors / np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-9)[:, None])
 
 
 def _signs(vectors: Floats) -> NDArray[np.uint64]:

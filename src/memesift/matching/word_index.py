@@ -5,6 +5,7 @@ Each text is indexed under a sample of its runs of five letters, and a query loo
 
 from array import array
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from zlib import crc32
 
 import numpy as np
@@ -50,7 +51,13 @@ class WordIndex:
 
     def _search(self, text: str, most: int) -> list[tuple[float, int]]:
         grams = _grams(text)
-        numbers, hits = np.unique(self._postings.find(grams, _MOST_FOR_A_GRAM)[1], return_counts=True)
+        _, found = self._postings.find(grams, _MOST_FOR_A_GRAM)
+        if len(found) < (fewest := min(_LEAST_HITS, len(grams) / 4)):
+            return []
+        numbers, hits = np.unique(found, return_counts=True)
+        numbers, hits = numbers[hits >= fewest], hits[hits >= fewest]
+        if not len(numbers):
+            return []
         sizes = np.asarray(self._gram_counts)[numbers]
         shorter, longer = np.minimum(sizes, len(grams)), np.maximum(sizes, len(grams))
         shared = np.minimum(hits * np.maximum(sizes / _SAMPLED, 1), shorter)
@@ -61,6 +68,7 @@ class WordIndex:
         return [(float(shares[at]), self._rows[numbers[at]]) for at in best]
 
 
+@lru_cache(maxsize=256)  # a batch's texts are each looked for in several indexes
 def _grams(text: str) -> Integers:
     """Returns the hashes of the text's distinct grams, in order, so that the first ones are a random sample."""
     spelling = skeleton(text)

@@ -4,8 +4,10 @@ No list of negations or of groups' names could be complete in every language. So
 have the same letters, and any other small difference, even a typo, makes them merely similar.
 """
 
+import math
 import unicodedata
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -53,6 +55,7 @@ def keeps_symbols(first: str, second: str) -> bool:
     return ours <= theirs and _NEGATING_SYMBOLS.isdisjoint(theirs - ours)
 
 
+@lru_cache(maxsize=256)  # a batch's texts are each compared many times
 def skeleton(text: str) -> str:
     """Returns a normalised text's letters, without sites' names or what leet, accents and stretching change."""
     text = text[: 2 * _LONGEST]
@@ -63,16 +66,32 @@ def skeleton(text: str) -> str:
     return _SYLLABLE.sub(r"\g<0>\g<0>", spelling)[:_LONGEST]  # one of these says as much as two letters
 
 
-def overlap(first: str, second: str) -> Overlap:
-    """Measures what two normalised texts share. The order of their lines does not matter."""
+def overlap(first: str, second: str, most_missing: float = math.inf) -> Overlap:
+    """Measures what two normalised texts share. The order of their lines does not matter.
+
+    If more than `most_missing` letters of the shorter text are not shared, `shared` may be too low.
+    """
     ours, theirs = skeleton(first), skeleton(second)
     shared = min(_letters_found(ours, theirs), _letters_found(theirs, ours))
     shorter, longer = sorted((len(ours), len(theirs)))
-    if shared < shorter and longer <= min(_LONGEST_IN_ORDER, _SIMILAR_LENGTHS * shorter):
+    is_comparable = shared < shorter and longer <= min(_LONGEST_IN_ORDER, _SIMILAR_LENGTHS * shorter)
+    if is_comparable and shorter - _longest_common_subsequence(ours, theirs) <= most_missing:
         # Scattered errors spoil most grams, and still leave pairs of letters in their order.
         blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
         shared = max(shared, sum(block.size for block in blocks if block.size > 1))
     return Overlap(shared, len(ours), len(theirs))
+
+
+def _longest_common_subsequence(text: str, other: str) -> int:
+    """Returns its length, by the bit-parallel method. It bounds what `SequenceMatcher` finds, and is far quicker."""
+    places = dict.fromkeys(other, 0)
+    for at, letter in enumerate(text):
+        places[letter] = places.get(letter, 0) | 1 << at
+    unmatched = every = (1 << len(text)) - 1
+    for letter in other:
+        matched = unmatched & places[letter]
+        unmatched = (unmatched + matched) | (unmatched - matched)
+    return len(text) - (unmatched & every).bit_count()
 
 
 def _letters_found(text: str, other: str) -> int:

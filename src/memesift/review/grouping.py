@@ -36,10 +36,8 @@ class Grouping:
         """The clusters that `save` has added."""
         wanted = sorted(filter(_can_be_a_raid, posted), key=is_unreadable)
         distinct, new_leaders = {meme.key: meme for meme in wanted}, CopyIndex()
-        for key, meme in distinct.items():
-            if row := next(
-                (row for row in index.candidates(connection, meme) if _takes(row, meme, key in flagged)), None
-            ):
+        for (key, meme), rows in zip(distinct.items(), index.candidates(connection, [*distinct.values()]), strict=True):
+            if row := next((row for row in rows if _takes(row, meme, key in flagged)), None):
                 self._joined[key] = row.id
                 # A leader whose words are unknown would take every caption on its template.
                 if not row.is_cleared and is_unreadable(meme_of(row)) and meme.text and not is_unreadable(meme):

@@ -69,13 +69,9 @@ def find_resemblances(connection: Connection, wanted: Sequence[Meme]) -> Resembl
     in_lists = hash_lists.list_search(connection)
     return Resemblances(
         version,
-        {
-            (key, of): match
-            for key, meme in distinct.items()
-            for of, match in labelled.matches(connection, meme).items()
-        },
+        labelled.matches(connection, [*distinct.values()]),
         {(key, name): entry for key, picture in pictures.items() for name, entry in in_lists(picture).items()},
-        [found for picture in pictures.values() for found in hidden.matches(connection, picture)],
+        hidden.matches(connection, [*pictures.values()]),
     )
 
 

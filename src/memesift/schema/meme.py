@@ -21,6 +21,7 @@ DECODING = 1
 PDQ_BYTES = 32
 
 _JOINED_CHARACTERS = 500  # taken from each of two joined texts. Each text is also scored whole, by itself
+_WITHOUT_ASCII_SYMBOLS = {code: None for code in range(128) if not chr(code).isalnum()}
 
 ReadText = Literal["missing", "always", "never"]
 """The values of the setting `read_text`, which says when the words in a picture are read."""
@@ -192,7 +193,9 @@ def text_lookup(text: str) -> str:
 
 def letters(*texts: str) -> str:
     """Joins the texts without their spaces, punctuation and symbols, which are read differently from copy to copy."""
-    return "".join(each for text in texts for each in text if unicodedata.category(each)[0] in "LMN")
+    if (joined := "".join(texts)).isascii():
+        return joined.translate(_WITHOUT_ASCII_SYMBOLS)
+    return "".join(each for each in joined if unicodedata.category(each)[0] in "LMN")
 
 
 def _joined(first: str, second: str) -> str:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
-from operator import methodcaller
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, delete, exists, func, select, update
@@ -80,21 +80,25 @@ class LeaderIndex(TableIndex):
         self._generations[-1].add((row.id, meme_of(row)) for row in rows)
         self._room -= len(rows)
 
-    def candidates(self, connection: Connection, meme: Meme) -> list[Row[Any]]:
-        """Returns the clusters that a meme may join: raids first, and then the oldest.
+    def candidates(self, connection: Connection, wanted: Sequence[Meme]) -> list[list[Row[Any]]]:
+        """Returns the clusters that each meme may join: raids first, and then the oldest.
 
         A raid that was found to be a violation takes no more posts, so that a second wave is a raid of its own.
         """
-        propose, rows = methodcaller("candidates", meme), list[Row[Any]]()
+
+        def search(index: CopyIndex) -> list[list[Row[Any]]]:
+            return proposed_rows(connection, _CLUSTERS, index, index.candidates, wanted)
+
+        searches = []
         for generation in self._generations:
-            found = proposed_rows(connection, _CLUSTERS, generation, propose)
-            while cleared := [row for row in found if row.is_cleared]:
-                _put(self._cleared, cleared)
-                generation.remove(row.id for row in cleared)
-                found = proposed_rows(connection, _CLUSTERS, generation, propose)
-            rows += found
-        rows += proposed_rows(connection, _CLUSTERS, self._cleared, propose)
-        return sorted({row.id: row for row in rows}.values(), key=lambda row: (not row.is_raid, row.id))
+            found = search(generation)
+            while cleared := {row.id: row for rows in found for row in rows if row.is_cleared}:
+                _put(self._cleared, [*cleared.values()])
+                generation.remove(cleared)
+                found = search(generation)
+            searches.append(found)
+        distinct = ({row.id: row for row in chain(*its)} for its in zip(*searches, search(self._cleared), strict=True))
+        return [sorted(rows.values(), key=lambda row: (not row.is_raid, row.id)) for rows in distinct]
 
 
 def _put(index: CopyIndex, rows: Sequence[Row[Any]]) -> None:

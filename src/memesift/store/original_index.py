@@ -1,7 +1,6 @@
 """This process's index of the `originals`, which finds the labelled memes that a new meme may be a copy of."""
 
 from collections.abc import Iterable, Sequence
-from operator import methodcaller
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
@@ -35,22 +34,25 @@ class OriginalIndex(TableIndex):
         self._unread_ids += [row.id for row in unread]
         self._unread.add((None, row.pdq) for row in unread)
 
-    def matches(self, connection: Connection, meme: Meme) -> dict[str, Match]:
-        """Returns how surely the meme is an altered copy of each original, by key. Tight copies need no match."""
-        candidates = {row.meme: meme_of(row) for row in self._candidates(connection, meme)}
-        found = {key: match_copy(original, meme) for key, original in candidates.items() if not covers(original, meme)}
-        return {key: match for key, match in found.items() if match}
+    def matches(self, connection: Connection, wanted: Sequence[Meme]) -> dict[tuple[str, str], Match]:
+        """Returns how surely each meme is an altered copy of an original, by their keys. Tight copies need no match."""
+        found = {}
+        for meme, rows in zip(wanted, self._candidates(connection, wanted), strict=True):
+            for row in rows:
+                if not covers(original := meme_of(row), meme) and (match := match_copy(original, meme)):
+                    found[meme.key, row.meme] = match
+        return found
 
     def unread_like(self, connection: Connection, wanted: Iterable[Meme]) -> list[Row[Any]]:
         """Returns the rows of the originals that resemble these memes, and whose words are not known."""
-        rows = []
-        for meme in wanted if self._unread_ids else ():
+        rows, searched = [], list(wanted) if self._unread_ids else []
+        for meme, loose in zip(searched, self._candidates(connection, searched), strict=True):
             tight = (self._unread_ids[at] for at in self._unread.near(meme.pdq or meme.reading_pdq))
-            rows += [*among(connection, ORIGINALS, originals.c.id, tight), *self._candidates(connection, meme)]
+            rows += [*among(connection, ORIGINALS, originals.c.id, tight), *loose]
         return list(filter(_is_unread, rows))
 
-    def _candidates(self, connection: Connection, meme: Meme) -> list[Row[Any]]:
-        return proposed_rows(connection, ORIGINALS, self._copies, methodcaller("candidates", meme))
+    def _candidates(self, connection: Connection, wanted: Sequence[Meme]) -> list[list[Row[Any]]]:
+        return proposed_rows(connection, ORIGINALS, self._copies, self._copies.candidates, wanted)
 
 
 def _is_unread(row: Row[Any]) -> bool:

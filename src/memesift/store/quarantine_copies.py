@@ -5,7 +5,6 @@ Such a row covers only its own pixels, so that matches do not chain.
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from operator import methodcaller
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine, Row, insert, select, update
@@ -49,10 +48,12 @@ class SignatureIndex(TableIndex):
     def add(self, rows: Sequence[Row[Any]]) -> None:
         self._copies.add_pictures((row.serial, row.signature) for row in rows)
 
-    def matches(self, connection: Connection, picture: Picture) -> list[PictureMatch]:
-        rows = proposed_rows(connection, _SIGNED, self._copies, methodcaller("picture_candidates", picture.signature))
+    def matches(self, connection: Connection, pictures: Sequence[Picture]) -> list[PictureMatch]:
+        signatures = [picture.signature for picture in pictures]
+        proposed = proposed_rows(connection, _SIGNED, self._copies, self._copies.picture_candidates, signatures)
         return [
             PictureMatch(picture, row.id, match)
+            for picture, rows in zip(pictures, proposed, strict=True)
             for row in rows
             if not is_decided(connection, row, picture) and (match := match_picture(row.signature, picture.signature))
         ]
@@ -73,7 +74,7 @@ class HiddenPictures:
         if not (meme.picture and self._signatures):
             return False
         with self._engine.connect() as connection:
-            return bool(self._signatures.matches(connection, meme.picture))
+            return bool(self._signatures.matches(connection, [meme.picture]))
 
 
 def is_decided(connection: Connection, quarantine: Row[Any], picture: Picture) -> bool:

@@ -7,7 +7,8 @@ only proposes rows, and each is read again before it counts. That is how a delet
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Self, cast
+from itertools import chain
+from typing import Any, ClassVar, Self, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from sqlalchemy import BigInteger, Column, Connection, Engine, Row, Select, bindparam
@@ -15,6 +16,8 @@ from sqlalchemy import BigInteger, Column, Connection, Engine, Row, Select, bind
 from memesift.matching.copy_index import CopyIndex
 from memesift.store.database import among
 from memesift.store.rising_numbers import RisingNumbers
+
+T = TypeVar("T")
 
 _AT_ONCE = 5000  # rows in memory
 _NO_END = 2**63 - 1
@@ -65,15 +68,18 @@ class TableIndex(ABC):
 
 
 def proposed_rows(
-    connection: Connection, query: Select[Any], index: CopyIndex, propose: Callable[[CopyIndex], list[int]]
-) -> list[Row[Any]]:
-    """Returns the rows that an index proposes, in its order. The query's first column holds the index's ids.
+    connection: Connection, query: Select[Any], index: CopyIndex, propose: Callable[[T], list[int]], wanted: Sequence[T]
+) -> list[list[Row[Any]]]:
+    """Returns the rows that an index proposes for each item, in its order. The query's first column has the ids.
 
     Rows that are gone leave the index, so that they do not crowd out the others.
     """
-    while ids := propose(index):
-        rows = {row[0]: row for row in among(connection, query, cast(Column[Any], query.selected_columns[0]), ids)}
-        if len(rows) == len(set(ids)):
-            return [rows[each] for each in ids]
-        index.remove(set(ids) - rows.keys())
-    return []
+    proposed, rows = list(map(propose, wanted)), dict[int, Row[Any]]()
+    while unread := set(chain.from_iterable(proposed)) - rows.keys():
+        rows |= {row[0]: row for row in among(connection, query, cast(Column[Any], query.selected_columns[0]), unread)}
+        if gone := unread - rows.keys():
+            index.remove(gone)
+            proposed = [
+                ids if gone.isdisjoint(ids) else propose(each) for each, ids in zip(wanted, proposed, strict=True)
+            ]
+    return [[rows[each] for each in ids] for ids in proposed]
