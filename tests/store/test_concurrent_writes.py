@@ -8,6 +8,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cache
 
 import pytest
@@ -17,6 +18,7 @@ from memesift.home import Home
 from memesift.operations.erasure.steps import Erasure
 from memesift.operations.labels import undo_label
 from memesift.operations.quarantine import quarantine
+from memesift.operations.retention import Retention
 from memesift.review.copy_scans import CopyScans
 from memesift.review.overrides import unannounced, with_statuses
 from memesift.review.removals import unrecorded_removals
@@ -25,6 +27,7 @@ from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.settings import Settings
 from memesift.store import review_tasks
 from memesift.store.copy_search import CodeIndex
+from memesift.store.text_search import add_texts
 from memesift.store.verdicts import POSTS
 from tests.support import memes
 from tests.support.copies import OTHER_WORDS, WORDS, cropped, heard, looked_up, original, send
@@ -228,6 +231,38 @@ def test_an_erasure_takes_the_posts_of_an_open_batch_too(home, replica, waiting)
         erasure = waiting(Erasure(replica()).forget, ErasureRequest(ids=[first.id], copies=True))
     erasure.result()
     assert (refs(home), home.pictures.all(), traces(home, WORDS)) == (set(), [], [])
+
+
+def expire_posts(home, before):
+    for _ in Retention(home.engine, home.memes, home.events, home.files).expire_posts(before, before):
+        pass
+
+
+def test_old_posts_are_deleted_while_a_batch_is_open_unless_it_posts_their_meme_again(home, impatient, waiting):
+    home.traffic.record([distinct(1, ref="oldest")])
+    earlier = datetime.now(UTC)
+    home.traffic.record([distinct(2, ref="old")])
+    later = datetime.now(UTC)
+    with held_open(home, [distinct(2, ref="again")]):
+        expire_posts(impatient, earlier)
+        assert refs(home) == {"old"}
+        deleting = waiting(expire_posts, home, later)
+    deleting.result()
+    assert (refs(home), query(home, "SELECT key FROM memes")) == ({"again"}, [(distinct(2).meme.key,)])
+
+
+def test_a_meme_that_is_deleted_just_as_it_is_posted_again_is_stored_anew(home, impatient, monkeypatch):
+    home.traffic.record([distinct(1, ref="old")])
+    before = datetime.now(UTC)
+
+    def then_delete(*arguments):
+        monkeypatch.setattr("memesift.store.memes.add_texts", add_texts)
+        add_texts(*arguments)
+        expire_posts(impatient, before)
+
+    monkeypatch.setattr("memesift.store.memes.add_texts", then_delete)
+    home.traffic.record([distinct(1, ref="again")])
+    assert (refs(home), query(home, "SELECT count(*) FROM texts")) == ({"again"}, [(1,)])
 
 
 def test_the_indexes_do_not_pass_rows_that_are_committed_out_of_order(home, impatient):

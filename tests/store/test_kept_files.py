@@ -224,7 +224,7 @@ def test_a_writer_finishes_the_deletion_that_a_killed_process_left_before_it_kee
 
 def test_a_batch_stores_exactly_what_it_keeps_whatever_it_expected(home, monkeypatch):
     for seed, expects in enumerate([False, True]):
-        monkeypatch.setattr(Admission, "_would_keep", lambda *_, expects=expects: expects)
+        monkeypatch.setattr(Admission, "likely_kept", lambda _, batch, __, expects=expects: batch * expects)
         kept, other = scored_meme(seed, decision="review"), scored_meme(seed + 10)
         home.traffic.record([kept, other])
         assert sum(kept.meme.picture.digest in name for name in blobs(home)) == 2

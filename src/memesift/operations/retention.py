@@ -1,12 +1,13 @@
 """Deletes review tasks, pictures and posts that are past their retention period.
 
 Each method is a generator that yields after every transaction. Rows are found without the write lock, and checked
-again under it, so a verdict never waits for a search.
+again under it, so a verdict never waits for a search. Most posts are deleted while recording goes on.
 """
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, exists, select
@@ -17,6 +18,7 @@ from memesift.review.states import TaskAction
 from memesift.review.sweeps import Sweeps
 from memesift.review.tasks import move
 from memesift.store import file_moves, review_tasks
+from memesift.store.concurrent_writes import write_concurrently
 from memesift.store.database import in_chunks, writing
 from memesift.store.deletion import (
     CLAIMING,
@@ -24,6 +26,7 @@ from memesift.store.deletion import (
     delete_candidates,
     delete_memes,
     delete_posts,
+    lock_for_deletion,
     release_pictures,
 )
 from memesift.store.files import digest_of
@@ -35,6 +38,7 @@ from memesift.store.review_tasks import AWAITED, OPEN, UNANSWERED
 from memesift.store.tables import (
     candidates,
     examples,
+    holds,
     labels,
     memes,
     policy_examples,
@@ -72,6 +76,14 @@ _IS_LABELLED = exists().where(
 _IS_UNDONE_IN_A_RAID = labels.c.raid.is_not(None) & exists().where(retractions.c.label == labels.c.id)
 _KEPT_WITH_ITS_MEME = _IS_LABELLED | ((_OF_A_LEARNT_CANDIDATE | _BECAME_AN_EXAMPLE) & _IS_FIRST_POST)
 """These posts are kept as long as their meme, so that it can still be forgotten by their id or `ref`."""
+_IS_PLAIN = (
+    memes.c.kept_for.is_(None)
+    & holds.c.verdict.is_(None)
+    & ~exists().where(removals.c.verdict == verdicts.c.id)
+    & ~exists().where(reviews.c.verdict == verdicts.c.id)
+    & ~exists().where(labels.c.verdict == verdicts.c.id)
+)
+"""No batch can change these posts, so they are deleted while recording goes on."""
 
 
 @dataclass
@@ -154,16 +166,35 @@ class Retention:
                 and not status.quarantined
             ]
 
+        def delete_plain(ids: Sequence[str], connection: Connection) -> set[str]:
+            posts = due(connection, connection.execute(old.where(verdicts.c.id.in_(ids), _IS_PLAIN)).all())
+            self._delete_posts(connection, posts)
+            return {post.id for post in posts}
+
+        def delete_others(ids: Sequence[str]) -> None:
+            with writing(self._engine) as connection:
+                posts = due(connection, connection.execute(old.where(verdicts.c.id.in_(ids))).all())
+                gone = self._delete_posts(connection, posts)
+                unneeded = self._discard_files(connection, [row for row in gone if row.kept_for])
+            self.deleted.posts += len(posts)
+            self._count(self._files.move(unneeded))
+
+        others: list[str] = []  # they hold recording up, so they are gathered for a few transactions
         for page in self._pages(old, verdicts.c.created_at, verdicts.c.id):
             with self._engine.connect() as connection:
                 ids = [post.id for post in due(connection, page)]
             if ids:
-                with writing(self._engine) as connection:
-                    posts = due(connection, connection.execute(old.where(verdicts.c.id.in_(ids))).all())
-                    gone = self._delete_posts(connection, posts)
-                    unneeded = self._discard_files(connection, [row for row in gone if row.kept_for])
-                self._count(self._files.move(unneeded))
+                deleted = write_concurrently(self._engine, partial(delete_plain, ids))
+                self.deleted.posts += len(deleted)
+                others += [each for each in ids if each not in deleted]
                 yield
+            if len(others) >= _AT_ONCE:
+                delete_others(others[:_AT_ONCE])
+                others = others[_AT_ONCE:]
+                yield
+        if others:
+            delete_others(others)
+            yield
 
     def expire_undone_raid_labels(self) -> Steps:
         """Deletes the undone labels of raids whose posts are gone, and the memes that only they kept."""
@@ -235,7 +266,6 @@ class Retention:
         self._events.before_deleting(connection, posts)
         detach_labels(connection, ids)
         delete_posts(connection, ids)
-        self.deleted.posts += len(ids)
         return _delete_unneeded(connection, {*(post.meme for post in posts), *asked_about})
 
     def _discard_files(self, connection: Connection, rows: Sequence[Row[Any]]) -> set[str]:
@@ -268,5 +298,6 @@ class Retention:
 def _delete_unneeded(connection: Connection, keys: Collection[str]) -> list[Row[Any]]:
     index, unneeded = quarantined(connection), select(memes).where(memes.c.key.in_(keys), _UNNEEDED)
     rows = [row for row in connection.execute(unneeded) if not index.contains(row.picture, row.pdq)]
+    lock_for_deletion(connection, [row.key for row in rows])
     delete_memes(connection, [row.key for row in rows])
     return rows

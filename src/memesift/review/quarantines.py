@@ -27,15 +27,14 @@ from memesift.store.deletion import CLAIMING
 from memesift.store.files import digest_of
 from memesift.store.kept_files import KeptFiles
 from memesift.store.meme_lookup import Reach
-from memesift.store.memes import MEME_COLUMNS, keep, meme_of, set_missing_signatures
+from memesift.store.memes import MEME_COLUMNS, SERIALS, keep, meme_of, set_missing_signatures
 from memesift.store.quarantine_copies import HELD, HiddenPictures, PictureMatch
 from memesift.store.quarantines import ACTIVE, BY_A_PERSON, QUARANTINES, quarantined
-from memesift.store.tables import memes, reviews, verdicts
+from memesift.store.tables import memes, reviews
 
 _AT_ONCE = 10_000  # rows in memory
 _COPIES_AT_ONCE, _DECODED_AT_ONCE = 50, 10
 _MEMES = select(memes.c.key, *MEME_COLUMNS)
-_IN_FLIGHT = timedelta(minutes=2)  # a verdict is dated before it waits for the write lock
 
 
 class Quarantines:
@@ -191,14 +190,16 @@ class Quarantines:
     ) -> Iterator[tuple[Connection, list[Row[Any]]]]:
         """Yields a write transaction and the memes on a picture's copies, and then sweeps their posts.
 
-        Finding the copies reads every meme, so only the memes that arrived meanwhile are read under the write lock.
+        Finding the copies reads every meme, and then those that arrived meanwhile. Only the few that arrive during
+        that second pass are read under the write lock.
         """
-        since = datetime.now(UTC) - _IN_FLIGHT
-        unposted = select(memes.c.key).where(memes.c.kept_for.in_(["training", "report"]), memes.c.kept_at >= since)
-        lately = select(verdicts.c.meme).where(verdicts.c.created_at >= since).union(unposted.correlate(None))
-        earlier = self._copies(digest, pdq)
+        found, unread = list[Row[Any]](), list[ColumnElement[bool]]()
+        for _ in range(2):
+            with self._engine.connect() as connection:
+                complete = SERIALS.complete_up_to(connection)
+            found, unread = found + self._copies(digest, pdq, *unread), [memes.c.serial > complete]
         with writing(self._engine) as connection:
-            found = [*earlier, *self._copies(digest, pdq, memes.c.key.in_(lately))]
+            found += self._copies(digest, pdq, *unread)
             copies = list({each.key: each for each in found}.values())
             yield connection, copies
             sweep = schedule_sweep(connection, (Reach(each.picture) for each in copies), is_undo=is_undo)

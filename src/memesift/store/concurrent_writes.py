@@ -6,7 +6,7 @@ quarantine and erasure. Among themselves, they lock by name the few things that 
 None can deadlock, because each waits only in this order, and in sorted order within a step:
 
 1. for its turn, or for the names of its posts and of its new clusters
-2. for another's insert of the same meme, match or listed meme
+2. for another's insert or deletion of the same meme, and then its insert of the same match or listed meme
 3. for the names of the memes that it keeps or queues
 4. for the names of the clusters whose posts it counts
 5. for the rows of the review tasks to which it adds copies

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, exists, select, u
 
 from memesift.schema.meme import TRAINING_SPLITS, Meme, text_lookup
 from memesift.store import clusters, hash_lists, holds, judgements, matches, policies, removals, review_tasks
+from memesift.store.concurrent_writes import is_concurrent, require_exclusive
 from memesift.store.tables import (
     candidates,
     examples,
@@ -37,6 +38,15 @@ def delete_posts(connection: Connection, ids: Collection[str]) -> None:
     removals.delete_on(connection, ids)
     review_tasks.delete_by(connection, reviews.c.verdict, ids)
     connection.execute(delete(verdicts).where(verdicts.c.id.in_(ids)))
+
+
+def lock_for_deletion(connection: Connection, keys: Collection[str]) -> None:
+    """Makes sure that no concurrent batch has posted these memes again, or can do so before they are deleted."""
+    if keys and is_concurrent(connection):
+        free = select(memes.c.key).where(memes.c.key.in_(keys)).with_for_update(skip_locked=True)
+        are_locked = len(connection.execute(free).all()) == len(keys)
+        if not are_locked or connection.scalar(select(exists().where(verdicts.c.meme.in_(keys)))):
+            require_exclusive(connection)
 
 
 def delete_memes(connection: Connection, keys: Collection[str]) -> None:

@@ -36,6 +36,7 @@ MEME_COLUMNS = memes.c[
 SERIALS = RisingNumbers(memes.c.serial, tag=1)
 
 _MEMES = select(memes)
+_KEPT_FROM_DELETION = _MEMES.with_for_update(read=True, key_share=True)  # many batches may hold this on one row
 _KEPT = select(memes.c.key).where(memes.c.kept_for != "nothing")
 _WITHOUT_A_FINGERPRINT = select(*memes.c["key", "picture"]).where(memes.c.pdq.is_(None))
 _CHANGE = update(memes).where(memes.c.key == bindparam("meme"))
@@ -170,7 +171,10 @@ def _update(connection: Connection, seen: Sequence[Meme]) -> None:
     """
     readings = {meme.key: meme.reading for meme in seen if meme.reading}
     signatures = {meme.key: meme.picture.signature for meme in seen if meme.picture and meme.picture.signature}
-    for row in among(connection, _MEMES, memes.c.key, (meme.key for meme in seen)):
+    keys = {meme.key for meme in seen}
+    if len(rows := among(connection, _KEPT_FROM_DELETION, memes.c.key, keys)) < len(keys):
+        require_exclusive(connection)  # upkeep has just deleted one, which a second try will add again
+    for row in rows:
         reading, signature = readings.get(row.key), row.signature or signatures.get(row.key)
         if reading and row.reading is not None and not (reading.reader and reading != _reading_of(row)):
             reading = None

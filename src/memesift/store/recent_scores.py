@@ -25,7 +25,11 @@ class _Scored(NamedTuple):
 
 
 class RecentScores:
-    """Each `read` fetches only the verdicts that were stored since the last, by this replica or any other."""
+    """Each `read` fetches only the verdicts that are dated after those of the last, by this replica or any other.
+
+    It misses a batch that is committed after a later one has been read. That does not depend on the batch's scores, so
+    the rest are still a fair sample.
+    """
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
