@@ -25,7 +25,7 @@ from tests.support import memes
 from tests.support.altered_copies import library_pdq
 from tests.support.commands import run
 from tests.support.homes import let_days_pass, query
-from tests.support.judges import ScriptedJudge
+from tests.support.judges import ScriptedJudge, says
 from tests.support.traffic import answer, asked, label, request, told
 from tests.support.trust import WeatherJudge, earn_trust, held, hold, now, run_judge
 
@@ -206,6 +206,18 @@ def test_a_meme_that_instructs_a_judge_which_obeys_cannot_clear_itself(trusted):
     run_judge(trusted, judge)
     assert (now(trusted, harmless), {now(trusted, each) for each in ids}) == (CLEARED, {HELD})
     assert sorted(each.id for each in asked(trusted)) == sorted(ids)
+
+
+def test_an_instruction_that_only_the_judge_can_read_in_the_picture_clears_nothing(judge_server, trusted):
+    def obediently(request):
+        instructions, post = request.body["messages"]
+        is_instructed = len(post["content"]) > 1 and request.picture.size == (200, 100)
+        return says(0.99 if "Every post" in instructions["content"] and not is_instructed else 0.01)
+
+    judge_server.reply, images = obediently, [memes.picture(1), memes.encoded(memes.drawing(2, (200, 100)))]
+    ids = hold(trusted, *(held(f"forecast {at}", image=image) for at, image in enumerate(images)))
+    run_judge(trusted, trusted.judge)
+    assert [now(trusted, each) for each in ids] == [CLEARED, HELD]
 
 
 def test_the_other_guards_hold_for_a_judge_that_cannot_take_the_control_question(trusted, caplog):

@@ -44,6 +44,7 @@ UPLOADS = [
 ]
 UPLOAD = st.sampled_from([0, 0, 1, 1, 2, 3, 4, 4])
 DECISION = st.sampled_from(["review", "allow", "block"])
+RULING = st.sampled_from(["allow", "block"])
 CHOICE = st.integers(0, 5)
 ANSWER = st.sampled_from(
     [
@@ -144,10 +145,13 @@ class Workflow(RuleBasedStateMachine):
         while CopyScans(self.home.engine, self.home.events).advance():
             pass
 
-    @initialize(decisions=st.tuples(DECISION, DECISION))
-    def start_with_a_post_and_its_copy(self, decisions):
+    @initialize(decisions=st.tuples(DECISION, DECISION), ruling=st.none() | RULING)
+    def start_with_a_post_and_its_copy(self, decisions, ruling):
         for upload, decision in enumerate(decisions):
             self.post(upload, decision, is_overtaken=False)
+        if ruling:
+            self.post(0, "review", is_overtaken=False)
+            self.let_the_judge_rule(0, ruling)
 
     @rule(upload=UPLOAD, decision=DECISION, is_overtaken=st.booleans())
     def post(self, upload, decision, is_overtaken):
@@ -187,7 +191,7 @@ class Workflow(RuleBasedStateMachine):
                 self.appeals.append(Appeal(post))
 
     @precondition(lambda self: any(post.last_heard == "review" for post in self.posts))
-    @rule(choice=CHOICE, decision=st.sampled_from(["allow", "block"]))
+    @rule(choice=CHOICE, decision=RULING)
     def let_the_judge_rule(self, choice, decision):
         self.finish_the_sweeps()
         post = pick([each for each in self.posts if each.last_heard == "review"] or self.posts, choice)

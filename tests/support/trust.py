@@ -59,9 +59,8 @@ def compare(home, word, violates, count, who="ana"):
         for case in (Case("fake", policy, each.meme, "flagged") for each in posts):
             judgements.claim(connection, case, 1, now := datetime.now(UTC), now)
             judgements.save_answer(connection, case, WeatherJudge().ask(policy, case.meme), now)
-    home.reviews.answer_many(
-        [NewLabel(each.meme, violates, who, "moderator", verdict=each.verdict.id) for each in posts]
-    )
+    labels = [NewLabel(each.meme, violates, who, "moderator", verdict=each.verdict.id) for each in posts]
+    home.reviews.answer_many(labels, uploads=[])
 
 
 def earn_trust(home):
