@@ -65,7 +65,7 @@ def test_it_steps_back_when_people_disagree_and_stays_back_until_an_admin_acts(t
     ids = hold(trusted, "hail", "sun")
     run_judge(trusted)
     assert [now(trusted, each) for each in ids] == [("review", "model"), ("allow", "judge")]
-    assert 'stopped settling reviews as "violates" under hate. People have lately disagreed' in caplog.text
+    assert 'stopped settling reviews as "violates" under hate. People disagreed' in caplog.text
     assert trusted.audit_log.count("judge.stepped_back") == 1
     check = next(each for each in examine(str, home=trusted.settings.home) if each.name == "settling")
     assert (check.status, "36 of 41" in check.detail) == ("warning", True)
@@ -87,7 +87,7 @@ def test_it_steps_back_when_its_record_no_longer_speaks_for_it(trusted, cause):
     run_judge(home, WeatherJudge(model))
     assert (now(home, verdict), settling(trusted)) == (("review", "model"), [])
     assert [cause in each.stepped_back for each in home.judge_trust.grants()] == [True, True]
-    with pytest.raises(NotEarnedError, match=r"not known yet \(0 of 0\)"):
+    with pytest.raises(NotEarnedError, match=r"unknown \(0 of 0\)"):
         home.judge_trust.start("hate")
 
 

@@ -162,16 +162,16 @@ def _fall_in(record: AnswerRecord) -> str | None:
     if record.is_kept:
         return None
     is_measured = record.agreement.interval and record.overreach.interval
-    cause = "People have lately disagreed with it too often." if is_measured else "People have checked too few answers."
-    return f"{cause} {_figures(record)}"
+    cause = "People disagreed with it too often." if is_measured else "People checked too few answers."
+    return f"{cause} {_figures(record, 'was')}"
 
 
-def _figures(record: AnswerRecord) -> str:
-    return f"Its agreement is {in_words(record.agreement)}, and its overreach is {in_words(record.overreach)}."
+def _figures(record: AnswerRecord, verb: str = "is") -> str:
+    return f"Its agreement {verb} {in_words(record.agreement)}, and its overreach {verb} {in_words(record.overreach)}."
 
 
 def in_words(share: Share) -> str:
     counts = f"{share.some} of {share.count}"
     if share.value is None or share.interval is None:
-        return f"not known yet ({counts})"
+        return f"unknown ({counts})"
     return f"{share.value:.1%} ({share.interval[0]:.1%} to {share.interval[1]:.1%}, {counts})"

@@ -92,7 +92,7 @@ def test_the_judges_opinion_follows_an_answer_and_an_admin_lets_it_settle_review
     run_judge(home)
     compare(home, "hail", False, 5)
     page.reload()
-    expect(card.locator(".notice")).to_contain_text("People have lately disagreed with it too often.")
+    expect(card.locator(".notice")).to_contain_text("People disagreed with it too often.")
     button(page, "Dismiss the notice about violates").click()
     expect(card.locator(".notice")).to_have_count(0)
 

@@ -15,28 +15,28 @@ const ANSWERS = {
 export function judgeCard({ policy, model, compared, unsure, answers }, changed) {
   if (!model) return null;
   const row = (each) => [badge(ANSWERS[each.answer].name, ANSWERS[each.answer].kind), share(each.agreement), share(each.overreach), state(each, policy, changed)];
-  const basis = ` and a person have both answered ${plural(compared, "held meme")} in the last 30 days. It was unsure of ${count(unsure)}.`;
-  const meaning = "Agreement is how often a person gave the same answer. Overreach is how often it gave this answer where a person gave the opposite one. The intervals are 95%.";
+  const basis = ` and a person have both answered ${plural(compared, "held meme")} in the last 30 days. It was unsure of ${count(unsure)}. The intervals are 95%.`;
+  const meaning = "Agreement is how often a person gave the same answer. Overreach is how often it gave this answer where a person gave the opposite one.";
   return card(
     "The judge",
     h("p", {}, h("bdi", { class: "ref" }, model), basis),
-    answers.filter((each) => each.stepped_back).map(stepBackNotice),
+    answers.filter((each) => each.stepped_back).map((each) => stepBackNotice(each, policy, changed)),
     table("The judge", ["It says", "Agreement", "Overreach", "Reviews"], answers.map(row)),
     h("p", { class: "faint" }, meaning),
   );
 }
 
-const stepBackNotice = ({ answer, stepped_back }) => h("p", { class: "notice" }, `It has stopped settling reviews as "${answer}". ${stepped_back}`);
+function stepBackNotice({ answer, stepped_back }, policy, changed) {
+  const dismiss = h("button", { "aria-label": `Dismiss the notice about ${answer}`, onclick: () => stop({ policy, answer }, changed) }, "Dismiss");
+  return h("div", { class: "notice stack tight" }, h("p", {}, `It has stopped settling reviews as "${answer}". ${stepped_back}`), h("p", {}, dismiss));
+}
 
-function state({ answer, settles, settled, obstacle, stepped_back }, policy, changed) {
-  const button = (text, act) => h("button", { "aria-label": `${text} as ${answer}`, onclick: () => act({ policy, answer }, changed) }, text);
-  const dismiss = stepped_back && h("button", { "aria-label": `Dismiss the notice about ${answer}`, onclick: () => stop({ policy, answer }, changed) }, "Dismiss");
-  const [text, ...buttons] = settles
-    ? [[h("strong", {}, "It settles them."), ` ${count(settled)} so far.`], button("Stop settling", stop)]
-    : obstacle
-      ? [["It only orders them. ", h("span", { class: "faint" }, obstacle)], dismiss]
-      : ["It has earned this answer.", button("Let it settle", start), dismiss];
-  return h("div", { class: "stack tight judge-state" }, h("p", {}, text), buttons.some(Boolean) && h("p", { class: "row" }, buttons));
+function state({ answer, settles, settled, obstacle }, policy, changed) {
+  const button = (text, act) => h("p", {}, h("button", { "aria-label": `${text} as ${answer}`, onclick: () => act({ policy, answer }, changed) }, text));
+  const cell = (text, action) => h("div", { class: "stack tight judge-state" }, h("p", {}, text), action);
+  if (settles) return cell([h("strong", {}, "It settles them."), ` ${count(settled)} so far.`], button("Stop settling", stop));
+  if (obstacle) return cell(["It only orders them. ", h("span", { class: "faint" }, obstacle)]);
+  return cell("It has earned this answer.", button("Let it settle", start));
 }
 
 async function start({ policy, answer }, changed) {

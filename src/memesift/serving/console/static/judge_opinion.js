@@ -11,5 +11,5 @@ export async function judgeOpinion({ label_id, policy, who }, signal) {
   const violates = opinion.probability >= 0.5;
   const sureness = whole(Math.min(violates ? opinion.probability : 1 - opinion.probability, 0.99));
   const reason = opinion.reason ? [": ", h("q", {}, h("bdi", {}, opinion.reason))] : ".";
-  return h("span", { class: "judge-opinion" }, "The judge said ", h("strong", {}, `${sureness} ${answerName({ policy, violates })}`), reason);
+  return h("span", {}, "The judge said ", h("strong", {}, `${sureness} ${answerName({ policy, violates })}`), reason);
 }
