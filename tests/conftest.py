@@ -18,6 +18,7 @@ from memesift.operations import schedule
 from memesift.schema.settings import Settings
 from tests.support import homes, judges, locking, memes, servers
 from tests.support.commands import run
+from tests.support.prepared import once_per_run, working_in
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -141,6 +142,7 @@ def either_store(request):
 
 
 @pytest.fixture(scope="session")
+@once_per_run
 def data(tmp_path_factory):
     """A folder with train.jsonl, val.jsonl and pool.jsonl, in the Hateful Memes layout."""
     folder = tmp_path_factory.mktemp("data")
@@ -151,6 +153,7 @@ def data(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+@once_per_run
 def bert(tmp_path_factory):
     from tests.support import tiny  # only here, so that a run without models never imports PyTorch
 
@@ -158,6 +161,7 @@ def bert(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+@once_per_run
 def towers(tmp_path_factory):
     from tests.support import tiny_fusion
 
@@ -165,6 +169,7 @@ def towers(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+@once_per_run
 def starter_config(tmp_path_factory, towers, bert):
     from tests.support import tiny_fusion
 
@@ -172,11 +177,10 @@ def starter_config(tmp_path_factory, towers, bert):
 
 
 @pytest.fixture(scope="session")
+@once_per_run
 def _built_starter(tmp_path_factory, starter_config):
     folder = tmp_path_factory.mktemp("starter")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MEMESIFT_HOME", str(folder / "home"))
-        patch.setenv("MEMESIFT_DEVICE", "cpu")
+    with working_in(folder / "home"):
         run("build-starter", starter_config, "--data", starter_config.parent, "--out", folder / "model").ok()
     return folder / "model"
 
@@ -189,6 +193,7 @@ def starter(_built_starter, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+@once_per_run
 def recipe_file(tmp_path_factory, bert):
     from tests.support import tiny
 
@@ -197,11 +202,10 @@ def recipe_file(tmp_path_factory, bert):
 
 
 @pytest.fixture(scope="session")
+@once_per_run
 def _trained_home(tmp_path_factory, data, recipe_file):
     folder = tmp_path_factory.mktemp("trained")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MEMESIFT_HOME", str(folder))
-        patch.setenv("MEMESIFT_DEVICE", "cpu")
+    with working_in(folder):
         files = ["--train", data / "train.jsonl", "--val", data / "val.jsonl"]
         run("train", *files, "--recipe", recipe_file, "--publish").ok()
     return folder
@@ -215,16 +219,14 @@ def trained(_trained_home, tmp_path):
 
 
 @pytest.fixture(scope="session")
+@once_per_run
 def _weak_home(tmp_path_factory, towers, _built_starter):
     from tests.support import tiny_fusion
 
     folder = tmp_path_factory.mktemp("weak")
     train = memes.write_set(folder / "train.jsonl", range(16), flipped=True)
     files = ["--train", train, "--val", memes.write_set(folder / "val.jsonl", range(100, 160))]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MEMESIFT_HOME", str(folder / "home"))
-        patch.setenv("MEMESIFT_DEVICE", "cpu")
-        patch.setenv("MEMESIFT_STARTER", str(_built_starter))
+    with working_in(folder / "home", _built_starter):
         run(
             "train",
             *files,

@@ -17,6 +17,7 @@ from memesift.scoring.scorer import Scorer
 from memesift.stats import fidelity
 from tests.support import memes, tiny, tiny_fusion
 from tests.support.commands import run
+from tests.support.prepared import working_in
 
 pytestmark = pytest.mark.skipif(not has_onednn_kernels(), reason="needs an x86 CPU with AVX2")
 
@@ -118,9 +119,7 @@ def test_a_precision_that_the_device_lacks_is_named(trained, monkeypatch):
 def _mask_rcnn_home(tmp_path_factory, data, bert):
     folder = tmp_path_factory.mktemp("mask-rcnn")
     files = ["--train", data / "train.jsonl", "--val", data / "val.jsonl"]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MEMESIFT_HOME", str(folder / "home"))
-        patch.setenv("MEMESIFT_DEVICE", "cpu")
+    with working_in(folder / "home"):
         run("train", *files, "--recipe", tiny.write_recipe(folder / "tiny.yaml", bert), "--publish").ok()
     return folder / "home"
 

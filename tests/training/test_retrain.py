@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 import subprocess
 import sys
 import threading
@@ -9,6 +10,7 @@ import psutil
 import pytest
 import yaml
 
+from memesift.home import Home
 from memesift.inputs.config_files import read_config
 from memesift.inputs.identity_sentences import read_identity_sentences
 from memesift.operations.retrain_runs import latest_runs
@@ -16,6 +18,7 @@ from memesift.operations.versions import promote
 from memesift.registry.model_store import add_version
 from memesift.schema.meme import Example
 from memesift.schema.retrain import Comparison, RunEndedError
+from memesift.schema.settings import Settings
 from memesift.scoring.scorer import Scorer
 from memesift.stats.pseudo_labels import Selected
 from memesift.store.versions import Versions
@@ -27,6 +30,8 @@ from memesift.training.starter.sentences import Frames, fill
 from tests.support import memes, videos
 from tests.support.commands import import_labels, killed_at, run
 from tests.support.homes import query
+from tests.support.prepared import once_per_run, working_in
+from tests.support.priority import keep_priority
 from tests.support.quality import checking_all, disagreement
 from tests.support.service import have_ended, wait_until
 from tests.support.traffic import scored_meme
@@ -41,6 +46,23 @@ def log_candidates(home, seeds):
 
 def retrain(*arguments):
     return run("retrain", *arguments, "--json").json()
+
+
+@pytest.fixture(scope="module")
+@once_per_run
+def _retrained_home(tmp_path_factory, _weak_home, _built_starter):
+    folder = shutil.copytree(_weak_home, tmp_path_factory.mktemp("retrained") / "home")
+    with working_in(folder, _built_starter):
+        import_labels(folder.parent / "new.jsonl", NEW)
+        assert retrain()["outcome"] == "promoted"
+    return folder
+
+
+@pytest.fixture
+def retrained(_retrained_home, starter, tmp_path):
+    """This test's own home, which is `weak` after it has learnt true labels of `NEW`. Version 2 is live."""
+    shutil.copytree(_retrained_home, tmp_path / "home", dirs_exist_ok=True)
+    return Home(Settings.load())
 
 
 def test_true_labels_are_promoted_and_then_nothing_is_new(weak, tmp_path):
@@ -72,20 +94,18 @@ def test_a_retrain_lists_the_few_wrong_labels_as_doubted_and_leaves_out_a_disput
     assert [each["label"]["who"] for each in run("quality", "--json").json()["doubted"][:4]] == ["hasty"] * 4
 
 
-def test_wrong_labels_cannot_vouch_for_themselves_and_leave_no_trace_once_revoked(weak, tmp_path):
-    import_labels(tmp_path / "new.jsonl", NEW)
-    retrain()
+def test_wrong_labels_cannot_vouch_for_themselves_and_leave_no_trace_once_revoked(retrained, tmp_path):
     import_labels(tmp_path / "wrong.jsonl", range(400, 700), "--who", "vandal", flipped=True)
     turn = retrain()
-    assert (turn["outcome"], weak.versions.live(), turn["gate"]["held_back"]["low"] > 0) == ("rejected", "2", True)
-    assert weak.versions.get("3").reason == turn["reason"]
+    assert (turn["outcome"], retrained.versions.live(), turn["gate"]["held_back"]["low"] > 0) == ("rejected", "2", True)
+    assert retrained.versions.get("3").reason == turn["reason"]
     assert turn["reason"].startswith(
         " ".join(check["fault"] for check in turn["checks"] if not check["passed"]) + " On"
     )
     assert run("models", "show", "3", "--json").json()["state"] == "rejected"
     run("models", "promote", "3").ok()
     run("data", "revoke", "--who", "vandal").ok()
-    assert (retrain()["outcome"], weak.versions.examples("4")) == ("promoted", weak.versions.examples("2"))
+    assert (retrain()["outcome"], retrained.versions.examples("4")) == ("promoted", retrained.versions.examples("2"))
 
 
 def test_a_bias_against_a_name_is_not_promoted_however_well_it_ranks(weak, tmp_path, monkeypatch):
@@ -124,14 +144,12 @@ def test_promotion_can_wait_for_a_person(weak, tmp_path, monkeypatch):
     assert run("models", "promote", "2", "--json").json()["waiting"] is False
 
 
-def test_what_was_rolled_back_is_not_republished_until_most_of_the_data_is_other(weak, tmp_path):
-    import_labels(tmp_path / "new.jsonl", NEW)
-    retrain()
+def test_what_was_rolled_back_is_not_republished_until_most_of_the_data_is_other(retrained, tmp_path):
     run("models", "rollback").ok()
     assert retrain()["version"] is None
     import_labels(tmp_path / "more.jsonl", range(400, 406))
     turn = retrain()
-    assert (turn["waiting"], "version 2, which was rolled back" in turn["reason"], weak.versions.live()) == (
+    assert (turn["waiting"], "version 2, which was rolled back" in turn["reason"], retrained.versions.live()) == (
         True,
         True,
         "1",
@@ -141,11 +159,9 @@ def test_what_was_rolled_back_is_not_republished_until_most_of_the_data_is_other
 
 
 @pytest.mark.parametrize("help_", [True, False])
-def test_pseudo_labels_are_kept_only_if_they_beat_the_control(help_, weak, tmp_path, monkeypatch):
-    import_labels(tmp_path / "new.jsonl", NEW)
-    retrain()
-    log_candidates(weak, range(600, 640))
-    [[matched]] = query(weak, "SELECT count(DISTINCT meme) FROM matches")  # the generated memes are much alike
+def test_pseudo_labels_are_kept_only_if_they_beat_the_control(help_, retrained, monkeypatch):
+    log_candidates(retrained, range(600, 640))
+    [[matched]] = query(retrained, "SELECT count(DISTINCT meme) FROM matches")  # the generated memes are much alike
     found = Comparison(n=1, positives=1, before=0.8, after=0.9, low=0.01 if help_ else -0.01, high=0.2)
     monkeypatch.setattr(turns, "compare", lambda *_: found)
     turn = retrain()
@@ -156,7 +172,7 @@ def test_pseudo_labels_are_kept_only_if_they_beat_the_control(help_, weak, tmp_p
         help_,
         help_,
     )
-    tasks = dict(query(weak, "SELECT kind, count(*) FROM reviews WHERE label IS NULL GROUP BY kind"))
+    tasks = dict(query(retrained, "SELECT kind, count(*) FROM reviews WHERE label IS NULL GROUP BY kind"))
     assert (tasks["lesson"], tasks["pseudo_label"]) == (40 - matched, selection["not_hateful"])
 
 
@@ -249,7 +265,8 @@ def test_a_kill_just_before_publishing_leaves_all_whole_and_the_next_turn_succee
     assert (retrain()["version"], weak.retrain_runs.outcomes()) == ("2", {"failed": 1, "promoted": 1})
 
 
-def test_every_repeats_at_low_priority_and_takes_its_turn_with_it_when_stopped(weak, tmp_path):
+def test_every_repeats_at_low_priority_and_takes_its_turn_with_it_when_stopped(weak, tmp_path, monkeypatch):
+    keeping_priority = keep_priority(tmp_path, monkeypatch)
     command = [sys.executable, "-m", "memesift", "retrain", "--every", "1s", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:
@@ -257,6 +274,7 @@ def test_every_repeats_at_low_priority_and_takes_its_turn_with_it_when_stopped(w
             assert next(outcomes) == "skipped"
             import_labels(tmp_path / "new.jsonl", NEW)
             assert next(outcome for outcome in outcomes if outcome != "skipped") == "promoted"
+            keeping_priority.unlink()
             turn = wait_until(lambda: [each for each in psutil.Process(process.pid).children() if each.nice() == 19])
             process.terminate()
             assert (process.wait(30), have_ended(turn)) == (0, True)

@@ -18,6 +18,7 @@ from memesift.serving.worker.pipeline import Pipeline
 from tests.support import memes
 from tests.support.commands import import_labels, run
 from tests.support.homes import let_days_pass
+from tests.support.prepared import once_per_run, working_in
 
 LABELLED, POSTED = range(300, 400), range(1000, 1120)
 """Half of each are hateful, so a threshold that is set for recall sends half of the traffic to review."""
@@ -38,18 +39,27 @@ def publish_at_load(home, share):
         add_version(home, folder, card, home.versions.examples("1"), "", live=True)
 
 
+@pytest.fixture(scope="module")
+@once_per_run
+def _busy_home(tmp_path_factory, _weak_home, _built_starter):
+    folder = shutil.copytree(_weak_home, tmp_path_factory.mktemp("busy") / "home")
+    foreign = [Submission(text=f"Сегодня на улице очень хорошая погода, storm {day}") for day in range(30)]
+    with working_in(folder, _built_starter):
+        publish_at_load(Home(Settings.load()), 0.1)
+        home = Home(Settings.load(sample_rate=1, max_sampled=100_000))
+        Pipeline(Scorer.from_home(home), home.settings, home).run([*map(memes.submission, POSTED), *foreign])
+        import_labels(folder.parent / "new.jsonl", LABELLED)
+    return folder
+
+
 @pytest.fixture
-def busy(weak, tmp_path):
+def busy(_busy_home, starter, tmp_path):
     """A home with new labels, whose live version 2 has sent a tenth of the English posts to review.
 
     A fifth of its traffic is Russian, which goes to review at any threshold.
     """
-    publish_at_load(weak, 0.1)
-    foreign = [Submission(text=f"Сегодня на улице очень хорошая погода, storm {day}") for day in range(30)]
-    home = Home(Settings.load(sample_rate=1, max_sampled=100_000))
-    Pipeline(Scorer.from_home(home), home.settings, home).run([*map(memes.submission, POSTED), *foreign])
-    import_labels(tmp_path / "new.jsonl", LABELLED)
-    return weak
+    shutil.copytree(_busy_home, tmp_path / "home", dirs_exist_ok=True)
+    return Home(Settings.load())
 
 
 def retrain():
