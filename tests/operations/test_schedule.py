@@ -27,5 +27,9 @@ def test_a_turn_that_fails_does_not_end_the_schedule(home, caplog):
 
 
 def test_a_retrain_gives_way_to_all_else():
-    script = "import os; from memesift.cli.app import main\ntry: main(['retrain'])\nfinally: print(os.nice(0))"
+    """It stops where its work would begin, because a busy machine gives such a process almost no time."""
+    script = (
+        "import os; from memesift.cli import app, options;"
+        "options.open_home = lambda: print(os.nice(0), flush=True) or os._exit(0); app.main(['retrain'])"
+    )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "19\n"

@@ -11,12 +11,14 @@ from memesift.operations.replicas import running_replicas
 from memesift.registry.model_store import LOCK, add_version, archive_path
 from memesift.v1.moderation_pb2 import LabelRequest
 from tests.support import memes
+from tests.support.priority import keep_priority
 from tests.support.service import as_json, as_message, serving, wait_until
 from tests.support.traffic import recompressed
 
 
 def test_labels_act_at_once_and_the_schedule_learns_from_them(weak, tmp_path, monkeypatch):
     monkeypatch.setenv("MEMESIFT_MAX_FLAGGED", "0")
+    keep_priority(tmp_path, monkeypatch)
     with serving(tmp_path / "serve.log", "--retrain-every", "5s") as service:
         service.wait_for_version("1")
         a_label_acts_on_copies_until_it_is_undone(service)

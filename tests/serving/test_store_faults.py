@@ -1,12 +1,10 @@
 """The disk, the database and the archives fail under a real service, which the tests share."""
 
 import shutil
-import signal
 import sqlite3
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from zipfile import ZipFile
 
 import grpc
 import psutil
@@ -17,7 +15,7 @@ from memesift.registry.model_store import add_version, archive_path
 from memesift.schema.settings import Settings
 from memesift.v1.moderation_pb2 import LabelRequest
 from tests.support import memes
-from tests.support.commands import run
+from tests.support.commands import killed_at, run
 from tests.support.service import as_json, serving, wait_until
 
 
@@ -80,13 +78,8 @@ def wait_for_a_failed_load(service, act):
 
 def test_a_killed_retrain_leaves_a_half_written_archive_that_harms_nothing(service, home, data, monkeypatch):
     monkeypatch.setenv("MEMESIFT_GATE_LEAST", "6")
-    script = (
-        "import os, sys, zipfile; from memesift.operations import schedule; schedule.lower_priority = lambda: None;"
-        "zipfile.ZipFile.write = lambda *_: os.kill(os.getpid(), 9);"
-        "from memesift.cli.app import main; main(sys.argv[1:])"
-    )
     retrain = ["retrain", "--pool", data / "pool.jsonl", "--json"]
-    assert subprocess.run([sys.executable, "-c", script, *retrain], check=False).returncode == -signal.SIGKILL
+    killed_at(ZipFile, "write", *retrain)
     assert [path.suffix for path in sorted(home.model_store.iterdir())] == [".partial", ".mar"]
     assert service.classify(1).json()["model_version"] == home.versions.live() == "1"
 

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import re
 
 import pytest
@@ -18,13 +17,12 @@ from tests.support.copies import OTHER_WORDS, WORDS, original, variants
 from tests.support.gateway import bearer
 from tests.support.homes import query
 from tests.support.policies import SUNSHINE, label_all
+from tests.support.priority import keep_priority
 from tests.support.receiver import SECRET, receiving
 from tests.support.service import as_json, serving, wait_until
 from tests.support.traffic import label, post
 
 PATIENCE = 300_000  # milliseconds, for a retrain or for a version to load
-# A retrain gives itself the idle priority, at which it would wait for the other pytest worker to finish.
-KEEPS_ITS_PRIORITY = "import os\nos.nice = lambda _: 0\nvars(os).pop('SCHED_IDLE', None)\n"
 
 
 @pytest.fixture(autouse=True)
@@ -41,8 +39,7 @@ def service(browser, tmp_path_factory, _built_starter):
             patch.setenv(f"MEMESIFT_{name.upper()}", str(value))
         patch.setenv("no_proxy", "127.0.0.1")
         patch.delenv("MEMESIFT_READ_TEXT")
-        (site := tmp_path_factory.mktemp("site")).joinpath("sitecustomize.py").write_text(KEEPS_ITS_PRIORITY)
-        patch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+        keep_priority(folder, patch)
         with serving(folder / "serve.log") as running:
             running.wait_for_version("starter")
             running.home, running.events = Home(Settings.load()), platform.attempts
