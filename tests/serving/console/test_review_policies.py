@@ -124,7 +124,9 @@ def test_the_filter_has_counts_is_remembered_and_a_report_shows_its_policy_on_a_
     page = visit(who="ann", **PHONE)
     options = ["every policy", "hate (0)", "self-harm (1)", "spoilers (1)", "violence (0)"]
     expect(page.get_by_label("Ask me about").locator("option")).to_have_text(options)
-    page.get_by_label("Ask me about").select_option("spoilers")
+    # If the request for a further task outlived the page, it could take the report that the reload gives back.
+    with page.expect_response(lambda reply: reply.url.endswith("/reviews/next") and reply.status == 204):
+        page.get_by_label("Ask me about").select_option("spoilers")
     expect(page.locator("#tally")).to_have_text("0 labelled · 1 waiting for you · 1 under other policies")
     page.reload()
     expect(page.locator("#cause")).to_contain_text("Reported for spoilersI had not seen it")
