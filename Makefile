@@ -1,14 +1,16 @@
 PYTHON ?= python3
 MAMBA ?= micromamba
 BIN := .venv/bin
+INSTALL_TOOLS ?= $(BIN)/python -m pip install --no-compile
 DETECTRON2 := $(CURDIR)/.venv-detectron2
 LLAMA ?= $(CURDIR)/.tools/llama.cpp
 
 # The tests start many processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
+# Tests often wait for a server or a timeout, so three workers keep two cores busy.
 # tests/conftest.py puts the slowest files first, and xdist must keep that order.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 MARKERS := not detectron2
 
 .PHONY: install serve check test pytest lint docs test-detectron2 test-gpu starter benchmark benchmark-reading benchmark-copies benchmark-judge speed proto
@@ -105,7 +107,7 @@ $(BIN)/python:
 
 # Most of the installed modules are never imported, so each is compiled only on its first use.
 .venv/.installed-tools: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --no-compile --editable ".[test,lint,docs]"
+	$(INSTALL_TOOLS) --editable ".[test,lint,docs]"
 	touch $@ .venv/.installed
 
 $(LLAMA)/bin/llama-server:
