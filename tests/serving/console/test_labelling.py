@@ -226,7 +226,9 @@ def test_the_count_is_of_questions_and_says_why_the_rest_are_not_offered(visit, 
     report(service, "meme 31", 31, "And reported")
     page = visit(who="ann")
     expect(page.locator("#tally")).to_have_text("0 labelled · 2 waiting for you")
-    expect(visit(who="bob").locator("#tally")).to_have_text("0 labelled · 0 waiting for you · 2 with other moderators")
+    other = visit(who="bob")
+    expect(other.locator("#tally")).to_have_text("0 labelled · 0 waiting for you · 2 with other moderators")
+    other.goto("about:blank")  # or its next poll could take the meme that is skipped
     press(page, "s")
     expect(page.locator("#tally")).to_have_text("0 labelled · 1 waiting for you · 1 that you skipped")
 
