@@ -26,7 +26,7 @@ check: .venv/.installed-tools
 	$(MAKE) --jobs 2 lint pytest MARKERS="not slow and not detectron2"
 
 test: .venv/.installed-tools
-	-command -v chromium || $(BIN)/playwright install chromium
+	-command -v chromium-headless-shell || command -v chromium || $(BIN)/playwright install chromium
 	$(MAKE) --jobs 2 lint pytest
 
 pytest: .venv/.installed-tools

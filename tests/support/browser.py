@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from axe_playwright_python.base import AxeResults
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b> & warm"
+FIND_VIOLATIONS = "axe.run({resultTypes: ['violations']}).then(({violations}) => ({violations}))"
 
 expect.set_options(timeout=30_000)
 
@@ -21,7 +23,10 @@ expect.set_options(timeout=30_000)
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        path = shutil.which("chromium") or playwright.chromium.executable_path
+        # The headless shell is the same engine without the browser's own windows, and takes 40% less CPU.
+        path = (
+            shutil.which("chromium-headless-shell") or shutil.which("chromium") or playwright.chromium.executable_path
+        )
         if not (Path(path).exists() or os.environ.get("CI")):
             pytest.skip("needs Chromium: put `chromium` on PATH, or run `playwright install chromium`")
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
@@ -100,8 +105,10 @@ def sign_in(page, key):
 
 def check_accessibility(page):
     """Checks accessibility in both colour schemes, and that the page does not scroll sideways."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
     for scheme in ("dark", "light"):
         page.emulate_media(color_scheme=scheme)
-        found = Axe().run(page)
+        found = AxeResults(page.evaluate(FIND_VIOLATIONS))
         assert found.violations_count == 0, found.generate_report()
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
