@@ -34,10 +34,9 @@ def test_pictures_are_kept_only_for_a_reason_and_under_its_cap(sample_rate, samp
     home.traffic.record([scored_meme(seed, decision="review") for seed in range(10, 15)])
     kept = query(home, "SELECT kept_for, count(*) FROM memes WHERE kept_for IS NOT NULL GROUP BY 1 ORDER BY 1")
     assert kept == [("candidate", 3), ("flagged", 2), *sampled]
-    stray = 3 + 2 if home.bucket else 0  # a batch that meets a cap has uploaded all of its pictures by then
-    assert len(home.pictures.all()) == len(home.features.all()) == 5 + len(sampled) + stray
+    assert len(home.pictures.all()) == len(home.features.all()) == 5 + len(sampled)
     home.traffic.record([scored_meme(30, pseudo_label=False), scored_meme(31, decision="review")])
-    assert len(home.pictures.all()) == 5 + len(sampled) + stray
+    assert len(home.pictures.all()) == 5 + len(sampled)
 
 
 @pytest.mark.embedded
