@@ -45,6 +45,7 @@ from memesift.store.tables import (
     removals,
     retractions,
     reviews,
+    skips,
     verdicts,
 )
 from memesift.store.verdicts import POSTS
@@ -82,8 +83,9 @@ _IS_PLAIN = (
     & ~exists().where(removals.c.verdict == verdicts.c.id)
     & ~exists().where(reviews.c.verdict == verdicts.c.id)
     & ~exists().where(labels.c.verdict == verdicts.c.id)
+    & ~exists().where(skips.c.meme == verdicts.c.meme)
 )
-"""No batch can change these posts, so they are deleted while recording goes on."""
+"""No other concurrent transaction can change these posts, so they are deleted while recording goes on."""
 
 
 @dataclass
