@@ -166,6 +166,18 @@ groups:
           summary: Audited precision has fallen to {{ $value | humanizePercentage }}.
           runbook: docs/operations.md#memesiftprecisionfell
 
+      - alert: MemesiftEarlyExitMisses
+        # One post in 100 is sampled.
+        expr: >-
+          100 * sum by (policy) (increase(memesift_policy_early_exits_total{outcome="missed"}[7d]))
+          / sum by (policy) (increase(memesift_policy_decisions_total{decision!="allow"}[7d])) > 0.05
+          and sum by (policy) (increase(memesift_policy_early_exits_total{outcome="missed"}[7d])) >= 5
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The early exit misses posts that the full model of {{ $labels.policy }} would flag.
+          runbook: docs/operations.md#memesiftearlyexitmisses
+
       - alert: MemesiftRetrainFailing
         expr: max(memesift_retrain_failures_in_a_row) >= 2
         for: 5m

@@ -31,6 +31,11 @@ def describe_precisions(card: "ModelCard") -> str:
     return "\n".join(lines) or "No precision under fp32 was checked."
 
 
+def describe_early_exits(card: "ModelCard") -> str:
+    lines = [f"With the shortcut {name}, {checked}" for name, checked in card.early_exits.items()]
+    return "\n".join(lines) or "No early exit was checked."
+
+
 def describe_decisions(card: "ModelCard", home: "Home") -> str:
     from memesift.operations.thresholds import thresholds_of
     from memesift.schema.policy import word_for_violating

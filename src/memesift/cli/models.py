@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memesift.cli import options
-from memesift.cli.figures import describe, describe_decisions, describe_precisions
+from memesift.cli.figures import describe, describe_decisions, describe_early_exits, describe_precisions
 
 if TYPE_CHECKING:
     from memesift.home import Home
@@ -84,6 +84,7 @@ def show(
     if card.validation_copies:
         print(f"  {card.validation_copies} of them have a picture that is also in the training data.")
     print(describe_precisions(card))
+    print(describe_early_exits(card))
     for note in card.notes:
         print(f"Note: {note}")
 

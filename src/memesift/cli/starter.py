@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from memesift.cli.figures import describe, describe_precisions
+from memesift.cli.figures import describe, describe_early_exits, describe_precisions
 
 
 def build_starter(
@@ -13,7 +13,7 @@ def build_starter(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="Where the starter is written.")],
     rules_only: Annotated[
-        bool, typer.Option("--rules-only", help="Rebuild only the weights for written rules, in the starter at --out.")
+        bool, typer.Option("--rules-only", help="Rebuild only the written rules and early exits, at --out.")
     ] = False,
 ) -> None:
     """Build a starter model. After a kill, the same command resumes."""
@@ -32,3 +32,4 @@ def build_starter(
     print(f"Memes that nothing was fitted on: {describe(card.held_out)}")
     print(f"Validation sentences: {describe(card.validation)}")
     print(describe_precisions(card))
+    print(describe_early_exits(card))

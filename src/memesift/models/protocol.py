@@ -1,6 +1,6 @@
 """What scoring and training need from a model of any kind."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
@@ -12,6 +12,7 @@ from memesift.models.cache import FeatureCache, Features
 from memesift.models.devices import native_precisions
 from memesift.models.engine import Engine
 from memesift.schema.card import Precision
+from memesift.schema.early_exit import Estimator
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Meme
 from memesift.schema.recipes.parts import BaseRecipe, Pretrained
@@ -19,6 +20,19 @@ from memesift.schema.settings import Settings
 
 NO_EVIDENCE = -1000.0
 """The logit of a meme that a model cannot judge. Under any calibration it gives a score of about 0."""
+
+
+class Estimate(Protocol):
+    """A cheap way to estimate a model's logits, for the early exit."""
+
+    def logits(self, memes: Sequence[Meme]) -> Mapping[str, NDArray[np.float64]]:
+        """Returns each meme's estimate under the name of the parts that it has, and NaN under the other names.
+
+        A model under which either part can flag a meme by itself gives an estimate for each part.
+        """
+
+    def features(self, meme: Meme) -> dict[str, Features]:
+        """Returns the encoder's output that the estimate needs, by cache key."""
 
 
 class Encoder(Protocol):
@@ -105,6 +119,10 @@ class Model(Protocol):
 
     def logits(self, memes: Sequence[Meme]) -> NDArray[np.float64]:
         """Returns the uncalibrated log-odds that each meme is hateful. A meme's batch must not affect its result."""
+
+    @property
+    def estimators(self) -> Mapping[Estimator, Estimate]:
+        """It is empty for a model that has no early exit."""
 
 
 def fast_precisions(model: Model, setting: Literal["auto"] | Precision) -> list[Precision]:

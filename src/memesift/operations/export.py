@@ -63,12 +63,14 @@ def verdicts(
     """
     names = [each.name for each in home.policies.all() if each.enabled or each.disabled_at]
     indexed = version if policy == HATE else None
-    for meme, verdict, sender, created_at, country in home.verdicts.given(indexed, since, until):
+    for meme, verdict, sender, created_at, country, full_scores in home.verdicts.given(indexed, since, until):
         if version and not (policy in verdict.policies and verdict.policies[policy].model_version == version):
             continue
         # Without `hateful`, which a reader would take for a label.
         given = verdict.model_dump(exclude={"hateful", "warnings", "policies"})
         policies = {name: each.model_dump() for name, each in verdict.policies.items()}
+        for name, score in full_scores.items():
+            policies[name]["full_score"] = score
         given |= _as_columns(policies, names) if flat else {"policies": policies}
         given |= {"label_id": verdict.label_id, "sender": sender, "country": country}
         yield meme, given | {"created_at": created_at.isoformat()}

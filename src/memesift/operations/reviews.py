@@ -25,7 +25,7 @@ def request_review(home: Home, request: ReviewRequest) -> ReviewReceipt:
 
 
 def history(home: Home, about: PostSelector) -> History:
-    meme, verdict, _, created_at, country = home.verdicts.find(about.id, about.ref)
+    meme, verdict, _, created_at, country, _ = home.verdicts.find(about.id, about.ref)
     [by_policy], status = home.labels.by_policy([meme]), home.labels.status_of(verdict.id)
     given = sorted(chain.from_iterable(by_policy.values()), key=lambda label: label.label_id)
     finding = None if status.decided_by == "quarantine" else status.under(status.deciding).finding

@@ -3,10 +3,13 @@
 import json
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from memesift.home import Home
 from memesift.registry import archive
 from memesift.registry.model_store import LOCK, add_version
 from memesift.schema.card import STARTER, ModelCard, is_starter
+from memesift.schema.early_exit import EarlyExits
 from memesift.schema.errors import ModelError, StarterOffError
 from memesift.schema.policy import HATE, Policy, PolicyDefinition
 from memesift.schema.settings import Settings
@@ -14,6 +17,7 @@ from memesift.schema.version import Version
 from memesift.store.versions import Versions
 
 _TUNED_POLICIES = "tuned_policies.json"
+_RULE_EXITS, _BY_RULE = "rule_exits.json", TypeAdapter(dict[str, EarlyExits])
 _IN_A_CLONE = Path(__file__).parents[3] / "model_store" / "starter"
 _IN_THE_WHEEL = Path(__file__).with_name("starter_model")
 
@@ -27,6 +31,17 @@ def starter_folder(setting: str) -> Path | None:
     if not Path(setting).is_dir():
         raise ModelError(f"The setting `starter` must be shipped, none or a folder, and there is no folder {setting}.")
     return Path(setting)
+
+
+def rule_exits(setting: str, digest: str) -> EarlyExits:
+    """Returns the early exits of a rule that the starter was tuned for. No other rule has been checked."""
+    if not (folder := starter_folder(setting)) or not (folder / _RULE_EXITS).exists():
+        return {}
+    return _BY_RULE.validate_json((folder / _RULE_EXITS).read_bytes()).get(digest, {})
+
+
+def write_rule_exits(folder: Path, checked: dict[str, EarlyExits]) -> None:
+    (folder / _RULE_EXITS).write_bytes(_BY_RULE.dump_json(checked, indent=2) + b"\n")
 
 
 def check_can_score(policy: Policy | PolicyDefinition, settings: Settings) -> None:

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -39,6 +39,8 @@ class ScoredMeme:
     raw_probability: float
     pseudo_label: bool | None
     features: Mapping[str, NDArray[np.float32]]
+    full_scores: Mapping[str, float] = field(default_factory=dict)
+    """The full model's score under each policy at which the post stopped early, if the post is in the sample."""
     by_model: Verdict | None = None
     """The verdict of the models alone. It is set once a label or a quarantine may have overridden `verdict`."""
     resemblances: Resemblances | None = None

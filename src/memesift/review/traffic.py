@@ -235,7 +235,7 @@ def _verdict_row(scored: ScoredMeme, now: datetime, review_no_text: bool) -> dic
     by_model = scored.by_model or scored.verdict
     unjudged = by_model.is_unjudged or (review_no_text and "no_text" in by_model.warnings)
     return scored.verdict.model_dump(exclude={"warnings", "policies", "statement"}) | {
-        "policies": pack(scored.verdict.policies, by_model.policies, unjudged),
+        "policies": pack(scored.verdict.policies, by_model.policies, unjudged, scored.full_scores),
         "label_id": scored.verdict.label_id,
         "model_decision": by_model.decision,
         "announcement": _first_announcement(scored.verdict),

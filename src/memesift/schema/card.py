@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from memesift.schema.early_exit import EarlyExits
 from memesift.schema.meme import LabelSource, Split
 from memesift.schema.recipes import Recipe
 from memesift.schema.recipes.parts import Pretrained
@@ -139,6 +140,8 @@ class ModelCard(BaseModel):
     """The precision of the features that it was trained on."""
     fidelity: dict[Precision, Fidelity] = {}
     """The result for each precision that was checked. If none passed, it scores in fp32."""
+    early_exits: EarlyExits = {}
+    """The result for each shortcut that was checked. If none passed, no post stops early."""
     languages: list[str] | None = None
     """The ISO 639-1 codes of the languages that it can judge. None if that is not known."""
     notes: list[str] = []

@@ -17,6 +17,7 @@ from memesift.inputs.records import Record
 from memesift.inputs.rows import BadRow, Row, RowReader
 from memesift.schema.meme import Meme
 from memesift.scoring.batch import error_fields
+from memesift.scoring.early_exit import score_as_served
 from memesift.scoring.journal import Fields
 from memesift.scoring.policy_set import PolicySet
 from memesift.scoring.progress import track
@@ -50,7 +51,7 @@ class OneProcess:
     def terms(self) -> str:
         hate, available = self.policies.hate, self.policies.available
         precisions = ",".join(dict.fromkeys(each.model.engine.precision for each in (hate, *available.values())))
-        thresholds = {name: each.thresholds for name, each in available.items()}
+        thresholds = {name: (each.thresholds, *each.early_exits) for name, each in available.items()}
         return f"{precisions} {thresholds} {hate.review_no_text} {hate.reader.terms}"
 
     def verdicts(self, reader: RowReader, records: Iterable[Record]) -> Generator[Fields, None, None]:
@@ -65,7 +66,7 @@ class OneProcess:
 
 def _scored(scorer: Scorer, reader: RowReader, records: Iterable[Record]) -> Iterator[ScoredRow | BadRow]:
     for chunk in _decoded(scorer, reader, records):
-        scores = iter(scorer.score(_memes_of(chunk)))
+        scores = iter(score_as_served(scorer, _memes_of(chunk)))
         yield from (row if isinstance(row, BadRow) else ScoredRow(row, next(scores)) for row in chunk)
 
 

@@ -13,12 +13,14 @@ from memesift.home import Home
 from memesift.models.cache import FeatureCache, MemoryCache
 from memesift.models.devices import pick_device
 from memesift.models.fusion.model import Fusion
+from memesift.models.fusion.rule_weights import rule_digest
 from memesift.models.protocol import Model
 from memesift.models.registry import model_class
 from memesift.registry.archive import unpacked
 from memesift.registry.model_store import verified_archive
-from memesift.registry.starter import check_can_score, starter_folder
+from memesift.registry.starter import check_can_score, rule_exits, starter_folder
 from memesift.schema.card import STARTER, Calibration, Thresholds
+from memesift.schema.early_exit import usable_exits
 from memesift.schema.errors import BadInputError, StarterOffError
 from memesift.schema.meme import Example
 from memesift.schema.settings import Settings
@@ -77,7 +79,15 @@ class ModelLoader:
         starter = self._starter.model
         assert isinstance(starter, Fusion)
         model = starter.with_rule(rule, examples)
-        return replace(self._starter, model=model, calibration=Calibration(), thresholds=Thresholds(), version=STARTER)
+        checked = {} if examples else rule_exits(self.settings.starter, rule_digest(rule))
+        return replace(
+            self._starter,
+            model=model,
+            calibration=Calibration(),
+            thresholds=Thresholds(),
+            version=STARTER,
+            early_exits=usable_exits(checked, self.settings.early_exit),
+        )
 
     @cached_property
     def _starter(self) -> Scorer:

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 from memesift.home import Home
 from memesift.models.cache import Features
+from memesift.models.protocol import Estimate, Model
 from memesift.policies.decisions import with_policies
 from memesift.schema.errors import MemesiftError
 from memesift.schema.meme import Meme
@@ -17,6 +18,7 @@ from memesift.schema.policy import Policy
 from memesift.schema.settings import Settings
 from memesift.schema.version import Version
 from memesift.scoring.coverage import coverage
+from memesift.scoring.early_exit import early_scores, is_sampled
 from memesift.scoring.loader import ModelLoader
 from memesift.scoring.scorer import Score, Scorer
 from memesift.scoring.sources import EnabledPolicies
@@ -85,12 +87,36 @@ class PolicySet:
     def available(self) -> dict[str, Scorer]:
         return {name: each for name, each in self.enabled.items() if isinstance(each, Scorer)}
 
-    def score(self, memes: Sequence[Meme]) -> list[Scores]:
-        """Returns each meme's scores. It raises an error only if the model of `hate` fails."""
-        wordings = Wordings.of(memes)
-        by_policy: dict[str, Sequence[Score | None]] = {HATE: self.hate.score_wordings(wordings)}
-        by_policy |= {name: self._try(name, each, wordings) for name, each in self.available.items() if name != HATE}
-        return [{name: score for name, its in by_policy.items() if (score := its[at])} for at in range(len(memes))]
+    @cached_property
+    def _by_encoder(self) -> list[dict[str, Scorer]]:
+        groups: dict[int, dict[str, Scorer]] = {}
+        for name, scorer in ({HATE: self.hate} | self.available).items():
+            groups.setdefault(id(scorer.model.encoder), {})[name] = scorer
+        return list(groups.values())
+
+    def score(self, memes: Sequence[Meme], *, sample: bool = False) -> list[Scores]:
+        """Returns each meme's scores. It raises an error only if the model of `hate` fails.
+
+        With `sample`, a few of the memes that stop early also get their full scores, as `Score.full`.
+        """
+        sampled = {at for at, meme in enumerate(memes) if sample and is_sampled(meme)}
+        groups = [self._score_group(scorers, memes, sampled) for scorers in self._by_encoder]
+        return [{name: score for its in each for name, score in its.items()} for each in zip(*groups, strict=True)]
+
+    def _score_group(
+        self, scorers: Mapping[str, Scorer], memes: Sequence[Meme], sampled: set[int]
+    ) -> list[dict[str, Score]]:
+        """Scores the memes under policies that share an encoder, which runs in full only if one of them needs it."""
+        found = early_scores(scorers, memes)
+        if not (rows := [at for at, its in enumerate(found) if len(its) < len(scorers) or at in sampled]):
+            return found
+        wordings = Wordings.of([memes[at] for at in rows])
+        for name, scorer in scorers.items():
+            scores = scorer.score_wordings(wordings) if name == HATE else self._try(name, scorer, wordings)
+            for at, score in zip(rows, scores, strict=True):
+                if score and found[at].setdefault(name, score).estimator and at in sampled:
+                    found[at][name] = found[at][name]._replace(full=score.calibrated)
+        return found
 
     def _try(self, name: str, scorer: Scorer, wordings: Wordings) -> Sequence[Score | None]:
         """Returns None in the place of each meme on which this policy's model fails."""
@@ -108,10 +134,14 @@ class PolicySet:
             return [None]
 
     def features(self, meme: Meme, scores: Scores) -> dict[str, Features]:
-        """Returns the features behind these scores by cache key. An encoder that policies share is asked once."""
-        scorers = [self.hate, *(scorer for name, scorer in self.available.items() if name in scores)]
-        models = {id(scorer.model.encoder): scorer.model for scorer in scorers}.values()
-        return {key: features for model in models for key, features in all_features(model, meme).items()}
+        """Returns the features behind these scores by cache key. Training computes any others when it needs them."""
+        sources: dict[object, Model | Estimate] = {}  # an encoder that policies share is asked once
+        for name, score in scores.items():
+            model = (self.hate if name == HATE else self.available[name]).model
+            sources[id(model.encoder), score.estimator] = (
+                model.estimators[score.estimator] if score.estimator else model
+            )
+        return {key: features for each in sources.values() for key, features in all_features(each, meme).items()}
 
     def verdict(self, meme: Meme, scores: Scores, ref: str | None = None) -> Verdict:
         policies = {name: _policy_verdict(scorer, scores.get(name)) for name, scorer in self.enabled.items()}

@@ -2,30 +2,34 @@
 
 import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from memesift.home import Home
 from memesift.inputs.readings import NO_READER, MemeReader
 from memesift.models.cache import FeatureCache, Features, MemoryCache
 from memesift.models.devices import pick_device
+from memesift.models.max_pooling import max_pool
 from memesift.models.protocol import Model, fast_precisions
 from memesift.models.registry import model_class
 from memesift.registry import archive
 from memesift.registry.model_store import verified_archive
 from memesift.schema.card import Calibration, Fidelity, ModelCard, Precision, Thresholds
+from memesift.schema.early_exit import EarlyExits, Estimator, Shortcut, usable_exits
 from memesift.schema.errors import BadInputError, ModelError
 from memesift.schema.meme import PREPROCESSING, Meme
 from memesift.schema.settings import Settings
 from memesift.scoring.probes import Probes
 from memesift.scoring.wordings import Wordings
-from memesift.stats.calibration import calibrate
-from memesift.stats.thresholds import effective_thresholds
+from memesift.stats.calibration import calibrate, uncalibrate
+from memesift.stats.early_exit import expect
+from memesift.stats.thresholds import effective_thresholds, lowest_threshold
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +43,10 @@ class Score(NamedTuple):
     raw: float
     """The model's own probability, on which pseudo-labels are chosen."""
     calibrated: float
+    estimator: Estimator | None = None
+    """The estimator at which the meme stopped early. None if this is the full model's score."""
+    full: float | None = None
+    """The full model's calibrated score, if the meme stopped early and is in the sample."""
 
 
 def effective_precision(model: Model, checked: Mapping[Precision, Fidelity], settings: Settings) -> Precision:
@@ -77,6 +85,8 @@ class Scorer:
     """The languages that the model can judge. With None, no language is checked."""
     reader: MemeReader = NO_READER
     """Reads the words in a picture. A caller applies it to a meme before `score`."""
+    early_exits: EarlyExits = field(default_factory=dict)
+    """The shortcuts that it may take, the fastest first. `score` never takes one."""
 
     @classmethod
     def from_folder(
@@ -128,7 +138,8 @@ class Scorer:
         choices = [card.learnt_in] if card.learnt_in in unchecked else unchecked
         model = model.at(choices[0] if choices else effective_precision(model, card.fidelity, settings))
         thresholds, reader = effective_thresholds(card, settings), MemeReader.from_settings(settings)
-        return cls(model, card.calibration, thresholds, card.version, settings.review_no_text, card.languages, reader)
+        scorer = cls(model, card.calibration, thresholds, card.version, settings.review_no_text, card.languages, reader)
+        return replace(scorer, early_exits=usable_exits(card.early_exits, settings.early_exit))
 
     @classmethod
     def from_home(
@@ -183,4 +194,21 @@ class Scorer:
         logits = wordings.max_logits(self.model)
         if not np.isfinite(logits).all():  # NaN fails every comparison, and so would be allowed
             raise ModelError("The model gave a score that is not a number.")
+        return self._scores(logits)
+
+    @property
+    def shortcut(self) -> Shortcut | None:
+        return next(iter(self.early_exits), None)
+
+    def estimate(self, wordings: Wordings, shortcut: Shortcut, estimator: Estimator) -> list[Score | None]:
+        """Returns an estimated score for each meme that is plainly below the thresholds, and None for the others."""
+        if not (exits := (checked := self.early_exits[shortcut]).exits.get(estimator)):
+            return [None] * len(wordings.memes)
+        expected = expect(exits, self.model.estimators[estimator].logits(wordings.all))
+        logits, upper = (max_pool(each, wordings.counts) for each in expected)
+        are_sure = upper < uncalibrate(min(checked.threshold, lowest_threshold(self.thresholds)), self.calibration)
+        scores = zip(self._scores(logits), are_sure, strict=True)
+        return [score._replace(estimator=estimator) if is_sure else None for score, is_sure in scores]
+
+    def _scores(self, logits: NDArray[np.float64]) -> list[Score]:
         return list(map(Score, expit(logits).tolist(), calibrate(logits, self.calibration).tolist()))

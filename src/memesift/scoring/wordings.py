@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from memesift.models.cache import Features
 from memesift.models.max_pooling import max_pool
-from memesift.models.protocol import Model
+from memesift.models.protocol import Estimate, Model
 from memesift.schema.meme import Meme
 
 
@@ -31,6 +31,6 @@ class Wordings(NamedTuple):
         return max_pool(model.logits(self.all), self.counts)
 
 
-def all_features(model: Model, meme: Meme) -> dict[str, Features]:
+def all_features(model: Model | Estimate, meme: Meme) -> dict[str, Features]:
     """Returns the features of all the meme's wordings, by cache key."""
     return {key: features for wording in meme.wordings for key, features in model.features(wording).items()}

@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from memesift.schema.card import Calibration
 from memesift.stats.logistic import fit_logistic
 
 _SLOPES = (0.01, 100.0)  # positive, so that calibration never reorders memes
+_EPSILON = 1e-12
 
 
 def fit_calibration(logits: NDArray[np.float64], violates: NDArray[np.bool_]) -> Calibration:
@@ -23,6 +24,11 @@ def fit_calibration(logits: NDArray[np.float64], violates: NDArray[np.bool_]) ->
 
 def calibrate(logits: NDArray[np.float64], calibration: Calibration) -> NDArray[np.float64]:
     return np.asarray(expit(calibration.slope * logits + calibration.intercept))
+
+
+def uncalibrate(score: float, calibration: Calibration) -> float:
+    """Returns the logit that gets this score."""
+    return float((logit(np.clip(score, _EPSILON, 1 - _EPSILON)) - calibration.intercept) / calibration.slope)
 
 
 def at_base_rate(logits: NDArray[np.float64], base_rate: float) -> NDArray[np.float64]:

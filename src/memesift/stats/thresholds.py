@@ -44,6 +44,11 @@ def decide(score: float, thresholds: Thresholds) -> Decision:
     return "review" if score >= thresholds.review else "allow"
 
 
+def lowest_threshold(thresholds: Thresholds) -> float:
+    """Returns the score from which a post is no longer allowed."""
+    return thresholds.review if thresholds.block is None else min(thresholds.review, thresholds.block)
+
+
 def count_scores(scores: NDArray[np.float64], violates: NDArray[np.bool_]) -> ScoreCounts:
     """Counts the memes at or above each cut. They must be of both classes, and unseen in training."""
     positives, negatives = (

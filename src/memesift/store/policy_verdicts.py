@@ -30,7 +30,12 @@ class Ruling(NamedTuple):
     revision: int
 
 
-def pack(given: Mapping[str, PolicyVerdict], by_model: Mapping[str, PolicyVerdict], unjudged: bool = False) -> Stored:
+def pack(
+    given: Mapping[str, PolicyVerdict],
+    by_model: Mapping[str, PolicyVerdict],
+    unjudged: bool = False,
+    full_scores: Mapping[str, float] | None = None,
+) -> Stored:
     """`by_model` has the verdicts before any label, whose decisions apply again if the label is undone.
 
     An `unjudged` post goes to review under its first policy at any threshold, which a backtest must know.
@@ -38,6 +43,8 @@ def pack(given: Mapping[str, PolicyVerdict], by_model: Mapping[str, PolicyVerdic
     whole = {name: each.model_dump() | {"model_decision": by_model[name].decision} for name, each in given.items()}
     if unjudged and whole:
         whole[next(iter(whole))]["unjudged"] = True
+    for name in whole.keys() & (full_scores := full_scores or {}).keys():
+        whole[name]["full_score"] = full_scores[name]
     return {
         name: {field: value for field, value in fields.items() if (field, value) not in _USUAL.items()}
         for name, fields in whole.items()
@@ -46,6 +53,11 @@ def pack(given: Mapping[str, PolicyVerdict], by_model: Mapping[str, PolicyVerdic
 
 def unpack(stored: Stored) -> dict[str, PolicyVerdict]:
     return {name: PolicyVerdict.model_validate({**_USUAL, **fields}) for name, fields in stored.items()}
+
+
+def full_scores(stored: Stored) -> dict[str, float]:
+    """Returns the full model's score under each policy at which a sampled post stopped early."""
+    return {name: fields["full_score"] for name, fields in stored.items() if "full_score" in fields}
 
 
 def given_decisions(stored: Stored) -> dict[str, Decision]:

@@ -30,7 +30,7 @@ from memesift.store.copy_search import picture_copies
 from memesift.store.database import among, between, in_chunks
 from memesift.store.meme_lookup import MEMES, rows_about
 from memesift.store.memes import MEME_COLUMNS, Memes
-from memesift.store.policy_verdicts import Stored, unpack
+from memesift.store.policy_verdicts import Stored, full_scores, unpack
 from memesift.store.quarantines import quarantined
 from memesift.store.tables import holds, memes, verdicts
 from memesift.store.text_search import has_words
@@ -66,6 +66,8 @@ class Post(NamedTuple):
     sender: str | None
     created_at: datetime
     country: str | None
+    full_scores: Mapping[str, float]
+    """By policy, for a post in the early exit's sample."""
 
 
 class Verdicts:
@@ -143,7 +145,9 @@ class Verdicts:
 
     def _post(self, row: Row[Any]) -> Post:
         verdict = Verdict.model_validate({**row._mapping, "policies": unpack(row.policies)})
-        return Post(self._memes.from_row(row), verdict, row.sender, row.created_at, row.country)
+        return Post(
+            self._memes.from_row(row), verdict, row.sender, row.created_at, row.country, full_scores(row.policies)
+        )
 
 
 def add_verdicts(connection: Connection, rows: Sequence[Mapping[str, object]]) -> None:

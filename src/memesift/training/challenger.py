@@ -115,9 +115,6 @@ def _calibrate_and_evaluate(
         fidelity = check_precisions(scorer, examples, fast_precisions(model, settings.precision))
         scorer = scorer.at(effective_precision(model, fidelity, settings))
 
-    val = [example for example in examples if example.split == "val"]
-    if len({example.violates for example in val}) < 2:
-        val += [example for example in examples if example.split == "held_back"]
     # A classifier's note says what becomes of a meme that it cannot judge, which holds only under `hate`.
     notes = model.notes if policy == HATE or is_trainable(model.recipe) else []
     return scorer.model, ModelCard(
@@ -137,13 +134,21 @@ def _calibrate_and_evaluate(
         files=files,
         counts=count_examples(examples),
         checkpoints=fitted.checkpoints,
-        validation=evaluate_examples(scorer, val),
+        validation=evaluate_examples(scorer, validation_examples(examples)),
         validation_copies=count_validation_copies(examples),
         learnt_in=model.engine.precision,
         fidelity=fidelity,
         languages=languages_covered(model.pretrained_languages, examples if is_trainable(model.recipe) else []),
         notes=notes + caveats + _notes_on_the_data(model.recipe, examples),
     )
+
+
+def validation_examples(examples: Sequence[Example]) -> list[Example]:
+    """Returns the fixed validation set, with the held-back labels if it lacks a class."""
+    val = [example for example in examples if example.split == "val"]
+    if len({example.violates for example in val}) < 2:
+        val += [example for example in examples if example.split == "held_back"]
+    return val
 
 
 def _notes_on_the_data(recipe: Recipe, examples: Sequence[Example]) -> list[str]:

@@ -13,9 +13,12 @@ from memesift.inputs.datafile import Row, Rows
 from memesift.matching.near_duplicates import group_copies
 from memesift.operations.thresholds import thresholds_of
 from memesift.schema.card import UNMEASURED, Evaluation, Thresholds
+from memesift.schema.early_exit import usable_exits
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import Example, Meme
+from memesift.schema.policy import HATE
 from memesift.schema.version import Version
+from memesift.scoring.early_exit import score_as_served
 from memesift.scoring.files import ScoredRow, score_rows
 from memesift.scoring.loader import load_version
 from memesift.scoring.progress import track
@@ -27,17 +30,19 @@ from memesift.training.datasets import is_barred
 _AT_ONCE = 256
 
 
-def score_all(scorer: Scorer, memes: Sequence[Meme], what: str) -> list[Score]:
+def score_all(scorer: Scorer, memes: Sequence[Meme], what: str, *, as_served: bool = False) -> list[Score]:
+    """Returns the full model's scores. With `as_served`, a meme that stops early gets its estimate."""
     waiting, scores = track(memes, what, len(memes)), []
     while chunk := list(islice(waiting, _AT_ONCE)):
-        scores += scorer.score(chunk)
+        scores += score_as_served(scorer, chunk) if as_served else scorer.score(chunk)
     return scores
 
 
 def evaluate_examples(scorer: Scorer, examples: Sequence[Example]) -> Evaluation:
     if not examples:
         return UNMEASURED
-    scores = [score.calibrated for score in score_all(scorer, [each.meme for each in examples], "Validating")]
+    memes = [each.meme for each in examples]
+    scores = [score.calibrated for score in score_all(scorer, memes, "Validating", as_served=True)]
     return evaluate(np.array(scores), np.array([each.violates for each in examples]))
 
 
@@ -90,13 +95,19 @@ def evaluate_against(home: Home, version: Version, evaluated: FileEvaluation, fe
             raise BadInputError(
                 f"Version {version.version} cannot score {evaluated.file.path}:{row.line}: {error}"
             ) from None
-    other = _result(version, scorer, score_all(scorer, memes, f"Scoring with {version.version}"), evaluated.violates)
+    scores = score_all(scorer, memes, f"Scoring with {version.version}", as_served=True)
+    other = _result(version, scorer, scores, evaluated.violates)
     change = difference(other.scores, evaluated.subject.scores, evaluated.violates, group_copies(memes))
     return replace(evaluated, against=other, difference=change)
 
 
 def _scorer(home: Home, version: Version, features: Path | None) -> Scorer:
-    return replace(load_version(home, version, features=features), thresholds=thresholds_of(home, version.card))
+    """Returns the version's scorer as the service would run it, where a policy takes the shortcut of `hate`."""
+    scorer = replace(load_version(home, version, features=features), thresholds=thresholds_of(home, version.card))
+    if version.card.policy == HATE or not scorer.early_exits:
+        return scorer
+    shortcut = next(iter(usable_exits(home.versions.get().card.early_exits, home.settings.early_exit)), None)
+    return replace(scorer, early_exits={name: each for name, each in scorer.early_exits.items() if name == shortcut})
 
 
 def _result(version: Version, scorer: Scorer, scores: Sequence[Score], violates: NDArray[np.bool_]) -> VersionResult:

@@ -22,6 +22,7 @@ from memesift.training.datasets import keep_examples, read_labelled
 from memesift.training.distributed.context import ALONE, DistributedContext
 from memesift.training.distributed.job_spec import stop_followers
 from memesift.training.distributed.launcher import refuse_launcher
+from memesift.training.early_exit import with_early_exits
 from memesift.training.fidelity import starters_checks
 from memesift.training.splitting import split_examples
 
@@ -54,11 +55,11 @@ def train(
     examples = keep_examples(home, examples, [*train_rows, *val])  # last, so that refused data leaves no trace
     files = [description for _, description in read] + [val_description]
     training = trained(home, model, examples, files, distributed=distributed, policy=policy, revision=its.revision)
-    with training as challenger, home.lock(LOCK):
+    with training as challenger:
         stop_followers(distributed)
-        return add_version(
-            home, challenger.model_files, challenger.card, examples, challenger.fingerprint, live=publish
-        )
+        card = with_early_exits(challenger, home.settings).card
+        with home.lock(LOCK):
+            return add_version(home, challenger.model_files, card, examples, challenger.fingerprint, live=publish)
 
 
 def repeat(home: Home, version: Version) -> Version:
@@ -71,11 +72,13 @@ def repeat(home: Home, version: Version) -> Version:
     if card.learnt_in in ("fp32", *fast_precisions(model, "auto")):
         model = model.at(card.learnt_in)
     training = trained(home, model, examples, card.files, card.parent, policy=card.policy, revision=card.revision)
-    with training as again, home.lock(LOCK):
+    with training as again:
         # `retrain` may have set the review threshold on traffic, which is not among the examples.
         kept = again.card.model_copy(update={"thresholds": card.thresholds, "traffic_shares": card.traffic_shares})
         kept.judge = card.judge
-        return add_version(home, again.model_files, kept, examples, again.fingerprint, live=False)
+        kept = with_early_exits(again._replace(card=kept), home.settings).card
+        with home.lock(LOCK):
+            return add_version(home, again.model_files, kept, examples, again.fingerprint, live=False)
 
 
 def untrained_model(home: Home, recipe: Recipe, policy: Policy | None = None) -> Model:

@@ -84,3 +84,20 @@ tests:
             exp_annotations:
               summary: No turn of retraining has ever ended well.
               runbook: docs/operations.md#memesiftneverretrained
+
+  - name: the early exit must miss a large share of the flagged posts, and more than a few
+    interval: 1h
+    input_series:
+      - {series: 'memesift_policy_early_exits_total{policy="hate",outcome="missed"}', values: 0+1x24}
+      - {series: 'memesift_policy_decisions_total{policy="hate",decision="review"}', values: 0+1000x24}
+      - {series: 'memesift_policy_early_exits_total{policy="scams",outcome="missed"}', values: 0+1x24}
+      - {series: 'memesift_policy_decisions_total{policy="scams",decision="review"}', values: 0+10000x24}
+    alert_rule_test:
+      - {alertname: MemesiftEarlyExitMisses, eval_time: 3h, exp_alerts: []}
+      - alertname: MemesiftEarlyExitMisses
+        eval_time: 12h
+        exp_alerts:
+          - exp_labels: {severity: warning, policy: hate}
+            exp_annotations:
+              summary: The early exit misses posts that the full model of hate would flag.
+              runbook: docs/operations.md#memesiftearlyexitmisses

@@ -15,8 +15,9 @@ from memesift.models.cache import FeatureCache, Features
 from memesift.models.classifier.encoder import open_encoder
 from memesift.models.classifier.recipe import ClassifierRecipe
 from memesift.models.engine import Engine
-from memesift.models.protocol import NO_EVIDENCE, Model
+from memesift.models.protocol import NO_EVIDENCE, Estimate, Model
 from memesift.schema.card import Precision
+from memesift.schema.early_exit import Estimator
 from memesift.schema.errors import ModelError
 from memesift.schema.meme import PREPROCESSING, Meme
 from memesift.schema.recipes.parts import Pretrained
@@ -104,6 +105,10 @@ class Classifier:
 
     def feature_keys(self, meme: Meme) -> set[str]:
         return set(self.encoder.inputs(meme))
+
+    @property
+    def estimators(self) -> dict[Estimator, Estimate]:
+        return {}
 
     def logits(self, memes: Sequence[Meme]) -> NDArray[np.float64]:
         inputs = [self.encoder.inputs(meme) for meme in memes]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import product
+from typing import NamedTuple
 
 from memesift.models.cache import FeatureCache, Features
 from memesift.models.encoding import EncoderInputs, cached_features
@@ -13,6 +14,16 @@ from memesift.models.fusion.rule_weights import ORDINARY, RuleWeights
 from memesift.models.fusion.towers import BuiltTowers, Towers
 from memesift.models.text_windows import window_digest
 from memesift.schema.meme import Meme, Picture
+
+
+class Economy(NamedTuple):
+    """The work that is left out for an estimate."""
+
+    small_picture: bool = False
+    no_text_tower: bool = False
+
+
+_IN_FULL = Economy()
 
 
 class FusionEncoder:
@@ -33,7 +44,7 @@ class FusionEncoder:
         mine, theirs = ((each.identity, each._build, each.engine, each.towers.preprocessing) for each in (self, other))
         return mine == theirs and (not (self.prior and other.prior) or self.prior.scores_as(other.prior))
 
-    def pairings(self, memes: Sequence[Meme]) -> list[list[Pairing]]:
+    def pairings(self, memes: Sequence[Meme], economy: Economy = _IN_FULL) -> list[list[Pairing]]:
         """Returns, for each meme, every combination of a view of its picture and a window of its text.
 
         Every policy's model asks for the same batch in turn, so the last one is remembered. Like the cache, it holds
@@ -43,25 +54,26 @@ class FusionEncoder:
             (each.picture and (each.picture.digest, each.picture.view_count), each.text_digest) for each in memes
         ]
         last, pairings = self._last
-        if digests != last:
-            self._last = digests, (pairings := self._pairings(memes))
+        if (digests, economy) != last:
+            self._last = (digests, economy), (pairings := self._pairings(memes, economy))
         return pairings
 
-    def _pairings(self, memes: Sequence[Meme]) -> list[list[Pairing]]:
+    def _pairings(self, memes: Sequence[Meme], economy: Economy) -> list[list[Pairing]]:
         windows = [self.towers.windows(meme.text) for meme in memes]
-        found = self._features(memes, windows)
+        found = self._features(memes, windows, economy)
         return [
             [
                 Pairing(found.get(view), found.get(text), found.get(reading))
                 for view, (text, reading) in product(
-                    self._views(meme) or [""], [self._text_keys(meme, window) for window in its_windows or [""]]
+                    self._views(meme, economy.small_picture) or [""],
+                    [self._text_keys(meme, window) for window in its_windows or [""]],
                 )
             ]
             for meme, its_windows in zip(memes, windows, strict=True)
         ]
 
-    def features(self, meme: Meme) -> dict[str, Features]:
-        return self._features([meme], [self.towers.windows(meme.text)])
+    def features(self, meme: Meme, economy: Economy = _IN_FULL) -> dict[str, Features]:
+        return self._features([meme], [self.towers.windows(meme.text)], economy)
 
     def keys(self, meme: Meme) -> set[str]:
         of_text = {key for window in self.towers.windows(meme.text) for key in self._text_keys(meme, window) if key}
@@ -93,10 +105,10 @@ class FusionEncoder:
         assert self.prior
         return partial(self.prior.read, self.prior.built(self.engine))
 
-    def _views(self, meme: Meme) -> dict[str, Picture]:
+    def _views(self, meme: Meme, small: bool = False) -> dict[str, Picture]:
         """Returns the views of the meme's picture by cache key."""
         views = meme.picture.views() if meme.picture else []
-        return {f"picture-{self.towers.identity}{self._build}/{view.digest}": view for view in views}
+        return {f"picture-{self.towers.identity}{'-small' * small}{self._build}/{view.digest}": view for view in views}
 
     def _text_keys(self, meme: Meme, window: str) -> tuple[str, str]:
         """Returns the cache keys for the text tower and the hate encoder. A key is empty for a missing feature."""
@@ -106,16 +118,18 @@ class FusionEncoder:
             f"hate-{self.prior.identity}{self._build}/{digest}" if window and self.prior else "",
         )
 
-    def _features(self, memes: Sequence[Meme], windows: Sequence[Sequence[str]]) -> dict[str, Features]:
+    def _features(
+        self, memes: Sequence[Meme], windows: Sequence[Sequence[str]], economy: Economy = _IN_FULL
+    ) -> dict[str, Features]:
         parts = [(meme, window) for meme, its_windows in zip(memes, windows, strict=True) for window in its_windows]
         parts.sort(key=lambda each: -len(each[1]))  # similar lengths together, to save padding
-        pictures = {key: view for meme in memes for key, view in self._views(meme).items()}
-        texts = {self._text_keys(meme, window)[0]: window for meme, window in parts}
+        pictures = {key: view for meme in memes for key, view in self._views(meme, economy.small_picture).items()}
+        texts = {self._text_keys(meme, window)[0]: window for meme, window in parts if not economy.no_text_tower}
         readings = {self._text_keys(meme, window)[1]: window for meme, window in parts if self.prior}
         return cached_features(
             self.cache,
             self.engine,
-            EncoderInputs(pictures, lambda: self._built.pictures),
+            EncoderInputs(pictures, lambda: partial(self._built.pictures, small=economy.small_picture)),
             EncoderInputs(texts, lambda: self._built.texts, batchable=True),
             EncoderInputs(readings, lambda: self._read),
         )

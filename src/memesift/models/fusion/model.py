@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import ClassVar, Self
@@ -15,15 +16,18 @@ from memesift.models.cache import FeatureCache, Features
 from memesift.models.engine import Engine
 from memesift.models.fusion import prior as priors
 from memesift.models.fusion.encoder import FusionEncoder
+from memesift.models.fusion.estimates import FusionEstimate
 from memesift.models.fusion.head import Head
 from memesift.models.fusion.pairing import Pairing
 from memesift.models.fusion.prior import Prior
 from memesift.models.fusion.recipe import FusionRecipe
 from memesift.models.fusion.rule import Rule
+from memesift.models.fusion.text_estimator import TextEstimator
 from memesift.models.fusion.towers import Towers
 from memesift.models.max_pooling import max_pool
-from memesift.models.protocol import Model
+from memesift.models.protocol import Estimate, Model
 from memesift.schema.card import Precision
+from memesift.schema.early_exit import Estimator
 from memesift.schema.meme import PREPROCESSING, Example, Meme
 from memesift.schema.recipes.parts import Pretrained
 from memesift.schema.settings import Settings
@@ -40,6 +44,7 @@ class Fusion:
     encoder: FusionEncoder
     head: Head | None = None
     _rule: Rule | None = None
+    text_estimator: TextEstimator | None = None
 
     @classmethod
     def from_recipe(
@@ -57,7 +62,8 @@ class Fusion:
         )
         towers = Towers(recipe.towers, preprocessing)
         prior = Prior.load(starter / priors.FOLDER, towers.identity) if starter and recipe.starter else None
-        return cls(recipe, FusionEncoder(towers, prior, cache, Engine(device)))
+        estimator = TextEstimator.load(starter / priors.FOLDER) if starter and prior and prior.has_same_towers else None
+        return cls(recipe, FusionEncoder(towers, prior, cache, Engine(device)), text_estimator=estimator)
 
     @classmethod
     def load(
@@ -103,7 +109,8 @@ class Fusion:
     def with_rule(self, rule: str, examples: Sequence[Example] = ()) -> "Fusion":
         """Returns a model with no head that shares this one's encoder, and scores by the rule and its examples."""
         recipe = self.recipe.model_copy(update={"rule": rule})
-        return Fusion(recipe, self.encoder, _rule=Rule.of(rule, self.encoder).with_examples(examples, self.encoder))
+        encoded = Rule.of(rule, self.encoder).with_examples(examples, self.encoder)
+        return replace(self, recipe=recipe, head=None, _rule=encoded)
 
     def with_encoder_of(self, other: Model) -> "Fusion":
         if isinstance(other, Fusion) and other.encoder.can_replace(self.encoder):
@@ -116,6 +123,8 @@ class Fusion:
     def save(self, folder: Path) -> None:
         if self.encoder.prior:
             self.encoder.prior.save(folder / priors.FOLDER)
+        if self.text_estimator:
+            self.text_estimator.save(folder / priors.FOLDER)
         if self.rule:
             self.rule.save(folder / _RULE)
         if self.head:
@@ -139,6 +148,16 @@ class Fusion:
 
     def logits(self, memes: Sequence[Meme]) -> NDArray[np.float64]:
         return self.logits_of(self.encoder.pairings(memes))
+
+    @property
+    def estimators(self) -> dict[Estimator, Estimate]:
+        is_a_bare_rule = bool(self.rule and not self.rule.examples and not self.head)
+        estimate, text = partial(FusionEstimate, self.encoder, self.logits_of, is_a_bare_rule), self.text_estimator
+        found: dict[Estimator, Estimate] = {"small_picture": estimate(small_picture=True)}
+        if text:
+            found["small_picture_no_text_tower"] = estimate(small_picture=True, text_estimator=text)
+            found["no_text_tower"] = estimate(text_estimator=text)
+        return found
 
     def logits_of(self, memes: Sequence[Sequence[Pairing]]) -> NDArray[np.float64]:
         pairings = list(chain.from_iterable(memes))

@@ -74,8 +74,8 @@ class Prior:
         self.settings = settings
         self.directions = directions
         self._adapters = adapters
-        self._has_same_towers = towers == settings.towers
-        self.scales = {name: each for name, each in scales.items() if self._has_same_towers or name.startswith("hate.")}
+        self.has_same_towers = towers == settings.towers
+        self.scales = {name: each for name, each in scales.items() if self.has_same_towers or name.startswith("hate.")}
         """The input scales for int8 of the `picture` tower, the `text` tower and the `hate` encoder."""
         self.rules: State = {}
         """The state of its `RuleWeights`, if it has any for these towers."""
@@ -94,7 +94,7 @@ class Prior:
             raise ModelError(f"The starter's files cannot be read: {error}") from None
         scales = read_state(folder / _SCALES) if (folder / _SCALES).exists() else {}
         prior = cls(settings, read_state(folder / _ADAPTERS), read_state(folder / _DIRECTIONS), scales, towers)
-        if prior._has_same_towers and (folder / RULES).exists():
+        if prior.has_same_towers and (folder / RULES).exists():
             prior.rules = read_state(folder / RULES)
         return prior
 
@@ -139,11 +139,11 @@ class Prior:
         found[:, 2] = [np.nan if each.hate is None else each.hate[0] for each in pairings]
         pictures = {row: each.picture for row, each in enumerate(pairings) if each.picture is not None}
         texts = {row: each.text for row, each in enumerate(pairings) if each.text is not None}
-        if pictures and self._has_same_towers:
+        if pictures and self.has_same_towers:
             found[[*pictures], 0] = self._prompt_fit(vectors := unit(np.stack([*pictures.values()])))
             if "probe" in self.directions:
                 found[[*pictures], 1] = vectors @ self.directions["probe"].numpy()[0]
-        if texts and self._has_same_towers:
+        if texts and self.has_same_towers:
             found[[*texts], 3] = self._prompt_fit(unit(np.stack([*texts.values()])))
         return found
 

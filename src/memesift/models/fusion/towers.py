@@ -1,7 +1,7 @@
 """The two frozen towers of a SigLIP or a CLIP, which put pictures and texts in one space."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +17,8 @@ from memesift.models.weights import State, section
 from memesift.schema.errors import ModelError
 from memesift.schema.meme import PREPROCESSING, Picture
 from memesift.schema.recipes.parts import Pretrained
+
+_SMALL = 9 / 14  # of a picture's side. At a half, SigLIP 2's vector is too far from the full one to be of use
 
 
 class Towers:
@@ -67,8 +69,8 @@ class _Tower(nn.Module):
         self.network = network
         self.projection = projection
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        return self.projection(self.network(inputs).pooler_output)  # type: ignore[no-any-return]
+    def forward(self, inputs: Tensor, **options: object) -> Tensor:
+        return self.projection(self.network(inputs, **options).pooler_output)  # type: ignore[no-any-return]
 
 
 class BuiltTowers:
@@ -80,9 +82,20 @@ class BuiltTowers:
             engine.build(tower, section(scales, name))
         self._towers, self._engine = towers, engine
         self._picture, self._text = engine.fixed_size(pair.picture), engine.fixed_size(pair.text)
+        self._small_picture = engine.fixed_size(partial(_at_a_low_resolution, pair.picture))
 
-    def pictures(self, pictures: Sequence[Picture]) -> list[Features]:
-        return list(self._picture(torch.stack(self._engine.prepare(self._towers.pixels, pictures))).cpu().numpy())
+    def pictures(self, pictures: Sequence[Picture], small: bool = False) -> list[Features]:
+        tower = self._small_picture if small else self._picture
+        return list(tower(torch.stack(self._engine.prepare(self._towers.pixels, pictures))).cpu().numpy())
 
     def texts(self, windows: Sequence[str]) -> list[Features]:
         return list(self._text(self._towers.tokens(windows)).cpu().numpy())
+
+
+def _at_a_low_resolution(tower: nn.Module, pixels: Tensor) -> Tensor:
+    """Runs the picture tower on about two fifths as many patches."""
+    patch = tower.get_submodule("network.embeddings").patch_size
+    assert isinstance(patch, int)
+    side = patch * max(round(_SMALL * pixels.shape[-1] / patch), 1)
+    shrunk = nn.functional.interpolate(pixels, (side, side), mode="bicubic", antialias=True)
+    return tower(shrunk, interpolate_pos_encoding=True)  # type: ignore[no-any-return]

@@ -21,12 +21,13 @@ from memesift.inputs.preprocessing import preprocess
 from memesift.models.cache import FeatureCache, Features
 from memesift.models.engine import Engine, Job
 from memesift.models.max_pooling import max_pool
-from memesift.models.protocol import Model
+from memesift.models.protocol import Estimate, Model
 from memesift.models.visualbert.pretrained import start_network
 from memesift.models.visualbert.recipe import VisualBertRecipe
 from memesift.models.visualbert.regions.encoder import RegionEncoder, open_regions
 from memesift.models.weights import load_checked, read_state
 from memesift.schema.card import Precision
+from memesift.schema.early_exit import Estimator
 from memesift.schema.meme import PREPROCESSING, Meme
 from memesift.schema.recipes.parts import Pretrained
 from memesift.schema.settings import Settings
@@ -151,6 +152,10 @@ class VisualBert:
     def inputs(self, memes: Sequence[Meme]) -> dict[str, Tensor]:
         """Returns the network's arguments for the first view of each meme."""
         return self._padded(self._encoded(memes))
+
+    @property
+    def estimators(self) -> dict[Estimator, Estimate]:
+        return {}
 
     def logits(self, memes: Sequence[Meme]) -> NDArray[np.float64]:
         """The first call makes a fast copy of `network`, so later changes to its weights have no effect here."""

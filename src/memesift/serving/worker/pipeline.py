@@ -69,6 +69,7 @@ class Pipeline:
             results=results,
             seconds=seconds,
             new_candidates=batch.new_candidates,
+            early_exits=batch.early_exits,
             explanations=batch.explanations,
             failed_policies=self._live.failed() if self._live else {},
         )

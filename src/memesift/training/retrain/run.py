@@ -39,6 +39,7 @@ from memesift.stats.thresholds import effective_targets, review_budget, settings
 from memesift.store.versions import Versions
 from memesift.training.challenger import Challenger, fingerprint, trained
 from memesift.training.datasets import describe_file, keep_rows, read_lazily
+from memesift.training.early_exit import with_early_exits
 from memesift.training.retrain.comparison import measure
 from memesift.training.retrain.doubts import held_out_doubts
 from memesift.training.retrain.judge_labels import judge_labels, learns_from_a_judge, stored_answers
@@ -301,7 +302,9 @@ class Retrain:
         keeps_its_load = self.live.card.is_calibrated or choice_for(self.home, self.live.card)
         budget = 0 if keeps_its_load else review_budget(self.policy, self.home.settings)
         load = keep_review_load(self.scorer, challenger, self.data, sample, self.settings, budget)
-        challenger = challenger._replace(card=load.card)
+        challenger = with_early_exits(
+            challenger._replace(card=load.card), self.settings, (post.meme for post in sample)
+        )
         return self._publish(challenger, *self._apply_gate(challenger, load))
 
     @property

@@ -36,7 +36,7 @@ class ScoredUnlabelled:
         scores = score_all(scorer, memes, "Scoring unlabelled memes")
         self._seen = _familiarity(scorer.model, memes, [each.meme for each in labelled if each.split == "train"])
         self._predictions = [
-            Prediction(*each, *score, bool(far))
+            Prediction(*each, score.raw, score.calibrated, bool(far))
             for each, score, far in zip(unlabelled, scores, self._seen.far, strict=True)
         ]
 

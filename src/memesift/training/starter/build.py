@@ -44,6 +44,7 @@ from memesift.training.fidelity import check_precisions
 from memesift.training.fusion.fit import extract
 from memesift.training.starter.captions import captioned
 from memesift.training.starter.config import StarterConfig
+from memesift.training.starter.early_exit import fit_early_exits
 from memesift.training.starter.rules import TUNED_POLICIES, tune_rules
 from memesift.training.starter.scales import measure_scales
 from memesift.training.starter.text import tuned_adapters
@@ -110,16 +111,27 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
     (out / TUNED_POLICIES).unlink(missing_ok=True)
     if config.rules:
         tune_rules(model, config.rules, data_folder, out)
-    return card
+    fit_early_exits(_load(home, out), config.rules, validation, checks, out)
+    return read_card(out)
 
 
 def build_rules(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> None:
-    """Replaces only the weights for written rules, in the starter that is already in `out`."""
+    """Replaces only the weights for written rules and the early exits, in the starter that is already in `out`."""
     if not config.rules:
         raise BadInputError("The config has no section `rules`.")
-    card, device = read_card(out), pick_device(home.settings.device)
-    model = Fusion.load(out, cast(FusionRecipe, card.recipe), card.preprocessing, home.features, device)
-    tune_rules(model.at(effective_precision(model, card.fidelity, home.settings)), config.rules, data_folder, out)
+    tune_rules(_load(home, out), config.rules, data_folder, out)
+    validation, checks = (
+        [each for name in names for each in _examples(Rows(data_folder / name, Layout(), labelled=True), "val")]
+        for names in (config.validation, config.checks)
+    )
+    fit_early_exits(_load(home, out), config.rules, validation, checks, out)
+
+
+def _load(home: Home, folder: Path) -> Fusion:
+    """Loads the starter from its folder, in the precision in which it will serve."""
+    card, device = read_card(folder), pick_device(home.settings.device)
+    model = Fusion.load(folder, cast(FusionRecipe, card.recipe), card.preprocessing, home.features, device)
+    return model.at(effective_precision(model, card.fidelity, home.settings))
 
 
 def _checkable(model: Fusion) -> list[Precision]:

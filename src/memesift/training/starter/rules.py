@@ -38,12 +38,17 @@ def tune_rules(model: Fusion, config: RuleTuning, data_folder: Path, out: Path) 
     """Writes the weights into the starter's folder `out`, with the names of the policies that real texts tuned."""
     real, written = real_texts(model, data_folder / config.labelled), written_texts(model, config)
     weights = general_weights(model, config)
-    policies = {name: _read(each.policy)["rule"] for name, each in config.policies.items()}
+    policies = tuned_rules(config)
     for name, words in policies.items():
         weights.tuned[rule_digest(words)] = tuned_filter(name, real, written, weights, config)
     save_file(weights.state(), out / priors.FOLDER / priors.RULES)
     measured = [name for name in policies if any(name in text.violates for text in real)]
     (out / TUNED_POLICIES).write_text(json.dumps(measured) + "\n", encoding="utf-8")
+
+
+def tuned_rules(config: RuleTuning) -> dict[str, str]:
+    """Returns the words of each rule that the starter is tuned for, by the name of its policy."""
+    return {name: _read(each.policy)["rule"] for name, each in config.policies.items()}
 
 
 def real_texts(model: Fusion, path: Path) -> list[Labelled]:

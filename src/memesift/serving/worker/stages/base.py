@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from memesift.home import Home
+from memesift.schema.early_exit import ExitOutcome
 from memesift.schema.errors import MemesiftError
 from memesift.schema.explanation import Explanation
 from memesift.schema.meme import Meme
@@ -39,6 +40,7 @@ class Batch(Generic[In]):
     explained_policy: str
     partly: bool
     new_candidates: list[bool] = field(default_factory=list)
+    early_exits: list[tuple[str, ExitOutcome]] = field(default_factory=list)
     explanations: list[Explanation] = field(default_factory=list)
 
     def with_items(self: "Batch[Any]", items: Sequence[Out]) -> "Batch[Out]":
