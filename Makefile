@@ -1,7 +1,6 @@
 PYTHON ?= python3
 MAMBA ?= micromamba
 BIN := .venv/bin
-INSTALL_TOOLS ?= $(BIN)/python -m pip install --no-compile
 DETECTRON2 := $(CURDIR)/.venv-detectron2
 LLAMA ?= $(CURDIR)/.tools/llama.cpp
 
@@ -107,7 +106,7 @@ $(BIN)/python:
 
 # Most of the installed modules are never imported, so each is compiled only on its first use.
 .venv/.installed-tools: pyproject.toml | $(BIN)/python
-	$(INSTALL_TOOLS) --editable ".[test,lint,docs]"
+	$(BIN)/python -m pip install --no-compile --editable ".[test,lint,docs]"
 	touch $@ .venv/.installed
 
 $(LLAMA)/bin/llama-server:
