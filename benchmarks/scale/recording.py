@@ -197,7 +197,7 @@ def print_tables(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name, default in (("replicas", 2), ("batch-size", 16), ("verdicts", 800), ("rounds", 3)):
+    for name, default in (("replicas", 2), ("batch-size", 16), ("verdicts", 480), ("rounds", 3)):
         parser.add_argument(f"--{name}", type=int, default=default)
     given = parser.parse_args()
     with ExitStack() as held:
