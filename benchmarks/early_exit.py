@@ -15,7 +15,7 @@ from memesift.cli.figures import describe_early_exits
 from memesift.inputs.datafile import Row
 from memesift.matching.near_duplicates import group_copies
 from memesift.models.fusion.recipe import FusionRecipe
-from memesift.schema.early_exit import SHORTCUTS
+from memesift.schema.early_exit import SHORTCUTS, EarlyExits, Shortcut, usable_exits
 from memesift.schema.meme import Meme
 from memesift.scoring.early_exit import early_scores
 from memesift.scoring.loader import ModelLoader
@@ -59,8 +59,8 @@ def measured(name: str, scorers: dict[str, Scorer], rows: list[Row], labelled: b
     ]
 
 
-def taking(shortcut: str, scorers: dict[str, Scorer]) -> dict[str, Scorer]:
-    return {name: replace(each, early_exits={shortcut: each.early_exits[shortcut]}) for name, each in scorers.items()}
+def taking(shortcut: Shortcut, scorer: Scorer, checked: EarlyExits) -> Scorer:
+    return replace(scorer, early_exits=usable_exits(checked, shortcut))
 
 
 def main(
@@ -71,11 +71,12 @@ def main(
     logging.disable(logging.WARNING)
     rows = read_rows(folder, HARMEME.val, HARMEME.train)[:memes]
     with TemporaryDirectory() as scratch:
-        home = temporary_home(Path(scratch), early_exit="small_picture")
+        home = temporary_home(Path(scratch))
         (version, enabled), loader = versions_to_score(home, None), ModelLoader.of_home(home, home.features)
-        starter = PolicySet.load(loader.load_archive(version), enabled, loader).available
+        hate = loader.load_archive(version)
         for shortcut in SHORTCUTS:
-            scorers = taking(shortcut, starter)
+            loader.settings = home.settings.model_copy(update={"early_exit": shortcut})
+            scorers = PolicySet.load(taking(shortcut, hate, version.card.early_exits), enabled, loader).available
             table = [
                 measured("all four", scorers, rows),
                 measured("all four, harmless memes", scorers, [row for row in rows if not row.violates], False),
@@ -88,8 +89,9 @@ def main(
         first, fixed, rest = ([rows[at] for at in part] for part in np.split(order, [trained_on // 2, trained_on]))
         files = as_file(first, Path(scratch, "train.jsonl")), as_file(fixed, Path(scratch, "val.jsonl"))
         version = train(home, FusionRecipe(name="fusion"), [files[0]], files[1], publish=False)
-        trained = {"hate": replace(loader.load_archive(version), early_exits=version.card.early_exits)}
-        print_table("A trained version", HEADER, [measured(each, taking(each, trained), rest) for each in SHORTCUTS])
+        trained, checked = loader.load_archive(version), version.card.early_exits
+        table = [measured(each, {"hate": taking(each, trained, checked)}, rest) for each in SHORTCUTS]
+        print_table("A trained version", HEADER, table)
         print(describe_early_exits(version.card))
 
 

@@ -12,7 +12,6 @@ import torch
 
 from memesift.cli.options import open_home
 from memesift.models.cache import MemoryCache
-from memesift.models.fusion.estimates import FusionEstimate
 from memesift.models.fusion.model import Fusion
 from memesift.models.fusion.rule_weights import rule_digest
 from memesift.models.fusion.towers import BuiltTowers
@@ -26,10 +25,13 @@ from memesift.schema.meme import Example, Meme
 from memesift.schema.submission import Submission
 from memesift.scoring.early_exit import is_sampled, score_as_served
 from memesift.scoring.loader import ModelLoader
+from memesift.scoring.policy_set import PolicySet
 from memesift.scoring.scorer import Scorer
+from memesift.scoring.sources import enabled_policies
 from memesift.serving.gateway.metrics import Metrics
 from memesift.serving.worker.pipeline import Pipeline
 from memesift.stats.metrics import auroc
+from memesift.store.files import FeatureFiles
 from memesift.training.early_exit import check_early_exits
 from memesift.training.starter.early_exit import fit_early_exits
 from tests.support import copies, memes, tiny_fusion
@@ -52,7 +54,7 @@ def _checked(_built_starter, tmp_path_factory):
     card = read_card(folder)
     model = Fusion.load(folder, card.recipe, card.preprocessing, MemoryCache(), torch.device("cpu"))
     checks = [Example(memes.meme(seed), memes.is_hateful(seed), "val") for seed in range(2000, 2110)]
-    fit_early_exits(model.at(card.learnt_in), None, checks, checks, folder)
+    fit_early_exits(model.at(card.learnt_in), None, checks, checks, folder, folder)
     return folder
 
 
@@ -175,10 +177,18 @@ def test_a_post_that_stops_early_is_still_matched_as_an_altered_copy(folder, enc
     assert reply.results[0].decision != "allow"
 
 
-def test_a_failing_estimate_leaves_the_post_to_the_full_model(folder, monkeypatch):
-    [full] = verdicts(worker(early_exit=False), [HARMLESS])
-    monkeypatch.setattr(FusionEstimate, "logits", lambda *_: 1 / 0)
-    assert verdicts(worker(), [HARMLESS])[0].score == pytest.approx(full.score, abs=1e-7)
+def test_a_failing_estimate_leaves_that_post_alone_to_the_full_model(folder, monkeypatch):
+    [full], [early] = verdicts(worker(early_exit=False), [HARMLESS]), verdicts(worker(), [SAMPLED])
+    usual, failing = BuiltTowers.pictures, memes.meme(HARMLESS).picture.digest
+
+    def not_a_number(towers, some, small=False):
+        found = zip(some, usual(towers, some, small), strict=True)
+        return [vector * np.nan if small and each.digest == failing else vector for each, vector in found]
+
+    monkeypatch.setattr(BuiltTowers, "pictures", not_a_number)
+    monkeypatch.setattr(FeatureFiles, "among", lambda *_: {})
+    scores = [each.score for each in verdicts(worker(), [HARMLESS, SAMPLED])]
+    assert scores == pytest.approx([full.score, early.score], abs=1e-7)
 
 
 def test_a_tuned_rule_has_an_exit_for_each_part_until_its_words_change_or_it_gets_examples(folder):
@@ -193,6 +203,11 @@ def test_a_tuned_rule_has_an_exit_for_each_part_until_its_words_change_or_it_get
     write_rule_exits(folder, {rule_digest("sunny warm"): passed})
     assert loader.load_rule("Sunny warm", ()).early_exits == passed
     assert loader.load_rule("sunny", ()).early_exits == {}
+    add_policy(home := open_home())
+    hate, enabled = loader.load_archive(home.versions.get()), enabled_policies(home)
+    for its_hate in (hate, hate.taking("no_text_tower"), hate.at("bf16")):
+        taken = PolicySet.load(its_hate, enabled, loader).available[SUNSHINE].shortcut
+        assert taken == ("small_picture" if its_hate is hate else None)
     assert loader.load_rule("sunny warm", [Example(batch[1], True)]).early_exits == {}
 
 
@@ -203,6 +218,7 @@ def test_a_tuned_rule_has_an_exit_for_each_part_until_its_words_change_or_it_get
         (["small_picture"], "true", {"picture"}),
         (["small_picture"], "small_picture", {"small"}),
         (list(SHORTCUTS), "true", {"picture", "text"}),
+        ([], "no_text_tower", {"picture"}),
         ([], "false", {"picture", "text"}),
     ],
 )

@@ -33,11 +33,27 @@ def test_the_expected_logit_is_on_the_scale_of_the_full_one():
     assert (its.slope, its.intercept, its.margin) == pytest.approx((1 / 0.7, -1 / 0.7, 0), abs=1e-6)
 
 
-@given(st.integers(0, 1000), st.floats(-4, 4), st.floats(-8, 0))
-def test_a_flagged_meme_with_a_very_wrong_estimate_widens_the_margin_until_it_does_not_stop(seed, threshold, wrong):
-    estimated, full = noisy(seed, 150)
-    estimated[0], full[0] = wrong, threshold + 1
-    assert not stopped_at(fit_exit(estimated, full, threshold), estimated, threshold)[full >= threshold].any()
+@given(st.integers(0, 1000), st.floats(-4, 4), st.floats(0, 2))
+def test_no_post_stops_with_a_score_at_the_threshold_and_noisier_estimates_stop_fewer(seed, threshold, noise):
+    def stopped(noise):
+        estimated, full = noisy(seed, 300, noise)
+        exits = {SMALL: {"both": fit_exit(estimated, full, threshold)}}
+        return stop_early(exits, {SMALL: {"both": estimated}}, threshold)
+
+    exact, rough = stopped(0), stopped(noise)
+    assert not (rough >= threshold).any()
+    assert np.isnan(rough).sum() >= np.isnan(exact).sum()
+
+
+def test_flagged_memes_that_the_estimate_cannot_see_fail_the_check():
+    estimated, full = noisy(0, 500)
+    estimated[np.flatnonzero(full >= 0)[:2]] = -2
+    assert not passes(stopped_at(fit_exit(estimated, full, 0), estimated, 0), full >= 0, None)
+
+
+@pytest.mark.parametrize(("flagged", "passed"), [(19, False), (20, True)])
+def test_a_check_needs_enough_flagged_memes(flagged, passed):
+    assert passes(np.arange(200) >= flagged, np.arange(200) < flagged, None) == passed
 
 
 def test_parts_with_too_few_memes_or_with_useless_estimates_get_no_exit():

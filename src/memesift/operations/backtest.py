@@ -11,6 +11,7 @@ from memesift.matching.near_duplicates import group_by
 from memesift.operations.thresholds import check_not_above_block, thresholds_of
 from memesift.schema.backtest import Agreement, Backtest, BacktestRequest, Change, Flip, LabelAgreement
 from memesift.schema.card import ModelCard, Thresholds
+from memesift.schema.early_exit import usable_exits
 from memesift.schema.errors import NotFoundError
 from memesift.schema.policy_summary import MeasuredShare
 from memesift.schema.words import words_of
@@ -62,6 +63,11 @@ def backtest_threshold(home: Home, request: BacktestRequest) -> Backtest:
         "It covers every stored verdict of the period. A post keeps its decision if it was blocked, if the model could "
         "not judge it, or if a label, a match, a hash list or a quarantine decided it."
     ]
+    if _may_have_estimates(home) and thresholds.review < card.thresholds.review:
+        notes.append(
+            "A post that stopped early has an estimated score. At this lower threshold more posts would be scored in "
+            "full, so the real change may differ a little."
+        )
     if others := changed - by_version[card.version]:
         notes.append(
             f"Other versions than {card.version} scored {others:,} of the changed posts, and the same threshold means "
@@ -82,6 +88,11 @@ def backtest_threshold(home: Home, request: BacktestRequest) -> Backtest:
         flips=flips(home.verdicts, most_posted, labelled),
         notes=notes + [LABEL_BIAS] * bool(labelled),
     )
+
+
+def _may_have_estimates(home: Home) -> bool:
+    """Returns whether posts stop early, which they do under any policy only if they do under `hate`."""
+    return bool(home.versions.live() and usable_exits(home.versions.get().card.early_exits, home.settings.early_exit))
 
 
 def _tally(

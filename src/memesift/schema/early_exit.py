@@ -15,8 +15,6 @@ SHORTCUTS: dict[Shortcut, tuple[Estimator, ...]] = {
 }
 """The estimators that a post goes through, in order, before the full model. The fastest shortcut comes first."""
 
-EarlyExitSetting = bool | Literal["small_picture"]
-
 ExitOutcome = Literal["unsampled", "confirmed", "missed"]
 """Whether a post that stopped early was in the sample, and if so, whether the full model allows it or flags it."""
 
@@ -61,7 +59,10 @@ class EarlyExit(BaseModel):
 EarlyExits = dict[Shortcut, EarlyExit]
 
 
-def usable_exits(checked: Mapping[Shortcut, EarlyExit], setting: EarlyExitSetting) -> EarlyExits:
-    """Returns the shortcuts that passed their checks or that the setting names, the fastest first."""
-    in_order = (name for name in SHORTCUTS if name in checked)
-    return {name: checked[name] for name in in_order if setting and (checked[name].passed or name == setting)}
+def usable_exits(checked: Mapping[Shortcut, EarlyExit], setting: bool | Shortcut) -> EarlyExits:
+    """Returns the shortcuts that passed their checks, the fastest first. One that the setting names need not pass."""
+    return {
+        name: checked[name]
+        for name in SHORTCUTS
+        if name in checked and (checked[name].passed if setting is True else name == setting)
+    }

@@ -23,7 +23,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from memesift.schema import limits
 from memesift.schema.card import Precision
-from memesift.schema.early_exit import EarlyExitSetting
+from memesift.schema.early_exit import Shortcut
 from memesift.schema.errors import BadInputError, explain
 from memesift.schema.meme import ReadText
 
@@ -48,7 +48,7 @@ class Settings(BaseSettings):
     storage_url: str | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto"] | Precision = "auto"
-    early_exit: EarlyExitSetting = True
+    early_exit: bool | Shortcut = True
     allow_pickle: bool = False
     allow_moved_scores: bool = False
     starter: str = "shipped"

@@ -12,6 +12,7 @@ from memesift.schema.explanation import Explanation, Precedent
 from memesift.schema.meme import Meme
 from memesift.schema.policy import HATE
 from memesift.schema.words import words_of
+from memesift.scoring.early_exit import score_as_served
 from memesift.scoring.scorer import Scorer
 from memesift.store.files import FeatureFiles
 
@@ -81,7 +82,7 @@ class Explainer:
         return next(filter(self._scorer.model.can_judge, meme.wordings), meme.wordings[0])
 
     def _score(self, meme: Meme) -> float | None:
-        return self._scorer.score([meme])[0].calibrated if self._scorer.model.can_judge(meme) else None
+        return score_as_served(self._scorer, [meme])[0].calibrated if self._scorer.model.can_judge(meme) else None
 
 
 def _likeness(wanted: Mapping[str, Features], other: Mapping[str, Features]) -> float:

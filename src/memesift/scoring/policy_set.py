@@ -62,6 +62,8 @@ class PolicySet:
                 enabled.recent_scores.get(policy.name, ()),
                 enabled.choice(policy, scorer.version, settings),
             )
+            # A post takes one shortcut, as a second would only add work.
+            scorer = scorer.taking(hate.shortcut if scorer.model.encoder is hate.model.encoder else None)
             return replace(scorer, thresholds=policy_thresholds(policy, scorer.thresholds, settings, recent, choice))
 
         return cls(hate, {policy.name: scorer_of(policy) for policy in enabled.policies})

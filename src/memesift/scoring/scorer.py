@@ -200,9 +200,14 @@ class Scorer:
     def shortcut(self) -> Shortcut | None:
         return next(iter(self.early_exits), None)
 
-    def estimate(self, wordings: Wordings, shortcut: Shortcut, estimator: Estimator) -> list[Score | None]:
+    def taking(self, shortcut: Shortcut | None) -> Self:
+        """Returns the scorer with no other shortcut than this one."""
+        return replace(self, early_exits={name: each for name, each in self.early_exits.items() if name == shortcut})
+
+    def estimate(self, wordings: Wordings, estimator: Estimator) -> list[Score | None]:
         """Returns an estimated score for each meme that is plainly below the thresholds, and None for the others."""
-        if not (exits := (checked := self.early_exits[shortcut]).exits.get(estimator)):
+        checked = self.early_exits[self.shortcut] if self.shortcut else None
+        if not (checked and (exits := checked.exits.get(estimator))):
             return [None] * len(wordings.memes)
         expected = expect(exits, self.model.estimators[estimator].logits(wordings.all))
         logits, upper = (max_pool(each, wordings.counts) for each in expected)

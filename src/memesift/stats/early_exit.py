@@ -17,8 +17,8 @@ Estimates = Mapping[str, Floats]
 LEAST_MEMES = 100
 
 _LEAST_STOPPED = 0.4  # of the allowed memes. A small picture costs about that share of a full one
-_DEVIATIONS = 2.33  # a meme right at the threshold stops once in 100, and one above it less often
-_MOST_MISSED = 0.005  # of the flagged memes, for each of two estimators
+_LEAST_FLAGGED = 20
+_DEVIATIONS = 2.58  # a meme right at the threshold stops once in 200 at each estimator, and one above it less often
 _TINY = 1e-9
 
 
@@ -45,15 +45,13 @@ def fit_exits(estimates: Mapping[Estimator, Estimates], full: Floats, threshold:
 def fit_exit(estimated: Floats, full: Floats, threshold: float) -> Exit:
     """Fits the line by least squares, and then finds the margin.
 
-    Few memes are flagged, so the margin cannot rest on those alone. A second regression, on all the memes, gives the
-    spread of the estimates for a meme whose full logit is at the threshold.
+    A second regression, on all the memes, gives the spread of the estimates for a meme whose full logit is at the
+    threshold. The margin is not fitted to the flagged memes, which are few, so they can test it.
     """
     slope, intercept = np.polyfit(estimated, full, 1)
     expected = slope * estimated + intercept
     reverse = np.polyfit(full, expected, 1)
     cutoff = np.polyval(reverse, threshold) - _DEVIATIONS * np.std(expected - np.polyval(reverse, full))
-    if len(flagged := np.sort(expected[full >= threshold])):
-        cutoff = min(cutoff, flagged[int(_MOST_MISSED * len(flagged))])
     return Exit(slope=slope, intercept=intercept, margin=max(threshold - cutoff, 0) + _TINY)
 
 
@@ -85,7 +83,9 @@ def auroc_change(early: Floats, full: Floats, violates: Floats) -> float | None:
 def passes(stopped: NDArray[np.bool_], flagged: NDArray[np.bool_], change: float | None) -> bool:
     """Returns whether a shortcut saves time, keeps the flagged memes, and loses no more AUROC than a precision may."""
     saves_time = stopped.sum() > _LEAST_STOPPED * (~flagged).sum()
-    keeps_the_flagged = (stopped & flagged).sum() <= (1 - MIN_SAME_DECISIONS) * flagged.sum()
+    keeps_the_flagged = (
+        flagged.sum() >= _LEAST_FLAGGED and (stopped & flagged).sum() <= (1 - MIN_SAME_DECISIONS) * flagged.sum()
+    )
     return bool(saves_time and keeps_the_flagged and (change or 0) >= -MAX_AUROC_CHANGE)
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 
@@ -28,19 +28,25 @@ _AT_ONCE = 256
 
 
 def with_early_exits(challenger: Challenger, settings: Settings, traffic: Iterable[Meme] = ()) -> Challenger:
-    """Returns the challenger with the checks on its card, and with validation figures for the scores that it serves."""
+    """Returns the challenger with its shortcuts checked, on memes that it has not learnt and on traffic."""
     card, model = challenger.card, challenger.model
     # Training memes come last, as the full model has memorised them and its estimates have not. Sorting by key makes
     # each retrain choose mostly the same memes as the one before, whose features are cached.
     examples = sorted(challenger.examples, key=lambda each: each.meme.key)
     unseen = [each for each in examples if each.split != "train" and not each.is_pseudo]
-    in_order = chain((each.meme for each in unseen), traffic, (each.meme for each in examples))
+    in_turn = chain.from_iterable(zip_longest((each.meme for each in unseen), traffic))
+    in_order = chain(filter(None, in_turn), (each.meme for each in examples))
     memes = list({meme.key: meme for meme in in_order}.values())[:_CHECKED_ON]
     if not (settings.early_exit and model.estimators) or len(memes) < LEAST_MEMES:
         return challenger
     checked = check_early_exits(model, card.calibration, card.thresholds, memes, unseen)
-    card = card.model_copy(update={"early_exits": checked})
-    if card.policy == HATE and (served := Scorer.of(model, card, settings)).shortcut:
+    return serving_with(challenger, checked, settings)
+
+
+def serving_with(challenger: Challenger, checked: EarlyExits, settings: Settings) -> Challenger:
+    """Puts the checks on the card, and measures the validation figures again on the scores that will be served."""
+    card = challenger.card.model_copy(update={"early_exits": checked})
+    if card.policy == HATE and (served := Scorer.of(challenger.model, card, settings)).shortcut:
         card.validation = evaluate_examples(served, validation_examples(challenger.examples))
     return challenger._replace(card=card)
 

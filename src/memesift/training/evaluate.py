@@ -106,8 +106,9 @@ def _scorer(home: Home, version: Version, features: Path | None) -> Scorer:
     scorer = replace(load_version(home, version, features=features), thresholds=thresholds_of(home, version.card))
     if version.card.policy == HATE or not scorer.early_exits:
         return scorer
-    shortcut = next(iter(usable_exits(home.versions.get().card.early_exits, home.settings.early_exit)), None)
-    return replace(scorer, early_exits={name: each for name, each in scorer.early_exits.items() if name == shortcut})
+    hate = home.versions.get().card
+    shortcuts = usable_exits(hate.early_exits, home.settings.early_exit) if hate.encoder == version.card.encoder else {}
+    return scorer.taking(next(iter(shortcuts), None))
 
 
 def _result(version: Version, scorer: Scorer, scores: Sequence[Score], violates: NDArray[np.bool_]) -> VersionResult:

@@ -22,7 +22,7 @@ from memesift.training.datasets import keep_examples, read_labelled
 from memesift.training.distributed.context import ALONE, DistributedContext
 from memesift.training.distributed.job_spec import stop_followers
 from memesift.training.distributed.launcher import refuse_launcher
-from memesift.training.early_exit import with_early_exits
+from memesift.training.early_exit import serving_with, with_early_exits
 from memesift.training.fidelity import starters_checks
 from memesift.training.splitting import split_examples
 
@@ -73,10 +73,10 @@ def repeat(home: Home, version: Version) -> Version:
         model = model.at(card.learnt_in)
     training = trained(home, model, examples, card.files, card.parent, policy=card.policy, revision=card.revision)
     with training as again:
-        # `retrain` may have set the review threshold on traffic, which is not among the examples.
+        # `retrain` may have set the review threshold and the early exits on traffic, which is not among the examples.
         kept = again.card.model_copy(update={"thresholds": card.thresholds, "traffic_shares": card.traffic_shares})
         kept.judge = card.judge
-        kept = with_early_exits(again._replace(card=kept), home.settings).card
+        kept = serving_with(again._replace(card=kept), card.early_exits, home.settings).card
         with home.lock(LOCK):
             return add_version(home, again.model_files, kept, examples, again.fingerprint, live=False)
 

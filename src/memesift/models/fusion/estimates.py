@@ -11,6 +11,7 @@ from memesift.models.cache import Features
 from memesift.models.fusion.encoder import Economy, FusionEncoder
 from memesift.models.fusion.pairing import PARTS, Pairing
 from memesift.models.fusion.text_estimator import TextEstimator
+from memesift.schema.errors import ModelError
 from memesift.schema.meme import Meme
 
 
@@ -34,10 +35,15 @@ class FusionEstimate:
             paired = [list(islice(completed, len(its))) for its in paired]
         kinds = np.array([its[0].parts for its in paired])
         if not self.either_part_decides:
-            logits = self.logits_of(paired)
+            logits = self._finite_logits(paired)
             return {parts: np.where(kinds == parts, logits, np.nan) for parts in PARTS}
-        alone = {part: self.logits_of([[each.only(part) for each in its] for its in paired]) for part in PARTS[:2]}
+        alone = {part: self._finite_logits([[each.only(part) for each in its] for its in paired]) for part in PARTS[:2]}
         return {part: np.where(np.isin(kinds, [part, "both"]), logits, np.nan) for part, logits in alone.items()}
+
+    def _finite_logits(self, paired: Sequence[Sequence[Pairing]]) -> NDArray[np.float64]:
+        if not np.isfinite(logits := self.logits_of(paired)).all():  # NaN would be taken for a missing part
+            raise ModelError("The model gave an estimate that is not a number.")
+        return logits
 
     @property
     def _economy(self) -> Economy:

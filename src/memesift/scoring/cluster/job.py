@@ -16,7 +16,7 @@ from memesift.store.files import PictureFiles
 
 # These are the settings that scoring reads. The others hold secrets, and are not sent to the cluster.
 _SETTINGS = {
-    *("device", "precision", "allow_moved_scores", "read_text"),
+    *("device", "precision", "early_exit", "allow_moved_scores", "read_text"),
     *("base_rate", "review_threshold", "block_threshold", "reviews_per_day", "memes_per_day", "review_no_text"),
 }
 

@@ -111,7 +111,7 @@ def build(home: Home, config: StarterConfig, data_folder: Path, out: Path) -> Mo
     (out / TUNED_POLICIES).unlink(missing_ok=True)
     if config.rules:
         tune_rules(model, config.rules, data_folder, out)
-    fit_early_exits(_load(home, out), config.rules, validation, checks, out)
+    fit_early_exits(_load(home, out), config.rules, validation, checks, data_folder, out)
     return read_card(out)
 
 
@@ -124,7 +124,7 @@ def build_rules(home: Home, config: StarterConfig, data_folder: Path, out: Path)
         [each for name in names for each in _examples(Rows(data_folder / name, Layout(), labelled=True), "val")]
         for names in (config.validation, config.checks)
     )
-    fit_early_exits(_load(home, out), config.rules, validation, checks, out)
+    fit_early_exits(_load(home, out), config.rules, validation, checks, data_folder, out)
 
 
 def _load(home: Home, folder: Path) -> Fusion:

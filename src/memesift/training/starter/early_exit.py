@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 
@@ -17,11 +18,16 @@ from memesift.stats.early_exit import LEAST_MEMES
 from memesift.training.early_exit import check_early_exits
 from memesift.training.fusion.fit import extract
 from memesift.training.starter.config import RuleTuning
-from memesift.training.starter.rules import tuned_rules, written_texts
+from memesift.training.starter.rules import real_memes, tuned_rules, written_texts
 
 
 def fit_early_exits(
-    model: Fusion, rules: RuleTuning | None, sentences: Sequence[Example], checks: Sequence[Example], out: Path
+    model: Fusion,
+    rules: RuleTuning | None,
+    sentences: Sequence[Example],
+    checks: Sequence[Example],
+    data_folder: Path,
+    out: Path,
 ) -> None:
     """Writes into the starter's folder `out`. Only each exit's line and margin are chosen on the `checks`."""
     write_rule_exits(out, {})
@@ -34,8 +40,11 @@ def fit_early_exits(
 
     card = read_card(out)
     card.early_exits = check_early_exits(model, card.calibration, card.thresholds, memes, checks)
+    card.created = datetime.now(UTC)  # by which a home tells it from the starter that it has
     write_card(out, card)
-    tuned = {rule_digest(words): model.with_rule(words) for words in (tuned_rules(rules).values() if rules else ())}
-    write_rule_exits(
-        out, {digest: check_early_exits(its, Calibration(), Thresholds(), memes) for digest, its in tuned.items()}
-    )
+    if rules:
+        memes += real_memes(data_folder / rules.labelled)  # as these rules flag too few of the memes
+        tuned = {rule_digest(words): model.with_rule(words) for words in tuned_rules(rules).values()}
+        write_rule_exits(
+            out, {digest: check_early_exits(its, Calibration(), Thresholds(), memes) for digest, its in tuned.items()}
+        )

@@ -18,6 +18,7 @@ from memesift.models.fusion.clauses import clauses
 from memesift.models.fusion.model import Fusion
 from memesift.models.fusion.pairing import Pairing
 from memesift.models.fusion.rule_weights import RuleWeights, backgrounds_of, embed, rule_digest
+from memesift.schema.meme import Meme
 from memesift.schema.submission import Submission
 from memesift.training.fusion.fit import extract
 from memesift.training.starter.config import RuleTuning
@@ -56,6 +57,11 @@ def real_texts(model: Fusion, path: Path) -> list[Labelled]:
     rows = [json.loads(line) for line in path.read_bytes().splitlines()]
     windows = _encoded(model, [row.pop("text") for row in rows])
     return [Labelled(its, {name: bool(row[name]) for name in row}) for its, row in zip(windows, rows, strict=True)]
+
+
+def real_memes(path: Path) -> list[Meme]:
+    """Returns the texts that `real_texts` reads."""
+    return [decode_meme(Submission(text=json.loads(line)["text"])) for line in path.read_bytes().splitlines()]
 
 
 def written_texts(model: Fusion, config: RuleTuning) -> list[Labelled]:
