@@ -31,7 +31,7 @@ from tests.support.homes import as_migrated, query
 from tests.support.traffic import told
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-REVISIONS = [4, 5, 6, int(REVISION)]  # those between were never released
+REVISIONS = [4, 5, 6, 11, int(REVISION)]  # those between were never released
 
 
 @pytest.fixture(params=REVISIONS)
