@@ -4,6 +4,7 @@ import inspect
 import threading
 from contextlib import contextmanager
 from functools import wraps
+from weakref import WeakSet
 
 import pytest
 from sqlalchemy import Connection
@@ -14,10 +15,11 @@ from memesift.store.bucket import Bucket
 
 
 class _Writes(threading.local):
-    transactions = ()
+    def __init__(self):
+        self.connections = WeakSet()  # a strong reference would keep a finished command's database open
 
     def open(self):
-        return [each for each in self.transactions if each.is_active]
+        return any(each.in_transaction() for each in self.connections)
 
 
 @contextmanager
@@ -27,7 +29,7 @@ def failing_blob_calls_under_the_write_lock():
     def noting_locks(connection, statement, *more, **options):
         result = execute(connection, statement, *more, **options)
         if statement == sqlite.WRITE or "pg_advisory_xact_lock" in statement:
-            writes.transactions = [*writes.open(), connection.get_transaction()]
+            writes.connections.add(connection)
         return result
 
     def checked(method):
