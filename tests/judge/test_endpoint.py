@@ -129,3 +129,10 @@ def test_quarantine_is_checked_before_every_request(judge_server):
     with pytest.raises(QuarantinedError):
         judge_at(judge_server.url, is_hidden=lambda _: bool(judge_server.requests)).ask(POLICY, MEME)
     assert len(judge_server.requests) == 1
+
+
+@pytest.mark.parametrize("complaint", ["invalid model ID", "fake is not a valid model ID", "Model 'fake' not found"])
+def test_a_wrong_model_is_not_blamed_on_the_meme_even_with_status_400(judge_server, complaint):
+    judge_server.reply = lambda _: error(400, complaint)
+    with pytest.raises(JudgeDownError, match="judge_model"):
+        judge_at(judge_server.url).ask(POLICY, MEME)

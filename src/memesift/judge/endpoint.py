@@ -1,5 +1,6 @@
 """A judge behind an OpenAI-compatible endpoint. This module imports `openai`, so import it only when one is set."""
 
+import re
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -34,6 +35,9 @@ _RAW_RESPONSE = "x-stainless-raw-response"  # `openai` reads it back from the re
 _HEADERS = {"host", "accept", "accept-encoding", "content-length", "content-type", _RAW_RESPONSE}
 _REJECTED = 400, 403, 422  # OpenAI refuses some models' log-probabilities with a 403
 _ABOUT_THE_MEME = 400, 413, 415, 422
+_UNKNOWN_MODEL = re.compile(  # some servers say so with status 400
+    r"(?:invalid|unknown|no such) model|valid model|model\b.{0,100}?(?:not found|not exist)", re.IGNORECASE
+)
 _ADVICE = {
     401: "Check judge_key.",
     403: "Check judge_key.",
@@ -78,6 +82,8 @@ class EndpointJudge:
             try:
                 body = self._complete(messages, options)
             except openai.APIStatusError as error:
+                if error.status_code == 400 and not self._options_work and _UNKNOWN_MODEL.search(error.message):
+                    raise JudgeDownError("The judge's server does not have that model. Check judge_model.") from None
                 if self._options_work or not options or error.status_code not in _REJECTED:
                     raise _as_fault(error.status_code, error.response.headers) from None
                 options = _without_rejected(options, error.message.lower())

@@ -1,4 +1,4 @@
-"""Reads an answer from a chat completion. Only its first word decides, so a post that it quotes decides nothing."""
+"""Reads an answer from a chat completion, with its probability from the log-probabilities if they are there."""
 
 import math
 import re
@@ -6,24 +6,15 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field, ValidationError
 
+from memesift.judge.claims import MEANINGS, claim_in, letters, opening_claim
 from memesift.judge.protocol import JudgeNonsenseError
 from memesift.schema.judgement import Answer
 
 _REASON_CHARACTERS = 300
-_UNSTATED, _LEAST = 0.75, 0.51  # confidences
-_END_OF_THOUGHT = "</think>"  # a server with no reasoning parser leaves the thoughts in the content
-_ANSWER = re.compile(
-    r"""
-    [\s*_#`"']* (?:answer [\s*_:]+)?
-    (?P<word>yes|no) (?=[*_`"']* (?:\ *(?:[\r\n.,;:!(|\u2013\u2014]|$) | \ +(?:[-\d]|confidence)))  # not "No idea"
-    (?:
-        [\W_]{0,12} (?:(?:my\ )?confidence (?:\ is)? [\W_]{1,8})?
-        (?:(?P<percent>100|\d{1,2}(?:\.\d+)?)\ ?% | (?P<share>0\.\d+|1\.0+)) (?:\ confiden(?:t|ce))?
-    )?
-    [\s*_`.,;:!)|\u2013\u2014-]* (?:reason [\s*_]*:[\s*_]*)? (?P<reason>.*)
-    """,
-    re.ASCII | re.DOTALL | re.IGNORECASE | re.VERBOSE,
-)
+_LONGEST_ANSWER = 4000  # characters that are read after any thoughts, which bounds the time that patterns take
+# A server with no reasoning parser leaves the thoughts in the content.
+_START_OF_THOUGHT = re.compile(r"<think(?:ing)?>|\[THINK\]")
+_END_OF_THOUGHT = re.compile(r"</think(?:ing)?>|\[/THINK\]")
 
 
 class _Alternative(BaseModel):
@@ -39,8 +30,16 @@ class _Logprobs(BaseModel):
     content: list[_Token]
 
 
+class _Part(BaseModel):
+    text: str = ""
+
+
 class _Message(BaseModel):
-    content: str | None = None
+    content: str | list[_Part] | None = None
+
+    @property
+    def text(self) -> str:
+        return self.content if isinstance(self.content, str) else "".join(each.text for each in self.content or ())
 
 
 class _Choice(BaseModel):
@@ -58,34 +57,33 @@ def answer_in(body: bytes) -> Answer:
         choice = _Completion.model_validate_json(body).choices[0]
     except ValidationError:
         raise JudgeNonsenseError("The judge's reply is not a chat completion. Check judge_url.") from None
-    *thoughts, said = (choice.message.content or "").split(_END_OF_THOUGHT)
-    if not (found := _ANSWER.match(said)) or any(map(_ANSWER.match, thoughts)):
-        if choice.finish_reason == "length":
+    *thoughts, said = _END_OF_THOUGHT.split(choice.message.text)
+    said, is_cut_off = _START_OF_THOUGHT.split(said)[0][:_LONGEST_ANSWER], choice.finish_reason == "length"
+    claim = opening_claim(said) if is_cut_off else claim_in(said)
+    # What looks like a thought may be the real answer, followed by a quotation from the post.
+    earlier = opening_claim(thoughts[0][:_LONGEST_ANSWER]) if thoughts else None
+    if claim is None or (earlier and (earlier.probability >= 0.5) != (claim.probability >= 0.5)):
+        if is_cut_off:
             raise JudgeNonsenseError("The judge ran out of tokens before it answered. Use a model that reasons less.")
-        raise JudgeNonsenseError("The judge's reply does not start with yes or no.")
+        raise JudgeNonsenseError("The judge's reply is not a clear yes or no.")
     tokens = choice.logprobs.content if isinstance(choice.logprobs, _Logprobs) else []
-    token = _answering_token(tokens, _letters(found["word"]), _letters(said[found.start("word") :]))
-    measured = _probability_of_yes(token) if token else None
+    token = None if claim.word is None else _answering_token(tokens, letters(said[claim.word :]))
+    is_the_answer = token and MEANINGS.get(letters(token.token)) == (claim.probability >= 0.5)
+    measured = _probability_of_yes(token) if token and is_the_answer else None
     return Answer(
-        probability=_stated_probability(found) if measured is None else measured,
-        reason=_one_line(found["reason"]),
+        probability=claim.probability if measured is None else measured,
+        reason=_one_line(claim.reason),
         from_logprobs=measured is not None,
     )
 
 
-def _stated_probability(found: re.Match[str]) -> float:
-    stated = float(found["percent"]) / 100 if found["percent"] else float(found["share"] or _UNSTATED)
-    confidence = max(stated, _LEAST)
-    return confidence if found["word"].lower() == "yes" else 1 - confidence
-
-
-def _answering_token(tokens: Sequence[_Token], word: str, answer: str) -> _Token | None:
+def _answering_token(tokens: Sequence[_Token], answer: str) -> _Token | None:
     """Finds the token with which the answer starts. Some servers list the tokens of the model's thoughts first."""
-    pieces = [_letters(each.token) for each in tokens]
+    pieces = [letters(each.token) for each in tokens]
     start = max("".join(pieces).rfind(answer), 0)
     for token, piece in zip(tokens, pieces, strict=True):
         if piece and start <= 0:
-            return token if piece == word else None
+            return token
         start -= len(piece)
     return None
 
@@ -95,13 +93,10 @@ def _probability_of_yes(token: _Token) -> float | None:
     chances = {each.token: math.exp(each.logprob) for each in (token, *(token.top_logprobs or ()))}
     unlisted = max(min(*chances.values(), 1 - sum(chances.values())), 0)
     yes, no = (
-        sum(chance for text, chance in chances.items() if _letters(text) == word) or unlisted for word in ("yes", "no")
+        sum(chance for text, chance in chances.items() if MEANINGS.get(letters(text)) is violates) or unlisted
+        for violates in (True, False)
     )
     return yes / (yes + no) if yes + no else None
-
-
-def _letters(text: str) -> str:
-    return re.sub("[^a-z]", "", text.lower())
 
 
 def _one_line(text: str) -> str:
