@@ -44,6 +44,17 @@ def test_only_a_persons_first_answer_on_a_held_meme_counts_and_each_meme_counts_
     assert (found.compared, found.unsure, violates.some, violates.count, allowed.count) == (75, 1, 37, 38, 36)
 
 
+def test_a_backlog_of_what_it_calls_harmless_does_not_hide_the_violations_that_it_misses(earned):
+    compare(earned, "sun", False, 23)
+    compare(earned, "sun", True, 1)
+    assert earned.judge_trust.of("hate").answers[1].is_earned
+    hold(earned, *(f"sun {number}" for number in range(60)))
+    for _ in range(2):
+        run_judge(earned)
+    allowed = earned.judge_trust.of("hate").answers[1]
+    assert (allowed.agreement.value, allowed.overreach.value) == pytest.approx((59 / 60, 2 / 38))
+
+
 def test_a_request_is_refused_with_the_figures_until_the_answer_is_earned(earned, monkeypatch):
     compare(earned, "sun", True, 2)
     monkeypatch.setenv("MEMESIFT_HOME", str(earned.settings.home))

@@ -31,7 +31,7 @@ class Comparison(NamedTuple):
     """Whether the judge said that it violates. None if it gave no confident answer."""
     violates: bool
     weight: float = 1
-    """How many memes it stands for, which is more than one if it was sampled."""
+    """How many memes it stands for, which is more than one if people answered only some of those like it."""
 
 
 def confident_answer(probability: float) -> bool | None:
