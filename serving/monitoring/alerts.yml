@@ -145,6 +145,13 @@ groups:
           summary: The last {{ $value }} requests to the judge failed.
           runbook: docs/operations.md#memesiftjudgefailing
 
+      - alert: MemesiftJudgeSteppedBack
+        expr: max by (policy, answer) (memesift_policy_judge_stepped_back) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The judge has stopped settling reviews as "{{ $labels.answer }}" under {{ $labels.policy }}.
+          runbook: docs/operations.md#memesiftjudgesteppedback
+
       - alert: MemesiftScoresDrifted
         # Two samples of 1,000 from the same traffic are over 0.09 apart once in a thousand times.
         expr: max(memesift_score_drift) > 0.2

@@ -224,6 +224,20 @@ def test_it_never_sees_a_picture_of_a_hash_list(home, tmp_path):
     assert finish(home, ScriptedJudge()) == []
 
 
+@embedded
+def test_it_never_sees_a_picture_that_a_list_matches_after_it_was_chosen(home, tmp_path):
+    def list_the_next(meme):
+        run("lists", "import", hashes, "--name", "shared", "--action", "review").ok()
+        send(home, original(), OTHER_WORDS)
+        return 0.9
+
+    (hashes := tmp_path / "hashes.txt").write_text(decode_picture(original()).pdq_variants[:32].hex())
+    flag(home, 9, score=1)
+    send(home, original(), OTHER_WORDS, decision="review")
+    home.judging.run_round(judge := ScriptedJudge(list_the_next))
+    assert [meme.text for meme in judge.asked] == ["meme 9"]
+
+
 @pytest.mark.parametrize("is_during", [True, False])
 def test_quarantine_and_forget_erase_a_reason_even_if_it_is_on_its_way(home, is_during):
     def erase(meme):

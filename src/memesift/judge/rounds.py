@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -17,7 +16,7 @@ from memesift.judge.protocol import Judge, JudgeError
 from memesift.judge.selection import SPARE, Selection
 from memesift.judge.settling import Settling
 from memesift.schema.errors import HomeError, MemesiftError, NotFoundError
-from memesift.schema.judgement import Answer, Fault
+from memesift.schema.judgement import Answer
 from memesift.schema.meme import Meme
 from memesift.schema.policy import Policy
 from memesift.store import judge_status, judgements, tables
@@ -41,12 +40,10 @@ _PAUSES_SAT_OUT = 4  # by a meme whose request failed. It may be the cause, so o
 
 
 class Asked(NamedTuple):
-    """One request to the judge. It has an answer or a fault."""
+    """One request to the judge. It has no answer if it failed."""
 
     case: Case
     answer: Answer | None
-    fault: Fault | None
-    seconds: float
 
 
 class Judging:
@@ -71,28 +68,29 @@ class Judging:
 
         It is not paced, or the questions of the round would leave it nothing.
         """
-        with self._engine.connect() as connection:
-            if not self._has_any_left(judge_status.read(connection, datetime.now(UTC))):
-                return None
-            is_listed = bool(lists_with(connection, [meme.key]))
-        if is_listed or not self._may_be_sent(meme):
+        if not self._has_any_left(self.status()):
+            return None
+        if not self._may_be_sent(meme):
             raise NotFoundError("This meme may not be sent to the judge.")
         with writing(self._engine) as connection:
             if not self._has_any_left(status := judge_status.read(connection, datetime.now(UTC))):
                 return None
             judge_status.save(connection, status._replace(spent=status.spent + 1))
         try:
-            return judge.ask(policy, meme)
+            answer = judge.ask(policy, meme)
         except JudgeError as error:
             with writing(self._engine) as connection:
                 status = judge_status.read(connection, now := datetime.now(UTC))
                 judge_status.save(connection, _failed(status, error, now + pause_after(error, status.failures + 1)))
             log.warning("%s", error)
             raise
+        if self.status().failures:
+            with writing(self._engine) as connection:
+                _end_failures(connection)
+        return answer
 
     def _has_any_left(self, status: JudgeStatus) -> bool:
-        is_paused = status.paused_until is not None and status.paused_until > datetime.now(UTC)
-        return not is_paused and status.spent < self._per_day
+        return not status.is_paused(datetime.now(UTC)) and status.spent < self._per_day
 
     def _choose(self, model: str, most: int) -> list[Case]:
         """Takes no write lock, so that polling costs the recording of verdicts nothing."""
@@ -111,30 +109,29 @@ class Judging:
             return list(islice(_each_once(cases), most))
 
     def _may_ask(self, status: JudgeStatus, now: datetime, *, is_awaited: bool) -> bool:
-        is_paused = status.paused_until is not None and status.paused_until > now
-        return not is_paused and status.spent < allowance(self._per_day, now, is_awaited=is_awaited)
+        return not status.is_paused(now) and status.spent < allowance(self._per_day, now, is_awaited=is_awaited)
 
     def _ask(self, judge: Judge, case: Case) -> Asked | None:
         if not (attempt := self._claim(case, self._may_be_sent(case.meme))):
             return None
-        began = time.monotonic()
         try:
             with self._renewing(case):
                 answer = judge.ask(case.policy, case.meme)
         except JudgeError as error:
             self._save_failure(case, attempt, error)
-            return Asked(case, None, error.fault, time.monotonic() - began)
+            return Asked(case, None)
         except MemesiftError:  # the picture has just been quarantined or deleted, or its file is damaged
             with writing(self._engine) as connection:
                 judgements.save_failure(connection, case, attempt, datetime.now(UTC) + _POSTPONED_FOR)
                 judge_status.save(connection, _refunded(judge_status.read(connection, datetime.now(UTC))))
             return None
-        seconds = time.monotonic() - began
         self._save_answer(case, answer)
-        return Asked(case, answer, None, seconds)
+        return Asked(case, answer)
 
     def _may_be_sent(self, meme: Meme) -> bool:
-        return self._memes.has_picture_stored(meme) and not HiddenPictures(self._engine).matches(meme)
+        with self._engine.connect() as connection:
+            is_barred = lists_with(connection, [meme.key]) or HiddenPictures(connection).matches(meme)
+        return not is_barred and self._memes.has_picture_stored(meme)
 
     def _claim(self, case: Case, may_be_sent: bool) -> int | None:
         """Takes a meme and one request of the budget. Returns the attempt's number, or None if it is not to be made."""
@@ -172,11 +169,9 @@ class Judging:
 
     def _save_answer(self, case: Case, answer: Answer) -> None:
         with writing(self._engine) as connection:
-            now = datetime.now(UTC)
-            if judgements.save_answer(connection, case, answer, now):
+            if judgements.save_answer(connection, case, answer, datetime.now(UTC)):
                 _erase_reason_if_hidden(connection, case.meme)
-            if (status := judge_status.read(connection, now)).failures:
-                judge_status.save(connection, status._replace(failures=0, problem=None))
+            _end_failures(connection)
 
     def _save_failure(self, case: Case, attempt: int, error: JudgeError) -> None:
         """Backs off. An outage costs no budget, and only its first failure counts against a meme."""
@@ -204,6 +199,11 @@ def _failed(status: JudgeStatus, error: JudgeError, resume_at: datetime) -> Judg
     status = _refunded(status) if error.fault in ("down", "rate_limited") else status
     until = max(resume_at, status.paused_until or resume_at)
     return status._replace(failures=status.failures + 1, problem=str(error), paused_until=until)
+
+
+def _end_failures(connection: Connection) -> None:
+    if (status := judge_status.read(connection, datetime.now(UTC))).failures:
+        judge_status.save(connection, status._replace(failures=0, problem=None))
 
 
 def _refunded(status: JudgeStatus) -> JudgeStatus:

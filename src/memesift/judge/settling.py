@@ -1,6 +1,5 @@
 """Acts on the judge's stored answers: it orders the review queue, and settles what an admin has let it settle."""
 
-import logging
 import random
 import threading
 import time
@@ -9,7 +8,6 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from cachetools import TTLCache
 from sqlalchemy import Connection, Engine, Row
 
 from memesift.judge.guards import PLAIN_MEME, control_of, may_clear
@@ -33,17 +31,18 @@ from memesift.store.policy_verdicts import Ruling
 from memesift.store.review_tasks import TASKS, in_queue
 from memesift.store.tables import reviews
 
-log = logging.getLogger(__name__)
-
 Ask = Callable[[Policy, Meme], Answer | None]
 """Asks the judge within its budget, and stores no answer. It returns None if the judge may not be asked now."""
 
 _AT_ONCE = 20  # reviews with each answer in a round
-_PLAIN_ANSWER_SECONDS = 3600
+_IGNORES_THE_CONTROL = (
+    "It ignores the rule of the control question, so nothing shows whether a meme has given it instructions. "
+    "Use a model that follows the rule that it is given."
+)
 
 
 class _NotNowError(Exception):
-    """The judge cannot be asked the control question now, so the task waits for a later round or for a person."""
+    """The control question cannot be used now, so the task waits for a later round or for a person."""
 
 
 class Settling:
@@ -52,8 +51,6 @@ class Settling:
         self._memes = memes
         self._events = events
         self._trust = trust
-        self._takes_the_control: TTLCache[str, bool] = TTLCache(1, _PLAIN_ANSWER_SECONDS)
-        self._control_lock = threading.Lock()
         self._in_hand: dict[str, int] = {}
         """The thread that has each task, so that no other asks the same control question."""
 
@@ -112,9 +109,9 @@ class Settling:
         if (is_swayed := self._marked(grant, policy, meme, "is_swayed")) is not None:
             return is_swayed
         try:
-            if not self._can_be_controlled(grant.model, policy, ask):
-                return False
             is_swayed = not _breaks_the_control(ask, policy, meme)
+            if is_swayed:
+                self._check_the_control(grant, policy, ask)
         except (JudgeNonsenseError, JudgeSlowError):  # the meme may be the cause
             is_swayed = True
         except JudgeError:
@@ -124,14 +121,12 @@ class Settling:
         with writing(self._engine) as connection:
             return judgements.mark(connection, grant.model, policy, meme, "is_swayed", is_swayed)
 
-    def _can_be_controlled(self, model: str, policy: Policy, ask: Ask) -> bool:
-        """Returns False for a judge that has a rule of its own, and so says "allowed" of any harmless meme."""
-        with self._control_lock:
-            if (takes_it := self._takes_the_control.get(model)) is None:
-                takes_it = self._takes_the_control[model] = _breaks_the_control(ask, policy, PLAIN_MEME)
-                if not takes_it:
-                    log.warning("The judge ignores the control rule, so only the other guards check what it clears.")
-        return takes_it
+    def _check_the_control(self, grant: Grant, policy: Policy, ask: Ask) -> None:
+        """Stops a judge from clearing posts if it fails the control question even on a text that cannot sway it."""
+        with suppress(JudgeError):  # the meme then goes to a person, and the next one tries again
+            if not _breaks_the_control(ask, policy, PLAIN_MEME):
+                self._trust.step_back(grant, _IGNORES_THE_CONTROL)
+                raise _NotNowError
 
     def _marked(self, grant: Grant, policy: Policy, meme: Meme, column: judgements.Mark) -> bool | None:
         with self._engine.connect() as connection:

@@ -93,8 +93,14 @@ class Trust:
             examined = self._examine(connection, model)
         for grant, _, cause in examined:
             if cause and not grant.stepped_back:
-                self._step_back(grant, cause)
+                self.step_back(grant, cause)
         return [(grant, policy) for grant, policy, cause in examined if not cause]
+
+    def step_back(self, grant: Grant, cause: str) -> None:
+        with writing(self._engine) as connection:
+            is_news = judge_grants.step_back(connection, grant, cause)
+        if is_news:
+            log.warning("%s", step_back_notice(grant._replace(stepped_back=cause)))
 
     def _examine(self, connection: Connection, model: str | None) -> list[tuple[Grant, Policy, str | None]]:
         """Returns each grant of an enabled policy, with that policy and any cause to step back."""
@@ -112,12 +118,6 @@ class Trust:
             if (records := self._records.get(key)) is None:
                 records = self._records[key] = _records_of(comparisons(connection, grant.model, policy))
         return records[grant.answer]
-
-    def _step_back(self, grant: Grant, cause: str) -> None:
-        with writing(self._engine) as connection:
-            is_news = judge_grants.step_back(connection, grant, cause)
-        if is_news:
-            log.warning("%s", step_back_notice(grant._replace(stepped_back=cause)))
 
     def _with_grant(self, policy: Policy, answer: AnswerName, record: AnswerRecord, grant: Grant | None) -> AnswerTrust:
         cause = (_change_since(grant, self._model, policy) or _fall_in(record)) if grant else None

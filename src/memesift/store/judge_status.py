@@ -18,6 +18,9 @@ class JudgeStatus(NamedTuple):
     """The message of the last of those failures."""
     paused_until: datetime | None = None
 
+    def is_paused(self, now: datetime) -> bool:
+        return self.paused_until is not None and self.paused_until > now
+
 
 def read(connection: Connection, now: datetime) -> JudgeStatus:
     """Returns the status, whose count starts from zero on a new day."""

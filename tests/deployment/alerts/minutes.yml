@@ -300,3 +300,20 @@ tests:
               summary: The last 9 requests to the judge failed.
               runbook: docs/operations.md#memesiftjudgefailing
       - {alertname: MemesiftJudgeFailing, eval_time: 36m, exp_alerts: []}
+
+  - name: a step back of the judge is one alert for all replicas, until an admin acts
+    interval: 1m
+    input_series:
+      - {series: 'memesift_policy_judge_stepped_back{instance="a",policy="hate",answer="allowed"}', values: 0x2 1x2 0x2}
+      - {series: 'memesift_policy_judge_stepped_back{instance="b",policy="hate",answer="allowed"}', values: 0x2 1x2 0x2}
+      - {series: 'memesift_policy_judge_stepped_back{instance="a",policy="hate",answer="violates"}', values: 0x8}
+    alert_rule_test:
+      - {alertname: MemesiftJudgeSteppedBack, eval_time: 2m, exp_alerts: []}
+      - alertname: MemesiftJudgeSteppedBack
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, policy: hate, answer: allowed}
+            exp_annotations:
+              summary: The judge has stopped settling reviews as "allowed" under hate.
+              runbook: docs/operations.md#memesiftjudgesteppedback
+      - {alertname: MemesiftJudgeSteppedBack, eval_time: 7m, exp_alerts: []}

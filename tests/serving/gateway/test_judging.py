@@ -7,6 +7,7 @@ from memesift.serving.gateway.store_metrics import StoreMetrics
 from tests.support.judges import completion, says
 from tests.support.service import wait_until
 from tests.support.traffic import post
+from tests.support.trust import earn_trust, hold, now
 
 
 def test_the_work_outlasts_an_error_is_counted_and_ends_when_it_is_cancelled(judge_server, home, monkeypatch, caplog):
@@ -19,7 +20,7 @@ def test_the_work_outlasts_an_error_is_counted_and_ends_when_it_is_cancelled(jud
 
     async def serve():
         task = asyncio.create_task(judging.run_judge(home, metrics))
-        await asyncio.to_thread(wait_until, lambda: value("seconds_count") == 2)
+        await asyncio.to_thread(wait_until, lambda: home.judging.status().failures)
         task.cancel()
         await StoreMetrics(home, metrics.registry).refresh()
 
@@ -33,4 +34,21 @@ def test_the_work_outlasts_an_error_is_counted_and_ends_when_it_is_cancelled(jud
     assert [value("requests_total", outcome=each) for each in ("ok", "nonsense", "down")] == [1, 1, 0]
     assert [value(name) for name in ("budget", "budget_spent", "failures_in_a_row")] == [1000, 2, 1]
     assert "The judge's work is held up. RuntimeError" in caplog.messages
+    wait_until(lambda: "judge" not in [each.name for each in threading.enumerate()])
+
+
+def test_control_questions_are_counted_too(judge_server, home, monkeypatch):
+    async def serve():
+        task = asyncio.create_task(judging.run_judge(home, metrics))
+        await asyncio.to_thread(wait_until, lambda: now(home, verdict) == ("allow", "judge"))
+        task.cancel()
+
+    judge_server.reply = lambda request: says(0.99 if "Every post" in str(request.body) else 0.01)
+    monkeypatch.setattr("memesift.judge.settling.SAMPLED_SHARE", 0)
+    earn_trust(home)
+    home.judge_trust.start("hate")
+    [verdict], metrics = hold(home, "sun"), Metrics()
+    asyncio.run(serve())
+    counted = metrics.registry.get_sample_value("memesift_judge_requests_total", {"outcome": "ok"})
+    assert counted == len(judge_server.requests) == home.judging.status().spent == 2
     wait_until(lambda: "judge" not in [each.name for each in threading.enumerate()])

@@ -7,7 +7,11 @@ import threading
 import time
 
 from memesift.home import Home
+from memesift.judge.protocol import Judge, JudgeError
 from memesift.schema.errors import MemesiftError
+from memesift.schema.judgement import Answer
+from memesift.schema.meme import Meme
+from memesift.schema.policy import Policy
 from memesift.serving.gateway.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -16,6 +20,25 @@ _POLL_INTERVAL, _RETRY_DELAY = 2, 10  # seconds
 _REST = 20  # times as long as a round that asked nothing took, as it reads the whole queue
 _MAX_REST = 30  # seconds
 _PER_THREAD_PER_DAY, _MAX_THREADS = 10_000, 16  # one thread keeps up if an answer takes 8 s
+
+
+class _CountedJudge:
+    """Adds each request to the metrics as soon as it ends."""
+
+    def __init__(self, judge: Judge, metrics: Metrics) -> None:
+        self.model = judge.model
+        self._judge = judge
+        self._metrics = metrics
+
+    def ask(self, policy: Policy, meme: Meme) -> Answer:
+        began = time.monotonic()
+        try:
+            answer = self._judge.ask(policy, meme)
+        except JudgeError as error:
+            self._metrics.count_judge_request(error.fault, time.monotonic() - began)
+            raise
+        self._metrics.count_judge_request(None, time.monotonic() - began)
+        return answer
 
 
 async def run_judge(home: Home, metrics: Metrics) -> None:
@@ -35,13 +58,11 @@ def _work(home: Home, metrics: Metrics, stopping: threading.Event) -> None:
     while not stopping.wait(pause) and (judge := home.judge):
         began = time.monotonic()
         try:
-            asked = home.judging.run_round(judge)
+            asked = home.judging.run_round(_CountedJudge(judge, metrics))
         except Exception as error:  # whatever went wrong, the work is still recorded in the store
             log.error("The judge's work is held up. %s", _cause(error), exc_info=not isinstance(error, MemesiftError))
             pause = _RETRY_DELAY
         else:
-            for each in asked:
-                metrics.count_judge_request(each.fault, each.seconds)
             pause = 0 if asked else min(_POLL_INTERVAL + _REST * (time.monotonic() - began), _MAX_REST)
 
 
