@@ -51,6 +51,8 @@ def create_router(service: Service) -> APIRouter:
         """The next meme for this reviewer, or 204 if none is waiting."""
         asker = NextTaskRequest.parse(with_caller_name(await read_json(request)))
         question = await asyncio.to_thread(home.review_queue.ask, asker.who, asker.language, asker.policies)
+        if question and await request.is_disconnected():  # or nobody would get it for ten minutes
+            await asyncio.to_thread(home.review_queue.release, question.review, asker.who, skip=False)
         return question or Response(status_code=204)
 
     @router.post("/reviews/{review}/hold", responses=problems(409), openapi_extra=model_body(ReviewerRequest))
