@@ -38,6 +38,8 @@ def as_svg(plot: Callable[[Axes], None], size: tuple[float, float], frame: tuple
         figure = Figure(figsize=size)
         plot(axes := figure.add_axes(frame))
         spacing = {"columnspacing": 0.9, "handlelength": 1.3, "handletextpad": 0.4}
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, frameon=False, **spacing)
+        # It starts near the figure's edge, as six entries are wider than axes that have names beside them.
+        place = {"bbox_to_anchor": (0.08, frame[1] + frame[3]), "bbox_transform": figure.transFigure}
+        axes.legend(loc="lower left", ncols=6, frameon=False, **place, **spacing)
         figure.savefig(file := BytesIO(), format="svg", metadata={"Date": None}, transparent=True)
     return file.getvalue()
