@@ -10,6 +10,7 @@ x-memesift: &memesift
   environment:
     MEMESIFT_DATABASE_URL: postgresql://memesift@postgres/memesift
     PGPASSWORD: ${POSTGRES_PASSWORD:?Put one in serving/.env}
+  extra_hosts: ["host.docker.internal:host-gateway"]  # for a judge on this machine
   volumes:
     - home:/data
   cap_drop: [ALL]

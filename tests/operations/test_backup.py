@@ -57,6 +57,15 @@ def test_a_backup_has_every_setting_but_the_judges_key(home, file, line):
     assert (settings.judge_model, settings.judge_key, settings.judge_per_day) == ("m", None, 7)
 
 
+def test_a_backup_has_the_other_secrets_of_the_settings_file_and_none_from_the_environment(home, file, monkeypatch):
+    (home.settings.home / "memesift.toml").write_text(f"webhook_secret = 'whsec_{'A' * 32}'\n")
+    monkeypatch.setenv("MEMESIFT_JUDGE_KEY", "sk-of-the-environment")
+    run("data", "backup", file).ok()
+    with zipfile.ZipFile(file) as backup:
+        content = b"".join(map(backup.read, backup.namelist()))
+    assert (b"whsec_AAAA" in content, b"sk-of-the-environment" in content) == (True, False)
+
+
 def test_a_video_is_backed_up_exported_quarantined_and_erased_as_a_picture_is(home, file, tmp_path):
     verdict = post(home, 1, image=(video := videos.clip(1)))
     label(home, verdict, True, image=video)

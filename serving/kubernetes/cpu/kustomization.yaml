@@ -16,3 +16,6 @@ configMapGenerator:
   - name: memesift-settings
     literals:
       - MEMESIFT_STORAGE_URL=s3://your-bucket/memesift
+      # For a judge, see docs/judge.md. MEMESIFT_JUDGE_KEY goes in the secret.
+      # - MEMESIFT_JUDGE_URL=http://vllm:8000/v1
+      # - MEMESIFT_JUDGE_MODEL=Qwen/Qwen3-VL-8B-Instruct
