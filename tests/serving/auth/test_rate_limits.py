@@ -1,6 +1,7 @@
 """The rate limits of several replicas on one database, by a clock that the tests move."""
 
 import asyncio
+import threading
 from contextlib import nullcontext, suppress
 
 import pytest
@@ -17,7 +18,7 @@ PER_MINUTE = 120
 class Replicas:
     def __init__(self, home):
         self.now, self._engine = 0.0, home.engine
-        self.key = home.keys.create("uploads", "classify", PER_MINUTE)[0].id
+        self.key = home.keys.create("uploads", "classify", PER_MINUTE)[0]
         self.all = [self.start(offset) for offset in (0, 500, 9000)]
 
     def start(self, offset):
@@ -26,10 +27,13 @@ class Replicas:
 
     def send(self, replica, requests):
         """Returns how many are admitted."""
+        return asyncio.run(self.sending(replica, requests))
+
+    async def sending(self, replica, requests):
         admitted = 0
         with suppress(RateLimitedError):
             while admitted < requests:
-                self.all[replica].of(self.key, PER_MINUTE).admit(self.all[replica]._clock())
+                await self.all[replica].admit(self.key)
                 admitted += 1
         return admitted
 
@@ -41,7 +45,7 @@ class Replicas:
             for _ in range(round(seconds / SHARE_EVERY)):
                 for number, replica in enumerate(self.all):
                     self.now += SHARE_EVERY / len(self.all)
-                    admitted += self.send(number, requests(number))
+                    admitted += await self.sending(number, requests(number))
                     await replica.share()
             return admitted
 
@@ -71,12 +75,34 @@ def test_a_restart_gives_a_key_no_new_allowance(replicas):
 
 
 def test_a_burst_on_every_replica_stays_within_the_bound_and_is_paid_back(replicas):
-    assert sum(replicas.send(replica, 1000) for replica in range(3)) == 3 * PER_MINUTE
+    assert [replicas.send(replica, 1000) for replica in range(3)] == [PER_MINUTE, 6, 6]
     replicas.run(1)
-    replicas.now += 118
+    replicas.now += 4
     assert [replicas.send(replica, 1000) for replica in range(3)] == [0, 0, 0]
     replicas.now += 11
     assert replicas.send(0, 1000) == pytest.approx(20, abs=2)
+
+
+@pytest.mark.parametrize(("limit", "most"), [(3, 5), (10, 12), (200, 220)])
+@pytest.mark.parametrize("at_once", [False, True])
+def test_quick_requests_that_alternate_between_two_replicas_get_one_allowance(home, replicas, limit, most, at_once):
+    replicas.key = home.keys.create("small", "classify", limit)[0]
+
+    async def send():
+        requests = [replicas.sending(number % 2, 1) for number in range(3 * limit)]
+        return await asyncio.gather(*requests) if at_once else [await each for each in requests]
+
+    assert limit <= sum(asyncio.run(send())) <= most
+
+
+def test_a_database_that_hangs_holds_requests_up_only_once(replicas, monkeypatch):
+    answers = threading.Event()
+    monkeypatch.setattr(rate_limits, "add_usage", lambda *_: answers.wait(60) and {})
+    monkeypatch.setattr(rate_limits, "_LONGEST_WAIT", 0.2)
+    try:
+        assert asyncio.run(asyncio.wait_for(replicas.sending(0, 1000), 10)) == PER_MINUTE
+    finally:
+        answers.set()
 
 
 def test_replicas_that_each_get_the_keys_rate_admit_only_one_rate_between_them(replicas):
@@ -98,10 +124,10 @@ def test_without_the_database_each_replica_limits_alone_and_nothing_is_owed_afte
 def test_requests_that_come_during_a_report_are_counted_once(replicas, monkeypatch):
     def slow(engine, new):
         monkeypatch.setattr(rate_limits, "add_usage", add_usage)
-        replicas.send(0, 30)
+        replicas.all[0].charge(replicas.key, 30)
         return add_usage(engine, new)
 
-    replicas.send(0, 10)
+    replicas.all[0].charge(replicas.key, 10)
     monkeypatch.setattr(rate_limits, "add_usage", slow)
     asyncio.run(replicas.all[0].share())
     assert replicas.send(0, 1000) == PER_MINUTE - 40

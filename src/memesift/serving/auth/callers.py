@@ -1,6 +1,5 @@
 """Tracks the caller of the current request, and checks what that caller may do."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 from memesift.schema.errors import ForbiddenError, MemesiftError
 from memesift.schema.key import Key, Role
 from memesift.schema.label import ANONYMOUS
-from memesift.serving.auth.rate_limits import TokenBucket
+from memesift.serving.auth.rate_limits import RateLimits
 from memesift.store import audit_log
 from memesift_client.replies import Label
 
@@ -17,7 +16,7 @@ from memesift_client.replies import Label
 @dataclass(frozen=True)
 class Caller:
     key: Key
-    rate_limit: TokenBucket
+    rate_limits: RateLimits
     session: str | None = None
     """The secret of the console's session, if the request used that instead of the key."""
 
@@ -41,10 +40,10 @@ def require(role: Role, action: str) -> None:
         raise ForbiddenError(f"{action} needs the role {role}, and this key has the role {caller.key.role}.")
 
 
-def count_request() -> None:
+async def count_request() -> None:
     """Counts one request against the caller's rate limit. Raises RateLimitedError if it is over."""
     if caller := current():
-        caller.rate_limit.admit(time.monotonic())
+        await caller.rate_limits.admit(caller.key)
 
 
 @contextmanager
@@ -55,12 +54,12 @@ def charge_batch(items: object) -> Iterator[None]:
     """
     caller, extra_items = current(), max(len(items) - 1, 0) if isinstance(items, list) else 0
     if caller:
-        caller.rate_limit.charge(extra_items)
+        caller.rate_limits.charge(caller.key, extra_items)
     try:
         yield
     except MemesiftError:
         if caller:
-            caller.rate_limit.charge(-extra_items)
+            caller.rate_limits.charge(caller.key, -extra_items)
         raise
 
 

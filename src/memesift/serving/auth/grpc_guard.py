@@ -106,7 +106,7 @@ class _Call:
         await self._admit()
         if self._method.stream_stream:  # the method charges the rate limit and memory for each message
             return await self._run_stream()
-        callers.count_request()
+        await callers.count_request()
         with self._access.memory.reservation() as reserve:
             request = await self._read_request(reserve if self._role != "nothing" else lambda _: None)
             self._counted = True  # the method counts it in the metrics

@@ -81,7 +81,7 @@ class HttpGuard:
                 browsers.check_csrf_token(request, session)
             callers.require(role, "A route that /docs does not list" if role == "admin" else "This route")
             if request.scope["path"] != _METRICS:  # metrics matter most when a key is over its limit
-                callers.count_request()
+                await callers.count_request()
         declared = int(request.headers.get("content-length", 0))
         _check_size(declared)
         self._access.memory.check(declared)

@@ -82,4 +82,4 @@ class KeyCache:
         return None
 
     def _caller(self, key: Key, session: str | None = None) -> Caller:
-        return Caller(key, self._rate_limits.of(key.id, key.per_minute), session)
+        return Caller(key, self._rate_limits, session)

@@ -12,11 +12,14 @@ from sqlalchemy import Engine
 
 from memesift.schema import limits
 from memesift.schema.errors import MemesiftError, OverloadedError, RateLimitedError
+from memesift.schema.key import Key
 from memesift.store.rate_limits import Usage, add_usage
 
 log = logging.getLogger(__name__)
 
 SHARE_EVERY = 0.5  # seconds
+_UNSHARED = 0.05  # of a minute's allowance, which a replica admits before it must share its count
+_LONGEST_WAIT = 1  # seconds after which requests go on without the database's answer
 
 
 class TokenBucket:
@@ -26,7 +29,7 @@ class TokenBucket:
         self._per_minute = per_minute
         self._tokens = float(per_minute)
         self._updated_at = -math.inf
-        self._unreported = 0
+        self.unreported = 0
 
     def admit(self, now: float) -> None:
         """Takes one token, or raises RateLimitedError."""
@@ -39,22 +42,23 @@ class TokenBucket:
     def charge(self, tokens: int) -> None:
         """Takes more tokens for an admitted request. The balance may go negative, so that any batch can pass."""
         self._tokens -= tokens
-        self._unreported += tokens
+        self.unreported += tokens
 
     def report(self) -> Usage:
         """Returns the tokens that have been taken since the last report."""
-        taken, self._unreported = self._unreported, 0
+        taken, self.unreported = self.unreported, 0
         return Usage(taken, self._per_minute)
 
     def correct(self, used: float, now: float) -> None:
         """Sets the balance from what all replicas have `used`, which includes this one's last report."""
-        self._tokens, self._updated_at = self._per_minute - used - self._unreported, now
+        self._tokens, self._updated_at = self._per_minute - used - self.unreported, now
 
 
 class RateLimits:
     """The keys' token buckets. Requests use this replica's copies, which are corrected through the database.
 
-    Replicas may spend the same tokens between two corrections. That leaves the bucket in debt, which is refilled first.
+    Replicas may spend the same tokens between two corrections, so each spends only a few before it waits for the next.
+    Any excess leaves the bucket in debt, which is refilled first.
     """
 
     def __init__(self, engine: Engine, clock: Callable[[], float] = time.monotonic) -> None:
@@ -63,11 +67,21 @@ class RateLimits:
         self._buckets: dict[str, TokenBucket] = {}
         self._writer = ThreadPoolExecutor(1)  # the event loop's threads may all be waiting to write
         self._is_alone = False
+        self._exchange: asyncio.Task[None] | None = None
+        self._is_late_at = 0.0
+        self._being_reported: dict[str, Usage] = {}
 
-    def of(self, key_id: str, per_minute: int) -> TokenBucket:
-        if key_id not in self._buckets:
-            self._buckets[key_id] = TokenBucket(per_minute)
-        return self._buckets[key_id]
+    async def admit(self, key: Key) -> None:
+        """Takes one of a key's tokens, or raises RateLimitedError."""
+        while not self._is_alone and self._unshared(key) >= _UNSHARED * key.per_minute:
+            exchange = self._current_exchange()
+            if (patience := self._is_late_at - time.monotonic()) <= 0:
+                break
+            await asyncio.wait([exchange], timeout=patience)
+        self._bucket(key.id, key.per_minute).admit(self._clock())
+
+    def charge(self, key: Key, tokens: int) -> None:
+        self._bucket(key.id, key.per_minute).charge(tokens)
 
     async def share_periodically(self) -> None:
         while True:
@@ -75,11 +89,29 @@ class RateLimits:
             await asyncio.sleep(SHARE_EVERY)
 
     async def share(self) -> None:
-        """Reports this replica's new requests, and takes the other replicas' from its buckets.
+        """Reports this replica's new requests, and takes the other replicas' from its buckets."""
+        await self._current_exchange()
 
-        A report that fails is dropped. Otherwise all the requests of an outage would be charged at once when it ends.
-        """
+    def _bucket(self, key_id: str, per_minute: int) -> TokenBucket:
+        if key_id not in self._buckets:
+            self._buckets[key_id] = TokenBucket(per_minute)
+        return self._buckets[key_id]
+
+    def _unshared(self, key: Key) -> float:
+        """Returns how many of a key's requests this replica has admitted that the others may not know of."""
+        on_their_way = usage.requests if (usage := self._being_reported.get(key.id)) else 0
+        return self._bucket(key.id, key.per_minute).unreported + on_their_way
+
+    def _current_exchange(self) -> asyncio.Task[None]:
+        if self._exchange is None or self._exchange.done():
+            self._exchange = asyncio.create_task(self._exchange_counts())
+            self._is_late_at = time.monotonic() + _LONGEST_WAIT
+        return self._exchange
+
+    async def _exchange_counts(self) -> None:
+        """A report that fails is dropped, or all the requests of an outage would be charged at once when it ends."""
         new = {key: usage for key, bucket in self._buckets.items() if (usage := bucket.report()).requests}
+        self._being_reported = new
         try:
             totals = await asyncio.get_running_loop().run_in_executor(self._writer, add_usage, self._engine, new)
         except Exception as error:  # on any failure, this replica's own counts still limit each key
@@ -90,7 +122,9 @@ class RateLimits:
         else:
             self._is_alone = False
             for key, (used, per_minute) in totals.items():
-                self.of(key, per_minute).correct(used, self._clock())
+                self._bucket(key, per_minute).correct(used, self._clock())
+        finally:
+            self._being_reported = {}
 
 
 class MemoryBudget:

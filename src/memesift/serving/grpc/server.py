@@ -87,7 +87,7 @@ class ModerationServicer(stubs.ModerationServiceServicer):
             with self._service.track_request("grpc"), self._memory.reservation() as reserve:
                 if self._stopping.is_set():  # else a busy stream would keep the service from ever stopping
                     raise NotReadyError("The service is shutting down.")
-                callers.count_request()
+                await callers.count_request()
                 reserve(size)
                 return await self._service.classify(fields)
         except MemesiftError as error:
