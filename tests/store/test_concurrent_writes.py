@@ -25,8 +25,9 @@ from memesift.review.removals import unrecorded_removals
 from memesift.schema.erasure import ErasureRequest
 from memesift.schema.quarantine import QuarantineRequest
 from memesift.schema.settings import Settings
-from memesift.store import review_tasks
+from memesift.store import file_moves, review_tasks
 from memesift.store.copy_search import CodeIndex
+from memesift.store.database import writing
 from memesift.store.text_search import add_texts
 from memesift.store.verdicts import POSTS
 from tests.support import memes
@@ -157,6 +158,30 @@ def test_a_copy_whose_task_is_dropped_meanwhile_is_not_left_waiting_for_it(repli
     home.events.expire()
     assert told(home) == [("copy", "expired", None), ("first", "expired", None)]
     assert query(home, "SELECT verdict FROM reviews") == [(higher.verdict.id,)]
+
+
+def test_holds_expire_while_a_batch_is_open_unless_it_sends_their_post_again(replica, waiting):
+    home, impatient = replica(max_flagged=1), replica(patience=0)
+    home.traffic.record([distinct(1, decision="review", ref="first")])
+    home.traffic.record([distinct(2, decision="review", score=0.6, ref="second")])
+    with held_open(home, [distinct(3, decision="review", score=0.7)]):
+        assert impatient.events.expire()
+        assert told(impatient) == [("first", "expired", None)]
+    with held_open(home, [distinct(4, ref="second")]):
+        expiring = waiting(replica().events.expire), waiting(replica().events.expire)
+    assert all(each.result() for each in expiring)
+    assert query(home, "SELECT post, body::json #>> '{data,superseded}' FROM events") == [("second", "true")]
+
+
+def test_a_recorded_move_is_made_while_a_batch_is_open_and_any_other_waits_for_it(home, impatient, replica, waiting):
+    stray, kept = distinct(1).meme.picture.digest, distinct(2, decision="review")
+    home.pictures.put(stray, picture(1))
+    with writing(home.engine) as connection:
+        file_moves.schedule(connection, [stray])
+    with held_open(home, [kept]):
+        assert impatient.files.finish_moves().pictures == 1
+        moving = waiting(replica().files.move, [kept.meme.picture.digest])
+    assert (moving.result().pictures, home.memes.has_picture_stored(kept.meme)) == (0, True)
 
 
 @pytest.mark.parametrize("decision", ["review", "block"])

@@ -29,14 +29,14 @@ from memesift.schema.meme import Meme
 from memesift.schema.policy import Policy, in_order
 from memesift.stats.review_sampling import least_priority
 from memesift.store import holds, review_tasks, sweeps
-from memesift.store.database import writing
+from memesift.store.concurrent_writes import require_exclusive, try_lock, write_concurrently
 from memesift.store.meme_lookup import MEMES, matches, rows_about
 from memesift.store.memes import Memes, meme_of
 from memesift.store.outbox import FIRST_FEW, Outbox, add_events, place_at_the_back
 from memesift.store.policies import all_policies
 from memesift.store.policy_verdicts import score_under
 from memesift.store.tables import memes, verdicts
-from memesift.store.verdicts import HELD_POSTS, posts_by_id, set_announced, superseded
+from memesift.store.verdicts import HELD_POSTS, lock_names, posts_by_id, set_announced, superseded
 
 _AT_ONCE = 100  # holds that expire in one transaction
 
@@ -95,12 +95,21 @@ class Events(Outbox):
         holds.expire_now(connection, (row.meme for its in copies for row in its))
 
     def expire(self) -> bool:
-        """Ends some holds that nobody has reviewed in time. Returns False if there are none."""
+        """Ends some holds that nobody has reviewed in time. Returns False if there are none.
+
+        A full queue drops tasks all the time, and every replica calls this. So recording goes on beside it.
+        """
+
+        def end_some(connection: Connection) -> None:
+            posts = posts_by_id(connection, holds.lock_due(connection, _AT_ONCE))
+            if not try_lock(connection, lock_names(post.ref for post in posts)):
+                require_exclusive(connection)
+            self._end_holds(connection, posts)
+
         with self._engine.connect() as connection:
-            if not holds.due(connection, 1):  # checked first, so that polling takes no write lock
+            if not holds.any_are_due(connection):  # checked first, so that polling takes no write lock
                 return False
-        with writing(self._engine) as connection:
-            self._end_holds(connection, posts_by_id(connection, holds.due(connection, _AT_ONCE)))
+        write_concurrently(self._engine, end_some)
         return True
 
     def before_deleting(self, connection: Connection, posts: Sequence[Row[Any]], are_published: bool = False) -> None:

@@ -38,7 +38,7 @@ from memesift.store.policies import all_policies
 from memesift.store.policy_verdicts import pack
 from memesift.store.quarantines import quarantined, set_missing_signature
 from memesift.store.tables import listed, matches, memes, originals, verdicts
-from memesift.store.verdicts import add_verdicts
+from memesift.store.verdicts import add_verdicts, lock_names
 from memesift_client.replies import Verdict
 
 _IS_MATCHED = exists().where(
@@ -135,8 +135,7 @@ class Traffic:
         Its steps take their locks in the order that `store.concurrent_writes` gives.
         """
         staged.check(connection)
-        refs = {each.verdict.ref for each in batch if each.verdict.ref}  # a post's removal and events have one order
-        lock(connection, [*(f"post {ref}" for ref in refs), *grouping.lock_names])
+        lock(connection, [*lock_names(each.verdict.ref for each in batch), *grouping.lock_names])
         posted, policies = [each.meme for each in batch], all_policies(connection)
         now, added = datetime.now(UTC), add_memes(connection, posted)
         save_resemblances(connection, found, [meme for meme in posted if meme.key not in added])

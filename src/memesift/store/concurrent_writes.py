@@ -14,7 +14,8 @@ None can deadlock, because each waits only in this order, and in sorted order wi
 Any other lock is only tried. A transaction that cannot do without one is rolled back, and runs again alone. So is one
 that has a rare change to make. In a transaction that is alone, as on SQLite, nothing here has any effect.
 
-Upkeep's deletion of old posts waits only for rows of `clusters`, which a batch locks after step 2.
+Upkeep's deletion of old posts waits only for rows of `clusters`, which a batch locks after step 2. The
+expiry of holds waits for nothing, so a batch may wait for its rows at any step.
 """
 
 from collections.abc import Callable, Iterable

@@ -7,9 +7,10 @@ repeated, and one that is no longer needed does nothing. A file that belongs now
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlalchemy import Connection, Row, delete, insert, select
 
 from memesift.schema.meme import Meme
+from memesift.store.bulk_inserts import add_to_rows
 from memesift.store.database import among, execute_among
 from memesift.store.deletion import HAS_FILES, text_is_claimed
 from memesift.store.quarantines import quarantined
@@ -57,10 +58,8 @@ def all_unfinished(connection: Connection) -> set[str]:
 def finish(connection: Connection, moves: Sequence[Row[Any]]) -> None:
     """Deletes moves that have been carried out, and raises their counts."""
     execute_among(connection, delete(file_moves), file_moves.c.id, (move.id for move in moves))
-    prefixes, column = {move.digest[:_PREFIX] for move in moves}, file_move_counts.c.prefix
-    if new := prefixes - {row.prefix for row in among(connection, _COUNTS, column, prefixes)}:
-        connection.execute(insert(file_move_counts), [{"prefix": prefix, "moves": 0} for prefix in new])
-    execute_among(connection, update(file_move_counts).values(moves=file_move_counts.c.moves + 1), column, prefixes)
+    prefixes = sorted({move.digest[:_PREFIX] for move in moves})
+    add_to_rows(connection, file_move_counts, [{"prefix": prefix, "moves": 1} for prefix in prefixes])
 
 
 def counts(connection: Connection, digests: Collection[str]) -> dict[str, int]:

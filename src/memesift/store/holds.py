@@ -12,6 +12,7 @@ from memesift.store.tables import holds, verdicts
 _AT_ONCE = 500  # memes
 _POSTS = select(verdicts.c.id).where(verdicts.c.meme.in_(bindparam("keys", expanding=True)))
 _EXPIRE = update(holds).where(holds.c.verdict.in_(_POSTS))
+_DUE = select(holds.c.verdict).where(holds.c.expires_at <= bindparam("now")).limit(bindparam("most"))
 _END = delete(holds).where(holds.c.verdict == bindparam("post"))
 
 
@@ -30,6 +31,10 @@ def expire_now(connection: Connection, meme_keys: Iterable[str]) -> None:
         connection.execute(_EXPIRE, {"keys": some, "expires_at": datetime.now(UTC)})
 
 
-def due(connection: Connection, most: int) -> list[str]:
-    """Returns the verdict ids of some holds that are past their expiry time."""
-    return list(connection.scalars(select(holds.c.verdict).where(holds.c.expires_at <= datetime.now(UTC)).limit(most)))
+def any_are_due(connection: Connection) -> bool:
+    return connection.scalar(_DUE, {"now": datetime.now(UTC), "most": 1}) is not None
+
+
+def lock_due(connection: Connection, most: int) -> list[str]:
+    """Returns the verdict ids of some holds that are past their expiry time, and that no other transaction has."""
+    return list(connection.scalars(_DUE.with_for_update(skip_locked=True), {"now": datetime.now(UTC), "most": most}))

@@ -12,15 +12,16 @@ import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from types import MappingProxyType
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Connection, Engine, Row
 
 from memesift.schema.errors import StoreUnavailableError
 from memesift.schema.meme import Meme
 from memesift.store import file_moves
+from memesift.store.concurrent_writes import require_exclusive, write_concurrently
 from memesift.store.database import in_chunks, writing
 from memesift.store.files import FeatureFiles, PictureFiles
 from memesift.store.memes import kept_among
@@ -117,16 +118,19 @@ class KeptFiles:
         return self.move(digests)
 
     def _move(self, digests: Collection[str]) -> Freed:
+        def begin(connection: Connection) -> tuple[list[Row[Any]], dict[str, file_moves.Place]]:
+            """No transaction can keep a picture whose move is recorded, so its place stays true until that ends."""
+            if unrecorded := set(digests) - {move.digest for move in file_moves.unfinished(connection, digests)}:
+                require_exclusive(connection)  # an open batch may be about to keep one
+                file_moves.schedule(connection, unrecorded)
+            return file_moves.unfinished(connection, digests), file_moves.places(connection, digests)
+
         with self._moving():
-            with writing(self._engine) as connection:  # after this, no transaction can claim them until the next
-                scheduled = {move.digest for move in file_moves.unfinished(connection, digests)}
-                file_moves.schedule(connection, set(digests) - scheduled)
-                moves, places = file_moves.unfinished(connection, digests), file_moves.places(connection, digests)
+            moves, places = write_concurrently(self._engine, begin)
             with _translating_errors():
                 sizes = self.pictures.blobs.each(lambda digest: self._move_picture(digest, places[digest]), digests)
                 features = self.features.delete(*(digest for digest in digests if places[digest] != "pictures"))
-            with writing(self._engine) as connection:
-                file_moves.finish(connection, moves)
+            write_concurrently(self._engine, lambda connection: file_moves.finish(connection, moves))
         return Freed(sum(map(bool, sizes)), sum(sizes) + features)
 
     def _move_picture(self, digest: str, place: file_moves.Place) -> int:
@@ -166,7 +170,10 @@ class StagedFiles:
             self._stored.update(filter(None, stored))
 
     def check(self, connection: Connection) -> None:
-        """Raises UploadAgainError if a move may have taken away a picture, or may be about to."""
+        """Raises UploadAgainError if a move may have taken away a picture, or may be about to.
+
+        It reads the counts last, so that it also finds a move that finishes between its two reads.
+        """
         self._being_moved = {move.digest for move in file_moves.unfinished(connection, self._counts)}
         counts = file_moves.counts(connection, self._counts)
         if stale := self._being_moved | {digest for digest in counts if counts[digest] != self._counts[digest]}:

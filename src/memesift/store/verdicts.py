@@ -155,6 +155,11 @@ def add_verdicts(connection: Connection, rows: Sequence[Mapping[str, object]]) -
     daily_counts.add(connection, counting.of_new_posts(rows))
 
 
+def lock_names(refs: Iterable[str | None]) -> list[str]:
+    """Returns the names to lock beside other transactions, so that a post's removals and events have one order."""
+    return [f"post {ref}" for ref in refs if ref]
+
+
 def same_post(verdict: str | None, ref: str | None) -> ColumnElement[bool]:
     """Returns the condition that a verdict is on this post, which is known by its `ref` if it has one."""
     return verdicts.c.ref == ref if ref else verdicts.c.id == verdict
