@@ -22,7 +22,7 @@ from memesift.schema.settings import Settings
 from memesift.store.blobs import Blobs
 from memesift.store.database import writing
 from memesift.store.files import digest_of
-from memesift.store.kept_files import Upload
+from memesift.store.kept_files import StagedFiles, Upload
 from tests.support.homes import blobs, query
 from tests.support.traffic import label, post, request, scored_meme
 
@@ -230,6 +230,15 @@ def test_a_batch_stores_exactly_what_it_keeps_whatever_it_expected(home, monkeyp
         assert sum(kept.meme.picture.digest in name for name in blobs(home)) == 2
     assert len(blobs(home)) == 4
     assert query(home, "SELECT count(*), max(copies) FROM reviews") == [(2, 1)]
+
+
+def test_a_large_batch_that_meets_a_full_queue_uploads_all_that_it_keeps_at_once(monkeypatch):
+    home, tries, upload = Home(Settings.load(max_flagged=3, sample_rate=0)), [], StagedFiles.upload
+    home.traffic.record([scored_meme(seed, decision="review", score=0.5) for seed in range(3)])
+    monkeypatch.setattr("memesift.review.quotas._LOWEST_TRIED", 2)
+    monkeypatch.setattr(StagedFiles, "upload", lambda staged: tries.append(upload(staged)))
+    home.traffic.record([scored_meme(seed, decision="review", score=0.9) for seed in range(3, 7)])
+    assert (len(tries), len(home.pictures.all()), query(home, "SELECT * FROM file_move_counts")) == (1, 6, [])
 
 
 @pytest.mark.parametrize("action", ["batch", "label", "report", "import_", "forget", "expire", "quarantine", "release"])

@@ -63,7 +63,7 @@ class Quotas:
         self._settings = limits.settings
         self._policies = [name for name, policy in policies.items() if policy.enabled]
         self._urgent = [name for name, policy in policies.items() if policy.is_urgent]
-        self._busy: set[str] = set()  # the lookups that other batches are changing
+        self._busy: set[str] = set()  # the lookups that cannot make room, as another batch or post has them
         self._idle: Row[Any] | None = None
         self._lowest: list[Row[Any]] | None = None
         if time.monotonic() >= limits.audits_counted_until:
@@ -131,6 +131,8 @@ class Quotas:
         lowest = self._lowest_tasks() if priorities else []
         if dropped := next(filterfalse(partial(self._stays, priorities, ()), lowest), None):
             lowest.remove(dropped)
+            self._busy.add(dropped.lookup)
+            self._lowest = lowest or None  # a large batch drops more tasks than are read at once
         return dropped is not None
 
     def _stays(self, priorities: Mapping[str, float], spared: Collection[str], task: Row[Any]) -> bool:
