@@ -30,8 +30,9 @@ def physical_limit(bench: Bench) -> None:
     counted = {key: _operations(policies, meme) for key, meme in keys.items()}
     operations = {kind: [counted[row.meme.key] for row in rows] for kind, rows in traffic.items()}
     if bench.is_fusion and not bench.is_generated:
-        full = bench.policies(device="cpu", early_exit=False)
-        operations["with no early exit"] = [_operations(full, row.meme) for row in traffic[AS_IT_IS]]
+        for name, setting in (("with no early exit", False), ("with small_picture", "small_picture")):
+            other = bench.policies(device="cpu", early_exit=setting)
+            operations[name] = [_operations(other, row.meme) for row in traffic[AS_IT_IS]]
 
     precisions = dict.fromkeys([policies.hate.model.engine.precision, "fp32"])
     rates = {precision: _matrix_rate(Engine(bench.device, precision)) for precision in precisions}

@@ -17,6 +17,7 @@ from benchmarks.tables import print_table, spread
 from memesift.inputs.datafile import Row
 
 _BARE_TOWERS = "the two bare towers, eager fp32, with no server"
+_FASTEST = "small_picture"  # the shortcut, which a version takes by default only if it passed its check
 
 Body = Callable[[Row], dict[str, str]]
 
@@ -78,6 +79,7 @@ def _ours(bench: Bench, kinds_of_traffic: Sequence[str], size: int) -> dict[str,
     variants = {f"memesift, {kind}": (kind, {}) for kind in kinds_of_traffic}
     if bench.is_fusion and not bench.is_generated:
         variants["memesift with no early exit"] = AS_IT_IS, {"early_exit": False}
+        variants |= {f"memesift with {_FASTEST}, {kind}": (kind, {"early_exit": _FASTEST}) for kind in kinds_of_traffic}
     if bench.workers:
         variants[f"memesift with {bench.workers} workers"] = AS_IT_IS, {"workers": bench.workers}
     callers = max(min(bench.in_flight, size) // bench.request_size, 1)
