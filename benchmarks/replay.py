@@ -3,8 +3,6 @@
 import json
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -12,69 +10,41 @@ from typing import Annotated
 import numpy as np
 import typer
 from matplotlib.figure import Figure
-from public_sets import HARMEME, as_file, read_rows, split_off, temporary_home
+from public_sets import HARMEME, read_rows
+from replay_steps import (
+    FIRST,
+    World,
+    live_auroc,
+    new_home,
+    review_the_queue,
+    serve,
+    spare_the_networks,
+    train_first_version,
+)
 from tables import mean_with_interval, print_table
 
 from memesift.home import Home
-from memesift.inputs.datafile import Row
-from memesift.matching.near_duplicates import group_copies
-from memesift.models.fusion import towers
-from memesift.models.fusion.recipe import FusionRecipe
 from memesift.operations.labels import give_label
 from memesift.operations.versions import promote
 from memesift.schema.label import LabelRequest
-from memesift.schema.submission import Submission
-from memesift.scoring.scorer import Scorer
-from memesift.serving.worker.pipeline import Pipeline
-from memesift.stats.metrics import auroc
-from memesift.training.evaluate import score_all
 from memesift.training.retrain.loop import retrain
-from memesift.training.train import train
 
 RATES = {"as it is": None, "2% positive": 0.02}
 NONE, PAPER, RANDOM, OURS = ARMS = ("no retraining", "the paper's loop", "random review", "ours")
-FIRST, FIXED, TEST = 100, 300, 640
 DAYS = 5
 SPENT = (50, 100, 150, 200, 250, 500, 1000)
 """By the end of each turn. Traffic comes in before each of the first `DAYS`."""
 
-towers.load_part = cache(towers.load_part)  # a tokenizer takes seconds to read, and would be read a thousand times
-
-
-@dataclass
-class World:
-    first: list[Row]
-    fixed: list[Row]
-    traffic: list[Row]
-    test: list[Row]
-
-    @classmethod
-    def draw(cls, rows: list[Row], rate: float | None, seed: int) -> "World":
-        violates, groups = np.array([row.violates for row in rows]), group_copies([row.meme for row in rows])
-        test, fixed, rest = split_off(violates, groups, [TEST, FIXED], seed)
-        positives, negatives = rest[violates[rest]], rest[~violates[rest]]
-        if rate:
-            positives = positives[: round(len(negatives) * rate / (1 - rate))]
-        count = round(FIRST * len(positives) / (len(positives) + len(negatives)))
-        first = [*positives[:count], *negatives[: FIRST - count]]
-        traffic = np.random.default_rng(seed).permutation([*positives[count:], *negatives[FIRST - count :]])
-        return cls(*([rows[at] for at in part] for part in (first, fixed, traffic, test)))
-
 
 def replay(world: World, arm: str, folder: Path) -> Iterator[dict]:
     """Yields the live model's figure at the start and after each turn."""
-    home = temporary_home(folder, base_rate=float(np.mean([row.violates for row in world.traffic])))
-    recipe = FusionRecipe(name="fusion", pseudo_labels="paper" if arm == PAPER else "measured")
-    first, fixed = as_file(world.first, folder / "first.jsonl"), as_file(world.fixed, folder / "fixed.jsonl")
-    train(home, recipe, [first], fixed, publish=True)
+    home = new_home(world, folder)
+    train_first_version(home, world, "paper" if arm == PAPER else "measured")
     days, labelled = np.array_split(np.arange(len(world.traffic)), DAYS), []
 
     def standing(**more: object) -> dict:
-        scorer = Scorer.from_home(home)
-        scores = np.array([each.calibrated for each in score_all(scorer, [row.meme for row in world.test], "Testing")])
-        figure = auroc(scores, np.array([row.violates for row in world.test]))
         return {
-            "auroc": figure,
+            "auroc": live_auroc(home, world),
             "labels": len(labelled),
             "positives": sum(world.traffic[at].violates for at in labelled),
         } | more
@@ -94,24 +64,10 @@ def replay(world: World, arm: str, folder: Path) -> Iterator[dict]:
         yield standing(turn=taken.model_dump(mode="json"))
 
 
-def serve(home: Home, world: World, posts: np.ndarray) -> None:
-    pipeline = Pipeline(Scorer.from_home(home), home.settings, home)
-    for batch in np.array_split(posts, len(posts) // 64 + 1):
-        rows = {str(at): world.traffic[at] for at in batch}
-        pipeline.run([Submission(image=row.image, text=row.meme.text_as_sent, ref=ref) for ref, row in rows.items()])
-
-
 def review_at_random(home: Home, world: World, seen: int, labelled: list[int], spent: int) -> None:
     waiting = np.random.default_rng(seen).permutation(np.setdiff1d(np.arange(seen), labelled))
     for at in waiting[: spent - len(labelled)]:
         give_label(home, LabelRequest(ref=str(at), hateful=world.traffic[at].violates, image=world.traffic[at].image))
-        labelled.append(at)
-
-
-def review_the_queue(home: Home, world: World, labelled: list[int], spent: int) -> None:
-    while len(labelled) < spent and (question := home.review_queue.ask("reviewer")):
-        at = int(home.reviews.subject(question.review).ref)
-        give_label(home, LabelRequest(review=question.review, hateful=world.traffic[at].violates))
         labelled.append(at)
 
 
@@ -157,6 +113,7 @@ def main(
     seeds: int = 10,
 ) -> None:
     logging.disable(logging.WARNING)
+    spare_the_networks()
     all_runs = {}
     out.mkdir(parents=True, exist_ok=True)
     rows = read_rows(folder, *HARMEME[1:])
