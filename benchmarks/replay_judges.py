@@ -116,7 +116,7 @@ def figures(runs: list[dict], name: str = "auroc") -> np.ndarray:
 
 def report_accuracy(runs: Runs) -> None:
     many = figures(runs[MANY])
-    rows = [["before", mean_with_interval(figures(runs[MANY], "before")), *[""] * 6]]
+    rows = [["before", mean_with_interval(figures(runs[MANY], "before")), *[""] * 5]]
     for arm in (each for each in (FEW, MANY, *GOOD) if each in runs):
         its = runs[arm][: len(many)]
         selections = [run["turn"]["selection"] for run in its]
@@ -124,10 +124,9 @@ def report_accuracy(runs: Runs) -> None:
             [
                 f"{figures(its, 'answers').mean():.0f}, {figures(its, 'right').mean():.0%} right",
                 sum(each["pseudo_labels_kept"] and each["judge"]["is_used"] for each in selections),
-                sum(bool(each["control"]) and each["control"]["low"] > 0 for each in selections),
             ]
             if arm.right
-            else [""] * 3
+            else [""] * 2
         )
         gains = (
             mean_with_interval(figures(its) - figures(runs[each][: len(many)]), "+.1f") if each != arm else ""
@@ -135,7 +134,7 @@ def report_accuracy(runs: Runs) -> None:
         )
         promoted = sum(run["turn"]["outcome"] == "promoted" for run in its)
         rows.append([*map(str, [arm, mean_with_interval(figures(its)), *gains, *judged, promoted])])
-    header = ["arm", "AUROC", f"over {FEW}", f"over {MANY}", "answers", "kept", "significant", "promoted"]
+    header = ["arm", "AUROC", f"over {FEW}", f"over {MANY}", "answers", "kept", "promoted"]
     print_table(f"Simulated judges, {len(many)} seeds", header, rows)
 
 
@@ -144,12 +143,12 @@ def report_harm(runs: Runs) -> None:
     for arm in (FEW, *BAD):
         after, selections = figures(runs[arm]), [run["turn"]["selection"] for run in runs[arm]]
         changes = after - figures(runs[arm], "before"), after - figures(runs[FEW])
-        standings = [((each["judge"] or {}).get("accuracy") or {}).get("standing") for each in selections]
+        refused = sum(((each["judge"] or {}).get("accuracy") or {}).get("is_refused", False) for each in selections)
         kept = sum(
             bool(each["judge"] and each["judge"]["is_used"] and each["pseudo_labels_kept"]) for each in selections
         )
         falls = (f"{(each < -WORSE_BY).sum()}; {(each < 0).sum()}; {100 * each.min():+.1f}" for each in changes)
-        rows.append([*map(str, [arm, len(after), standings.count("refused"), kept, *falls])])
+        rows.append([*map(str, [arm, len(after), refused, kept, *falls])])
     header = ["arm", "runs", "refused", "kept", "against before", "against no judge"]
     print_table(f"Bad judges. Runs over {100 * WORSE_BY:g} points worse; runs worse at all; worst change", header, rows)
 

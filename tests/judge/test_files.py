@@ -4,6 +4,7 @@ from memesift.judge import files
 from memesift.judge.files import BudgetSpentError, JudgeGaveUpError, ask_each
 from memesift.judge.protocol import JudgeDownError, JudgeNonsenseError, JudgeRateLimitedError
 from memesift.schema.hash_list import ListRule
+from memesift.schema.judgement import Answer
 from tests.support import memes
 from tests.support.judges import ScriptedJudge
 
@@ -27,8 +28,9 @@ def failing_first(*errors):
     return ScriptedJudge(decide)
 
 
-def answered(home, judge, per_day=100):
-    return [meme for meme, _ in ask_each(home.engine, judge, home.policies.get("hate"), MEMES, per_day)]
+def answered(home, judge, per_day=100, asked=MEMES):
+    outcomes = ask_each(home.engine, judge, home.policies.get("hate"), asked, per_day)
+    return [meme for meme, outcome in outcomes if isinstance(outcome, Answer)]
 
 
 def test_it_waits_out_a_fault_at_no_cost_and_passes_over_nonsense(home, pauses):
@@ -40,6 +42,17 @@ def test_it_waits_out_a_fault_at_no_cost_and_passes_over_nonsense(home, pauses):
 def test_it_gives_up_on_a_lasting_fault_and_names_it(home, errors):
     with pytest.raises(JudgeGaveUpError, match=r"Gone\. Its answers so far are kept"):
         answered(home, failing_first(*errors))
+
+
+def test_it_gives_up_a_meme_that_keeps_failing_and_goes_on(home):
+    assert answered(home, failing_first(*[JudgeDownError("Status 500.")] * 3)) == MEMES[1:]
+
+
+def test_it_stops_for_nonsense_only_if_many_memes_in_a_row_get_it(home):
+    errors = [JudgeNonsenseError("Odd.")] * 20
+    assert len(answered(home, failing_first(*errors[1:]), asked=MEMES * 7)) == 2
+    with pytest.raises(JudgeGaveUpError, match="Odd"):
+        answered(home, failing_first(*errors), asked=MEMES * 7)
 
 
 def test_it_stops_at_the_days_budget(home):

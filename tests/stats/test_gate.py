@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from memesift.schema.retrain import Comparison, GateMeasurements, LiveAndChallenger
 from memesift.stats.comparison import _Ranking, compare
-from memesift.stats.gate import describe_missing_labels, lacking, rule
+from memesift.stats.gate import describe_missing_labels, lacking, rule, rule_without_labels
 
 
 def gain(points, reach):
@@ -31,6 +31,12 @@ def gain(points, reach):
 )
 def test_the_fixed_set_must_hold_and_one_set_must_gain(fixed, held_back, outcome):
     assert rule(GateMeasurements(fixed=fixed, held_back=held_back), fixed is not None, 0.01).outcome == outcome
+
+
+@pytest.mark.parametrize(("found", "outcome"), [(None, "wait"), (gain(-5, 20), "wait"), (gain(-40, 20), "fail")])
+@pytest.mark.parametrize("labels", ["fixed", "held_back"])
+def test_with_too_few_labels_a_challenger_waits_unless_they_show_it_to_be_worse(labels, found, outcome):
+    assert rule_without_labels(GateMeasurements(**{labels: found}), (3, 0), 0.01, "hate").outcome == outcome
 
 
 def test_labels_that_look_inverted_wait_for_a_person_unless_a_fixed_set_decides():

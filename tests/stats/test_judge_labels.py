@@ -17,19 +17,22 @@ def measured(violating, harmless):
 
 
 @pytest.mark.parametrize(
-    ("violating", "harmless", "standing"),
+    ("violating", "harmless", "is_refused"),
     [
-        ((17, 2), (16, 2), "proven"),
-        ((14, 5), (13, 5), "unproven"),
-        ((2, 0), (2, 0), "unproven"),
-        ((1, 3), (1, 3), "unproven"),
-        ((10, 9), (10, 8), "refused"),
-        ((2, 17), (2, 16), "refused"),
-        ((0, 20), (980, 0), "refused"),  # it always says no, and is right 98% of the time
+        ((17, 2), (16, 2), False),
+        ((14, 5), (13, 5), False),
+        ((2, 0), (2, 0), False),
+        ((1, 3), (1, 3), False),
+        ((10, 9), (10, 8), True),
+        ((2, 17), (2, 16), True),
+        ((0, 20), (970, 10), True),  # it nearly always says no, and is right 97% of the time
+        ((35, 0), (0, 15), False),  # people saw only the memes to which it said yes
+        ((35, 2), (1, 15), False),
+        ((0, 9), (0, 200), True),  # it is always wrong
     ],
 )
-def test_a_judge_is_proven_or_refused_only_by_enough_labels(violating, harmless, standing):
-    assert measured(violating, harmless).standing == standing
+def test_a_judge_is_refused_only_by_enough_labels(violating, harmless, is_refused):
+    assert measured(violating, harmless).is_refused == is_refused
 
 
 @given(st.tuples(*[st.integers(0, 40)] * 4))
@@ -41,11 +44,10 @@ def test_the_bound_is_under_the_accuracy_and_needs_both_classes(counts):
 
 def test_a_judge_at_chance_is_seldom_let_through():
     random = np.random.default_rng(0)
-    standings = [judge_accuracy(random.random(40) < 0.5, np.arange(40) < 20).standing for _ in range(400)]
-    assert (standings.count("refused") > 360, standings.count("proven")) == (True, 0)
+    assert sum(judge_accuracy(random.random(40) < 0.5, np.arange(40) < 20).is_refused for _ in range(400)) > 360
 
 
-def test_no_answer_is_learnt_on_a_labelled_meme_or_on_a_copy_of_one_that_judges():
+def test_no_answer_is_learnt_on_a_labelled_meme_or_on_a_copy_of_one_that_the_gate_uses():
     def on_picture(seed, text):
         return make_meme(memes.meme(seed).picture, text, "")
 

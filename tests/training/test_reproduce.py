@@ -48,6 +48,12 @@ def test_the_stages_run_on_mmfs_features_once_the_cutouts_have_theirs(judge_serv
     extract(tmp_path.glob("*/img/*.png"))
     recipe = tiny.write_recipe(tmp_path / "tiny.yaml", bert, {"extractor": "precomputed", "folder": ".", "width": 8})
     command = ["reproduce", *sets, "--recipe", recipe, "--features", features, "--reviewed", tmp_path / "reviewed.csv"]
+    assert ("| picks |" in run(*command).stdout, judge_server.requests) == (True, [])
+    command.append("--ask-judge")
+    monkeypatch.setenv("MEMESIFT_JUDGE_PER_DAY", "1")
+    spent = run(*command)
+    assert (spent.code, "today are spent" in spent.stderr, "| picks |" in spent.stdout) == (1, True, True)
+    monkeypatch.delenv("MEMESIFT_JUDGE_PER_DAY")
     first = run(*command)
     assert (first.code, "wait for features" in first.stderr, "| picks |" in first.stdout) == (1, True, True)
     cutouts = list((tmp_path / "out/cutouts").iterdir())

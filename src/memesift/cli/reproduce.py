@@ -25,11 +25,14 @@ def reproduce(
         Path | None,
         typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Memotion pictures that people found hateful."),
     ] = None,
+    ask_judge: Annotated[
+        bool, typer.Option("--ask-judge", help="Add the stage `judged`, which sends Memotion memes to the judge.")
+    ] = False,
     out: Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="For the results.")] = Path("reproduction"),
     as_json: options.Json = False,
 ) -> None:
     """Run the paper's Table 2. After a kill, the same command resumes."""
-    from memesift.schema.errors import BadInputError
+    from memesift.schema.errors import BadInputError, MemesiftError
     from memesift.training.paper.report import SETTINGS
     from memesift.training.paper.reproduce import reproduce
     from memesift.training.paper.stages import CUTOUTS
@@ -38,12 +41,14 @@ def reproduce(
     chosen = [load_recipe(name) for name in recipes or SETTINGS]
     if features:
         chosen = [recipe.with_precomputed_features(features) for recipe in chosen]
-    found = reproduce(options.open_home(), chosen, seeds, hateful_memes, memotion, reviewed, out)
+    found = reproduce(options.open_home(), chosen, seeds, hateful_memes, memotion, reviewed, out, ask_judge=ask_judge)
     if as_json:
         print(found.model_dump_json(exclude={"results": {"__all__": {"pool"}}}))
     else:
         print(found.table, "\nDepartures from the paper:", *(f"- {each}" for each in found.departures), sep="\n")
         print(f"\nEach stage's id,proba,label file is in {out}." + " So is loss.png." * bool(found.loss_curves))
+    if found.judge_failure:
+        raise MemesiftError(f"The stage `judged` is not complete. {found.judge_failure}")
     if found.cutouts_awaited:
         raise BadInputError(
             f"The stages that add Memotion memes wait for features of the pictures in {out / CUTOUTS}. Make them with "

@@ -121,7 +121,7 @@ def _describe(turn: "RetrainResult", policy: str) -> str:
         for check in turn.checks
     ]
     if judge := selection.judge:
-        lines.append(_describe_judge(judge))
+        lines.append(_describe_judge(judge, word_for_violating(policy)))
     if selection.fell:
         offered = judge.answers if judge and judge.is_used else selection.candidates + selection.pool
         fell = ", ".join(f"{count} {step.replace('_', ' ')}" for step, count in selection.fell.items() if count)
@@ -137,9 +137,12 @@ def _describe(turn: "RetrainResult", policy: str) -> str:
     return "\n".join(lines)
 
 
-def _describe_judge(judge: "JudgeRecord") -> str:
+def _describe_judge(judge: "JudgeRecord", violating: str) -> str:
     said = f"The judge {judge.model} has answered {judge.answers} memes that no person has labelled."
     said += f" {judge.accuracy}." if judge.accuracy else ""
-    if judge.accuracy and judge.accuracy.standing == "refused":
+    if judge.accuracy and judge.accuracy.is_refused:
         return f"{said} That is not clearly better than chance, so its answers were not used."
-    return said if judge.is_used else f"{said} They are not enough to train on."
+    if any(judge.lacking):
+        more = f"{judge.lacking[0]} more {violating} and {judge.lacking[1]} more harmless answers"
+        return f"{said} They are not enough to train on. It takes {more} that pass the filters."
+    return said if judge.is_used else f"{said} None passed the filters, or this recipe needs more of people's labels."

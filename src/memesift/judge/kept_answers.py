@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Engine, select
 
-from memesift.review.overrides import labels_on
+from memesift.review.overrides import findings_on, labels_on
+from memesift.review.resemblances import find_resemblances
 from memesift.review.traffic import MAY_BE_PSEUDO_LABELLED
 from memesift.schema.judgement import Judgement
 from memesift.schema.meme import Meme
@@ -44,4 +45,9 @@ def kept_answers(engine: Engine, memes: Memes, model: str, policy: Policy, most:
             for each, given in zip(found, labels_on(connection, [each.meme for each in found]), strict=True)
             if all(label.undone_at for label in given[policy.name]) and not hidden.matches(each.meme)
         ]
-    return list(compress(found, memes.have_pictures_stored(each.meme for each in found)))
+    found = list(compress(found, memes.have_pictures_stored(each.meme for each in found)))
+    # No stored match or entry covers a file's meme, or a list that was imported after a post.
+    with engine.connect() as connection:
+        like = find_resemblances(connection, [memes.from_the_store(each.meme) for each in found])
+        findings = findings_on(connection, {each.meme.key for each in found}, like.matches, like.listed)
+    return [each for each in found if not findings.get(each.meme.key)]

@@ -16,11 +16,11 @@ _PAUSE = 3  # times the CPU time that the count took, so that counting takes at 
 def label_progress(home: Home, policy: str) -> LabelProgress:
     data, settings = gather(home, home.versions.of(policy).get()), home.settings
     held_back = data.held_back.lacking(settings.gate_least)
-    can_judge = data.can_judge(settings.gate_least)
+    can_evaluate = data.can_evaluate(settings.gate_least)
     violating, harmless = (
         ClassProgress(
             labels=sum(each.violates == violates for each in data.labels),
-            needed=0 if can_judge else labels_to_add(lacking, settings.held_back_share),
+            needed=0 if can_evaluate else labels_to_add(lacking, settings.held_back_share),
         )
         for violates, lacking in zip((True, False), held_back, strict=True)
     )

@@ -47,5 +47,6 @@ def _summary(version: Version, state: State, run: RetrainRun | None) -> VersionS
         created=card.created,
         recipe=card.recipe.name,
         is_measured=card.is_measured,
+        is_calibrated=card.is_calibrated,
         comparison=comparison,
     )

@@ -50,7 +50,7 @@ class RetrainData:
     """The texts of the identity sentences, which nothing may be trained on."""
     without_picture: int
     labels: list[Example] = field(default_factory=list)
-    """People's labels that can be trained on or judged with, before they are given splits."""
+    """People's labels that can be trained or evaluated on, before they are given splits."""
 
     @cached_property
     def new(self) -> list[Example]:
@@ -58,7 +58,7 @@ class RetrainData:
         known = {(each.meme.key, each.violates) for each in self.live_examples if not each.is_pseudo}
         return [each for each in self.examples if (each.meme.key, each.violates) not in known]
 
-    def can_judge(self, least: int) -> bool:
+    def can_evaluate(self, least: int) -> bool:
         """Returns whether the fixed set or the held-back labels have enough of each class for the gate to decide."""
         return not (any(self.fixed.lacking(least)) and any(self.held_back.lacking(least)))
 
@@ -68,12 +68,12 @@ class RetrainData:
         return min(violates.count(True), violates.count(False)) >= least
 
     def why_too_little(self, settings: Settings, policy: str) -> str | None:
-        if not self.can_judge(settings.gate_least):
+        if not self.can_evaluate(settings.gate_least):
             fixed, held_back = (each.lacking(settings.gate_least) for each in (self.fixed, self.held_back))
             return describe_missing_labels(fixed, held_back, settings.held_back_share, policy)
         taught = {split: {e.violates for e in self.examples if e.split == split} for split in TRAINING_SPLITS}
         if len(taught["train"]) < 2 or len(taught["holdout"]) == 1:
-            return "The labels to train on are not of both classes. Trusted ones only judge, so it takes others too."
+            return "The labels to train on are not of both classes. Trusted ones are for the gate, so add others too."
         return None
 
 
@@ -83,7 +83,7 @@ def gather(
     """Returns the examples of the live version's first ancestor and of its policy, and the labels, divided into splits.
 
     It does not start from the live version's own examples, so that a label that was undone leaves no trace. `read`
-    adds the readings that pictures lack. With `hold_all_back`, every label that can judge is kept for judging.
+    adds the readings that pictures lack. With `hold_all_back`, every label that the gate can use is kept for it.
     """
     first, policy = live, live.card.policy
     while first.card.parent:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from memesift.home import Home
 from memesift.operations.versions import check_still_live
-from memesift.policies.threshold_choices import choice_in_force, outranking_setting
+from memesift.policies.threshold_choices import choice_in_force, outranking_setting, takes_the_default_budget
 from memesift.schema.card import ModelCard, Thresholds
 from memesift.schema.errors import BadInputError
 from memesift.schema.policy import Policy
@@ -23,9 +23,10 @@ def thresholds_in_force(home: Home, name: str) -> Thresholds:
 def thresholds_of(home: Home, card: ModelCard, recent: Sequence[float] | None = None) -> Thresholds:
     """Returns the thresholds that a version has when it is live. Pass its `recent` scores if they have been read."""
     policy, choice = home.policies.get(card.policy), choice_for(home, card)
+    by_default = takes_the_default_budget(policy, card.is_calibrated, home.settings)
     if recent is None:
-        recent = recent_scores(home, card) if (choice.budget if choice else not card.is_measured) else ()
-    budgeted = recent if choice or not card.is_measured else ()
+        recent = recent_scores(home, card) if (choice.budget if choice else by_default) else ()
+    budgeted = recent if choice or by_default else ()
     return policy_thresholds(policy, effective_thresholds(card, home.settings), home.settings, budgeted, choice)
 
 
@@ -48,7 +49,7 @@ def threshold_state(home: Home, card: ModelCard, recent: Sequence[float]) -> Thr
     elif choice:
         origin = f"{choice}, which {choice.who} set"
     else:
-        origin = f"version {card.version}" if card.is_measured or policy.is_urgent else "the default review budget"
+        origin = f"version {card.version}" if card.is_calibrated or policy.is_urgent else "the default review budget"
     return ThresholdState(
         policy=policy.name,
         version=card.version,

@@ -18,6 +18,11 @@ def outranking_setting(policy: Policy, settings: Settings) -> str | None:
     return next((name for name in names if getattr(settings, name) is not None), None)
 
 
+def takes_the_default_budget(policy: Policy, is_calibrated: bool, settings: Settings) -> bool:
+    """Returns whether the default review budget limits a version for which no admin has chosen."""
+    return not is_calibrated and outranking_setting(policy, settings) != "review_threshold"
+
+
 def choice_in_force(
     choices: Sequence[ThresholdChoice], policy: Policy, version: str, settings: Settings
 ) -> ThresholdChoice | None:

@@ -30,6 +30,7 @@ class VersionSummary(BaseModel):
     recipe: str
     is_measured: bool
     """False for a policy's untrained model."""
+    is_calibrated: bool
     comparison: VersionComparison | None
     """None unless a retrain made it."""
 

@@ -97,8 +97,8 @@ class JudgeAccuracy(BaseModel):
     """The mean of its accuracy on the violating memes and its accuracy on the harmless ones."""
     low: float
     """The one-sided 95% lower bound of that."""
-    standing: Literal["refused", "unproven", "proven"]
-    """A judge is refused if enough labels do not show it to be better than chance."""
+    is_refused: bool
+    """Whether the labels show it to be worse than chance, or are enough and do not show it to be better."""
 
     def __str__(self) -> str:
         return f"On {self.n} of people's labels, its balanced accuracy is {self.balanced:.0%} (at least {self.low:.0%})"
@@ -111,6 +111,8 @@ class JudgeRecord(BaseModel):
     accuracy: JudgeAccuracy | None
     is_used: bool
     """Whether the run's pseudo-labels were chosen from its answers, and not from the live version's scores."""
+    lacking: tuple[int, int] = (0, 0)
+    """How many more violating and harmless answers it would take to train on them with too few of people's labels."""
 
 
 class Selection(BaseModel):

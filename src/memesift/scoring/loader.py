@@ -86,6 +86,7 @@ class ModelLoader:
             calibration=Calibration(),
             thresholds=Thresholds(),
             version=STARTER,
+            is_calibrated=False,
             early_exits=usable_exits(checked, self.settings.early_exit),
         )
 

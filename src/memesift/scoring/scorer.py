@@ -87,6 +87,7 @@ class Scorer:
     """Reads the words in a picture. A caller applies it to a meme before `score`."""
     early_exits: EarlyExits = field(default_factory=dict)
     """The shortcuts that it may take, the fastest first. `score` never takes one."""
+    is_calibrated: bool = True
 
     @classmethod
     def from_folder(
@@ -139,7 +140,8 @@ class Scorer:
         model = model.at(choices[0] if choices else effective_precision(model, card.fidelity, settings))
         thresholds, reader = effective_thresholds(card, settings), MemeReader.from_settings(settings)
         scorer = cls(model, card.calibration, thresholds, card.version, settings.review_no_text, card.languages, reader)
-        return replace(scorer, early_exits=usable_exits(card.early_exits, settings.early_exit))
+        exits = usable_exits(card.early_exits, settings.early_exit)
+        return replace(scorer, early_exits=exits, is_calibrated=card.is_calibrated)
 
     @classmethod
     def from_home(

@@ -51,7 +51,7 @@ def describe_missing_labels(
 ) -> str:
     hateful, harmless = (labels_to_add(each, share) for each in held_back)
     return (
-        f"There are too few labels to judge a challenger. Add {hateful} more {word_for_violating(policy)} and "
+        f"There are too few labels to evaluate a challenger. Add {hateful} more {word_for_violating(policy)} and "
         f"{harmless} more harmless ones on distinct pictures, though fewer often do; or {fixed[0]} and {fixed[1]} "
         f"through `memesift data import --trusted{f' --policy {policy}' * (policy != HATE)}`."
     )
@@ -64,8 +64,7 @@ def rule(
 
     A challenger that `calibrates` the live model is of use even if it ranks no better, so it only has to be no worse.
     """
-    sets = {"the fixed set": findings.fixed, "held-back labels": findings.held_back}
-    measured = {name: found for name, found in sets.items() if found}
+    measured = _measured_sets(findings)
     deciding = "the fixed set" if fixed_decides else "held-back labels"
     labels = findings.new_labels and not fixed_decides and _labels_are_plausible(findings.new_labels)
     possible = [
@@ -88,7 +87,9 @@ def rule_without_labels(findings: GateMeasurements, lacks: tuple[int, int], base
 
     `lacks` is how many more violating and harmless labels it would take.
     """
+    measured = _measured_sets(findings)
     possible = [
+        measured and _is_not_clearly_worse(measured),
         findings.blocked and _blocks_little(findings.blocked, base_rate, policy),
         findings.mentions and _is_unbiased(findings.mentions, policy),
     ]
@@ -96,8 +97,8 @@ def rule_without_labels(findings: GateMeasurements, lacks: tuple[int, int], base
     summary = f"On the few labels there are, {findings.held_back}." if findings.held_back else "It is not measured."
     return Ruling("fail", checks, summary).overruled(
         "wait" if all(check.passed for check in checks) else "fail",
-        "People's labels can judge it",
-        "It learnt from the judge's answers, which cannot also judge it, and people have given too few labels.",
+        "People's labels can evaluate it",
+        "It learnt from the judge's answers, which cannot also evaluate it, and people have given too few labels.",
         f"It takes {lacks[0]} more {word_for_violating(policy)} and {lacks[1]} more harmless ones, on pictures that "
         "the live version has not learnt. Otherwise a person decides.",
     )
@@ -106,6 +107,11 @@ def rule_without_labels(findings: GateMeasurements, lacks: tuple[int, int], base
 def repeats(changes: Collection[object], rolled_back: Collection[object]) -> bool:
     """Returns whether most of a challenger's changes to the training data were also a rolled-back version's."""
     return 2 * sum(each in rolled_back for each in changes) > len(changes)
+
+
+def _measured_sets(findings: GateMeasurements) -> dict[str, Comparison]:
+    sets = {"the fixed set": findings.fixed, "held-back labels": findings.held_back}
+    return {name: found for name, found in sets.items() if found}
 
 
 def _describe_load(findings: GateMeasurements, policy: str) -> Iterator[str]:
@@ -132,15 +138,23 @@ def _labels_are_plausible(new_labels: Comparison) -> GateCheck:
     )
 
 
+def _is_not_clearly_worse(measured: dict[str, Comparison]) -> GateCheck:
+    return GateCheck(
+        name="It is not significantly worse",
+        figure=" ".join(f"On {name}, {found}." for name, found in measured.items()),
+        limit="The range in brackets must never end below 0.",
+        fault="It is significantly worse." if any(each.high < 0 for each in measured.values()) else None,
+    )
+
+
 def _is_no_worse(measured: dict[str, Comparison], deciding: str) -> GateCheck:
-    fault = None
-    if any(each.high < 0 for each in measured.values()):
-        fault = "It is significantly worse."
-    elif measured[deciding].low <= -_MAX_LOSS:
+    check = _is_not_clearly_worse(measured)
+    fault = check.fault
+    if not fault and measured[deciding].low <= -_MAX_LOSS:
         fault = f"It may be more than {100 * _MAX_LOSS:g} point worse."
     return GateCheck(
         name="It ranks memes no worse",
-        figure=" ".join(f"On {name}, {found}." for name, found in measured.items()),
+        figure=check.figure,
         limit=f"The range in brackets must start above {-100 * _MAX_LOSS:g} on {deciding}, and never end below 0.",
         fault=fault,
     )

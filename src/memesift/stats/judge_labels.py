@@ -14,7 +14,6 @@ from memesift.stats.pseudo_labels import Funnel, Selected, would_leak
 from memesift.stats.splits import is_held_back
 
 _CHANCE = 0.5
-_PROVEN = 0.7  # a judge that is right less often teaches little, and does harm if it errs consistently
 _ONE_SIDED_95 = 1.645
 
 
@@ -32,20 +31,24 @@ class Offered(NamedTuple):
 def judge_accuracy(answers: NDArray[np.bool_], violates: NDArray[np.bool_]) -> JudgeAccuracy | None:
     """Compares a judge's answers with people's labels of the same memes. Returns None without both classes.
 
-    Accuracy is balanced, so that a judge that always says no is at chance however rare violations are. The lower
-    bound comes from each class's Jeffreys posterior, which stays wide when a few answers are all right.
+    Accuracy is balanced, so that a judge that always says no is at chance however rare violations are. The bounds
+    come from each class's Jeffreys posterior, which stays wide when a few answers are all right.
+
+    Labels on only one of a judge's two answers put any judge at chance, so they cannot refuse it.
     """
     sizes = np.array([violates.sum(), (~violates).sum()])
     if not sizes.all():
         return None
     right = np.array([answers[violates].sum(), (~answers[~violates]).sum()])
     means = (right + 0.5) / (sizes + 1)
-    low = max(float(means.mean() - _ONE_SIDED_95 * np.sqrt((means * (1 - means) / (sizes + 2)).sum()) / 2), 0)
+    margin = _ONE_SIDED_95 * np.sqrt((means * (1 - means) / (sizes + 2)).sum()) / 2
+    low, high = max(float(means.mean() - margin), 0), float(means.mean() + margin)
+    are_enough = not (too_few(violates) or too_few(answers))
     return JudgeAccuracy(
         n=len(violates),
         balanced=float((right / sizes).mean()),
         low=low,
-        standing="proven" if low >= _PROVEN else "unproven" if low > _CHANCE or too_few(violates) else "refused",
+        is_refused=high < _CHANCE or (are_enough and low <= _CHANCE),
     )
 
 
@@ -54,7 +57,7 @@ def select_answers(
 ) -> Selected:
     """Filters the answers, and returns the rest as pseudo-labels.
 
-    A label cannot judge a version that has learnt its meme. So the `reserved_share` of traffic whose labels would be
+    A label cannot evaluate a version that has learnt its meme. So the `reserved_share` of traffic whose labels would be
     held back is not learnt, or a judge that answers before the moderators would leave the gate with no labels.
     """
     funnel = Funnel(offered)

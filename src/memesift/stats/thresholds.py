@@ -122,7 +122,7 @@ def policy_thresholds(
     """Applies a policy's action, and an admin's `choice`, to `own`, the effective thresholds of its version.
 
     `recent` has the version's scores of the latest distinct memes, on which a budget is measured. If there is no
-    choice, pass them only for an untrained model, as they then bring in the default budget.
+    choice, pass them only for an uncalibrated model, as they then bring in the default budget.
     """
     block, scores = None if policy.action == "escalate" else own.block, np.array(recent)
     if choice is None:
@@ -147,7 +147,7 @@ def review_for_budget(
 
 
 def review_budget(policy: Policy, settings: Settings) -> float:
-    """Returns the share of traffic that a policy's untrained model may send to review, if no admin has chosen."""
+    """Returns the share of traffic that an uncalibrated model may send to review, if no admin has chosen."""
     if policy.is_urgent:
         return 1.0
     if settings.reviews_per_day is not None and settings.memes_per_day:

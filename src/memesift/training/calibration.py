@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 _UNCALIBRATED = "Too few of people's labels could calibrate it, so it can send a post to review and never blocks one."
 _ON_THE_GATES_LABELS = (
-    "It was calibrated on the labels that judged it, so their accuracy, F1 and ECE may flatter it. "
+    "It was calibrated on the labels that the gate used, so their accuracy, F1 and ECE may flatter it. "
     "Their AUROC does not."
 )
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from memesift.home import Home
 from memesift.models.cache import FeatureCache
-from memesift.policies.threshold_choices import is_untrained
+from memesift.policies.threshold_choices import takes_the_default_budget
 from memesift.registry.starter import current_starter
 from memesift.schema.errors import ModelError
 from memesift.schema.policy import HATE, Policy
@@ -80,19 +80,19 @@ class LivePolicies:
             if self._backoff.next([source.identity], self._loaded.get(name), time.monotonic()):
                 self._load(name, source)
         scorers, settings = self._scorers | {HATE: self._set.hate}, self._home.settings
-        versions = [(each, scorers[each.name].version) for each in enabled.policies if each.name in scorers]
-        budgeted = [pair for pair in versions if self._has_a_budget(enabled, *pair)]
+        loaded = [(each, scorers[each.name]) for each in enabled.policies if each.name in scorers]
+        budgeted = [pair for pair in loaded if self._has_a_budget(enabled, *pair)]
         try:
             if budgeted:
                 self._recent.read()
         finally:  # a change to the policies must act even if the budgets cannot be updated
-            recent = {policy.name: self._recent.of(policy, version) for policy, version in budgeted}
+            recent = {policy.name: self._recent.of(policy, scorer.version) for policy, scorer in budgeted}
             policies = PolicySet.of(self._set.hate, enabled._replace(recent_scores=recent), self._scorers, settings)
             self._set = replace(policies, failing=self._set.failing)
 
-    def _has_a_budget(self, enabled: EnabledPolicies, policy: Policy, version: str) -> bool:
-        choice = enabled.choice(policy, version, self._home.settings)
-        return bool(choice.budget) if choice else is_untrained(policy, version)
+    def _has_a_budget(self, enabled: EnabledPolicies, policy: Policy, scorer: Scorer) -> bool:
+        choice = enabled.choice(policy, scorer.version, settings := self._home.settings)
+        return bool(choice.budget) if choice else takes_the_default_budget(policy, scorer.is_calibrated, settings)
 
     def _load(self, name: str, source: ModelSource) -> None:
         """Loads a policy's model. If that fails, the policy keeps the model that it has."""

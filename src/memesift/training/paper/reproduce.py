@@ -25,6 +25,8 @@ class Reproduction(BaseModel):
     departures: list[str]
     loss_curves: Path | None
     cutouts_awaited: int
+    judge_failure: str | None
+    """Why the stage `judged` is missing for some or all seeds, if it was asked for."""
 
 
 def reproduce(
@@ -35,8 +37,12 @@ def reproduce(
     memotion: Path,
     reviewed: Path | None,
     out: Path,
+    *,
+    ask_judge: bool = False,
 ) -> Reproduction:
     refuse_launcher("reproduce")
+    if ask_judge and not home.judge:
+        raise BadInputError("--ask-judge needs a judge. Set judge_url and judge_model.")
     if untrainable := [recipe.name for recipe in recipes if not is_trainable(recipe)]:
         raise BadInputError(f"The experiment trains each recipe, and {untrainable[0]} cannot be trained.")
     if len({recipe.name for recipe in recipes}) < len(recipes):
@@ -46,14 +52,15 @@ def reproduce(
         hateful_memes, memotion, reviewed, untrained_model(home, recipes[0]).check, home.quarantines.pictures()
     )
     hate, per_day = home.policies.get(HATE), home.settings.judge_per_day
-    judge = JudgeFilter(home.engine, home.judge, hate, per_day, out) if home.judge else None
-    results, awaited = [], 0
+    judge = JudgeFilter(home.engine, home.judge, hate, per_day, out) if ask_judge and home.judge else None
+    results, awaited, failure = [], 0, None
     for recipe in recipes:
         for seed in range(recipe.seed, recipe.seed + seeds):
             model = untrained_model(home, recipe.model_copy(update={"seed": seed}))
-            stages = Stages(model.at("fp32"), data, out, judge)  # no other precision is checked here
+            stages = Stages(model.at("fp32"), data, out, None if failure else judge)  # only fp32 is checked here
             results += stages.run()
             awaited += stages.cutouts_awaited
+            failure = failure or stages.judge_failure
     departures = [*data.departures(), *(each for recipe in recipes for each in report.departures(recipe, results))]
     departures += report.judges_part(judge.judge.model, results) if judge else []
     curves = out / "loss.png"
@@ -63,6 +70,7 @@ def reproduce(
         departures=departures,
         loss_curves=curves if report.draw_losses(results, curves) else None,
         cutouts_awaited=awaited,
+        judge_failure=failure,
     )
 
 

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from memesift.inputs.cells import as_cell
 from memesift.inputs.datafile import Row
+from memesift.judge.files import BudgetSpentError, JudgeGaveUpError
 from memesift.models.protocol import Model
 from memesift.schema.card import Calibration, Checkpoint, Evaluation, Thresholds
 from memesift.schema.errors import BadInputError
@@ -57,9 +58,10 @@ class Stages:
     out: Path
     judge: JudgeFilter | None = None
     cutouts_awaited: int = 0
+    judge_failure: str | None = None
 
     def run(self) -> list[Result]:
-        """Returns each stage's result. A stage whose cutouts have no features yet is left out."""
+        """Returns each stage's result. A stage is left out if its cutouts have no features yet, or its judge fails."""
         data, rules = self.data, self.model.recipe.pseudo_labels
         base = [*_examples(data.train, "train"), *_examples(data.dev_unseen, "holdout")]
         grown = [*base, *_examples([*data.picks, *data.more_dev], "train")]
@@ -77,9 +79,13 @@ class Stages:
             additions["reviewed"] = [(row, True) for row in data.reviewed]
         for stage, rows in additions.items():
             results += self._adding(stage, grown, rows)
-        if self.judge:  # last, so that the other stages are done even if the judge fails
-            confirmed = self.judge.confirmed([row for row, label in confident if label])
-            results += self._adding("judged", grown, [(row, True) for row in confirmed])
+        if self.judge:
+            try:
+                confirmed = self.judge.confirmed([row for row, label in confident if label])
+            except (BudgetSpentError, JudgeGaveUpError) as error:
+                self.judge_failure = str(error)
+            else:
+                results += self._adding("judged", grown, [(row, True) for row in confirmed])
         return results
 
     def _adding(self, stage: Stage, examples: list[Example], rows: Sequence[tuple[Row, bool]]) -> list[Result]:

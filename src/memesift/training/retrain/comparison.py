@@ -24,9 +24,14 @@ _FAR_FROM_FLAGGED = 2  # log-odds below the review threshold
 
 
 def measure(
-    live: Scorer, challenger: Scorer, data: RetrainData, fixed_decides: bool, policy: str = HATE, can_judge: bool = True
+    live: Scorer,
+    challenger: Scorer,
+    data: RetrainData,
+    fixed_decides: bool,
+    policy: str = HATE,
+    can_evaluate: bool = True,
 ) -> GateMeasurements:
-    """Without `can_judge`, the labels are too few to decide, and may lack a class."""
+    """Without `can_evaluate`, the labels are too few to decide, and may lack a class."""
 
     def of_both(figure: Callable[[Scorer], float]) -> LiveAndChallenger:
         return LiveAndChallenger(live=figure(live), challenger=figure(challenger))
@@ -37,7 +42,7 @@ def measure(
         for each in (data.fixed, data.held_back)
     )
     deciding = data.fixed if fixed_decides else data.held_back
-    if can_judge:
+    if can_evaluate:
         findings.ece = of_both(lambda scorer: _calibration_error(scorer, deciding))
         findings.recall = of_both(lambda scorer: _recall(scorer, deciding))
     harmless = [meme for meme, violates in zip(deciding.memes, deciding.violates, strict=True) if not violates]
@@ -51,7 +56,7 @@ def measure(
 
 
 def scores_of(scorer: Scorer, memes: Sequence[Meme]) -> NDArray[np.float64]:
-    return np.array([score.calibrated for score in score_all(scorer, memes, "Judging")])
+    return np.array([score.calibrated for score in score_all(scorer, memes, "Evaluating")])
 
 
 def _logits(scorer: Scorer, memes: Sequence[Meme]) -> NDArray[np.float64]:

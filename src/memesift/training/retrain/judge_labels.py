@@ -54,7 +54,7 @@ def judge_labels(
     settings = home.settings
     measured_on = learnt(data.examples) if data.can_calibrate(settings.gate_least) else data.examples
     accuracy = _accuracy(home, policy, measured_on)
-    if accuracy and accuracy.standing == "refused":
+    if accuracy and accuracy.is_refused:
         return JudgeLabels(Selected([], {}), accuracy)
     reserved = settings.held_back_share if any(data.fixed.lacking(settings.gate_least)) else 0
     return JudgeLabels(select_answers(offered, data.examples, recipe.pseudo_labels.per_sender, reserved), accuracy)

@@ -58,7 +58,7 @@ def keep_review_load(
     sample = sample if len(sample) >= LEAST_SCORES else []
     if sample:
         memes, weights = [post.meme for post in sample], np.array([post.weight for post in sample])
-    elif not data.can_judge(settings.gate_least):  # nothing can stand in for traffic
+    elif not data.can_evaluate(settings.gate_least):  # nothing can stand in for traffic
         return ReviewLoad(card, None, None, 0)
     else:
         memes, weights = _labels_as_traffic(challenger, data, known, effective_targets(card.recipe, settings).base_rate)

@@ -224,14 +224,14 @@ class Retrain:
     def _would_copy_live(self, answers: list[Example]) -> bool:
         """Whether the live version has learnt these very answers and labels, and could not be calibrated either."""
         is_same = training_signature([*self.data.examples, *answers]) == training_signature(self.data.live_examples)
-        would_calibrate = not self.live.card.is_calibrated and self.data.can_judge(self.settings.gate_least)
+        would_calibrate = not self.live.card.is_calibrated and self.data.can_evaluate(self.settings.gate_least)
         return is_same and self._would_repeat_live and not would_calibrate
 
     def _select_answers(self, too_little: str | None) -> list[Example]:
         """Returns the judge's answers to train on.
 
         If people's labels are too few to be split, and the answers are enough to fit on, all those labels are kept for
-        judging, and `data` changes to say so.
+        the gate, and `data` changes to say so.
         """
         if not self.answers:
             return []
@@ -241,13 +241,16 @@ class Retrain:
             data = gather(self.home, self.live, partial(read_stored, self.home), hold_all_back=True)
         (chosen, fell), accuracy = judge_labels(self.home, self.policy, self.recipe, self.answers, data)
         chosen = [each for each in chosen if not self._is_partly_scored(each.meme)]
-        is_used = not any(Labelled.of(chosen).lacking(least)) if is_alone else bool(chosen and not too_little)
+        lacking = Labelled.of(chosen).lacking(least) if is_alone else (0, 0)
+        is_used = not any(lacking) if is_alone else bool(chosen and not too_little)
         if is_used:
             self.data = data
             self._count_labels()
             self.selection.fell = fell
         model = str(self.settings.judge_model)
-        self.selection.judge = JudgeRecord(model=model, answers=len(self.answers), accuracy=accuracy, is_used=is_used)
+        self.selection.judge = JudgeRecord(
+            model=model, answers=len(self.answers), accuracy=accuracy, is_used=is_used, lacking=lacking
+        )
         return chosen if is_used else []
 
     def _select_pseudo_labels(self, from_the_judge: list[Example]) -> list[Example]:
@@ -332,27 +335,24 @@ class Retrain:
     def _helped(self, control: Challenger, challenger: Challenger) -> bool:
         """Returns whether the pseudo-labels raised AUROC significantly over `control`, which trained without them.
 
-        It uses held-out scores of the training labels, so that the gate's data plays no part in this choice. If the
-        same labels have proven the judge accurate, any gain will do, as a few labels can seldom show a significant one.
+        It uses held-out scores of the training labels, so that the gate's data plays no part in this choice.
         """
         without, with_them = control.fitted, challenger.fitted
         found = compare(without.logits, with_them.logits, without.violates, group_copies(without.memes))
         self.selection.control = found
-        judge = self.selection.judge
-        is_proven = judge and judge.is_used and judge.accuracy and judge.accuracy.standing == "proven"
-        return found is not None and (found.gain if is_proven else found.low) > 0
+        return found is not None and found.low > 0
 
     def _apply_gate(self, challenger: Challenger, load: ReviewLoad) -> tuple[Ruling, GateMeasurements]:
         settings, policy = self.settings, self.policy.name
         fixed_decides = not any(self.data.fixed.lacking(settings.gate_least))
         scorer = Scorer.of(challenger.model, challenger.card, settings)
-        can_judge, base_rate = (
-            self.data.can_judge(settings.gate_least),
+        can_evaluate, base_rate = (
+            self.data.can_evaluate(settings.gate_least),
             effective_targets(self.recipe, settings).base_rate,
         )
-        findings = measure(self.scorer, scorer, self.data, fixed_decides, policy, can_judge)
+        findings = measure(self.scorer, scorer, self.data, fixed_decides, policy, can_evaluate)
         findings.reviewed, findings.blocked, findings.sampled = load.reviewed, load.blocked, load.sampled
-        if not can_judge:
+        if not can_evaluate:
             lacks = self.data.held_back.lacking(settings.gate_least)
             return rule_without_labels(findings, lacks, base_rate, policy), findings
         save_doubts(self.home.engine, policy, held_out_doubts(scorer, challenger.fitted, self.data.held_back))
@@ -437,7 +437,7 @@ class Retrain:
 
     def _already_tried(self, examples: list[Example]) -> str | None:
         earlier = self.versions.with_fingerprint(self._fingerprint(examples, self.live.version))
-        return earlier and f"Version {earlier} was already trained and judged on exactly this data."
+        return earlier and f"Version {earlier} was already trained and evaluated on exactly this data."
 
     def _fingerprint(self, examples: list[Example], *more: object) -> str:
         rules = self.settings.model_dump_json(include=GATE_SETTINGS), self.data.mentions

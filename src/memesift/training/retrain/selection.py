@@ -1,6 +1,7 @@
 """Scores the unlabelled memes, and selects pseudo-labels and review tasks from them."""
 
 from collections.abc import Sequence
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -61,9 +62,19 @@ class ScoredUnlabelled:
             scores, self._seen.directions[rows], self._seen.nearest[rows], hateful_share, _LESSONS
         )
         reviews.propose("lesson", [traffic[row].meme for row in lessons], policy)
-        hateful_first = sorted(pseudo_labels, key=lambda each: not each.violates)
-        reviews.propose("pseudo_label", [each.meme for each in hateful_first[:_PSEUDO_LABELS_ASKED]], policy)
+        reviews.propose("pseudo_label", [each.meme for each in spot_checks(pseudo_labels)], policy)
         reviews.rescore({each.meme.key: each.score for each in traffic}, policy)
+
+
+def spot_checks(pseudo_labels: Sequence[Example]) -> list[Example]:
+    """Returns the pseudo-labels that people are asked to check, with the violating ones first.
+
+    A judge's two answers alternate instead, as labels on only one of them cannot measure it.
+    """
+    violating, harmless = ([each for each in pseudo_labels if each.violates == said] for said in (True, False))
+    is_a_judges = any(each.source == "judge" for each in pseudo_labels)
+    groups = zip_longest(violating, harmless) if is_a_judges else (violating, harmless)
+    return [each for each in chain.from_iterable(groups) if each][:_PSEUDO_LABELS_ASKED]
 
 
 def _familiarity(model: Model, memes: Sequence[Meme], training: Sequence[Meme]) -> Familiarity:

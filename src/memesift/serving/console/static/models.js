@@ -11,6 +11,7 @@ import { versionsCard } from "./versions.js";
 
 const POLL_MS = { busy: 1500, idle: 4000 };
 const UNTRAINED = { rule: "works from its words and examples alone", classifier: "is scored by a classifier that has not learnt from your labels" };
+const TAUGHT = "has learnt from the judge and has too few of your labels";
 
 /** Shows the policy that the URL names, or else the first that is enabled. */
 export async function show(named) {
@@ -88,10 +89,10 @@ function notices(policy, ofReplicas, starterAdvice, live, versionCount) {
   return [
     ofReplicas.map((notice) => h("p", { class: "notice" }, notice)),
     !live && h("p", { class: "notice" }, "No version is live. Promote one below."),
-    live?.is_measured === false &&
+    live?.is_calibrated === false &&
       card(
         "No figures yet",
-        h("p", {}, h("strong", {}, policy), ` ${UNTRAINED[live.recipe]}, so it has not been measured on your posts.`),
+        h("p", {}, h("strong", {}, policy), ` ${live.is_measured ? TAUGHT : UNTRAINED[live.recipe]}, so it has not been measured on your posts.`),
         h("p", { class: "faint" }, meaning),
       ),
     starterAdvice && card("There is a newer starter", h("p", {}, withCode(starterAdvice))),
