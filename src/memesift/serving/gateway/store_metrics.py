@@ -10,7 +10,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import takewhile
+from itertools import product, takewhile
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Metric
@@ -25,6 +25,7 @@ from memesift.schema.errors import HomeError
 from memesift.schema.policy import HATE, Policy
 from memesift.schema.retrain import Outcome, RetrainRun
 from memesift.schema.review import TASK_KINDS
+from memesift.schema.trust import AnswerName
 from memesift.store.retrain_runs import FAILED
 from memesift.store.versions import number_of
 
@@ -136,13 +137,14 @@ class StoreMetrics(Collector):
             yield _by_policy(name, description, {each: getattr(audits[each], field) for each in self.enabled_policies})
 
     def _settling(self) -> Iterator[Metric]:
-        """Has a series for each answer with which an admin has let the judge settle reviews."""
         prefix, by = "memesift_policy_judge", ["policy", "answer"]
         settled = CounterMetricFamily(f"{prefix}_settled", "Reviews that the judge has settled.", labels=by)
         ended = GaugeMetricFamily(f"{prefix}_stepped_back", "1 if it has stopped settling them by itself.", labels=by)
-        for grant in self._home.judge_trust.grants():
-            settled.add_metric([grant.policy, grant.answer], grant.settled)
-            ended.add_metric([grant.policy, grant.answer], bool(grant.stepped_back))
+        grants = {(each.policy, each.answer): each for each in self._home.judge_trust.grants()}
+        for labels in product(self.enabled_policies, get_args(AnswerName)):
+            grant = grants.get(labels)
+            settled.add_metric(labels, grant.settled if grant else 0)
+            ended.add_metric(labels, bool(grant and grant.stepped_back))
         yield from (settled, ended)
 
     def _versions(self, enabled: Sequence[Policy]) -> Iterator[Metric]:
