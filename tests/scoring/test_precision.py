@@ -90,7 +90,7 @@ def test_a_version_is_repeated_in_the_precision_that_it_learnt_in(starter, data,
 def test_features_that_overflow_are_refused_and_not_kept(weak, monkeypatch):
     fast = scorer(precision="int8")
     with monkeypatch.context() as broken:
-        broken.setattr(BuiltTowers, "pictures", lambda _, some: [np.full(32, np.inf, np.float32)] * len(some))
+        broken.setattr(BuiltTowers, "pictures", lambda _, some, small: [np.full(32, np.inf, np.float32)] * len(some))
         with pytest.raises(ModelError, match="overflows in int8"):
             fast.score(BATCH[:1])
     assert scores(fast) == scores(scorer(precision="int8"))

@@ -95,7 +95,8 @@ def test_no_request_made_from_the_schema_gets_a_server_error(service):
 
     @schemathesis.hook
     def after_call(context, case, response):
-        if response.status_code < 300:
+        # A valid request to let the judge settle reviews is refused here, where it has earned nothing.
+        if response.status_code < 300 or (response.status_code == 409 and b'"not_earned"' in response.content):
             answered.add(case.operation.label)
         elif response.status_code >= 500:
             failed.append(f"{response.status_code} for {case.as_curl_command()}")
