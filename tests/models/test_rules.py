@@ -16,7 +16,8 @@ from memesift.models.fusion.rule import Rule
 from memesift.models.fusion.rule_weights import ORDINARY, RuleWeights, rule_digest
 from memesift.models.weights import read_state
 from memesift.registry.archive import read_card
-from memesift.registry.starter import starter_folder
+from memesift.registry.starter import rule_exits, starter_folder
+from memesift.schema.early_exit import SHORTCUTS
 from memesift.schema.errors import BadInputError
 from memesift.schema.meme import PREPROCESSING, Example
 from memesift.schema.submission import Submission
@@ -144,10 +145,12 @@ def test_the_shipped_starter_is_tuned_for_the_words_of_the_policies_that_it_list
     folder, built_in = starter_folder("shipped"), files("memesift.policies") / "builtin"
     tuned = RuleWeights.from_state(read_state(folder / "prior" / "rules.safetensors")).tuned
     for name in json.loads((folder / "tuned_policies.json").read_bytes()):
-        assert rule_digest(yaml.safe_load((built_in / f"{name}.yaml").read_bytes())["rule"]) in tuned
+        digest = rule_digest(yaml.safe_load((built_in / f"{name}.yaml").read_bytes())["rule"])
+        assert digest in tuned
+        assert rule_exits("shipped", digest)["no_text_tower"].passed  # or a new home would run every text tower
 
 
-def test_tuning_adds_weights_for_the_exact_words_of_a_rule_and_changes_no_other_file(
+def test_tuning_adds_weights_for_the_exact_words_of_a_rule_and_changes_no_other_weights(
     starter, starter_config, home, tmp_path
 ):
     rule, bad, good = "Bad weather.", memes.BAD_WEATHER, memes.GOOD_WEATHER
@@ -162,12 +165,17 @@ def test_tuning_adds_weights_for_the_exact_words_of_a_rule_and_changes_no_other_
         (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump(document))
     rows = [{"text": f"{word} again", "weather": int(word in bad)} for word in (*bad, *good)]
     (tmp_path / "real.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    memes.write_set(tmp_path / "validation.jsonl", range(1400, 1440), pictures=False)
+    memes.write_set(tmp_path / "memes.jsonl", range(1600, 1700))
     out = shutil.copytree(starter, tmp_path / "out")
 
     run("build-starter", tmp_path / "starter.yaml", "--data", tmp_path, "--out", out, "--rules-only").ok()
 
     assert json.loads((out / "tuned_policies.json").read_bytes()) == ["weather"]
-    for path in starter.rglob("*.*"):
+    assert list(rule_exits(str(out), rule_digest(rule))) == list(read_card(out).early_exits) == list(SHORTCUTS)
+    before, after = (read_card(each).model_dump(exclude={"created", "early_exits"}) for each in (starter, out))
+    assert before == after
+    for path in set(starter.rglob("*.*")) - {starter / "card.json", starter / "rule_exits.json"}:
         assert (out / path.relative_to(starter)).read_bytes() == path.read_bytes()
     loaded = Fusion.load(out, read_card(out).recipe, PREPROCESSING, MemoryCache(), torch.device("cpu"))
     (tmp_path / "archive").mkdir()

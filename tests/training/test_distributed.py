@@ -136,9 +136,9 @@ def logits(home):
 def tell_of_each_picture_that_is_encoded():
     encode = BuiltTowers.pictures
 
-    def told(self, pictures):
+    def told(self, pictures, small):
         os.write(2, "".join(f"encoded {os.getpid()} {each.digest}\n" for each in pictures).encode())
-        return encode(self, pictures)
+        return encode(self, pictures, small)
 
     BuiltTowers.pictures = told
 
