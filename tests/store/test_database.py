@@ -48,19 +48,15 @@ def test_a_home_may_have_any_name(tmp_path):
     assert [path for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size] == [folder / "memesift.db"]
 
 
-def test_a_full_database_or_disk_is_named_without_its_path(tmp_path):
+def test_a_full_database_is_named_without_its_path(tmp_path):
     def fill(connection):
         connection.exec_driver_sql("PRAGMA max_page_count = 1")
         connection.exec_driver_sql("CREATE TABLE ballast AS SELECT zeroblob(1000000)")
 
-    def put_a_file(_):
-        raise OSError(28, "No space left on device", str(tmp_path))
-
     engine = open_database(tmp_path / "memesift.db", patience=0)
-    for write, cause in ((fill, "disk is full"), (put_a_file, "No space left")):
-        with pytest.raises(StoreUnavailableError, match=cause) as failure, writing(engine) as connection:
-            write(connection)
-        assert "/" not in str(failure.value)
+    with pytest.raises(StoreUnavailableError, match="disk is full") as failure, writing(engine) as connection:
+        fill(connection)
+    assert "/" not in str(failure.value)
 
 
 def test_a_database_that_is_taken_away_is_not_written_to_and_the_one_put_in_its_place_is(tmp_path):

@@ -16,7 +16,7 @@ from memesift.operations.labels import import_labels, undo_label
 from memesift.operations.retention import Retention
 from memesift.review.admission import Admission
 from memesift.schema.erasure import ErasureRequest
-from memesift.schema.errors import HomeError, NotFoundError, QuarantinedError
+from memesift.schema.errors import HomeError, NotFoundError, QuarantinedError, StoreUnavailableError
 from memesift.schema.meme import Example
 from memesift.schema.settings import Settings
 from memesift.store.blobs import Blobs
@@ -261,3 +261,13 @@ def test_a_call_to_the_blobs_under_the_write_lock_fails_a_test(either_store, hom
     with writing(home.engine), pytest.raises(pytest.fail.Exception, match="under the write lock"):
         home.pictures.has("0" * 64)
     assert not home.pictures.has("0" * 64)
+
+
+def test_a_disk_that_is_too_full_for_a_picture_is_named_without_its_path(home, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device", str(home.settings.home))
+
+    monkeypatch.setattr(Blobs, "write", full)
+    with pytest.raises(StoreUnavailableError, match="No space left") as failure:
+        post(home, 1, decision="review")
+    assert "/" not in str(failure.value)
