@@ -48,12 +48,12 @@ def test_no_post_stops_with_a_score_at_the_threshold_and_noisier_estimates_stop_
 def test_flagged_memes_that_the_estimate_cannot_see_fail_the_check():
     estimated, full = noisy(0, 500)
     estimated[np.flatnonzero(full >= 0)[:2]] = -2
-    assert not passes(stopped_at(fit_exit(estimated, full, 0), estimated, 0), full >= 0, None)
+    assert not passes("no_text_tower", stopped_at(fit_exit(estimated, full, 0), estimated, 0), full >= 0, None)
 
 
 @pytest.mark.parametrize(("flagged", "passed"), [(19, False), (20, True)])
 def test_a_check_needs_enough_flagged_memes(flagged, passed):
-    assert passes(np.arange(200) >= flagged, np.arange(200) < flagged, None) == passed
+    assert passes(SMALL, np.arange(200) >= flagged, np.arange(200) < flagged, None) == passed
 
 
 def test_parts_with_too_few_memes_or_with_useless_estimates_get_no_exit():
@@ -95,10 +95,10 @@ def test_the_change_in_auroc_counts_only_labelled_memes_and_needs_both_classes()
         (slice(99, 200), None, True),
         (slice(98, 200), 0, False),
         (slice(100, 200), -0.004, False),
-        (slice(100, 140), 0.01, False),
+        (slice(100, 170), 0.01, False),
     ],
 )
 def test_a_shortcut_passes_if_it_saves_time_and_keeps_the_flagged_memes_and_the_auroc(stopped, change, passed):
     marks = np.zeros(200, bool)
     marks[stopped] = True
-    assert passes(marks, np.arange(200) < 100, change) == passed
+    assert passes(SMALL, marks, np.arange(200) < 100, change) == passed

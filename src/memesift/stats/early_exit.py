@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memesift.schema.early_exit import Estimator, Exit, Exits
+from memesift.schema.early_exit import Estimator, Exit, Exits, Shortcut
 from memesift.stats.fidelity import MAX_AUROC_CHANGE, MIN_SAME_DECISIONS
 from memesift.stats.metrics import auroc
 
@@ -16,7 +16,9 @@ Estimates = Mapping[str, Floats]
 
 LEAST_MEMES = 100
 
-_LEAST_STOPPED = 0.4  # of the allowed memes. A small picture costs about that share of a full one
+# The share of the allowed memes that must stop. A small picture costs two fifths of a full one, which is wasted on a
+# post that any policy is unsure of. Skipping the text tower wastes nothing.
+_LEAST_STOPPED: dict[Shortcut, float] = {"small_picture": 0.75, "no_text_tower": 0.25}
 _LEAST_FLAGGED = 20
 _DEVIATIONS = 2.58  # a meme right at the threshold stops once in 200 at each estimator, and one above it less often
 _TINY = 1e-9
@@ -80,9 +82,9 @@ def auroc_change(early: Floats, full: Floats, violates: Floats) -> float | None:
     return auroc(np.where(np.isnan(early), full, early)[known], labels) - auroc(full[known], labels)
 
 
-def passes(stopped: NDArray[np.bool_], flagged: NDArray[np.bool_], change: float | None) -> bool:
+def passes(shortcut: Shortcut, stopped: NDArray[np.bool_], flagged: NDArray[np.bool_], change: float | None) -> bool:
     """Returns whether a shortcut saves time, keeps the flagged memes, and loses no more AUROC than a precision may."""
-    saves_time = stopped.sum() > _LEAST_STOPPED * (~flagged).sum()
+    saves_time = stopped.sum() > _LEAST_STOPPED[shortcut] * (~flagged).sum()
     keeps_the_flagged = (
         flagged.sum() >= _LEAST_FLAGGED and (stopped & flagged).sum() <= (1 - MIN_SAME_DECISIONS) * flagged.sum()
     )

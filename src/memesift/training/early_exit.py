@@ -81,7 +81,7 @@ def check_early_exits(
                 missed=(flagged & stopped).sum(),
                 stopped=stopped.sum(),
                 auroc_change=change,
-                passed=passes(stopped, flagged, change),
+                passed=passes(shortcut, stopped, flagged, change),
             )
             log.info("With the shortcut %s, %s", shortcut, checked[shortcut])
     return checked
