@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, exists, select
+from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, Select, exists, func, select
 
 from memesift.review.announcements import Events
 from memesift.review.overrides import with_statuses
@@ -78,7 +78,7 @@ _IS_UNDONE_IN_A_RAID = labels.c.raid.is_not(None) & exists().where(retractions.c
 _KEPT_WITH_ITS_MEME = _IS_LABELLED | ((_OF_A_LEARNT_CANDIDATE | _BECAME_AN_EXAMPLE) & _IS_FIRST_POST)
 """These posts are kept as long as their meme, so that it can still be forgotten by their id or `ref`."""
 _IS_PLAIN = (
-    memes.c.kept_for.is_(None)
+    (func.coalesce(memes.c.kept_for, "") == "")  # with IS NULL, SQLite would start from every meme that is not kept
     & holds.c.verdict.is_(None)
     & ~exists().where(removals.c.verdict == verdicts.c.id)
     & ~exists().where(reviews.c.verdict == verdicts.c.id)
